@@ -60,6 +60,7 @@ class Backend(ABC):
     thinks: bool = False  # known or seen to reason before it replies
     takes_stop: bool = True
     takes_grammar: bool = False
+    slots: int | None = None  # requests that it serves at once, where more would only queue and time out
     assume_yes: bool = False  # `prepare` may download without asking, even on a terminal
     quiet_until: float = 0.0  # `time.monotonic()` before which no run should send a request
 

@@ -71,12 +71,12 @@ class Agent:
         workdir: str | os.PathLike[str] | None = None,
         store: str | os.PathLike[str] | None = None,
     ) -> None:
-        _expect(isinstance(limits, Limits | None), "limits", "a Limits, such as Limits(steps=5)", limits)
-        _expect(isinstance(instructions, str | None), "instructions", "text", instructions)
-        _expect(language in (None, *LANGUAGES), "language", '"en" or "zh"', language)
-        _expect(protocol in list(PROTOCOLS), "protocol", '"react", "json" or "functions"', protocol)
-        _expect(profile in (None, *PROFILES), "profile", '"small" or "lean"', profile)
-        _expect(
+        expect(isinstance(limits, Limits | None), "limits", "a Limits, such as Limits(steps=5)", limits)
+        expect(isinstance(instructions, str | None), "instructions", "text", instructions)
+        expect(language in (None, *LANGUAGES), "language", '"en" or "zh"', language)
+        expect(protocol in list(PROTOCOLS), "protocol", '"react", "json" or "functions"', protocol)
+        expect(profile in (None, *PROFILES), "profile", '"small" or "lean"', profile)
+        expect(
             callable(approve) or isinstance(approve, bool | None), "approve", "a function or a bool", approve
         )
         self._config = Config(
@@ -172,8 +172,8 @@ class Agent:
         return partial(sessions.start, self._config, checked_question(question), plain_messages(history))
 
     def _resume(self, run: Result | str | None, approve: bool | None) -> Session[Result]:
-        _expect(isinstance(run, Result | str | None), "run", "a result or a run's id", run)
-        _expect(isinstance(approve, bool | None), "approve", "True or False", approve)
+        expect(isinstance(run, Result | str | None), "run", "a result or a run's id", run)
+        expect(isinstance(approve, bool | None), "approve", "True or False", approve)
         return partial(sessions.resume, self._config, run, approve)
 
     def _decide(
@@ -196,13 +196,13 @@ async def _run_async(session: Session[T]) -> T:
     return await aio.run(session)
 
 
-def _expect(holds: bool, name: str, wanted: str, value: object) -> None:
+def expect(holds: bool, name: str, wanted: str, value: object) -> None:
     if not holds:
         raise UsageError(f"{name} must be {wanted}, not {value!r:.80}.")
 
 
 def checked_question(question: str) -> str:
-    _expect(isinstance(question, str), "The question", "text", question)
+    expect(isinstance(question, str), "The question", "text", question)
     if len(question) > MAX_QUESTION:
         raise UsageError(
             f"The question has {len(question):,} characters, and the limit is {MAX_QUESTION:,}. "
@@ -223,16 +223,16 @@ def choice_of(tool_choice: ToolChoice, tools: Toolbox) -> Choice:
     if name == "required" and tools:
         return Choice(may_answer=False)
     known = isinstance(name, str) and name in tools.names
-    _expect(known, "tool_choice", '"auto", "none", or else "required" or a name, given tools', tool_choice)
+    expect(known, "tool_choice", '"auto", "none", or else "required" or a name, given tools', tool_choice)
     return Choice((tools.names[str(name)].name,), may_answer=False)
 
 
 def _folder(name: str, path: str | os.PathLike[str] | None) -> Path | None:
     if path is None:
         return None
-    _expect(isinstance(path, str | os.PathLike), name, "a folder's path", path)
+    expect(isinstance(path, str | os.PathLike), name, "a folder's path", path)
     folder = Path(path).expanduser().resolve()
-    _expect(folder.is_dir(), name, "a folder that exists", os.fspath(path))
+    expect(folder.is_dir(), name, "a folder that exists", os.fspath(path))
     return folder
 
 
@@ -241,5 +241,5 @@ def _journal(store: str | os.PathLike[str] | None) -> "Journal | None":
         return None
     from react_agent.store.journal import Journal
 
-    _expect(isinstance(store, str | os.PathLike), "store", "a file's path", store)
+    expect(isinstance(store, str | os.PathLike), "store", "a file's path", store)
     return store if isinstance(store, Journal) else Journal(Path(store))

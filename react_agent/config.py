@@ -17,6 +17,7 @@ from react_agent.tools.toolbox import Toolbox
 from react_agent.transcript import Transcript
 
 if TYPE_CHECKING:
+    from react_agent.drivers.throttle import Throttle
     from react_agent.store.journal import Journal
 
 Approver = Callable[[ToolCall], bool | Awaitable[bool]]
@@ -38,6 +39,7 @@ class Config:
     # A server's caller may choose these.
     temperature: float | None = None
     max_tokens: int | None = None
+    throttle: "Throttle | None" = None  # a batch's or a worker's
 
     def loop(
         self, state: State, question: str, history: History, within: Budget | None, *, runs_tools: bool = True

@@ -24,3 +24,10 @@ def in_thread(function: Callable[..., T], *args: Any) -> Future[T]:
         target=contextvars.copy_context().run, args=(work,), name="react-agent", daemon=True
     ).start()
     return future
+
+
+async def off_loop(function: Callable[..., T], *args: Any) -> T:
+    """Await a call that blocks."""
+    import asyncio
+
+    return await asyncio.wrap_future(in_thread(function, *args))

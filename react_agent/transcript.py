@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from react_agent.coach import Coach
 
 # In tokens, for the results of one step.
-_FULL_RESULT = 6000
+FULL_RESULT = 6000
 _CLIPPED_RESULT = 60
 
 
@@ -58,10 +58,10 @@ class Transcript:
     def room(self, compacted: Compacted) -> int:
         """The tokens that one step's results may take."""
         if not (window := compacted.window or self._context):
-            return _FULL_RESULT
+            return FULL_RESULT
         # Our estimate errs high, so there may be some room even where it says that there is none.
         free = max(window // 16, (_usable(window) - self._fixed) * 2 // 3)
-        return max(_CLIPPED_RESULT, min(_FULL_RESULT, window // 4, free))
+        return max(_CLIPPED_RESULT, min(FULL_RESULT, window // 4, free))
 
     def make_room(self, state: State, *, overflowed: bool = False) -> Compacted | None:
         """How to shorten the prompt, if it needs to be shortened and can be."""

@@ -13,7 +13,7 @@ from react_agent.providers.backend import Backend, Chunk, Message, Request
 from react_agent.providers.http import HttpBackend
 from react_agent.providers.options import Options
 from react_agent.providers.vendors import LLAMACPP
-from react_agent.threads import in_thread
+from react_agent.threads import off_loop
 
 if TYPE_CHECKING:
     from react_agent.providers.local.engine import Engine
@@ -26,6 +26,8 @@ _SMALL = 4.7e9  # parameters; models called 4B have up to about this many
 
 
 class LocalBackend(Backend):
+    slots = 1
+
     def __init__(self, name: str, options: Options) -> None:
         if options.base_url or options.api_key:
             raise UsageError(
@@ -78,9 +80,7 @@ class LocalBackend(Backend):
     async def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
         _engine = self._engine
         if _engine is None or not _engine.alive:
-            import asyncio
-
-            _engine = await asyncio.wrap_future(in_thread(self._running))
+            _engine = await off_loop(self._running)
         async with aclosing(self._transport.astream(request, deadline)) as chunks:
             async for chunk in chunks:
                 yield chunk

@@ -8,7 +8,7 @@ from typing import Any
 from react_agent.drivers.driver import CLEANUP_SECONDS, Cancel, Emit, Session, Stream, T, ignore
 from react_agent.events import Event
 from react_agent.providers.backend import Backend, Request
-from react_agent.threads import in_thread
+from react_agent.threads import off_loop
 
 
 async def run(session: Session[T], emit: Emit = ignore) -> T:
@@ -45,7 +45,7 @@ class _Driver:
         await asyncio.sleep(seconds)
 
     async def block(self, function: Callable[..., T], *args: Any) -> T:
-        return await asyncio.wrap_future(in_thread(function, *args))
+        return await off_loop(function, *args)
 
     async def wait(self, awaitable: Awaitable[T]) -> T:
         return await awaitable

@@ -61,6 +61,6 @@ class BackgroundTask(Generic[T]):
         finally:
             self._future.cancel()
 
-    def cancel(self) -> None:
-        if self._future.cancel() and not self._over.wait(CLEANUP_SECONDS):
+    def cancel(self, patience: float = CLEANUP_SECONDS) -> None:
+        if self._future.cancel() and not self._over.wait(patience):
             _retire(self._loop)  # the task may be blocking it for good

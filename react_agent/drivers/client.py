@@ -3,6 +3,7 @@
 import random
 import time
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from react_agent import events
 from react_agent.drivers.driver import Driver
@@ -14,6 +15,9 @@ from react_agent.protocols.base import Protocol
 from react_agent.providers.backend import Backend, ParameterRefusedError, Request
 from react_agent.records import Discarded, Replied, Usage
 
+if TYPE_CHECKING:
+    from react_agent.drivers.throttle import Throttle
+
 
 @dataclass
 class Client:
@@ -24,22 +28,25 @@ class Client:
     protocol: Protocol
     backend: Backend
     retries: int
+    throttle: "Throttle | None" = None
     usage: Usage = field(default_factory=Usage)
+    deadline: float = field(init=False)  # a wait for the throttle puts it back, and so costs no time budget
     # The latest attempt.
     request: Request = field(init=False)
     reply: Reply = field(init=False)
 
     async def ask(self, ask: Ask) -> Replied | Discarded:
-        start = time.monotonic()
-        if not await self._persist(ask, start + ask.seconds):
-            return Discarded("time", self.usage, max(ask.seconds, time.monotonic() - start))
-        seconds = time.monotonic() - start
+        self.deadline = time.monotonic() + ask.seconds
+        whole = await self._persist(ask)
+        seconds = max(0, ask.seconds - (self.deadline - time.monotonic()))
+        if not whole:
+            return Discarded("time", self.usage, max(ask.seconds, seconds))
         reading = self.reply.read()
         if self.request.stop and self.reply.left_open and self.reply.finish == "stop":
             return Discarded("stop_word", self.usage, seconds)
         return Replied(reading, self.usage, seconds)
 
-    async def _persist(self, ask: Ask, deadline: float) -> bool:
+    async def _persist(self, ask: Ask) -> bool:
         """Try until a reply is whole. False means that the time ran out."""
         failures = 0
         while True:
@@ -47,10 +54,10 @@ class Client:
             can_stop = self.backend.takes_stop and not self.backend.thinks
             self.request = ask.request if can_stop else replace(ask.request, stop=())
             self.reply = Reply(self.protocol, thinks=self.backend.thinks)
-            if not await self._wait_for_turn(deadline):
+            if not await self._wait_for_turn(self.deadline):
                 return False
             try:
-                await self._attempt(ask, deadline)
+                await self._throttled(ask)
                 return True
             except ServiceError as error:
                 await self.speaker.withdraw()
@@ -59,11 +66,11 @@ class Client:
                     continue
                 if not isinstance(error, UnavailableError):
                     raise
-                if time.monotonic() >= deadline:
+                if time.monotonic() >= self.deadline:
                     return False
                 delay = _delay(error, failures)
                 failures += 1
-                if failures > self.retries or time.monotonic() + delay >= deadline:
+                if failures > self.retries or time.monotonic() + delay >= self.deadline:
                     raise
                 if isinstance(error, RateLimitError):  # every run on this model holds off
                     self.backend.quiet_until = max(self.backend.quiet_until, time.monotonic() + delay)
@@ -76,6 +83,16 @@ class Client:
             wait = (self.backend.quiet_until - now) * random.uniform(1, 1.25)
             await self.driver.sleep(min(wait, deadline - now))
         return now < deadline
+
+    async def _throttled(self, ask: Ask) -> None:
+        if not self.throttle:
+            return await self._attempt(ask, self.deadline)
+        booking, before = await self.throttle.book(ask.tokens), self.usage.total_tokens
+        self.deadline += booking.waited
+        try:
+            return await self._attempt(ask, self.deadline)
+        finally:
+            self.throttle.settle(booking, self.usage.total_tokens - before)
 
     async def _attempt(self, ask: Ask, deadline: float) -> None:
         backend, reply = self.backend, self.reply

@@ -6,6 +6,7 @@ import itertools
 import time
 import zlib
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -34,6 +35,8 @@ from react_agent.tools.toolbox import Toolbox
 # A request as it was sent, and the raw reply. The journal keeps them for debugging.
 Wire = tuple[Request, dict[str, Any]]
 Keep = Callable[[Record, Wire | None], Awaitable[None]]
+# Surrounds each request and tool call of an agent, at any depth. It may raise, to stop the run there.
+Gate = Callable[[Ask | Execute], AbstractContextManager[object]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,7 @@ class Root:
     config: Config
     run_id: str
     state: State
+    gate: Gate = nullcontext
 
 
 class Runner:
@@ -72,11 +76,13 @@ class Runner:
                 return
             match step:
                 case Ask():
-                    outcome = await self._ask(step)
+                    with self._root.gate(step):
+                        outcome = await self._ask(step)
                 case Approve():
                     outcome = await self._approve(step)
                 case Execute():
-                    outcome = await self._execute(step)
+                    with self._root.gate(step):
+                        outcome = await self._execute(step)
                 case record:
                     wire, self._wire, outcome = self._wire, None, None
                     await self._keep(record, wire)
@@ -89,7 +95,8 @@ class Runner:
     async def _ask(self, ask: Ask) -> Replied | Discarded | ServiceError:
         config, model = self._config, self._config.model
         request = replace(ask.request, temperature=config.temperature, max_tokens=config.max_tokens)
-        client = Client(self._driver, self._speaker, self._loop.protocol, backend_of(model), model.retries)
+        backend, throttle = backend_of(model), self._root.config.throttle
+        client = Client(self._driver, self._speaker, self._loop.protocol, backend, model.retries, throttle)
         try:
             outcome = await client.ask(replace(ask, request=request))
         except ServiceError as error:
@@ -175,7 +182,8 @@ class Runner:
 
         await prepare(self._driver, config)
         loop = config.loop(state, question, History(), left)
-        child = Runner(self._root, config, loop, emit if agent else ignore, keep, self._depth + 1)
+        root = self._root if agent else replace(self._root, gate=nullcontext)
+        child = Runner(root, config, loop, emit if agent else ignore, keep, self._depth + 1)
         try:
             await child.drive(loop.run())
         except ContextError:

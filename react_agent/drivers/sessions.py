@@ -17,7 +17,7 @@ from react_agent.result import Decision, Result, Status, decision_of, result_of
 from react_agent.state import State
 
 if TYPE_CHECKING:
-    from react_agent.store.journal import Entry
+    from react_agent.store.journal import Entry, Journal
 
 
 async def start(config: Config, question: str, history: list[Message], driver: Driver) -> Result:
@@ -43,6 +43,12 @@ async def resume(config: Config, which: Result | str | None, approve: bool | Non
             "Only a stored run can be resumed by its id. Pass store=, or resume the result itself."
         )
     return await _drive(config, replace(which._run, records=which._run.records.copy()), None, approve, driver)
+
+
+async def ensure(config: Config, journal: "Journal", run: Run, driver: Driver) -> Result:
+    """Start a run whose id the caller chose, or go on with it if the journal has it already."""
+    entry = await driver.block(journal.begin_or_take, run)
+    return await _drive(config, entry.run, entry, None, driver)
 
 
 async def decide(config: Config, history: History, choice: Choice, driver: Driver) -> Decision:
@@ -83,7 +89,7 @@ async def _drive(
         if not state.ended:
             await prepare(driver, config)
             if state.pending and approve is not None:
-                await keep(verdict := _beside(run.records[-1], Approval(approve)), None)
+                await keep(verdict := beside(run.records[-1], Approval(approve)), None)
                 state.apply(verdict)
             loop = config.loop(state, run.question, read_history(run.history), None)
             await Runner(Root(driver, config, run.id, state), config, loop, driver.emit, keep).drive(
@@ -109,9 +115,9 @@ def _is_waiting(record: Record) -> bool:
     return _is_waiting(record.record) if isinstance(record, Nested) else isinstance(record, Paused | Started)
 
 
-def _beside(sibling: Record, record: Record) -> Record:
+def beside(sibling: Record, record: Record) -> Record:
     """`record`, in the same child run as `sibling`."""
-    return replace(sibling, record=_beside(sibling.record, record)) if isinstance(sibling, Nested) else record
+    return replace(sibling, record=beside(sibling.record, record)) if isinstance(sibling, Nested) else record
 
 
 def _new_id() -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from react_agent.errors import StoreError
 from react_agent.home import home
-from react_agent.store.migrations import APPLICATION_ID, MIGRATIONS
+from react_agent.store.migrations import JOURNAL, Schema
 
 _BUSY_SECONDS = 30
 _creating = threading.Lock()
@@ -25,8 +25,9 @@ def default_path() -> Path:
 class Database:
     """One connection, opened at first use and shared by threads."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, schema: Schema = JOURNAL) -> None:
         self.path = path.expanduser().resolve()
+        self._schema = schema
         self._mutex = threading.Lock()
         self._connections: dict[int, sqlite3.Connection] = {}  # by process: a fork must not use its parent's
 
@@ -45,9 +46,16 @@ class Database:
         except (sqlite3.Error, OSError) as error:
             raise self._explain(error) from None
 
+    def close(self) -> None:
+        """A later transaction opens it again."""
+        with self._mutex:
+            if connection := self._connections.pop(os.getpid(), None):
+                connection.close()
+
     def damaged(self, how: object) -> StoreError:
+        noun = self._schema.noun
         return StoreError(
-            f"The journal {self.path} is damaged, or is not a journal ({how}). It has been left as it is. "
+            f"The {noun} {self.path} is damaged, or is not a {noun} ({how}). It has been left as it is. "
             "Move it aside to start a new one; sqlite3's .recover command can often save its contents."
         )
 
@@ -63,7 +71,7 @@ class Database:
             connection.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"
             )
-            if version < len(MIGRATIONS):
+            if version < len(self._schema.migrations):
                 self._migrate(connection)
         except BaseException:
             connection.close()
@@ -77,14 +85,14 @@ class Database:
         application, version, tables = connection.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if application != APPLICATION_ID and (application or tables):
+        if application != self._schema.application_id and (application or tables):
             raise StoreError(
-                f"{self.path} is another program's database. Choose another file for the journal."
+                f"{self.path} is another program's database. Choose another file for the {self._schema.noun}."
             )
-        if version > len(MIGRATIONS):
+        if version > len(self._schema.migrations):
             raise StoreError(
-                f"The journal {self.path} was written by a newer react-agent (format {version}; this one "
-                f"reads up to {len(MIGRATIONS)}). It has been left as it is. "
+                f"The {self._schema.noun} {self.path} was written by a newer react-agent (format {version}; "
+                f"this one reads up to {len(self._schema.migrations)}). It has been left as it is. "
                 "Upgrade react-agent, or use another file."
             )
         return int(version)
@@ -92,11 +100,12 @@ class Database:
     def _migrate(self, connection: sqlite3.Connection) -> None:
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            for migration in MIGRATIONS[self._version(connection) :]:  # another process may have got in first
+            # Another process may have got in first.
+            for migration in self._schema.migrations[self._version(connection) :]:
                 for statement in migration:
                     connection.execute(statement)
-            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            connection.execute(f"PRAGMA application_id = {self._schema.application_id}")
+            connection.execute(f"PRAGMA user_version = {len(self._schema.migrations)}")
 
     def _explain(self, error: Exception) -> StoreError:
         name = getattr(error, "sqlite_errorname", "")
@@ -112,7 +121,7 @@ class Database:
             )
         else:
             advice = "Check that it is a file, in a folder that you may write to."
-        return StoreError(f"Cannot use the journal {self.path}: {error}. {advice}")
+        return StoreError(f"Cannot use the {self._schema.noun} {self.path}: {error}. {advice}")
 
 
 def create_private(path: Path) -> None:

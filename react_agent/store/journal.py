@@ -52,6 +52,9 @@ class Journal:
     def __fspath__(self) -> str:
         return os.fspath(self.path)
 
+    def close(self) -> None:
+        self._database.close()
+
     def serving(self, model: str, choices: dict[str, Any]) -> "Journal":
         """This journal, marking the runs that it begins as a server's, with what their caller chose."""
         journal = copy.copy(self)
@@ -87,6 +90,9 @@ class Journal:
             lock.release(for_good=False)
             raise
         return Entry(self._database, run, lock)
+
+    def begin_or_take(self, run: Run) -> "Entry":
+        return self.take(run.id) if self._select("id = ?", (run.id,), 1) else self.begin(run)
 
     def find(self, prefix: str) -> Summary:
         """The run whose id is, or starts with, `prefix`."""
