@@ -6,7 +6,7 @@ import pytest
 from tests.support import Command, Driver
 
 _SETTINGS = re.compile(
-    r"REACT_AGENT_.*|(QIANFAN|DASHSCOPE)_.*|.*_(API_KEY|BASE_URL)|NO_COLOR|WIKIPEDIA_CONTACT"
+    r"REACT_AGENT_.*|(QIANFAN|DASHSCOPE|TEMPORAL)_.*|.*_(API_KEY|BASE_URL)|NO_COLOR|WIKIPEDIA_CONTACT"
 )
 
 

@@ -55,5 +55,15 @@ def test_an_installed_copy_answers(tmp_path, source):
             [scripts / "react-agent", "Hi", "-m", model], cwd=work, capture_output=True, input=b""
         )
         assert done.returncode == 2 and f".[{model.removesuffix('-sdk')}]" in done.stderr.decode()
-    done = subprocess.run([scripts / "react-agent", "serve"], cwd=work, capture_output=True, input=b"")
-    assert done.returncode == 2 and ".[server]" in done.stderr.decode()
+    (work / "in.txt").write_text("Hi")
+    with ModelServer([answer("Hello")]) as server:  # a batch needs no extra
+        run(scripts / "react-agent", "batch", "in.txt", "-o", "out.csv", *using(server), cwd=work)
+    for extra, line in {
+        "server": "serve",
+        "xlsx": "batch in.txt -o out.xlsx",
+        "temporal": "worker --temporal 127.0.0.1:1",
+    }.items():
+        done = subprocess.run(
+            [scripts / "react-agent", *line.split()], cwd=work, capture_output=True, input=b""
+        )
+        assert done.returncode == 2 and f".[{extra}]" in done.stderr.decode()

@@ -18,12 +18,14 @@ from react_agent.errors import AgentError, UsageError
 _COMMANDS = {
     "ask": "ask.ask",
     "chat": "chat.chat",
-    "resume": "ask.resume",
+    "resume": "resume.resume",
     "runs": "runs.runs",
     "tools": "tools.tools",
     "doctor": "doctor.doctor",
     "eval": "evaluate.evaluate",
     "serve": "serve.serve",
+    "batch": "batch.batch",
+    "worker": "worker.worker",
 }
 
 

@@ -1,21 +1,16 @@
-"""`ask` and `resume`."""
+"""`ask`."""
 
-import contextlib
-import os
 import sys
 import threading
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
 
 from react_agent.agent import checked_question
-from react_agent.cli.environment import load_env_file
 from react_agent.cli.options import Options, agent_options, json_option, no_store_option
 from react_agent.cli.report import exit_status, follow
 from react_agent.cli.terminal import say, stdout_to_stderr
-from react_agent.drivers import sync
 from react_agent.errors import UsageError
 from react_agent.files import decode
 from react_agent.limits import MAX_QUESTION
@@ -44,33 +39,6 @@ def ask(question: tuple[str, ...], json_output: bool, no_store: bool, **given: A
     with stdout_to_stderr():
         agent = options.agent(None if no_store else Journal(default_path(), options=options.to_record()))
     return exit_status(follow(agent.stream(text), stored=not no_store, json_output=json_output))
-
-
-@click.command()
-@click.argument("run_id", metavar="[ID]", required=False)
-@click.option("--approve/--refuse", default=None, help="The verdict on the call that the run is waiting on.")
-@agent_options
-@json_option
-def resume(run_id: str | None, approve: bool | None, json_output: bool, **given: Any) -> int:
-    """Carry on with a run: by default the latest unfinished one that was started in this folder.
-
-    It has the model and tools that it was started with, unless options say otherwise.
-    """
-    journal = Journal(default_path())
-    run = journal.latest_unfinished(here=True) if run_id is None else journal.find(run_id)
-    options = Options(**given)
-    if not (options.model or "model" in (run.options or {})):
-        raise UsageError(
-            f"Run {run.id} was started from Python. Resume it there, or give its -m and -t here."
-        )
-    with contextlib.suppress(OSError):
-        if not Path.cwd().samefile(run.folder):  # its modules, relative paths and .env are there
-            os.chdir(run.folder)
-            load_env_file()
-    with stdout_to_stderr():
-        agent = options.over(run.options or {}).settled().agent(journal)
-    stream = sync.stream(agent._resume(run.id, approve))
-    return exit_status(follow(stream, stored=True, json_output=json_output))
 
 
 def _piped() -> str:

@@ -29,7 +29,7 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 _MODEL_OPTIONS = ("temperature", "max_tokens", "context", "thinking", "timeout", "retries", "accept_bare_end")
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -54,7 +54,7 @@ def _model_option(context: click.Context, option: click.Parameter, given: tuple[
 _model_name = click.option(
     "-m", "--model", metavar="PROVIDER:NAME", help="Such as qwen:qwen-plus, ernie or local."
 )
-_model_settings = _together(
+_model_settings = together(
     click.option("--base-url", metavar="URL", help="The model's address, up to /chat/completions."),
     click.option(
         "--model-option",
@@ -67,8 +67,8 @@ _model_settings = _together(
     click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="How tools are put to the model."),
     click.option("--profile", type=click.Choice(list(PROFILES)), help="Aids for a small model, or none."),
 )
-model_options = _together(_model_name, _model_settings)
-tool_options = _together(
+model_options = together(_model_name, _model_settings)
+tool_options = together(
     click.option(
         "-t",
         "--tool",
@@ -87,7 +87,7 @@ tool_options = _together(
     ),
     click.option("--trust-mcp", is_flag=True, help="Run MCP tools without approval."),
 )
-agent_settings = _together(
+agent_settings = together(
     _model_settings,
     tool_options,
     click.option("--instructions", metavar="TEXT", help="Your own words for the system prompt."),
@@ -102,8 +102,22 @@ agent_settings = _together(
     click.option("--token-budget", type=click.IntRange(1), metavar="N", help="Tokens for a run."),
     click.option("-y", "--yes", is_flag=True, help="Approve every call and download without asking."),
 )
-agent_options = _together(_model_name, agent_settings)
+agent_options = together(_model_name, agent_settings)
 json_option = click.option("--json", "json_output", is_flag=True, help="Print the result as JSON.")
+pace_options = together(
+    click.option(
+        "--concurrency", type=click.IntRange(1), default=8, metavar="N", help="How many at once [8]."
+    ),
+    click.option("--rpm", type=_POSITIVE, metavar="N", help="The most requests in a minute."),
+    click.option("--tpm", type=_POSITIVE, metavar="N", help="The most tokens in a minute."),
+)
+grace_option = click.option(
+    "--grace",
+    type=click.FloatRange(0),
+    default=20,
+    metavar="SECONDS",
+    help="For running work, on stopping [20].",
+)
 no_store_option = click.option("--no-store", is_flag=True, help="Record nothing.")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from react_agent.cli.options import Options, agent_settings, no_store_option
+from react_agent.cli.options import Options, agent_settings, grace_option, no_store_option
 from react_agent.cli.terminal import say
 from react_agent.errors import UsageError
 from react_agent.store.database import default_path
@@ -39,13 +39,7 @@ from react_agent.store.journal import Journal
 )
 @click.option("--max-runs", type=click.IntRange(1), metavar="N", help="Runs and completions at once [256].")
 @click.option("--max-body", type=click.IntRange(1), metavar="BYTES", help="The largest request [4000000].")
-@click.option(
-    "--grace",
-    type=click.FloatRange(0),
-    default=20,
-    metavar="SECONDS",
-    help="For running work, on stopping [20].",
-)
+@grace_option
 def serve(
     models: tuple[str, ...],
     no_store: bool,

@@ -1,0 +1,102 @@
+"""The output file. It is only ever replaced whole, and only if this batch wrote it."""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from react_agent.batch.outcome import Outcome
+from react_agent.batch.progress import Progress
+from react_agent.batch.writers import writer_for
+from react_agent.errors import StoreError, UsageError
+
+_ADDED = tuple(Outcome(status="").cells(""))
+
+
+class Output:
+    def __init__(self, path: Path) -> None:
+        self.writer = writer_for(path)
+        self.path = path.resolve()
+        self.folder = self.path.with_name(f"{self.path.name}.progress")
+        self._writing = threading.Lock()
+        if not self.path.parent.is_dir():
+            raise UsageError(f"There is no folder {self.path.parent} for the output. Create it first.")
+        if self.path.exists() and not self.path.is_file():
+            raise UsageError(f"{path} is not a file. Choose another output.")
+
+    def fingerprint(self) -> str | None:
+        """None if there is nothing there to lose."""
+        with self._explaining(), contextlib.suppress(FileNotFoundError):
+            return _digest(self.path) if self.path.stat().st_size else None
+        return None
+
+    def check(self, ours: Sequence[str | None]) -> None:
+        """Refuse a file that has none of these fingerprints."""
+        if self.fingerprint() in (None, *ours):
+            return
+        if any(ours):
+            raise UsageError(
+                f"{self.path} has been changed since this batch wrote it. Keep a copy if you need one, and "
+                "pass --overwrite to write it again. No row that has been answered is asked twice."
+            )
+        raise UsageError(
+            f"{self.path} exists, and was not written by this batch. Choose another output, or pass "
+            "--overwrite to replace it."
+        )
+
+    def write(self, progress: Progress) -> None:
+        """Write the rows that have an outcome, if there are any."""
+        with self._writing, self._explaining():
+            names = _renamed(progress.fact("columns"))
+            rows = _rows(progress, names)
+            if not (first := next(rows, None)):
+                return
+            draft = self.folder / "draft"
+            self.writer(draft, [*names.values(), *_ADDED], chain([first], rows))
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            self.check(progress.fact("written") or ())
+            if current := self.fingerprint():
+                shutil.copymode(self.path, draft)
+            # Both, since a kill may come on either side of the renaming.
+            progress.note(written=[current, _digest(draft)])
+            draft.replace(self.path)
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write {self.path}: {error.strerror}. Close it if it is open, or free some space, "
+                "and run the batch again. The answers so far are kept."
+            ) from None
+
+
+def _renamed(columns: Sequence[str]) -> dict[str, str]:
+    """An input's own `answer`, such as the expected one, becomes `input_answer`."""
+    names = {}
+    for column in columns:
+        name = column
+        while name.lower() in _ADDED or (name != column and name in columns):
+            name = f"input_{name}"
+        names[column] = name
+    return names
+
+
+def _rows(progress: Progress, names: dict[str, str]) -> Iterator[dict[str, Any]]:
+    for entry in progress.attempted():
+        assert entry.outcome
+        cells = {names[name]: cell for name, cell in json.loads(entry.cells).items()}
+        yield cells | entry.outcome.cells(entry.run_id)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

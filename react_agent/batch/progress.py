@@ -1,0 +1,156 @@
+"""A batch's rows and their outcomes, on disk, so that memory stays flat and a kill loses nothing."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from react_agent.batch.outcome import Outcome, Summary
+from react_agent.batch.reading import Row
+from react_agent.errors import UsageError
+from react_agent.store.codec import dumps
+from react_agent.store.database import Database
+from react_agent.store.migrations import Schema
+from react_agent.text import well_formed
+
+_SCHEMA = Schema(
+    "progress file",
+    0x52654261,  # "ReBa"
+    [
+        [
+            "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+            # A row is known by its question and which copy of it this is, so rows may be added or moved.
+            """CREATE TABLE rows (
+                position INTEGER PRIMARY KEY,
+                digest BLOB NOT NULL,
+                copy INTEGER NOT NULL,
+                question TEXT NOT NULL,
+                cells TEXT NOT NULL,
+                UNIQUE (digest, copy)
+            )""",
+            """CREATE TABLE outcomes (
+                digest BLOB NOT NULL,
+                copy INTEGER NOT NULL,
+                status TEXT NOT NULL,
+                answer TEXT,
+                reason TEXT,
+                prompt_tokens INTEGER NOT NULL,
+                completion_tokens INTEGER NOT NULL,
+                UNIQUE (digest, copy)
+            )""",
+        ]
+    ],
+)
+_OUTCOME = ("status", "answer", "reason", "prompt_tokens", "completion_tokens")
+_ENDED = "status IN ('answered', 'gave_up')"
+_JOINED = "rows LEFT JOIN outcomes USING (digest, copy)"
+_ORPHAN = "NOT EXISTS (SELECT 1 FROM rows WHERE digest = outcomes.digest AND copy = outcomes.copy)"
+_PAGE = 200  # rows
+
+
+class Entry(NamedTuple):
+    key: tuple[bytes, int]
+    run_id: str
+    question: str
+    cells: str  # JSON
+    outcome: Outcome | None  # the latest
+
+
+class Progress:
+    def __init__(self, path: Path) -> None:
+        self._database = Database(path, _SCHEMA)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def fact(self, name: str) -> Any:
+        with self._database.transaction() as connection:
+            found = connection.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return found and json.loads(found[0])
+
+    def note(self, **facts: Any) -> None:
+        with self._database.transaction(write=True) as connection:
+            _note(connection, facts)
+
+    def load(
+        self, rows: Iterable[Row], *, may_drop: bool, seed: Callable[[str], str] | None, **facts: Any
+    ) -> None:
+        """Take these rows in place of those before, or else change nothing.
+
+        `may_drop` allows for answered rows that have left the input. With `seed` the batch begins afresh:
+        from the questions' digest it gives the seed of the run ids.
+        """
+        columns: dict[str, None] = {}
+        whole = hashlib.sha256()
+        with self._database.transaction(write=True) as connection:
+            connection.execute("DELETE FROM rows")
+            for position, row in enumerate(rows):
+                question = well_formed(row.question)
+                whole.update(digest := hashlib.sha256(question.encode()).digest()[:16])
+                columns.update(dict.fromkeys(row.cells))
+                connection.execute(
+                    "INSERT INTO rows SELECT ?, ?, coalesce(max(copy) + 1, 0), ?, ? "
+                    "FROM rows WHERE digest = ?",
+                    (position, digest, question, dumps(row.cells), digest),
+                )
+            if seed:
+                connection.execute("DELETE FROM outcomes")
+                facts["seed"] = seed(whole.hexdigest())
+            gone = connection.execute(
+                f"DELETE FROM outcomes WHERE {_ORPHAN} AND status = 'answered'"
+            ).rowcount
+            if gone and not may_drop:
+                raise UsageError(
+                    f"The output holds answers to questions that are not in this input ({gone:,} of them). "
+                    "Choose another output, or pass --overwrite to drop those."
+                )
+            _note(connection, facts | {"columns": list(columns)})
+
+    def save(self, entry: Entry, outcome: Outcome) -> None:
+        values = (*entry.key, *(getattr(outcome, name) for name in _OUTCOME))
+        with self._database.transaction(write=True) as connection:
+            connection.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+
+    def ended(self) -> Summary:
+        """A count of all rows, and of those that need no further attempt."""
+        with self._database.transaction() as connection:
+            rows, answered, gave_up, tokens = connection.execute(
+                "SELECT count(*), count(CASE status WHEN 'answered' THEN 1 END), "
+                "count(CASE status WHEN 'gave_up' THEN 1 END), "
+                f"total(CASE WHEN {_ENDED} THEN prompt_tokens + completion_tokens END) FROM {_JOINED}"
+            ).fetchone()
+        return Summary(
+            rows=rows, answered=answered, gave_up=gave_up, earlier=answered + gave_up, tokens=int(tokens)
+        )
+
+    def left(self) -> Iterator[Entry]:
+        return self._entries(f"status IS NULL OR NOT {_ENDED}")
+
+    def attempted(self) -> Iterator[Entry]:
+        return self._entries("status IS NOT NULL")
+
+    def _entries(self, where: str) -> Iterator[Entry]:
+        """In input order, and a page at a time, so that no transaction stays open."""
+        seed, position = f"{self.fact('seed')} {self.fact('scope')}", -1
+        query = f"SELECT * FROM {_JOINED} WHERE position > ? AND ({where}) ORDER BY position LIMIT {_PAGE}"
+        while True:
+            with self._database.transaction() as connection:
+                page = connection.execute(query, (position,)).fetchall()
+            if not page:
+                return
+            for row in page:
+                position, key = row["position"], (row["digest"], row["copy"])
+                outcome = Outcome(**{name: row[name] for name in _OUTCOME}) if row["status"] else None
+                yield Entry(key, _run_id(seed, *key), row["question"], row["cells"], outcome)
+
+
+def _run_id(seed: str, digest: bytes, copy: int) -> str:
+    """It starts with a letter, or a spreadsheet would take some for numbers."""
+    return "b" + hashlib.sha256(f"{seed} {digest.hex()} {copy}".encode()).hexdigest()[:19]
+
+
+def _note(connection: sqlite3.Connection, facts: dict[str, Any]) -> None:
+    values = [(name, dumps(value)) for name, value in facts.items()]
+    connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", values)

@@ -1,0 +1,89 @@
+"""Rows as JSON Lines, CSV or a workbook. In a spreadsheet, no cell becomes a formula."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from react_agent.batch.xlsx import openpyxl
+from react_agent.errors import UsageError
+from react_agent.store.codec import dumps
+
+Rows = Iterable[dict[str, Any]]
+Writer = Callable[[Path, Sequence[str], Rows], None]
+
+MAX_SHEET_ROWS = 1_048_575  # under the header
+_MAX_CELL = 32_767  # UTF-16 units
+_CUT = " [… cut to fit a cell. A .jsonl output holds the whole text.]"
+
+_FORMULA = re.compile(r"[\t\r]|[\s\0]*[-+=@－＋＝＠]")
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+# What XML cannot hold, and the underscore of what would be taken for its escape.
+_NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_LINE_BREAK = re.compile("[\x85\u2028\u2029]")  # to some readers, though not to JSON
+
+
+def writer_for(path: Path) -> Writer:
+    match path.suffix.lower():
+        case ".jsonl" | ".ndjson":
+            return _json_lines
+        case ".csv":
+            return _csv
+        case ".xlsx":
+            openpyxl()
+            return workbook
+    raise UsageError(f"The output's name must end in .jsonl, .csv or .xlsx, and {path.name!r} does not.")
+
+
+def _json_lines(path: Path, columns: Sequence[str], rows: Rows) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for row in rows:
+            file.write(_LINE_BREAK.sub(lambda found: json.dumps(found[0])[1:-1], dumps(row)) + "\n")
+
+
+def _csv(path: Path, columns: Sequence[str], rows: Rows) -> None:
+    # Without the byte-order mark, Excel reads UTF-8 in the system's own encoding.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows(map(_defused, values) for values in _table(columns, rows))
+
+
+def _defused(value: Any) -> Any:
+    is_formula = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    return f"'{value}" if is_formula else value
+
+
+def workbook(path: Path, columns: Sequence[str], rows: Rows) -> None:
+    library = openpyxl()
+    book = library.Workbook(write_only=True)
+    sheet = book.create_sheet("answers")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, int) and abs(value) >= 10**15:  # a spreadsheet keeps 15 digits
+            value = str(value)
+        if not isinstance(value, str):
+            return value
+        made = library.cell.WriteOnlyCell(sheet, _fitted(value))
+        made.data_type = "s"  # openpyxl takes "=..." for a formula, and "#N/A" for an error
+        return made
+
+    for values in _table(columns, rows):
+        sheet.append([cell(value) for value in values])
+    book.save(path)
+
+
+def _fitted(text: str) -> str:
+    text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text.replace("\r\n", "\n"))
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * _MAX_CELL:
+        return text
+    return units[: 2 * (_MAX_CELL - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
+
+
+def _table(columns: Sequence[str], rows: Rows) -> Iterable[Sequence[Any]]:
+    values = ([row.get(name) for name in columns] for row in rows)
+    flat = ([dumps(each) if isinstance(each, dict | list) else each for each in row] for row in values)
+    return chain([columns], flat)

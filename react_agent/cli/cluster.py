@@ -1,0 +1,65 @@
+"""The options that name a Temporal cluster."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from react_agent.cli.options import together
+from react_agent.errors import UsageError
+
+if TYPE_CHECKING:
+    from react_agent.temporal import Cluster
+
+cluster_options = together(
+    click.option("--temporal", metavar="ADDRESS", help="A Temporal server, such as localhost:7233."),
+    click.option("--namespace", metavar="NAME", help="Temporal's [TEMPORAL_NAMESPACE, or default]."),
+    click.option("--task-queue", metavar="NAME", help="One for each kind of agent [react-agent]."),
+    click.option("--temporal-api-key", "api_key", metavar="KEY", help="Better set as TEMPORAL_API_KEY."),
+    click.option("--tls/--no-tls", default=None, help="On by default with an API key or a --tls-* option."),
+    click.option("--tls-ca", metavar="FILE", help="The authority that signed the server's certificate."),
+    click.option("--tls-cert", metavar="FILE", help="Our own certificate, for mutual TLS."),
+    click.option("--tls-key", metavar="FILE", help="Its private key."),
+    click.option("--tls-server-name", metavar="NAME", help="The name in the server's certificate."),
+)
+_NAMES = ("namespace", "task_queue", "api_key", "tls", "tls_ca", "tls_cert", "tls_key", "tls_server_name")
+
+
+def take_cluster(given: dict[str, Any]) -> "Cluster | None":
+    """Take the cluster's options out of a command's."""
+    address = given.pop("temporal")
+    chosen = {name: value for name in _NAMES if (value := given.pop(name)) is not None}
+    if address is None:
+        if chosen:
+            raise UsageError(f"{_flags(chosen)} is for Temporal. Add --temporal ADDRESS, or leave it out.")
+        return None
+    try:
+        from react_agent.temporal import Cluster
+    except ImportError as error:
+        raise UsageError(str(error)) from None
+    _forward_core_log()
+    return Cluster(address, **chosen)
+
+
+def refuse_workers_options(given: dict[str, Any]) -> None:
+    """They would have no effect on the submitting side, and the user should know."""
+    if named := {name: value for name, value in given.items() if value}:
+        raise UsageError(
+            f"With --temporal the workers have the model and the tools. Give {_flags(named)} to "
+            "`react-agent worker` instead."
+        )
+
+
+def _forward_core_log() -> None:
+    """Left alone, the SDK's core writes to stdout, and warns at each of its retries."""
+    import logging
+
+    from temporalio import runtime
+
+    forwarding = runtime.LogForwardingConfig(logging.getLogger("temporalio.core"))
+    telemetry = runtime.TelemetryConfig(logging=runtime.LoggingConfig("ERROR", forwarding))
+    runtime.Runtime.set_default(runtime.Runtime(telemetry=telemetry))
+
+
+def _flags(chosen: dict[str, Any]) -> str:
+    parameters = click.get_current_context().command.params
+    return ", ".join(max(each.opts, key=len) for each in parameters if each.name in chosen)

@@ -1,0 +1,28 @@
+"""`worker`."""
+
+from typing import Any
+
+import click
+
+from react_agent.cli.cluster import cluster_options, take_cluster
+from react_agent.cli.options import Options, agent_options, grace_option, pace_options
+from react_agent.cli.terminal import show_log
+from react_agent.errors import UsageError
+
+
+@click.command()
+@cluster_options
+@pace_options
+@grace_option
+@agent_options
+def worker(concurrency: int, rpm: float | None, tpm: float | None, grace: float, **given: Any) -> None:
+    """Serve a model and tools to a Temporal cluster, for `batch --temporal`."""
+    if not (cluster := take_cluster(given)):
+        raise UsageError(
+            "A worker needs a Temporal server, as in: react-agent worker --temporal localhost:7233"
+        )
+    from react_agent.temporal import Worker
+
+    show_log()
+    agent = Options(**given).settled().agent(attended=False)
+    Worker(agent, cluster, concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace).run()

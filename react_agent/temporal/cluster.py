@@ -1,0 +1,107 @@
+"""`Cluster`: where Temporal is, and how to reach it."""
+
+import os
+import re
+from pathlib import Path
+
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import Client
+from temporalio.service import PayloadLimitsConfig, RPCError, TLSConfig
+
+from react_agent.agent import expect
+from react_agent.batch.outcome import Answerer
+from react_agent.errors import UnavailableError, UsageError
+from react_agent.temporal.failures import explained
+from react_agent.temporal.submitter import Submitter
+
+File = str | os.PathLike[str] | None
+
+# We keep within the limits ourselves, so the SDK need not warn at each step of a large run.
+_QUIET = PayloadLimitsConfig(payloads_warn_size=2**21, memo_warn_size=2**21)
+
+
+class Cluster:
+    """A task queue on a Temporal server. Making one connects to nothing.
+
+    Args:
+        address: `host:port`; the port is 7233 if left out.
+        namespace: By default `TEMPORAL_NAMESPACE`, or else "default".
+        task_queue: All the workers on one must serve the same agent.
+        api_key: Temporal's, not the model's. By default `TEMPORAL_API_KEY`.
+        tls: By default on if there is an API key or any other TLS option.
+        tls_ca: The PEM file of the authority that signed the server's certificate.
+        tls_cert: The PEM file of our own certificate, for mutual TLS.
+        tls_key: The PEM file of its private key.
+        tls_server_name: The name in the server's certificate, if it is not the address's.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        *,
+        namespace: str | None = None,
+        task_queue: str = "react-agent",
+        api_key: str | None = None,
+        tls: bool | None = None,
+        tls_ca: File = None,
+        tls_cert: File = None,
+        tls_key: File = None,
+        tls_server_name: str | None = None,
+    ) -> None:
+        found = isinstance(address, str) and re.fullmatch(
+            r"([\w.-]+|\[[\w:.]+\])(:\d{1,5})?", address.strip()
+        )
+        if not found:  # it is not repeated here, since it may hold a password
+            raise UsageError("Temporal's address must be host:port, such as localhost:7233, with no http://.")
+        expect(isinstance(task_queue, str) and bool(task_queue.strip()), "task_queue", "a name", task_queue)
+        self.address = found[1] + (found[2] or ":7233")
+        self.namespace = namespace or os.environ.get("TEMPORAL_NAMESPACE", "").strip() or "default"
+        self.task_queue = task_queue
+        self._api_key = (api_key or os.environ.get("TEMPORAL_API_KEY", "")).strip() or None
+        if self._api_key and not re.fullmatch("[!-~]+", self._api_key):
+            raise UsageError("Temporal's API key has a space or a character that no key has. Copy it again.")
+        if bool(tls_cert) != bool(tls_key):
+            raise UsageError("Mutual TLS needs both a certificate and its key.")
+        details = TLSConfig(_pem(tls_ca), tls_server_name, _pem(tls_cert), _pem(tls_key))
+        has_details = details != TLSConfig()
+        if tls is False and has_details:
+            raise UsageError("TLS is turned off, so leave out its other options.")
+        self._tls = details if has_details else bool(self._api_key if tls is None else tls)
+
+    def __repr__(self) -> str:
+        return f"Cluster({self.address!r}, namespace={self.namespace!r}, task_queue={self.task_queue!r})"
+
+    async def _connect(self) -> Client:
+        try:
+            client = await Client.connect(
+                self.address,
+                namespace=self.namespace,
+                api_key=self._api_key,
+                tls=self._tls,
+                payload_limits=_QUIET,
+            )
+            await client.workflow_service.describe_namespace(
+                DescribeNamespaceRequest(namespace=self.namespace)
+            )
+        except RPCError as error:
+            raise explained(error, self.namespace) from None
+        except RuntimeError as error:
+            raise UnavailableError(
+                f"Cannot reach Temporal at {self.address}, with{'' if self._tls else 'out'} TLS. Check the "
+                "address and the TLS options; `temporal server start-dev` starts a server on this machine. "
+                f"({error!s:.300})"
+            ) from None
+        return client
+
+    def _answerer(self, approve: bool | None) -> Answerer:
+        return Submitter(self, approve)
+
+
+def _pem(path: File) -> bytes | None:
+    try:
+        data = Path(path).expanduser().read_bytes() if path else None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    if data is not None and b"-----BEGIN " not in data:
+        raise UsageError(f"{path} is not a PEM file. Convert it with openssl.")
+    return data

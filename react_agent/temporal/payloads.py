@@ -1,0 +1,46 @@
+"""Keeping a run within the 2 MB that Temporal allows for a payload."""
+
+import json
+from dataclasses import asdict, replace
+from typing import Any
+
+from react_agent.records import Nested, Observed, Record
+from react_agent.store.codec import dumps, from_data, to_data
+from react_agent.text import head, tail
+from react_agent.transcript import FULL_RESULT
+
+MAX_BYTES = 1_500_000  # the rest is for the failure that may have to carry it
+_OLD_RESULT = 100  # tokens
+
+
+def size(payload: Any) -> int:
+    return len(json.dumps(asdict(payload)))
+
+
+def encode(record: Record) -> str:
+    """As a string, because Temporal's converter would sort the keys of a call's arguments."""
+    return dumps(to_data(_shortened(record, 2 * FULL_RESULT)))  # a model is shown half of that at most
+
+
+def decode(text: str) -> Record:
+    return from_data(json.loads(text))
+
+
+def shed(records: list[str], excess: int) -> list[str]:
+    """Shorten the oldest tool results, until so many bytes are saved."""
+    kept = []
+    for text in records:
+        shorter = encode(_shortened(decode(text), _OLD_RESULT)) if excess > 0 else text
+        excess -= len(json.dumps(text)) - len(json.dumps(shorter))
+        kept.append(shorter)
+    return kept
+
+
+def _shortened(record: Record, tokens: int) -> Record:
+    if isinstance(record, Nested):
+        return replace(record, record=_shortened(record.record, tokens))
+    if not isinstance(record, Observed):
+        return record
+    text = f"{head(record.text, tokens // 2)} […] {tail(record.text, tokens // 2)}"
+    saved = len(record.text) - len(text)
+    return replace(record, text=text, omitted=record.omitted + saved) if saved > 0 else record

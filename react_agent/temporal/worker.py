@@ -1,0 +1,89 @@
+"""`Worker`: serves an agent to a cluster."""
+
+import asyncio
+import logging
+import math
+from dataclasses import replace
+from datetime import timedelta
+
+from temporalio import worker
+
+from react_agent.agent import Agent, expect
+from react_agent.drivers import aio
+from react_agent.drivers.background import BackgroundTask
+from react_agent.drivers.runner import prepare
+from react_agent.drivers.throttle import throttle_for
+from react_agent.errors import UnavailableError
+from react_agent.providers.model import backend_of
+from react_agent.temporal.activities import BEAT_SECONDS, Activities
+from react_agent.temporal.cluster import Cluster
+from react_agent.temporal.workflow import RunWorkflow
+
+_log = logging.getLogger("react_agent")
+
+
+class Worker:
+    """An agent that takes steps of runs from a cluster's task queue. Its keys never leave this process.
+
+    Args:
+        agent: Its model, tools, limits and approval. The runs are recorded in Temporal, not in its store.
+        cluster: Where the runs come from.
+        concurrency: How many requests and tool calls it has going at once.
+        rpm: The most requests that this worker sends in a minute.
+        tpm: The most tokens that it spends in a minute.
+        grace: Seconds for which running steps may finish, once it is told to stop.
+    """
+
+    def __init__(
+        self,
+        agent: Agent,
+        cluster: Cluster,
+        *,
+        concurrency: int = 8,
+        rpm: float | None = None,
+        tpm: float | None = None,
+        grace: float = 20,
+    ) -> None:
+        expect(isinstance(agent, Agent), "agent", "an Agent", agent)
+        expect(isinstance(cluster, Cluster), "cluster", "a Cluster", cluster)
+        expect(
+            type(concurrency) is int and concurrency > 0, "concurrency", "a whole number above 0", concurrency
+        )
+        expect(type(grace) in (int, float) and 0 <= grace < math.inf, "grace", "a number of seconds", grace)
+        throttle_for(rpm, tpm)
+        self._config, self._cluster = agent._config, cluster
+        self._concurrency = min(concurrency, backend_of(agent.model).slots or concurrency)
+        self._rpm, self._tpm, self._grace = rpm, tpm, grace
+
+    def run(self) -> None:
+        """Serve until interrupted."""
+        task = BackgroundTask(self.arun())
+        try:
+            task.result()
+        finally:
+            task.cancel(patience=self._grace + 10)
+
+    async def arun(self) -> None:
+        """Serve until cancelled."""
+        config, cluster = replace(self._config, throttle=throttle_for(self._rpm, self._tpm)), self._cluster
+        await aio.run(lambda driver: prepare(driver, config))
+        activities = Activities(config)
+        serving = worker.Worker(
+            await cluster._connect(),
+            task_queue=cluster.task_queue,
+            workflows=[RunWorkflow],
+            activities=[activities.advance, activities.call],
+            max_concurrent_activities=self._concurrency,
+            max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
+            graceful_shutdown_timeout=timedelta(seconds=self._grace),
+        )
+        running = asyncio.create_task(serving.run())
+        _log.info(f"Serving the task queue {cluster.task_queue} at {cluster.address}.")
+        try:
+            await asyncio.shield(running)
+        except RuntimeError as error:
+            raise UnavailableError(f"The worker stopped: {error}: {error.__cause__}") from None
+        finally:
+            if not running.done():
+                _log.info(f"Stopping. Running steps have {self._grace:g} seconds to finish.")
+                await serving.shutdown()

@@ -1,0 +1,98 @@
+"""The workflow of one run. It holds the records and never reads them, so the loop can change beneath it.
+
+Running workflows replay this code. Names, fields and the order of its commands are therefore fixed: add a
+field only with a default, and change a command only under `workflow.patched`.
+"""
+
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError, CancelledError
+
+from react_agent.batch.outcome import Outcome
+
+ADVANCE, CALL = "react-agent-advance", "react-agent-call"  # the activities
+WAITING = "waiting"  # the memo
+SILENCE = timedelta(seconds=20)  # after which a worker counts as dead
+
+
+@dataclass(frozen=True)
+class Run:
+    question: str
+    records: list[str] = field(default_factory=list)  # JSON
+    if_lost: str | None = None  # see `Stepped`
+    verdict: bool | None = None  # on the call that is waiting
+
+
+@dataclass(frozen=True)
+class Step:
+    outcome: Outcome
+    keep: int  # how many of the run's records stand; a worker may shorten old ones
+    records: list[str]  # those that follow them
+    if_lost: str | None = None
+
+
+@dataclass(frozen=True)
+class Waiting:
+    outcome: Outcome
+    call: int  # a verdict that gives this number cannot be taken for a later call's
+
+
+# The sandbox guards against clocks and I/O, of which this has none, and costs an import for each run.
+@workflow.defn(name="react-agent-run", sandboxed=False)
+class RunWorkflow:
+    def __init__(self) -> None:
+        self._waiting: int | None = None
+        self._verdict: bool | None = None
+
+    @workflow.run
+    async def run(self, run: Run) -> Outcome:
+        outcome = Outcome(status="running")
+        while True:
+            step = await _step(run, outcome)
+            run = Run(run.question, run.records[: step.keep] + step.records, step.if_lost)
+            outcome = step.outcome
+            if outcome.status == "needs_approval":
+                run = replace(run, verdict=await self._wait(Waiting(outcome, len(run.records))))
+            elif outcome.status == "failed":  # with the records, so that a later submission can go on
+                raise ApplicationError(outcome.reason or "", outcome, run, type=outcome.error)
+            elif outcome.status != "running":
+                return outcome
+            if workflow.info().is_continue_as_new_suggested():
+                workflow.continue_as_new(run)
+
+    @workflow.signal
+    def approve(self, granted: Any = True, call: Any = None, *_: Any) -> None:
+        """It takes anything, since an error here would hold the workflow up for good."""
+        if self._waiting is not None and call in (None, self._waiting) and isinstance(granted, bool):
+            self._waiting, self._verdict = None, granted
+
+    async def _wait(self, waiting: Waiting) -> bool | None:
+        self._waiting = waiting.call
+        workflow.upsert_memo({WAITING: waiting})
+        await workflow.wait_condition(lambda: self._waiting is None)
+        workflow.upsert_memo({WAITING: None})
+        return self._verdict
+
+
+async def _step(run: Run, latest: Outcome) -> Step:
+    try:
+        step: Step = await workflow.execute_activity(
+            CALL if run.if_lost else ADVANCE,
+            run,
+            result_type=Step,
+            start_to_close_timeout=timedelta(days=1),  # the worker's own limits end it long before
+            heartbeat_timeout=SILENCE,
+            retry_policy=RetryPolicy(maximum_attempts=1 if run.if_lost else 5),
+        )
+    except ActivityError as error:
+        if isinstance(error.cause, CancelledError):
+            raise
+        if run.if_lost:
+            return Step(replace(latest, status="running"), len(run.records), [run.if_lost])
+        reason = f"No worker could finish the next step: {error.cause!s:.1000}"
+        return Step(replace(latest, status="failed", reason=reason), len(run.records), [])
+    return step
