@@ -99,9 +99,13 @@ def _looks_utf8(data: bytes, whole: bool) -> bool:
 
 
 def _looks_western(data: bytes) -> bool:
-    """Accents stand alone among ASCII letters, while everyday Chinese takes high bytes in pairs."""
-    runs = re.findall(rb"[\x80-\xff]+", data[:1_000_000])
-    return 2 * sum(len(run) == 1 for run in runs) > len(runs)
+    """Accents stand among ASCII letters: alone, or in pairs such as çã that are no everyday Chinese."""
+    runs = re.findall(rb"([A-Za-z]?)([\x80-\xff]+)", data[:1_000_000])
+    accents = [
+        len(run) == 1 or (letter and len(run) < 4 and not re.match(rb"[\xa1-\xd7][\xa1-\xfe]", run))
+        for letter, run in runs
+    ]
+    return 2 * sum(map(bool, accents)) > len(runs)
 
 
 def decode(data: bytes) -> str | None:

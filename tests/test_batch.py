@@ -25,7 +25,7 @@ from react_agent.errors import (
 from react_agent.testing import FakeModel
 from tests.batches import TOOLS, asked, column, echo, numbered, questions, rows_in, sender, sent
 from tests.model_server import Failure, ModelServer, Reply
-from tests.support import DATA, action, agent_on, answer, eventually, using
+from tests.support import DATA, action, agent_on, answer, eventually, last, using
 
 FORMATS = ["out.jsonl", "out.csv", "out.xlsx"]
 
@@ -97,6 +97,11 @@ def test_a_csv_is_safe_to_open_in_excel(tmp_path):
     assert column(path, "'=cell") == column(path, "answer") == [f"'{text}" for text in RISKY[:5]] + RISKY[5:]
 
 
+def test_an_excel_that_splits_at_semicolons_finds_no_formula_either(tmp_path):
+    Batch(questions(tmp_path, "x;=1+1; y"), tmp_path / "out.csv").run(Agent(FakeModel(echo)))
+    assert column(tmp_path / "out.csv", "question") == ["x;'=1+1; y"]
+
+
 def test_a_workbook_holds_text_as_text(tmp_path):
     path = run_risky(tmp_path, "out.xlsx")
     assert {cell.data_type for row in openpyxl.load_workbook(path).active["A:C"] for cell in row} == {"s"}
@@ -133,13 +138,13 @@ def test_every_ending_has_its_row_and_only_the_unfinished_are_tried_again(tmp_pa
         ("failed", None, "RuntimeError: Oops"),
         ("gave_up", None, "unreadable"),
         ("needs_approval", None, 'send {"to": "x"}'),
-        ("failed", None, "The question is empty."),
+        ("skipped", None, "The question is empty."),
     ]
     ids = column(out, "run_id")
     broken.clear()
     model.requests.clear()
     summary = Batch(source, out, approve=True).run(agent)
-    assert (summary.answered, summary.gave_up, summary.failed, summary.earlier) == (4, 1, 1, 2)
+    assert (summary.answered, summary.gave_up, summary.skipped, summary.earlier) == (4, 1, 1, 2)
     assert sorted(asked(request.messages) for request in model.requests) == ["bug", "filtered", "guarded"]
     assert column(out, "run_id") == ids
 
@@ -165,17 +170,40 @@ def test_a_bad_key_or_an_unpaid_account_stops_it_at_once(command, status):
     with ModelServer(lambda body: Failure(status)) as server:
         done = command("batch", "in.txt", "-o", "out.csv", *using(server))
     assert done.returncode == 1 and len(server.requests) <= 8
-    assert "Stopped at 0 of 100 rows" in done.stderr and not (command.folder / "out.csv").exists()
+    assert "0 answered" in done.stderr and set(column(command.folder / "out.csv", "status")) == {"failed"}
     with ModelServer(echoing) as server:
         assert command("batch", "in.txt", "-o", "out.csv", *using(server)).returncode == 0
     assert column(command.folder / "out.csv", "question") == numbered(100)
 
 
 def test_a_stopped_batch_writes_what_it_has(tmp_path):
-    model = FakeModel([answer("a"), answer("b"), AuthError("Revoked.")])
+    model = FakeModel([answer("a"), answer("b"), *[AuthError("Revoked.")] * 3])
     with pytest.raises(AuthError, match="Revoked"):
-        Batch(questions(tmp_path, *numbered(5)), tmp_path / "out.xlsx", concurrency=1).run(Agent(model))
-    assert column(tmp_path / "out.xlsx", "answer") == ["a", "b"]
+        Batch(questions(tmp_path, *numbered(9)), tmp_path / "out.xlsx", concurrency=1).run(Agent(model))
+    assert column(tmp_path / "out.xlsx", "answer") == ["a", "b", None, None, None]
+
+
+def test_a_question_that_is_always_forbidden_does_not_hold_up_the_rest(tmp_path):
+    agent = Agent(
+        FakeModel(lambda messages: AuthError("403") if asked(messages)[-1] == "0" else answer("ok"))
+    )
+    job = Batch(questions(tmp_path, *numbered(25)), tmp_path / "out.csv", concurrency=1)
+    with pytest.raises(AuthError):
+        job.run(agent)
+    summary = job.run(agent)
+    assert (summary.answered, summary.failed) == (22, 3)
+
+
+@pytest.mark.parametrize("stores", [("one.db", None), (None, "one.db"), ("one.db", "two.db")])
+def test_a_run_goes_on_in_the_journal_that_it_began_in(tmp_path, stores):
+    calls, model = [], FakeModel([action("send", to="a"), RequestError("No."), answer("Done.")])
+    for store in stores:
+        agent = Agent(
+            model, tools=[tool(lambda to: calls.append(to), name="send")], store=store and tmp_path / store
+        )
+        Batch(questions(tmp_path, "Go"), tmp_path / "out.csv").run(agent)
+    assert "Observation: Done." in last(model.requests[2]) and calls == ["a"]
+    assert column(tmp_path / "out.csv", "answer") == ["Done."]
 
 
 def test_an_outage_stops_it_but_rows_that_always_fail_do_not_hold_up_the_rest(tmp_path):
@@ -219,8 +247,9 @@ def test_after_a_kill_the_same_command_does_only_what_is_left(command, name, mor
             process.communicate()
         assert process.returncode == (-stop if stop == signal.SIGKILL else 130)
         assert column(folder / name, "question") == lines[:10]
-        for _ in range(2):
-            assert command(*arguments).returncode == 0
+        for cut_short in (2, 0):
+            done = command(*arguments)
+            assert (done.returncode, done.stderr.count("Check whether it took effect")) == (0, cut_short)
             assert len(server.requests) == 2 * len(lines)
     assert Counter(sent(folder)) == Counter(lines)
     assert column(folder / name, "question") == lines
@@ -263,7 +292,10 @@ class TestAnOutputThatIsThere:
         self.refused("was not written by this batch", "a", "b")
         self.refused("was not written by this batch", "a", "b", restart=True)
         assert not (self.folder / "out.csv.progress").exists()
+        before = self.out.read_bytes()
         assert self.run("a", "b", overwrite=True) == ["a", "b"]
+        assert self.run("a", "b", overwrite=True) == []
+        assert (self.folder / "out.csv.progress" / "previous.csv").read_bytes() == before
 
     def test_nor_are_edits(self):
         self.out.write_text("my notes")
@@ -284,6 +316,7 @@ class TestAnOutputThatIsThere:
 
     def test_two_agents_answers_are_not_mixed(self):
         self.refused(r"other settings \(instructions: none\)", "a", "b", "c", instructions="Be brief.")
+        self.refused("other settings", "a", "b", instructions="Be brief.", overwrite=True)
         assert self.run("a", "b", instructions="Be brief.", restart=True) == ["a", "b"]
 
     def test_a_second_batch_may_not_write_it_meanwhile(self):
@@ -311,7 +344,7 @@ def test_a_batch_that_was_stopped_under_the_first_format_goes_on(tmp_path):
     summary = Batch(questions(tmp_path, "一", "two", "一"), tmp_path / "out.csv").run(Agent(FakeModel(echo)))
     assert summary.earlier == 1
     assert column(tmp_path / "out.csv", "answer") == ["stored", "re two", "re 一"]
-    assert column(tmp_path / "out.csv", "run_id")[1] == "b363ed4f233ab9a2e240"
+    assert column(tmp_path / "out.csv", "run_id")[1] == "b7c351e9d2c510bc5f20"
 
 
 @pytest.mark.parametrize(

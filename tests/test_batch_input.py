@@ -107,6 +107,18 @@ def test_encodings_and_line_ends(read, name, encoding, ending):
         ("a.csv", "id,question\n1,one\n\ufeffid,question\n2,two\n\x1a", ["one", "two"]),
         ("a.csv", "```csv\nquestion,id\none,1\n```\n", ["one"]),
         ("a.csv", "id,question,note\n1,one\n2\n", ["one", None]),
+        ("a.csv", "Query:,SELECT 1\nid,question\n1,What is a?\n", ["What is a?"]),
+        ("a.csv", "问题：,2024年常见问题,\n序号,问题,备注\n1,怎么退款,无\n", ["怎么退款"]),
+        ("a.csv", "question,type\nExplain tides,question\nIt broke,bug\n", ["Explain tides", "It broke"]),
+        ("a.csv", "question\nQuery, sort\nWhy, Al?\nHi\nBye\n", ["Query, sort", "Why, Al?", "Hi", "Bye"]),
+        ("a.csv", "id,question,lang\n1,one,en\nid,lang,question\n2,fr,deux\n", ["one", "deux"]),
+        ("a.txt", "问题，怎么解决？\n你好，你是谁？\n", ["问题，怎么解决？", "你好，你是谁？"]),
+        ("a.txt", "Query, then sort\nHello\n", ["Query, then sort", "Hello"]),
+        ("a.txt", "My list\nid,question\n1,one\n", ["one"]),
+        ("a.txt", '"Say ""hi"""\r\n"two\nlines"\r\n'.encode("utf-16"), ['Say "hi"', "two\nlines"]),
+        ("a.txt", "População?\nE a instalação?".encode("cp1252"), ["População?", "E a instalação?"]),
+        ("a.txt", "What’s the café’s Größe?".encode("cp1252"), ["What’s the café’s Größe?"]),
+        ("a.txt", "python和java".encode("gbk"), ["python和java"]),
         ("a.xlsx", "id,question\n1,one\n", ["one"]),
         ("a.txt", "问题\n你好\n", ["你好"]),
         ("a.txt", "id,question\n1,one\n", ["one"]),
@@ -127,6 +139,9 @@ def test_layouts(read, name, content, expected):
         ("a.csv", "question,query\na,b\n", "question and query. The columns found are: question, query"),
         ("a.csv", "question,question\na,b\n", "columns found are: question, question_2"),
         ("a.csv", "text,type\nhello there,question\nit broke,complaint\n", "columns found are: text, type"),
+        ("a.csv", "n,title,label\n1,How?,question\n2,Crash,good first issue\n", "found are: n, title, label"),
+        ("a.csv", "id,描述,类型\n1,怎么退款,问题\n2,加功能,Bug反馈\n", "found are: id, 描述, 类型"),
+        ("a.json", '{"question": {"0": "one"}}', 'orient="records"'),
         ("a.csv", "1,Is it one?\n2,Is it two?\n", "add a header row"),
         ("a.csv", "id,question\n1,What is 1,000?\n", "Line 2 has 3 cells, but the header has 2"),
         ("a.csv", 'id,question\n1,"one\n2,two\n3,three\n', "Line 2 opens a quote"),
@@ -135,7 +150,7 @@ def test_layouts(read, name, content, expected):
         ("a.txt", "一二三四五六七八九十\n".encode() + b"caf\xe9\n", "Line 2 is not valid utf-8"),
         ("a.txt", "one\ntwo\n".encode("utf-16")[:-1], "not valid utf-16-le"),
         ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01\x02", "not text"),
-        ("a.jsonl", '{"question": "one"}\n{"question": "tw\n', "Line 2 is not JSON"),
+        ("a.jsonl", '{"question": "one"}\n{"question": "tw\n', "Line 2 is not whole JSON"),
         ("a.jsonl", '{"id": 1}\n{"text": "b"}\n', "columns found are: id, text"),
         ("a.jsonl", '{"question": ["a"]}\n', "question is not text"),
         ("a.jsonl", "7\n", "Line 1 is not an object"),
@@ -157,6 +172,15 @@ def test_a_column_can_be_named(read):
     assert asked(read("a.jsonl", '{"question": "a", "Text": "d"}', column="text")) == ["d"]
     with pytest.raises(UsageError, match=r"No column is called 'text'\. The columns found are: id, question"):
         read("a.csv", delimited(TABLE), column="text")
+
+
+def test_a_guessed_encoding_is_shown_and_can_be_corrected(read, caplog):
+    content = "問題\n今天天氣如何？\n".encode("big5")
+    assert asked(read("a.csv", content, encoding="big5")) == ["今天天氣如何？"] and not caplog.text
+    read("a.txt", "plain\n北京的天气\n".encode("gbk"))
+    assert "Read as gb18030, as in: 北京的天气" in caplog.text
+    with pytest.raises(UsageError, match="no encoding 'hex'"):
+        read("a.csv", content, encoding="hex")
 
 
 def test_an_encoding_shows_only_far_into_a_file(read):

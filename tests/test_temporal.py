@@ -7,6 +7,7 @@ import json
 import os
 import signal
 import threading
+import time
 from collections import Counter
 
 import pytest
@@ -16,8 +17,8 @@ from temporalio.worker import Replayer
 from react_agent import Agent, Limits, ToolContext, temporal, tool
 from react_agent.batch import Batch
 from react_agent.errors import AuthError, RequestError, UsageError
-from react_agent.temporal import Cluster
-from react_agent.temporal.workflow import RunWorkflow
+from react_agent.temporal import Cluster, submitter
+from react_agent.temporal.workflow import SILENCE, RunWorkflow
 from react_agent.testing import FakeModel
 from tests.batches import TOOLS, asked, column, echo, numbered, questions, rows_in, sender, sent
 from tests.cluster import TemporalServer, needs_temporal, running, serving
@@ -188,12 +189,12 @@ class TestOneRun:
 
         calls, model = [], FakeModel([action("send", to="a"), answer("Done.")])
         agent = Agent(model, tools=[tool(send, idempotent=idempotent)])
-        submitter = threading.Thread(target=one_row)
+        thread = threading.Thread(target=one_row)
         with serving(agent, cluster):
-            submitter.start()
+            thread.start()
             assert eventually(lambda: calls)
         with serving(agent, cluster):
-            submitter.join()
+            thread.join()
         assert len(calls) == 1 + idempotent
         assert ("Observation: sent" if idempotent else "outcome is unknown") in last(model.requests[1])
 
@@ -223,6 +224,52 @@ class TestOneRun:
         history = server.history(row["run_id"])
         assert history.events[0].workflow_execution_started_event_attributes.continued_execution_run_id
         assert max(event.ByteSize() for event in history.events) < 2_000_000
+
+    def test_a_long_direct_result_stays_whole(self, cluster, one_row):
+        calls = [
+            {"id": n, "function": {"name": "fetch", "arguments": f'{{"size": {n}}}'}} for n in ("150000", "1")
+        ]
+        fetch = tool(lambda size: "x" * int(size), name="fetch", return_direct=True)
+        with serving(Agent(FakeModel([{"tool_calls": calls}]), tools=[fetch], protocol="functions"), cluster):
+            assert len(one_row()["answer"]) == 150_003
+
+    def test_a_tool_that_blocks_its_event_loop_does_not_silence_the_worker(self, cluster, one_row):
+        async def slow() -> str:
+            time.sleep(SILENCE.seconds + 4)
+            return "Finished."
+
+        with serving(Agent(FakeModel([action("slow")]), tools=[tool(slow, return_direct=True)]), cluster):
+            assert one_row()["answer"] == "Finished."
+
+    def test_a_verdict_is_kept_while_no_worker_is_there(self, command, server, cluster, one_row):
+        model = FakeModel([action("send", to="a"), answer("Done.")])
+        agent = Agent(model, tools=[counting([], "send", needs_approval=True)])
+        with serving(agent, cluster):
+            run_id = one_row()["run_id"]
+        server.ask(run_id, lambda handle: handle.signal("approve", "ignored"))
+        with running(command, "resume", run_id, "--approve", "--temporal", server.address) as resume:
+            assert eventually(lambda: server.history(run_id).to_json().count("EXECUTION_SIGNALED") == 2)
+            with serving(agent, cluster):
+                assert resume.wait(60) == 0
+
+    def test_two_submitters_that_saw_one_failure_start_it_once(self, cluster, one_row, tmp_path, monkeypatch):
+        """The slower one holds records from before the call that the faster one has had made."""
+        calls, model = (
+            [],
+            FakeModel([RequestError("1"), action("send", to="a"), RequestError("2"), action("send", to="a")]),
+        )
+        ending = submitter.ending
+
+        async def overtaken(handle):
+            monkeypatch.setattr(submitter, "ending", ending)
+            await Batch(tmp_path / "in.txt", tmp_path / "other.csv").arun(cluster)
+            return await ending(handle)
+
+        with serving(Agent(model, tools=[counting(calls, "send")]), cluster):
+            one_row()
+            monkeypatch.setattr(submitter, "ending", overtaken)
+            assert one_row()["reason"] == "2"
+        assert calls == [("send", "a")]
 
     def test_what_cannot_fit_fails_its_row_clearly(self, tmp_path, cluster):
         sizes = {"long": 1_000_000, "longer": 1_900_000}
@@ -267,6 +314,9 @@ def test_a_second_submission_is_harmless(tmp_path, cluster):
             rows_in(tmp_path / "one.csv") == rows_in(tmp_path / "two.csv") == rows_in(tmp_path / "three.csv")
         )
         assert Batch(source, tmp_path / "one.csv", restart=True).run(cluster).earlier == 0
+        newer = rows_in(tmp_path / "one.csv")
+        (tmp_path / "one.csv").unlink()
+        assert jobs[0].run(cluster).earlier == 3 and rows_in(tmp_path / "one.csv") == newer
     assert len(model.requests) == 6
 
 
@@ -280,7 +330,7 @@ def test_keys_stay_out_of_the_history_and_a_bad_one_stops_the_batch(command, ser
         running(command, "worker", *on(cluster), *using(model), env={"OPENAI_API_KEY": key}),
     ):
         done = command(*arguments)
-        assert done.returncode == 1 and "Stopped at 0 of 50" in done.stderr and len(model.requests) <= 8
+        assert done.returncode == 1 and "0 answered" in done.stderr and len(model.requests) <= 8
         assert model.requests[0].headers["authorization"] == f"Bearer {key}"
         replies.append(answer("ok"))
         assert command(*arguments).returncode == 0
@@ -305,7 +355,7 @@ def test_a_worker_that_is_told_to_stop_finishes_its_call(command, cluster):
             worker.send_signal(signal.SIGTERM)
             assert eventually(lambda: "Stopping" in (folder / "log").read_text())
             (folder / "hold-a").unlink()
-            assert worker.wait(30) == 130
+            assert worker.wait(30) == 0
         with running(command, *arguments):
             assert batch.wait(60) == 0
     assert column(folder / "out.csv", "answer") == ["sent to a"]

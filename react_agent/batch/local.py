@@ -1,6 +1,8 @@
 """Answering rows in this process."""
 
 import contextlib
+import logging
+import os
 from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
@@ -16,32 +18,45 @@ from react_agent.state import State
 from react_agent.store.journal import Journal
 from react_agent.threads import off_loop
 
+_log = logging.getLogger("react_agent")
+
 
 class Local:
     def __init__(self, config: Config, spare_journal: Path) -> None:
         """`spare_journal` is for an agent that has none: only a recorded run survives a kill."""
         self._config = config
-        self._spare = Journal(spare_journal)
-        self._journal = config.journal or self._spare
+        self._spare = spare_journal
         self.scope: str | None = None
+        self.place = os.fspath(config.journal.path) if config.journal else ""
         self.slots = backend_of(config.model).slots
         self.setup = {
             "model": config.model.name,
             "tools": ", ".join(sorted(tool.name for tool in config.tools)),
             "instructions": config.instructions,
             "protocol": config.protocol.name,
+            "language": config.language or "",
         }
 
     @contextlib.asynccontextmanager
-    async def connect(self) -> AsyncIterator[Answer]:
+    async def connect(self, other_places: list[str]) -> AsyncIterator[Answer]:
         await aio.run(lambda driver: prepare(driver, self._config))
-        try:
-            yield self._answer
-        finally:
-            self._spare.close()
+        with contextlib.ExitStack() as opened:
+            own = self._config.journal or opened.enter_context(contextlib.closing(Journal(self._spare)))
+            others = []
+            for place in other_places:
+                if (path := Path(place or self._spare)).is_file():
+                    others.append(opened.enter_context(contextlib.closing(Journal(path))))
+                elif place:
+                    _log.warning(
+                        f"Rows that were left unfinished in {place} cannot be found, and start over."
+                    )
+            yield partial(self._answer, own, others)
 
-    async def _answer(self, run_id: str, question: str) -> tuple[Outcome, bool]:
-        session = partial(sessions.ensure, self._config, self._journal, Run(run_id, question))
+    async def _answer(
+        self, own: Journal, others: list[Journal], run_id: str, question: str
+    ) -> tuple[Outcome, bool]:
+        journal = next((each for each in others if each.has(run_id)), own)
+        session = partial(sessions.ensure, self._config, journal, Run(run_id, question))
         try:
             return Outcome.of(await aio.run(session)), False
         except RunBusyError as error:
@@ -49,5 +64,5 @@ class Local:
         except StoreError:
             raise
         except Exception as error:
-            run = await off_loop(self._journal.load, run_id)
+            run = await off_loop(journal.load, run_id)
             return Outcome.failure(error, State(run.records).usage), False

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from react_agent import errors
-from react_agent.records import Usage
+from react_agent.records import Nested, Observed, Record, Usage
 from react_agent.result import Result, Status
 from react_agent.text import well_formed
 
@@ -22,6 +22,7 @@ class Outcome:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     error: str | None = None  # for a failure, the name of its class
+    in_doubt: bool = False  # a call was cut short, and nobody knows whether it took effect
 
     @staticmethod
     def of(result: Result) -> "Outcome":
@@ -34,6 +35,7 @@ class Outcome:
             reason=reason,
             prompt_tokens=result.usage.prompt_tokens,
             completion_tokens=result.usage.completion_tokens,
+            in_doubt=any(map(_is_interrupted, result._run.records)),
         )
 
     @staticmethod
@@ -68,6 +70,12 @@ class Outcome:
         return error
 
 
+def _is_interrupted(record: Record) -> bool:
+    if isinstance(record, Nested):
+        return _is_interrupted(record.record)
+    return isinstance(record, Observed) and record.outcome == "interrupted"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     """Counts of a batch's rows, those of earlier attempts included."""
@@ -77,12 +85,13 @@ class Summary:
     gave_up: int = 0
     needs_approval: int = 0
     failed: int = 0
+    skipped: int = 0  # rows with no question that could be asked
     earlier: int = 0  # rows that had ended already, and were not asked again
     tokens: int = 0
 
     @property
     def done(self) -> int:
-        return self.answered + self.gave_up + self.needs_approval + self.failed
+        return self.answered + self.gave_up + self.needs_approval + self.failed + self.skipped
 
     def _with(self, outcome: Outcome, *, earlier: bool) -> "Summary":
         return replace(
@@ -104,5 +113,7 @@ class Answerer(Protocol):
     slots: int | None  # the most rows that it can take at once
     # Where it is set, the same questions get the same run ids, whoever submits them to this scope.
     scope: str | None
+    place: str  # where its runs' records are
 
-    def connect(self) -> AbstractAsyncContextManager[Answer]: ...
+    def connect(self, other_places: list[str]) -> AbstractAsyncContextManager[Answer]:
+        """`other_places` may have runs that earlier attempts began."""

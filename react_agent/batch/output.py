@@ -24,6 +24,7 @@ class Output:
         self.writer = writer_for(path)
         self.path = path.resolve()
         self.folder = self.path.with_name(f"{self.path.name}.progress")
+        self.spare_journal = self.folder / "runs" / "runs.db"  # for an agent that has none
         self._writing = threading.Lock()
         if not self.path.parent.is_dir():
             raise UsageError(f"There is no folder {self.path.parent} for the output. Create it first.")
@@ -43,12 +44,16 @@ class Output:
         if any(ours):
             raise UsageError(
                 f"{self.path} has been changed since this batch wrote it. Keep a copy if you need one, and "
-                "pass --overwrite to write it again. No row that has been answered is asked twice."
+                "pass --overwrite to write it again from the answers so far."
             )
         raise UsageError(
             f"{self.path} exists, and was not written by this batch. Choose another output, or pass "
             "--overwrite to replace it."
         )
+
+    def keep_a_copy(self) -> None:
+        with self._explaining():
+            shutil.copyfile(self.path, self.folder / f"previous{self.path.suffix}")
 
     def write(self, progress: Progress) -> None:
         """Write the rows that have an outcome, if there are any."""

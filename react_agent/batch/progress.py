@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,7 +44,7 @@ _SCHEMA = Schema(
     ],
 )
 _OUTCOME = ("status", "answer", "reason", "prompt_tokens", "completion_tokens")
-_ENDED = "status IN ('answered', 'gave_up')"
+_ENDED = "status IN ('answered', 'gave_up', 'skipped')"
 _JOINED = "rows LEFT JOIN outcomes USING (digest, copy)"
 _ORPHAN = "NOT EXISTS (SELECT 1 FROM rows WHERE digest = outcomes.digest AND copy = outcomes.copy)"
 _PAGE = 200  # rows
@@ -74,13 +74,10 @@ class Progress:
         with self._database.transaction(write=True) as connection:
             _note(connection, facts)
 
-    def load(
-        self, rows: Iterable[Row], *, may_drop: bool, seed: Callable[[str], str] | None, **facts: Any
-    ) -> None:
+    def load(self, rows: Iterable[Row], *, afresh: bool, may_drop: bool, **facts: Any) -> None:
         """Take these rows in place of those before, or else change nothing.
 
-        `may_drop` allows for answered rows that have left the input. With `seed` the batch begins afresh:
-        from the questions' digest it gives the seed of the run ids.
+        `afresh` forgets every outcome, and `may_drop` allows for answered rows that have left the input.
         """
         columns: dict[str, None] = {}
         whole = hashlib.sha256()
@@ -95,9 +92,9 @@ class Progress:
                     "FROM rows WHERE digest = ?",
                     (position, digest, question, dumps(row.cells), digest),
                 )
-            if seed:
+            if afresh:
                 connection.execute("DELETE FROM outcomes")
-                facts["seed"] = seed(whole.hexdigest())
+                facts["digest"] = whole.hexdigest()
             gone = connection.execute(
                 f"DELETE FROM outcomes WHERE {_ORPHAN} AND status = 'answered'"
             ).rowcount
@@ -115,25 +112,30 @@ class Progress:
 
     def ended(self) -> Summary:
         """A count of all rows, and of those that need no further attempt."""
+        query = f"SELECT status, count(*), total(prompt_tokens + completion_tokens), {_ENDED} FROM {_JOINED}"
         with self._database.transaction() as connection:
-            rows, answered, gave_up, tokens = connection.execute(
-                "SELECT count(*), count(CASE status WHEN 'answered' THEN 1 END), "
-                "count(CASE status WHEN 'gave_up' THEN 1 END), "
-                f"total(CASE WHEN {_ENDED} THEN prompt_tokens + completion_tokens END) FROM {_JOINED}"
-            ).fetchone()
+            groups = connection.execute(f"{query} GROUP BY status").fetchall()
+        counts = {status: count for status, count, _, has_ended in groups if has_ended}
         return Summary(
-            rows=rows, answered=answered, gave_up=gave_up, earlier=answered + gave_up, tokens=int(tokens)
+            rows=sum(count for _, count, _, _ in groups),
+            earlier=counts.get("answered", 0) + counts.get("gave_up", 0),
+            tokens=int(sum(tokens for _, _, tokens, has_ended in groups if has_ended)),
+            **counts,
         )
 
     def left(self) -> Iterator[Entry]:
-        return self._entries(f"status IS NULL OR NOT {_ENDED}")
+        """New rows first, so that one that always fails cannot hold them up."""
+        with self._database.transaction() as connection:
+            latest = connection.execute("SELECT coalesce(max(rowid), 0) FROM outcomes").fetchone()[0]
+        yield from self._entries("status IS NULL")
+        yield from self._entries(f"NOT {_ENDED} AND outcomes.rowid <= {latest}")
 
     def attempted(self) -> Iterator[Entry]:
         return self._entries("status IS NOT NULL")
 
     def _entries(self, where: str) -> Iterator[Entry]:
         """In input order, and a page at a time, so that no transaction stays open."""
-        seed, position = f"{self.fact('seed')} {self.fact('scope')}", -1
+        seed, position = dumps([self.fact(name) for name in ("digest", "salt", "scope")]), -1
         query = f"SELECT * FROM {_JOINED} WHERE position > ? AND ({where}) ORDER BY position LIMIT {_PAGE}"
         while True:
             with self._database.transaction() as connection:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import Callable, Iterator
 
@@ -13,7 +14,8 @@ from react_agent.errors import AgentError, AuthError, ContentFilterError, Contex
 from react_agent.result import Status
 from react_agent.threads import off_loop
 
-_MAX_FAILURES = 50  # in a row
+_MAX_FAILURES, _MAX_REFUSALS = 50, 3  # in a row
+_log = logging.getLogger("react_agent")
 
 
 class Work:
@@ -22,7 +24,8 @@ class Work:
         self._output = output
         self._report = report
         self._summary = progress.ended()
-        self._failures = 0
+        self._failures = self._refusals = 0
+        self._has_worked = False
 
     async def run(self, answerer: Answerer, concurrency: int) -> Summary:
         self._report(self._summary)
@@ -30,7 +33,8 @@ class Work:
         if not left:
             return self._summary
         entries = self._progress.left()
-        async with answerer.connect() as answer:
+        other_places = [place for place in self._progress.fact("places") if place != answerer.place]
+        async with answerer.connect(other_places) as answer:
             count = min(concurrency, answerer.slots or concurrency, left)
             takers = [asyncio.create_task(self._take(entries, answer)) for _ in range(count)]
             tasks = [*takers, asyncio.create_task(self._refresh_output())]
@@ -47,25 +51,31 @@ class Work:
             try:
                 question = checked_question(entry.question)
             except UsageError as error:
-                await self._keep(entry, Outcome.failure(error), earlier=False)
+                await self._keep(entry, Outcome(status="skipped", reason=str(error)), earlier=False)
                 continue
             outcome, earlier = await answer(entry.run_id, question)
-            failure = outcome.exception() if outcome.status == Status.FAILED else None
-            if isinstance(failure, AuthError | QuotaError):  # every other row would fail too
-                raise failure
             await self._keep(entry, outcome, earlier=earlier)
-            self._watch_for_outage(entry, failure)
+            if outcome.in_doubt and outcome.status != Status.NEEDS_APPROVAL:
+                _log.warning(f"Run {entry.run_id} had a tool call cut short. Check whether it took effect.")
+            if outcome.status == Status.FAILED:
+                self._consider_stopping(entry, outcome.exception())
+            else:
+                self._has_worked, self._refusals, self._failures = True, 0, 0
 
     async def _keep(self, entry: Entry, outcome: Outcome, *, earlier: bool) -> None:
         await off_loop(self._progress.save, entry, outcome)
         self._summary = self._summary._with(outcome, earlier=earlier)
         self._report(self._summary)
 
-    def _watch_for_outage(self, entry: Entry, failure: AgentError | None) -> None:
-        """Rows that have failed before do not count, or they could hold up the rest for ever."""
-        if not failure:
-            self._failures = 0
-        elif not entry.outcome and not isinstance(failure, ContentFilterError | ContextError):
+    def _consider_stopping(self, entry: Entry, failure: AgentError) -> None:
+        """Raise it, if every other row would fail too."""
+        if isinstance(failure, AuthError):
+            # A key that has just worked may not be at fault: a firewall refuses some questions with 403.
+            self._refusals += 1
+        if isinstance(failure, QuotaError) or self._refusals >= (_MAX_REFUSALS if self._has_worked else 1):
+            raise failure
+        # Rows that have failed before are likely to again, and say nothing about the service.
+        if not entry.outcome and not isinstance(failure, ContentFilterError | ContextError):
             self._failures += 1
             if self._failures >= _MAX_FAILURES and self._summary.done < self._summary.rows:
                 raise type(failure)(f"{_MAX_FAILURES} rows in a row failed, so the batch stopped: {failure}")

@@ -19,7 +19,8 @@ MAX_SHEET_ROWS = 1_048_575  # under the header
 _MAX_CELL = 32_767  # UTF-16 units
 _CUT = " [… cut to fit a cell. A .jsonl output holds the whole text.]"
 
-_FORMULA = re.compile(r"[\t\r]|[\s\0]*[-+=@－＋＝＠]")
+# Where one could start. An Excel that expects semicolons begins a new cell at each.
+_FORMULA = re.compile(r"^(?=[\t\r]|[\s\0]*[-+=@－＋＝＠])|(?<=;)(?=[-+=@])")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 # What XML cannot hold, and the underscore of what would be taken for its escape.
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -51,8 +52,9 @@ def _csv(path: Path, columns: Sequence[str], rows: Rows) -> None:
 
 
 def _defused(value: Any) -> Any:
-    is_formula = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
-    return f"'{value}" if is_formula else value
+    if not isinstance(value, str) or _NUMBER.fullmatch(value):
+        return value
+    return _FORMULA.sub("'", value)
 
 
 def workbook(path: Path, columns: Sequence[str], rows: Rows) -> None:

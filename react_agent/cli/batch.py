@@ -13,7 +13,8 @@ from react_agent.cli.cluster import cluster_options, refuse_workers_options, tak
 from react_agent.cli.meter import Meter, counts
 from react_agent.cli.options import Options, agent_options, json_option, pace_options
 from react_agent.cli.terminal import ExitStatus, as_json, put, say, show_log, stdout_to_stderr
-from react_agent.errors import AgentError
+from react_agent.errors import AgentError, UsageError
+from react_agent.resources import allow_many_files
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
 
@@ -30,6 +31,7 @@ from react_agent.store.journal import Journal
 )
 @click.option("--column", metavar="NAME", help="The column of questions [question, query or 问题].")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option("--encoding", metavar="NAME", help="Such as big5. UTF-8, UTF-16 and GBK need none.")
 @pace_options
 @click.option("--overwrite", is_flag=True, help="Replace OUT even if it holds something else.")
 @click.option("--restart", is_flag=True, help="Forget the answers so far, and ask every row again.")
@@ -45,12 +47,17 @@ def batch(source: Path, output: Path, json_output: bool, **given: Any) -> int:
     show_log()
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles and other parts that are not read
     cluster = take_cluster(given)
-    chosen = {name: given.pop(name) for name in ("column", "sheet", "concurrency", "overwrite", "restart")}
+    chosen = {
+        name: given.pop(name)
+        for name in ("column", "sheet", "encoding", "concurrency", "overwrite", "restart")
+    }
     if cluster:
         refuse_workers_options(given | {"yes": False})
     chosen |= {name: given.pop(name) for name in ("rpm", "tpm")}
     no_store, meter = given.pop("no_store"), Meter()
     job = Batch(source, output, approve=given["yes"] or None, on_progress=meter.show, **chosen)
+    again = "The same command" + " without --restart" * chosen["restart"]
+    allow_many_files()
     try:
         with stdout_to_stderr(), meter:
             if cluster:
@@ -59,34 +66,31 @@ def batch(source: Path, output: Path, json_output: bool, **given: Any) -> int:
                 options = Options(**given).settled()
                 journal = None if no_store else Journal(default_path(), options=options.to_record())
                 summary = job.run(options.agent(journal, attended=False))
-    except (AgentError, KeyboardInterrupt):
-        if meter.latest:
-            say(f"Stopped at {counts(meter.latest)}. The same command does what is left.", "yellow")
+    except (AgentError, KeyboardInterrupt) as error:
+        if meter.latest and not isinstance(error, UsageError):
+            meanwhile = " The workers finish the rows that they have." * bool(cluster)
+            say(f"Stopped at {counts(meter.latest)}.{meanwhile} {again} does what is left.", "yellow")
         raise
-    _sum_up(summary, output, time.monotonic() - meter.start)
+    closing = f"{counts(summary)}; {summary.tokens:,} tokens; {time.monotonic() - meter.start:,.1f} s."
+    say(f"{closing} Wrote {output}.", "green" if summary.answered == summary.rows else "yellow")
+    _advise(summary, again, None if no_store else f" --temporal {cluster.address}" if cluster else "")
     if json_output:
         put(as_json(asdict(summary)))
     return _exit_status(summary)
 
 
-def _sum_up(summary: Summary, output: Path, seconds: float) -> None:
-    is_whole = summary.answered == summary.rows
-    say(
-        f"{counts(summary)}; {summary.tokens:,} tokens; {seconds:,.1f} s. Wrote {output}.",
-        "green" if is_whole else "yellow",
-    )
+def _advise(summary: Summary, again: str, resume_options: str | None) -> None:
     if summary.earlier:
+        say(f"{summary.earlier:,} had been done earlier, and were not asked again. --restart asks every row.")
+    if summary.failed or summary.skipped:
         say(
-            f"{summary.earlier:,} had been done earlier, and were not asked again. --restart asks every row.",
-            "dim",
+            "The reason column says what went wrong."
+            + f" {again} retries failed rows." * bool(summary.failed)
         )
-    if summary.failed:
-        say("The reason column says why a row failed. The same command tries those again.", "dim")
     if summary.needs_approval:
-        say(
-            "To approve every waiting call, add --yes. `react-agent resume RUN_ID` takes them one by one.",
-            "dim",
-        )
+        say(f"{again}, with --yes, approves every call.")
+        if resume_options is not None:
+            say(f"For a single one: react-agent resume RUN_ID --approve{resume_options}")
 
 
 def _exit_status(summary: Summary) -> ExitStatus:
@@ -94,4 +98,4 @@ def _exit_status(summary: Summary) -> ExitStatus:
         return ExitStatus.SERVICE_ERROR
     if summary.needs_approval:
         return ExitStatus.NEEDS_APPROVAL
-    return ExitStatus.GAVE_UP if summary.gave_up else ExitStatus.ANSWERED
+    return ExitStatus.GAVE_UP if summary.gave_up or summary.skipped else ExitStatus.ANSWERED

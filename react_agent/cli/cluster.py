@@ -1,5 +1,7 @@
 """The options that name a Temporal cluster."""
 
+import math
+import time
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -36,7 +38,7 @@ def take_cluster(given: dict[str, Any]) -> "Cluster | None":
         from react_agent.temporal import Cluster
     except ImportError as error:
         raise UsageError(str(error)) from None
-    _forward_core_log()
+    _quieten_sdk()
     return Cluster(address, **chosen)
 
 
@@ -49,13 +51,27 @@ def refuse_workers_options(given: dict[str, Any]) -> None:
         )
 
 
-def _forward_core_log() -> None:
-    """Left alone, the SDK's core writes to stdout, and warns at each of its retries."""
+def _quieten_sdk() -> None:
+    """Left alone, its core writes to stdout, and at length about each retry."""
     import logging
 
     from temporalio import runtime
 
-    forwarding = runtime.LogForwardingConfig(logging.getLogger("temporalio.core"))
+    said = -math.inf
+
+    def in_brief(record: logging.LogRecord) -> bool:
+        nonlocal said
+        if "gRPC call" not in record.getMessage():
+            return True
+        if time.monotonic() - said < 60:
+            return False
+        said, record.msg, record.args = time.monotonic(), "Temporal is not answering. Still trying.", ()
+        return True
+
+    core = logging.getLogger("temporalio.core")
+    core.addFilter(in_brief)
+    logging.getLogger("temporalio.activity").setLevel(logging.ERROR)  # a failed step shows in its row
+    forwarding = runtime.LogForwardingConfig(core, append_target_to_name=False)
     telemetry = runtime.TelemetryConfig(logging=runtime.LoggingConfig("ERROR", forwarding))
     runtime.Runtime.set_default(runtime.Runtime(telemetry=telemetry))
 

@@ -18,6 +18,7 @@ def counts(summary: Summary) -> str:
         "gave up": summary.gave_up,
         "waiting for approval": summary.needs_approval,
         "failed": summary.failed,
+        "skipped": summary.skipped,
     }
     parts = [
         f"{summary.answered:,} answered",

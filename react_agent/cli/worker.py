@@ -1,13 +1,15 @@
 """`worker`."""
 
+import contextlib
 from typing import Any
 
 import click
 
 from react_agent.cli.cluster import cluster_options, take_cluster
 from react_agent.cli.options import Options, agent_options, grace_option, pace_options
-from react_agent.cli.terminal import show_log
+from react_agent.cli.terminal import Terminated, show_log
 from react_agent.errors import UsageError
+from react_agent.resources import allow_many_files
 
 
 @click.command()
@@ -25,4 +27,6 @@ def worker(concurrency: int, rpm: float | None, tpm: float | None, grace: float,
 
     show_log()
     agent = Options(**given).settled().agent(attended=False)
-    Worker(agent, cluster, concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace).run()
+    allow_many_files()
+    with contextlib.suppress(Terminated):  # how a supervisor stops it, which is no failure
+        Worker(agent, cluster, concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace).run()

@@ -5,12 +5,12 @@ import contextlib
 import ipaddress
 import os
 import socket
-import sys
 
 import uvicorn
 from fastapi import FastAPI
 
 from react_agent.errors import UsageError
+from react_agent.resources import allow_many_files
 
 _BACKLOG = 2048
 _FAREWELL_SECONDS = 5  # for stopped work to tidy up and tell its client
@@ -51,7 +51,7 @@ def url_of(listener: socket.socket) -> str:
 
 def run(app: FastAPI, listener: socket.socket, grace: float) -> None:
     """Serve until a signal comes. Running work then has `grace` seconds, or until a second signal."""
-    _allow_files()
+    allow_many_files()
     config = uvicorn.Config(
         app,
         log_level="warning",
@@ -74,14 +74,3 @@ class _Server(uvicorn.Server):
         with contextlib.suppress(RuntimeError):  # the loop is not running, so neither is any work
             loop = asyncio.get_running_loop()
             loop.call_soon_threadsafe(loop.call_later, wait, self._capacity.stop)
-
-
-def _allow_files() -> None:
-    """Each run holds two sockets and a lock, and the usual allowance is 256 or 1,024."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with contextlib.suppress(OSError, ValueError):
-            if 0 <= soft < 10_000:
-                resource.setrlimit(resource.RLIMIT_NOFILE, (min(10_000, hard) if hard >= 0 else 10_000, hard))

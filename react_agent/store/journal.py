@@ -92,7 +92,10 @@ class Journal:
         return Entry(self._database, run, lock)
 
     def begin_or_take(self, run: Run) -> "Entry":
-        return self.take(run.id) if self._select("id = ?", (run.id,), 1) else self.begin(run)
+        return self.take(run.id) if self.has(run.id) else self.begin(run)
+
+    def has(self, run_id: str) -> bool:
+        return bool(self._select("id = ?", (run_id,), 1))
 
     def find(self, prefix: str) -> Summary:
         """The run whose id is, or starts with, `prefix`."""

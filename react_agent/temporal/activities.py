@@ -1,11 +1,11 @@
 """The activities: each advances the loop by one request or one tool call."""
 
 import asyncio
+import logging
 from dataclasses import replace
 from functools import partial
 
 from temporalio import activity
-from temporalio.exceptions import ApplicationError
 
 from react_agent import records
 from react_agent.batch.outcome import Outcome
@@ -13,15 +13,18 @@ from react_agent.config import Config
 from react_agent.drivers import aio, stepping
 from react_agent.result import result_of
 from react_agent.state import State
-from react_agent.temporal.payloads import MAX_BYTES, decode, encode, shed, size
+from react_agent.temporal.payloads import clipped, decode, encode, fitted
 from react_agent.temporal.workflow import ADVANCE, CALL, Run, Step
 
 BEAT_SECONDS = 3
+_log = logging.getLogger("react_agent")
 
 
 class Activities:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, loop: asyncio.AbstractEventLoop) -> None:
+        """Steps run on `loop`, not on the SDK's, where a tool that blocks would silence every heartbeat."""
         self._config = config
+        self._loop = loop
 
     @activity.defn(name=ADVANCE)
     async def advance(self, run: Run) -> Step:
@@ -34,45 +37,33 @@ class Activities:
         return await self._step(run, may_call=True)
 
     async def _step(self, run: Run, *, may_call: bool) -> Step:
-        before = records.Run(
-            activity.info().workflow_id or "", run.question, [], list(map(decode, run.records))
-        )
-        beating = asyncio.create_task(_beat())
+        work = self._advance(activity.info().workflow_id or "", run, may_call)
+        step = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
         try:
-            stepped = await aio.run(partial(stepping.step, self._config, before, run.verdict, may_call))
-        finally:
-            beating.cancel()
+            while not (await asyncio.wait([step], timeout=BEAT_SECONDS))[0]:
+                activity.heartbeat()
+        except asyncio.CancelledError:
+            _log.warning(f"A step of run {activity.info().workflow_id} was cut short.")
+            step.cancel()
+            raise
+        return step.result()
+
+    async def _advance(self, run_id: str, run: Run, may_call: bool) -> Step:
+        before = records.Run(run_id, run.question, [], list(map(decode, run.records)))
+        stepped = await aio.run(partial(stepping.step, self._config, before, run.verdict, may_call))
         state = State(stepped.records)
         if stepped.error:
             outcome = Outcome.failure(stepped.error, state.usage)
+            _log.warning(f"Run {run_id} failed: {outcome.reason}")
         else:
-            outcome = Outcome.of(result_of(before, state))
-        added = list(map(encode, stepped.records[len(run.records) :]))
-        step = Step(outcome, len(run.records), added, encode(stepped.if_lost) if stepped.if_lost else None)
-        return _fitted(run, step, has_ended=bool(state.ended))
-
-
-def _fitted(run: Run, step: Step, *, has_ended: bool) -> Step:
-    whole = Run(run.question, run.records + step.records)
-    if has_ended:  # nothing needs the records any more
-        whole = Run("")
-        step = replace(step, records=[]) if size(step) > MAX_BYTES else step
-    elif (
-        size(whole) > MAX_BYTES
-    ):  # with room to spare, so that the prompt's start does not change at each step
-        whole = replace(whole, records=shed(whole.records, size(whole) - MAX_BYTES * 2 // 3))
-        keep = next((n for n, old in enumerate(run.records) if old != whole.records[n]), len(run.records))
-        step = replace(step, keep=keep, records=whole.records[keep:])
-    if max(size(whole), size(step)) > MAX_BYTES:
-        raise ApplicationError(
-            f"The question and the model's replies outgrew the {MAX_BYTES:,} bytes that a run may have on "
-            "Temporal. Ask for less at a time, or run this row without Temporal.",
-            non_retryable=True,
+            outcome = Outcome.of(result_of(replace(before, records=stepped.records), state))
+        # Results that will be part of the answer stay whole until the reply's other calls are done.
+        tools = (
+            [self._config.tools.names.get(call.tool) for call in state.turns[-1].reading.calls]
+            if state.call
+            else []
         )
-    return step
-
-
-async def _beat() -> None:
-    while True:
-        await asyncio.sleep(BEAT_SECONDS)
-        activity.heartbeat()
+        is_answer = any(tool and tool.return_direct for tool in tools)
+        added = [encode(each if is_answer else clipped(each)) for each in stepped.records[len(run.records) :]]
+        step = Step(outcome, len(run.records), added, encode(stepped.if_lost) if stepped.if_lost else None)
+        return fitted(run, step, may_shed=not is_answer)

@@ -86,10 +86,11 @@ class Cluster:
         except RPCError as error:
             raise explained(error, self.namespace) from None
         except RuntimeError as error:
+            causes = re.findall(r'(?:message|error): "?([^"{}]+)', str(error))  # in a dump of Rust values
             raise UnavailableError(
-                f"Cannot reach Temporal at {self.address}, with{'' if self._tls else 'out'} TLS. Check the "
-                "address and the TLS options; `temporal server start-dev` starts a server on this machine. "
-                f"({error!s:.300})"
+                f"Cannot reach Temporal at {self.address}, with{'' if self._tls else 'out'} TLS: "
+                f"{causes[-1].strip() if causes else error!s:.200}. Check the address and the TLS options; "
+                "`temporal server start-dev` starts a server on this machine."
             ) from None
         return client
 

@@ -4,8 +4,12 @@ import json
 from dataclasses import asdict, replace
 from typing import Any
 
+from temporalio.exceptions import ApplicationError
+
 from react_agent.records import Nested, Observed, Record
+from react_agent.result import Status
 from react_agent.store.codec import dumps, from_data, to_data
+from react_agent.temporal.workflow import Run, Step
 from react_agent.text import head, tail
 from react_agent.transcript import FULL_RESULT
 
@@ -19,14 +23,38 @@ def size(payload: Any) -> int:
 
 def encode(record: Record) -> str:
     """As a string, because Temporal's converter would sort the keys of a call's arguments."""
-    return dumps(to_data(_shortened(record, 2 * FULL_RESULT)))  # a model is shown half of that at most
+    return dumps(to_data(record))
 
 
 def decode(text: str) -> Record:
     return from_data(json.loads(text))
 
 
-def shed(records: list[str], excess: int) -> list[str]:
+def clipped(record: Record) -> Record:
+    return _shortened(record, 2 * FULL_RESULT)  # a model is shown half of that at most
+
+
+def fitted(run: Run, step: Step, *, may_shed: bool) -> Step:
+    """A step that fits, and that leaves a run that does."""
+    after = Run(run.question, run.records + step.records)
+    if step.outcome.status in (Status.ANSWERED, Status.GAVE_UP):  # nothing needs the records any more
+        after = Run("")
+        step = replace(step, records=[]) if size(step) > MAX_BYTES else step
+    elif may_shed and size(after) > MAX_BYTES:
+        # With room to spare, so that the prompt's start does not change at each step.
+        after = replace(after, records=_shed(after.records, size(after) - MAX_BYTES * 2 // 3))
+        keep = next((n for n, old in enumerate(run.records) if old != after.records[n]), len(run.records))
+        step = replace(step, keep=keep, records=after.records[keep:])
+    if max(size(after), size(step)) > MAX_BYTES:
+        raise ApplicationError(
+            f"The question and the model's replies outgrew the {MAX_BYTES:,} bytes that a run may have on "
+            "Temporal. Ask for less at a time, or run this row without Temporal.",
+            non_retryable=True,
+        )
+    return step
+
+
+def _shed(records: list[str], excess: int) -> list[str]:
     """Shorten the oldest tool results, until so many bytes are saved."""
     kept = []
     for text in records:

@@ -1,32 +1,30 @@
-"""Handing runs to a cluster's workers, and waiting for their outcomes."""
+"""Handing runs to a cluster's workers."""
 
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any, TypeVar
+import uuid
+from collections.abc import AsyncIterator, Iterator
+from typing import TYPE_CHECKING
 
-from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.common.v1 import WorkflowType
+from temporalio.api.enums.v1 import WorkflowIdReusePolicy as Reuse
 from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
-from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
+from temporalio.api.workflowservice.v1 import StartWorkflowExecutionRequest
+from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.common import WorkflowIDReusePolicy
-from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
 
 from react_agent.batch.outcome import Answer, Outcome
-from react_agent.errors import AgentError, ContextError
 from react_agent.temporal.failures import Patience
+from react_agent.temporal.following import Handle, ending, follow, waiting_call, watch_for_workers
 from react_agent.temporal.payloads import MAX_BYTES, size
-from react_agent.temporal.workflow import WAITING, Run, RunWorkflow, Waiting
+from react_agent.temporal.workflow import Run, RunWorkflow
 
 if TYPE_CHECKING:
     from react_agent.temporal.cluster import Cluster
 
-T = TypeVar("T", Run, Outcome)
-Handle = WorkflowHandle[Any, Outcome]
-
-_LONGEST_PAUSE = 10  # seconds between looks at whether a run is waiting for approval
 _log = logging.getLogger("react_agent")
 
 
@@ -40,43 +38,47 @@ class Submitter:
         self._client: Client
         self.scope: str | None = f"{cluster.namespace}/{cluster.task_queue}"
         self.setup = {"task queue": self.scope}
+        self.place = f"the task queue {self.scope}"
         self.slots: int | None = None
 
     @contextlib.asynccontextmanager
-    async def connect(self) -> AsyncIterator[Answer]:
+    async def connect(self, other_places: list[str]) -> AsyncIterator[Answer]:
         self._client = await self._cluster._connect()
-        await self._patiently(self._look_for_workers)
-        yield self._answer
+        for place in other_places:
+            _log.warning(
+                f"Rows that were left unfinished in {place or 'the progress folder'} start over here. "
+                "Terminate any workflows that are still there, or a worker could run them a second time."
+            )
+        with self._watching(self._cluster.task_queue):
+            yield self._answer
 
     async def resume(self, run_id: str) -> Outcome:
         """Go on with one run. The verdict is for the call that it is waiting on, and for no later one."""
-        async with self.connect():
+        self._client = await self._cluster._connect()
+        handle = self._handle(run_id)
+        described = await self._patiently(handle.describe)
+        waiting = await waiting_call(described)
+        if waiting and self._approve is not None and not described.close_time:
+            await self._patiently(
+                lambda: handle.signal(RunWorkflow.approve, args=[self._approve, waiting.call])
+            )
+        with self._watching(described.task_queue):
             await self._patiently(lambda: self._revive(run_id))
-            if self._approve is not None:
-                await self._patiently(lambda: self._settle(self._handle(run_id)))
-                self._approve = None
-            return await self._patiently(lambda: self._follow(run_id))
+            return await self._patiently(lambda: follow(handle, None))
 
     async def _answer(self, run_id: str, question: str) -> tuple[Outcome, bool]:
         if size(run := Run(question)) > MAX_BYTES * 9 // 10:
-            error = ContextError("The question is too long for Temporal. Shorten it, or run it without.")
-            return Outcome.failure(error), False
-        is_new = await self._patiently(
-            lambda: self._start(run_id, run, WorkflowIDReusePolicy.REJECT_DUPLICATE)
-        )
+            reason = "The question is too long for Temporal. Shorten it, or run it without."
+            return Outcome(status="skipped", reason=reason), False
+        is_new = await self._patiently(lambda: self._start(run_id, run))
         had_ended = not is_new and await self._patiently(lambda: self._revive(run_id))
-        return await self._patiently(lambda: self._follow(run_id)), had_ended
+        return await self._patiently(lambda: follow(self._handle(run_id), self._approve)), had_ended
 
-    async def _start(
-        self, run_id: str, run: Run, reuse: WorkflowIDReusePolicy, queue: str | None = None
-    ) -> bool:
+    async def _start(self, run_id: str, run: Run) -> bool:
+        once = WorkflowIDReusePolicy.REJECT_DUPLICATE
         try:
             await self._client.start_workflow(
-                RunWorkflow.run,
-                run,
-                id=run_id,
-                task_queue=queue or self._cluster.task_queue,
-                id_reuse_policy=reuse,
+                RunWorkflow.run, run, id=run_id, task_queue=self._cluster.task_queue, id_reuse_policy=once
             )
         except WorkflowAlreadyStartedError:
             return False
@@ -84,70 +86,34 @@ class Submitter:
 
     async def _revive(self, run_id: str) -> bool:
         """Go on from a failed run's records. Returns whether the run had completed instead."""
-        handle = self._handle(run_id)
-        described = await handle.describe()
+        described = await self._handle(run_id).describe()
         if described.status is WorkflowExecutionStatus.FAILED:
+            _, run = await ending(self._client.get_workflow_handle(run_id, run_id=described.run_id))
+            # The raw call, for its request id: two submitters that saw one failure make one start.
+            request = StartWorkflowExecutionRequest(
+                namespace=self._cluster.namespace,
+                workflow_id=run_id,
+                workflow_type=WorkflowType(name=described.workflow_type),
+                task_queue=TaskQueue(name=described.task_queue),
+                input=await self._client.data_converter.encode_wrapper([run]),
+                request_id=str(uuid.uuid5(uuid.NAMESPACE_OID, described.run_id)),
+                workflow_id_reuse_policy=Reuse.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
+            )
             try:
-                await self._client.get_workflow_handle(run_id, run_id=described.run_id).result()
-            except WorkflowFailureError as error:
-                if details := _details(error):
-                    again = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
-                    await self._start(run_id, _build(Run, details[1]), again, described.task_queue)
+                if run:
+                    await self._client.workflow_service.start_workflow_execution(request, retry=True)
+            except RPCError as error:
+                if error.status is not RPCStatusCode.ALREADY_EXISTS:
+                    raise
         return described.status is WorkflowExecutionStatus.COMPLETED
 
-    async def _follow(self, run_id: str) -> Outcome:
-        handle, pause = self._handle(run_id), 0.5
-        ending = asyncio.create_task(_ending(handle))
+    @contextlib.contextmanager
+    def _watching(self, queue: str) -> Iterator[None]:
+        watch = asyncio.create_task(watch_for_workers(self._client, queue))
         try:
-            while not (await asyncio.wait([ending], timeout=pause))[0]:
-                waiting = await self._settle(handle)
-                if waiting and self._approve is None:
-                    return waiting.outcome
-                pause = 0.5 if waiting else min(2 * pause, _LONGEST_PAUSE)
-            return ending.result()
+            yield
         finally:
-            if not ending.cancel():
-                ending.exception()  # seen, so that asyncio does not report it
-
-    async def _settle(self, handle: Handle) -> Waiting | None:
-        """The call that the run is waiting on. If we have a verdict, it is sent."""
-        described = await handle.describe()
-        if described.close_time or described.raw_description.HasField("pending_workflow_task"):
-            return None  # the task may be a verdict, which the memo does not show yet
-        waiting: Waiting | None = await described.memo_value(WAITING, None, type_hint=Waiting)
-        if waiting and self._approve is not None:
-            await handle.signal(RunWorkflow.approve, args=[self._approve, waiting.call])
-        return waiting
-
-    async def _look_for_workers(self) -> None:
-        queue = self._cluster.task_queue
-        request = DescribeTaskQueueRequest(
-            namespace=self._cluster.namespace,
-            task_queue=TaskQueue(name=queue),
-            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
-        )
-        if not (await self._client.workflow_service.describe_task_queue(request)).pollers:
-            _log.warning(f"No worker serves the task queue {queue} yet. Runs wait for `react-agent worker`.")
+            watch.cancel()
 
     def _handle(self, run_id: str) -> Handle:
         return self._client.get_workflow_handle(run_id, result_type=Outcome)
-
-
-async def _ending(handle: Handle) -> Outcome:
-    try:
-        return await handle.result()
-    except WorkflowFailureError as error:
-        if details := _details(error):
-            return _build(Outcome, details[0])
-        # Its records are gone, so to start it again could repeat a side effect.
-        return Outcome.failure(AgentError(f"The run was ended on the Temporal server: {error.cause}"))
-
-
-def _details(error: WorkflowFailureError) -> list[dict[str, Any]]:
-    """The outcome and the run, if it was the workflow itself that failed."""
-    return list(error.cause.details) if isinstance(error.cause, ApplicationError) else []
-
-
-def _build(kind: type[T], data: dict[str, Any]) -> T:
-    """A newer worker may have added fields."""
-    return kind(**{each.name: data[each.name] for each in fields(kind) if each.name in data})

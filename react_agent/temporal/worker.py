@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+from concurrent.futures import Future
 from dataclasses import replace
 from datetime import timedelta
 
@@ -18,6 +19,7 @@ from react_agent.providers.model import backend_of
 from react_agent.temporal.activities import BEAT_SECONDS, Activities
 from react_agent.temporal.cluster import Cluster
 from react_agent.temporal.workflow import RunWorkflow
+from react_agent.threads import in_thread
 
 _log = logging.getLogger("react_agent")
 
@@ -65,9 +67,20 @@ class Worker:
 
     async def arun(self) -> None:
         """Serve until cancelled."""
-        config, cluster = replace(self._config, throttle=throttle_for(self._rpm, self._tpm)), self._cluster
+        config = replace(self._config, throttle=throttle_for(self._rpm, self._tpm))
         await aio.run(lambda driver: prepare(driver, config))
-        activities = Activities(config)
+        stop: Future[None] = Future()
+        serve = self._serve(Activities(config, asyncio.get_running_loop()), stop)
+        serving = asyncio.wrap_future(in_thread(asyncio.run, serve))
+        try:
+            await asyncio.shield(serving)
+        except asyncio.CancelledError:
+            stop.set_result(None)
+            await serving
+            raise
+
+    async def _serve(self, activities: Activities, stop: Future[None]) -> None:
+        cluster = self._cluster
         serving = worker.Worker(
             await cluster._connect(),
             task_queue=cluster.task_queue,
@@ -77,13 +90,10 @@ class Worker:
             max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
             graceful_shutdown_timeout=timedelta(seconds=self._grace),
         )
-        running = asyncio.create_task(serving.run())
-        _log.info(f"Serving the task queue {cluster.task_queue} at {cluster.address}.")
         try:
-            await asyncio.shield(running)
+            async with serving:
+                _log.info(f"Serving the task queue {cluster.task_queue} at {cluster.address}.")
+                await asyncio.wrap_future(stop)
+                _log.info(f"Stopping. Running steps have {self._grace:g} seconds to finish.")
         except RuntimeError as error:
             raise UnavailableError(f"The worker stopped: {error}: {error.__cause__}") from None
-        finally:
-            if not running.done():
-                _log.info(f"Stopping. Running steps have {self._grace:g} seconds to finish.")
-                await serving.shutdown()

@@ -93,6 +93,6 @@ async def _step(run: Run, latest: Outcome) -> Step:
             raise
         if run.if_lost:
             return Step(replace(latest, status="running"), len(run.records), [run.if_lost])
-        reason = f"No worker could finish the next step: {error.cause!s:.1000}"
+        reason = f"A step failed: {error.cause!s:.1000}"
         return Step(replace(latest, status="failed", reason=reason), len(run.records), [])
     return step

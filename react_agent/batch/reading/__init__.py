@@ -1,14 +1,18 @@
 """Reading a file of questions, a row at a time, as people really save it."""
 
+import logging
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from react_agent.batch.reading import delimited, objects, workbook
 from react_agent.batch.reading.columns import Row
+from react_agent.batch.reading.lines import TextFile
 from react_agent.errors import UsageError
 
-__all__ = ["Row", "read_rows"]
+__all__ = ["Row", "Source"]
 
+_log = logging.getLogger("react_agent")
 _TEXT_READERS = {
     **dict.fromkeys(("", ".txt", ".text"), delimited.read_plain),
     # Many programs export delimited text under a workbook's name.
@@ -18,30 +22,49 @@ _TEXT_READERS = {
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-def read_rows(path: Path, column: str | None, sheet: str | None) -> Iterator[Row]:
-    try:
-        row = None
-        for row in _rows(path, column, sheet):
-            yield row
-        if not row:
-            raise UsageError("It has no questions.")
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    except UsageError as error:
-        raise UsageError(f"Cannot read {path}. {error}") from None
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    column: str | None
+    sheet: str | None
+    encoding: str | None
+
+    def __iter__(self) -> Iterator[Row]:
+        try:
+            row = None
+            for row in self._rows():
+                yield row
+            if not row:
+                raise UsageError("It has no questions.")
+        except OSError as error:
+            raise UsageError(f"Cannot read {self.path}: {error.strerror}.") from None
+        except UsageError as error:
+            raise UsageError(f"Cannot read {self.path}. {error}") from None
+
+    def _rows(self) -> Iterator[Row]:
+        path = self.path
+        if path.exists() and not path.is_file():
+            raise UsageError("It is a folder or a pipe. Save the questions in a file.")
+        with path.open("rb") as file:
+            start = file.read(4)
+        if start == _ZIP:
+            return workbook.read_workbook(path, self.column, self.sheet)
+        if start == _OLE:
+            raise UsageError("It is an old .xls workbook, or has a password. Save it as .xlsx, with none.")
+        if self.sheet is not None:
+            raise UsageError("It is not a workbook, so leave out --sheet.")
+        if not (reader := _TEXT_READERS.get(path.suffix.lower())):
+            raise UsageError("Its name must end in .txt, .csv, .tsv, .jsonl or .xlsx, to tell its format.")
+        text = TextFile(path, self.encoding)
+        rows = reader(text, self.column)
+        return rows if self.encoding or text.encoding.startswith("utf") else _guessed(rows, text.encoding)
 
 
-def _rows(path: Path, column: str | None, sheet: str | None) -> Iterator[Row]:
-    if path.exists() and not path.is_file():
-        raise UsageError("It is a folder or a pipe. Save the questions in a file.")
-    with path.open("rb") as file:
-        start = file.read(4)
-    if start == _ZIP:
-        return workbook.read_workbook(path, column, sheet)
-    if start == _OLE:
-        raise UsageError("It is an old .xls workbook, or has a password. Save it as .xlsx, with none.")
-    if sheet is not None:
-        raise UsageError("It is not a workbook, so leave out --sheet.")
-    if not (reader := _TEXT_READERS.get(path.suffix.lower())):
-        raise UsageError("Its name must end in .txt, .csv, .tsv, .jsonl or .xlsx, to tell its format.")
-    return reader(path, column)
+def _guessed(rows: Iterator[Row], encoding: str) -> Iterator[Row]:
+    """Big5, Shift-JIS and others are valid GBK too, and only a reader can tell."""
+    example = None
+    for row in rows:
+        example = example or (None if row.question.isascii() else row.question)
+        yield row
+    if example:
+        _log.warning(f"Read as {encoding}, as in: {example:.60}. If that is garbled, give --encoding.")

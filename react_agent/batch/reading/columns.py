@@ -1,5 +1,6 @@
 """Which column holds the questions."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -27,6 +28,18 @@ def matching(names: Iterable[object], column: str | None) -> list[str]:
         return [name for name in texts if name == column]
     wanted = _USUAL if column is None else (_folded(column),)
     return [name for name in texts if len(name) < 1000 and _folded(name) in wanted]
+
+
+def unique(given: Sequence[str]) -> list[str]:
+    """Names for all of a header's cells, the blank and the repeated too."""
+    names: dict[str, None] = {}
+    for place, text in enumerate(given, 1):
+        name = stem = text or f"column_{place}"
+        copies = itertools.count(2)
+        while name in names or (name != text and name in given):
+            name = f"{stem}_{next(copies)}"
+        names[name] = None
+    return list(names)
 
 
 def unclear(fault: str, names: Sequence[str]) -> UsageError:

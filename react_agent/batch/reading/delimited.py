@@ -6,12 +6,19 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 
-from react_agent.batch.reading import table
 from react_agent.batch.reading.columns import Row, as_text
-from react_agent.batch.reading.lines import read_lines
-from react_agent.batch.reading.table import Line
+from react_agent.batch.reading.header import (
+    SAMPLE,
+    Line,
+    below,
+    find_header,
+    is_bare_list,
+    no_header,
+    usual_width,
+)
+from react_agent.batch.reading.lines import TextFile
+from react_agent.batch.reading.table import bare_rows, rows_under
 from react_agent.errors import UsageError
 from react_agent.limits import MAX_RESULT
 
@@ -20,34 +27,43 @@ _USUAL = (_NONE, ",", ";", "\t")
 _DELIMITERS = (*_USUAL, "|", "，", "；")
 
 
-def read_plain(path: Path, column: str | None) -> Iterator[Row]:
+def read_plain(file: TextFile, column: str | None) -> Iterator[Row]:
     """A question a line, unless it has a header: Excel's "Unicode Text" is a table called .txt."""
-    samples = _samples(path)
+    samples = _samples(file)
     delimiter, header = _best_header(samples, column)
-    if column is not None or (header and (delimiter == "\t" or header is samples[delimiter][0])):
-        return read_table(path, column)
-    questions = (as_text(line) for _, line in read_lines(path))
-    return (Row(question, {"question": question}) for question in questions if question)
+    if column is not None or (header and _heads_a_table(header, samples[delimiter])):
+        return read_table(file, column)
+    if file.encoding.startswith("utf-16"):  # Excel's again, which puts some cells in quotes
+        return bare_rows(_parse(file, _NONE, lenient=True))
+    return bare_rows(Line(number, [line]) for number, line in file if as_text(line))
 
 
-def read_table(path: Path, column: str | None) -> Iterator[Row]:
-    samples = _samples(path)
+def _heads_a_table(header: Line, sample: list[Line]) -> bool:
+    """As against being a question that has the word in it."""
+    if len(header.cells) == 1:
+        return header is sample[0]
+    rows = below(header, sample)
+    return header.is_names and 2 * sum(len(row.cells) >= len(header.cells) for row in rows) > len(rows)
+
+
+def read_table(file: TextFile, column: str | None) -> Iterator[Row]:
+    samples = _samples(file)
     delimiter, header = _best_header(samples, column)
     if header:
-        return table.rows_under(header, _within(header, _parse(path, delimiter)), column)
-    delimiter = max(_USUAL, key=lambda each: table.usual_width(samples[each]))
-    if column is None and delimiter == _NONE and samples[_NONE] and table.is_bare_list(samples[_NONE]):
-        return table.bare_rows(_parse(path, _NONE))
-    raise table.no_header(samples[delimiter], column)
+        return rows_under(header, _within(header, _parse(file, delimiter)), column)
+    delimiter = max(_USUAL, key=lambda each: usual_width(samples[each]))
+    if column is None and delimiter == _NONE and samples[_NONE] and is_bare_list(samples[_NONE]):
+        return bare_rows(_parse(file, _NONE))
+    raise no_header(samples[delimiter], column)
 
 
-def _samples(path: Path) -> dict[str, list[Line]]:
-    return {each: list(islice(_parse(path, each, lenient=True), table.SAMPLE)) for each in _DELIMITERS}
+def _samples(file: TextFile) -> dict[str, list[Line]]:
+    return {each: list(islice(_parse(file, each, lenient=True), SAMPLE)) for each in _DELIMITERS}
 
 
 def _best_header(samples: dict[str, list[Line]], column: str | None) -> tuple[str, Line | None]:
     """The delimiter that gives the widest header. Not csv.Sniffer: titles and prose mislead it."""
-    headers = [(each, table.find_header(sample, column)) for each, sample in samples.items()]
+    headers = [(each, find_header(sample, column)) for each, sample in samples.items()]
     return max(headers, key=lambda pair: len(pair[1].cells) if pair[1] else 0)
 
 
@@ -61,10 +77,10 @@ def _within(header: Line, lines: Iterable[Line]) -> Iterator[Line]:
         yield line
 
 
-def _parse(path: Path, delimiter: str, *, lenient: bool = False) -> Iterator[Line]:
+def _parse(file: TextFile, delimiter: str, *, lenient: bool = False) -> Iterator[Line]:
     """The rows that are not blank. csv's own leniency would let a stray quote swallow the rows below it."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RESULT))
-    unread = read_lines(path)
+    unread = iter(file)
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []  # the lines of the row that is being read
 

@@ -1,6 +1,6 @@
 """A text file's lines, in whatever encoding it has."""
 
-import io
+import codecs
 import re
 import sys
 from collections.abc import Iterator
@@ -12,19 +12,32 @@ from react_agent.files import detect_file
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Each with its number and a Unix line end. A damaged byte is an error: it would change a question."""
-    with path.open("rb") as file:
-        if not (encoding := detect_file(file, within=sys.maxsize)):
-            raise UsageError("It is not text in a known encoding. Save it as UTF-8.")
-        file.seek(len(encoding.mark))
-        with io.TextIOWrapper(file, encoding.name, "surrogateescape") as text:
-            advice = f"is not valid {encoding.name}. Mend it, and save the file as UTF-8."
+class TextFile:
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self._path = path
+        if encoding is None:
+            with path.open("rb") as file:
+                found = detect_file(file, within=sys.maxsize)
+            if not found:
+                raise UsageError("It is not text in a known encoding. Save it as UTF-8, or give --encoding.")
+            encoding = found.name
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise UsageError(
+                f"There is no encoding {encoding!r:.40}. Some are utf-8, gbk and big5."
+            ) from None
+        self.encoding = codecs.lookup(encoding).name
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        """Numbered, and with Unix line ends. A damaged byte is an error: it would change a question."""
+        advice = f"is not valid {self.encoding}. Mend it and save the file as UTF-8, or give --encoding."
+        with self._path.open(encoding=self.encoding, errors="surrogateescape") as file:
             try:
-                for number, line in enumerate(text, 1):
+                for number, line in enumerate(file, 1):
                     if _UNDECODED.search(line):
                         raise UsageError(f"Line {number} {advice}")
-                    # Joining files on Windows leaves marks in the middle, and Ctrl-Z at the end.
+                    # Joining files on Windows leaves marks in the middle too, and Ctrl-Z at the end.
                     yield number, line.lstrip("\ufeff").removesuffix("\x1a")
             except UnicodeError:
                 raise UsageError(f"Part of it {advice}") from None

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import logging
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -9,12 +10,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from react_agent.batch.reading import table
 from react_agent.batch.reading.columns import Row
-from react_agent.batch.reading.table import Line
+from react_agent.batch.reading.header import SAMPLE, Line, find_header, is_bare_list, no_header
+from react_agent.batch.reading.table import bare_rows, rows_under
 from react_agent.batch.xlsx import openpyxl
 from react_agent.errors import UsageError
 
+_log = logging.getLogger("react_agent")
 _REFERENCE = re.compile(r"\b[A-Z]{1,3}\$?\d|\[")
 
 
@@ -31,8 +33,8 @@ def read_workbook(path: Path, column: str | None, sheet: str | None) -> Iterator
         chosen = [name for name in names if sheet is None or name.strip().lower() == sheet.strip().lower()]
         if not chosen:
             raise UsageError(f"It has no sheet {sheet!r}. Its sheets are: {', '.join(names)}.")
-        samples = {name: list(islice(_lines(book, name), table.SAMPLE)) for name in chosen}
-        headers = {name: table.find_header(sample, column) for name, sample in samples.items()}
+        samples = {name: list(islice(_lines(book, name), SAMPLE)) for name in chosen}
+        headers = {name: find_header(sample, column) for name, sample in samples.items()}
         likely = [name for name in chosen if headers[name]] or [name for name in chosen if samples[name]]
         if len(likely) > 1:
             found = "; ".join(
@@ -43,11 +45,13 @@ def read_workbook(path: Path, column: str | None, sheet: str | None) -> Iterator
             )
         for name in likely:
             if header := headers[name]:
-                yield from map(_calculated, table.rows_under(header, _lines(book, name), column))
-            elif column is None and table.is_bare_list(samples[name]):
-                yield from table.bare_rows(_lines(book, name))
+                yield from map(_calculated, rows_under(header, _lines(book, name), column))
+            elif column is None and is_bare_list(samples[name]):
+                yield from bare_rows(_lines(book, name))
             else:
-                raise table.no_header(samples[name], column)
+                raise no_header(samples[name], column)
+            if others := [other for other in chosen if other != name and samples[other]]:
+                _log.warning(f"The questions are from the sheet {name}; left out: {', '.join(others)}.")
 
 
 class _Formula(str):
