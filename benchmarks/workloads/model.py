@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import time
+from collections import deque
 from typing import Any
 
 from tests.model_server import ModelServer
@@ -36,5 +37,6 @@ def _xml(key: str | None) -> str:
 
 if __name__ == "__main__":
     with ModelServer(reply, chunk_size=4) as server:  # type: ignore[no-untyped-call]
+        server.requests = deque(maxlen=1)  # a large batch would fill the memory
         print(server.url, flush=True)
         sys.stdin.read()
