@@ -48,7 +48,7 @@ def measure(agent: list[str], count: int, workers: int, *, slowly: bool) -> list
         check_answers(folder / "out.csv", count)
         events = server.history(column(folder / "out.csv", "run_id")[0]).events
     return [
-        "1 s" if slowly else "At once",
+        "1 s" if slowly else "No time",
         str(workers),
         f"{count / seconds:.1f}",
         *(f"{1000 * each / count:.0f} ms" for each in spent),

@@ -9,7 +9,8 @@ import pytest
 from tests.model_server import ModelServer
 from tests.support import ROOT, action, answer
 
-PAGES = [ROOT / "README.md", ROOT / "README.zh.md", ROOT / "docs" / "python.md", ROOT / "docs" / "server.md"]
+PAGES = [ROOT / "README.md", ROOT / "README.zh.md"]
+PAGES += [ROOT / "docs" / f"{name}.md" for name in ("python", "server", "batch")]
 
 
 def obliging_model(body):
