@@ -17,7 +17,8 @@ def obliging_model(body):
     label, _, text = body["messages"][-1]["content"].partition(": ")
     if label == "Observation":
         return answer(text)
-    return action("temperature", city="Beijing") if "temperature" in str(body) else answer("Hello!")
+    offered = "temperature" in str(body["messages"])
+    return action("temperature", city="Beijing") if offered else answer("Hello!")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -27,11 +28,13 @@ def test_examples_run(page, tmp_path, monkeypatch):
     with ModelServer(obliging_model) as server:
         monkeypatch.setenv("DASHSCOPE_API_KEY", "sk-test")
         monkeypatch.setenv("QWEN_BASE_URL", server.url)
-        printed = subprocess.check_output(
-            [sys.executable, "-W", "error", "-c", program], cwd=tmp_path, text=True
+        done = subprocess.run(
+            [sys.executable, "-W", "error", "-c", program], cwd=tmp_path, text=True, capture_output=True
         )
+    assert done.returncode == 0, done.stderr
+    assert "ResourceWarning" not in done.stderr  # one at exit leaves the status at 0
     for promised in re.findall(r"# prints: (.*)", program):
-        assert promised in printed.splitlines()
+        assert promised in done.stdout.splitlines()
 
 
 def test_links_lead_somewhere():
