@@ -22,9 +22,7 @@ import openpyxl
 from benchmarks.tables import table
 from benchmarks.workloads.model import ANSWER
 from tests.batches import rows_in
-from tests.support import ROOT
-
-COMMAND = Path(sys.executable).with_name("react-agent")
+from tests.support import EXECUTABLE, ROOT
 
 
 @contextlib.contextmanager
@@ -62,7 +60,7 @@ def measure(agent: list[str], count: int, kind: str) -> list[str]:
             sys.executable,
             "-m",
             "benchmarks.workloads.usage",
-            COMMAND,
+            EXECUTABLE,
             "batch",
             source,
             "-o",

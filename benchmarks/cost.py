@@ -9,13 +9,13 @@ import resource
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from statistics import median
 
 from benchmarks.peers.install import CACHE, OURS, PEERS, Peer, line_from, python_of, start
 from benchmarks.tables import table
 from benchmarks.workloads import lookup
 from benchmarks.workloads.run import CROWD
+from tests.support import EXECUTABLE
 
 COMMAND = f"{OURS} ask"
 REPEATS = 5
@@ -82,7 +82,7 @@ def _commands(peers: Sequence[Peer], url: str) -> Iterator[tuple[str, list[str]]
     for workload in ("steps", "long_run", "crowd"):
         yield OURS, [sys.executable, *run, workload, url]
     yield OURS, [*usage, sys.executable, *run, "once", url]
-    ask = [str(Path(sys.executable).with_name("react-agent")), "ask", "Look up 1 keys."]
+    ask = [str(EXECUTABLE), "ask", "Look up 1 keys."]
     yield COMMAND, [*usage, *ask, "-m", "openai:model", "--base-url", url, "-t", lookup.__file__]
     for peer in peers:
         yield peer.name, [python_of(peer), *run, "steps", url, peer.adapter]

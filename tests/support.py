@@ -15,6 +15,7 @@ from pathlib import Path
 from react_agent import Agent, Model, events
 
 ROOT = Path(__file__).parent.parent
+EXECUTABLE = Path(sys.executable).with_name("react-agent")
 DATA = ROOT / "tests" / "data"
 
 
@@ -126,9 +127,8 @@ class Command:
 
     def start(self, *args, env=None, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        program = Path(sys.executable).with_name("react-agent")
         options = {"cwd": self.folder, "env": os.environ | (env or {})} | pipes | options
-        return subprocess.Popen([program, *map(str, args)], **options)
+        return subprocess.Popen([EXECUTABLE, *map(str, args)], **options)
 
     @contextlib.contextmanager
     def on_terminal(self, *args, env=None):

@@ -59,9 +59,8 @@ def _load(
     overwrite: bool,
     restart: bool,
 ) -> None:
-    there, ours = output.fingerprint(), progress.fact("written") or ()
-    if not overwrite:
-        output.check(ours)
+    ours = progress.fact("written") or ()
+    there = output.fingerprint() if overwrite else output.check(ours)
     # To delete the output of a finished batch is to ask for a new one.
     afresh = restart or not progress.fact("digest") or bool(progress.fact("finished") and not there)
     if not afresh and progress.ended().earlier:

@@ -37,10 +37,10 @@ class Output:
             return _digest(self.path) if self.path.stat().st_size else None
         return None
 
-    def check(self, ours: Sequence[str | None]) -> None:
-        """Refuse a file that has none of these fingerprints."""
-        if self.fingerprint() in (None, *ours):
-            return
+    def check(self, ours: Sequence[str | None]) -> str | None:
+        """The file's fingerprint. A file that has none of ours is refused."""
+        if (there := self.fingerprint()) in (None, *ours):
+            return there
         if any(ours):
             raise UsageError(
                 f"{self.path} has been changed since this batch wrote it. Keep a copy if you need one, and "
@@ -66,8 +66,7 @@ class Output:
             self.writer(draft, [*names.values(), *_ADDED], chain([first], rows))
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
-            self.check(progress.fact("written") or ())
-            if current := self.fingerprint():
+            if current := self.check(progress.fact("written") or ()):
                 shutil.copymode(self.path, draft)
             # Both, since a kill may come on either side of the renaming.
             progress.note(written=[current, _digest(draft)])

@@ -11,7 +11,7 @@ from temporalio.api.common.v1 import WorkflowType
 from temporalio.api.enums.v1 import WorkflowIdReusePolicy as Reuse
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import StartWorkflowExecutionRequest
-from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
@@ -89,23 +89,26 @@ class Submitter:
         described = await self._handle(run_id).describe()
         if described.status is WorkflowExecutionStatus.FAILED:
             _, run = await ending(self._client.get_workflow_handle(run_id, run_id=described.run_id))
-            # The raw call, for its request id: two submitters that saw one failure make one start.
-            request = StartWorkflowExecutionRequest(
-                namespace=self._cluster.namespace,
-                workflow_id=run_id,
-                workflow_type=WorkflowType(name=described.workflow_type),
-                task_queue=TaskQueue(name=described.task_queue),
-                input=await self._client.data_converter.encode_wrapper([run]),
-                request_id=str(uuid.uuid5(uuid.NAMESPACE_OID, described.run_id)),
-                workflow_id_reuse_policy=Reuse.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
-            )
-            try:
-                if run:
-                    await self._client.workflow_service.start_workflow_execution(request, retry=True)
-            except RPCError as error:
-                if error.status is not RPCStatusCode.ALREADY_EXISTS:
-                    raise
+            if run:
+                await self._start_again(described, run)
         return described.status is WorkflowExecutionStatus.COMPLETED
+
+    async def _start_again(self, failed: WorkflowExecutionDescription, run: object) -> None:
+        """By the raw call, for its request id: two submitters that saw one failure make one start."""
+        request = StartWorkflowExecutionRequest(
+            namespace=self._cluster.namespace,
+            workflow_id=failed.id,
+            workflow_type=WorkflowType(name=failed.workflow_type),
+            task_queue=TaskQueue(name=failed.task_queue),
+            input=await self._client.data_converter.encode_wrapper([run]),
+            request_id=str(uuid.uuid5(uuid.NAMESPACE_OID, failed.run_id)),
+            workflow_id_reuse_policy=Reuse.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
+        )
+        try:
+            await self._client.workflow_service.start_workflow_execution(request, retry=True)
+        except RPCError as error:
+            if error.status is not RPCStatusCode.ALREADY_EXISTS:
+                raise
 
     @contextlib.contextmanager
     def _watching(self, queue: str) -> Iterator[None]:

@@ -29,10 +29,10 @@ def rows_under(header: Line, lines: Iterable[Line], column: str | None) -> Itera
     for line in lines:
         if line.number < header.number:
             has_title = True
-        elif sorted(line.texts) == repeat:  # joined files each have one, perhaps in another order
+        elif sorted(texts := line.texts) == repeat:  # joined files each have one, perhaps in another order
             given = list(map(as_text, line.cells))
             names = unique(given)
-        elif line.texts != ["```"]:  # copied from a chat
+        elif texts != ["```"]:  # copied from a chat
             if len(line.cells) > len(names):
                 given += [""] * (len(line.cells) - len(names))
                 names = unique(given)
