@@ -37,7 +37,7 @@ def test_only_a_labelled_answer_is_shown_as_it_arrives(reply, shown):
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_prompts_own_wording_is_neither_shown_nor_used(language):
-    prompt = (Path(__file__).parents[1] / "prompts" / language / "react.jinja").read_text(encoding="utf-8")
+    prompt = (Path(__file__).parents[1] / "react_agent" / "prompts" / language / "react.jinja").read_text(encoding="utf-8")
     answers = re.findall(r"(?m)^Final Answer: .+", prompt)
     calls = [f"Action: search\n{line}" for line in re.findall(r"(?m)^Action Input: .+", prompt)]
     assert answers and calls
