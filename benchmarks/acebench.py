@@ -41,8 +41,8 @@ from react_agent import Agent
 from react_agent.errors import UsageError
 from react_agent.evals.attempts import Attempt
 from react_agent.evals.tasks import Task, sample
-from react_agent.files import read_text
-from react_agent.result import Decision
+from react_agent.run.result import Decision
+from react_agent.support.files import read_text
 
 _TURN = re.compile(r"^(user|system):", re.MULTILINE)
 _ROLES = {"user": "user", "system": "assistant"}

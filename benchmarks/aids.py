@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from unittest.mock import patch
 
-from react_agent.coach import Coach
+from react_agent.loop.coach import Coach
 from react_agent.protocols.base import ANYTHING, Choice
 from react_agent.providers.local import LocalBackend
-from react_agent.records import Replied
-from react_agent.state import State
+from react_agent.run.records import Replied
+from react_agent.run.state import State
 
 
 class _OnlyHints(Coach):
@@ -31,8 +31,8 @@ class Stage:
 STAGES = (
     Stage("Classic prompt", "lean", lambda: patch.object(LocalBackend, "takes_grammar", False)),
     Stage("+ grammar", "lean", nullcontext),
-    Stage("+ short listing", "small", lambda: patch("react_agent.coach.Coach", return_value=None)),
-    Stage("+ hints", "small", lambda: patch("react_agent.coach.Coach", _OnlyHints)),
+    Stage("+ short listing", "small", lambda: patch("react_agent.loop.coach.Coach", return_value=None)),
+    Stage("+ hints", "small", lambda: patch("react_agent.loop.coach.Coach", _OnlyHints)),
     Stage("+ steering", "small", lambda: patch.object(Coach, "_is_guess", return_value=False)),
 )
 WHOLE = "+ checked answers"

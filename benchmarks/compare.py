@@ -28,7 +28,7 @@ from react_agent.evals.report import summarise
 from react_agent.evals.tasks import Task, sample, suite
 from react_agent.providers.local import LocalBackend
 from react_agent.providers.model import backend_of
-from react_agent.records import Reason
+from react_agent.run.records import Reason
 
 PARTS = ("tasks", "aids", "bfcl", "cost", "wait")
 STEPS = 6

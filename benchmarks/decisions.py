@@ -16,7 +16,7 @@ from react_agent.cli.options import Options, json_option, model_options
 from react_agent.errors import AgentError, ContentFilterError, ContextError, UsageError
 from react_agent.evals.attempts import RIGHT, WRONG, Attempt
 from react_agent.evals.tasks import Task
-from react_agent.result import Decision
+from react_agent.run.result import Decision
 
 Calls = list[tuple[str, dict[str, Any]]]
 

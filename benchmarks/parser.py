@@ -8,8 +8,8 @@ import time
 
 from react_agent.protocols.parser import PlanReader, ReactReader
 from react_agent.protocols.quoting import quote
-from react_agent.protocols.reading import Reader
-from react_agent.tools.toolbox import Toolbox
+from react_agent.run.reading import Reader
+from react_agent.toolkit.toolbox import Toolbox
 
 CHUNK = 4
 SIZES = (100_000, 1_000_000)

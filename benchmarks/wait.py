@@ -13,8 +13,8 @@ from statistics import median
 
 from benchmarks.tables import table
 from react_agent import Agent, Model
-from react_agent.home import home
 from react_agent.providers.model import backend_of
+from react_agent.support.home import home
 from react_agent.tools import calculator, get_time, weather
 
 MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"

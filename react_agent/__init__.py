@@ -3,12 +3,12 @@
 from react_agent import errors, events
 from react_agent.agent import Agent
 from react_agent.errors import AgentError, ToolError
-from react_agent.limits import Limits
 from react_agent.providers.model import Model
-from react_agent.records import Reason, Usage
-from react_agent.result import Decision, Result, Status, Step
-from react_agent.tools.context import ToolContext
-from react_agent.tools.tool import Tool, tool
+from react_agent.run.limits import Limits
+from react_agent.run.records import Reason, Usage
+from react_agent.run.result import Decision, Result, Status, Step
+from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.tool import Tool, tool
 
 __all__ = [
     "Agent",

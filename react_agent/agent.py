@@ -7,24 +7,24 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from react_agent.config import Approver, Config
 from react_agent.drivers import sessions, sync
+from react_agent.drivers.config import Approver, Config
 from react_agent.drivers.driver import Session
 from react_agent.errors import UsageError
 from react_agent.events import Event
-from react_agent.history import plain_messages, read_history
-from react_agent.limits import MAX_QUESTION, Limits
 from react_agent.prompts import LANGUAGES, load_prompts
 from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, Choice, Protocol
 from react_agent.protocols.functions import Functions
 from react_agent.protocols.plan import Plan
 from react_agent.protocols.react import React
 from react_agent.providers.model import Model
-from react_agent.result import Decision, Result
-from react_agent.text import well_formed
-from react_agent.tools.context import ToolContext
-from react_agent.tools.tool import Tool, tool
-from react_agent.tools.toolbox import Toolbox
+from react_agent.run.history import plain_messages, read_history
+from react_agent.run.limits import MAX_QUESTION, Limits
+from react_agent.run.result import Decision, Result
+from react_agent.support.text import well_formed
+from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.tool import Tool, tool
+from react_agent.toolkit.toolbox import Toolbox
 
 if TYPE_CHECKING:
     from react_agent.store.journal import Journal

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from react_agent.records import Outcome
-from react_agent.result import Result, ToolCall
+from react_agent.run.records import Outcome
+from react_agent.run.result import Result, ToolCall
 
 __all__ = [
     "AnswerText",

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from react_agent.protocols.grammar import plan_grammar, react_grammar
-from react_agent.tools.tool import Tool, check_arguments, invoke
+from react_agent.toolkit.tool import Tool, check_arguments, invoke
 from tests.gbnf import Llama, allows
 
 DATA = Path(__file__).parents[2] / "shared" / "acebench"

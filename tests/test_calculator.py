@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from react_agent.errors import ToolError
+from react_agent.toolkit.schema import BadArguments
+from react_agent.toolkit.tool import check_arguments, invoke
 from react_agent.tools import calculator, get_time
-from react_agent.tools.schema import BadArguments
-from react_agent.tools.tool import check_arguments, invoke
 
 RESULTS = {
     "37593 * 67": "2518731",

@@ -5,8 +5,8 @@ import pytest
 
 from react_agent.errors import UsageError
 from react_agent.protocols.grammar import plan_grammar, react_grammar
+from react_agent.toolkit.tool import Tool
 from react_agent.tools import calculator, get_time
-from react_agent.tools.tool import Tool
 from tests.gbnf import Llama, allows
 
 ODD = '天气 "\\] ::= # 😀'

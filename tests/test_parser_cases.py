@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from react_agent.protocols.parser import PlanReader, ReactReader
-from react_agent.tools.tool import Tool
-from react_agent.tools.toolbox import Toolbox
+from react_agent.toolkit.tool import Tool
+from react_agent.toolkit.toolbox import Toolbox
 
 DATA = Path(__file__).parent / "data" / "replies"
 TOOLS = Toolbox(map(Tool.from_schema, json.loads((DATA / "tools.json").read_text(encoding="utf-8"))))

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from react_agent.protocols.parser import PlainReader, PlanReader, ReactReader, read_call
-from react_agent.protocols.reading import Call, Problem
+from react_agent.run.reading import Call, Problem
 from tests.test_parser_cases import CASES, TOOLS, stream
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from react_agent.protocols.parser import PlainReader, PlanReader, ReactReader, read_call
-from react_agent.protocols.reading import Call
-from react_agent.tools.tool import Tool
-from react_agent.tools.toolbox import Toolbox
+from react_agent.run.reading import Call
+from react_agent.toolkit.tool import Tool
+from react_agent.toolkit.toolbox import Toolbox
 from tests.test_parser_cases import TOOLS, stream
 
 STEP = 'Thought: Look.\nAction: search\nAction Input: {"query": "x"}'
@@ -37,7 +37,9 @@ def test_only_a_labelled_answer_is_shown_as_it_arrives(reply, shown):
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_prompts_own_wording_is_neither_shown_nor_used(language):
-    prompt = (Path(__file__).parents[1] / "react_agent" / "prompts" / language / "react.jinja").read_text(encoding="utf-8")
+    prompt = (Path(__file__).parents[1] / "react_agent" / "prompts" / language / "react.jinja").read_text(
+        encoding="utf-8"
+    )
     answers = re.findall(r"(?m)^Final Answer: .+", prompt)
     calls = [f"Action: search\n{line}" for line in re.findall(r"(?m)^Action Input: .+", prompt)]
     assert answers and calls

@@ -14,7 +14,7 @@ from react_agent import Agent, Model
 from react_agent.errors import AuthError, QuotaError, UsageError
 from react_agent.providers.backend import Request
 from react_agent.providers.model import backend_of, key_variables, url_variables
-from react_agent.providers.vendors import VENDORS, vendors_with_keys
+from react_agent.providers.vendors.table import VENDORS, vendors_with_keys
 from react_agent.testing import FakeModel
 from tests.model_server import Failure, ModelServer, Reply
 

@@ -24,11 +24,11 @@ from react_agent.errors import (
     UsageError,
 )
 from react_agent.providers.backend import Request
-from react_agent.providers.connections import route_to
-from react_agent.providers.endpoint import Endpoint
 from react_agent.providers.model import backend_of
 from react_agent.providers.options import Options
-from react_agent.providers.vendors import OPENAI
+from react_agent.providers.vendors.table import OPENAI
+from react_agent.providers.wire.connections import route_to
+from react_agent.providers.wire.endpoint import Endpoint
 from tests.model_server import Failure, ModelServer, Raw
 
 KEY = "bce-v3/ALTAK-0123456789/abcdef"

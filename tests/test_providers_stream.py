@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 
 from react_agent.errors import ContentFilterError, RateLimitError, RequestError, UnavailableError
 from react_agent.providers.backend import Chunk, Request
-from react_agent.providers.decoder import Decoder
-from react_agent.providers.failures import Complaint
 from react_agent.providers.model import Model, backend_of
+from react_agent.providers.wire.decoder import Decoder
+from react_agent.providers.wire.failures import Complaint
 from tests.model_server import DONE, ModelServer, Raw, Reply, delta
 
 REQUEST = Request([{"role": "user", "content": "q"}])

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from react_agent import Agent, Limits
-from react_agent.providers.vendors import VENDORS
+from react_agent.providers.vendors.table import VENDORS
 from react_agent.testing import FakeModel
 from react_agent.tools.command import shell
 from tests.support import action, answer, eventually, last

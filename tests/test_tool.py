@@ -15,13 +15,11 @@ import pytest
 from pydantic import BaseModel, ConfigDict, Field
 
 from react_agent.errors import ToolError, UsageError
-from react_agent.tools import calculator, get_time
-from react_agent.tools.catalogue import BUILT_IN, built_in
-from react_agent.tools.context import ToolContext
-from react_agent.tools.function import Function
-from react_agent.tools.schema import BadArguments
-from react_agent.tools.simple import SimpleArguments
-from react_agent.tools.tool import (
+from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.function import Function
+from react_agent.toolkit.schema import BadArguments
+from react_agent.toolkit.simple import SimpleArguments
+from react_agent.toolkit.tool import (
     Tool,
     as_text,
     asks_approval,
@@ -31,8 +29,10 @@ from react_agent.tools.tool import (
     schema_in,
     tool,
 )
-from react_agent.tools.toolbox import Toolbox
-from react_agent.tools.typed import TypedArguments
+from react_agent.toolkit.toolbox import Toolbox
+from react_agent.toolkit.typed import TypedArguments
+from react_agent.tools import calculator, get_time
+from react_agent.tools.catalogue import BUILT_IN, built_in
 
 CONTEXT = object()
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import AfterValidator, BaseModel, Field
 
-from react_agent.tools.coercion import coerce
-from react_agent.tools.schema import BadArguments
-from react_agent.tools.tool import Tool, check_arguments, invoke, tool
+from react_agent.toolkit.coercion import coerce
+from react_agent.toolkit.schema import BadArguments
+from react_agent.toolkit.tool import Tool, check_arguments, invoke, tool
 
 
 class Item(BaseModel):

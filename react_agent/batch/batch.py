@@ -17,7 +17,7 @@ from react_agent.batch.work import Work
 from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.throttle import throttle_for
 from react_agent.errors import UsageError
-from react_agent.threads import off_loop
+from react_agent.support.threads import off_loop
 
 if TYPE_CHECKING:
     from react_agent.temporal import Cluster

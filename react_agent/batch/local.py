@@ -8,15 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from react_agent.batch.outcome import Answer, Outcome
-from react_agent.config import Config
 from react_agent.drivers import aio, sessions
+from react_agent.drivers.config import Config
 from react_agent.drivers.runner import prepare
 from react_agent.errors import RunBusyError, StoreError
 from react_agent.providers.model import backend_of
-from react_agent.records import Run
-from react_agent.state import State
+from react_agent.run.records import Run
+from react_agent.run.state import State
 from react_agent.store.journal import Journal
-from react_agent.threads import off_loop
+from react_agent.support.threads import off_loop
 
 _log = logging.getLogger("react_agent")
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from react_agent import errors
-from react_agent.records import Nested, Observed, Record, Usage
-from react_agent.result import Result, Status
-from react_agent.text import well_formed
+from react_agent.run.records import Nested, Observed, Record, Usage
+from react_agent.run.result import Result, Status
+from react_agent.support.text import well_formed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from react_agent.errors import UsageError
 from react_agent.store.codec import dumps
 from react_agent.store.database import Database
 from react_agent.store.migrations import Schema
-from react_agent.text import well_formed
+from react_agent.support.text import well_formed
 
 _SCHEMA = Schema(
     "progress file",

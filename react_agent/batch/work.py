@@ -11,8 +11,8 @@ from react_agent.batch.outcome import Answer, Answerer, Outcome, Summary
 from react_agent.batch.output import Output
 from react_agent.batch.progress import Entry, Progress
 from react_agent.errors import AgentError, AuthError, ContentFilterError, ContextError, QuotaError, UsageError
-from react_agent.result import Status
-from react_agent.threads import off_loop
+from react_agent.run.result import Status
+from react_agent.support.threads import off_loop
 
 _MAX_FAILURES, _MAX_REFUSALS = 50, 3  # in a row
 _log = logging.getLogger("react_agent")

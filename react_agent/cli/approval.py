@@ -3,7 +3,7 @@
 import sys
 
 from react_agent.cli.terminal import as_json, say
-from react_agent.result import ToolCall
+from react_agent.run.result import ToolCall
 
 
 def describe(call: ToolCall) -> str:

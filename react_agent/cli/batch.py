@@ -14,9 +14,9 @@ from react_agent.cli.meter import Meter, counts
 from react_agent.cli.options import Options, agent_options, json_option, pace_options
 from react_agent.cli.terminal import ExitStatus, as_json, put, say, show_log, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
-from react_agent.resources import allow_many_files
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
+from react_agent.support.resources import allow_many_files
 
 
 @click.command()

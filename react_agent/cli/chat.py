@@ -11,13 +11,13 @@ from react_agent.cli.options import Options, agent_options, json_option, no_stor
 from react_agent.cli.report import follow
 from react_agent.cli.terminal import ExitStatus, Terminated, can_ask, say, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
-from react_agent.files import decode
-from react_agent.history import Message
-from react_agent.limits import MAX_HISTORY
-from react_agent.result import Status, result_of
-from react_agent.state import State
+from react_agent.run.history import Message
+from react_agent.run.limits import MAX_HISTORY
+from react_agent.run.result import Status, result_of
+from react_agent.run.state import State
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, Summary
+from react_agent.support.files import decode
 
 _FAREWELLS = ("exit", "quit", "/exit", "/quit", "退出")
 

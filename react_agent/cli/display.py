@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from react_agent import events
 from react_agent.cli.terminal import as_json, is_fancy, one_line, printable, say, stdout_to_stderr
-from react_agent.result import Result
+from react_agent.run.result import Result
 
 if TYPE_CHECKING:
     from rich.live import Live

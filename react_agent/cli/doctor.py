@@ -13,10 +13,10 @@ from react_agent.agent import Agent
 from react_agent.cli.options import Options, json_option, model_options
 from react_agent.cli.terminal import ExitStatus, as_json, one_line, put
 from react_agent.errors import AgentError, RequestError, ServiceError
-from react_agent.limits import Limits
 from react_agent.providers.backend import Backend, Chunk, ParameterRefusedError, Request
 from react_agent.providers.model import Model, backend_of
-from react_agent.tools.tool import tool
+from react_agent.run.limits import Limits
+from react_agent.toolkit.tool import tool
 
 _SECONDS = 180
 _ENOUGH = 2000  # characters of any reply

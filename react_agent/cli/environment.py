@@ -11,9 +11,9 @@ from pathlib import Path
 
 from react_agent.cli.terminal import say
 from react_agent.errors import UsageError
-from react_agent.files import read_settings
 from react_agent.providers.model import url_variables
-from react_agent.providers.vendors import VENDORS, vendors_with_keys
+from react_agent.providers.vendors.table import VENDORS, vendors_with_keys
+from react_agent.support.files import read_settings
 
 _ADDRESS = re.compile(r"_(URL|ENDPOINT)$")
 _SECRET = re.compile(r"_(KEY|TOKEN|SECRET|AK|SK|ACCESS_CODE)$")

@@ -17,7 +17,7 @@ from react_agent.errors import AgentError, UsageError
 from react_agent.evals.attempts import RIGHT, Attempt, attempts, solve
 from react_agent.evals.report import summarise, table
 from react_agent.evals.tasks import SPLITS, Task, read_tasks, sample, suite
-from react_agent.home import home
+from react_agent.support.home import home
 
 
 @click.command("eval")

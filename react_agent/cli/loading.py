@@ -14,8 +14,8 @@ from types import ModuleType
 from typing import Any
 
 from react_agent.errors import UsageError
+from react_agent.toolkit.tool import Tool, tool
 from react_agent.tools.catalogue import BUILT_IN, built_in
-from react_agent.tools.tool import Tool, tool
 
 
 def default_tools() -> list[str]:

@@ -16,11 +16,11 @@ from react_agent.cli.environment import check_address, default_model
 from react_agent.cli.loading import anchored, default_tools, load_tools
 from react_agent.cli.terminal import can_ask, say
 from react_agent.errors import AuthError, UsageError
-from react_agent.limits import Limits
 from react_agent.prompts import LANGUAGES
 from react_agent.providers.model import Model, backend_of
+from react_agent.run.limits import Limits
+from react_agent.toolkit.tool import Tool
 from react_agent.tools.mcp import McpTools, sources
-from react_agent.tools.tool import Tool
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

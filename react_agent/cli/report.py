@@ -7,8 +7,8 @@ from react_agent.cli.display import Display
 from react_agent.cli.terminal import ExitStatus, as_json, put, say
 from react_agent.errors import AgentError
 from react_agent.events import Event
-from react_agent.records import Reason
-from react_agent.result import Result, Status
+from react_agent.run.records import Reason
+from react_agent.run.result import Result, Status
 
 _REASONS = {
     Reason.STEP_LIMIT: "the step limit was reached; --max-steps raises it",

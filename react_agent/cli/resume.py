@@ -14,7 +14,7 @@ from react_agent.cli.report import exit_status, follow
 from react_agent.cli.terminal import ExitStatus, as_json, put, say, show_log, stdout_to_stderr
 from react_agent.drivers import sync
 from react_agent.errors import UsageError
-from react_agent.result import Status
+from react_agent.run.result import Status
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
 

@@ -9,8 +9,8 @@ import click
 from react_agent.cli.approval import describe
 from react_agent.cli.options import json_option
 from react_agent.cli.terminal import as_json, one_line, put, say
-from react_agent.result import result_of
-from react_agent.state import State
+from react_agent.run.result import result_of
+from react_agent.run.state import State
 from react_agent.store.codec import to_data
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, Summary

@@ -7,10 +7,10 @@ import click
 from react_agent.cli.loading import default_tools, load_tools
 from react_agent.cli.options import Options, agent_options, json_option
 from react_agent.cli.terminal import as_json, one_line, put, say, stdout_to_stderr
+from react_agent.toolkit.signature import signature
+from react_agent.toolkit.tool import schema_in
+from react_agent.toolkit.toolbox import Toolbox
 from react_agent.tools.catalogue import BUILT_IN
-from react_agent.tools.signature import signature
-from react_agent.tools.tool import schema_in
-from react_agent.tools.toolbox import Toolbox
 
 
 @click.command()

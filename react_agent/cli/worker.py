@@ -9,7 +9,7 @@ from react_agent.cli.cluster import cluster_options, take_cluster
 from react_agent.cli.options import Options, agent_options, grace_option, pace_options
 from react_agent.cli.terminal import Terminated, show_log
 from react_agent.errors import UsageError
-from react_agent.resources import allow_many_files
+from react_agent.support.resources import allow_many_files
 
 
 @click.command()

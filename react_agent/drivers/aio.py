@@ -8,7 +8,7 @@ from typing import Any
 from react_agent.drivers.driver import CLEANUP_SECONDS, Cancel, Emit, Session, Stream, T, ignore
 from react_agent.events import Event
 from react_agent.providers.backend import Backend, Request
-from react_agent.threads import off_loop
+from react_agent.support.threads import off_loop
 
 
 async def run(session: Session[T], emit: Emit = ignore) -> T:

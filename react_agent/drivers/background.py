@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, Generic
 
 from react_agent.drivers.driver import CLEANUP_SECONDS, T
-from react_agent.threads import in_thread
+from react_agent.support.threads import in_thread
 
 _lock = threading.Lock()
 _current: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None

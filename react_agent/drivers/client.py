@@ -10,10 +10,10 @@ from react_agent.drivers.driver import Driver
 from react_agent.drivers.reply import Reply
 from react_agent.drivers.speaker import Speaker
 from react_agent.errors import RateLimitError, ServiceError, UnavailableError
-from react_agent.loop import Ask
+from react_agent.loop.loop import Ask
 from react_agent.protocols.base import Protocol
 from react_agent.providers.backend import Backend, ParameterRefusedError, Request
-from react_agent.records import Discarded, Replied, Usage
+from react_agent.run.records import Discarded, Replied, Usage
 
 if TYPE_CHECKING:
     from react_agent.drivers.throttle import Throttle

@@ -9,10 +9,10 @@ from typing import Any
 
 from react_agent.drivers.driver import Cancel, Driver
 from react_agent.errors import ToolError
-from react_agent.limits import MAX_RESULT
-from react_agent.records import Observed
-from react_agent.threads import in_thread
-from react_agent.tools.tool import as_text
+from react_agent.run.limits import MAX_RESULT
+from react_agent.run.records import Observed
+from react_agent.support.threads import in_thread
+from react_agent.toolkit.tool import as_text
 
 _ERROR_CHARACTERS = 1000
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from react_agent.limits import MAX_REPLY
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.parser import read_call
-from react_agent.protocols.reading import Call, Problem, Reader, Reading
 from react_agent.providers.backend import Chunk
-from react_agent.records import Usage
-from react_agent.text import estimate_tokens, well_formed
+from react_agent.run.limits import MAX_REPLY
+from react_agent.run.reading import Call, Problem, Reader, Reading
+from react_agent.run.records import Usage
+from react_agent.support.text import estimate_tokens, well_formed
 
 
 class Reply:

@@ -13,24 +13,24 @@ from pathlib import Path
 from typing import Any
 
 from react_agent import events
-from react_agent.config import Config
 from react_agent.drivers.client import Client
+from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Driver, Emit, ignore
 from react_agent.drivers.job import Delegation, Job
 from react_agent.drivers.speaker import Speaker
 from react_agent.errors import ContextError, ServiceError, ToolError
-from react_agent.history import History
-from react_agent.limits import MAX_DEPTH, MAX_QUESTION, Budget
-from react_agent.loop import Approve, Ask, Execute, Loop, Steps
+from react_agent.loop.loop import Approve, Ask, Execute, Loop, Steps
 from react_agent.protocols.plain import Plain
 from react_agent.providers.backend import Request
 from react_agent.providers.model import backend_of
-from react_agent.records import Discarded, Nested, Observed, Record, Replied
-from react_agent.state import State
-from react_agent.text import well_formed
-from react_agent.tools.context import ToolContext
-from react_agent.tools.tool import asks_approval, invoke, is_async
-from react_agent.tools.toolbox import Toolbox
+from react_agent.run.history import History
+from react_agent.run.limits import MAX_DEPTH, MAX_QUESTION, Budget
+from react_agent.run.records import Discarded, Nested, Observed, Record, Replied
+from react_agent.run.state import State
+from react_agent.support.text import well_formed
+from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.tool import asks_approval, invoke, is_async
+from react_agent.toolkit.toolbox import Toolbox
 
 # A request as it was sent, and the raw reply. The journal keeps them for debugging.
 Wire = tuple[Request, dict[str, Any]]

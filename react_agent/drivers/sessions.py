@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from react_agent import events
-from react_agent.config import Config
+from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.runner import Root, Runner, Wire, prepare
 from react_agent.errors import AgentError, UsageError
-from react_agent.history import History, Message, read_history
-from react_agent.limits import Budget
 from react_agent.protocols.base import Choice
-from react_agent.records import Approval, Nested, Paused, Record, Run, Started
-from react_agent.result import Decision, Result, Status, decision_of, result_of
-from react_agent.state import State
+from react_agent.run.history import History, Message, read_history
+from react_agent.run.limits import Budget
+from react_agent.run.records import Approval, Nested, Paused, Record, Run, Started
+from react_agent.run.result import Decision, Result, Status, decision_of, result_of
+from react_agent.run.state import State
 
 if TYPE_CHECKING:
     from react_agent.store.journal import Entry, Journal

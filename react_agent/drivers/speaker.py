@@ -4,9 +4,9 @@ import copy
 
 from react_agent import events
 from react_agent.drivers.driver import Emit
-from react_agent.protocols.reading import Reading
-from react_agent.records import Discarded, Ended, Observed, Record, Replied, SetAside
-from react_agent.state import State
+from react_agent.run.reading import Reading
+from react_agent.run.records import Discarded, Ended, Observed, Record, Replied, SetAside
+from react_agent.run.state import State
 
 _PROBLEMS = {
     "no_decision": "the reply had neither an action nor an answer",

@@ -4,15 +4,15 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from react_agent.config import Config
+from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.runner import Root, Runner, Wire, prepare
 from react_agent.drivers.sessions import beside
 from react_agent.errors import AgentError
-from react_agent.history import History
-from react_agent.loop import Ask, Execute
-from react_agent.records import Approval, Record, Run
-from react_agent.state import State
+from react_agent.loop.loop import Ask, Execute
+from react_agent.run.history import History
+from react_agent.run.records import Approval, Record, Run
+from react_agent.run.state import State
 
 
 @dataclass(frozen=True, slots=True)

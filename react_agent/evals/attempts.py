@@ -12,7 +12,7 @@ from react_agent.errors import ContentFilterError, ContextError
 from react_agent.evals.matching import states
 from react_agent.evals.tasks import Task
 from react_agent.store.database import create_private
-from react_agent.text import well_formed
+from react_agent.support.text import well_formed
 
 RIGHT, WRONG = "right", "wrong_answer"
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-from react_agent.figures import numbers_in, rounds_to
+from react_agent.support.figures import numbers_in, rounds_to
 
 
 def states(answer: str, expected: Iterable[str]) -> bool:

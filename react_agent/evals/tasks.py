@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from react_agent.errors import UsageError
-from react_agent.files import read_text
 from react_agent.prompts import language_of
+from react_agent.support.files import read_text
 
 _SUITE = Path(__file__).with_name("suite")
 SPLITS = ("tune", "test")

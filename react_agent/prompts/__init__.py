@@ -11,7 +11,7 @@ from jinja2 import FunctionLoader, StrictUndefined, Template, TemplateSyntaxErro
 from jinja2.sandbox import SandboxedEnvironment
 
 from react_agent.errors import UsageError
-from react_agent.files import read_text
+from react_agent.support.files import read_text
 
 Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = ("en", "zh")

@@ -7,15 +7,15 @@ from typing import Any, ClassVar
 
 from react_agent.prompts import Prompts
 from react_agent.protocols.quoting import defuse, quote
-from react_agent.protocols.reading import Call, Problem, Reader, Reading
 from react_agent.providers.backend import Message, Request
-from react_agent.records import Observed
-from react_agent.state import Turn
-from react_agent.text import estimate_tokens, head, tail
-from react_agent.tools.schema import properties_of
-from react_agent.tools.signature import notes, signature
-from react_agent.tools.tool import Tool, schema_in
-from react_agent.tools.toolbox import Toolbox
+from react_agent.run.reading import Call, Problem, Reader, Reading
+from react_agent.run.records import Observed
+from react_agent.run.state import Turn
+from react_agent.support.text import estimate_tokens, head, tail
+from react_agent.toolkit.schema import properties_of
+from react_agent.toolkit.signature import notes, signature
+from react_agent.toolkit.tool import Tool, schema_in
+from react_agent.toolkit.toolbox import Toolbox
 
 # A reply that could not be used is shown again only so that the correction makes sense.
 _ECHO_TOKENS = 200

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from react_agent.history import call_messages
 from react_agent.protocols.base import Choice, Protocol
 from react_agent.protocols.parser import ReactReader
 from react_agent.protocols.quoting import defuse
-from react_agent.protocols.reading import Call, Reader, Reading
 from react_agent.providers.backend import Message, Request
+from react_agent.run.history import call_messages
+from react_agent.run.reading import Call, Reader, Reading
 
 
 class Functions(Protocol):

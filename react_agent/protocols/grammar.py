@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from react_agent.errors import UsageError
-from react_agent.tools.schema import (
+from react_agent.toolkit.schema import (
     Schema,
     branches_of,
     choices_of,
@@ -20,7 +20,7 @@ from react_agent.tools.schema import (
     required_of,
     types_of,
 )
-from react_agent.tools.tool import Tool
+from react_agent.toolkit.tool import Tool
 
 _LONGEST_THOUGHT = 400
 _LONGEST_NOTE = 200

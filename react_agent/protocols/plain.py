@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from react_agent.protocols.base import Protocol, user
 from react_agent.protocols.parser import PlainReader
 from react_agent.protocols.quoting import defuse
-from react_agent.protocols.reading import Call, Reader, Reading
 from react_agent.providers.backend import Message
+from react_agent.run.reading import Call, Reader, Reading
 
 
 class Plain(Protocol):

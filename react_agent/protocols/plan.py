@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.grammar import plan_grammar
 from react_agent.protocols.parser import PlanReader
-from react_agent.protocols.reading import Call, Reader, Reading
-from react_agent.tools.tool import Tool
+from react_agent.run.reading import Call, Reader, Reading
+from react_agent.toolkit.tool import Tool
 
 
 class Plan(Protocol):

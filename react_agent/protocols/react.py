@@ -6,8 +6,8 @@ from react_agent.protocols.base import Protocol
 from react_agent.protocols.grammar import react_grammar
 from react_agent.protocols.parser import ReactReader
 from react_agent.protocols.quoting import quote
-from react_agent.protocols.reading import Call, Reader, Reading
-from react_agent.tools.tool import Tool
+from react_agent.run.reading import Call, Reader, Reading
+from react_agent.toolkit.tool import Tool
 
 
 class React(Protocol):

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Backend, Chunk, Message, Request
-from react_agent.providers.decoder import Decoder
 from react_agent.providers.model import Model
 from react_agent.providers.options import Options
+from react_agent.providers.wire.decoder import Decoder
 
 Reply = str | BaseException | Message
 Script = Reply | Iterable[Reply] | Callable[[list[Message]], Reply]

@@ -7,8 +7,8 @@ from typing import Any
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Backend
 from react_agent.providers.options import Options
-from react_agent.providers.vendor import Vendor
-from react_agent.providers.vendors import BY_PREFIX, VENDORS
+from react_agent.providers.vendors.table import BY_PREFIX, VENDORS
+from react_agent.providers.vendors.vendor import Vendor
 
 
 def _local(name: str, options: Options) -> Backend:
@@ -145,7 +145,7 @@ def _connect(provider: str, name: str, options: Options) -> tuple[str, Backend]:
     if provider in _OTHER_BACKENDS:
         return f"{provider}:{name}", _OTHER_BACKENDS[provider](name, options)
 
-    from react_agent.providers.http import HttpBackend
+    from react_agent.providers.wire.http import HttpBackend
 
     vendor = BY_PREFIX[provider]
     name = name or vendor.default_model

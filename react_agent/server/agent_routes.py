@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from react_agent.agent import checked_question
 from react_agent.drivers import sessions
-from react_agent.history import plain_messages
+from react_agent.run.history import plain_messages
 from react_agent.server.failures import Failure
 from react_agent.server.live import Capacity, Live
 from react_agent.server.menu import Menu

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from react_agent import events
 from react_agent.drivers.driver import Session
-from react_agent.records import Usage
-from react_agent.result import ToolCall
+from react_agent.run.records import Usage
+from react_agent.run.result import ToolCall
 from react_agent.server.live import Frame, SendFrame, Work
 from react_agent.server.wire import Data
 

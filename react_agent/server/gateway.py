@@ -9,21 +9,21 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, field_validator
 
 from react_agent.agent import choice_of
-from react_agent.config import Config
 from react_agent.drivers import sessions
+from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Driver, Session
 from react_agent.errors import UsageError
-from react_agent.history import History, Message, read_history
 from react_agent.protocols.base import ANYTHING, Choice
-from react_agent.records import Reason
+from react_agent.run.history import History, Message, read_history
+from react_agent.run.records import Reason
 from react_agent.server import plain_chat
 from react_agent.server.completion import Completion, CompletionWork
 from react_agent.server.failures import Failure, invalid
 from react_agent.server.live import Capacity, Live
 from react_agent.server.menu import Menu
 from react_agent.server.wire import Data, json_response
-from react_agent.tools.tool import Tool
-from react_agent.tools.toolbox import Toolbox
+from react_agent.toolkit.tool import Tool
+from react_agent.toolkit.toolbox import Toolbox
 
 _NO_DECISION = {
     Reason.UNREADABLE: "The model gave no usable reply in three tries: each was malformed, did not fit "

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from react_agent.config import Config
+from react_agent.drivers.config import Config
 from react_agent.errors import UsageError
 from react_agent.providers.model import Model
 from react_agent.server.failures import Failure

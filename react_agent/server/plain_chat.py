@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from react_agent.config import Config
 from react_agent.drivers.client import Client
+from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.runner import prepare
 from react_agent.drivers.speaker import Speaker
-from react_agent.history import Message, text_of
-from react_agent.limits import MAX_REPLY
-from react_agent.loop import Ask
+from react_agent.loop.loop import Ask
 from react_agent.protocols.plain import Plain
 from react_agent.protocols.quoting import defuse
-from react_agent.protocols.reading import Reader, Reading
 from react_agent.providers.backend import Request
 from react_agent.providers.model import backend_of
-from react_agent.records import Discarded, Ended, Reason
+from react_agent.run.history import Message, text_of
+from react_agent.run.limits import MAX_REPLY
+from react_agent.run.reading import Reader, Reading
+from react_agent.run.records import Discarded, Ended, Reason
+from react_agent.run.state import State
 from react_agent.server.completion import Completion
 from react_agent.server.failures import Failure
 from react_agent.server.wire import Data
-from react_agent.state import State
-from react_agent.text import estimate_tokens
+from react_agent.support.text import estimate_tokens
 
 
 async def chat(

@@ -10,7 +10,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from react_agent.errors import UsageError
-from react_agent.resources import allow_many_files
+from react_agent.support.resources import allow_many_files
 
 _BACKLOG = 2048
 _FAREWELL_SECONDS = 5  # for stopped work to tidy up and tell its client

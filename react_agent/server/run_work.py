@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from react_agent import events
 from react_agent.drivers.driver import Session
-from react_agent.result import Result
+from react_agent.run.result import Result
 from react_agent.server.failures import Failure
 from react_agent.server.live import Frame, SendFrame, Work
 from react_agent.server.runs import Choices, Runs

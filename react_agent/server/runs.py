@@ -4,10 +4,10 @@ import time
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, replace
 
-from react_agent.config import Config
-from react_agent.result import Result, Status, result_of
+from react_agent.drivers.config import Config
+from react_agent.run.result import Result, Status, result_of
+from react_agent.run.state import State
 from react_agent.server.failures import Failure
-from react_agent.state import State
 from react_agent.store.journal import Journal, Summary
 
 _MOST_REMEMBERED = 1000

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import Response
 
-from react_agent.text import well_formed
+from react_agent.support.text import well_formed
 
 Data = dict[str, Any]
 

@@ -4,9 +4,9 @@ import dataclasses
 import json
 from typing import Any, get_args
 
-from react_agent.protocols.reading import Call, Problem, Reading
-from react_agent.records import Reason, Record, Usage
-from react_agent.text import well_formed
+from react_agent.run.reading import Call, Problem, Reading
+from react_agent.run.records import Reason, Record, Usage
+from react_agent.support.text import well_formed
 
 _KINDS = {kind.__name__: kind for kind in get_args(Record)}
 

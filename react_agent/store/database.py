@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from react_agent.errors import StoreError
-from react_agent.home import home
 from react_agent.store.migrations import JOURNAL, Schema
+from react_agent.support.home import home
 
 _BUSY_SECONDS = 30
 _creating = threading.Lock()

@@ -15,13 +15,13 @@ from typing import Any
 
 from react_agent.errors import RunBusyError, StoreError, UsageError
 from react_agent.providers.backend import Message, Request
-from react_agent.records import Ended, Record, Run
-from react_agent.result import Status
-from react_agent.state import State
+from react_agent.run.records import Ended, Record, Run
+from react_agent.run.result import Status
+from react_agent.run.state import State
 from react_agent.store.codec import dumps, from_data, to_data
 from react_agent.store.database import Database
 from react_agent.store.lock import RunLock
-from react_agent.text import well_formed
+from react_agent.support.text import well_formed
 
 _SUMMARY = "id, substr(question, 1, 2000) AS question, status, error, started, folder, options, conversation"
 _UNFINISHED = f"status NOT IN ('{Status.ANSWERED}', '{Status.GAVE_UP}')"

@@ -7,12 +7,12 @@ from functools import partial
 
 from temporalio import activity
 
-from react_agent import records
 from react_agent.batch.outcome import Outcome
-from react_agent.config import Config
 from react_agent.drivers import aio, stepping
-from react_agent.result import result_of
-from react_agent.state import State
+from react_agent.drivers.config import Config
+from react_agent.run import records
+from react_agent.run.result import result_of
+from react_agent.run.state import State
 from react_agent.temporal.payloads import clipped, decode, encode, fitted
 from react_agent.temporal.workflow import ADVANCE, CALL, Run, Step
 

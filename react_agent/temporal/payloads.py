@@ -6,12 +6,12 @@ from typing import Any
 
 from temporalio.exceptions import ApplicationError
 
-from react_agent.records import Nested, Observed, Record
-from react_agent.result import Status
+from react_agent.loop.transcript import FULL_RESULT
+from react_agent.run.records import Nested, Observed, Record
+from react_agent.run.result import Status
 from react_agent.store.codec import dumps, from_data, to_data
+from react_agent.support.text import head, tail
 from react_agent.temporal.workflow import Run, Step
-from react_agent.text import head, tail
-from react_agent.transcript import FULL_RESULT
 
 MAX_BYTES = 1_500_000  # the rest is for the failure that may have to carry it
 _OLD_RESULT = 100  # tokens

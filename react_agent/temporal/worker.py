@@ -16,10 +16,10 @@ from react_agent.drivers.runner import prepare
 from react_agent.drivers.throttle import throttle_for
 from react_agent.errors import UnavailableError
 from react_agent.providers.model import backend_of
+from react_agent.support.threads import in_thread
 from react_agent.temporal.activities import BEAT_SECONDS, Activities
 from react_agent.temporal.cluster import Cluster
 from react_agent.temporal.workflow import RunWorkflow
-from react_agent.threads import in_thread
 
 _log = logging.getLogger("react_agent")
 

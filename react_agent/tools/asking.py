@@ -3,9 +3,9 @@
 import re
 
 from react_agent.errors import ToolError
+from react_agent.toolkit.context import ToolContext
 from react_agent.tools.arithmetic import calculator
 from react_agent.tools.builtin import builtin
-from react_agent.tools.context import ToolContext
 
 __all__ = ["math_solver", "translate"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import ParamSpec, TypeVar, Unpack
 
-from react_agent.tools.tool import Chinese, Options, Tool, define
+from react_agent.toolkit.tool import Chinese, Options, Tool, define
 
 P = ParamSpec("P")
 R = TypeVar("R")

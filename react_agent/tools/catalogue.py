@@ -2,7 +2,7 @@
 
 import importlib
 
-from react_agent.tools.tool import Tool, aliases_of
+from react_agent.toolkit.tool import Tool, aliases_of
 
 _MODULES = {
     "arithmetic": ("calculator",),

@@ -4,9 +4,9 @@ import time
 from typing import TYPE_CHECKING
 
 from react_agent.errors import ToolError
-from react_agent.text import estimate_tokens, well_formed
+from react_agent.support.text import estimate_tokens, well_formed
+from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-from react_agent.tools.context import ToolContext
 
 if TYPE_CHECKING:
     from react_agent.store.memory import Memories

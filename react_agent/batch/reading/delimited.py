@@ -20,7 +20,7 @@ from react_agent.batch.reading.header import (
 from react_agent.batch.reading.lines import TextFile
 from react_agent.batch.reading.table import bare_rows, rows_under
 from react_agent.errors import UsageError
-from react_agent.limits import MAX_RESULT
+from react_agent.run.limits import MAX_RESULT
 
 _NONE = "\x1f"  # the delimiter of a single column, in which a comma is part of the question
 _USUAL = (_NONE, ",", ";", "\t")

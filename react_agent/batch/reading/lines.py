@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from react_agent.errors import UsageError
-from react_agent.files import detect_file
+from react_agent.support.files import detect_file
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 

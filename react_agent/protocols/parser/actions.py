@@ -13,7 +13,7 @@ from react_agent.protocols.parser.markup import MARKUP
 from react_agent.protocols.parser.names import MAX_NAME, Names, means_finish, means_no_tool
 from react_agent.protocols.parser.native import OPENING, read_native
 from react_agent.protocols.parser.patterns import SPACE, lazy, line_end, skip
-from react_agent.protocols.reading import Problem
+from react_agent.run.reading import Problem
 
 _BEFORE_NAME = lazy(r"\s*+(?:```(?:[a-z_]*+(?=[ \r]*+[\n{]))?\s*+|`(?=\{))?")
 _LIST_OF_OBJECTS = lazy(r"\[\s*+\{")

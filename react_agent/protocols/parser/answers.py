@@ -5,7 +5,7 @@ from react_agent.protocols.parser.labels import STOP_WORD, Label, find_labels
 from react_agent.protocols.parser.markup import ANOTHER_TURN, BOX, Code, first_markup
 from react_agent.protocols.parser.names import MAX_NAME, Names
 from react_agent.protocols.parser.patterns import BLANK, SPACE, lazy, line_end, skip
-from react_agent.protocols.reading import Problem
+from react_agent.run.reading import Problem
 
 _FENCE_LINE = lazy(rf"(?m)^{BLANK}*+(?:`{{3,}}+|~{{3,}}+)([\w+#.-]*+){BLANK}*+$")
 _RULE = lazy(r"\n-{3,80}+\s*+\Z")

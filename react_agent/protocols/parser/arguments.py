@@ -10,8 +10,8 @@ from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.patterns import lazy
 from react_agent.protocols.parser.placeholders import is_placeholder
 from react_agent.protocols.parser.scanner import Bare, scan
-from react_agent.protocols.reading import Call, Problem
-from react_agent.tools.schema import (
+from react_agent.run.reading import Call, Problem
+from react_agent.toolkit.schema import (
     BadArguments,
     Schema,
     branches_of,
@@ -20,7 +20,7 @@ from react_agent.tools.schema import (
     required_of,
     types_of,
 )
-from react_agent.tools.tool import Tool, check_arguments
+from react_agent.toolkit.tool import Tool, check_arguments
 
 # The keys under which other frameworks put a call's name, and its arguments; folded, likeliest first.
 NAME_KEYS = (

@@ -10,7 +10,7 @@ from react_agent.protocols.parser.markup import ANOTHER_CALL
 from react_agent.protocols.parser.names import MAX_NAME, Names, means_finish, means_no_tool
 from react_agent.protocols.parser.patterns import lazy
 from react_agent.protocols.parser.scanner import scan
-from react_agent.protocols.reading import Problem
+from react_agent.run.reading import Problem
 
 _NOTE_KEYS = ("thought", "thoughts", "reasoning", "observation", "思考", "想法")
 _FINAL_KEYS = ("finalanswer", "最终答案", "最终回答")

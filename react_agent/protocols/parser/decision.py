@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from react_agent.protocols.reading import Call, Problem
+from react_agent.run.reading import Call, Problem
 
 Outcome = Call | Problem | str  # a string is an answer
 

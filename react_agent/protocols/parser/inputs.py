@@ -10,8 +10,8 @@ from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.patterns import ANYWHERE, SPACE, lazy, line_end, skip
 from react_agent.protocols.parser.scanner import OPENERS, Bare, scan, scan_arguments
 from react_agent.protocols.parser.strings import QUOTES, read_string, unescape
-from react_agent.protocols.reading import Call, Problem
-from react_agent.tools.toolbox import Toolbox
+from react_agent.run.reading import Call, Problem
+from react_agent.toolkit.toolbox import Toolbox
 
 BRACKETS = {"(": ")", "（": "）", "[": "]", "【": "】"}
 

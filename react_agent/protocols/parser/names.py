@@ -1,8 +1,8 @@
 """Works out what an action's name means: one real tool, no tool, the end of the run, or nothing known."""
 
 from react_agent.protocols.parser.patterns import lazy, skip
-from react_agent.tools.tool import Tool
-from react_agent.tools.toolbox import Toolbox
+from react_agent.toolkit.tool import Tool
+from react_agent.toolkit.toolbox import Toolbox
 
 MAX_NAME = 200  # a name and the words round it
 

@@ -11,7 +11,7 @@ from react_agent.protocols.parser.markup import CALL_OPEN
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.patterns import SPACE, lazy, skip
 from react_agent.protocols.parser.scanner import Bare, scan
-from react_agent.protocols.reading import Problem
+from react_agent.run.reading import Problem
 
 OPENING = lazy(CALL_OPEN)
 

@@ -7,7 +7,7 @@ from react_agent.protocols.parser.markup import Code
 from react_agent.protocols.parser.names import MAX_NAME, Names
 from react_agent.protocols.parser.patterns import lazy
 from react_agent.protocols.parser.unlabelled import CHATGLM_CALL
-from react_agent.protocols.reading import Problem
+from react_agent.run.reading import Problem
 
 _LABELS = ("thought", "action", "finalanswer", "最终答案")
 _TAGS = ("<tool_calls", "<function_calls", "<invoke", "<minimax:tool_call", "[TOOL_CALLS", "<think")

@@ -12,7 +12,7 @@ from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.patterns import SPACE, lazy, skip
 from react_agent.protocols.parser.plain import read_plain
 from react_agent.protocols.parser.unlabelled import CANDIDATE, read_candidate
-from react_agent.protocols.reading import Problem
+from react_agent.run.reading import Problem
 
 _EXAMPLE = lazy(r"(?i)example|e\.g\.|instance|format|template|sample|like|例|格式|模板|这样|如：|形如")
 _STEP_FENCE = lazy(r"(?i)[`~]++(?:text|txt|plain|plaintext|markdown|md|react|json|xml|tool\w*)?")

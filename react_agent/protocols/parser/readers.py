@@ -11,8 +11,8 @@ from react_agent.protocols.parser.native import OPENING
 from react_agent.protocols.parser.placeholders import is_placeholder
 from react_agent.protocols.parser.reasoning import Settled, decide_without_reasoning
 from react_agent.protocols.parser.stream import Cues, Shown
-from react_agent.protocols.reading import Call, Problem, Reader, Reading
-from react_agent.tools.toolbox import Toolbox
+from react_agent.run.reading import Call, Problem, Reader, Reading
+from react_agent.toolkit.toolbox import Toolbox
 
 # Readings before the end may cover this many characters, plus twice the reply so far. That keeps time linear.
 _ALLOWANCE = 50_000

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from react_agent.protocols.parser.decision import Decision
 from react_agent.protocols.parser.markup import THINK_CLOSE, THINK_OPEN, TURN_HEAD, Code, is_mention
 from react_agent.protocols.parser.patterns import lazy, skip
-from react_agent.protocols.reading import Problem
+from react_agent.run.reading import Problem
 
 # Each block of reasoning costs one more reading of the reply, so their number is bounded.
 _MOST_BLOCKS = 8

@@ -12,7 +12,7 @@ from react_agent.protocols.parser.markup import CALL_OPEN, NEW_TURN, is_mention
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.native import read_native
 from react_agent.protocols.parser.patterns import BLANK, lazy
-from react_agent.protocols.reading import Problem
+from react_agent.run.reading import Problem
 
 CANDIDATE = lazy(
     rf"(?m)(?P<native>{CALL_OPEN}|(?<=<\|assistant\|>)(?=\w++\n[{{`])|\bfunctools(?=\[\{{))"

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Backend, Chunk, Message, Request
-from react_agent.providers.http import HttpBackend
 from react_agent.providers.options import Options
-from react_agent.providers.vendors import LLAMACPP
-from react_agent.threads import off_loop
+from react_agent.providers.vendors.table import LLAMACPP
+from react_agent.providers.wire.http import HttpBackend
+from react_agent.support.threads import off_loop
 
 if TYPE_CHECKING:
     from react_agent.providers.local.engine import Engine

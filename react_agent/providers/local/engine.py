@@ -22,11 +22,11 @@ from typing import IO
 import httpx
 
 from react_agent.errors import UsageError
-from react_agent.home import home
 from react_agent.providers.backend import Message
 from react_agent.providers.local import prefix
 from react_agent.providers.local.console import printable
 from react_agent.providers.local.cores import available_cores
+from react_agent.support.home import home
 
 
 class Engine:

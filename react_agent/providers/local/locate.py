@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 
 from react_agent.errors import ServiceError, UsageError
-from react_agent.home import home
 from react_agent.providers.local.choose import choose, family, models, parts
 from react_agent.providers.local.console import notice
 from react_agent.providers.local.disk import locked
+from react_agent.support.home import home
 
 DEFAULT = "Qwen/Qwen2.5-1.5B-Instruct-GGUF"
 FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"

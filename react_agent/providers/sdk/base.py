@@ -10,13 +10,13 @@ from typing import Any, ClassVar
 
 from react_agent.errors import AgentError, ServiceError, UsageError
 from react_agent.providers.backend import Backend, Chunk, Request
-from react_agent.providers.dialect import Dialect
-from react_agent.providers.exchange import Exchange
 from react_agent.providers.options import Options
 from react_agent.providers.sdk.quiet import loading
 from react_agent.providers.sdk.relay import Head, Part, Relay
 from react_agent.providers.sdk.settings import SdkEndpoint
-from react_agent.providers.vendor import Vendor
+from react_agent.providers.vendors.vendor import Vendor
+from react_agent.providers.wire.dialect import Dialect
+from react_agent.providers.wire.exchange import Exchange
 
 
 class Sdk(ABC):

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.backend import Request
-from react_agent.providers.dialect import Dialect
 from react_agent.providers.options import Options
-from react_agent.providers.qwen import QWEN
 from react_agent.providers.sdk.base import Sdk
 from react_agent.providers.sdk.relay import Head, forward
 from react_agent.providers.sdk.settings import SdkEndpoint, check_pairing
-from react_agent.providers.vendor import Fields, fits
+from react_agent.providers.vendors.qwen import QWEN
+from react_agent.providers.vendors.vendor import Fields, fits
+from react_agent.providers.wire.dialect import Dialect
 
 if TYPE_CHECKING:
     import httpx

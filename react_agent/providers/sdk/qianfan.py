@@ -8,15 +8,15 @@ from itertools import chain
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from react_agent.providers.dialect import Dialect
-from react_agent.providers.ernie import ERNIE
-from react_agent.providers.failures import Complaint
 from react_agent.providers.options import Options
 from react_agent.providers.sdk.base import Sdk
 from react_agent.providers.sdk.qianfan_settings import ENDPOINT_PREFIX, settings_for
 from react_agent.providers.sdk.qianfan_v1 import V1
 from react_agent.providers.sdk.relay import Head, forward
 from react_agent.providers.sdk.settings import SdkEndpoint
+from react_agent.providers.vendors.ernie import ERNIE
+from react_agent.providers.wire.dialect import Dialect
+from react_agent.providers.wire.failures import Complaint
 
 QIANFAN = replace(
     ERNIE,

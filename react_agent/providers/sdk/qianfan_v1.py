@@ -6,8 +6,8 @@ from typing import Any
 
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Message, Request
-from react_agent.providers.dialect import Dialect
-from react_agent.providers.vendor import Fields
+from react_agent.providers.vendors.vendor import Fields
+from react_agent.providers.wire.dialect import Dialect
 
 
 class V1(Dialect):

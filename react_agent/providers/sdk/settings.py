@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from react_agent.errors import AuthError, UsageError
-from react_agent.files import read_settings
-from react_agent.providers.endpoint import Endpoint
 from react_agent.providers.options import Options
-from react_agent.providers.vendor import Vendor
+from react_agent.providers.vendors.vendor import Vendor
+from react_agent.providers.wire.endpoint import Endpoint
+from react_agent.support.files import read_settings
 
 _SECRET_IN_URL = re.compile(r"\b(access_token|client_id|client_secret)=[^&\s'\")]*")
 

@@ -2,8 +2,8 @@
 
 import time
 
+from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-from react_agent.tools.context import ToolContext
 
 __all__ = ["shell"]
 

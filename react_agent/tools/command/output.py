@@ -2,8 +2,8 @@
 
 import contextlib
 
-from react_agent.files import decode
-from react_agent.text import estimate_tokens, head, tail
+from react_agent.support.files import decode
+from react_agent.support.text import estimate_tokens, head, tail
 from react_agent.tools.command.process import Report
 
 _GAP = "\n[The middle of {} bytes is omitted.]\n"

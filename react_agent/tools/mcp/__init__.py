@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self, overload
 
 from react_agent.errors import UsageError
+from react_agent.toolkit.tool import Tool
 from react_agent.tools.catalogue import BUILT_IN
 from react_agent.tools.mcp.sources import Source, servers_in
-from react_agent.tools.tool import Tool
 
 if TYPE_CHECKING:
     from mcp import types

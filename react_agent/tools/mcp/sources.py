@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from react_agent.errors import UsageError
-from react_agent.files import read_text
+from react_agent.support.files import read_text
 from react_agent.tools.mcp.config import at_url, parse, read_servers, split_command
 from react_agent.tools.mcp.server import SCRIPTS, Server
 

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
 from react_agent.errors import ToolError
-from react_agent.tools.context import ToolContext
+from react_agent.toolkit.context import ToolContext
 from react_agent.tools.web.service import Service
 from react_agent.tools.web.values import Record, line
 

@@ -2,8 +2,8 @@
 
 import unicodedata
 
+from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-from react_agent.tools.context import ToolContext
 from react_agent.tools.web import amap, open_meteo
 from react_agent.tools.web.call import Call
 from react_agent.tools.web.places import locate

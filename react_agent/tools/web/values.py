@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from react_agent.text import well_formed
+from react_agent.support.text import well_formed
 
 Record = dict[str, Any]
 

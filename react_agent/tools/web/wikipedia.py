@@ -3,8 +3,8 @@
 from dataclasses import replace
 from urllib.parse import quote
 
+from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-from react_agent.tools.context import ToolContext
 from react_agent.tools.web.call import Call
 from react_agent.tools.web.hits import Hit, checked_query, hit, listing
 from react_agent.tools.web.service import Service, setting

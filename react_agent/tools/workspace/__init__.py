@@ -1,7 +1,7 @@
 """The file tools."""
 
+from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-from react_agent.tools.context import ToolContext
 from react_agent.tools.workspace.folder import Folder, explaining
 from react_agent.tools.workspace.reading import listing, page
 from react_agent.tools.workspace.writing import Change, plan_append, plan_write

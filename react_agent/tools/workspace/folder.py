@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from react_agent.errors import ToolError
-from react_agent.tools.context import ToolContext
+from react_agent.toolkit.context import ToolContext
 
 _JOURNAL_SUFFIXES = ("", "-wal", "-shm", "-journal", "-locks")
 _MOST_COMPARED = 2000  # names, in the search for near matches

@@ -4,8 +4,8 @@ import io
 from pathlib import Path
 
 from react_agent.errors import ToolError
-from react_agent.files import detect_file
-from react_agent.text import estimate_tokens, head
+from react_agent.support.files import detect_file
+from react_agent.support.text import estimate_tokens, head
 from react_agent.tools.workspace.folder import Folder
 
 _MORE_TEXT = "\n[The file goes on. Read more with offset={}.]"

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from react_agent.errors import ToolError
-from react_agent.files import Encoding, detect_file
-from react_agent.tools.context import ToolContext
+from react_agent.support.files import Encoding, detect_file
+from react_agent.toolkit.context import ToolContext
 from react_agent.tools.workspace.folder import Folder, explaining
 
 # Gives a file's new bytes, or refuses. It changes nothing.

@@ -1,0 +1,160 @@
+"""A run's prompt. It only grows at the end, so that prefix caches hit, until it has to be shortened."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from react_agent.protocols.base import ANYTHING, Protocol, user
+from react_agent.providers.backend import Message
+from react_agent.run.history import History
+from react_agent.run.records import Compacted
+from react_agent.run.state import State
+from react_agent.support.text import estimate_tokens
+
+if TYPE_CHECKING:
+    from react_agent.loop.coach import Coach
+
+# In tokens, for the results of one step.
+FULL_RESULT = 6000
+_CLIPPED_RESULT = 60
+
+
+class Transcript:
+    def __init__(
+        self,
+        protocol: Protocol,
+        instructions: str,
+        history: History,
+        question: str,
+        context: int | None,
+        coach: "Coach | None",
+    ) -> None:
+        self._coach = coach
+        self._protocol = protocol
+        self._exchanges = history.exchanges
+        self._question = question
+        self._context = context
+        self.opening = protocol.opening("\n\n".join(filter(None, [instructions, *history.instructions])))
+        self._native_tools = estimate_tokens(str(protocol.request((), ANYTHING, use_stop=False).tools))
+        self._fixed = self._native_tools + _size([*self.opening, protocol.question(question)])
+        # What has been rendered so far, and under which compaction.
+        self._compacted: Compacted | None = None
+        self._messages: list[Message] = []
+        self._turns = 0
+        self._size = 0
+
+    def messages(self, state: State, demand: str | None) -> list[Message]:
+        self._catch_up(state, state.compacted)
+        messages = self._messages.copy()
+        if demand:
+            _append(messages, [self._protocol.choice(demand)])
+        return messages
+
+    def size(self, state: State) -> int:
+        """The prompt's estimated tokens."""
+        self._catch_up(state, state.compacted)
+        return self._size
+
+    def room(self, compacted: Compacted) -> int:
+        """The tokens that one step's results may take."""
+        if not (window := compacted.window or self._context):
+            return FULL_RESULT
+        # Our estimate errs high, so there may be some room even where it says that there is none.
+        free = max(window // 16, (_usable(window) - self._fixed) * 2 // 3)
+        return max(_CLIPPED_RESULT, min(FULL_RESULT, window // 4, free))
+
+    def make_room(self, state: State, *, overflowed: bool = False) -> Compacted | None:
+        """How to shorten the prompt, if it needs to be shortened and can be."""
+        size, window = self.size(state), state.compacted.window or self._context
+        # The server may have proved our estimate low.
+        if overflowed:
+            window = min(size, window * 3 // 4) if window else size
+        elif window and self._context and state.counted > _usable(self._context):
+            window = min(size, window)
+        if not window or size <= _usable(window):
+            return None
+        compacted = self._shorten(state, replace(state.compacted, window=window))
+        self._catch_up(state, compacted)
+        return compacted if self._size < size else None
+
+    def _shorten(self, state: State, start: Compacted) -> Compacted:
+        """Give up the least useful parts first, until half of the room for them is free again."""
+        assert start.window
+        old = range(start.turns_dropped, len(state.turns) - 1)
+        history = range(start.history_dropped, len(self._exchanges))
+        clipped = replace(start, turns_clipped=len(state.turns))
+        turn_sizes = {n: _size(self._turn(state, n, start)) for n in range(old.start, len(state.turns))}
+        history_sizes = {n: _size(self._exchange(n, start)) for n in history}
+
+        size = self._fixed + sum(turn_sizes.values()) + sum(history_sizes.values())
+        target = (self._fixed + _usable(start.window)) // 2
+
+        plan = start
+        for n in old:
+            if size > target and n >= start.turns_clipped:
+                smaller = _size(self._turn(state, n, clipped))
+                size, turn_sizes[n] = size - turn_sizes[n] + smaller, smaller
+                plan = replace(plan, turns_clipped=n + 1)
+        for n in history:
+            if size > target:
+                size, plan = size - history_sizes[n], replace(plan, history_dropped=n + 1)
+        # Whole steps go only where the prompt would otherwise be full again at once.
+        if size > (target + _usable(start.window)) // 2:
+            for n in old:
+                if size > target:
+                    size, plan = size - turn_sizes[n], replace(plan, turns_dropped=n + 1)
+        return plan
+
+    def _catch_up(self, state: State, compacted: Compacted) -> None:
+        if compacted != self._compacted:
+            self._compacted, self._turns = compacted, compacted.turns_dropped
+            self._messages, self._size = [], self._native_tools
+            self._add(self.opening)
+            for n in range(compacted.history_dropped, len(self._exchanges)):
+                self._add(self._exchange(n, compacted))
+            self._add([self._protocol.question(self._question, self._coach.hints([]) if self._coach else ())])
+            if compacted.turns_dropped:
+                self._add([user(self._protocol.omitted("steps", compacted.turns_dropped))])
+        for n in range(self._turns, len(state.turns)):
+            self._add(self._turn(state, n, compacted))
+        self._turns = len(state.turns)
+
+    def _add(self, messages: Sequence[Message]) -> None:
+        _append(self._messages, messages)
+        self._size += _size(messages)
+
+    def _turn(self, state: State, n: int, compacted: Compacted) -> list[Message]:
+        room = _CLIPPED_RESULT if n < compacted.turns_clipped else self.room(compacted)
+        hints = self._coach.hints(state.turns[: n + 1]) if self._coach else ()
+        return self._protocol.turn(state.turns[n], self._question, room=room, key=str(n), hints=hints)
+
+    def _exchange(self, n: int, compacted: Compacted) -> list[Message]:
+        exchange = self._exchanges[n]
+        room = _CLIPPED_RESULT if compacted.window else self.room(compacted)
+        # Several vendors refuse an empty message, and a chat that opens with the assistant.
+        messages = [self._protocol.question(exchange.question.strip() or "...")]
+        for k, turn in enumerate(exchange.turns):
+            messages += self._protocol.turn(turn, exchange.question, room=room, key=f"h{n}_{k}")
+        return messages
+
+
+def _usable(window: int) -> int:
+    """What is left for the prompt once the reply has its share."""
+    return window - min(window // 5, 2048)
+
+
+def _size(messages: Iterable[Message]) -> int:
+    return sum(
+        5 + estimate_tokens(message["content"] or "") + estimate_tokens(str(message.get("tool_calls", "")))
+        for message in messages
+    )
+
+
+def _append(messages: list[Message], more: Iterable[Message]) -> None:
+    """Join neighbours of one role, since many chat templates need the roles to alternate."""
+    for message in more:
+        last = messages[-1] if messages else {}
+        if last.get("role") == message["role"] and last.keys() == message.keys() == {"role", "content"}:
+            messages[-1] = last | {"content": f"{last['content']}\n\n{message['content']}"}
+        else:
+            messages.append(message)

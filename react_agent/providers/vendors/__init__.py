@@ -1,0 +1,1 @@
+"""How each OpenAI-shaped service differs from the others, as rows of data."""

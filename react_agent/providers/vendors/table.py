@@ -1,0 +1,141 @@
+"""Every OpenAI-shaped service that has a prefix of its own."""
+
+from collections.abc import Mapping
+
+from react_agent.errors import ContentFilterError, ContextError, QuotaError
+from react_agent.providers.vendors.ernie import ERNIE
+from react_agent.providers.vendors.qwen import QWEN
+from react_agent.providers.vendors.vendor import ANY, Vendor
+
+_THINK = {"thinking": {"type": "enabled"}}
+_DO_NOT_THINK = {"thinking": {"type": "disabled"}}
+_TEMPLATE_THINK = {"chat_template_kwargs": {"enable_thinking": True}}
+_TEMPLATE_DO_NOT_THINK = {"chat_template_kwargs": {"enable_thinking": False}}
+
+OPENAI = Vendor(
+    name="openai",
+    base_url="https://api.openai.com/v1",
+    key_variables=("OPENAI_API_KEY",),
+    default_model="gpt-6-luna",
+    generic=True,
+    refuses_stop=r"^(o3|o4-mini|gpt-5(-mini|-nano|\.2)?|gpt-6-luna|gpt-6\.3-astra)(-\d.*)?$",
+    refuses_temperature=r"^(o[134](-|$)|gpt-5)",
+    prefers_max_completion_tokens=r"^(o\d(-|$)|gpt-[5-9])",
+)
+LLAMACPP = Vendor(
+    name="llamacpp",
+    aliases=("llama.cpp", "llama-cpp"),
+    base_url="http://127.0.0.1:9931/v1",
+    key_variables=("LLAMACPP_API_KEY",),
+    default_model="default",  # a server with one model takes any name
+    self_hosted=True,
+    stop_count=16,
+    thinking_on=_TEMPLATE_THINK,
+    thinking_off=_TEMPLATE_DO_NOT_THINK,
+    grammar=lambda grammar: {"grammar": grammar},
+)
+VENDORS = (
+    ERNIE,
+    QWEN,
+    OPENAI,
+    Vendor(
+        name="deepseek",
+        base_url="https://api.deepseek.com",
+        key_variables=("DEEPSEEK_API_KEY",),
+        default_model="deepseek-flash",
+        stop_count=16,
+        thinking_on=_THINK,
+        thinking_off=_DO_NOT_THINK,
+    ),
+    Vendor(
+        name="zhipu",
+        aliases=("glm", "zhipuai"),
+        base_url="https://open.bigmodel.cn/api/paas/v4",
+        key_variables=("ZHIPU_API_KEY", "ZHIPUAI_API_KEY"),
+        stop_count=1,
+        temperatures=(0, 1),
+        thinking_on=_THINK,
+        thinking_off=_DO_NOT_THINK,
+        errors={"1113": QuotaError, "1261": ContextError, "1301": ContentFilterError},
+    ),
+    Vendor(
+        name="moonshot",
+        aliases=("kimi",),
+        base_url="https://api.moonshot.cn/v1",
+        key_variables=("MOONSHOT_API_KEY",),
+        stop_count=5,
+        stop_bytes=32,
+        temperatures=(0, 1),
+        refuses_temperature=r"k2\.[57]",
+        always_thinks=r"k2\.[56]",
+    ),
+    Vendor(
+        name="doubao",
+        aliases=("ark", "volcengine"),
+        base_url="https://ark.cn-beijing.volces.com/api/v3",
+        key_variables=("ARK_API_KEY",),
+    ),
+    Vendor(
+        name="hunyuan",
+        aliases=("tencent",),
+        base_url="https://tokenhub.tencentmaas.com/v1",
+        key_variables=("TENCENT_TOKENHUB_API_KEY",),
+    ),
+    Vendor(
+        name="siliconflow",
+        base_url="https://api.siliconflow.cn/v1",
+        key_variables=("SILICONFLOW_API_KEY",),
+        thinking_on={"enable_thinking": True},
+        thinking_off={"enable_thinking": False},
+    ),
+    Vendor(
+        name="minimax",
+        base_url="https://api.minimaxi.com/v1",
+        key_variables=("MINIMAX_API_KEY",),
+        prefers_max_completion_tokens=ANY,
+        always_thinks=r"\bm2",
+        extra={"reasoning_split": True},
+    ),
+    Vendor(
+        name="spark",
+        aliases=("iflytek",),
+        base_url="https://spark-api-open.xf-yun.com/v1",
+        key_variables=("SPARK_API_KEY",),
+        default_model="4.0Ultra",
+        refuses_stop=ANY,
+        temperatures=(0.01, 1),
+        key_hint="The key is the APIPassword in iFlytek's console.",
+    ),
+    Vendor(
+        name="ollama",
+        base_url="http://localhost:11434/v1",
+        key_variables=("OLLAMA_API_KEY",),
+        self_hosted=True,
+        context=4096,
+        stop_count=16,
+        thinking_off={"reasoning_effort": "none"},
+        takes_tool_choice=False,
+    ),
+    Vendor(
+        name="vllm",
+        base_url="http://localhost:8000/v1",
+        key_variables=("VLLM_API_KEY",),
+        self_hosted=True,
+        stop_count=16,
+        thinking_on=_TEMPLATE_THINK,
+        thinking_off=_TEMPLATE_DO_NOT_THINK,
+        grammar=lambda grammar: {"structured_outputs": {"grammar": grammar}},
+    ),
+    LLAMACPP,
+)
+BY_PREFIX = {prefix: vendor for vendor in VENDORS for prefix in (vendor.name, *vendor.aliases)}
+
+
+def vendors_with_keys(environ: Mapping[str, str]) -> dict[str, str]:
+    """The hosted vendors that have a key in `environ`, each with the variable that holds it."""
+    return {
+        vendor.name: variable
+        for vendor in VENDORS
+        for variable in reversed(vendor.key_variables)
+        if not vendor.self_hosted and environ.get(variable, "").strip()
+    }

@@ -1,0 +1,1 @@
+"""Sending a request over HTTP, and reading its stream or its failure."""

@@ -1,0 +1,134 @@
+"""Where a model is, the key that opens it, and how both are kept out of messages."""
+
+import base64
+import ipaddress
+import re
+from collections.abc import Mapping
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
+
+from react_agent.errors import AuthError, UsageError
+from react_agent.providers.options import Options
+from react_agent.providers.vendors.vendor import Vendor
+
+_PATH = "/chat/completions"
+_SHORTEST_REAL_KEY = 8
+
+
+class Endpoint:
+    """One vendor's chat address and credentials, from the options or else the environment."""
+
+    def __init__(self, vendor: Vendor, options: Options, environ: Mapping[str, str]) -> None:
+        self._vendor = vendor
+        self._headers = dict(options.headers or {})
+        base, base_source = _setting(options.base_url, "base_url", vendor.url_variables, environ)
+        self._key, self._key_source = _setting(options.api_key, "api_key", vendor.key_variables, environ)
+        parts = _split(base or vendor.base_url, base_source)
+        self._login = _login(parts)
+        if self._login and not options.api_key:
+            self._key = ""  # a password in the address is meant for it, unlike a key in the environment
+        self._secrets = _secrets(parts, [self._key, self._login, *self._headers.values()])
+
+        self.host = parts.hostname or ""
+        self.origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        path = parts.path.rstrip("/").removesuffix(_PATH) + _PATH
+        self.url = self.origin + path + (f"?{parts.query}" if parts.query else "")
+        self.address = self.origin + self.redact(path)  # safe to show
+        elsewhere = self.host != urlsplit(vendor.base_url).hostname
+        self.self_hosted = vendor.self_hosted or (vendor.generic and elsewhere)
+
+    @property
+    def has_credentials(self) -> bool:
+        if self._key:
+            return re.fullmatch(r"[ -~]+", self._key) is not None
+        return self.self_hosted or bool(self._login) or "authorization" in map(str.lower, self._headers)
+
+    def check_credentials(self) -> None:
+        if self.has_credentials:
+            return
+        if self._key:
+            raise AuthError(
+                f"The key in {self._key_source} has a character that no key has, such as a curly quote, "
+                "a Chinese character or a line break. Copy the key again."
+            )
+        raise AuthError(f"There is no key for {self._vendor.name}. {self.key_advice}")
+
+    @property
+    def key_advice(self) -> str:
+        variables = " or ".join(self._vendor.key_variables)
+        if not self._key:
+            advice = f"Set {variables}, or pass api_key= to Model."
+        elif self._key_source in self._vendor.key_variables:
+            advice = f"Check the key in {self._key_source}."
+        else:
+            advice = f"Check the key given as api_key, which is used in place of {variables}."
+        return f"{advice} {self._vendor.key_hint}".rstrip()
+
+    def headers(self) -> dict[str, str]:
+        headers = {"content-type": "application/json", "user-agent": "react-agent"}
+        if self._key or self._login:
+            headers["authorization"] = f"Bearer {self._key}" if self._key else f"Basic {self._login}"
+        return headers | {name.lower(): value for name, value in self._headers.items()}
+
+    def conceal(self, *secrets: str) -> None:
+        """Keep more credentials out of messages, such as a token that was fetched with the key."""
+        more = _secrets(urlsplit(self.origin), list(secrets))
+        self._secrets = sorted({*self._secrets, *more}, key=len, reverse=True)
+
+    def redact(self, text: str) -> str:
+        for secret in self._secrets:
+            if len(secret) >= _SHORTEST_REAL_KEY:
+                text = text.replace(secret, "***")
+            else:  # a stand-in such as "x" must not eat letters out of other words
+                text = re.sub(rf"(?<![0-9A-Za-z]){re.escape(secret)}(?![0-9A-Za-z])", "***", text)
+        return text
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return f".{host}".rstrip(".").endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
+
+
+def _setting(
+    given: str | None, option: str, variables: tuple[str, ...], environ: Mapping[str, str]
+) -> tuple[str, str]:
+    """A setting's value and the name it came under. An option, even an empty one, hides the environment."""
+    if given is not None:
+        return given.strip(), option
+    for variable in variables:
+        if value := environ.get(variable, "").strip():
+            return value, variable
+    return "", option
+
+
+def _split(url: str, source: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        host = (parts.hostname or "").encode("idna")
+        usable = parts.scheme in ("http", "https") and host != b"" and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not url.isprintable() or " " in url:
+        # The address is not shown, as it may hold a password.
+        raise UsageError(f"{source} must be an http:// or https:// address, like http://localhost:8000/v1.")
+    return parts
+
+
+def _login(parts: SplitResult) -> str:
+    if not (parts.username or parts.password):
+        return ""
+    return base64.b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
+
+
+def _secrets(parts: SplitResult, known: list[str]) -> list[str]:
+    """Everything that may be a credential, in each spelling that a server may echo, longest first."""
+    values = [*known, *(value.rpartition(" ")[2] for value in known), parts.query]
+    values += [unquote(parts.password or parts.username or ""), *dict(parse_qsl(parts.query)).values()]
+    spellings = {
+        spelling
+        for value in values
+        for spelling in (value, quote(value, safe="", errors="replace"), value.replace("/", r"\/"))
+    }
+    return sorted(spellings - {""}, key=len, reverse=True)

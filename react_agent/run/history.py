@@ -1,0 +1,148 @@
+"""Earlier conversation, between OpenAI-shaped messages and turns."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from react_agent.errors import UsageError
+from react_agent.run.limits import MAX_HISTORY
+from react_agent.run.reading import Call, Reading
+from react_agent.run.records import Observed
+from react_agent.run.state import Turn
+from react_agent.support.text import well_formed
+
+Message = dict[str, Any]
+
+
+@dataclass(slots=True)
+class Exchange:
+    """A user's message and all that followed it. There is no question where the assistant spoke first."""
+
+    question: str
+    turns: list[Turn] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class History:
+    instructions: list[str] = field(default_factory=list)
+    exchanges: list[Exchange] = field(default_factory=list)
+
+    def text(self) -> str:
+        """All that was said and observed."""
+        parts = self.instructions.copy()
+        for exchange in self.exchanges:
+            parts.append(exchange.question)
+            for turn in exchange.turns:
+                parts += [turn.reading.answer or "", *(result.text for result in turn.results)]
+        return "\n".join(parts)
+
+
+def plain_messages(messages: Iterable[Any] | None) -> list[Message]:
+    """A checked copy of the caller's history, as JSON data."""
+    if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable | None):
+        raise UsageError('history must be a list of messages, such as [{"role": "user", "content": "Hi"}].')
+    try:
+        # The openai package's own message objects are pydantic models.
+        text = json.dumps(list(messages or ()), ensure_ascii=False, default=lambda item: item.model_dump())
+    except (AttributeError, TypeError, ValueError, RecursionError) as error:
+        raise UsageError(f"history must hold only JSON data: {error}") from None
+    if len(text) > MAX_HISTORY:
+        raise UsageError(f"history is over {MAX_HISTORY:,} characters. Pass only its latest part.")
+    copy: list[Message] = json.loads(well_formed(text))
+    read_history(copy)
+    return copy
+
+
+def read_history(messages: Sequence[Message], name: str = "history") -> History:
+    """`name` is what the caller knows the list as."""
+    history = History()
+    for index, message in enumerate(messages):
+        try:
+            _add(history, message)
+        except UsageError as error:
+            raise UsageError(f"{name}[{index}] {error}") from None
+        except (AttributeError, KeyError, TypeError):
+            raise UsageError(
+                f"{name}[{index}] is not a message in OpenAI's shape, with a role and a content."
+            ) from None
+    return history
+
+
+def _add(history: History, message: Message) -> None:
+    role, text = message["role"], text_of(message.get("content"))
+    if role in ("system", "developer"):
+        history.instructions.append(text)
+    elif role == "user":
+        history.exchanges.append(Exchange(text))
+    elif role == "assistant":
+        if not history.exchanges:
+            history.exchanges.append(Exchange(""))
+        if calls := _calls(message):
+            # Until a result turns up, a call's outcome is unknown.
+            unknown = [Observed("interrupted")] * len(calls)
+            history.exchanges[-1].turns.append(Turn(Reading(calls=calls, thought=text), unknown))
+        elif text.strip():
+            history.exchanges[-1].turns.append(Turn(Reading(answer=text)))
+    elif role in ("tool", "function"):
+        _add_result(history, message.get("tool_call_id"), text)
+    else:
+        raise UsageError(f"has the role {role!r}. Use system, user, assistant or tool.")
+
+
+def text_of(content: Any) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    if not isinstance(content, list) or any(part.get("type") != "text" for part in content):
+        raise UsageError("has content that is not text. Give a string, or a list of text parts.")
+    return "\n".join(part["text"] for part in content)
+
+
+def _calls(message: Message) -> tuple[Call, ...]:
+    calls = message.get("tool_calls") or ()
+    if legacy := message.get("function_call"):
+        calls = [{"function": legacy}]
+    return tuple(
+        Call(str(call["function"]["name"]), _arguments(call["function"]), str(call.get("id") or ""))
+        for call in calls
+    )
+
+
+def _arguments(function: Message) -> dict[str, Any]:
+    given = function.get("arguments") or {}
+    try:
+        args = json.loads(given) if isinstance(given, str) else given
+    except (ValueError, RecursionError):
+        args = given  # models do write broken JSON, and clients send it back
+    return args if isinstance(args, dict) else {"input": args}
+
+
+def _add_result(history: History, call_id: str | None, text: str) -> None:
+    for exchange in history.exchanges[-1:]:
+        for turn in reversed(exchange.turns):
+            for index, call in enumerate(turn.reading.calls):
+                matches = not call_id or not call.id or call.id == call_id
+                if matches and turn.results[index].outcome == "interrupted":
+                    turn.results[index] = Observed("ok", text)
+                    return
+    raise UsageError("is a tool result with no call. Put the assistant message with its tool_calls first.")
+
+
+def call_messages(reading: Reading, results: Sequence[str], prefix: str) -> list[Message]:
+    """A reply's calls and their results in OpenAI's shape. `prefix` makes ids for calls that have none."""
+    calls = [replace(call, id=call.id or f"call_{prefix}_{n}") for n, call in enumerate(reading.calls)]
+    tool_calls = [
+        {
+            "id": call.id,
+            "type": "function",
+            "function": {"name": call.tool, "arguments": json.dumps(call.args, ensure_ascii=False)},
+        }
+        for call in calls
+    ]
+    return [
+        {"role": "assistant", "content": reading.thought or None, "tool_calls": tool_calls},
+        *(
+            {"role": "tool", "tool_call_id": call.id, "content": result}
+            for call, result in zip(calls, results, strict=True)
+        ),
+    ]

@@ -1,0 +1,1 @@
+"""Small helpers that know nothing of agents: text, files, threads and the data folder."""

@@ -1,0 +1,220 @@
+"""Fitting the values that a model wrote to a schema's types, without ever losing information."""
+
+import ast
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+from react_agent.toolkit.schema import (
+    BadArguments,
+    Path,
+    Schema,
+    branches_of,
+    choices_of,
+    flatten,
+    has_type,
+    items_of,
+    plain,
+    problem,
+    properties_of,
+    quote,
+    required_of,
+    types_of,
+)
+
+_NUMBER = r"[+-]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})(e[+-]?\d{1,3})?"
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def coerce(args: dict[str, Any], schema: Schema, *, fill_defaults: bool = False) -> dict[str, Any]:
+    """A copy of `args` with the schema's types, choices and required names, or `BadArguments`."""
+    fitted: dict[str, Any] = _Fitter(schema, fill_defaults).fit(args, schema, ())
+    return fitted
+
+
+@dataclass(frozen=True)
+class _Fitter:
+    root: Schema
+    fill_defaults: bool
+
+    def fit(self, value: Any, part: object, path: Path) -> Any:
+        schema, *others = branches = branches_of(flatten(part, self.root), self.root)
+        if others:
+            return self._fit_union(value, branches, path)
+        if choices := choices_of(schema):
+            return _choose(value, choices, path)
+        value = _convert(value, types_of(schema), path)
+        if isinstance(value, dict):
+            return self._fit_object(value, schema, path)
+        if isinstance(value, list):
+            first, rest = items_of(schema)
+            return [
+                self.fit(item, first[index] if index < len(first) else rest, (*path, index))
+                for index, item in enumerate(value)
+            ]
+        return value
+
+    def _fit_union(self, value: Any, branches: list[Schema], path: Path) -> Any:
+        fits, failures = [], []
+        # Trying every branch at every level of a tagged tree would take exponential time.
+        for branch in [each for each in branches if _has_tags(value, each)] or branches:
+            try:
+                fitted = replace(self, fill_defaults=False).fit(value, branch, path)
+            except BadArguments as failure:
+                # Of the branches that failed, the likeliest meant is one of the value's own type.
+                distance = (not has_type(value, types_of(branch)), types_of(branch) == ["null"])
+                failures.append(((*distance, len(failure.problems)), failure))
+            else:
+                changes = (json.dumps(fitted) != json.dumps(value), fitted == [value])
+                fits.append((changes, fitted, branch))
+        if not fits:
+            raise min(failures, key=lambda failure: failure[0])[1]
+        _, fitted, branch = min(fits, key=lambda fit: fit[0])
+        return self.fit(fitted, branch, path) if self.fill_defaults else fitted
+
+    def _fit_object(self, given: dict[str, Any], schema: Schema, path: Path) -> dict[str, Any]:
+        properties, required = properties_of(schema), required_of(schema)
+        # Patterns are left to the validator, so the schema of the other names may not be theirs.
+        others = None if "patternProperties" in schema else schema.get("additionalProperties")
+        fitted = {}
+        problems = [problem((*path, name), "is required") for name in required if name not in given]
+        for name, value in given.items():
+            try:
+                fitted[name] = self.fit(value, properties.get(name, others), (*path, name))
+            except BadArguments as failure:
+                if value is not None or name in required:  # An optional null means "left out".
+                    problems += failure.problems
+        if problems:
+            raise BadArguments(*problems)
+        if self.fill_defaults:
+            fitted |= self._defaults({name: part for name, part in properties.items() if name not in fitted})
+        return fitted
+
+    def _defaults(self, properties: dict[str, Any]) -> dict[str, Any]:
+        defaults = {}
+        for name, part in properties.items():
+            if "default" in (schema := flatten(part, self.root)):
+                with suppress(BadArguments):  # Such as `default: null` on a string.
+                    defaults[name] = replace(self, fill_defaults=False).fit(schema["default"], schema, ())
+        return defaults
+
+
+def _has_tags(value: Any, schema: Schema) -> bool:
+    """Whether an object agrees with the schema's constant properties."""
+    if not isinstance(value, dict):
+        return True
+    return all(
+        _spelling(part["const"]) == _spelling(value[name])
+        for name, part in properties_of(schema).items()
+        if name in value and isinstance(part, dict) and "const" in part
+    )
+
+
+def _choose(value: Any, choices: list[Any], path: Path) -> Any:
+    for choice in choices:
+        if choice == value and isinstance(choice, bool) == isinstance(value, bool):
+            return plain(choice)
+    alike = [choice for choice in choices if _spelling(choice) == _spelling(value)]
+    if len(alike) == 1:
+        return plain(alike[0])
+    listed = ", ".join(map(quote, choices))
+    raise BadArguments(problem(path, f"got {quote(value)}, expected one of {listed}"))
+
+
+def _spelling(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def _convert(value: Any, types: list[str], path: Path) -> Any:
+    if has_type(value, types):
+        return value
+    for name, converter in _CONVERTERS.items():
+        if name in types:
+            with suppress(ValueError):
+                return converter(value)
+    raise BadArguments(problem(path, f"expected {' or '.join(types)}, got {quote(value)}"))
+
+
+def _to_null(value: Any) -> None:
+    if _spelling(value) not in ("null", "none"):
+        raise ValueError
+
+
+def _to_decimal(value: Any) -> Decimal:
+    text = _spelling(value)
+    # NFKC reads 10² as 102, so only true digits may pass.
+    disguised = any(char.isnumeric() and not char.isdecimal() for char in str(value))
+    if disguised or not re.fullmatch(_NUMBER, text):
+        raise ValueError
+    return Decimal(text)
+
+
+def _to_integer(value: Any) -> int:
+    number = _to_decimal(value)
+    if number != int(number):
+        raise ValueError
+    return int(number)
+
+
+def _to_number(value: Any) -> int | float:
+    number = _to_decimal(value)
+    if number.as_tuple().exponent == 0:
+        return int(number)
+    if math.isinf(number) or (number and not float(number)):
+        raise ValueError
+    return float(number)
+
+
+def _to_boolean(value: Any) -> bool:
+    if _spelling(value) not in _BOOLEANS:
+        raise ValueError
+    return _BOOLEANS[_spelling(value)]
+
+
+def _to_string(value: Any) -> str:
+    if type(value) not in (int, float):  # true is no name for anything
+        raise ValueError
+    return json.dumps(value)
+
+
+def _to_object(value: Any) -> dict[str, Any]:
+    if not isinstance(value, str) or not isinstance(parsed := _parse(value), dict):
+        raise ValueError
+    return parsed
+
+
+def _to_array(value: Any) -> list[Any]:
+    if value is None:
+        raise ValueError
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        return list(_parse(value))  # A broken list is an error, not a lone item.
+    return [value]
+
+
+def _parse(text: str) -> Any:
+    """The data in JSON text or in a Python literal."""
+    with suppress(ValueError):
+        return plain(json.loads(text))
+    try:
+        return plain(ast.literal_eval(text.strip()))
+    except (SyntaxError, TypeError, MemoryError) as error:
+        raise ValueError from error
+
+
+# In order of preference, for a schema that allows several types.
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "null": _to_null,
+    "integer": _to_integer,
+    "number": _to_number,
+    "boolean": _to_boolean,
+    "string": _to_string,
+    "object": _to_object,
+    "array": _to_array,
+}

@@ -1,0 +1,246 @@
+"""`Tool` and `@tool`, and what a run does with a tool."""
+
+import inspect
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypedDict, Unpack, overload
+
+from typing_extensions import ParamSpec, TypeVar
+
+from react_agent.errors import ToolError, UsageError
+from react_agent.toolkit.coercion import coerce
+from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.declared import DeclaredArguments, unpack
+from react_agent.toolkit.function import Function
+from react_agent.toolkit.observation import as_text
+from react_agent.toolkit.schema import (
+    BadArguments,
+    Schema,
+    flatten,
+    is_empty_object,
+    plain,
+    problem,
+    properties_of,
+)
+from react_agent.toolkit.simple import SimpleArguments, is_simple
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from react_agent.toolkit.typed import TypedArguments
+
+__all__ = ["Tool", "as_text", "asks_approval", "check_arguments", "invoke", "is_async", "schema_in", "tool"]
+
+P = ParamSpec("P", default=...)
+R = TypeVar("R", default=Any, covariant=True)
+
+_LONGEST_NAME = 200
+
+
+class Flags(TypedDict, total=False):
+    return_direct: bool
+    needs_approval: bool | Callable[..., bool]
+    idempotent: bool
+    repeatable: bool
+
+
+class Options(Flags, total=False):
+    name: str | None
+    description: str | None
+    args_schema: "type[BaseModel] | Schema | None"
+
+
+@dataclass(frozen=True)
+class Chinese:
+    """What a built-in tool is called, and how it is described, in Chinese."""
+
+    description: str
+    arguments: Mapping[str, str]
+    aliases: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Tool(Generic[P, R]):
+    """A function that a model may call. Make one with `@tool` or `Tool.from_schema`."""
+
+    name: str
+    return_direct: bool = False
+    """Its result is the run's answer."""
+    needs_approval: bool | Callable[..., bool] = False
+    """Calls wait for approval: all of them, or those for whose arguments this function is true."""
+    idempotent: bool = False
+    """A call that was interrupted is safe to make again."""
+    repeatable: bool = False
+    """It may be called again and again with the same arguments, as in polling."""
+
+    _function: Function
+    _description: str | None = None
+    _args_schema: object = None
+    _chinese: Chinese | None = None
+
+    def __post_init__(self) -> None:
+        _check_name(self.name)
+        if not isinstance(self._description, str | None):
+            raise UsageError(f"The description of {self.name} must be text, not {self._description!r}.")
+        if callable(self.needs_approval) and Function(self.needs_approval).is_async:
+            raise UsageError(f"needs_approval of {self.name} cannot be async. Use a plain function.")
+
+    @staticmethod
+    def from_schema(
+        schema: Mapping[str, Any], function: Callable[..., Any] | None = None, **flags: Unpack[Flags]
+    ) -> "Tool":
+        """A tool from an OpenAI function definition. `function` gets the arguments as keywords.
+
+        It may be left out for a tool that is only offered to `Agent.decide`.
+        """
+        name, description, parameters = unpack(schema)
+        target = _no_function if function is None else function
+        return tool(target, name=name or "", description=description, args_schema=parameters, **flags)
+
+    @property
+    def description(self) -> str:
+        return self._function.documentation[0] if self._description is None else self._description
+
+    @property
+    def parameters(self) -> Schema:
+        """The JSON Schema of the arguments. It is a copy: changing it changes nothing."""
+        parameters: Schema = plain(self._arguments.schema)
+        return parameters
+
+    @property
+    def schema(self) -> Schema:
+        """The tool as an OpenAI function definition."""
+        return {"name": self.name, "description": self.description, "parameters": self.parameters}
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        result: R = self._function.target(*args, **kwargs)
+        return result
+
+    def __repr__(self) -> str:
+        return f"<Tool {self.name}>"
+
+    @cached_property
+    def _arguments(self) -> "DeclaredArguments | SimpleArguments | TypedArguments":
+        if self._args_schema is None and is_simple(self._function):
+            return SimpleArguments(self._function)
+        if self._args_schema is None or inspect.isclass(self._args_schema):
+            from react_agent.toolkit.typed import TypedArguments
+
+            return TypedArguments(self._function, self._args_schema)
+        return DeclaredArguments(self._function, self._args_schema)
+
+
+@overload
+def tool(function: Callable[P, R], /, **options: Unpack[Options]) -> Tool[P, R]: ...
+@overload
+def tool(**options: Unpack[Options]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
+    """Make a function into a tool, described by its name, its annotations and its docstring.
+
+    `name`, `description` and `args_schema` (a pydantic model or a JSON Schema) replace those.
+    `Tool` explains `return_direct`, `needs_approval`, `idempotent` and `repeatable`.
+    """
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise UsageError(f"A tool has no option {min(unknown)}. Use {', '.join(Options.__annotations__)}.")
+    if function is None:
+        return lambda function: tool(function, **options)
+    made = define(function, None, **options)
+    _ = made._arguments  # A bad definition fails here, not in the middle of a run.
+    return made
+
+
+def define(target: Callable[P, R], chinese: Chinese | None, **options: Unpack[Options]) -> Tool[P, R]:
+    """A tool whose schema is not built until it is needed."""
+    if isinstance(target, Tool):  # The options that are not given again are kept.
+        kept: Any = {flag: getattr(target, flag) for flag in ("name", *Flags.__annotations__)}
+        options = kept | {"description": target._description, "args_schema": target._args_schema} | options
+        target = target._function.target
+    function = Function(target)
+    flags: dict[str, Any] = dict(options)
+    name = flags.pop("name", None)
+    return Tool(
+        name=function.name if name is None else name,
+        _function=function,
+        _description=flags.pop("description", None),
+        _args_schema=flags.pop("args_schema", None),
+        _chinese=chinese,
+        **flags,
+    )
+
+
+def check_arguments(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that were given, as JSON data that fits the tool's schema, or `BadArguments`."""
+    arguments = tool._arguments
+    schema = flatten(arguments.schema, arguments.schema)
+    valid = properties_of(schema)
+    if is_empty_object(schema) or (not valid and tool._function.takes_nothing):
+        return {}
+    if unknown := [name for name in args if name not in valid and not arguments.accepts(name)]:
+        listing = f"unknown argument, the valid ones are {', '.join(valid or tool._function.parameters)}"
+        raise BadArguments(*(problem([str(name)], listing) for name in unknown))
+    try:
+        checked = coerce(plain(args), arguments.schema)
+        arguments.validate(checked)
+    except BadArguments:
+        raise
+    except RecursionError as error:
+        raise BadArguments(problem((), "nested too deeply")) from error
+    except (Exception, SystemExit) as error:  # A user's validator may raise anything.
+        raise BadArguments(problem((), as_text(error) or type(error).__name__)) from error
+    return checked
+
+
+def invoke(tool: Tool, args: dict[str, Any], context: ToolContext) -> Any:
+    """Call the tool with checked arguments. The result may be awaitable."""
+    return tool._function.call(_keywords(tool, args), context)
+
+
+def is_async(tool: Tool) -> bool:
+    return tool._function.is_async
+
+
+def asks_approval(tool: Tool, args: dict[str, Any], context: ToolContext) -> bool:
+    """Whether this call must wait for approval. It must if the function that decides fails."""
+    if not callable(tool.needs_approval):
+        return bool(tool.needs_approval)
+    judge = Function(tool.needs_approval)
+    try:
+        keywords = {name: value for name, value in _keywords(tool, args).items() if judge.accepts(name)}
+        return bool(judge.call(keywords, context))
+    except Exception:
+        return True
+
+
+def schema_in(tool: Tool, language: str) -> Schema:
+    """The tool's schema, described in Chinese if it is a built-in and the language is "zh"."""
+    schema = tool.schema
+    if language == "zh" and tool._chinese:
+        schema["description"] = tool._chinese.description
+        for name, description in tool._chinese.arguments.items():
+            schema["parameters"]["properties"][name]["description"] = description
+    return schema
+
+
+def aliases_of(tool: Tool) -> tuple[str, ...]:
+    return tool._chinese.aliases if tool._chinese else ()
+
+
+def _keywords(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
+    return tool._function.with_defaults(tool._arguments.keywords(args))
+
+
+def _check_name(name: object) -> None:
+    if (
+        not isinstance(name, str)
+        or not 0 < len(name) <= _LONGEST_NAME
+        or name == "<lambda>"
+        or name != name.strip()
+        or any(unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") for char in name)
+    ):
+        raise UsageError(f'A model cannot call a tool named {name!r}. Give a short one-line name="...".')
+
+
+def _no_function(**_: Any) -> NoReturn:
+    raise ToolError("This tool cannot be run, because it was defined without a function.")

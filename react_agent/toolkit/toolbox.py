@@ -1,0 +1,43 @@
+"""The tools of one agent, under every name that a model may call them by."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import MappingProxyType
+from typing import Any
+
+from react_agent.errors import UsageError
+from react_agent.toolkit.tool import Tool, aliases_of, tool
+
+MOST_TOOLS = 1000
+
+
+class Toolbox:
+    def __init__(self, tools: Iterable[Tool | Callable[..., Any]] = ()) -> None:
+        if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
+            raise UsageError(f"tools must be a list of tools, not a {type(tools).__name__}. Use tools=[...].")
+        self._tools: dict[str, Tool] = {}
+        for each in map(_as_tool, tools):
+            if each.name in self._tools:
+                raise UsageError(f'Two tools are named {each.name}. Rename one with tool(..., name="...").')
+            if len(self._tools) == MOST_TOOLS:
+                raise UsageError(f"An agent takes at most {MOST_TOOLS:,} tools. Share them among sub-agents.")
+            self._tools[each.name] = each
+        aliases = {alias: each for each in self for alias in aliases_of(each) if alias not in self._tools}
+        self.names: Mapping[str, Tool] = MappingProxyType(self._tools | aliases)
+        """Every accepted name, with the aliases last."""
+
+    def __iter__(self) -> Iterator[Tool]:
+        return iter(self._tools.values())
+
+    def __len__(self) -> int:
+        return len(self._tools)
+
+
+def _as_tool(item: object) -> Tool:
+    if isinstance(item, Tool):
+        return item
+    if callable(item):
+        return tool(item)
+    raise UsageError(
+        f"{item!r:.80} is not a tool. Pass a function, a built-in from react_agent.tools, "
+        "or Tool.from_schema(schema, function)."
+    )

@@ -1,0 +1,153 @@
+"""Arguments described by Python types: pydantic gives their schema and builds their values."""
+
+import sys
+import typing
+from collections.abc import Callable
+from inspect import Parameter
+from types import UnionType
+from typing import Any, ClassVar
+
+import typing_extensions
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaWarningKind
+from pydantic_core import PydanticSerializationError
+
+from react_agent.errors import UsageError
+from react_agent.toolkit.function import Function
+from react_agent.toolkit.schema import BadArguments, Schema, plain, problem, properties_of, shorten
+from react_agent.toolkit.tidy import tidy
+
+
+class _QuietSchema(GenerateJsonSchema):
+    ignored_warning_kinds: ClassVar[set[JsonSchemaWarningKind]] = {  # type: ignore[misc]
+        "skipped-choice",
+        "non-serializable-default",
+    }
+
+    def encode_default(self, dft: Any) -> Any:
+        """A default such as `math.inf` has no JSON form, and is left out like any other that has none."""
+        try:
+            return plain(super().encode_default(dft))
+        except ValueError as error:
+            raise PydanticSerializationError(str(error)) from error
+
+
+class TypedArguments:
+    """The arguments of a function, as its annotations or a pydantic model describe them."""
+
+    def __init__(self, function: Function, model: object = None) -> None:
+        self._function = function
+        self._keywords: Callable[[BaseModel], dict[str, Any]]
+        try:
+            if model is None:
+                self._model, self._keywords = _model_of(function), self._signature_keywords
+            elif isinstance(model, type) and issubclass(model, BaseModel):
+                self._model, self._keywords = model, _model_keywords(function, model)
+            else:
+                raise UsageError(
+                    f"args_schema must be a pydantic model or a JSON Schema dict, not {model!r}."
+                )
+            self.schema = self._describe()
+        except UsageError:
+            raise
+        except Exception as error:
+            reason = shorten(str(error).partition("\n")[0].partition(". ")[0], 200)
+            raise UsageError(
+                f"A parameter of {function.name} has a type with no JSON Schema: {reason}. Use plain data "
+                "types, dataclasses or pydantic models, defined before the tool, or bind the parameter "
+                "with functools.partial."
+            ) from error
+
+    def accepts(self, name: str) -> bool:
+        is_open = self._model.model_config.get("extra") == "allow"
+        return is_open and name not in self._function.parameters and self._function.accepts(name)
+
+    def validate(self, args: dict[str, Any]) -> None:
+        self.keywords(args)
+
+    def keywords(self, args: dict[str, Any]) -> dict[str, Any]:
+        try:
+            # Lax even for a strict model: the types are already right, and JSON has no dates or tuples.
+            return self._keywords(self._model.model_validate(plain(args), strict=False))
+        except ValidationError as error:
+            raise BadArguments(*(problem(each["loc"], each["msg"]) for each in error.errors())) from error
+
+    def _describe(self) -> Schema:
+        schema = tidy(self._model.model_json_schema(schema_generator=_QuietSchema))
+        notes = self._function.documentation[1]
+        for name, part in properties_of(schema).items():
+            if name in notes:
+                part.setdefault("description", notes[name])
+        return schema
+
+    def _signature_keywords(self, values: BaseModel) -> dict[str, Any]:
+        # A plain default is left to the function, since pydantic would pass a copy of it.
+        keywords = {
+            name: getattr(values, _field(name))
+            for name, parameter in self._function.parameters.items()
+            if _field(name) in values.model_fields_set
+            or parameter.default is Parameter.empty
+            or isinstance(parameter.default, FieldInfo)
+        }
+        return keywords | (values.model_extra or {})
+
+
+def _field(name: str) -> str:
+    """Fields are prefixed, so that a parameter may be called `json`, `model_name` or `_x`."""
+    return f"argument_{name}"
+
+
+def _model_of(function: Function) -> type[BaseModel]:
+    if variadic := function.variadic(Parameter.VAR_POSITIONAL):
+        raise UsageError(
+            f"{function.name} takes *{variadic.name}, but a model passes arguments by name. "
+            "Use named parameters or a list, or give args_schema."
+        )
+    if next(iter(function.parameters), None) == "self":
+        raise UsageError(f"{function.name} is a method. Use tool(instance.{function.name}) on an instance.")
+    fields: dict[str, Any] = {
+        _field(name): (_annotation(function, each), ... if each.default is each.empty else each.default)
+        for name, each in function.parameters.items()
+    }
+    config = ConfigDict(alias_generator=lambda field: field.removeprefix(_field("")))
+    if extras := function.variadic(Parameter.VAR_KEYWORD):
+        config["extra"] = "allow"
+        fields["__pydantic_extra__"] = dict[str, _annotation(function, extras)]  # type: ignore[misc]
+    return create_model("Arguments", __config__=config, **fields)
+
+
+def _annotation(function: Function, parameter: Parameter) -> Any:
+    annotation = function.annotation(parameter)
+    return annotation if sys.version_info >= (3, 12) else _backport(annotation, {})
+
+
+def _backport(annotation: Any, twins: dict[type, Any]) -> Any:
+    """Swap each `typing.TypedDict`, which pydantic refuses before Python 3.12, for a twin it takes."""
+    if typing.is_typeddict(annotation):
+        if annotation not in twins:
+            twin = twins[annotation] = typing_extensions.TypedDict(annotation.__name__, {})  # type: ignore[operator]
+            hints = typing.get_type_hints(annotation, include_extras=True)
+            twin.__annotations__ = {name: _backport(hint, twins) for name, hint in hints.items()}
+            twin.__required_keys__, twin.__doc__ = annotation.__required_keys__, annotation.__doc__
+        return twins[annotation]
+    origin, old = typing.get_origin(annotation), typing.get_args(annotation)
+    new = tuple(_backport(argument, twins) for argument in old)
+    if new == old:
+        return annotation
+    generic: Any = typing.Union if origin is UnionType else origin
+    return generic[new if len(new) > 1 else new[0]]
+
+
+def _model_keywords(function: Function, model: type[BaseModel]) -> Callable[[BaseModel], dict[str, Any]]:
+    """A function takes an `args_schema` model's fields as keywords, or else the model whole."""
+    needed = {name for name, each in function.parameters.items() if each.default is each.empty}
+    if all(map(function.accepts, model.model_fields)) and needed <= model.model_fields.keys():
+        return dict
+    match list(function.parameters.values()):
+        case [only] if function.annotation(only) is model:
+            return lambda values: {only.name: values}
+    raise UsageError(
+        f"{function.name} must take the fields of {model.__name__} ({', '.join(model.model_fields)}), "
+        f"or one parameter annotated {model.__name__}."
+    )
