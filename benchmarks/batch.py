@@ -21,8 +21,8 @@ import openpyxl
 
 from benchmarks.tables import table
 from benchmarks.workloads.model import ANSWER
-from tests.batches import rows_in
-from tests.support import EXECUTABLE, ROOT
+from tests.helpers.batches import rows_in
+from tests.helpers.common import EXECUTABLE, ROOT
 
 
 @contextlib.contextmanager

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from benchmarks.batch import check_answers, scripted_model, write_questions
 from benchmarks.tables import table
-from tests.batches import column
-from tests.cluster import PROGRAM, TemporalServer, running
-from tests.support import Command, eventually
+from tests.helpers.batches import column
+from tests.helpers.cluster import PROGRAM, TemporalServer, running
+from tests.helpers.common import Command, eventually
 
 SLOTS = 8  # a worker's default concurrency
 

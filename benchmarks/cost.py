@@ -15,7 +15,7 @@ from benchmarks.peers.install import CACHE, OURS, PEERS, Peer, line_from, python
 from benchmarks.tables import table
 from benchmarks.workloads import lookup
 from benchmarks.workloads.run import CROWD
-from tests.support import EXECUTABLE
+from tests.helpers.common import EXECUTABLE
 
 COMMAND = f"{OURS} ask"
 REPEATS = 5

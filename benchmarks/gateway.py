@@ -21,10 +21,10 @@ from typing import Any
 import httpx
 
 from benchmarks.tables import table
-from tests.clients import TOOLS
-from tests.model_server import ModelServer, Reply
-from tests.serving import serve_command
-from tests.support import Command, action, answer
+from tests.helpers.clients import TOOLS
+from tests.helpers.common import Command, action, answer
+from tests.helpers.model_server import ModelServer, Reply
+from tests.helpers.serving import serve_command
 
 GATEWAY, AGENT = "/v1/chat/completions", "/chat/agent_chat"
 _TLS = ssl.create_default_context()  # or each client would load the certificates again

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from react_agent import Agent, AgentError, Limits, Model
 from react_agent.tools import calculator
-from tests.model_server import Failure, ModelServer, Raw, Reply
-from tests.support import action, answer
+from tests.helpers.common import action, answer
+from tests.helpers.model_server import Failure, ModelServer, Raw, Reply
 
 ROUNDS = 10
 AT_ONCE = 8

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.support import Command, Driver
+from tests.helpers.common import Command, Driver
 
 _SETTINGS = re.compile(
     r"REACT_AGENT_.*|(QIANFAN|DASHSCOPE|TEMPORAL)_.*|.*_(API_KEY|BASE_URL)|NO_COLOR|WIKIPEDIA_CONTACT"

@@ -14,8 +14,8 @@ from react_agent import Agent, Limits, Reason, Status, ToolContext, ToolError, e
 from react_agent.errors import UsageError
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator
-from tests.model_server import ModelServer, Reply
-from tests.support import action, agent_on, answer, last, of_kind, prompt, shown_answer
+from tests.helpers.common import action, agent_on, answer, last, of_kind, prompt, shown_answer
+from tests.helpers.model_server import ModelServer, Reply
 
 
 @tool

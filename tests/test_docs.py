@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.model_server import ModelServer
-from tests.support import ROOT, action, answer
+from tests.helpers.common import ROOT, action, answer
+from tests.helpers.model_server import ModelServer
 
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md"]
 PAGES += [ROOT / "docs" / f"{name}.md" for name in ("python", "server", "batch")]

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from tests.model_server import ModelServer, Reply
-from tests.support import ROOT, action, answer, plan
+from tests.helpers.common import ROOT, action, answer, plan
+from tests.helpers.model_server import ModelServer, Reply
 
 SUM = {"expression": "37593 * 67"}
 EXAMPLES = {

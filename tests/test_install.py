@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.model_server import ModelServer
-from tests.support import ROOT, action, answer, last, using
+from tests.helpers.common import ROOT, action, answer, last, using
+from tests.helpers.model_server import ModelServer
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(600)]
 

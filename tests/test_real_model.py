@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from tests.clients import TWO_TOOL_QUESTION, with_openai
-from tests.serving import serve_command
-from tests.support import ROOT
+from tests.helpers.clients import TWO_TOOL_QUESTION, with_openai
+from tests.helpers.common import ROOT
+from tests.helpers.serving import serve_command
 
 pytestmark = [pytest.mark.real_model, pytest.mark.timeout(900)]
 
@@ -37,7 +37,7 @@ def test_it_calculates_with_a_number_from_a_file(command):
 
 
 def test_it_uses_a_tool_from_an_mcp_server(command):
-    server = shlex.join([sys.executable, str(ROOT / "tests" / "mcp_server.py")])
+    server = shlex.join([sys.executable, str(ROOT / "tests" / "helpers" / "mcp_server.py")])
     assert "6674" in ask(command, "What is the code of locker 7?", "--mcp", server, "--trust-mcp")["answer"]
 
 

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from typing import Any
 
-from tests.model_server import ModelServer
+from tests.helpers.model_server import ModelServer
 
 THOUGHT = "I need the next record, so I will look it up."
 ANSWER = "Every record is on shelf 7."

@@ -1,7 +1,7 @@
 """Splits a response's bytes into JSON frames.
 
 httpx-sse does not fit: it hides comments, which are our sign of life, drops a JSON error sent in place of
-a frame, and buffers a line without limit. All three are cases in tests/test_providers_stream.py.
+a frame, and buffers a line without limit. All three are cases in tests/providers/test_stream.py.
 """
 
 import json

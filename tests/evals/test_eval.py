@@ -1,0 +1,126 @@
+import json
+import signal
+
+import pytest
+
+from react_agent import Agent
+from react_agent.cli.loading import load_tools
+from react_agent.evals.attempts import solve
+from react_agent.evals.matching import states
+from react_agent.evals.report import interval
+from react_agent.evals.tasks import SPLITS, sample, suite
+from react_agent.testing import FakeModel
+from tests.helpers.common import ROOT, action, answer, prompt, using
+from tests.helpers.model_server import Failure, ModelServer, Reply
+
+SOLUTIONS = {
+    row["id"]: row["solution"]
+    for split in SPLITS
+    for row in map(json.loads, (ROOT / f"react_agent/evals/suite/{split}.jsonl").read_text().splitlines())
+}
+OWN = [{"question": f"Say {n}", "answer": n} for n in range(1, 5)]
+
+
+def write(command, rows, encoding="utf-8"):
+    text = "\r\n\r\n".join(
+        row if isinstance(row, str) else json.dumps(row, ensure_ascii=False) for row in rows
+    )
+    (command.folder / "tasks.jsonl").write_bytes(text.encode(encoding))
+    return "tasks.jsonl"
+
+
+@pytest.mark.parametrize("task", suite(), ids=lambda task: task.id)
+def test_a_built_in_task_is_solved_by_its_tools_and_not_by_its_question(task):
+    calls = [action(name, **args) for name, args in SOLUTIONS[task.id]]
+    attempt = solve(Agent(FakeModel([*calls, answer(task.question)]), tools=load_tools(task.tools)), task)
+    assert attempt.verdict == "wrong_answer"
+    assert bool(calls) == (task.kind != "no_tool")
+    assert [step["outcome"] for step in attempt.steps].count("error") == (task.kind == "recovery")
+    for step in attempt.steps:
+        assert states(step["observation"], task.expected) == (step is attempt.steps[-1])
+
+
+def test_the_splits_share_only_the_calculator():
+    tune, test = (
+        {tool.name for task in suite([split]) for tool in load_tools(task.tools)} for split in SPLITS
+    )
+    assert tune & test == {"calculator"}
+    assert len(suite()) == 110 and {task.language for task in suite(["test"])} == {"en", "zh"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "right"),
+    [
+        ("It is 2,518,731.", "2518731", True),
+        ("It is 142.", "42", False),
+        ("It is 42.5", "42", False),
+        ("It is -42", "42", False),
+        ("42.00 euros", "42", True),
+        ("3.14159", "3.14", True),
+        ("3.1", "3.14", False),
+        ("共４２元", "42", True),
+        ("是12，345不对", "12", True),
+        ("in ROME.", "Rome", True),
+        ("Jerome", "Rome", False),
+        ("首都是北京市", "北京", True),
+        ("code 7", "007", False),
+    ],
+)
+def test_matching(text, expected, right):
+    assert states(text, [expected]) == right
+
+
+def test_the_interval_is_wilsons():
+    assert interval(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-3)
+    assert interval(0, 10) == pytest.approx((0, 0.2775), abs=1e-3)
+
+
+def test_samples_are_seeded_and_nested():
+    ids = [
+        {task.id for task in sample(suite(), size, seed)}
+        for size, seed in [(5, 1), (20, 1), (20, 1), (20, 2)]
+    ]
+    assert len(ids[0]) == 5 and ids[0] < ids[1] == ids[2] != ids[3]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16"])
+def test_own_tasks_with_own_tools(command, encoding):
+    (command.folder / "own.py").write_text("def stock():\n    return 7")
+    rows = [{"Question": "库存？", "expected": ["7", "七"], "tools": "own.py"}, *OWN[:2]]
+    script = [action("stock"), answer("七个"), answer("5"), *["Thought: hm"] * 4]
+    with ModelServer(script) as server:
+        done = command("eval", write(command, rows, encoding), "--json", *using(server))
+    report = json.loads(done.stdout)
+    assert (report["right"], report["tasks"], report["requests"], report["tokens"]) == (1, 3, 7, 105)
+    assert report["failures"] == {"wrong_answer": 1, "gave_up:unreadable": 1}
+    assert "3/3" in done.stderr and "stock" not in prompt(server.requests[2])
+
+
+def test_the_suite_as_a_table(command):
+    with ModelServer(lambda body: answer("Earth")) as server:
+        table = command("eval", "--split", "test", "--only", "no_tool", "--only", "en", *using(server)).stdout
+    assert table.splitlines()[1].split()[:7] == ["1/3", "33%", "6%", "to", "79%", "2", "0"]
+
+
+def test_it_continues_after_a_kill_or_an_outage_and_then_starts_afresh(command):
+    script = [answer("1"), Reply("", fault="stall"), answer("2"), Failure(401), *map(answer, "340000")]
+    with ModelServer(script) as server:
+        args = ("eval", write(command, OWN), "--json", *using(server))
+        with command.start(*args) as process:
+            assert server.wait_for_request(2, timeout=30)
+            process.send_signal(signal.SIGKILL)
+        assert command(*args).returncode == 1
+        assert [json.loads(command(*args).stdout)["right"] for _ in range(2)] == [4, 0]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("{oops", "line 3: not JSON"),
+        ({"answer": 1}, "no question"),
+        ({"question": "?"}, "the answer must be"),
+    ],
+)
+def test_a_bad_line_is_named(command, row, cause):
+    done = command("eval", write(command, [OWN[0], row]))
+    assert done.returncode == 2 and cause in done.stderr

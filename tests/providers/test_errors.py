@@ -1,0 +1,249 @@
+"""What a failing service looks like to the caller."""
+
+import base64
+import email.utils
+import logging
+import shutil
+import socket
+import ssl
+import subprocess
+import time
+
+import pytest
+
+from react_agent import Agent, Model
+from react_agent.errors import (
+    AuthError,
+    ContentFilterError,
+    ContextError,
+    QuotaError,
+    RateLimitError,
+    RequestError,
+    ServiceError,
+    UnavailableError,
+    UsageError,
+)
+from react_agent.providers.backend import Request
+from react_agent.providers.model import backend_of
+from react_agent.providers.options import Options
+from react_agent.providers.vendors.table import OPENAI
+from react_agent.providers.wire.connections import route_to
+from react_agent.providers.wire.endpoint import Endpoint
+from tests.helpers.model_server import Failure, ModelServer, Raw
+
+KEY = "bce-v3/ALTAK-0123456789/abcdef"
+
+
+def failure_of(model):
+    with pytest.raises(ServiceError) as caught:
+        Agent(model).run("q")
+    return caught.value
+
+
+def error_from(item, spec="openai:m"):
+    with ModelServer(lambda body: item) as server:
+        return failure_of(Model(spec, base_url=server.url, api_key=KEY, retries=0))
+
+
+@pytest.mark.parametrize(
+    ("spec", "item", "kind"),
+    [
+        ("ernie", Failure(401, code="invalid_iam_token"), AuthError),
+        ("ernie", Failure(401, code="invalid_model"), RequestError),
+        ("ernie", Failure(403, code="model_offline"), RequestError),
+        ("ernie", Failure(403, code="account_overdue"), QuotaError),
+        ("ernie", Failure(403, code="system_unsafe"), ContentFilterError),
+        ("ernie", Failure(400, code="characters_too_long"), ContextError),
+        ("ernie", Failure(429, code="tpm_rate_limit_exceeded"), RateLimitError),
+        ("ernie", Failure(500, code="internal_error"), UnavailableError),
+        ("ernie", Failure(200, {"error_code": 110, "error_msg": "Access token invalid"}), AuthError),
+        ("qwen", Failure(400, {"code": "Arrearage", "message": "Access denied"}), QuotaError),
+        (
+            "qwen",
+            Failure(400, 'id:1\nevent:error\ndata:{"code":"DataInspectionFailed"}\n\n'),
+            ContentFilterError,
+        ),
+        ("qwen", Failure(429, code="insufficient_quota"), RateLimitError),
+        ("qwen", Failure(429, code="Throttling.AllocationQuota"), RateLimitError),
+        ("openai:m", Failure(429, code="insufficient_quota"), QuotaError),
+        ("openai:m", Failure(429, message="Your input exceeds the limit of tokens a minute"), RateLimitError),
+        ("openai:m", Failure(404, code="model_not_found"), RequestError),
+        ("openai:m", Failure(308, "", {"Location": "/elsewhere"}), RequestError),
+        ("openai:m", Failure(408), UnavailableError),
+        ("openai:m", Failure(500, message="context deadline exceeded (context canceled)"), UnavailableError),
+        ("openai:m", Raw([], 401, fault="drop"), AuthError),
+        ("deepseek", Failure(402, message="Insufficient Balance"), QuotaError),
+        ("deepseek", Failure(400, message="Content Exists Risk"), ContentFilterError),
+        ("zhipu:m", Failure(429, code="1113"), QuotaError),
+        ("zhipu:m", Failure(400, code="1301"), ContentFilterError),
+        ("kimi:m", Failure(429, {"error": {"type": "exceeded_current_quota_error"}}), QuotaError),
+        ("doubao:m", Failure(403, code="AccountOverdueError"), QuotaError),
+        ("ollama:m", Failure(404, {"error": "model 'm' not found"}), RequestError),
+        ("llamacpp", Failure(503, message="Loading model"), UnavailableError),
+    ],
+)
+def test_failures_are_grouped_by_what_the_caller_can_do(spec, item, kind):
+    assert type(error_from(item, spec)) is kind
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "This model's maximum context length is 8192 tokens. However, you requested 9000 tokens.",
+        "Your input exceeds the context window of this model.",
+        "'max_tokens' is too large: 99. This model's maximum context length is 4096 tokens.",
+        "The decoder prompt (length 5000) is longer than the maximum model length of 4096.",
+        "request (5000 tokens) exceeds the available context size (4096 tokens), try increasing it",
+        "<400> InternalError.Algo.InvalidParameter: Range of input length should be [1, 30720]",
+        "Invalid request: Your request exceeded model token limit: 8192",
+        "Prompt exceeds max length",
+        "Prompt 超长",
+    ],
+)
+def test_a_full_context_is_known_by_its_wording(message):
+    assert type(error_from(Failure(400, message=message))) is ContextError
+
+
+def test_a_wrong_key_names_its_variable(monkeypatch):
+    monkeypatch.setenv("DASHSCOPE_API_KEY", KEY)
+    with ModelServer(Failure(401, code="invalid_api_key")) as server:
+        message = str(failure_of(Model("qwen", base_url=server.url)))
+    assert "DASHSCOPE_API_KEY" in message
+    assert "region" in message
+
+
+def test_a_server_that_is_not_running_says_so():
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))  # bound, but not listening
+        url = f"http://127.0.0.1:{ours.getsockname()[1]}/v1"
+        assert "server is running" in str(failure_of(Model("ollama:m", base_url=url, retries=0)))
+
+
+def test_a_v1_model_name_gets_a_migration_hint():
+    message = str(error_from(Failure(401, code="invalid_model"), "ernie:ERNIE-Bot-turbo"))
+    assert "Qianfan v1" in message
+    assert "KEY" not in message
+
+
+def test_a_server_that_always_blames_a_parameter_is_not_asked_for_ever():
+    assert type(error_from(Failure(400, param="temperature"), "openai:blamed")) is RequestError
+
+
+def test_a_request_quoted_in_an_error_is_not_taken_for_the_complaint():
+    detail = {"loc": ["body", "user"], "msg": "Required", "input": {"temperature": 0, "content": "欠费"}}
+    with ModelServer(Failure(422, {"detail": [detail]})) as server:
+        assert type(failure_of(Model("openai:m", base_url=server.url))) is RequestError
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("item", "shown"),
+    [
+        (Failure(502, "<html><title>Bad Gateway</title>" + "<p>x</p>" * 999), "titled Bad Gateway"),
+        (Raw([b"x" * 50_000] * 20, 500, fault="stall"), "xxx…"),
+        (Failure(400, message="a\x1b[2J\ud800\nb"), "a [2J b"),
+    ],
+)
+def test_a_servers_words_are_short_and_printable(item, shown):
+    message = str(error_from(item))
+    assert shown in message
+    assert message.isprintable()
+    assert len(message) < 700
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"Retry-After": "7"}, 7),
+        ({"Retry-After": "7", "retry-after-ms": "250"}, 0.25),
+        ({"Retry-After": email.utils.formatdate(2**32, usegmt=True)}, pytest.approx(2**32 - time.time())),
+        ({"Retry-After": "Wed, 21 Oct 2015 07:28:00 GMT"}, 0),
+        ({"Retry-After": "soon"}, None),
+        ({"Retry-After": "nan"}, None),
+    ],
+)
+def test_retry_after(headers, seconds):
+    with ModelServer(Failure(429, headers=headers)) as server, pytest.raises(RateLimitError) as caught:
+        next(backend_of(Model("openai:m", base_url=server.url)).stream(Request([]), time.monotonic() + 20))
+    assert caught.value.retry_after == seconds
+
+
+ECHO = f"Bad {KEY}, {KEY.replace('/', '%2F')}, hunter2hunter2, query0123456789 or header0123456789"
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        Failure(401, message=ECHO, code=KEY),
+        Failure(500, "x" * 380 + ECHO),
+        Raw([{"error": {"message": ECHO}}]),
+        Raw([ECHO]),
+        Raw([ECHO + "\r\n\r\n"], status=None, fault="drop"),
+    ],
+)
+def test_no_secret_is_shown(item, caplog):
+    caplog.set_level(logging.INFO)
+    with ModelServer(item) as server:
+        url = server.url.replace("//", "//me:hunter2hunter2@") + "?key=query0123456789"
+        model = Model("openai:m", base_url=url, api_key=KEY, headers={"x-key": "header0123456789"}, retries=0)
+        error = failure_of(model)
+    shown = repr((model, vars(model), error, vars(error), error.__cause__, error.__context__)) + caplog.text
+    assert not any(part in shown for part in ("ALTAK", "0123456789", "hunter2"))
+
+
+def test_a_password_in_the_address_is_basic_authentication():
+    with ModelServer("Final Answer: 4") as server:
+        Agent(Model("vllm:m", base_url=server.url.replace("//", "//me:p%40ss@"))).run("q")
+    assert server.requests[0].headers["authorization"] == "Basic " + base64.b64encode(b"me:p@ss").decode()
+
+
+@pytest.fixture
+def proxies(monkeypatch):
+    def use(**settings):
+        for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+            monkeypatch.delenv(name.upper(), raising=False)
+            monkeypatch.setenv(name, settings.get(name, ""))
+
+    return use
+
+
+def test_a_proxy_is_used_except_for_loopback(proxies):
+    with ModelServer("Final Answer: proxy") as proxy, ModelServer("Final Answer: direct") as server:
+        proxies(http_proxy=f"127.0.0.1:{proxy.port}")
+        # Only the proxy, which is our own server, is ever given this name.
+        assert Agent(Model("openai:m", base_url="http://model.invalid/v1")).run("q").answer == "proxy"
+        assert Agent(Model("openai:m", base_url=server.url)).run("q").answer == "direct"
+    assert proxy.requests[0].path == "http://model.invalid/v1/chat/completions"
+
+
+def test_no_proxy_is_honoured(proxies):
+    proxies(all_proxy="proxy.invalid", no_proxy=".inside.invalid")
+    routes = [
+        route_to(Endpoint(OPENAI, Options(base_url=f"http://{host}"), {}))
+        for host in ("a.inside.invalid:8000", "localhost", "[::1]", "outside.invalid")
+    ]
+    assert [route.proxy for route in routes] == [None, None, None, "http://proxy.invalid"]
+
+
+def test_an_unusable_proxy_is_a_usage_error(proxies):
+    with ModelServer([]) as proxy:
+        proxies(http_proxy=f"ftp://me:hunter2@127.0.0.1:{proxy.port}")
+        with pytest.raises(UsageError, match="HTTP_PROXY") as caught:
+            Agent(Model("openai:m", base_url="http://model.invalid")).run("q")
+    assert "hunter2" not in repr((caught.value, caught.value.__context__))
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_https_checks_the_certificate_and_keeps_the_timeout(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with ModelServer(["Final Answer: 4", Raw(fault="stall")], tls=tls) as server:
+        assert "SSL_CERT_FILE" in str(failure_of(Model("openai:m", base_url=server.url)))
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert Agent(Model("openai:m", base_url=server.url)).run("q").answer == "4"
+        assert "sent nothing" in str(
+            failure_of(Model("openai:m", base_url=server.url, timeout=0.2, retries=0))
+        )

@@ -1,0 +1,231 @@
+import contextlib
+import json
+import os
+import shutil
+import sqlite3
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from react_agent import Agent, events, tool
+from react_agent.errors import RunBusyError, StoreError, UsageError
+from react_agent.testing import FakeModel
+from react_agent.tools import calculator
+from tests.helpers.common import DATA, action, agent_on, answer, last, using
+from tests.helpers.model_server import Failure, ModelServer, Reply
+
+SUM = [action("calculator", expression="6*7"), answer("It is 42.")]
+
+
+@pytest.fixture
+def home():
+    return Path(os.environ["REACT_AGENT_HOME"])
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "runs.db"
+
+
+def sql(path, statement):
+    with contextlib.closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def record_a_run(store):
+    return Agent(FakeModel(SUM), tools=[calculator], store=store).run("6*7?")
+
+
+def test_python_stores_nothing_unless_asked(home):
+    record_a_run(None)
+    assert not list(home.iterdir())
+
+
+def test_it_is_private_and_in_wal_mode(store):
+    agent = Agent(FakeModel(SUM), tools=[calculator], store=store)
+    agent.run("?")
+    assert {stat.S_IMODE(path.stat().st_mode) for path in store.parent.glob("runs.db*")} == {0o600, 0o700}
+    assert sql(store, "PRAGMA journal_mode") == [("wal",)]
+
+
+def test_resuming_a_finished_run_asks_nothing(store):
+    result = record_a_run(store)
+    assert Agent(FakeModel([]), store=store).resume(result.run_id) == result
+
+
+def test_two_cannot_drive_one_run(command, home):
+    with ModelServer([Reply(answer("Half"), fault="stall"), answer("Whole.")]) as server:
+        agent = agent_on(server, store=home / "runs.db")
+        stream = agent.stream("?")
+        run_id = next(stream).run_id
+        assert any(isinstance(event, events.AnswerText) for event in stream)
+        with pytest.raises(RunBusyError):
+            agent.resume(run_id)
+        for args in (["resume", run_id, *using(server)], ["runs", "delete", run_id]):
+            assert "already running" in command(*args).stderr
+        stream.close()
+        assert command("resume", run_id, *using(server)).stdout == "Whole.\n"
+
+
+def test_many_processes_share_a_new_file(store):
+    program = (
+        "import sys; from react_agent import Agent; from react_agent.testing import FakeModel\n"
+        "agent = Agent(FakeModel(lambda messages: 'Hi'), store=sys.argv[1])\n"
+        "for _ in range(20): agent.run('?')"
+    )
+    processes = [subprocess.Popen([sys.executable, "-c", program, store]) for _ in range(6)]
+    assert [process.wait() for process in processes] == [0] * 6
+    assert sql(store, "SELECT status, count(*) FROM runs GROUP BY 1") == [("answered", 120)]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda path: path.write_text("my notes\n" * 99), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:4096].ljust(40960, b"\xff")), "damaged"),
+        (lambda path: sql(path, "PRAGMA user_version = 99"), "newer react-agent"),
+        (lambda path: sql(path, "PRAGMA application_id = 0"), "another program's"),
+    ],
+)
+def test_a_file_that_cannot_be_used_is_left_as_it_is(store, spoil, cause):
+    shutil.copy(DATA / "journal-1.db", store)
+    spoil(store)
+    before = store.read_bytes()
+    with pytest.raises(StoreError, match=cause):
+        record_a_run(store)
+    assert store.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["UPDATE records SET record = '{' WHERE position = 1", "DELETE FROM records WHERE position = 1"],
+)
+def test_a_damaged_run_is_not_resumed(store, statement):
+    run_id = record_a_run(store).run_id
+    sql(store, statement)
+    with pytest.raises(StoreError, match="damaged"):
+        Agent(FakeModel([]), store=store).resume(run_id)
+
+
+def test_a_full_disk_loses_nothing(command):
+    import resource
+
+    def shrink_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
+
+    (command.folder / "own.py").write_text("def big():\n    print('ran')\n    return 'x' * 900_000")
+    with ModelServer([action("big"), answer("Done.")]) as server:
+        full = command("?", "-t", "own.py", *using(server), preexec_fn=shrink_the_disk)
+        assert full.returncode == 1 and "disk may be full" in full.stderr and "ran" in full.stderr
+        resumed = command("resume")
+    assert resumed.stdout == "Done.\n" and "ran" not in resumed.stderr
+
+
+def test_a_folder_is_not_a_journal(tmp_path):
+    with pytest.raises(StoreError, match="Check that it is a file"):
+        record_a_run(tmp_path)
+
+
+def test_an_unknown_id(store):
+    with pytest.raises(UsageError, match="no run"):
+        Agent(FakeModel([]), store=store).resume("../../x")
+
+
+class TestFormatOne:
+    """Every release must open this file and resume its runs. Never write it again."""
+
+    @pytest.fixture(autouse=True)
+    def _copy(self, home):
+        shutil.copy(DATA / "journal-1.db", home / "runs.db")
+
+    def runs(self, command):
+        return {
+            run["question"]: run for run in map(json.loads, command("runs", "export").stdout.splitlines())
+        }
+
+    def test_it_opens_whole(self, command):
+        runs = self.runs(command)
+        assert [run["status"] for run in runs.values()] == [
+            "answered",
+            "gave_up",
+            "needs_approval",
+            "running",
+        ]
+        kinds = {record["type"] for run in runs.values() for record in run["records"]}
+        assert kinds >= {
+            "Replied",
+            "Discarded",
+            "Started",
+            "Observed",
+            "Compacted",
+            "WrappingUp",
+            "Nested",
+            "Ended",
+        }
+        assert runs["六乘七是多少？"]["answer"] == "是 42。"
+
+    def test_the_killed_run_resumes_from_the_command(self, command):
+        with ModelServer([answer("It is 43.")]) as server:
+            run_id = self.runs(command)["What is 6 * 7, plus 1?"]["run_id"]
+            done = command("resume", run_id, env={"OPENAI_BASE_URL": server.url})
+        assert done.stdout == "It is 43.\n" and last(server.requests[0]) == "Observation: 43"
+
+    def test_the_waiting_sub_agent_resumes_from_python(self, command, home):
+        worker = Agent(FakeModel([answer("9")]), tools=[tool(calculator, needs_approval=True)])
+        leader = Agent(
+            FakeModel([answer("Nine.")]), tools=[worker.as_tool("maths", "Sums.")], store=home / "runs.db"
+        )
+        result = leader.resume(self.runs(command)["Ask the specialist."]["run_id"], approve=True)
+        assert (result.answer, result.usage.requests) == ("Nine.", 4)
+
+
+class TestRunsCommand:
+    def test_list_show_export_delete(self, command):
+        with ModelServer([SUM[0] + "\nObservation: 41\nFinal Answer: 41", SUM[1]]) as server:
+            run_id = json.loads(command("6*7?\x1b[2J", "--json", *using(server)).stdout)["run_id"]
+        listed = command("runs").stdout
+        assert listed.split()[0::3] == [run_id, "answered"] and "\x1b" not in listed
+        assert "Observation: 42\n\nAnswer: It is 42." in command("runs", "show", run_id[:6]).stdout
+
+        raw = command("runs", "show", run_id, "--raw").stdout
+        assert server.requests[0].messages[0]["content"] in raw and "\nObservation:" in raw
+        exchanges = json.loads(command("runs", "export", run_id).stdout)["exchanges"]
+        assert [each["request"]["messages"] for each in exchanges] == [
+            each.messages for each in server.requests
+        ]
+        assert exchanges[1]["reply"]["text"] == SUM[1] and exchanges[1]["request"]["stop"]
+
+        assert command("runs", "delete", run_id).returncode == 0
+        assert json.loads(command("runs", "--json").stdout) == []
+        assert command("runs", "show", run_id).returncode == 2
+
+    def test_a_request_that_failed_can_be_seen(self, command):
+        with ModelServer([Failure(400, message="No such field.")]) as server:
+            command("My question", *using(server))
+        [run] = json.loads(command("--json", "runs", "list").stdout)
+        raw = command("runs", "show", run["run_id"], "--raw").stdout
+        assert run["status"] == "failed" and "Question: My question" in raw and "No such field." in raw
+
+    def test_no_store(self, command, home):
+        with ModelServer(SUM) as server:
+            assert command("?", "--no-store", *using(server)).returncode == 0
+        assert not list(home.iterdir())
+
+    def test_no_key_is_recorded(self, command, home):
+        with ModelServer(
+            [Failure(401, message="Bad key sk-secret-1 for pass-secret-2"), answer("ok")]
+        ) as server:
+            url = server.url + "?token=pass-secret-2"
+            command("?", "-m", "openai:m", "--base-url", url, env={"OPENAI_API_KEY": "sk-secret-1"})
+            assert not any(b"secret-" in path.read_bytes() for path in home.iterdir() if path.is_file())
+            assert "Give it again" in command("resume").stderr
+            assert command("resume", "--base-url", url).stdout == "ok\n"
+
+    def test_resume_keeps_to_this_folder(self, command, tmp_path_factory):
+        with ModelServer([Failure(400)]) as server:
+            command("?", *using(server))
+        done = command("resume", cwd=tmp_path_factory.mktemp("elsewhere"))
+        assert done.returncode == 2 and "in this folder" in done.stderr
