@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol, runtime_checkable
 
 from react_agent.agent import Agent, expect
 from react_agent.batch.attempt import attempt
@@ -19,8 +19,12 @@ from react_agent.drivers.throttle import throttle_for
 from react_agent.errors import UsageError
 from react_agent.support.threads import off_loop
 
-if TYPE_CHECKING:
-    from react_agent.temporal import Cluster
+
+@runtime_checkable
+class Workers(Protocol):
+    """Somewhere else that can answer rows: a `react_agent.temporal.Cluster`."""
+
+    def answerer(self, approve: bool | None) -> Answerer: ...
 
 
 class Batch:
@@ -80,7 +84,7 @@ class Batch:
         if not overwrite and not self._output.folder.exists():
             self._output.check(())
 
-    def run(self, on: "Agent | Cluster") -> Summary:
+    def run(self, on: Agent | Workers) -> Summary:
         """Answer the rows with an agent, or on a cluster's workers, and write the output."""
         answerer = self._answerer(on)
         with self._opened(answerer) as work:
@@ -90,7 +94,7 @@ class Batch:
             finally:
                 task.cancel()
 
-    async def arun(self, on: "Agent | Cluster") -> Summary:
+    async def arun(self, on: Agent | Workers) -> Summary:
         """The async form of `run`."""
         answerer = self._answerer(on)
         opened = contextlib.ExitStack()
@@ -100,16 +104,16 @@ class Batch:
         finally:
             await off_loop(opened.close)
 
-    def _answerer(self, on: "Agent | Cluster") -> Answerer:
+    def _answerer(self, on: Agent | Workers) -> Answerer:
         throttle = throttle_for(self._rpm, self._tpm)
         if isinstance(on, Agent):
             approve = on._config.approve if self._approve is None else self._approve
             config = replace(on._config, throttle=throttle, approve=approve)
             return Local(config, self._output.spare_journal)
-        expect(hasattr(on, "_answerer"), "What a batch runs on", "an Agent or a Cluster", on)
+        expect(isinstance(on, Workers), "What a batch runs on", "an Agent or a Cluster", on)
         if throttle:
             raise UsageError("On a cluster the workers make the requests, so give rpm and tpm to them.")
-        return on._answerer(self._approve)
+        return on.answerer(self._approve)
 
     @contextlib.contextmanager
     def _opened(self, answerer: Answerer) -> Iterator[Work]:

@@ -94,7 +94,7 @@ class Cluster:
             ) from None
         return client
 
-    def _answerer(self, approve: bool | None) -> Answerer:
+    def answerer(self, approve: bool | None) -> Answerer:
         return Submitter(self, approve)
 
 
