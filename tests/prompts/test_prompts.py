@@ -57,7 +57,9 @@ def test_the_template_names_are_pinned_and_documented():
     names = {path.stem for path in (ROOT / "react_agent" / "prompts").rglob("*.jinja")}
     documented = re.findall(r"^\| `(\w+)\.jinja`", (ROOT / "docs" / "prompts.md").read_text(), re.MULTILINE)
     assert names == set(documented)
-    english, chinese = ({path.name for path in (ROOT / "prompts" / each).iterdir()} for each in ("en", "zh"))
+    english, chinese = (
+        {path.name for path in (ROOT / "react_agent/prompts" / each).iterdir()} for each in ("en", "zh")
+    )
     assert english == chinese
 
 

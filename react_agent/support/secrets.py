@@ -1,0 +1,55 @@
+"""Recognising keys and passwords, and keeping them out of messages."""
+
+import os
+import re
+from collections.abc import Iterable
+
+_MASK = "***"
+_SHORTEST_REAL_KEY = 8
+
+_SECRET_NAME = (
+    r"(?i)SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|_PWD$|(KEY|TOKEN)S?(?![A-Z])"
+    r"|(?<![A-Z])(AK|SK|PAT|PASS|AUTH|AUTHORIZATION|BEARER|JWT|COOKIES?|DSN|HEADERS)(?![A-Z])"
+)
+# The prefixes by which issuers mark their keys.
+KEY = (
+    r"(?a:(?<![\w-]))(?:(?:[sr]k[-_]|tvly-|bce-v3/|gh[opsu]_|github_pat_|glpat-|hf_|xox[abp]-|AIza|eyJ)"
+    r"(?a:(?=[\w/.-]{0,40}?[0-9A-Z])[\w/.-]{7,}\w)|(?:AKIA|LTAI|ALTAK)[0-9A-Za-z-]{12,})"
+)
+_FIELD = (
+    r"(?:passw(?:or)?d|passphrase|pwd|secret|token|signature|(?:api|access|account|secret|private)[_ -]?key)"
+)
+# In each of these, the group is what stays and the rest is the secret.
+_PLACES = (
+    r"(://[^\s:/@]{0,200}:)(?!\d+/)\S{1,200}(?=@)",  # postgres://user:secret@host
+    r"(\w:)[^\s:]{1,200}(?=@(?:tcp|unix)\()",  # user:secret@tcp(host)
+    rf"""(?i)({_FIELD}["']? ?[=:] ?)(?:"[^"\n]{{1,200}}"|'[^'\n]{{1,200}}'|\{{[^{{}}\n]{{1,200}}\}})""",
+    rf"""(?i)({_FIELD} ?= ?|[?&](?:key|sig)=)[^\s;&"']+""",
+    rf"(?im)({_FIELD}: ?)[^\s,;]{{4,200}}(?=[,;]|$)",  # a whole sentence after the colon is no secret
+    r"(?i)(\b(?:bearer|authorization: basic) )(?=[a-z]{0,200}[^a-z\s.,])[\w.~+/=-]{8,}",
+    rf"(){KEY}",
+)
+
+
+def is_secret_name(variable: str) -> bool:
+    """Whether an environment variable's name says that it holds a secret."""
+    return bool(re.search(_SECRET_NAME, variable))
+
+
+def hide(text: str, secrets: Iterable[str]) -> str:
+    """The text with each of these secrets masked."""
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        if len(secret) >= _SHORTEST_REAL_KEY:
+            text = text.replace(secret, _MASK)
+        else:  # A placeholder key such as "x" must not take letters out of other words.
+            text = re.sub(rf"(?<![0-9A-Za-z]){re.escape(secret)}(?![0-9A-Za-z])", _MASK, text)
+    return text
+
+
+def mask(text: str) -> str:
+    """The text with the environment's secrets masked, and whatever looks like a key or a password."""
+    known = (value for name, value in os.environ.items() if is_secret_name(name))
+    text = hide(text, (value for value in known if len(value) >= _SHORTEST_REAL_KEY))
+    for place in _PLACES:
+        text = re.sub(place, rf"\1{_MASK}", text)
+    return text
