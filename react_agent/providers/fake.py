@@ -8,7 +8,7 @@ from dataclasses import replace
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Backend, Chunk, Message, Request
 from react_agent.providers.model import Model
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.wire.decoder import Decoder
 
 Reply = str | BaseException | Message
@@ -31,7 +31,7 @@ class FakeModel(Model):
     def __init__(self, replies: Script, *, chunk_size: int = 16, context: int | None = None) -> None:
         if not isinstance(chunk_size, int) or chunk_size < 1:
             raise UsageError("FakeModel's `chunk_size` must be a whole number above 0.")
-        options = Options(context=context)
+        options = ModelOptions(context=context)
         backend = _ScriptedBackend(replies, chunk_size)
         backend.context = options.context
         self.name, self._backend = "fake:scripted", backend

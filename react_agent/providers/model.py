@@ -6,25 +6,25 @@ from typing import Any
 
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Backend
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import BY_PREFIX, VENDORS
 from react_agent.providers.vendors.vendor import Vendor
 
 
-def _local(name: str, options: Options) -> Backend:
+def _local(name: str, options: ModelOptions) -> Backend:
     from react_agent.providers.local import LocalBackend
 
     return LocalBackend(name, options)
 
 
-def _sdk(provider: str, name: str, options: Options) -> Backend:
+def _sdk(provider: str, name: str, options: ModelOptions) -> Backend:
     from react_agent.providers.sdk import SDKS, SdkBackend
 
     return SdkBackend(SDKS[provider], name, options)
 
 
 # Providers that are not rows in the table of vendors. Each takes the name, which may be empty.
-_OTHER_BACKENDS: dict[str, Callable[[str, Options], Backend]] = {
+_OTHER_BACKENDS: dict[str, Callable[[str, ModelOptions], Backend]] = {
     "local": _local,
     "qianfan-sdk": partial(_sdk, "qianfan-sdk"),
     "dashscope-sdk": partial(_sdk, "dashscope-sdk"),
@@ -67,7 +67,7 @@ class Model:
         extra_body: Mapping[str, Any] | None = None,
     ) -> None:
         provider, name = _parse(spec)
-        options = Options(
+        options = ModelOptions(
             base_url=base_url,
             api_key=api_key,
             temperature=temperature,
@@ -140,7 +140,7 @@ def _unknown(provider: str, spec: str) -> str:
     return f"There is no provider {provider!r}.{guess} A model is provider:name, with one of: {known}."
 
 
-def _connect(provider: str, name: str, options: Options) -> tuple[str, Backend]:
+def _connect(provider: str, name: str, options: ModelOptions) -> tuple[str, Backend]:
     """The model's full name, and its back end."""
     if provider in _OTHER_BACKENDS:
         return f"{provider}:{name}", _OTHER_BACKENDS[provider](name, options)

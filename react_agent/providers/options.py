@@ -14,7 +14,7 @@ _HEADER_VALUE = r"([!-~]([\t -~]*[!-~])?)?"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Options:
+class ModelOptions:
     """A model's options, checked. `None` leaves the choice to the vendor's row or the environment."""
 
     base_url: str | None = field(default=None, repr=False)

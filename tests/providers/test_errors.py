@@ -25,7 +25,7 @@ from react_agent.errors import (
 )
 from react_agent.providers.backend import Request
 from react_agent.providers.model import backend_of
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import OPENAI
 from react_agent.providers.wire.connections import route_to
 from react_agent.providers.wire.endpoint import Endpoint
@@ -219,7 +219,7 @@ def test_a_proxy_is_used_except_for_loopback(proxies):
 def test_no_proxy_is_honoured(proxies):
     proxies(all_proxy="proxy.invalid", no_proxy=".inside.invalid")
     routes = [
-        route_to(Endpoint(OPENAI, Options(base_url=f"http://{host}"), {}))
+        route_to(Endpoint(OPENAI, ModelOptions(base_url=f"http://{host}"), {}))
         for host in ("a.inside.invalid:8000", "localhost", "[::1]", "outside.invalid")
     ]
     assert [route.proxy for route in routes] == [None, None, None, "http://proxy.invalid"]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Backend, Chunk, Message, Request
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import LLAMACPP
 from react_agent.providers.wire.http import HttpBackend
 from react_agent.support.threads import off_loop
@@ -28,7 +28,7 @@ _SMALL = 4.7e9  # parameters; models called 4B have up to about this many
 class LocalBackend(Backend):
     slots = 1
 
-    def __init__(self, name: str, options: Options) -> None:
+    def __init__(self, name: str, options: ModelOptions) -> None:
         if options.base_url or options.api_key:
             raise UsageError(
                 "The embedded model takes no base URL or key. For a server of your own, "

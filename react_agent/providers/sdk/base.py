@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from react_agent.errors import AgentError, ServiceError, UsageError
 from react_agent.providers.backend import Backend, Chunk, Request
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.sdk.quiet import loading
 from react_agent.providers.sdk.relay import Head, Part, Relay
 from react_agent.providers.sdk.settings import SdkEndpoint
@@ -27,7 +27,7 @@ class Sdk(ABC):
     dialect: Dialect
 
     @abstractmethod
-    def __init__(self, name: str, options: Options) -> None: ...
+    def __init__(self, name: str, options: ModelOptions) -> None: ...
 
     @abstractmethod
     def send(self, body: dict[str, Any], timeout: float) -> None:
@@ -39,7 +39,7 @@ class Sdk(ABC):
 
 
 class SdkBackend(Backend):
-    def __init__(self, kind: type[Sdk], name: str, options: Options) -> None:
+    def __init__(self, kind: type[Sdk], name: str, options: ModelOptions) -> None:
         self._extra = kind.vendor.name.removesuffix("-sdk")
         self._make = partial(kind, name, options)
         self._sdk: Sdk | None = None

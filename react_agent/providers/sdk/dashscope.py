@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.backend import Request
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.sdk.base import Sdk
 from react_agent.providers.sdk.relay import Head, forward
 from react_agent.providers.sdk.settings import SdkEndpoint, check_pairing
@@ -57,7 +57,7 @@ class Native(Dialect):
 class DashScope(Sdk):
     vendor = DASHSCOPE
 
-    def __init__(self, name: str, options: Options) -> None:
+    def __init__(self, name: str, options: ModelOptions) -> None:
         from dashscope.v2._config import resolve_config
 
         config = resolve_config(api_key=options.api_key, base_url=options.base_url, protocol="native")

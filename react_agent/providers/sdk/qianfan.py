@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.sdk.base import Sdk
 from react_agent.providers.sdk.qianfan_settings import ENDPOINT_PREFIX, settings_for
 from react_agent.providers.sdk.qianfan_v1 import V1
@@ -48,7 +48,7 @@ _refreshed = ContextVar("refreshed", default=False)  # each request has a thread
 class Qianfan(Sdk):
     vendor = QIANFAN
 
-    def __init__(self, name: str, options: Options) -> None:
+    def __init__(self, name: str, options: ModelOptions) -> None:
         settings = settings_for(name, options)
         vendor, dialect = (_QIANFAN_V1, V1) if settings.v1 else (QIANFAN, Dialect)
         self.endpoint = SdkEndpoint(vendor, options, settings.url, settings.keys)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from react_agent.errors import AuthError, UsageError
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.sdk.settings import check_pairing
 
 ENDPOINT_PREFIX = "endpoint/"
@@ -31,7 +31,7 @@ class Settings:
     config: Any = field(repr=False)  # the SDK's, with no other keys in it
 
 
-def settings_for(name: str, options: Options) -> Settings:
+def settings_for(name: str, options: ModelOptions) -> Settings:
     shared = _shared_config()
     values = _values(shared)
     sources = {key: f"QIANFAN_{key}" for key in _ALL_KEYS}
@@ -103,7 +103,7 @@ def _choose(name: str, values: dict[str, Any]) -> _Choice:
     )
 
 
-def _check_options(options: Options, v1: bool, private: bool) -> None:
+def _check_options(options: ModelOptions, v1: bool, private: bool) -> None:
     if v1 and options.thinking:
         raise UsageError("Qianfan v1 has no thinking switch. Leave `thinking` out, or use a v2 model.")
     if private and (options.base_url or options.api_key):

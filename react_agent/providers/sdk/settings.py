@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from react_agent.errors import AuthError, UsageError
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.vendor import Vendor
 from react_agent.providers.wire.endpoint import Endpoint
 from react_agent.support.files import read_settings
@@ -18,7 +18,7 @@ _SECRET_IN_URL = re.compile(r"\b(access_token|client_id|client_secret)=[^&\s'\")
 class SdkEndpoint(Endpoint):
     """Describes where an SDK goes, for messages. `keys` are the credentials in use, by their source."""
 
-    def __init__(self, vendor: Vendor, options: Options, url: str, keys: Mapping[str, str]) -> None:
+    def __init__(self, vendor: Vendor, options: ModelOptions, url: str, keys: Mapping[str, str]) -> None:
         source = vendor.url_variables[0]
         super().__init__(vendor, replace(options, api_key=""), {source: url})
         if re.search(r"[@?#]", url):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from react_agent.providers.backend import Request
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.vendor import Fields, Vendor, fits
 
 _ALWAYS_THINKS = r"(?<!no-)(?<!non-)thinking|reasoner|\bqwq\b|\b[rz]1\b"
@@ -18,7 +18,7 @@ _refused: dict[tuple[str, str], set[str]] = {}
 
 
 class Dialect:
-    def __init__(self, vendor: Vendor, name: str, options: Options, address: str) -> None:
+    def __init__(self, vendor: Vendor, name: str, options: ModelOptions, address: str) -> None:
         self.vendor, self.name, self.options = vendor, name, options
         self._refused = _refused.setdefault((address, name), set())
         self._always_thinks = fits(_ALWAYS_THINKS, name) or fits(vendor.always_thinks, name)

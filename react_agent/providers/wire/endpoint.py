@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from react_agent.errors import AuthError, UsageError
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.vendor import Vendor
 
 _PATH = "/chat/completions"
@@ -17,7 +17,7 @@ _SHORTEST_REAL_KEY = 8
 class Endpoint:
     """One vendor's chat address and credentials, from the options or else the environment."""
 
-    def __init__(self, vendor: Vendor, options: Options, environ: Mapping[str, str]) -> None:
+    def __init__(self, vendor: Vendor, options: ModelOptions, environ: Mapping[str, str]) -> None:
         self._vendor = vendor
         self._headers = dict(options.headers or {})
         base, base_source = _setting(options.base_url, "base_url", vendor.url_variables, environ)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from react_agent.errors import ServiceError
 from react_agent.providers.backend import Backend, Chunk, Request
-from react_agent.providers.options import Options
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.vendor import Vendor
 from react_agent.providers.wire.dialect import Dialect, is_small
 from react_agent.providers.wire.endpoint import Endpoint
@@ -23,7 +23,7 @@ _SELF_HOSTED_TIMEOUT = 600.0  # a CPU can take minutes to read a prompt
 
 
 class HttpBackend(Backend):
-    def __init__(self, vendor: Vendor, name: str, options: Options) -> None:
+    def __init__(self, vendor: Vendor, name: str, options: ModelOptions) -> None:
         self._vendor, self._name, self._options = vendor, name, options
         self._route: Route | None = None
         self._locate()
