@@ -154,8 +154,8 @@ def _ask(backend: Backend, prompt: str, **extras: Any) -> list[Chunk]:
                 chunks.append(chunk)
                 if len(_text(chunks)) >= _ENOUGH:
                     break
-    except ParameterRefusedError:  # it is left out from now on
-        return _ask(backend, prompt, **extras)
+    except ParameterRefusedError as error:
+        return _ask(backend, prompt, **extras | {"corrections": error.corrected.corrections})
     return chunks
 
 

@@ -63,6 +63,7 @@ class Client:
                 await self.speaker.withdraw()
                 if isinstance(error, ParameterRefusedError):
                     await self.speaker.emit(events.Retry(str(error)))
+                    ask = replace(ask, request=error.corrected)
                     continue
                 if not isinstance(error, UnavailableError):
                     raise
@@ -73,14 +74,14 @@ class Client:
                 if failures > self.retries or time.monotonic() + delay >= self.deadline:
                     raise
                 if isinstance(error, RateLimitError):  # every run on this model holds off
-                    self.backend.quiet_until = max(self.backend.quiet_until, time.monotonic() + delay)
+                    self.backend.paused_until = max(self.backend.paused_until, time.monotonic() + delay)
                 await self.speaker.emit(events.Retry(str(error), delay))
                 await self.driver.sleep(delay)
 
     async def _wait_for_turn(self, deadline: float) -> bool:
-        while (now := time.monotonic()) < min(self.backend.quiet_until, deadline):
+        while (now := time.monotonic()) < min(self.backend.paused_until, deadline):
             # The jitter keeps the runs that waited from all coming back at once.
-            wait = (self.backend.quiet_until - now) * random.uniform(1, 1.25)
+            wait = (self.backend.paused_until - now) * random.uniform(1, 1.25)
             await self.driver.sleep(min(wait, deadline - now))
         return now < deadline
 

@@ -65,7 +65,7 @@ class Runner:
         self._wire: Wire | None = None
 
     async def drive(self, steps: Steps) -> None:
-        if (backend := backend_of(self._config.model)).cold:
+        if (backend := backend_of(self._config.model)).needs_warm_up:
             await self._driver.block(backend.warm_up, self._loop.transcript.opening)
         await self._speaker.announce()
         outcome: object = None

@@ -1,8 +1,8 @@
 """What every way of reaching a model has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Generator, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from react_agent.errors import RequestError
@@ -23,6 +23,8 @@ class Request:
     temperature: float | None = None  # in place of the model's own
     max_tokens: int | None = None  # lowers the model's own
     response_format: dict[str, Any] | None = None
+    # These replace fields of the body whose values the server has refused. None leaves a field out.
+    corrections: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,11 @@ class Chunk:
 
 
 class ParameterRefusedError(RequestError):
-    """The server refused an optional parameter, and the back end will not send it that way again."""
+    """The server refused an optional field. Sending `corrected` each time always comes to an end."""
+
+    def __init__(self, message: str, corrected: Request) -> None:
+        super().__init__(message)
+        self.corrected = corrected
 
 
 class Backend(ABC):
@@ -62,7 +68,7 @@ class Backend(ABC):
     takes_grammar: bool = False
     slots: int | None = None  # requests that it serves at once, where more would only queue and time out
     assume_yes: bool = False  # `prepare` may download without asking, even on a terminal
-    quiet_until: float = 0.0  # `time.monotonic()` before which no run should send a request
+    paused_until: float = 0.0  # `time.monotonic()` before which no run should send a request
 
     def prepare(self) -> None:  # noqa: B027
         """Check the key, or fetch and load the model. May block for minutes; cheap once it has succeeded."""
@@ -73,7 +79,7 @@ class Backend(ABC):
         return True
 
     @property
-    def cold(self) -> bool:
+    def needs_warm_up(self) -> bool:
         """Whether `warm_up` would help."""
         return False
 

@@ -217,7 +217,7 @@ def test_the_opening_of_a_prompt_is_read_once_across_engines(path, tmp_path):
     def cached_tokens():
         backend = local(path)
         backend.prepare()
-        assert backend.cold
+        assert backend.needs_warm_up
         backend.warm_up(opening)
         with backend._engine._client() as client:
             body = {"messages": [*opening, {"role": "user", "content": "hi"}], "max_tokens": 1}

@@ -67,7 +67,7 @@ class LocalBackend(Backend):
         self._running()
 
     @property
-    def cold(self) -> bool:
+    def needs_warm_up(self) -> bool:
         return self._engine is not None and self._engine.cold
 
     def warm_up(self, opening: Sequence[Message]) -> None:

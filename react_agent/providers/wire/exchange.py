@@ -44,6 +44,7 @@ class Exchange:
     ) -> None:
         self.endpoint = endpoint
         self._dialect = dialect
+        self._request = request
         self._sent = dialect.body(request)
         self.content = encode(self._sent)
         self._timeout = timeout
@@ -107,7 +108,7 @@ class Exchange:
         said = f"{self._where} {what}{label}: {self._quote(complaint.message) or 'no reason given'}."
         about_a_field = kind is RequestError and complaint.status in (200, 400, 422)
         if about_a_field and (field := self._dialect.learn(self._sent, complaint.param or complaint.message)):
-            return ParameterRefusedError(f"{said} `{field}` will not be sent again.")
+            return ParameterRefusedError(f"{said} `{field}` will not be sent again.", self._request)
         message = f"{said} {self._advice(kind, complaint)}"
         if issubclass(kind, UnavailableError):
             return kind(message, retry_after=retry_after(self._headers))
