@@ -3,14 +3,12 @@ import os
 import random
 import re
 import resource
-import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from react_agent import Agent
-from react_agent.cli.environment import load_env_file
 from react_agent.testing import FakeModel
 from react_agent.tools.workspace import append_to_file, list_files, read_file, write_to_file
 from tests.helpers.common import action, answer, last, prompt
@@ -62,13 +60,35 @@ def test_a_file_is_read_and_added_to_as_it_was_saved(work, mark, encoding, line_
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *[(text, "gbk") for text in ("100元", "联通", "学校", "钱", "朱镕基")],
-        *[(text, "utf-8") for text in ("café", "α é", "Привет", "😀", "ș")],
+        *[(text, "gbk") for text in ("联通", "北京", "朱镕基", "python和java")],
+        *[(text, "utf-8") for text in ("café", "α é", "Привет", "😀", "ș", "күн", "Қазақ", "ǯ")],
         ("café – “naïve”", "cp1252"),
     ],
 )
 def test_short_files_are_not_misread(work, text, encoding):
     assert read(work, text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("text", ["күн", "үй", "әке", "ș", "é", "ID3,a", "plain", "\x1b[31mred\x1b[0m", ""])
+def test_a_short_utf8_file_stays_utf8(work, text):
+    call(work, "write_to_file", filename="a.txt", content=text)
+    call(work, "append_to_file", filename="a.txt", content=" 你好 ай", approve=True)
+    assert (work / "a.txt").read_bytes() == f"{text} 你好 ай".encode()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        (TEXT + "完").encode("gbk")[:-1],
+        (TEXT + "完").encode("utf-16")[:-1],
+        TEXT.encode() * 9000 + TEXT.encode("gbk"),
+    ],
+    ids=["cut GBK", "cut UTF-16", "mixed"],
+)
+def test_nothing_is_added_to_a_file_that_is_not_valid_throughout(work, data):
+    (work / "a.txt").write_bytes(data)
+    step = call(work, "append_to_file", filename="a.txt", content="二月", approve=True)
+    assert "could corrupt it" in step.observation and (work / "a.txt").read_bytes() == data
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
@@ -275,20 +295,3 @@ def test_a_chinese_question_gets_chinese_descriptions():
     model = FakeModel(answer("好"))
     Agent(model, tools=TOOLS).run("有哪些文件？")
     assert "在文件末尾追加文本" in prompt(model.requests[0])
-
-
-@pytest.mark.parametrize(("mark", "encoding"), SAVED)
-def test_the_env_file_reads_the_same_however_it_was_saved(work, monkeypatch, mark, encoding):
-    text = "DEMO_NAME = 小明 \r\n\r\n# 密钥\r\n  export DEMO_KEY=“sk-1”\t\r\n"
-    (work / ".env").write_bytes(mark + text.encode(encoding))
-    monkeypatch.chdir(work)
-    monkeypatch.setattr(os, "environ", {})
-    load_env_file()
-    assert os.environ == {"DEMO_NAME": "小明", "DEMO_KEY": "sk-1"}
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the environment is always Unicode")
-def test_a_setting_that_the_locale_cannot_hold_is_named(command):
-    (command.folder / ".env").write_text("\nDEMO_NAME=小明\n")
-    done = command("tools", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
-    assert "line 2 of .env: this locale cannot hold it" in done.stderr

@@ -67,15 +67,25 @@ def plan_append(path: Path, content: str) -> Iterable[bytes]:
         encoding = detect_file(file, within=path.stat().st_size)
     if encoding is None:
         raise ToolError(f"{path.name} is a binary file, so text cannot be added to it.")
-    if line_end := _line_end(path, encoding):
+    try:
+        line_end = _first_line_end(path, encoding)
+    except UnicodeError:
+        raise ToolError(
+            f"{path.name} is not valid {encoding.name.upper()} throughout, so adding text could corrupt it. "
+            "Nothing was written. Write a new file."
+        ) from None
+    if line_end:
         content = re.sub(_LINE_END, line_end, content)
     # GB18030 reads GBK, but would write sequences that programs which expect GBK cannot read.
     return _followed_by(path, _encode(content, "gbk" if encoding.name == "gb18030" else encoding.name))
 
 
-def _line_end(path: Path, encoding: Encoding) -> str | None:
-    with path.open(encoding=encoding.name, errors="replace", newline="") as text:
+def _first_line_end(path: Path, encoding: Encoding) -> str | None:
+    """The line end that the file uses. Raises UnicodeError if any part of the file is not in the encoding."""
+    with path.open(encoding=encoding.name, newline="") as text:
         found = re.search(_LINE_END, text.readline(_BLOCK))
+        while text.read(_BLOCK):
+            pass
     return found[0] if found else None
 
 
