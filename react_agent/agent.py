@@ -5,22 +5,24 @@ from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mappi
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack
 
-from react_agent.drivers import sessions, sync
-from react_agent.drivers.config import Approver, Config
-from react_agent.drivers.driver import Session
+from react_agent.drivers import operations, sync
+from react_agent.drivers.config import Approver, Config, Hosting
+from react_agent.drivers.driver import Driven
 from react_agent.errors import UsageError
 from react_agent.events import Event
-from react_agent.prompts import LANGUAGES, load_prompts
-from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, Choice, Protocol
+from react_agent.prompts import LANGUAGES, Language, load_prompts
+from react_agent.protocols.base import Protocol, ToolChoice, choice_of
 from react_agent.protocols.functions import Functions
 from react_agent.protocols.plan import Plan
 from react_agent.protocols.react import React
 from react_agent.providers.model import Model
-from react_agent.run.history import plain_messages, read_history
-from react_agent.run.limits import MAX_QUESTION, Limits
-from react_agent.run.result import Decision, Result
+from react_agent.run.history import checked_question, plain_messages, read_history
+from react_agent.run.limits import Limits
+from react_agent.run.records import Configured
+from react_agent.run.result import Decision, Result, run_of
+from react_agent.support.arguments import expect
 from react_agent.support.text import well_formed
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.tool import Tool, tool
@@ -32,10 +34,18 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Messages = Iterable[Mapping[str, Any]] | None
 ToolLike = Tool | Callable[..., Any]
-ToolChoice = str | Mapping[str, Any] | None
 
 PROTOCOLS: dict[str, type[Protocol]] = {each.name: each for each in (React, Plan, Functions)}
 PROFILES = {"small": True, "lean": False}
+
+
+class RunOptions(TypedDict, total=False):
+    """What one run uses in place of the agent's own. None leaves the agent's."""
+
+    instructions: str | None
+    tools: Iterable[ToolLike | Mapping[str, Any]] | None  # only `decide` takes bare schemas
+    limits: Limits | None
+    hosting: Hosting  # for this package's own front ends
 
 
 class Agent:
@@ -54,6 +64,8 @@ class Agent:
             With none, the run ends as `needs_approval`.
         workdir: The folder that file tools stay in. By default, the current one.
         store: The SQLite file in which runs are recorded, so that they can be resumed.
+
+    Each method that runs, resumes or decides also takes `instructions`, `tools` and `limits`, for that run.
     """
 
     def __init__(
@@ -71,8 +83,6 @@ class Agent:
         workdir: str | os.PathLike[str] | None = None,
         store: str | os.PathLike[str] | None = None,
     ) -> None:
-        expect(isinstance(limits, Limits | None), "limits", "a Limits, such as Limits(steps=5)", limits)
-        expect(isinstance(instructions, str | None), "instructions", "text", instructions)
         expect(language in (None, *LANGUAGES), "language", '"en" or "zh"', language)
         expect(protocol in list(PROTOCOLS), "protocol", '"react", "json" or "functions"', protocol)
         expect(profile in (None, *PROFILES), "profile", '"small" or "lean"', profile)
@@ -81,10 +91,10 @@ class Agent:
         )
         self._config = Config(
             model=model if isinstance(model, Model) else Model(model),
-            tools=Toolbox(tools),
+            tools=_toolbox(tools, PROTOCOLS[protocol]),
             protocol=PROTOCOLS[protocol],
-            limits=limits or Limits(),
-            instructions=well_formed(instructions or "").strip(),
+            limits=_limits(limits) or Limits(),
+            instructions=_instructions(instructions) or "",
             language=language,
             prompts=load_prompts(_folder("prompts", prompts)),
             small=PROFILES[profile] if profile else None,
@@ -101,66 +111,104 @@ class Agent:
     def tools(self) -> list[Tool]:
         return list(self._config.tools)
 
-    def run(self, question: str, *, history: Messages = None) -> Result:
+    @property
+    def instructions(self) -> str:
+        return self._config.instructions
+
+    @property
+    def limits(self) -> Limits:
+        return self._config.limits
+
+    @property
+    def protocol(self) -> str:
+        return self._config.protocol.name
+
+    @property
+    def language(self) -> Language | None:
+        return self._config.language
+
+    @property
+    def store(self) -> "Journal | None":
+        """The journal, which can be used as its file's path."""
+        return self._config.journal
+
+    def run(self, question: str, *, history: Messages = None, **options: Unpack[RunOptions]) -> Result:
         """Answer a question. `history` is the conversation so far, as OpenAI-shaped messages."""
-        return sync.run(self._start(question, history))
+        return sync.run(self._start(question, history, options))
 
-    def stream(self, question: str, *, history: Messages = None) -> Generator[Event, None, Result]:
+    def stream(
+        self, question: str, *, history: Messages = None, **options: Unpack[RunOptions]
+    ) -> Generator[Event, None, Result]:
         """`run`, as events. Closing the stream stops the run."""
-        return sync.stream(self._start(question, history))
+        return sync.stream(self._start(question, history, options))
 
-    def resume(self, run: Result | str | None = None, *, approve: bool | None = None) -> Result:
+    def resume(
+        self, run: Result | str | None = None, *, approve: bool | None = None, **options: Unpack[RunOptions]
+    ) -> Result:
         """Go on with a result, a stored run's id, or else the latest unfinished stored run.
 
         `approve` is the verdict on the call that the run is waiting on.
         """
-        return sync.run(self._resume(run, approve))
+        return sync.run(self._resume(run, approve, options))
+
+    def resume_stream(
+        self, run: Result | str | None = None, *, approve: bool | None = None, **options: Unpack[RunOptions]
+    ) -> Generator[Event, None, Result]:
+        """`resume`, as events."""
+        return sync.stream(self._resume(run, approve, options))
 
     def decide(
         self,
         question: str | None = None,
         *,
         history: Messages = None,
-        tools: Iterable[ToolLike | Mapping[str, Any]] | None = None,
         tool_choice: ToolChoice = None,
+        **options: Unpack[RunOptions],
     ) -> Decision:
         """Get the model's next decision, and run nothing. With no question it goes on from `history`.
 
-        `tools` replaces the agent's own, and may hold bare schemas.
-        `tool_choice` is "auto", "none", "required" or a tool's name.
+        `tools` may hold bare schemas. `tool_choice` is "auto", "none", "required" or a tool's name.
         """
-        return sync.run(self._decide(question, history, tools, tool_choice))
+        return sync.run(self._decide(question, history, tool_choice, options))
 
-    async def arun(self, question: str, *, history: Messages = None) -> Result:
+    async def arun(self, question: str, *, history: Messages = None, **options: Unpack[RunOptions]) -> Result:
         """The async form of `run`."""
-        return await _run_async(self._start(question, history))
+        return await _run_async(self._start(question, history, options), options)
 
-    def astream(self, question: str, *, history: Messages = None) -> AsyncGenerator[Event, None]:
+    def astream(
+        self, question: str, *, history: Messages = None, **options: Unpack[RunOptions]
+    ) -> AsyncGenerator[Event, None]:
         """The async form of `stream`."""
-        from react_agent.drivers import aio
+        return _stream_async(self._start(question, history, options))
 
-        return aio.stream(self._start(question, history))
-
-    async def aresume(self, run: Result | str | None = None, *, approve: bool | None = None) -> Result:
+    async def aresume(
+        self, run: Result | str | None = None, *, approve: bool | None = None, **options: Unpack[RunOptions]
+    ) -> Result:
         """The async form of `resume`."""
-        return await _run_async(self._resume(run, approve))
+        return await _run_async(self._resume(run, approve, options), options)
+
+    def aresume_stream(
+        self, run: Result | str | None = None, *, approve: bool | None = None, **options: Unpack[RunOptions]
+    ) -> AsyncGenerator[Event, None]:
+        """The async form of `resume_stream`."""
+        return _stream_async(self._resume(run, approve, options))
 
     async def adecide(
         self,
         question: str | None = None,
         *,
         history: Messages = None,
-        tools: Iterable[ToolLike | Mapping[str, Any]] | None = None,
         tool_choice: ToolChoice = None,
+        **options: Unpack[RunOptions],
     ) -> Decision:
         """The async form of `decide`."""
-        return await _run_async(self._decide(question, history, tools, tool_choice))
+        return await _run_async(self._decide(question, history, tool_choice, options), options)
 
     def as_tool(self, name: str, description: str) -> Tool:
         """This agent as another's tool, with one argument, `task`. It spends that agent's budget."""
 
         def delegate(task: str, context: ToolContext) -> str:
-            return context._delegate(task, self._config).result()
+            return context._start_child(task, self._config).result()
 
         # Running it again is safe, because the child run goes on from its records.
         return tool(delegate, name=name, description=description, idempotent=True)
@@ -168,63 +216,77 @@ class Agent:
     def __repr__(self) -> str:
         return f"Agent({self.model.name!r}, tools={[each.name for each in self.tools]})"
 
-    def _start(self, question: str, history: Messages) -> Session[Result]:
-        return partial(sessions.start, self._config, checked_question(question), plain_messages(history))
+    def _start(self, question: str, history: Messages, options: RunOptions) -> Driven[Result]:
+        question, messages = checked_question(question), plain_messages(history)
+        read_history(messages)  # a bad message is refused before anything is recorded
+        return partial(operations.start, self._config_for(options), question, messages)
 
-    def _resume(self, run: Result | str | None, approve: bool | None) -> Session[Result]:
+    def _resume(self, run: Result | str | None, approve: bool | None, options: RunOptions) -> Driven[Result]:
         expect(isinstance(run, Result | str | None), "run", "a result or a run's id", run)
         expect(isinstance(approve, bool | None), "approve", "True or False", approve)
-        return partial(sessions.resume, self._config, run, approve)
+        if isinstance(run, Result) and options.get("tools") is None:
+            options = options | {"tools": run_of(run).tools}
+        return partial(operations.resume, self._config_for(options), run, approve)
 
     def _decide(
-        self, question: str | None, history: Messages, tools: Iterable[Any] | None, tool_choice: ToolChoice
-    ) -> Session[Decision]:
-        config, messages = self._config, plain_messages(history)
-        if tools is not None:
+        self, question: str | None, history: Messages, tool_choice: ToolChoice, options: RunOptions
+    ) -> Driven[Decision]:
+        if (tools := options.get("tools")) is not None:
             made = [Tool.from_schema(each) if isinstance(each, Mapping) else each for each in tools]
-            config = replace(config, tools=Toolbox(made))
+            options = options | {"tools": made}
+        config, messages = self._config_for(options), plain_messages(history)
         if question is not None:
             messages.append({"role": "user", "content": checked_question(question)})
+        conversation = read_history(messages)
         if not any(message["role"] == "user" for message in messages):
             raise UsageError("There is nothing to decide on. Give a question, or a history that has one.")
-        return partial(sessions.decide, config, read_history(messages), choice_of(tool_choice, config.tools))
+        return partial(operations.decide, config, conversation, choice_of(tool_choice, config.tools))
+
+    def _config_for(self, options: RunOptions) -> Config:
+        if unknown := options.keys() - RunOptions.__optional_keys__:
+            raise TypeError(f"A run has no option {min(unknown)}. It takes instructions, tools and limits.")
+        config, hosting = self._config, options.get("hosting", self._config.hosting)
+        instructions, limits = _instructions(options.get("instructions")), _limits(options.get("limits"))
+        given = options.get("tools")
+        tools = config.tools if given is None else _toolbox(given, config.protocol)
+        return replace(
+            config,
+            instructions=config.instructions if instructions is None else instructions,
+            tools=tools,
+            limits=limits or config.limits,
+            per_run=Configured(instructions, None if given is None else tuple(t.name for t in tools), limits),
+            model=hosting.model or config.model,
+            approve=config.approve if hosting.approve is None else hosting.approve,
+            hosting=hosting,
+        )
 
 
-async def _run_async(session: Session[T]) -> T:
+async def _run_async(work: Driven[T], options: RunOptions) -> T:
+    from react_agent.drivers import aio  # a sync program need not load asyncio
+
+    return await aio.run(work, options.get("hosting", Hosting()).on_event)
+
+
+def _stream_async(work: Driven[Result]) -> AsyncGenerator[Event, None]:
     from react_agent.drivers import aio
 
-    return await aio.run(session)
+    return aio.stream(work)
 
 
-def expect(holds: bool, name: str, wanted: str, value: object) -> None:
-    if not holds:
-        raise UsageError(f"{name} must be {wanted}, not {value!r:.80}.")
+def _instructions(instructions: str | None) -> str | None:
+    expect(isinstance(instructions, str | None), "instructions", "text", instructions)
+    return instructions and well_formed(instructions).strip()
 
 
-def checked_question(question: str) -> str:
-    expect(isinstance(question, str), "The question", "text", question)
-    if len(question) > MAX_QUESTION:
-        raise UsageError(
-            f"The question has {len(question):,} characters, and the limit is {MAX_QUESTION:,}. "
-            "Put the long part in a file, and give the agent the read_file tool."
-        )
-    if not question.strip():
-        raise UsageError("The question is empty.")
-    return well_formed(question)
+def _limits(limits: Limits | None) -> Limits | None:
+    expect(isinstance(limits, Limits | None), "limits", "a Limits, such as Limits(steps=5)", limits)
+    return limits
 
 
-def choice_of(tool_choice: ToolChoice, tools: Toolbox) -> Choice:
-    name: object = tool_choice or "auto"
-    if isinstance(name, Mapping):  # OpenAI's shape, new or legacy
-        named = name.get("function", name)
-        name = named.get("name") if isinstance(named, Mapping) else None
-    if name in ("auto", "none"):
-        return ANYTHING if name == "auto" else ONLY_ANSWER
-    if name == "required" and tools:
-        return Choice(may_answer=False)
-    known = isinstance(name, str) and name in tools.names
-    expect(known, "tool_choice", '"auto", "none", or else "required" or a name, given tools', tool_choice)
-    return Choice((tools.names[str(name)].name,), may_answer=False)
+def _toolbox(tools: Iterable[Any], protocol: type[Protocol]) -> Toolbox:
+    toolbox = Toolbox(tools)
+    protocol.check_tools(toolbox)
+    return toolbox
 
 
 def _folder(name: str, path: str | os.PathLike[str] | None) -> Path | None:

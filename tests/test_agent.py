@@ -34,8 +34,9 @@ def test_the_public_surface():
         *("Thought", "ToolCall", "ToolResult"),
     ]
     assert [name for name in dir(Agent) if not name.startswith("_")] == [
-        *("adecide", "aresume", "arun", "as_tool", "astream", "decide", "model", "resume", "run"),
-        *("stream", "tools"),
+        *("adecide", "aresume", "aresume_stream", "arun", "as_tool", "astream", "decide", "instructions"),
+        *("language", "limits", "model", "protocol", "resume", "resume_stream", "run", "store", "stream"),
+        "tools",
     ]
 
 

@@ -17,8 +17,9 @@ from react_agent.cli.loading import load_tools
 from react_agent.evals.attempts import RIGHT, WRONG, Attempt
 from react_agent.evals.matching import states
 from react_agent.evals.tasks import Task
+from react_agent.toolkit.observation import as_text
 from react_agent.toolkit.schema import BadArguments
-from react_agent.toolkit.tool import as_text, check_arguments
+from react_agent.toolkit.tool import check_arguments
 
 OUT_OF_TIME = "gave_up:time_limit"
 

@@ -48,7 +48,7 @@ def _locked(output: Output) -> Iterator[None]:
     try:
         yield
     finally:
-        lock.release(for_good=False)
+        lock.release(delete_file=False)
 
 
 def _load(

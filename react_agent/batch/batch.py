@@ -3,11 +3,10 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from react_agent.agent import Agent, expect
+from react_agent.agent import Agent
 from react_agent.batch.attempt import attempt
 from react_agent.batch.local import Local
 from react_agent.batch.outcome import Answerer, Summary
@@ -15,8 +14,10 @@ from react_agent.batch.output import Output
 from react_agent.batch.reading import Source
 from react_agent.batch.work import Work
 from react_agent.drivers.background import BackgroundTask
+from react_agent.drivers.config import Hosting
 from react_agent.drivers.throttle import throttle_for
 from react_agent.errors import UsageError
+from react_agent.support.arguments import expect
 from react_agent.support.threads import off_loop
 
 
@@ -107,9 +108,7 @@ class Batch:
     def _answerer(self, on: Agent | Workers) -> Answerer:
         throttle = throttle_for(self._rpm, self._tpm)
         if isinstance(on, Agent):
-            approve = on._config.approve if self._approve is None else self._approve
-            config = replace(on._config, throttle=throttle, approve=approve)
-            return Local(config, self._output.spare_journal)
+            return Local(on, Hosting(throttle=throttle, approve=self._approve), self._output.spare_journal)
         expect(isinstance(on, Workers), "What a batch runs on", "an Agent or a Cluster", on)
         if throttle:
             raise UsageError("On a cluster the workers make the requests, so give rpm and tpm to them.")

@@ -4,16 +4,15 @@ import contextlib
 import logging
 import os
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from react_agent.agent import Agent
 from react_agent.batch.outcome import Answer, Outcome
-from react_agent.drivers import aio, sessions
-from react_agent.drivers.config import Config
-from react_agent.drivers.runner import prepare
+from react_agent.drivers.config import Hosting
 from react_agent.errors import RunBusyError, StoreError
 from react_agent.providers.model import backend_of
-from react_agent.run.records import Run
 from react_agent.run.state import State
 from react_agent.store.journal import Journal
 from react_agent.support.threads import off_loop
@@ -22,26 +21,26 @@ _log = logging.getLogger("react_agent")
 
 
 class Local:
-    def __init__(self, config: Config, spare_journal: Path) -> None:
+    def __init__(self, agent: Agent, hosting: Hosting, spare_journal: Path) -> None:
         """`spare_journal` is for an agent that has none: only a recorded run survives a kill."""
-        self._config = config
+        self._agent, self._hosting = agent, hosting
         self._spare = spare_journal
         self.scope: str | None = None
-        self.place = os.fspath(config.journal.path) if config.journal else ""
-        self.slots = backend_of(config.model).slots
+        self.place = os.fspath(agent.store) if agent.store else ""
+        self.slots = backend_of(agent.model).slots
         self.setup = {
-            "model": config.model.name,
-            "tools": ", ".join(sorted(tool.name for tool in config.tools)),
-            "instructions": config.instructions,
-            "protocol": config.protocol.name,
-            "language": config.language or "",
+            "model": agent.model.name,
+            "tools": ", ".join(sorted(tool.name for tool in agent.tools)),
+            "instructions": agent.instructions,
+            "protocol": agent.protocol,
+            "language": agent.language or "",
         }
 
     @contextlib.asynccontextmanager
     async def connect(self, other_places: list[str]) -> AsyncIterator[Answer]:
-        await aio.run(lambda driver: prepare(driver, self._config))
+        await off_loop(backend_of(self._agent.model).prepare)
         with contextlib.ExitStack() as opened:
-            own = self._config.journal or opened.enter_context(contextlib.closing(Journal(self._spare)))
+            own = self._agent.store or opened.enter_context(contextlib.closing(Journal(self._spare)))
             others = []
             for place in other_places:
                 if (path := Path(place or self._spare)).is_file():
@@ -56,9 +55,9 @@ class Local:
         self, own: Journal, others: list[Journal], run_id: str, question: str
     ) -> tuple[Outcome, bool]:
         journal = next((each for each in others if each.has(run_id)), own)
-        session = partial(sessions.ensure, self._config, journal, Run(run_id, question))
+        hosting = replace(self._hosting, journal=journal, run_id=run_id)
         try:
-            return Outcome.of(await aio.run(session)), False
+            return Outcome.of(await self._agent.arun(question, hosting=hosting)), False
         except RunBusyError as error:
             return Outcome.failure(error), False
         except StoreError:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from react_agent import errors
-from react_agent.run.records import Nested, Observed, Record, Usage
-from react_agent.run.result import Result, Status
+from react_agent.run.records import Observed, Record, Usage, innermost
+from react_agent.run.result import Result, Status, run_of
 from react_agent.support.text import well_formed
 
 
@@ -35,7 +35,7 @@ class Outcome:
             reason=reason,
             prompt_tokens=result.usage.prompt_tokens,
             completion_tokens=result.usage.completion_tokens,
-            in_doubt=any(map(_is_interrupted, result._run.records)),
+            in_doubt=any(map(_is_interrupted, run_of(result).records)),
         )
 
     @staticmethod
@@ -71,8 +71,7 @@ class Outcome:
 
 
 def _is_interrupted(record: Record) -> bool:
-    if isinstance(record, Nested):
-        return _is_interrupted(record.record)
+    record = innermost(record)
     return isinstance(record, Observed) and record.outcome == "interrupted"
 
 

@@ -12,10 +12,10 @@ from react_agent.batch.reading import Row
 from react_agent.errors import UsageError
 from react_agent.store.codec import dumps
 from react_agent.store.database import Database
-from react_agent.store.migrations import Schema
+from react_agent.store.migrations import FileFormat
 from react_agent.support.text import well_formed
 
-_SCHEMA = Schema(
+_SCHEMA = FileFormat(
     "progress file",
     0x52654261,  # "ReBa"
     [

@@ -6,11 +6,11 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 
-from react_agent.agent import checked_question
 from react_agent.batch.outcome import Answer, Answerer, Outcome, Summary
 from react_agent.batch.output import Output
 from react_agent.batch.progress import Entry, Progress
 from react_agent.errors import AgentError, AuthError, ContentFilterError, ContextError, QuotaError, UsageError
+from react_agent.run.history import checked_question
 from react_agent.run.result import Status
 from react_agent.support.threads import off_loop
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from react_agent.agent import checked_question
 from react_agent.cli.options import Options, agent_options, json_option, no_store_option
 from react_agent.cli.report import exit_status, follow
 from react_agent.cli.terminal import say, stdout_to_stderr
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
+from react_agent.run.history import checked_question
 from react_agent.run.limits import MAX_QUESTION
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal

@@ -14,9 +14,8 @@ from react_agent.errors import AgentError, UsageError
 from react_agent.run.history import Message
 from react_agent.run.limits import MAX_HISTORY
 from react_agent.run.result import Status, result_of
-from react_agent.run.state import State
 from react_agent.store.database import default_path
-from react_agent.store.journal import Journal, Summary
+from react_agent.store.journal import Journal, ListedRun
 from react_agent.support.files import decode
 
 _FAREWELLS = ("exit", "quit", "/exit", "/quit", "退出")
@@ -70,12 +69,12 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
     return status
 
 
-def _history(journal: Journal, runs: list[Summary]) -> list[Message]:
+def _history(journal: Journal, runs: list[ListedRun]) -> list[Message]:
     """Each run holds the conversation before it, so the latest that ended has it all."""
     for summary in runs:
         if summary.status in (Status.ANSWERED, Status.GAVE_UP, Status.NEEDS_APPROVAL):
             run = journal.load(summary.id)
-            return result_of(run, State(run.records)).messages
+            return result_of(run).messages
     return []
 
 

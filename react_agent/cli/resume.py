@@ -12,7 +12,6 @@ from react_agent.cli.environment import load_env_file
 from react_agent.cli.options import Options, agent_options, json_option
 from react_agent.cli.report import exit_status, follow
 from react_agent.cli.terminal import ExitStatus, as_json, put, say, show_log, stdout_to_stderr
-from react_agent.drivers import sync
 from react_agent.errors import UsageError
 from react_agent.run.result import Status
 from react_agent.store.database import default_path
@@ -49,7 +48,7 @@ def resume(run_id: str | None, approve: bool | None, json_output: bool, **given:
             load_env_file()
     with stdout_to_stderr():
         agent = options.over(run.options or {}).settled().agent(journal)
-    stream = sync.stream(agent._resume(run.id, approve))
+    stream = agent.resume_stream(run.id, approve=approve)
     return exit_status(follow(stream, stored=True, json_output=json_output))
 
 

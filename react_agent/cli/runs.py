@@ -10,10 +10,9 @@ from react_agent.cli.approval import describe
 from react_agent.cli.options import json_option
 from react_agent.cli.terminal import as_json, one_line, put, say
 from react_agent.run.result import result_of
-from react_agent.run.state import State
 from react_agent.store.codec import to_data
 from react_agent.store.database import default_path
-from react_agent.store.journal import Journal, Summary
+from react_agent.store.journal import Journal, ListedRun
 
 _limit_option = click.option(
     "-n", "--limit", type=click.IntRange(0), default=20, help="How many, newest first; 0 for all [20]."
@@ -83,11 +82,11 @@ def delete(run_ids: tuple[str, ...]) -> None:
         say(f"Deleted {summary.id}.")
 
 
-def _started(run: Summary) -> datetime:
+def _started(run: ListedRun) -> datetime:
     return datetime.fromtimestamp(run.started).astimezone()
 
 
-def _heading(run: Summary) -> dict[str, Any]:
+def _heading(run: ListedRun) -> dict[str, Any]:
     return {
         "run_id": run.id,
         "status": run.status,
@@ -100,23 +99,23 @@ def _heading(run: Summary) -> dict[str, Any]:
     }
 
 
-def _export(journal: Journal, summary: Summary) -> dict[str, Any]:
+def _export(journal: Journal, summary: ListedRun) -> dict[str, Any]:
     run = journal.load(summary.id)
     return (
         _heading(summary)
-        | result_of(run, State(run.records), summary.status).to_dict()
+        | result_of(run, summary.status).to_dict()
         | {
             "question": run.question,
             "history": run.history,
             "records": [to_data(record) for record in run.records],
-            "exchanges": journal.wires(run.id),
+            "exchanges": journal.traffic(run.id),
         }
     )
 
 
-def _story_lines(journal: Journal, summary: Summary) -> Iterator[str]:
+def _story_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
     run = journal.load(summary.id)
-    result = result_of(run, State(run.records))
+    result = result_of(run)
     usage = result.usage
     yield f"Run {run.id}, {_started(summary):%Y-%m-%d %H:%M}: {journal.status(summary)}"
     if model := (summary.options or {}).get("model"):
@@ -137,8 +136,8 @@ def _story_lines(journal: Journal, summary: Summary) -> Iterator[str]:
     yield from (f"\n{label}: {text}" for label, text in ending.items() if text)
 
 
-def _wire_lines(journal: Journal, summary: Summary) -> Iterator[str]:
-    for number, wire in enumerate(journal.wires(summary.id), 1):
+def _wire_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
+    for number, wire in enumerate(journal.traffic(summary.id), 1):
         request, reply = wire["request"], wire["reply"]
         yield f"===== Request {number}"
         yield from (

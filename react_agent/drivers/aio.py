@@ -5,24 +5,24 @@ import contextlib
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from typing import Any
 
-from react_agent.drivers.driver import CLEANUP_SECONDS, Cancel, Emit, Session, Stream, T, ignore
+from react_agent.drivers.driver import CLEANUP_SECONDS, Cancel, Chunks, Driven, Emit, T, ignore
 from react_agent.events import Event
 from react_agent.providers.backend import Backend, Request
 from react_agent.support.threads import off_loop
 
 
-async def run(session: Session[T], emit: Emit = ignore) -> T:
-    return await session(_Driver(emit))
+async def run(work: Driven[T], emit: Emit = ignore) -> T:
+    return await work(_AsyncDriver(emit))
 
 
-async def stream(session: Session[Any]) -> AsyncGenerator[Event, None]:
+async def stream(work: Driven[Any]) -> AsyncGenerator[Event, None]:
     events: asyncio.Queue[Event | None] = asyncio.Queue()
 
     async def emit(event: Event) -> None:
         events.put_nowait(event)
         await events.join()  # a run does not go on while nobody is listening
 
-    task = asyncio.create_task(run(session, emit))
+    task = asyncio.create_task(run(work, emit))
     task.add_done_callback(lambda _: events.put_nowait(None))
     try:
         while event := await events.get():
@@ -34,7 +34,7 @@ async def stream(session: Session[Any]) -> AsyncGenerator[Event, None]:
             await asyncio.wait([task])
 
 
-class _Driver:
+class _AsyncDriver:
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
 
@@ -59,14 +59,14 @@ class _Driver:
 
         return cancel
 
-    def stream(self, backend: Backend, request: Request, deadline: float) -> Stream:
+    def stream(self, backend: Backend, request: Request, deadline: float) -> Chunks:
         return backend.astream(request, deadline)
 
-    def mailbox(self) -> "_Mailbox":
-        return _Mailbox()
+    def mailbox(self) -> "_AsyncMailbox":
+        return _AsyncMailbox()
 
 
-class _Mailbox:
+class _AsyncMailbox:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._items: asyncio.Queue[object] = asyncio.Queue()

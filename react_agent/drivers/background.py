@@ -18,7 +18,7 @@ _current: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
 
 
 class _DaemonExecutor(ThreadPoolExecutor):
-    """So that a tool that hangs in `asyncio.to_thread` does not keep the process alive."""
+    """Uses daemon threads, so that a tool that hangs in `asyncio.to_thread` cannot keep the process alive."""
 
     def submit(self, function: Callable[..., T], /, *args: Any, **keywords: Any) -> Future[T]:
         return in_thread(partial(function, *args, **keywords))
@@ -27,7 +27,8 @@ class _DaemonExecutor(ThreadPoolExecutor):
 def _loop() -> asyncio.AbstractEventLoop:
     global _current
     with _lock:
-        # A task that calls `Agent.run` blocks its own loop, and a fork leaves the thread behind.
+        # A new loop is needed by a task on this one that calls `Agent.run`, since that blocks it,
+        # and by a forked process, which has the loop but not its thread.
         if not _current or _current[1] is threading.current_thread() or not _current[1].is_alive():
             loop = asyncio.new_event_loop()
             loop.set_default_executor(_DaemonExecutor())
@@ -36,7 +37,7 @@ def _loop() -> asyncio.AbstractEventLoop:
         return _current[0]
 
 
-def _retire(loop: asyncio.AbstractEventLoop) -> None:
+def _stop_using(loop: asyncio.AbstractEventLoop) -> None:
     global _current
     with _lock:
         if _current and _current[0] is loop:
@@ -61,6 +62,7 @@ class BackgroundTask(Generic[T]):
         finally:
             self._future.cancel()
 
-    def cancel(self, patience: float = CLEANUP_SECONDS) -> None:
-        if self._future.cancel() and not self._over.wait(patience):
-            _retire(self._loop)  # the task may be blocking it for good
+    def cancel(self, seconds: float = CLEANUP_SECONDS) -> None:
+        """Cancel the task, and wait up to `seconds` for it to end."""
+        if self._future.cancel() and not self._over.wait(seconds):
+            _stop_using(self._loop)  # the task may be blocking it for good

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from react_agent import events
 from react_agent.drivers.driver import Driver
-from react_agent.drivers.reply import Reply
-from react_agent.drivers.speaker import Speaker
+from react_agent.drivers.event_sender import EventSender
+from react_agent.drivers.reply import IncomingReply
 from react_agent.errors import RateLimitError, ServiceError, UnavailableError
 from react_agent.loop.loop import Ask
 from react_agent.protocols.base import Protocol
 from react_agent.providers.backend import Backend, ParameterRefusedError, Request
+from react_agent.providers.model import Model, backend_of
 from react_agent.run.records import Discarded, Replied, Usage
 
 if TYPE_CHECKING:
@@ -20,49 +21,52 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Client:
-    """Serves one `Ask`, however many requests that takes."""
+class ModelClient:
+    """Asks the model for one run. Each `Ask` takes as many requests as it needs."""
 
     driver: Driver
-    speaker: Speaker
+    events: EventSender
     protocol: Protocol
-    backend: Backend
-    retries: int
+    model: Model
     throttle: "Throttle | None" = None
-    usage: Usage = field(default_factory=Usage)
-    deadline: float = field(init=False)  # a wait for the throttle puts it back, and so costs no time budget
-    # The latest attempt.
+    # Any answer can hold a reasoning tag by chance, so what the tags suggest is kept to this run.
+    saw_reasoning_tags: bool = field(default=False, init=False)
+    # These describe the latest `Ask`, and its latest request.
+    usage: Usage = field(init=False)
+    deadline: float = field(init=False)
     request: Request = field(init=False)
-    reply: Reply = field(init=False)
+    reply: IncomingReply = field(init=False)
+
+    @property
+    def backend(self) -> Backend:
+        return backend_of(self.model)
 
     async def ask(self, ask: Ask) -> Replied | Discarded:
-        self.deadline = time.monotonic() + ask.seconds
-        whole = await self._persist(ask)
+        self.usage, self.deadline = Usage(), time.monotonic() + ask.seconds
+        whole = await self._with_retries(ask)
         seconds = max(0, ask.seconds - (self.deadline - time.monotonic()))
         if not whole:
             return Discarded("time", self.usage, max(ask.seconds, seconds))
         reading = self.reply.read()
+        self.saw_reasoning_tags |= self.reply.reader.saw_reasoning
         if self.request.stop and self.reply.left_open and self.reply.finish == "stop":
             return Discarded("stop_word", self.usage, seconds)
         return Replied(reading, self.usage, seconds)
 
-    async def _persist(self, ask: Ask) -> bool:
+    async def _with_retries(self, ask: Ask) -> bool:
         """Try until a reply is whole. False means that the time ran out."""
         failures = 0
         while True:
-            # A stop word inside reasoning would end the whole reply.
-            can_stop = self.backend.takes_stop and not self.backend.thinks
-            self.request = ask.request if can_stop else replace(ask.request, stop=())
-            self.reply = Reply(self.protocol, thinks=self.backend.thinks)
-            if not await self._wait_for_turn(self.deadline):
+            self._make_request(ask)
+            if not await self._wait_for_rate_limit():
                 return False
             try:
                 await self._throttled(ask)
                 return True
             except ServiceError as error:
-                await self.speaker.withdraw()
+                await self.events.withdraw_answer()
                 if isinstance(error, ParameterRefusedError):
-                    await self.speaker.emit(events.Retry(str(error)))
+                    await self.events.emit(events.Retry(str(error)))
                     ask = replace(ask, request=error.corrected)
                     continue
                 if not isinstance(error, UnavailableError):
@@ -71,49 +75,61 @@ class Client:
                     return False
                 delay = _delay(error, failures)
                 failures += 1
-                if failures > self.retries or time.monotonic() + delay >= self.deadline:
+                if failures > self.model.retries or time.monotonic() + delay >= self.deadline:
                     raise
                 if isinstance(error, RateLimitError):  # every run on this model holds off
                     self.backend.paused_until = max(self.backend.paused_until, time.monotonic() + delay)
-                await self.speaker.emit(events.Retry(str(error), delay))
+                await self.events.emit(events.Retry(str(error), delay))
                 await self.driver.sleep(delay)
 
-    async def _wait_for_turn(self, deadline: float) -> bool:
-        while (now := time.monotonic()) < min(self.backend.paused_until, deadline):
+    def _make_request(self, ask: Ask) -> None:
+        thinks = self.backend.thinks or self.saw_reasoning_tags
+        self.request, self.reply = ask.request, IncomingReply(self.protocol, thinks=thinks)
+        # A stop word inside reasoning would end the whole reply, and a grammar leaves no room to reason.
+        if thinks:
+            self.request = replace(self.request, stop=(), grammar=None)
+        elif not self.backend.takes_stop:
+            self.request = replace(self.request, stop=())
+
+    async def _wait_for_rate_limit(self) -> bool:
+        """Wait while the model's runs are holding off. False means that the time ran out."""
+        while (now := time.monotonic()) < min(self.backend.paused_until, self.deadline):
             # The jitter keeps the runs that waited from all coming back at once.
             wait = (self.backend.paused_until - now) * random.uniform(1, 1.25)
-            await self.driver.sleep(min(wait, deadline - now))
-        return now < deadline
+            await self.driver.sleep(min(wait, self.deadline - now))
+        return now < self.deadline
 
     async def _throttled(self, ask: Ask) -> None:
         if not self.throttle:
-            return await self._attempt(ask, self.deadline)
+            return await self._send(ask)
         booking, before = await self.throttle.book(ask.tokens), self.usage.total_tokens
-        self.deadline += booking.waited
+        self.deadline += booking.waited  # our own throttle costs the run none of its time
         try:
-            return await self._attempt(ask, self.deadline)
+            return await self._send(ask)
         finally:
-            self.throttle.settle(booking, self.usage.total_tokens - before)
+            self.throttle.record_usage(booking, self.usage.total_tokens - before)
 
-    async def _attempt(self, ask: Ask, deadline: float) -> None:
+    async def _send(self, ask: Ask) -> None:
         backend, reply = self.backend, self.reply
-        stream = self.driver.stream(backend, self.request, deadline)
-        heard, length = time.monotonic(), 0
+        stream = self.driver.stream(backend, self.request, self.deadline)
+        last_text_at, length = time.monotonic(), 0
         try:
             async for chunk in stream:
                 if (text := reply.add(chunk)) and ask.shown:
-                    await self.speaker.show(text, reply.reader.thought)
-                if reply.enough:
+                    await self.events.answer_text(text, reply.reader.thought)
+                if reply.should_hang_up:
                     return
                 now = time.monotonic()
                 if reply.length > length:
-                    heard, length = now, reply.length
-                if now >= deadline or now - heard > backend.timeout:  # pings alone are no reply
+                    last_text_at, length = now, reply.length
+                # A stream that sends nothing but pings has stalled too.
+                if now >= self.deadline or now - last_text_at > backend.timeout:
                     break
         finally:
             await stream.aclose()
             self.usage += reply.usage(ask.tokens)
-            backend.thinks = backend.thinks or reply.reasoned
+            if reply.has_separate_reasoning:  # the server itself says that this model thinks
+                backend.thinks = True
         if not reply.finish:
             raise UnavailableError(
                 "The model's reply stalled or ended before it was finished. Try again later; if this server "

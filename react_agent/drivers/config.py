@@ -1,17 +1,20 @@
 """An agent's checked configuration, and the loop that it makes for a run."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from react_agent.loop.loop import Loop
+from react_agent.drivers.driver import Emit, ignore
+from react_agent.loop.loop import Ask, Execute, Loop
 from react_agent.loop.transcript import Transcript
 from react_agent.prompts import Language, Prompts, language_of
 from react_agent.protocols.base import Protocol
 from react_agent.providers.model import Model, backend_of
 from react_agent.run.history import History
 from react_agent.run.limits import Budget, Limits
+from react_agent.run.records import Configured, Record
 from react_agent.run.result import ToolCall
 from react_agent.run.state import State
 from react_agent.toolkit.toolbox import Toolbox
@@ -21,6 +24,26 @@ if TYPE_CHECKING:
     from react_agent.store.journal import Journal
 
 Approver = Callable[[ToolCall], bool | Awaitable[bool]]
+Gate = Callable[[Ask | Execute], AbstractContextManager[object]]
+
+_SHORT_FOLLOW_UP = 12  # characters
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hosting:
+    """What the server, a batch or a worker asks of one run. It is not part of the public surface."""
+
+    model: Model | None = None  # in place of the agent's
+    temperature: float | None = None
+    max_tokens: int | None = None
+    approve: bool | None = None  # one verdict for every call, in place of the agent's `approve`
+    journal: "Journal | None" = None  # records the run, in place of the agent's store
+    run_id: str | None = None  # if the journal has this run already, it goes on from its records
+    on_record: Callable[[Record], None] | None = None  # is given each record, in place of any journal
+    # The rest are only for async runs.
+    on_event: Emit = ignore
+    throttle: "Throttle | None" = None
+    gate: Gate = nullcontext  # surrounds each request and tool call, and may raise to stop the run there
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,42 +59,47 @@ class Config:
     approve: Approver | bool | None
     workdir: Path | None
     journal: "Journal | None"
-    # A server's caller may choose these.
-    temperature: float | None = None
-    max_tokens: int | None = None
-    throttle: "Throttle | None" = None  # a batch's or a worker's
+    per_run: Configured = field(default_factory=Configured)  # what the caller chose for this run alone
+    hosting: Hosting = field(default_factory=Hosting)
 
     def loop(
-        self, state: State, question: str, history: History, within: Budget | None, *, runs_tools: bool = True
+        self,
+        state: State,
+        question: str,
+        history: History,
+        parent_budget: Budget | None,
+        *,
+        runs_tools: bool = True,
     ) -> Loop:
-        """`within` is what a parent run has left. The model must have been prepared."""
-        backend, limits = backend_of(self.model), self.limits
-        # A follow-up such as "and 12?" or "ok" says little about the language of the chat.
-        spoken = question if len(question) > 12 or not history.exchanges else history.exchanges[-1].question
-        language = self.language or ("zh" if language_of(question) == "zh" else language_of(spoken))
+        """The model must have been prepared. `parent_budget` is what a parent run has left."""
+        backend = backend_of(self.model)
         protocol = self.protocol(
-            self.prompts[language],
+            self.prompts[self._language(question, history)],
             self.tools,
             small=backend.small if self.small is None else self.small,
             takes_grammar=backend.takes_grammar,
-        )
-        # On resuming, the parent's remainder has this run's own spending taken off already.
-        outer = within or Budget()
-        budget = Budget(
-            min(limits.steps, outer.steps + state.steps),
-            min(limits.seconds, outer.seconds + state.seconds),
-            min(limits.tokens or Budget().tokens, outer.tokens + state.usage.total_tokens),
         )
         coach = None
         if protocol.small and self.tools:
             from react_agent.loop.coach import Coach  # other runs start sooner without it
 
-            coach = Coach(
-                self.tools,
-                protocol.schemas(),
-                question,
-                f"{self.instructions}\n{history.text()}",
-                runs_tools=runs_tools,
-            )
+            background = f"{self.instructions}\n{history.text()}"
+            coach = Coach(self.tools, protocol.schemas, question, background, runs_tools=runs_tools)
         transcript = Transcript(protocol, self.instructions, history, question, backend.context, coach)
-        return Loop(state, protocol, transcript, coach, budget, wants_best_effort=within is None)
+        budget = self._budget(state, parent_budget or Budget())
+        return Loop(state, protocol, transcript, coach, budget, wants_best_effort=parent_budget is None)
+
+    def _language(self, question: str, history: History) -> Language:
+        language = self.language or language_of(question)
+        # A follow-up such as "and 12?" or "ok" says little about the language of the chat.
+        if not self.language and language == "en" and len(question) <= _SHORT_FOLLOW_UP and history.exchanges:
+            return language_of(history.exchanges[-1].question)
+        return language
+
+    def _budget(self, state: State, parent: Budget) -> Budget:
+        # What a resumed child has spent is already missing from its parent's budget, so it is added back.
+        return Budget(
+            min(self.limits.steps, parent.steps + state.steps),
+            min(self.limits.seconds, parent.seconds + state.seconds),
+            min(self.limits.tokens or Budget().tokens, parent.tokens + state.usage.total_tokens),
+        )

@@ -14,13 +14,17 @@ Emit = Callable[[Event], Awaitable[None]]
 Cancel = Callable[[], Awaitable[None]]
 
 
-class Stream(Protocol):
+class Chunks(Protocol):
+    """A model's reply as it arrives. Closing it hangs up."""
+
     def __aiter__(self) -> AsyncIterator[Chunk]: ...
 
     async def aclose(self) -> None: ...
 
 
 class Mailbox(Protocol):
+    """A queue from a tool's thread or task to the run that waits for it."""
+
     def post(self, item: object) -> None:
         """Deliver an item, from any thread."""
 
@@ -43,12 +47,13 @@ class Driver(Protocol):
     def spawn(self, work: Coroutine[Any, Any, None]) -> Cancel:
         """Start a task on an event loop."""
 
-    def stream(self, backend: Backend, request: Request, deadline: float) -> Stream: ...
+    def stream(self, backend: Backend, request: Request, deadline: float) -> Chunks: ...
 
     def mailbox(self) -> Mailbox: ...
 
 
-Session = Callable[[Driver], Coroutine[Any, Any, T]]
+# A piece of work that either driver can run, such as starting a run or asking for a decision.
+Driven = Callable[[Driver], Coroutine[Any, Any, T]]
 
 
 async def ignore(event: Event) -> None:

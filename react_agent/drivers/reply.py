@@ -12,7 +12,7 @@ from react_agent.run.records import Usage
 from react_agent.support.text import estimate_tokens, well_formed
 
 
-class Reply:
+class IncomingReply:
     def __init__(self, protocol: Protocol, *, thinks: bool) -> None:
         self._protocol = protocol
         self._thinks = thinks
@@ -25,8 +25,9 @@ class Reply:
         self.length = 0
 
     @property
-    def reasoned(self) -> bool:
-        return bool(self._reasoning) or self.reader.saw_reasoning
+    def has_separate_reasoning(self) -> bool:
+        """Whether the server has sent reasoning in a field of its own."""
+        return bool(self._reasoning)
 
     @property
     def left_open(self) -> bool:
@@ -34,8 +35,8 @@ class Reply:
         return self.reader.left_open or (bool(self._reasoning) and not self._text and not self._calls)
 
     @property
-    def enough(self) -> bool:
-        """Whether to hang up. Once the server has finished, draining is free and gives true usage."""
+    def should_hang_up(self) -> bool:
+        """Once the server has finished, we read on: that costs nothing, and brings the true usage."""
         return self.length > MAX_REPLY or (self.reader.ran_on and not self.finish)
 
     def add(self, chunk: Chunk) -> str:
@@ -72,7 +73,7 @@ class Reply:
     def usage(self, prompt_estimate: int) -> Usage:
         if self._tokens and self.finish:
             return Usage(requests=1, prompt_tokens=self._tokens[0], completion_tokens=self._tokens[1])
-        if not self.length and not self.finish:  # refused, so not billed
+        if not self.length and not self.finish:  # the request was refused, and so was not billed
             return Usage(requests=1)
         arguments = (call["arguments"] for call in self._native_calls())
         written = estimate_tokens("".join([*self._text, *self._reasoning, *arguments]))

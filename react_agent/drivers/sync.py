@@ -8,18 +8,18 @@ import types
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from typing import Any, Self
 
-from react_agent.drivers.driver import Cancel, Session, T
+from react_agent.drivers.driver import Cancel, Driven, T
 from react_agent.events import Event
 from react_agent.providers.backend import Backend, Chunk, Request
 
 
-def stream(session: Session[T]) -> Generator[Event, None, T]:
+def stream(work: Driven[T]) -> Generator[Event, None, T]:
     # The coroutine is only ever suspended by `emit`, so what it yields are the events.
-    return (yield from session(_Driver()).__await__())
+    return (yield from work(_SyncDriver()).__await__())
 
 
-def run(session: Session[T]) -> T:
-    with contextlib.closing(stream(session)) as events:
+def run(work: Driven[T]) -> T:
+    with contextlib.closing(stream(work)) as events:
         while True:
             try:
                 next(events)
@@ -33,7 +33,7 @@ def _suspend(event: Event) -> Generator[Event, None, None]:
     yield event
 
 
-class _Driver:
+class _SyncDriver:
     async def emit(self, event: Event) -> None:
         await _suspend(event)
 
@@ -54,15 +54,15 @@ class _Driver:
         task = BackgroundTask(work)
         return lambda: self.block(task.cancel)
 
-    def stream(self, backend: Backend, request: Request, deadline: float) -> "_Stream":
-        return _Stream(backend.stream(request, deadline))
+    def stream(self, backend: Backend, request: Request, deadline: float) -> "_SyncChunks":
+        return _SyncChunks(backend.stream(request, deadline))
 
-    def mailbox(self) -> "_Mailbox":
-        return _Mailbox()
+    def mailbox(self) -> "_SyncMailbox":
+        return _SyncMailbox()
 
 
-class _Stream:
-    """Not an async generator, which an event loop running in this thread would take for its own."""
+class _SyncChunks:
+    """This is a class because an event loop in this thread would take charge of an async generator."""
 
     def __init__(self, chunks: Generator[Chunk, None, None]) -> None:
         self._chunks = chunks
@@ -79,7 +79,7 @@ class _Stream:
         self._chunks.close()
 
 
-class _Mailbox:
+class _SyncMailbox:
     def __init__(self) -> None:
         self._items: queue.SimpleQueue[object] = queue.SimpleQueue()
 

@@ -18,7 +18,7 @@ class Booking:
 class Throttle:
     """Spaces requests evenly, since vendors that quote a limit by the minute also enforce it by the second.
 
-    Not a rate-limiting library: a request's tokens are known only once it is over, and must be settled then.
+    A rate-limiting library would not serve, because a request's tokens are known only once it is over.
     """
 
     def __init__(self, rpm: float | None, tpm: float | None) -> None:
@@ -32,13 +32,14 @@ class Throttle:
         start = time.monotonic()
         async with self._queue:
             while (wait := max(self._requests_free, self._tokens_free) - time.monotonic()) > 0:
-                await asyncio.sleep(min(wait, 0.25))  # settling may bring the turn forward
+                await asyncio.sleep(min(wait, 0.25))  # `record_usage` may bring the turn forward
             now, tokens = time.monotonic(), max(0, prompt + self._extra)
             self._requests_free = now + self._per_request
             self._tokens_free = now + tokens * self._per_token
         return Booking(now - start, prompt, tokens)
 
-    def settle(self, booking: Booking, tokens: int) -> None:
+    def record_usage(self, booking: Booking, tokens: int) -> None:
+        """Correct a booking by the tokens that its request really took."""
         self._tokens_free += (tokens - booking.tokens) * self._per_token
         if tokens:
             self._extra += (tokens - booking.prompt - self._extra) / 4

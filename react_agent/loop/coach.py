@@ -68,6 +68,8 @@ class Coach:
             return ONLY_ANSWER
         if found.error is not None:
             return self._after_error(found, repeated)
+        if found.latest_outcome != "ok":  # after a refusal or a timeout there is no result to steer by
+            return ANYTHING
         return self._after_result(found, repeated, guesses)
 
     def _after_error(self, found: Evidence, repeated: list[str]) -> Choice:

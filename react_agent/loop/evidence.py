@@ -29,6 +29,7 @@ class Evidence:
         self.errors = [call.tool for call, result in made if result.outcome == "error"]
         self.results = [(call.tool, result.text[:_SEEN]) for call, result in made if result.outcome == "ok"]
         self.error = made[-1][1].text[:_SEEN] if made and made[-1][1].outcome == "error" else None
+        self.latest_outcome = made[-1][1].outcome if made else None
         self._question = question
         self._arguments = " ".join(str(call.args) for call in self.calls)
         self._observed = "\n".join(result.text[:_SEEN] for _, result in made)

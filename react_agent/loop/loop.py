@@ -16,13 +16,13 @@ from react_agent.run.limits import Budget
 from react_agent.run.reading import Call, Problem, Reading
 from react_agent.run.records import (
     Approval,
+    CallStarted,
     Ended,
     Observed,
     Paused,
     Reason,
     Record,
     Replied,
-    Started,
     WrappingUp,
 )
 from react_agent.run.state import State, Turn
@@ -42,12 +42,12 @@ class Ask:
     request: Request
     tokens: int  # our estimate of the prompt
     seconds: float
-    shown: bool  # an answer would be the run's, so its text may be shown as it comes
+    shown: bool  # whether answer text may be shown as it comes
 
 
 @dataclass(frozen=True, slots=True)
 class Approve:
-    """Get leave for a call. The outcome is a bool, or None if there is nobody to ask."""
+    """Get approval for a call. The outcome is a bool, or None if there is nobody to ask."""
 
     tool: Tool
     call: Call
@@ -71,7 +71,7 @@ class Loop:
     transcript: Transcript
     coach: "Coach | None"
     budget: Budget
-    wants_best_effort: bool  # only a run whose caller would see one
+    wants_best_effort: bool  # false where no caller would see one, as in a child run
 
     def run(self) -> Steps:
         """Go on until the run ends, or has to wait for approval."""
@@ -97,9 +97,9 @@ class Loop:
 
     def _think(self, choice: Choice) -> Steps:
         state = self.state
-        if state.last_word:
-            answer = state.last_word.answer
-            if answer is not None and self._last_word_counts():
+        if state.closing_reply:
+            answer = state.closing_reply.answer
+            if answer is not None and self._closing_reply_counts():
                 yield Ended(answer)
             else:
                 yield Ended(reason=state.wrapping_up, best_effort=answer)
@@ -107,11 +107,11 @@ class Loop:
             yield Ended(answer)
         elif self.coach and (ending := self.coach.ending(state)):
             yield ending
-        elif reason := self._spent():
+        elif reason := self._spent_limit():
             yield Ended(reason=state.wrapping_up or reason)
         elif state.wrapping_up:
             yield from self._ask(ONLY_ANSWER)
-        elif reason := self._stuck():
+        elif reason := self._reason_to_wrap_up():
             worth_asking = self.wants_best_effort or reason is Reason.REPEATING
             yield WrappingUp(reason) if worth_asking else Ended(reason=reason)
         else:
@@ -123,25 +123,25 @@ class Loop:
             yield compacted
         coach = self.coach if choice is ANYTHING else None
         allowed = coach.narrow(state) if coach else choice
-        # With no grammar to hold it, a model that is asked the same again says the same.
+        # With no grammar, the demand must be put in words, or the model would repeat its last reply.
         in_words = allowed if state.set_aside and not self.protocol.takes_grammar else choice
         request = self.protocol.request(
             transcript.messages(state, in_words.demand), allowed, use_stop=state.use_stop
         )
-        counts = self._last_word_counts() if state.wrapping_up else choice.may_answer
+        counts = self._closing_reply_counts() if state.wrapping_up else choice.may_answer
         shown = counts and not (coach and coach.will_check(state))
         try:
             outcome = yield Ask(request, transcript.size(state), self.left().seconds, shown)
         except ServiceError as error:
             if isinstance(error, ContextError) and (less := transcript.make_room(state, overflowed=True)):
                 yield less
-            elif state.wrapping_up and not counts:  # a guess is not worth failing for
+            elif state.wrapping_up and not counts:  # a best effort is not worth raising an error for
                 yield Ended(reason=state.wrapping_up)
             else:
                 raise
             return
         if isinstance(outcome, Replied):
-            outcome = coach.review(state, outcome) if coach else _held_to(choice, outcome)
+            outcome = coach.review(state, outcome) if coach else _enforce(choice, outcome)
         yield outcome
 
     def _act(self, call: Call) -> Steps:
@@ -164,7 +164,7 @@ class Loop:
             granted: bool | None = yield Approve(tool, call)
             yield Paused(call) if granted is None else Approval(granted)
         else:
-            yield Started()
+            yield CallStarted()
             result: Observed | None = yield Execute(tool, call)
             if result:
                 yield replace(result, looping=repeats > 0)
@@ -182,16 +182,16 @@ class Loop:
         ]
         return "\n\n".join(direct) if direct else turn.reading.answer
 
-    def _spent(self) -> Reason | None:
-        """Why not even one more request is allowed."""
+    def _spent_limit(self) -> Reason | None:
+        """The limit that allows no further request, if there is one."""
         left = self.left()
         if left.seconds <= 0:
             return Reason.TIME_LIMIT
         # The next prompt holds the last one, so it costs at least as much.
-        return Reason.TOKEN_LIMIT if left.tokens <= self.state.counted else None
+        return Reason.TOKEN_LIMIT if left.tokens <= self.state.prompt_tokens else None
 
-    def _stuck(self) -> Reason | None:
-        """Why the next request must be the last."""
+    def _reason_to_wrap_up(self) -> Reason | None:
+        """Why the next request must be the last, if it must."""
         state = self.state
         if state.unreadable >= _MAX_UNREADABLE:
             return Reason.UNREADABLE
@@ -201,9 +201,9 @@ class Loop:
             return Reason.REPEATING
         return None
 
-    def _last_word_counts(self) -> bool:
-        """An answer forced out of a loop is a real one only if some tool gave it something to go on."""
-        if self.coach:  # a small model's is no more than a guess
+    def _closing_reply_counts(self) -> bool:
+        """An answer demanded of a model that repeats itself is a real one only if some call had succeeded."""
+        if self.coach:  # from a small model it is no more than a guess
             return False
         results = (result for turn in self.state.turns for result in turn.results)
         return self.state.wrapping_up is Reason.REPEATING and any(r.outcome == "ok" for r in results)
@@ -229,7 +229,8 @@ class Loop:
         return not any(tool and tool.repeatable for tool in tools)
 
 
-def _held_to(choice: Choice, reply: Replied) -> Replied:
+def _enforce(choice: Choice, reply: Replied) -> Replied:
+    """The reply, or a problem in its place if it did something that `choice` does not allow."""
     reading = reply.reading
     obeys = choice.may_answer or reading.answer is None
     if obeys and all(call.problem or choice.allows(call.tool) for call in reading.calls):

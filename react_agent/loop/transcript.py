@@ -37,14 +37,14 @@ class Transcript:
         self.opening = protocol.opening("\n\n".join(filter(None, [instructions, *history.instructions])))
         self._native_tools = estimate_tokens(str(protocol.request((), ANYTHING, use_stop=False).tools))
         self._fixed = self._native_tools + _size([*self.opening, protocol.question(question)])
-        # What has been rendered so far, and under which compaction.
+        # Messages are rendered once and kept here, until the compaction changes.
         self._compacted: Compacted | None = None
         self._messages: list[Message] = []
         self._turns = 0
         self._size = 0
 
     def messages(self, state: State, demand: str | None) -> list[Message]:
-        self._catch_up(state, state.compacted)
+        self._render_new(state, state.compacted)
         messages = self._messages.copy()
         if demand:
             _append(messages, [self._protocol.choice(demand)])
@@ -52,7 +52,7 @@ class Transcript:
 
     def size(self, state: State) -> int:
         """The prompt's estimated tokens."""
-        self._catch_up(state, state.compacted)
+        self._render_new(state, state.compacted)
         return self._size
 
     def room(self, compacted: Compacted) -> int:
@@ -66,15 +66,15 @@ class Transcript:
     def make_room(self, state: State, *, overflowed: bool = False) -> Compacted | None:
         """How to shorten the prompt, if it needs to be shortened and can be."""
         size, window = self.size(state), state.compacted.window or self._context
-        # The server may have proved our estimate low.
+        # If the server's complaint or its count shows our estimate to be low, assume a smaller window.
         if overflowed:
             window = min(size, window * 3 // 4) if window else size
-        elif window and self._context and state.counted > _usable(self._context):
+        elif window and self._context and state.prompt_tokens > _usable(self._context):
             window = min(size, window)
         if not window or size <= _usable(window):
             return None
         compacted = self._shorten(state, replace(state.compacted, window=window))
-        self._catch_up(state, compacted)
+        self._render_new(state, compacted)
         return compacted if self._size < size else None
 
     def _shorten(self, state: State, start: Compacted) -> Compacted:
@@ -98,14 +98,14 @@ class Transcript:
         for n in history:
             if size > target:
                 size, plan = size - history_sizes[n], replace(plan, history_dropped=n + 1)
-        # Whole steps go only where the prompt would otherwise be full again at once.
+        # Whole steps are dropped only if the prompt would otherwise soon be full again.
         if size > (target + _usable(start.window)) // 2:
             for n in old:
                 if size > target:
                     size, plan = size - turn_sizes[n], replace(plan, turns_dropped=n + 1)
         return plan
 
-    def _catch_up(self, state: State, compacted: Compacted) -> None:
+    def _render_new(self, state: State, compacted: Compacted) -> None:
         if compacted != self._compacted:
             self._compacted, self._turns = compacted, compacted.turns_dropped
             self._messages, self._size = [], self._native_tools

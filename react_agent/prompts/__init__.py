@@ -49,7 +49,7 @@ class Prompts:
                 )
         self._files |= own
         self._environment = SandboxedEnvironment(
-            loader=FunctionLoader(lambda name: read_text(self._files[name]) if name in self._files else None),
+            loader=FunctionLoader(self._source),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -67,6 +67,11 @@ class Prompts:
     def data(self, name: str) -> Any:
         """The value that a template sets under its own name."""
         return self._use(f"{name}.jinja", lambda template: getattr(template.module, name))
+
+    def _source(self, file: str) -> str | None:
+        if not (path := self._files.get(file)):
+            return None
+        return path.read_text(encoding="utf-8") if path.is_relative_to(_BUILT_IN) else read_text(path)
 
     def _use(self, file: str, use: Callable[[Template], Any]) -> Any:
         try:

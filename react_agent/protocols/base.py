@@ -1,16 +1,18 @@
 """What the protocols share: turning a run's turns into chat messages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 from react_agent.prompts import Prompts
-from react_agent.protocols.quoting import defuse, quote
+from react_agent.protocols.quoting import defuse, defuse_data, quote
 from react_agent.providers.backend import Message, Request
 from react_agent.run.reading import Call, Problem, Reader, Reading
 from react_agent.run.records import Observed
 from react_agent.run.state import Turn
+from react_agent.support.arguments import expect
 from react_agent.support.text import estimate_tokens, head, tail
 from react_agent.toolkit.schema import properties_of
 from react_agent.toolkit.signature import notes, signature
@@ -27,7 +29,7 @@ class Choice:
 
     tools: tuple[str, ...] | None = None  # None for any
     may_answer: bool = True
-    values: tuple[str, ...] = ()  # if any, all that a text argument may be
+    values: tuple[str, ...] = ()  # if given, a text argument must be one of these
 
     @property
     def demand(self) -> str | None:
@@ -41,6 +43,22 @@ class Choice:
 
 
 ANYTHING, ONLY_ANSWER = Choice(), Choice(tools=())
+ToolChoice = str | Mapping[str, Any] | None
+
+
+def choice_of(tool_choice: ToolChoice, tools: Toolbox) -> Choice:
+    """Read OpenAI's `tool_choice`, in its present shape or its legacy one."""
+    name: object = tool_choice or "auto"
+    if isinstance(name, Mapping):
+        named = name.get("function", name)
+        name = named.get("name") if isinstance(named, Mapping) else None
+    if name in ("auto", "none"):
+        return ANYTHING if name == "auto" else ONLY_ANSWER
+    if name == "required" and tools:
+        return Choice(may_answer=False)
+    known = isinstance(name, str) and name in tools.names
+    expect(known, "tool_choice", '"auto", "none", or else "required" or a name, given tools', tool_choice)
+    return Choice((tools.names[str(name)].name,), may_answer=False)
 
 
 @dataclass
@@ -56,6 +74,10 @@ class Protocol(ABC):
     takes_grammar: bool
     _grammars: dict[Choice, str | None] = field(default_factory=dict, init=False)
 
+    @staticmethod  # noqa: B027
+    def check_tools(tools: Toolbox) -> None:
+        """Raise a `UsageError` if this protocol cannot offer one of the tools."""
+
     @abstractmethod
     def reader(self, *, thinks: bool) -> Reader: ...
 
@@ -68,15 +90,15 @@ class Protocol(ABC):
 
     def request(self, messages: Sequence[Message], choice: Choice, *, use_stop: bool) -> Request:
         if self.takes_grammar and choice not in self._grammars:
-            allowed = [_held_to(tool, choice.values) for tool in self.tools if choice.allows(tool.name)]
+            allowed = [_with_values(tool, choice.values) for tool in self.tools if choice.allows(tool.name)]
             self._grammars[choice] = self.grammar(allowed, may_answer=choice.may_answer)
         return Request(messages, stop=self.stop if use_stop else (), grammar=self._grammars.get(choice))
 
     def opening(self, instructions: str) -> list[Message]:
         """The system prompt, and worked examples for a small model."""
-        tools = [_listed(schema) for schema in self.schemas()]
-        system = self._render(self.name, tools=tools, instructions=instructions)
-        messages: list[Message] = [{"role": "system", "content": defuse(system)}]
+        tools = [_listed(schema) for schema in self.schemas]
+        system = self._render(self.name, tools=tools, instructions=defuse(instructions))
+        messages: list[Message] = [{"role": "system", "content": system}]
         for example in self.examples():
             messages.append(self.question(example["question"]))
             for turn in _example_turns(example):
@@ -84,18 +106,20 @@ class Protocol(ABC):
         return messages
 
     def examples(self) -> list[dict[str, Any]]:
-        # A grammar shows the form of a call. There, examples of calls only get their tools and values copied.
+        # With a grammar, examples of calls are left out: the model would only copy their tools and values.
         examples = self.prompts.data("examples") if self.small and self.tools else []
         return [example for example in examples if not (self.takes_grammar and example["steps"])]
 
+    @cached_property
     def schemas(self) -> list[dict[str, Any]]:
-        return [schema_in(tool, self.prompts.language) for tool in self.tools]
+        """The tools as the model is shown them."""
+        return defuse_data([schema_in(tool, self.prompts.language) for tool in self.tools])
 
     def question(self, text: str, hints: Sequence[str] = ()) -> Message:
         return user(self._render("question", question=quote(text), hints=hints))
 
     def choice(self, choice: str) -> Message:
-        return user(self._render("choice", choice=choice))
+        return user(self._render("choice", choice=defuse(choice)))
 
     def omitted(self, what: str, count: int) -> str:
         return self._render("omitted", what=what, count=count)
@@ -168,11 +192,12 @@ def assistant(text: str) -> Message:
     return {"role": "assistant", "content": defuse(text)}
 
 
-def _held_to(tool: Tool, values: Sequence[str]) -> Tool:
-    schema = tool.schema
-    texts = [part for part in properties_of(schema["parameters"]).values() if _is_free_text(part)]
+def _with_values(tool: Tool, values: Sequence[str]) -> Tool:
+    """The tool, with its text arguments limited to these values."""
     if not values:
         return tool
+    schema = tool.schema
+    texts = [part for part in properties_of(schema["parameters"]).values() if _is_free_text(part)]
     for part in texts:
         part["enum"] = list(values)
     return Tool.from_schema(schema)

@@ -1,12 +1,11 @@
 """Native function calling, for models that have it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from react_agent.protocols.base import Choice, Protocol
-from react_agent.protocols.parser import ReactReader
-from react_agent.protocols.quoting import defuse
+from react_agent.protocols.parser import FunctionsReader
+from react_agent.protocols.quoting import defuse_data
 from react_agent.providers.backend import Message, Request
 from react_agent.run.history import call_messages
 from react_agent.run.reading import Call, Reader, Reading
@@ -19,14 +18,13 @@ class Functions(Protocol):
         return []  # the model was trained on this form
 
     def reader(self, *, thinks: bool) -> Reader:
-        # Servers do let call markup through as text, and that must not become an answer.
-        return ReactReader(self.tools, thinks=thinks)
+        return FunctionsReader(self.tools, thinks=thinks)
 
     def request(self, messages: Sequence[Message], choice: Choice, *, use_stop: bool) -> Request:
-        return Request(messages, tools=self.schemas(), tool_choice=choice.demand if self.tools else None)
+        return Request(messages, tools=self.schemas, tool_choice=choice.demand if self.tools else None)
 
     def reply(self, reading: Reading, call: Call | None) -> str:
         return reading.answer or ""
 
     def calls(self, reading: Reading, observations: Sequence[str], key: str) -> list[Message]:
-        return call_messages(replace(reading, thought=defuse(reading.thought)), observations, key)
+        return defuse_data(call_messages(reading, observations, key))

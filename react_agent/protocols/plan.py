@@ -3,15 +3,26 @@
 import json
 from collections.abc import Sequence
 
+from react_agent.errors import UsageError
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.grammar import plan_grammar
 from react_agent.protocols.parser import PlanReader
+from react_agent.protocols.parser.names import Names
 from react_agent.run.reading import Call, Reader, Reading
 from react_agent.toolkit.tool import Tool
+from react_agent.toolkit.toolbox import Toolbox
 
 
 class Plan(Protocol):
     name = "json"
+
+    @staticmethod
+    def check_tools(tools: Toolbox) -> None:
+        if clash := Names(tools).find("finish"):
+            raise UsageError(
+                f'Under protocol="json" the action `finish` gives the answer, so no tool can be named '
+                f'{clash.name}. Rename it with tool(..., name="...").'
+            )
 
     def reader(self, *, thinks: bool) -> Reader:
         return PlanReader(self.tools, thinks=thinks)

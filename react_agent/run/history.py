@@ -1,18 +1,25 @@
-"""Earlier conversation, between OpenAI-shaped messages and turns."""
+"""What a run starts from: a question, and the earlier conversation as OpenAI-shaped messages."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 from react_agent.errors import UsageError
-from react_agent.run.limits import MAX_HISTORY
+from react_agent.run.limits import MAX_HISTORY, MAX_QUESTION
 from react_agent.run.reading import Call, Reading
-from react_agent.run.records import Observed
+from react_agent.run.records import Observed, Outcome
 from react_agent.run.state import Turn
+from react_agent.support.arguments import expect
 from react_agent.support.text import well_formed
 
 Message = dict[str, Any]
+
+# OpenAI's tool message has no field for an outcome, so a call that did not succeed says so in its text.
+_MARKED_RESULT = re.compile(r"(?s)\((ok|error)\) (.+)|\((ok|error|timeout|interrupted|refused|repeated)\)")
+_LONGEST_RESULT = 50_000  # characters; no model is shown more, and a long chat would outgrow every limit
+_NO_RESULT_YET = Observed("interrupted")
 
 
 @dataclass(slots=True)
@@ -38,8 +45,20 @@ class History:
         return "\n".join(parts)
 
 
+def checked_question(question: str) -> str:
+    expect(isinstance(question, str), "The question", "text", question)
+    if len(question) > MAX_QUESTION:
+        raise UsageError(
+            f"The question has {len(question):,} characters, and the limit is {MAX_QUESTION:,}. "
+            "Put the long part in a file, and give the agent the read_file tool."
+        )
+    if not question.strip():
+        raise UsageError("The question is empty.")
+    return well_formed(question)
+
+
 def plain_messages(messages: Iterable[Any] | None) -> list[Message]:
-    """A checked copy of the caller's history, as JSON data."""
+    """A copy of the caller's history, as JSON data."""
     if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable | None):
         raise UsageError('history must be a list of messages, such as [{"role": "user", "content": "Hi"}].')
     try:
@@ -50,12 +69,11 @@ def plain_messages(messages: Iterable[Any] | None) -> list[Message]:
     if len(text) > MAX_HISTORY:
         raise UsageError(f"history is over {MAX_HISTORY:,} characters. Pass only its latest part.")
     copy: list[Message] = json.loads(well_formed(text))
-    read_history(copy)
     return copy
 
 
 def read_history(messages: Sequence[Message], name: str = "history") -> History:
-    """`name` is what the caller knows the list as."""
+    """Group messages into exchanges. `name` is what an error calls the list."""
     history = History()
     for index, message in enumerate(messages):
         try:
@@ -79,9 +97,8 @@ def _add(history: History, message: Message) -> None:
         if not history.exchanges:
             history.exchanges.append(Exchange(""))
         if calls := _calls(message):
-            # Until a result turns up, a call's outcome is unknown.
-            unknown = [Observed("interrupted")] * len(calls)
-            history.exchanges[-1].turns.append(Turn(Reading(calls=calls, thought=text), unknown))
+            results = [_NO_RESULT_YET] * len(calls)
+            history.exchanges[-1].turns.append(Turn(Reading(calls=calls, thought=text), results))
         elif text.strip():
             history.exchanges[-1].turns.append(Turn(Reading(answer=text)))
     elif role in ("tool", "function"):
@@ -122,10 +139,30 @@ def _add_result(history: History, call_id: str | None, text: str) -> None:
         for turn in reversed(exchange.turns):
             for index, call in enumerate(turn.reading.calls):
                 matches = not call_id or not call.id or call.id == call_id
-                if matches and turn.results[index].outcome == "interrupted":
-                    turn.results[index] = Observed("ok", text)
+                if matches and turn.results[index] is _NO_RESULT_YET:
+                    turn.results[index] = _read_result(text)
                     return
     raise UsageError("is a tool result with no call. Put the assistant message with its tool_calls first.")
+
+
+def result_text(call: Call, result: Observed) -> str:
+    """A call's result as the content of a tool message, from which `_read_result` can tell its outcome."""
+    if call.problem:
+        return f"(error) {call.problem.detail or call.problem.kind}"
+    text, half = result.text, _LONGEST_RESULT // 2
+    if len(text) > _LONGEST_RESULT:
+        text = f"{text[:half]}\n[...]\n{text[-half:]}"
+    if not text:
+        return f"({result.outcome})"
+    # A real result is marked too if it could be taken for a marked one.
+    return f"({result.outcome}) {text}" if result.outcome != "ok" or _MARKED_RESULT.fullmatch(text) else text
+
+
+def _read_result(text: str) -> Observed:
+    marked = _MARKED_RESULT.fullmatch(text)
+    return (
+        Observed(cast(Outcome, marked[1] or marked[3]), marked[2] or "") if marked else Observed("ok", text)
+    )
 
 
 def call_messages(reading: Reading, results: Sequence[str], prefix: str) -> list[Message]:

@@ -20,7 +20,7 @@ class Call:
 
     tool: str
     args: dict[str, Any]
-    id: str = ""  # a native call's own
+    id: str = ""  # the server's id, for a native call
     problem: Problem | None = None  # set on a native call that cannot run, which still needs a result
 
 
@@ -40,7 +40,7 @@ class Reading:
 class Reader(ABC):
     """Reads one streamed reply, in linear time, with the same result however it is chunked."""
 
-    thought: str = ""  # settled by the time that `feed` first returns text
+    thought: str = ""  # final by the time that `feed` first returns text
     ran_on: bool = False  # text goes on past the decision, and no more of it can change the reading
     saw_reasoning: bool = False  # the reply has had reasoning tags
     # After `finish`: it ended inside a string, a code fence or reasoning, so a stop word may have cut it.

@@ -1,12 +1,14 @@
 """A run is a value: a question, then a list of plain records that only grows.
 
-The journal stores these as JSON under their class and field names, so a rename needs a migration.
+Journals and Temporal store each record as JSON, by its `type` and its fields' names. Changing either of
+those needs a migration.
 """
 
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
+from react_agent.run.limits import Limits
 from react_agent.run.reading import Call, Reading
 
 
@@ -44,12 +46,23 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
+class Configured:
+    """The options that the caller chose for this run. None stands for the agent's own."""
+
+    instructions: str | None = None
+    tools: tuple[str, ...] | None = None
+    limits: Limits | None = None
+    type: Literal["Configured"] = "Configured"
+
+
+@dataclass(frozen=True, slots=True)
 class Replied:
     """The model's reply, as it was read."""
 
     reading: Reading
     usage: Usage
     seconds: float
+    type: Literal["Replied"] = "Replied"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +72,7 @@ class Discarded:
     why: Literal["stop_word", "time", "error"]
     usage: Usage
     seconds: float
+    type: Literal["Discarded"] = "Discarded"
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,13 +83,15 @@ class SetAside:
     seconds: float
     tool: str | None = None
     answer: str | None = None
+    type: Literal["SetAside"] = "SetAside"
 
 
 @dataclass(frozen=True, slots=True)
 class Paused:
-    """The next call needs approval, and there was nobody to ask."""
+    """The next call needs approval, and nobody has given a verdict."""
 
     call: Call
+    type: Literal["Paused"] = "Paused"
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,11 +99,14 @@ class Approval:
     """The verdict on the next call."""
 
     granted: bool
+    type: Literal["Approval"] = "Approval"
 
 
 @dataclass(frozen=True, slots=True)
-class Started:
+class CallStarted:
     """The next call is about to run. With no result after it, nobody knows whether it did."""
+
+    type: Literal["Started"] = "Started"
 
 
 Outcome = Literal["ok", "error", "timeout", "interrupted", "refused", "repeated", "invalid"]
@@ -98,11 +117,12 @@ class Observed:
     """How a call ended."""
 
     outcome: Outcome
-    text: str = ""  # the tool's result or error; the prompts word the other outcomes
+    text: str = ""  # the tool's result or error; the templates have words for the other outcomes
     seconds: float = 0.0  # not counting child runs, whose records carry their own
-    created: tuple[str, ...] = ()  # files
-    omitted: int = 0  # characters that were too many to keep
+    created: tuple[str, ...] = ()  # the files that the call made
+    omitted: int = 0  # how many characters were cut from `text`
     looping: bool = False  # the model has begun to repeat itself, and is told so
+    type: Literal["Observed"] = "Observed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +133,7 @@ class Compacted:
     history_dropped: int = 0  # exchanges
     turns_dropped: int = 0
     turns_clipped: int = 0
+    type: Literal["Compacted"] = "Compacted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +141,7 @@ class WrappingUp:
     """The next reply is the last, and must be an answer."""
 
     reason: Reason
+    type: Literal["WrappingUp"] = "WrappingUp"
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,30 +151,38 @@ class Ended:
     answer: str | None = None
     reason: Reason | None = None
     best_effort: str | None = None
+    type: Literal["Ended"] = "Ended"
 
 
 @dataclass(frozen=True, slots=True)
-class Nested:
+class InChild:
     """A record of a child run that the running call started."""
 
     child: str
-    is_agent: bool  # a sub-agent, whose replies count as steps, as against a tool's plain prompt
+    is_agent: bool  # a sub-agent's replies count as steps, and those to a tool's plain prompt do not
     record: "Record"
+    type: Literal["Nested"] = "Nested"
 
 
 Record = (
-    Replied
+    Configured
+    | Replied
     | Discarded
     | SetAside
     | Paused
     | Approval
-    | Started
+    | CallStarted
     | Observed
     | Compacted
     | WrappingUp
     | Ended
-    | Nested
+    | InChild
 )
+
+
+def innermost(record: Record) -> Record:
+    """The record itself, however deep in child runs it is."""
+    return innermost(record.record) if isinstance(record, InChild) else record
 
 
 @dataclass(slots=True)
@@ -161,3 +191,4 @@ class Run:
     question: str
     history: list[dict[str, Any]] = field(default_factory=list)  # OpenAI-shaped messages
     records: list[Record] = field(default_factory=list)
+    tools: list[Any] | None = None  # those given for this run alone; only their names are ever stored

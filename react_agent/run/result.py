@@ -1,12 +1,13 @@
 """What a caller gets back."""
 
+import copy
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from react_agent.run.history import call_messages
+from react_agent.run.history import call_messages, result_text
 from react_agent.run.reading import Reading
-from react_agent.run.records import Ended, Observed, Outcome, Reason, Run, Usage
+from react_agent.run.records import Ended, Outcome, Reason, Run, Usage
 from react_agent.run.state import State
 
 
@@ -55,10 +56,10 @@ class Result:
     @property
     def messages(self) -> list[dict[str, Any]]:
         """The conversation up to the end of this run, to pass as the next one's `history`."""
-        messages = [*self._run.history, {"role": "user", "content": self._run.question}]
+        messages = [*copy.deepcopy(self._run.history), {"role": "user", "content": self._run.question}]
         for number, turn in enumerate(State(self._run.records).turns):
             if turn.results and len(turn.results) == len(turn.reading.calls):
-                texts = [_for_history(result) for result in turn.results]
+                texts = list(map(result_text, turn.reading.calls, turn.results))
                 messages += call_messages(turn.reading, texts, f"{self.run_id}_{number}")
         if self.answer is not None:
             messages.append({"role": "assistant", "content": self.answer})
@@ -97,14 +98,17 @@ class Decision:
         return self.calls[0].args if self.calls else None
 
 
-def _for_history(result: Observed) -> str:
-    """No more of a result than a model is ever shown, or a long chat would outgrow every limit."""
-    text = result.text or f"({result.outcome})"
-    return text if len(text) <= 50_000 else f"{text[:25_000]}\n[...]\n{text[-25_000:]}"
+def run_of(result: Result) -> Run:
+    """The question and the records behind a result."""
+    return result._run
 
 
-def result_of(run: Run, state: State, unfinished: Status = Status.RUNNING) -> Result:
-    """The result that a run's records add up to. `unfinished` is its status if they do not say."""
+def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
+    """The result that a run's records add up to. `unfinished` is its status if they do not say.
+
+    It holds copies of the arguments, so that no change to a result can alter the run.
+    """
+    state = State(run.records)
     ended = state.ended or Ended()
     if state.ended:
         status = Status.GAVE_UP if ended.reason else Status.ANSWERED
@@ -114,7 +118,7 @@ def result_of(run: Run, state: State, unfinished: Status = Status.RUNNING) -> Re
         Step(
             thought=turn.reading.thought,
             tool=call.tool,
-            args=call.args,
+            args=copy.deepcopy(call.args),
             observation=result.text,
             outcome=result.outcome,
         )
@@ -128,7 +132,7 @@ def result_of(run: Run, state: State, unfinished: Status = Status.RUNNING) -> Re
         reason=ended.reason,
         best_effort=ended.best_effort,
         steps=steps,
-        pending=ToolCall(state.pending.tool, state.pending.args) if state.pending else None,
+        pending=ToolCall(state.pending.tool, copy.deepcopy(state.pending.args)) if state.pending else None,
         usage=state.usage,
         run_id=run.id,
         _run=run,

@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from react_agent.run.reading import Call, Reading
 from react_agent.run.records import (
     Approval,
+    CallStarted,
     Compacted,
+    Configured,
     Discarded,
     Ended,
-    Nested,
+    InChild,
     Observed,
     Paused,
     Reason,
     Record,
     Replied,
     SetAside,
-    Started,
     Usage,
     WrappingUp,
 )
@@ -32,23 +33,24 @@ class Turn:
 
 class State:
     def __init__(self, records: Iterable[Record] = ()) -> None:
+        self.configured = Configured()
         self.turns: list[Turn] = []
-        self.unreadable = 0  # replies in a row
+        self.unreadable = 0  # how many of the latest replies in a row were unusable
         self.use_stop = True
         self.set_aside: list[SetAside] = []  # since the latest turn
-        self.guesses = 0
+        self.guesses = 0  # how many answers have been set aside in all
         self.compacted = Compacted()
-        self.counted = 0  # tokens of the latest prompt, if the server said and it still stands
+        self.prompt_tokens = 0  # the server's count of the latest prompt, or 0 if there is none to trust
         self.wrapping_up: Reason | None = None
-        self.last_word: Reading | None = None  # the reply to `wrapping_up`
+        self.closing_reply: Reading | None = None  # the one reply that is asked for when wrapping up
         self.ended: Ended | None = None
 
-        # About the next call.
+        # These are about the next call.
         self.approved: bool | None = None
         self.started = False
         self.children: dict[str, list[Record]] = {}
 
-        # These take in child runs too.
+        # These count child runs too.
         self.pending: Call | None = None
         self.steps = 0
         self.seconds = 0.0
@@ -66,14 +68,16 @@ class State:
         return None
 
     def apply(self, record: Record) -> None:
-        self._tally(record)
+        self._add_to_totals(record)
         match record:
+            case Configured():
+                self.configured = record
             case Replied(reading) if self.wrapping_up:
-                self.last_word = reading
+                self.closing_reply = reading
             case Replied(reading, usage):
                 self.turns.append(Turn(reading))
                 self.set_aside = []
-                self.counted = usage.prompt_tokens if usage.requests == 1 and not usage.estimated else 0
+                self.prompt_tokens = usage.prompt_tokens if usage.requests == 1 and not usage.estimated else 0
                 usable = reading.answer is not None or any(not call.problem for call in reading.calls)
                 self.unreadable = 0 if usable else self.unreadable + 1
             case SetAside(answer=answer):
@@ -83,23 +87,23 @@ class State:
                 self.use_stop = False
             case Approval(granted):
                 self.approved = granted
-            case Started():
+            case CallStarted():
                 self.started = True
-            case Nested(child, _, inner):
+            case InChild(child, _, inner):
                 self.children.setdefault(child, []).append(inner)
             case Observed():
                 self.turns[-1].results.append(record)
                 self.approved, self.started, self.children = None, False, {}
             case Compacted():
-                self.compacted, self.counted = record, 0
+                self.compacted, self.prompt_tokens = record, 0
             case WrappingUp(reason):
                 self.wrapping_up = reason
             case Ended():
                 self.ended = record
 
-    def _tally(self, record: Record) -> None:
+    def _add_to_totals(self, record: Record) -> None:
         is_step = True
-        while isinstance(record, Nested):
+        while isinstance(record, InChild):
             is_step, record = record.is_agent, record.record
         self.pending = record.call if isinstance(record, Paused) else None
         if isinstance(record, Replied | Discarded | SetAside | Observed):

@@ -7,9 +7,10 @@ from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, field_validator
 
-from react_agent.agent import checked_question
-from react_agent.drivers import sessions
-from react_agent.run.history import plain_messages
+from react_agent.agent import Agent
+from react_agent.drivers.config import Hosting
+from react_agent.run.history import checked_question, read_history
+from react_agent.run.result import run_of
 from react_agent.server.failures import Failure
 from react_agent.server.live import Capacity, Live
 from react_agent.server.menu import Menu
@@ -42,16 +43,20 @@ class GoOn(BaseModel):
     )
 
 
-def router(menu: Menu, runs: Runs, capacity: Capacity) -> APIRouter:
+def router(agent: Agent, menu: Menu, runs: Runs, capacity: Capacity) -> APIRouter:
     routes = APIRouter(tags=["agent"])
 
     @routes.post("/chat/agent_chat")
     async def agent_chat(body: AgentChat) -> Response:
         """Run the agent. With `stream`, the `answer` fields of the events join to the answer."""
         choices = Choices(menu.find(body.model_name, param="model_name"), body.temperature)
-        config = runs.marking(menu.config(choices.model_name, choices.temperature), choices)
-        session = partial(sessions.start, config, checked_question(body.query), plain_messages(body.history))
-        return Live(RunWork(session, runs, choices, stream=bool(body.stream)), capacity)
+        model = menu[choices.model_name]
+        hosting = Hosting(
+            model=model, temperature=body.temperature, journal=runs.journal_for(model.name, choices)
+        )
+        read_history(body.history or [])  # a bad request is refused before it counts as a run
+        call = partial(agent.arun, checked_question(body.query), history=body.history)
+        return Live(RunWork(call, hosting, runs, choices, stream=bool(body.stream)), capacity)
 
     @routes.get("/runs")
     def list_runs(limit: Annotated[int, Query(ge=1, le=1000)] = 50) -> Response:
@@ -62,7 +67,11 @@ def router(menu: Menu, runs: Runs, capacity: Capacity) -> APIRouter:
     def read_run(run_id: str) -> Response:
         """A run as it stands, with the call that it is waiting on, if any."""
         heading, result = runs.find(run_id)
-        whole = {"query": result._run.question, "history": result._run.history, "failure": heading.failure}
+        whole = {
+            "query": run_of(result).question,
+            "history": run_of(result).history,
+            "failure": heading.failure,
+        }
         return json_response(describe(result) | _listed(heading) | whole)
 
     @routes.post("/runs/{run_id}/{action}")
@@ -75,9 +84,10 @@ def router(menu: Menu, runs: Runs, capacity: Capacity) -> APIRouter:
         if verdict is not None and not (result.pending and body.pending_id in (None, pending_id(result))):
             message = f"Run {run_id} is not waiting on that call; it is {heading.status}. Read it again."
             raise Failure(409, "not_waiting", message)
-        config = menu.config(menu.find(choices.model_name, param="model_name"), choices.temperature)
-        session = partial(sessions.resume, config, result, verdict)
-        return Live(RunWork(session, runs, choices, stream=bool(body.stream), resumes=result), capacity)
+        model = menu[menu.find(choices.model_name, param="model_name")]
+        hosting = Hosting(model=model, temperature=choices.temperature)
+        call = partial(agent.aresume, result, approve=verdict)
+        return Live(RunWork(call, hosting, runs, choices, stream=bool(body.stream), resumes=result), capacity)
 
     return routes
 

@@ -59,9 +59,9 @@ def create_app(
     for name, value in (("max_runs", max_runs), ("max_body", max_body)):
         if type(value) is not int or value < 1:
             raise UsageError(f"{name} must be a whole number above 0, not {value!r}.")
-    rules, config = Rules(token, hosts, origins), agent._config
-    menu, capacity = Menu(config, models or {}), Capacity(max_runs)
-    runs = RecordedRuns(config.journal) if config.journal else RememberedRuns()
+    rules = Rules(token, hosts, origins)
+    menu, capacity = Menu(agent.model, models or {}), Capacity(max_runs)
+    runs = RecordedRuns(agent.store) if agent.store else RememberedRuns()
 
     app = FastAPIOffline(
         title="react-agent",
@@ -75,7 +75,7 @@ def create_app(
     app.state.capacity = capacity
     # The guard checks the token. This only gives the OpenAPI page its Authorize button.
     bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
-    for router in (agent_routes.router(menu, runs, capacity), gateway.router(menu, capacity)):
+    for router in (agent_routes.router(agent, menu, runs, capacity), gateway.router(agent, menu, capacity)):
         app.include_router(router, dependencies=bearer, responses=RESPONSES)
 
     @app.get("/health", tags=["server"])

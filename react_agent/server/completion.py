@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from react_agent import events
-from react_agent.drivers.driver import Session
+from react_agent.drivers.config import Hosting
 from react_agent.run.records import Usage
 from react_agent.run.result import ToolCall
-from react_agent.server.live import Frame, SendFrame, Work
+from react_agent.server.live import AgentCall, Frame, SendFrame, Work
 from react_agent.server.wire import Data
 
 
@@ -24,7 +24,8 @@ class Completion:
 
 @dataclass
 class CompletionWork(Work):
-    session: Session[Completion]
+    call: AgentCall[Completion]
+    hosting: Hosting
     model: str
     stream: bool
     with_usage: bool
@@ -38,7 +39,7 @@ class CompletionWork(Work):
             if self.stream and isinstance(event, events.AnswerText):
                 await send(self._chunk({"content": event.text}))
 
-        made = await self.drive(self.session, emit)
+        made = await self.drive(self.call, self.hosting, emit)
         calls = self._calls(made.calls)
         finish = next(iter(calls), "length" if made.cut else "stop")  # a call's field is also its reason
         usage = {

@@ -1,25 +1,22 @@
 """OpenAI's chat routes. The client's tools go to the model as text, and come back as real tool calls."""
 
 import time
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, field_validator
 
-from react_agent.agent import choice_of
-from react_agent.drivers import sessions
-from react_agent.drivers.config import Config
-from react_agent.drivers.driver import Driver, Session
+from react_agent.agent import Agent
+from react_agent.drivers.config import Hosting
 from react_agent.errors import UsageError
-from react_agent.protocols.base import ANYTHING, Choice
-from react_agent.run.history import History, Message, read_history
+from react_agent.protocols.base import ToolChoice, choice_of
+from react_agent.run.history import Message, read_history
 from react_agent.run.records import Reason
 from react_agent.server import plain_chat
 from react_agent.server.completion import Completion, CompletionWork
 from react_agent.server.failures import Failure, invalid
-from react_agent.server.live import Capacity, Live
+from react_agent.server.live import AgentCall, Capacity, Live
 from react_agent.server.menu import Menu
 from react_agent.server.wire import Data, json_response
 from react_agent.toolkit.tool import Tool
@@ -63,7 +60,7 @@ class ChatCompletion(BaseModel):
         return None if wanted == {"type": "text"} else wanted
 
 
-def router(menu: Menu, capacity: Capacity) -> APIRouter:
+def router(agent: Agent, menu: Menu, capacity: Capacity) -> APIRouter:
     routes, created = APIRouter(prefix="/v1", tags=["gateway"]), int(time.time())
 
     def listed(name: str) -> Data:
@@ -82,15 +79,10 @@ def router(menu: Menu, capacity: Capacity) -> APIRouter:
     async def chat_completions(body: ChatCompletion) -> Response:
         """Function calling for a model that has none. With no tools it is plain chat. Nothing is kept."""
         name = menu.find(body.model, param="model", or_only=True)
-        config = replace(
-            menu.config(name, body.temperature),
-            max_tokens=body.max_completion_tokens or body.max_tokens,
-            tools=_tools(body),
-            instructions="",  # the operator's are about the operator's tools
-            journal=None,
-        )
+        most = body.max_completion_tokens or body.max_tokens
         work = CompletionWork(
-            _session(config, body),
+            _call(agent, body),
+            Hosting(model=menu[name], temperature=body.temperature, max_tokens=most),
             model=name,
             stream=bool(body.stream),
             with_usage=bool(body.stream_options and body.stream_options.include_usage),
@@ -116,33 +108,41 @@ def _tools(body: ChatCompletion) -> Toolbox:
     return Toolbox(tools)
 
 
-def _session(config: Config, body: ChatCompletion) -> Session[Completion]:
-    history = read_history(body.messages, "messages")
-    choice = _choice(body, config.tools)
+def _call(agent: Agent, body: ChatCompletion) -> AgentCall[Completion]:
+    tools, messages = _tools(body), body.messages
+    history = read_history(messages, "messages")
+    choice = _choice(body, tools)
     has_calls = any(turn.reading.calls for exchange in history.exchanges for turn in exchange.turns)
-    if not (config.tools or has_calls):
-        return partial(plain_chat.chat, config, body.messages, body.stop or [], body.response_format)
+    if not (tools or has_calls):
+        return partial(plain_chat.chat, agent, messages, body.stop or [], body.response_format)
     if body.response_format:
         advice = (
             "To get JSON in a given shape, make it a tool's parameters and name that tool in tool_choice."
         )
         raise invalid(f"response_format cannot be used with tools. {advice}", "response_format")
     if not history.exchanges:  # some programs put the whole task in a system message
-        task: Message = body.messages[-1] | {"role": "user"}
-        history = read_history([*body.messages[:-1], task])
-    return partial(_decide, config, history, choice if config.tools else ANYTHING)
+        messages = [*messages[:-1], messages[-1] | {"role": "user"}]
+    elif not any(message["role"] == "user" for message in messages):
+        messages = [{"role": "user", "content": ""}, *messages]
+    return partial(_decide, agent, messages, tools, choice if tools else None)
 
 
-def _choice(body: ChatCompletion, tools: Toolbox) -> Choice:
-    param = "tool_choice" if body.tool_choice else "function_call"
+def _choice(body: ChatCompletion, tools: Toolbox) -> ToolChoice:
+    choice: ToolChoice = body.tool_choice or body.function_call
     try:
-        return choice_of(body.tool_choice or body.function_call, tools)
+        choice_of(choice, tools)
     except UsageError as error:
-        raise invalid(str(error), param) from None
+        raise invalid(str(error), "tool_choice" if body.tool_choice else "function_call") from None
+    return choice
 
 
-async def _decide(config: Config, history: History, choice: Choice, driver: Driver) -> Completion:
-    decision = await sessions.decide(config, history, choice, driver)
+async def _decide(
+    agent: Agent, messages: list[Message], tools: Toolbox, choice: ToolChoice, *, hosting: Hosting
+) -> Completion:
+    # The operator's instructions are about the operator's tools, so they are left out.
+    decision = await agent.adecide(
+        history=messages, tools=tools, tool_choice=choice, instructions="", hosting=hosting
+    )
     if reason := decision.reason:
         message = _NO_DECISION.get(reason, f"The request ended with no reply to give: {reason}.")
         raise Failure(504 if reason is Reason.TIME_LIMIT else 502, reason, message)

@@ -4,14 +4,15 @@ import asyncio
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import replace
 from typing import Any
 
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
 from react_agent import events
-from react_agent.drivers import aio
-from react_agent.drivers.driver import Emit, Session, T
+from react_agent.drivers.config import Hosting
+from react_agent.drivers.driver import Emit, T
 from react_agent.server.failures import Failure, failure_of
 from react_agent.server.wire import Data, encode, json_response
 
@@ -23,6 +24,7 @@ _STREAM_HEADERS = [
     (b"x-accel-buffering", b"no"),
 ]
 
+AgentCall = Callable[..., Awaitable[T]]  # such as `Agent.arun`, with every argument bound but `hosting`
 Frame = Data | bytes
 SendFrame = Callable[[Frame], Awaitable[None]]
 
@@ -39,7 +41,7 @@ class Work(ABC):
     def failed(self, failure: Failure) -> Data:
         return failure.body()
 
-    async def drive(self, session: Session[T], emit: Emit) -> T:
+    async def drive(self, call: AgentCall[T], hosting: Hosting, emit: Emit) -> T:
         """Text that has been streamed cannot be taken back, so a reply that fails after it is an error."""
         withdrawn = False
 
@@ -51,7 +53,7 @@ class Work(ABC):
             withdrawn = self.stream and isinstance(event, events.AnswerWithdrawn)
             await emit(event)
 
-        outcome = await aio.run(session, pass_on)
+        outcome = await call(hosting=replace(hosting, on_event=pass_on))
         if withdrawn:
             raise _broken("")
         return outcome

@@ -1,20 +1,16 @@
 """The models that the operator listed. A caller can pick a name from here, and nothing else."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
-from react_agent.drivers.config import Config
 from react_agent.errors import UsageError
 from react_agent.providers.model import Model
 from react_agent.server.failures import Failure
 
 
 class Menu:
-    def __init__(self, config: Config, models: Mapping[str, str | Model]) -> None:
+    def __init__(self, default: Model, models: Mapping[str, str | Model]) -> None:
         if not isinstance(models, Mapping) or not all(name and isinstance(name, str) for name in models):
             raise UsageError('models must map names to models, as in {"qianfan-api": "ernie"}.')
-        self._config = config
-        default = config.model
         listed = {name: _model(given, default) for name, given in models.items()}
         own = next((name for name, model in listed.items() if model is default), _name(default))
         if listed.setdefault(own, default) is not default:
@@ -38,8 +34,8 @@ class Menu:
         message = f"There is no model {name!r:.100} here. Choose one of: {', '.join(self.names)}."
         raise Failure(404, "model_not_found", message, param=param)
 
-    def config(self, name: str, temperature: float | None) -> Config:
-        return replace(self._config, model=self._models[name], temperature=temperature)
+    def __getitem__(self, name: str) -> Model:
+        return self._models[name]
 
 
 def _model(given: str | Model, default: Model) -> Model:

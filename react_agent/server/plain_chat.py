@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from react_agent.drivers.client import Client
-from react_agent.drivers.config import Config
+from react_agent.agent import Agent
+from react_agent.drivers import aio
+from react_agent.drivers.client import ModelClient
+from react_agent.drivers.config import Hosting
 from react_agent.drivers.driver import Driver
+from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.runner import prepare
-from react_agent.drivers.speaker import Speaker
 from react_agent.loop.loop import Ask
+from react_agent.prompts import load_prompts
 from react_agent.protocols.plain import Plain
 from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import Request
-from react_agent.providers.model import backend_of
+from react_agent.providers.model import Model
 from react_agent.run.history import Message, text_of
 from react_agent.run.limits import MAX_REPLY
 from react_agent.run.reading import Reader, Reading
@@ -22,31 +26,43 @@ from react_agent.server.completion import Completion
 from react_agent.server.failures import Failure
 from react_agent.server.wire import Data
 from react_agent.support.text import estimate_tokens
+from react_agent.toolkit.toolbox import Toolbox
 
 
 async def chat(
-    config: Config, messages: Sequence[Message], stops: Sequence[str], form: Data | None, driver: Driver
+    agent: Agent, messages: Sequence[Message], stops: Sequence[str], form: Data | None, *, hosting: Hosting
 ) -> Completion:
-    await prepare(driver, config)
     plain = [
         {"role": each["role"].replace("developer", "system"), "content": defuse(text_of(each.get("content")))}
         for each in messages
     ]
     stops = [stop for stop in stops if stop]
     request = Request(
-        plain, stop=stops, temperature=config.temperature, max_tokens=config.max_tokens, response_format=form
+        plain,
+        stop=stops,
+        temperature=hosting.temperature,
+        max_tokens=hosting.max_tokens,
+        response_format=form,
     )
-    protocol = _Chat(config.prompts["en"], config.tools, small=False, takes_grammar=False, stops=stops)
-    speaker = Speaker(driver.emit, State())
-    client = Client(driver, speaker, protocol, backend_of(config.model), config.model.retries)
     size = sum(estimate_tokens(each["content"]) for each in plain)
-    outcome = await client.ask(Ask(request, size, config.limits.seconds, shown=True))
+    ask = Ask(request, size, agent.limits.seconds, shown=True)
+    return await aio.run(partial(_complete, hosting.model or agent.model, ask), hosting.on_event)
+
+
+async def _complete(model: Model, ask: Ask, driver: Driver) -> Completion:
+    await prepare(driver, model)
+    protocol = _Chat(
+        load_prompts(None)["en"], Toolbox(), small=False, takes_grammar=False, stops=ask.request.stop
+    )
+    sender = EventSender(driver.emit, State())
+    client = ModelClient(driver, sender, protocol, model)
+    outcome = await client.ask(ask)
     if isinstance(outcome, Discarded) and outcome.why == "time":
         raise Failure(504, Reason.TIME_LIMIT, "The model did not finish within the server's time limit.")
     reply = client.reply
     text = reply.reader.finish().answer or ""
-    await speaker.settle(text)
-    await speaker.tell(Ended(text))
+    await sender.withdraw_unless_start_of(text)
+    await sender.recorded(Ended(text))
     cut = not reply.reader.ran_on and (reply.finish == "length" or reply.length > MAX_REPLY)
     return Completion(text, (), outcome.usage, cut)
 

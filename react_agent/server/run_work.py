@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass
 
 from react_agent import events
-from react_agent.drivers.driver import Session
-from react_agent.run.result import Result
+from react_agent.drivers.config import Hosting
+from react_agent.run.result import Result, run_of
 from react_agent.server.failures import Failure
-from react_agent.server.live import Frame, SendFrame, Work
+from react_agent.server.live import AgentCall, Frame, SendFrame, Work
 from react_agent.server.runs import Choices, Runs
 from react_agent.server.wire import Data
 
@@ -21,7 +21,8 @@ _STEPS: dict[type, str] = {
 
 @dataclass
 class RunWork(Work):
-    session: Session[Result]
+    call: AgentCall[Result]
+    hosting: Hosting
     runs: Runs
     choices: Choices
     stream: bool
@@ -38,7 +39,7 @@ class RunWork(Work):
         if self.resumes:
             self.runs.take(self.resumes)
         try:
-            result = await self.drive(self.session, emit)
+            result = await self.drive(self.call, self.hosting, emit)
         except BaseException:
             if self.resumes:
                 self.runs.lose(self.resumes.run_id)
@@ -60,7 +61,7 @@ def describe(result: Result) -> Data:
 
 def pending_id(result: Result) -> str:
     """Records are only ever added, so their number marks a point in the run."""
-    return str(len(result._run.records))
+    return str(len(run_of(result).records))
 
 
 def _fields(event: events.Event) -> Data | None:

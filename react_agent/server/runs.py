@@ -4,11 +4,9 @@ import time
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, replace
 
-from react_agent.drivers.config import Config
-from react_agent.run.result import Result, Status, result_of
-from react_agent.run.state import State
+from react_agent.run.result import Result, Status, result_of, run_of
 from react_agent.server.failures import Failure
-from react_agent.store.journal import Journal, Summary
+from react_agent.store.journal import Journal, ListedRun
 
 _MOST_REMEMBERED = 1000
 
@@ -40,9 +38,9 @@ class Runs(ABC):
     def find(self, run_id: str) -> tuple[Heading, Result]:
         """May block."""
 
-    def marking(self, config: Config, choices: Choices) -> Config:
-        """The configuration for a new run."""
-        return config
+    def journal_for(self, model: str, choices: Choices) -> Journal | None:
+        """The journal in which to begin a new run."""
+        return None
 
     def take(self, result: Result) -> None:  # noqa: B027
         """This run is about to go on."""
@@ -67,11 +65,11 @@ class RecordedRuns(Runs):
         if not (summary := self._journal.find_served(run_id)):
             raise _unknown(run_id)
         status, run = self._journal.status(summary), self._journal.load(run_id)
-        result = result_of(run, State(run.records), summary.status)
+        result = result_of(run, summary.status)
         return _heading(summary, status if result.status is Status.RUNNING else result.status), result
 
-    def marking(self, config: Config, choices: Choices) -> Config:
-        return replace(config, journal=self._journal.serving(config.model.name, asdict(choices)))
+    def journal_for(self, model: str, choices: Choices) -> Journal:
+        return self._journal.serving(model, asdict(choices))
 
 
 class RememberedRuns(Runs):
@@ -96,7 +94,7 @@ class RememberedRuns(Runs):
     def put(self, result: Result, choices: Choices) -> None:
         earlier = self._runs.get(result.run_id)
         created = earlier[0].created if earlier else int(time.time())
-        heading = Heading(result.run_id, result._run.question[:2000], result.status, created, choices)
+        heading = Heading(result.run_id, run_of(result).question[:2000], result.status, created, choices)
         self._runs[result.run_id] = heading, result
         if len(self._runs) > _MOST_REMEMBERED:
             ended = (key for key, (_, each) in self._runs.items() if each.answer or each.reason)
@@ -107,7 +105,7 @@ class RememberedRuns(Runs):
         self._runs.pop(run_id, None)
 
 
-def _heading(summary: Summary, status: str) -> Heading:
+def _heading(summary: ListedRun, status: str) -> Heading:
     assert summary.options
     choices = Choices(**summary.options["served"])
     return Heading(summary.id, summary.question, status, int(summary.started), choices, summary.error)

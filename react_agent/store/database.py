@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from react_agent.errors import StoreError
-from react_agent.store.migrations import JOURNAL, Schema
+from react_agent.store.migrations import JOURNAL, FileFormat
 from react_agent.support.home import home
+from react_agent.support.resources import TOO_MANY_FILES, is_out_of_files
 
 _BUSY_SECONDS = 30
 _creating = threading.Lock()
@@ -25,11 +26,11 @@ def default_path() -> Path:
 class Database:
     """One connection, opened at first use and shared by threads."""
 
-    def __init__(self, path: Path, schema: Schema = JOURNAL) -> None:
+    def __init__(self, path: Path, file_format: FileFormat = JOURNAL) -> None:
         self.path = path.expanduser().resolve()
-        self._schema = schema
+        self._format = file_format
         self._mutex = threading.Lock()
-        self._connections: dict[int, sqlite3.Connection] = {}  # by process: a fork must not use its parent's
+        self._connections: dict[int, sqlite3.Connection] = {}  # by process id, since a fork needs its own
 
     @contextlib.contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -47,13 +48,13 @@ class Database:
             raise self._explain(error) from None
 
     def close(self) -> None:
-        """A later transaction opens it again."""
+        """Close the connection. A later transaction opens it again."""
         with self._mutex:
             if connection := self._connections.pop(os.getpid(), None):
                 connection.close()
 
     def damaged(self, how: object) -> StoreError:
-        noun = self._schema.noun
+        noun = self._format.noun
         return StoreError(
             f"The {noun} {self.path} is damaged, or is not a {noun} ({how}). It has been left as it is. "
             "Move it aside to start a new one; sqlite3's .recover command can often save its contents."
@@ -67,11 +68,11 @@ class Database:
         try:
             version = self._version(connection)  # before anything is written to a file that may not be ours
             _use_wal(connection)
-            # FULL, so that not even a power cut can forget that a tool had started.
+            # With FULL, not even a power cut can lose the record that a tool had started.
             connection.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"
             )
-            if version < len(self._schema.migrations):
+            if version < len(self._format.migrations):
                 self._migrate(connection)
         except BaseException:
             connection.close()
@@ -85,14 +86,14 @@ class Database:
         application, version, tables = connection.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if application != self._schema.application_id and (application or tables):
+        if application != self._format.application_id and (application or tables):
             raise StoreError(
-                f"{self.path} is another program's database. Choose another file for the {self._schema.noun}."
+                f"{self.path} is another program's database. Choose another file for the {self._format.noun}."
             )
-        if version > len(self._schema.migrations):
+        if version > len(self._format.migrations):
             raise StoreError(
-                f"The {self._schema.noun} {self.path} was written by a newer react-agent (format {version}; "
-                f"this one reads up to {len(self._schema.migrations)}). It has been left as it is. "
+                f"The {self._format.noun} {self.path} was written by a newer react-agent (format {version}; "
+                f"this one reads up to {len(self._format.migrations)}). It has been left as it is. "
                 "Upgrade react-agent, or use another file."
             )
         return int(version)
@@ -101,11 +102,11 @@ class Database:
         with connection:
             connection.execute("BEGIN IMMEDIATE")
             # Another process may have got in first.
-            for migration in self._schema.migrations[self._version(connection) :]:
+            for migration in self._format.migrations[self._version(connection) :]:
                 for statement in migration:
                     connection.execute(statement)
-            connection.execute(f"PRAGMA application_id = {self._schema.application_id}")
-            connection.execute(f"PRAGMA user_version = {len(self._schema.migrations)}")
+            connection.execute(f"PRAGMA application_id = {self._format.application_id}")
+            connection.execute(f"PRAGMA user_version = {len(self._format.migrations)}")
 
     def _explain(self, error: Exception) -> StoreError:
         name = getattr(error, "sqlite_errorname", "")
@@ -119,9 +120,11 @@ class Database:
             advice = (
                 "The disk may be full. All that was recorded is safe: free some space, then resume the run."
             )
+        elif is_out_of_files(error):
+            advice = TOO_MANY_FILES
         else:
             advice = "Check that it is a file, in a folder that you may write to."
-        return StoreError(f"Cannot use the {self._schema.noun} {self.path}: {error}. {advice}")
+        return StoreError(f"Cannot use the {self._format.noun} {self.path}: {error}. {advice}")
 
 
 def create_private(path: Path) -> None:
@@ -135,7 +138,7 @@ def create_private(path: Path) -> None:
 
 
 def _use_wal(connection: sqlite3.Connection) -> None:
-    """SQLite does not wait for the lock that this takes, and processes may be making the file together."""
+    """Switch to WAL, retrying because SQLite does not wait if another process is making the same file."""
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:

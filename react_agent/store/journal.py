@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import itertools
 import json
 import os
 import sqlite3
@@ -14,29 +13,33 @@ from pathlib import Path
 from typing import Any
 
 from react_agent.errors import RunBusyError, StoreError, UsageError
-from react_agent.providers.backend import Message, Request
+from react_agent.providers.backend import Request
 from react_agent.run.records import Ended, Record, Run
 from react_agent.run.result import Status
 from react_agent.run.state import State
-from react_agent.store.codec import dumps, from_data, to_data
+from react_agent.store import messages, traffic
+from react_agent.store.codec import decode, dumps, encode
 from react_agent.store.database import Database
 from react_agent.store.lock import RunLock
 from react_agent.support.text import well_formed
 
-_SUMMARY = "id, substr(question, 1, 2000) AS question, status, error, started, folder, options, conversation"
+_LISTED = "id, substr(question, 1, 2000) AS question, status, error, started, folder, options, conversation"
 _UNFINISHED = f"status NOT IN ('{Status.ANSWERED}', '{Status.GAVE_UP}')"
+_ADD_RECORD = "INSERT INTO records VALUES (?, ?, ?, ?, ?)"
 _SERVED = "json_extract(options, '$.served') IS NOT NULL"
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class ListedRun:
+    """What the journal knows of a run without reading its records."""
+
     id: str
-    question: str  # its start
+    question: str  # only its first 2,000 characters
     status: Status
     error: str | None
     started: float
     folder: str
-    options: dict[str, Any] | None  # the command's, if the command started it
+    options: dict[str, Any] | None  # the command line's, if the command started the run
     conversation: str | None
 
 
@@ -56,25 +59,29 @@ class Journal:
         self._database.close()
 
     def serving(self, model: str, choices: dict[str, Any]) -> "Journal":
-        """This journal, marking the runs that it begins as a server's, with what their caller chose."""
+        """A copy that marks the runs that it begins as a server's, and records what their caller chose."""
         journal = copy.copy(self)
         journal._options = (self._options | {"model": model} if self._options else {}) | {"served": choices}
         return journal
 
-    def begin(self, run: Run) -> "Entry":
+    def begin(self, run: Run) -> "OpenRun":
         options = self._options and dumps(self._options)
         with contextlib.ExitStack() as undo, self._database.transaction(write=True) as connection:
             # The lock comes first, so that nobody can see the run and take it.
             lock = RunLock(self.path, run.id)
-            undo.push(lambda kind, *_: lock.release(for_good=True) if kind else None)
+            undo.push(lambda error, *_: lock.release(delete_file=True) if error else None)
+            history = messages.save(connection, run.history)
             connection.execute(
-                "INSERT INTO runs (id, question, history, status, started, folder, options, conversation) "
-                "VALUES (?, ?, ?, 'running', ?, ?, ?, ?)",
-                (run.id, run.question, dumps(run.history), time.time(), _here(), options, self._conversation),
+                "INSERT INTO runs "
+                "(id, question, history, history_link, status, started, folder, options, conversation) "
+                "VALUES (?, ?, '[]', ?, 'running', ?, ?, ?, ?)",
+                (run.id, run.question, history, time.time(), _here(), options, self._conversation),
             )
-        return Entry(self._database, run, lock)
+            for position, record in enumerate(run.records):
+                connection.execute(_ADD_RECORD, (run.id, position, encode(record), None, None))
+        return OpenRun(self._database, run, lock)
 
-    def take(self, run_id: str | None) -> "Entry":
+    def take(self, run_id: str | None) -> "OpenRun":
         """Lock a run and load it, to drive it on. With no id, the latest that can be resumed."""
         run_id = (self.find(run_id) if run_id is not None else self.latest_unfinished(here=False)).id
         with self._database.explaining():
@@ -87,31 +94,32 @@ class Journal:
                     (run_id,),
                 )
         except BaseException:
-            lock.release(for_good=False)
+            lock.release(delete_file=False)
             raise
-        return Entry(self._database, run, lock)
+        return OpenRun(self._database, run, lock)
 
-    def begin_or_take(self, run: Run) -> "Entry":
+    def begin_or_take(self, run: Run) -> "OpenRun":
         return self.take(run.id) if self.has(run.id) else self.begin(run)
 
     def has(self, run_id: str) -> bool:
         return bool(self._select("id = ?", (run_id,), 1))
 
-    def find(self, prefix: str) -> Summary:
+    def find(self, prefix: str) -> ListedRun:
         """The run whose id is, or starts with, `prefix`."""
         prefix = well_formed(prefix).strip()
+        # Ids are hexadecimal, so "g" sorts after every one with this prefix.
         found = self._select("id >= ? AND id < ? || 'g'", (prefix, prefix), 2) if prefix else []
         if len(found) != 1:
             fault = "More than one run starts with" if found else "There is no run"
             raise UsageError(f"{fault} {prefix!r:.40} in {self.path}. `react-agent runs` lists them.")
         return found[0]
 
-    def latest_unfinished(self, *, here: bool) -> Summary:
+    def latest_unfinished(self, *, here: bool) -> ListedRun:
         where, values = (f"{_UNFINISHED} AND folder = ?", (_here(),)) if here else (_UNFINISHED, ())
         unfinished = self._select(where, values, 1000)
-        for summary in unfinished:
-            if not self.is_busy(summary.id):
-                return summary
+        for run in unfinished:
+            if not self.is_busy(run.id):
+                return run
         if unfinished:
             raise RunBusyError(
                 f"Run {unfinished[0].id} is still running elsewhere, and no other is unfinished."
@@ -122,26 +130,26 @@ class Journal:
     def is_busy(self, run_id: str) -> bool:
         try:
             with self._database.explaining():
-                RunLock(self.path, run_id).release(for_good=False)
+                RunLock(self.path, run_id).release(delete_file=False)
         except RunBusyError:
             return True
         return False
 
-    def recent(self, most: int | None) -> list[Summary]:
+    def recent(self, most: int | None) -> list[ListedRun]:
         return self._select("1", (), most)
 
-    def served(self, most: int) -> list[Summary]:
+    def served(self, most: int) -> list[ListedRun]:
         """The latest runs that a server in this folder began."""
         return self._select(f"{_SERVED} AND folder = ?", (_here(),), most)
 
-    def find_served(self, run_id: str) -> Summary | None:
+    def find_served(self, run_id: str) -> ListedRun | None:
         return next(iter(self._select(f"{_SERVED} AND id = ?", (run_id,), 1)), None)
 
-    def status(self, run: Summary) -> str:
+    def status(self, run: ListedRun) -> str:
         """Its status, or "interrupted" if the process that ran it has died."""
         return "interrupted" if run.status is Status.RUNNING and not self.is_busy(run.id) else run.status
 
-    def conversation(self, name: str | None) -> list[Summary]:
+    def conversation(self, name: str | None) -> list[ListedRun]:
         """The runs of a conversation, or else of this folder's latest, newest first."""
         if name is not None:
             return self._select("conversation = ?", (well_formed(name),), None)
@@ -150,7 +158,7 @@ class Journal:
 
     def load(self, run_id: str) -> Run:
         with self._database.transaction() as connection, self._decoding():
-            head = connection.execute("SELECT question, history FROM runs WHERE id = ?", (run_id,)).fetchone()
+            head = connection.execute("SELECT * FROM runs WHERE id = ?", (run_id,)).fetchone()
             if not head:
                 raise UsageError(f"Run {run_id} has been deleted.")
             rows = connection.execute(
@@ -158,23 +166,14 @@ class Journal:
             ).fetchall()
             if rows and rows[-1]["position"] != len(rows) - 1:
                 raise ValueError("a record is missing")
-            records = [from_data(json.loads(row["record"])) for row in rows]
+            records = [decode(row["record"]) for row in rows]
             State(records)  # records that do not add up fail here
-            return Run(run_id, head["question"], json.loads(head["history"]), records)
+            history = json.loads(head["history"]) + messages.load(connection, head["history_link"])
+            return Run(run_id, head["question"], history, records)
 
-    def wires(self, run_id: str) -> list[dict[str, Any]]:
-        """Each request exactly as the model was given it, with the raw reply."""
+    def traffic(self, run_id: str) -> list[dict[str, Any]]:
         with self._database.transaction() as connection, self._decoding():
-            rows = connection.execute(
-                "SELECT wire FROM records WHERE run = ? AND wire IS NOT NULL ORDER BY position", (run_id,)
-            )
-            wires = [json.loads(row["wire"]) for row in rows]
-            previous: dict[str, Any] = {"messages": []}
-            for wire in wires:
-                request = wire["request"]
-                request["messages"][:0] = previous["messages"][: wire.pop("shared")]
-                wire["request"] = previous = previous | request
-        return wires
+            return traffic.load(connection, run_id)
 
     def delete(self, run_id: str) -> None:
         with self._database.explaining():
@@ -182,15 +181,22 @@ class Journal:
         deleted = False
         try:
             with self._database.transaction(write=True) as connection:
+                links = connection.execute(
+                    "SELECT history_link FROM runs WHERE id = :id "
+                    "UNION SELECT wire_link FROM records WHERE run = :id",
+                    {"id": run_id},
+                ).fetchall()
                 connection.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+                for (link,) in links:
+                    messages.release(connection, link)
             deleted = True
         finally:
-            lock.release(for_good=deleted)
+            lock.release(delete_file=deleted)
 
-    def _select(self, where: str, values: Sequence[str], most: int | None) -> list[Summary]:
-        query = f"SELECT {_SUMMARY} FROM runs WHERE {where} ORDER BY number DESC LIMIT ?"
+    def _select(self, where: str, values: Sequence[str], most: int | None) -> list[ListedRun]:
+        query = f"SELECT {_LISTED} FROM runs WHERE {where} ORDER BY number DESC LIMIT ?"
         with self._database.transaction() as connection, self._decoding():
-            return [_summary(row) for row in connection.execute(query, (*values, most or -1))]
+            return [_listed_run(row) for row in connection.execute(query, (*values, most or -1))]
 
     @contextlib.contextmanager
     def _decoding(self) -> Iterator[None]:
@@ -202,7 +208,7 @@ class Journal:
             raise self._database.damaged(error) from None
 
 
-class Entry:
+class OpenRun:
     """A run that this thread or task is driving."""
 
     def __init__(self, database: Database, run: Run, lock: RunLock) -> None:
@@ -210,21 +216,22 @@ class Entry:
         self._database = database
         self._lock = lock
         self._position = len(run.records)
-        self._previous: dict[str, Any] = {"messages": []}
-        # A cancelled task closes the entry while its last write may still be going on in a thread.
+        self._previous: Request | None = None
+        # A cancelled task closes the run while its last write may still be going on in a thread.
         self._mutex = threading.Lock()
         self._closed = False
 
-    def append(self, record: Record, wire: tuple[Request, dict[str, Any]] | None) -> None:
+    def append(self, record: Record, sent: tuple[Request, dict[str, Any]] | None) -> None:
         with self._mutex:
             if self._closed:
                 return
-            row = (self.run.id, self._position, dumps(to_data(record)), wire and self._delta(*wire))
             with self._database.transaction(write=True) as connection:
-                connection.execute("INSERT INTO records VALUES (?, ?, ?, ?)", row)
+                wire = traffic.save(connection, self._previous, *sent) if sent else (None, None)
+                connection.execute(_ADD_RECORD, (self.run.id, self._position, encode(record), *wire))
                 if isinstance(record, Ended):
-                    self._set(connection, Status.GAVE_UP if record.reason else Status.ANSWERED, None)
+                    self._set_status(connection, Status.GAVE_UP if record.reason else Status.ANSWERED, None)
             self._position += 1
+            self._previous = sent[0] if sent else self._previous
 
     def close(self, status: Status, error: str | None) -> None:
         finished = status in (Status.ANSWERED, Status.GAVE_UP)
@@ -237,34 +244,21 @@ class Entry:
                         contextlib.suppress(StoreError),
                         self._database.transaction(write=True) as connection,
                     ):
-                        self._set(connection, status, error and well_formed(error))
+                        self._set_status(connection, status, error and well_formed(error))
             finally:
-                self._lock.release(for_good=finished)
+                self._lock.release(delete_file=finished)
 
-    def _set(self, connection: sqlite3.Connection, status: Status, error: str | None) -> None:
+    def _set_status(self, connection: sqlite3.Connection, status: Status, error: str | None) -> None:
         connection.execute(
             f"UPDATE runs SET status = ?, error = ? WHERE id = ? AND {_UNFINISHED}",
             (status, error, self.run.id),
         )
 
-    def _delta(self, request: Request, reply: dict[str, Any]) -> str:
-        """A request repeats the one before, so only what differs is kept."""
-        previous, self._previous = self._previous, to_data(request)
-        shared = _shared(previous["messages"], request.messages)
-        changed = {key: value for key, value in self._previous.items() if previous.get(key, ...) != value}
-        return dumps(
-            {"shared": shared, "request": changed | {"messages": request.messages[shared:]}, "reply": reply}
-        )
 
-
-def _shared(old: Sequence[Message], new: Sequence[Message]) -> int:
-    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
-
-
-def _summary(row: sqlite3.Row) -> Summary:
+def _listed_run(row: sqlite3.Row) -> ListedRun:
     fields = dict(row)
     fields.update(status=Status(row["status"]), options=row["options"] and json.loads(row["options"]))
-    return Summary(**fields)
+    return ListedRun(**fields)
 
 
 def _here() -> str:

@@ -33,9 +33,9 @@ class RunLock:
             busy.run_id = run_id
             raise busy from None
 
-    def release(self, *, for_good: bool) -> None:
-        """Removing the file could let two holders in, so it goes only once there is nothing left to drive."""
+    def release(self, *, delete_file: bool) -> None:
+        """Delete the file only when the run is over, because deleting it can let two holders in at once."""
         self._connection.close()
-        if for_good:
+        if delete_file:
             with contextlib.suppress(OSError):
                 self._path.unlink()

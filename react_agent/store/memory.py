@@ -1,7 +1,7 @@
 """Long-term memory: short texts in the journal's file, found by the words that they share with a query.
 
-Not FTS5: its default tokenizer takes a run of Chinese for one word, and its trigram tokenizer cannot find
-a word of two characters.
+FTS5 would not serve: its default tokenizer takes a run of Chinese for one word, and its trigram tokenizer
+cannot find a word of two characters.
 """
 
 import math

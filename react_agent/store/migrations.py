@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Schema:
+class FileFormat:
     """A file's version is the number of migrations that it has had, so only ever add one at the end."""
 
     noun: str  # what messages call the file
@@ -12,7 +12,7 @@ class Schema:
     migrations: list[list[str]]
 
 
-JOURNAL = Schema(
+JOURNAL = FileFormat(
     "journal",
     0x52654163,  # "ReAc"
     [
@@ -42,6 +42,26 @@ JOURNAL = Schema(
                 text TEXT NOT NULL UNIQUE,
                 saved REAL NOT NULL
             )""",
+        ],
+        # Format 2 keeps lists of messages as `messages.py` describes. A run's history is the JSON in
+        # `history`, which only format 1 filled, followed by the list that ends at `history_link`.
+        [
+            """CREATE TABLE messages (
+                number INTEGER PRIMARY KEY,
+                digest BLOB NOT NULL UNIQUE,
+                text TEXT NOT NULL
+            )""",
+            """CREATE TABLE links (
+                number INTEGER PRIMARY KEY,
+                previous INTEGER REFERENCES links,
+                message INTEGER NOT NULL REFERENCES messages,
+                UNIQUE (previous, message)
+            )""",
+            "ALTER TABLE runs ADD COLUMN history_link INTEGER REFERENCES links",
+            "ALTER TABLE records ADD COLUMN wire_link INTEGER REFERENCES links",
+            "CREATE INDEX links_by_message ON links (message)",
+            "CREATE INDEX runs_by_link ON runs (history_link) WHERE history_link IS NOT NULL",
+            "CREATE INDEX records_by_link ON records (wire_link) WHERE wire_link IS NOT NULL",
         ],
     ],
 )

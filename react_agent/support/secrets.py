@@ -24,6 +24,7 @@ _PLACES = (
     r"(://[^\s:/@]{0,200}:)(?!\d+/)\S{1,200}(?=@)",  # postgres://user:secret@host
     r"(\w:)[^\s:]{1,200}(?=@(?:tcp|unix)\()",  # user:secret@tcp(host)
     rf"""(?i)({_FIELD}["']? ?[=:] ?)(?:"[^"\n]{{1,200}}"|'[^'\n]{{1,200}}'|\{{[^{{}}\n]{{1,200}}\}})""",
+    rf"(?i)(; ?{_FIELD}=)[^;\n]+",  # between semicolons, a value may hold spaces
     rf"""(?i)({_FIELD} ?= ?|[?&](?:key|sig)=)[^\s;&"']+""",
     rf"(?im)({_FIELD}: ?)[^\s,;]{{4,200}}(?=[,;]|$)",  # a whole sentence after the colon is no secret
     r"(?i)(\b(?:bearer|authorization: basic) )(?=[a-z]{0,200}[^a-z\s.,])[\w.~+/=-]{8,}",

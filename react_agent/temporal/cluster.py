@@ -8,9 +8,9 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import PayloadLimitsConfig, RPCError, TLSConfig
 
-from react_agent.agent import expect
 from react_agent.batch.outcome import Answerer
 from react_agent.errors import UnavailableError, UsageError
+from react_agent.support.arguments import expect
 from react_agent.temporal.failures import explained
 from react_agent.temporal.submitter import Submitter
 

@@ -7,9 +7,9 @@ from typing import Any
 from temporalio.exceptions import ApplicationError
 
 from react_agent.loop.transcript import FULL_RESULT
-from react_agent.run.records import Nested, Observed, Record
+from react_agent.run.records import InChild, Observed, Record
 from react_agent.run.result import Status
-from react_agent.store.codec import dumps, from_data, to_data
+from react_agent.store.codec import decode, encode
 from react_agent.support.text import head, tail
 from react_agent.temporal.workflow import Run, Step
 
@@ -19,15 +19,6 @@ _OLD_RESULT = 100  # tokens
 
 def size(payload: Any) -> int:
     return len(json.dumps(asdict(payload)))
-
-
-def encode(record: Record) -> str:
-    """As a string, because Temporal's converter would sort the keys of a call's arguments."""
-    return dumps(to_data(record))
-
-
-def decode(text: str) -> Record:
-    return from_data(json.loads(text))
 
 
 def clipped(record: Record) -> Record:
@@ -65,7 +56,7 @@ def _shed(records: list[str], excess: int) -> list[str]:
 
 
 def _shortened(record: Record, tokens: int) -> Record:
-    if isinstance(record, Nested):
+    if isinstance(record, InChild):
         return replace(record, record=_shortened(record.record, tokens))
     if not isinstance(record, Observed):
         return record

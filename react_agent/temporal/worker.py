@@ -4,19 +4,18 @@ import asyncio
 import logging
 import math
 from concurrent.futures import Future
-from dataclasses import replace
 from datetime import timedelta
 
 from temporalio import worker
 
-from react_agent.agent import Agent, expect
-from react_agent.drivers import aio
+from react_agent.agent import Agent
 from react_agent.drivers.background import BackgroundTask
-from react_agent.drivers.runner import prepare
+from react_agent.drivers.config import Hosting
 from react_agent.drivers.throttle import throttle_for
 from react_agent.errors import UnavailableError
 from react_agent.providers.model import backend_of
-from react_agent.support.threads import in_thread
+from react_agent.support.arguments import expect
+from react_agent.support.threads import in_thread, off_loop
 from react_agent.temporal.activities import BEAT_SECONDS, Activities
 from react_agent.temporal.cluster import Cluster
 from react_agent.temporal.workflow import RunWorkflow
@@ -53,7 +52,7 @@ class Worker:
         )
         expect(type(grace) in (int, float) and 0 <= grace < math.inf, "grace", "a number of seconds", grace)
         throttle_for(rpm, tpm)
-        self._config, self._cluster = agent._config, cluster
+        self._agent, self._cluster = agent, cluster
         self._concurrency = min(concurrency, backend_of(agent.model).slots or concurrency)
         self._rpm, self._tpm, self._grace = rpm, tpm, grace
 
@@ -63,14 +62,14 @@ class Worker:
         try:
             task.result()
         finally:
-            task.cancel(patience=self._grace + 10)
+            task.cancel(seconds=self._grace + 10)
 
     async def arun(self) -> None:
         """Serve until cancelled."""
-        config = replace(self._config, throttle=throttle_for(self._rpm, self._tpm))
-        await aio.run(lambda driver: prepare(driver, config))
+        hosting = Hosting(throttle=throttle_for(self._rpm, self._tpm))
+        await off_loop(backend_of(self._agent.model).prepare)
         stop: Future[None] = Future()
-        serve = self._serve(Activities(config, asyncio.get_running_loop()), stop)
+        serve = self._serve(Activities(self._agent, hosting, asyncio.get_running_loop()), stop)
         serving = asyncio.wrap_future(in_thread(asyncio.run, serve))
         try:
             await asyncio.shield(serving)

@@ -22,7 +22,7 @@ SILENCE = timedelta(seconds=20)  # after which a worker counts as dead
 @dataclass(frozen=True)
 class Run:
     question: str
-    records: list[str] = field(default_factory=list)  # JSON
+    records: list[str] = field(default_factory=list)  # JSON text, since Temporal would sort a dict's keys
     if_lost: str | None = None  # see `Stepped`
     verdict: bool | None = None  # on the call that is waiting
 

@@ -80,7 +80,7 @@ class _Fitter:
 
     def _fit_object(self, given: dict[str, Any], schema: Schema, path: Path) -> dict[str, Any]:
         properties, required = properties_of(schema), required_of(schema)
-        # Patterns are left to the validator, so the schema of the other names may not be theirs.
+        # With patterns, we cannot tell which schema an unlisted name has, so that is left to the validator.
         others = None if "patternProperties" in schema else schema.get("additionalProperties")
         fitted = {}
         problems = [problem((*path, name), "is required") for name in required if name not in given]
@@ -120,7 +120,7 @@ def _choose(value: Any, choices: list[Any], path: Path) -> Any:
     for choice in choices:
         if choice == value and isinstance(choice, bool) == isinstance(value, bool):
             return plain(choice)
-    alike = [choice for choice in choices if _spelling(choice) == _spelling(value)]
+    alike = [choice for choice in choices if _squeezed(choice) == _squeezed(value)]
     if len(alike) == 1:
         return plain(alike[0])
     listed = ", ".join(map(quote, choices))
@@ -130,6 +130,11 @@ def _choose(value: Any, choices: list[Any], path: Path) -> Any:
 def _spelling(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value)
     return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def _squeezed(value: Any) -> str:
+    """A choice that looks like a chat token is shown to the model with a space in it."""
+    return _spelling(value).replace(" ", "")
 
 
 def _convert(value: Any, types: list[str], path: Path) -> Any:
@@ -179,7 +184,7 @@ def _to_boolean(value: Any) -> bool:
 
 
 def _to_string(value: Any) -> str:
-    if type(value) not in (int, float):  # true is no name for anything
+    if type(value) not in (int, float):  # A boolean is never meant as text.
         raise ValueError
     return json.dumps(value)
 

@@ -20,7 +20,7 @@ class ToolContext:
     seconds: float  # how long this call may take
 
     # Starts a child run from a question and a sub-agent's config, or from a plain prompt and None.
-    _delegate: Callable[[str, Any], Future[str]] = field(repr=False)
+    _start_child: Callable[[str, Any], Future[str]] = field(repr=False)
     _render: Callable[..., str] = field(repr=False)  # a prompt template, by name and variables
     _room: int = field(repr=False)  # the estimated tokens of a result that the model is shown whole
     _store: Path | None = field(repr=False)
@@ -30,10 +30,10 @@ class ToolContext:
         """Put a plain prompt to the agent's own model, on the run's budget, and return its reply."""
         if (asyncio := sys.modules.get("asyncio")) and asyncio._get_running_loop():
             raise UsageError("context.ask would block the event loop. Use `await context.aask(...)`.")
-        return self._delegate(prompt, None).result()
+        return self._start_child(prompt, None).result()
 
     async def aask(self, prompt: str) -> str:
         """The form of `ask` for async tools."""
         import asyncio
 
-        return await asyncio.wrap_future(self._delegate(prompt, None))
+        return await asyncio.wrap_future(self._start_child(prompt, None))

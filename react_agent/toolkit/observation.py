@@ -7,7 +7,7 @@ from typing import Any
 
 
 def as_text(result: object) -> str:
-    """Text as it is, data as JSON, and anything else as it prints. Never raises."""
+    """Text as it is, data as JSON, and anything else as it prints. This never raises."""
     for render in (_render, str):
         with suppress(Exception):
             # The round trip joins surrogate pairs, and replaces the lone halves that UTF-8 cannot hold.

@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypedDict, Unpack, ove
 from typing_extensions import ParamSpec, TypeVar
 
 from react_agent.errors import ToolError, UsageError
+from react_agent.support.arguments import expect
+from react_agent.support.secrets import mask
 from react_agent.toolkit.coercion import coerce
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.declared import DeclaredArguments, unpack
+from react_agent.toolkit.failures import log_failure
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.observation import as_text
 from react_agent.toolkit.schema import (
@@ -24,14 +27,11 @@ from react_agent.toolkit.schema import (
     problem,
     properties_of,
 )
-from react_agent.toolkit.simple import SimpleArguments, is_simple
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from react_agent.toolkit.typed import TypedArguments
-
-__all__ = ["Tool", "as_text", "asks_approval", "check_arguments", "invoke", "is_async", "schema_in", "tool"]
 
 P = ParamSpec("P", default=...)
 R = TypeVar("R", default=Any, covariant=True)
@@ -39,22 +39,22 @@ R = TypeVar("R", default=Any, covariant=True)
 _LONGEST_NAME = 200
 
 
-class Flags(TypedDict, total=False):
+class ToolFlags(TypedDict, total=False):
     return_direct: bool
     needs_approval: bool | Callable[..., bool]
     idempotent: bool
     repeatable: bool
 
 
-class Options(Flags, total=False):
+class ToolOptions(ToolFlags, total=False):
     name: str | None
     description: str | None
     args_schema: "type[BaseModel] | Schema | None"
 
 
 @dataclass(frozen=True)
-class Chinese:
-    """What a built-in tool is called, and how it is described, in Chinese."""
+class ChineseWording:
+    """What a built-in tool is called, and how it is described, in ChineseWording."""
 
     description: str
     arguments: Mapping[str, str]
@@ -78,18 +78,20 @@ class Tool(Generic[P, R]):
     _function: Function
     _description: str | None = None
     _args_schema: object = None
-    _chinese: Chinese | None = None
+    _chinese: ChineseWording | None = None
 
     def __post_init__(self) -> None:
         _check_name(self.name)
         if not isinstance(self._description, str | None):
             raise UsageError(f"The description of {self.name} must be text, not {self._description!r}.")
+        for flag in ToolFlags.__annotations__:  # text such as "no" would count as true
+            expect(not isinstance(value := getattr(self, flag), str), flag, "True or False", value)
         if callable(self.needs_approval) and Function(self.needs_approval).is_async:
             raise UsageError(f"needs_approval of {self.name} cannot be async. Use a plain function.")
 
     @staticmethod
     def from_schema(
-        schema: Mapping[str, Any], function: Callable[..., Any] | None = None, **flags: Unpack[Flags]
+        schema: Mapping[str, Any], function: Callable[..., Any] | None = None, **flags: Unpack[ToolFlags]
     ) -> "Tool":
         """A tool from an OpenAI function definition. `function` gets the arguments as keywords.
 
@@ -122,9 +124,7 @@ class Tool(Generic[P, R]):
         return f"<Tool {self.name}>"
 
     @cached_property
-    def _arguments(self) -> "DeclaredArguments | SimpleArguments | TypedArguments":
-        if self._args_schema is None and is_simple(self._function):
-            return SimpleArguments(self._function)
+    def _arguments(self) -> "DeclaredArguments | TypedArguments":
         if self._args_schema is None or inspect.isclass(self._args_schema):
             from react_agent.toolkit.typed import TypedArguments
 
@@ -133,17 +133,19 @@ class Tool(Generic[P, R]):
 
 
 @overload
-def tool(function: Callable[P, R], /, **options: Unpack[Options]) -> Tool[P, R]: ...
+def tool(function: Callable[P, R], /, **options: Unpack[ToolOptions]) -> Tool[P, R]: ...
 @overload
-def tool(**options: Unpack[Options]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
-def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
+def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOptions]) -> Any:
     """Make a function into a tool, described by its name, its annotations and its docstring.
 
     `name`, `description` and `args_schema` (a pydantic model or a JSON Schema) replace those.
     `Tool` explains `return_direct`, `needs_approval`, `idempotent` and `repeatable`.
     """
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise UsageError(f"A tool has no option {min(unknown)}. Use {', '.join(Options.__annotations__)}.")
+    if unknown := options.keys() - ToolOptions.__optional_keys__:
+        raise UsageError(
+            f"A tool has no option {min(unknown)}. Use {', '.join(ToolOptions.__annotations__)}."
+        )
     if function is None:
         return lambda function: tool(function, **options)
     made = define(function, None, **options)
@@ -151,10 +153,12 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[Option
     return made
 
 
-def define(target: Callable[P, R], chinese: Chinese | None, **options: Unpack[Options]) -> Tool[P, R]:
+def define(
+    target: Callable[P, R], chinese: ChineseWording | None, **options: Unpack[ToolOptions]
+) -> Tool[P, R]:
     """A tool whose schema is not built until it is needed."""
     if isinstance(target, Tool):  # The options that are not given again are kept.
-        kept: Any = {flag: getattr(target, flag) for flag in ("name", *Flags.__annotations__)}
+        kept: Any = {flag: getattr(target, flag) for flag in ("name", *ToolFlags.__annotations__)}
         options = kept | {"description": target._description, "args_schema": target._args_schema} | options
         target = target._function.target
     function = Function(target)
@@ -188,7 +192,8 @@ def check_arguments(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
     except RecursionError as error:
         raise BadArguments(problem((), "nested too deeply")) from error
     except (Exception, SystemExit) as error:  # A user's validator may raise anything.
-        raise BadArguments(problem((), as_text(error) or type(error).__name__)) from error
+        log_failure(f"A validator of {tool.name}", error)
+        raise BadArguments(problem((), mask(as_text(error)[:2000]) or type(error).__name__)) from error
     return checked
 
 
@@ -205,16 +210,17 @@ def asks_approval(tool: Tool, args: dict[str, Any], context: ToolContext) -> boo
     """Whether this call must wait for approval. It must if the function that decides fails."""
     if not callable(tool.needs_approval):
         return bool(tool.needs_approval)
-    judge = Function(tool.needs_approval)
+    decides = Function(tool.needs_approval)
     try:
-        keywords = {name: value for name, value in _keywords(tool, args).items() if judge.accepts(name)}
-        return bool(judge.call(keywords, context))
-    except Exception:
+        keywords = {name: value for name, value in _keywords(tool, args).items() if decides.accepts(name)}
+        return bool(decides.call(keywords, context))
+    except Exception as error:
+        log_failure(f"needs_approval of {tool.name}", error)
         return True
 
 
 def schema_in(tool: Tool, language: str) -> Schema:
-    """The tool's schema, described in Chinese if it is a built-in and the language is "zh"."""
+    """The tool's schema, described in ChineseWording if it is a built-in and the language is "zh"."""
     schema = tool.schema
     if language == "zh" and tool._chinese:
         schema["description"] = tool._chinese.description

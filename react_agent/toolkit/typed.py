@@ -68,7 +68,7 @@ class TypedArguments:
 
     def keywords(self, args: dict[str, Any]) -> dict[str, Any]:
         try:
-            # Lax even for a strict model: the types are already right, and JSON has no dates or tuples.
+            # Even a strict model is validated laxly, since JSON has no dates or tuples.
             return self._keywords(self._model.model_validate(plain(args), strict=False))
         except ValidationError as error:
             raise BadArguments(*(problem(each["loc"], each["msg"]) for each in error.errors())) from error
@@ -122,17 +122,17 @@ def _annotation(function: Function, parameter: Parameter) -> Any:
     return annotation if sys.version_info >= (3, 12) else _backport(annotation, {})
 
 
-def _backport(annotation: Any, twins: dict[type, Any]) -> Any:
-    """Swap each `typing.TypedDict`, which pydantic refuses before Python 3.12, for a twin it takes."""
+def _backport(annotation: Any, copies: dict[type, Any]) -> Any:
+    """Swap each `typing.TypedDict`, which pydantic refuses before Python 3.12, for a copy it takes."""
     if typing.is_typeddict(annotation):
-        if annotation not in twins:
-            twin = twins[annotation] = typing_extensions.TypedDict(annotation.__name__, {})  # type: ignore[operator]
+        if annotation not in copies:
+            copy = copies[annotation] = typing_extensions.TypedDict(annotation.__name__, {})  # type: ignore[operator]
             hints = typing.get_type_hints(annotation, include_extras=True)
-            twin.__annotations__ = {name: _backport(hint, twins) for name, hint in hints.items()}
-            twin.__required_keys__, twin.__doc__ = annotation.__required_keys__, annotation.__doc__
-        return twins[annotation]
+            copy.__annotations__ = {name: _backport(hint, copies) for name, hint in hints.items()}
+            copy.__required_keys__, copy.__doc__ = annotation.__required_keys__, annotation.__doc__
+        return copies[annotation]
     origin, old = typing.get_origin(annotation), typing.get_args(annotation)
-    new = tuple(_backport(argument, twins) for argument in old)
+    new = tuple(_backport(argument, copies) for argument in old)
     if new == old:
         return annotation
     generic: Any = typing.Union if origin is UnionType else origin

@@ -1,4 +1,4 @@
-"""JSON Schema validation that holds the arguments to account, but not the schema's author."""
+"""JSON Schema validation that is strict about the arguments, and skips a schema's own mistakes."""
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
@@ -22,8 +22,8 @@ from react_agent.toolkit.schema import (
 
 _Keyword = Callable[[Any, Any, Any, Schema], Iterable[ValidationError] | None]
 
-# What a keyword is taken to say, where its own value cannot be trusted. An empty reading is skipped.
-_READINGS: dict[str, Callable[[Schema], Any]] = {
+# Schemas often get these keywords wrong, so their values are cleaned first. An empty value is skipped.
+_CLEANERS: dict[str, Callable[[Schema], Any]] = {
     "properties": lambda schema: {
         name: part for name, part in properties_of(schema).items() if isinstance(part, dict | bool)
     },
@@ -51,13 +51,13 @@ def _describe(error: ValidationError) -> str:
 
 def _tolerant(name: str, keyword: _Keyword) -> _Keyword:
     def check(validator: Any, rule: Any, value: Any, schema: Schema) -> list[ValidationError]:
-        if name in _READINGS and not (rule := _READINGS[name](schema)):
+        if name in _CLEANERS and not (rule := _CLEANERS[name](schema)):
             return []
-        if name.startswith("exclusiveM") and isinstance(rule, bool):  # Draft 4's flag, not a bound.
+        if name.startswith("exclusiveM") and isinstance(rule, bool):  # In draft 4 it is only a flag.
             return []
         try:
             return list(keyword(validator, rule, value, schema) or ())
-        except Exception:  # A bad pattern, a dangling `$ref`, a bound given as text: not the model's fault.
+        except Exception:  # A bad pattern or a dangling `$ref` is not the model's fault.
             return []
 
     return check

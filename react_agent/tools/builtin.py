@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import ParamSpec, TypeVar, Unpack
 
-from react_agent.toolkit.tool import Chinese, Options, Tool, define
+from react_agent.toolkit.tool import ChineseWording, Tool, ToolOptions, define
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -14,7 +14,7 @@ def builtin(
     zh: str,
     zh_arguments: Mapping[str, str] | None = None,
     aliases: tuple[str, ...] = (),
-    **options: Unpack[Options],
+    **options: Unpack[ToolOptions],
 ) -> Callable[[Callable[P, R]], Tool[P, R]]:
-    """`@tool`, plus Chinese descriptions and other names. The schema waits for its first use."""
-    return lambda function: define(function, Chinese(zh, zh_arguments or {}, aliases), **options)
+    """`@tool`, plus ChineseWording descriptions and other names. The schema waits for its first use."""
+    return lambda function: define(function, ChineseWording(zh, zh_arguments or {}, aliases), **options)

@@ -1,12 +1,14 @@
 """What must hold of any reply."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from react_agent.protocols.parser import PlainReader, PlanReader, ReactReader, read_call
+from react_agent.protocols.parser.markup import THINK_CLOSE
 from react_agent.run.reading import Call, Problem
 from tests.protocols.test_parser_cases import CASES, TOOLS, stream
 
@@ -70,7 +72,7 @@ def test_any_reply_gives_one_decision_however_it_is_chunked(protocol, reply, siz
     assert (chunked.ran_on, chunked.left_open) == (whole.ran_on, whole.left_open)
     assert [bool(reading.calls), bool(reading.answer), bool(reading.problem)].count(True) == 1
     is_leaked_call = protocol == "plain" and reading.problem
-    assert (reading.answer or "").startswith(shown) or "</think>" in reply or is_leaked_call
+    assert (reading.answer or "").startswith(shown) or re.search(THINK_CLOSE, reply) or is_leaked_call
 
 
 @seeded

@@ -16,12 +16,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from react_agent.errors import ToolError, UsageError
 from react_agent.toolkit.context import ToolContext
-from react_agent.toolkit.function import Function
+from react_agent.toolkit.observation import as_text
 from react_agent.toolkit.schema import BadArguments
-from react_agent.toolkit.simple import SimpleArguments
 from react_agent.toolkit.tool import (
     Tool,
-    as_text,
     asks_approval,
     check_arguments,
     invoke,
@@ -30,7 +28,6 @@ from react_agent.toolkit.tool import (
     tool,
 )
 from react_agent.toolkit.toolbox import Toolbox
-from react_agent.toolkit.typed import TypedArguments
 from react_agent.tools import calculator, get_time
 from react_agent.tools.catalogue import BUILT_IN, built_in
 
@@ -334,18 +331,3 @@ class Unprintable:
 )
 def test_results_become_text(result, text):
     assert as_text(result) == text
-
-
-def test_simple_arguments_read_the_same_without_pydantic():
-    def find(city: str, days: int = 2, share: float = 0.5, exact: bool = False):
-        """Find it.
-
-        Args:
-            city: Where.
-        """
-        return share
-
-    simple, typed = SimpleArguments(Function(find)), TypedArguments(Function(find))
-    assert simple.schema == typed.schema == tool(find).parameters
-    given = {"city": "Oslo", "share": 1}
-    assert repr(simple.keywords(given)) == repr(typed.keywords(given))

@@ -5,6 +5,6 @@ needs: which answer text is safe to show, and when to hang up.
 """
 
 from react_agent.protocols.parser.inputs import read_call
-from react_agent.protocols.parser.readers import PlainReader, PlanReader, ReactReader
+from react_agent.protocols.parser.readers import FunctionsReader, PlainReader, PlanReader, ReactReader
 
-__all__ = ["PlainReader", "PlanReader", "ReactReader", "read_call"]
+__all__ = ["FunctionsReader", "PlainReader", "PlanReader", "ReactReader", "read_call"]

@@ -1,28 +1,29 @@
 """Reads the step that an action label heads."""
 
+import re
 from collections.abc import Sequence
 
 from react_agent.protocols.parser.answers import read_answer
 from react_agent.protocols.parser.arguments import AS_JSON, Signature, is_filler
 from react_agent.protocols.parser.bare import ends_cleanly
 from react_agent.protocols.parser.blobs import OBJECT, finish_with, read_blob
-from react_agent.protocols.parser.decision import CutOff, Decision, Input, Unreadable
+from react_agent.protocols.parser.decision import CutOff, Input, Parsed, Unreadable
 from react_agent.protocols.parser.inputs import BRACKETS, read_brackets, read_input
 from react_agent.protocols.parser.labels import Label, fold
 from react_agent.protocols.parser.markup import MARKUP
 from react_agent.protocols.parser.names import MAX_NAME, Names, means_finish, means_no_tool
 from react_agent.protocols.parser.native import OPENING, read_native
-from react_agent.protocols.parser.patterns import SPACE, lazy, line_end, skip
+from react_agent.protocols.parser.patterns import SPACE, line_end, skip
 from react_agent.run.reading import Problem
 
-_BEFORE_NAME = lazy(r"\s*+(?:```(?:[a-z_]*+(?=[ \r]*+[\n{]))?\s*+|`(?=\{))?")
-_LIST_OF_OBJECTS = lazy(r"\[\s*+\{")
+_BEFORE_NAME = re.compile(r"\s*+(?:```(?:[a-z_]*+(?=[ \r]*+[\n{]))?\s*+|`(?=\{))?")
+_LIST_OF_OBJECTS = re.compile(r"\[\s*+\{")
 # Where a name ends and its arguments begin. After a space, a bracket more often holds a remark.
-_ARGUMENTS = lazy(r"""(?<=[\w`*])(?:[(（\[【]| (?=[(\[](?:["'{]|\w+=))| (?=\[))|(?<=\S)\s*+(?=[{｛])""")
-_NEXT_LINE_OBJECT = lazy(r"\s*+(?:```\w*+\s*+)?[{｛]")
-_IDENTIFIER = lazy(r"[\W_]*+(?:[A-Za-z][\w.-]*+|\w{1,20}(?:工具|器))\W*+")
-_ODD_INPUT_LABEL = lazy(r"(?i)\s*+[^\n:：]{0,16}(?:input|arg|param|输入|参数)[^\n:：]{0,12}+[:：]\**")
-_HALF_LABEL = lazy(r"[^\S\n]*+\n[\W\d]{0,8}+([^\n:：]{0,16}+)\Z")
+_ARGUMENTS = re.compile(r"""(?<=[\w`*])(?:[(（\[【]| (?=[(\[](?:["'{]|\w+=))| (?=\[))|(?<=\S)\s*+(?=[{｛])""")
+_NEXT_LINE_OBJECT = re.compile(r"\s*+(?:```\w*+\s*+)?[{｛]")
+_IDENTIFIER = re.compile(r"[\W_]*+(?:[A-Za-z][\w.-]*+|\w{1,20}(?:工具|器))\W*+")
+_ODD_INPUT_LABEL = re.compile(r"(?i)\s*+[^\n:：]{0,16}(?:input|arg|param|输入|参数)[^\n:：]{0,12}+[:：]\**")
+_HALF_LABEL = re.compile(r"[^\S\n]*+\n[\W\d]{0,8}+([^\n:：]{0,16}+)\Z")
 
 
 class Action:
@@ -44,7 +45,7 @@ class Action:
         if not self.tool and (tool := names.find(self.head)):  # as in "use [search]"
             self.tool, self.arguments = tool, None
 
-    def read(self, *, in_step: bool, fenced: bool) -> Decision | None:
+    def read(self, *, in_step: bool, fenced: bool) -> Parsed | None:
         """The decision, or None if the line is prose or means "no tool". `in_step`: a thought came before."""
         text, start = self.text, self.label.start
         if OPENING.match(text, self.at):
@@ -65,7 +66,7 @@ class Action:
                 return error.decision(start, self.tool.name)
             given = Input(None, error.at)
         outcome = signature.bind(given.value, given.positional) if signature else self._unknown()
-        return Decision(outcome, start, given.end)
+        return Parsed(outcome, start, given.end)
 
     @property
     def is_skipped(self) -> bool:
@@ -96,15 +97,15 @@ class Action:
             return False
         return means_no_tool(self.head)
 
-    def _read_blob(self) -> Decision | None:
+    def _read_blob(self) -> Parsed | None:
         if not self.label.strong:
             return None
         found = read_blob(self.text, self.at, self.names, expected=True)
-        decision = found if isinstance(found, Decision) else Decision(Problem("no_decision"), 0, found)
+        decision = found if isinstance(found, Parsed) else Parsed(Problem("no_decision"), 0, found)
         decision.start = self.label.start
         return decision
 
-    def _read_finish(self, fenced: bool) -> Decision | None:
+    def _read_finish(self, fenced: bool) -> Parsed | None:
         text, start = self.text, self.label.start
         try:
             if self.arguments is not None and not self.input:
@@ -120,7 +121,7 @@ class Action:
         except Unreadable as error:
             return error.decision(start, "finish")
         outcome = finish_with(given.value, given.positional)
-        return Decision(outcome, start, given.end) if isinstance(outcome, str) else None
+        return Parsed(outcome, start, given.end) if isinstance(outcome, str) else None
 
     def _has_input(self) -> bool:
         """Whether the input label holds more than filler."""

@@ -1,17 +1,19 @@
 """Finds where an answer ends: at a chat token, or where the model carries on the ReAct format."""
 
-from react_agent.protocols.parser.decision import Decision
+import re
+
+from react_agent.protocols.parser.decision import Parsed
 from react_agent.protocols.parser.labels import STOP_WORD, Label, find_labels
 from react_agent.protocols.parser.markup import ANOTHER_TURN, BOX, Code, first_markup
 from react_agent.protocols.parser.names import MAX_NAME, Names
-from react_agent.protocols.parser.patterns import BLANK, SPACE, lazy, line_end, skip
+from react_agent.protocols.parser.patterns import BLANK, SPACE, line_end, skip
 from react_agent.run.reading import Problem
 
-_FENCE_LINE = lazy(rf"(?m)^{BLANK}*+(?:`{{3,}}+|~{{3,}}+)([\w+#.-]*+){BLANK}*+$")
-_RULE = lazy(r"\n-{3,80}+\s*+\Z")
-_NO_ANSWER = lazy(r"[\s.…]*+(?:(?:Observation|观察)[:：]\s*+)?")
-_TEXT = lazy(r"[\s*_]*+[^\s<`]")
-_AFTER_NAME = lazy(r"[\n(\[（]")
+_FENCE_LINE = re.compile(rf"(?m)^{BLANK}*+(?:`{{3,}}+|~{{3,}}+)([\w+#.-]*+){BLANK}*+$")
+_RULE = re.compile(r"\n-{3,80}+\s*+\Z")
+_NO_ANSWER = re.compile(r"[\s.…]*+(?:(?:Observation|观察)[:：]\s*+)?")
+_TEXT = re.compile(r"[\s*_]*+[^\s<`]")
+_AFTER_NAME = re.compile(r"[\n(\[（]")
 
 
 def has_text(text: str, label: Label) -> bool:
@@ -19,14 +21,14 @@ def has_text(text: str, label: Label) -> bool:
     return bool(_TEXT.match(text, label.end))
 
 
-def read_prose(text: str, start: int) -> Decision:
+def read_prose(text: str, start: int) -> Parsed:
     """The answer that runs from `start` to the first chat token."""
     rest = text[start:]
     code = Code(rest)
     end = first_markup(rest, code)
     answer = BOX.sub("", rest[:end]).strip()
     may_be_code = rest.count("`", rest.rfind("\n", 0, end) + 1, end) % 2 and "\n" not in rest[end:]
-    return Decision(
+    return Parsed(
         answer or Problem("no_decision"),
         start,
         start + end,
@@ -37,7 +39,7 @@ def read_prose(text: str, start: int) -> Decision:
     )
 
 
-def read_answer(text: str, label: Label, names: Names, *, fenced: bool) -> Decision:
+def read_answer(text: str, label: Label, names: Names, *, fenced: bool) -> Parsed:
     """The answer that `label` heads. `fenced` says that the label stands inside a fence."""
     start = skip(SPACE, text, label.end)
     again = find_labels(text[start : start + 32])[:1]

@@ -2,12 +2,12 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from react_agent.protocols.parser.decision import Unreadable
 from react_agent.protocols.parser.labels import fold
-from react_agent.protocols.parser.patterns import lazy
 from react_agent.protocols.parser.placeholders import is_placeholder
 from react_agent.protocols.parser.scanner import Bare, scan
 from react_agent.run.reading import Call, Problem
@@ -34,15 +34,15 @@ ARGUMENT_KEYS = (
 AS_JSON = "write the input as one JSON object"
 
 _LITERALS = {"true": True, "false": False, "null": None, "none": None, "undefined": None}
-_NUMBER = lazy(r"[-+]?(?:0|[1-9][0-9]{0,400})(\.[0-9]{1,400})?([eE][-+]?[0-9]{1,4})?")
-_FILLER = lazy(
+_NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,400})(\.[0-9]{1,400})?([eE][-+]?[0-9]{1,4})?")
+_FILLER = re.compile(
     r"(?i)[\s(（\[<{*_.…—-]*+(?:none|null|nil|n/a|empty|nothing|not (?:needed|required|applicable)"
     r"|no (?:input|arguments?|args|parameters?)(?: (?:is |are )?(?:needed|required))?"
     r"|[无無空]|(?:[无無]需?|不需要|没有)(?:输入|参数)?)?[\s)）\]>}*.。]*+"
 )
-_IN_ANGLES = lazy(r"<[\w ]{1,60}>")
-_IN_BRACKETS = lazy(r"[<\[](.{1,80})[>\]]")
-_OBJECT = lazy(r"""\s*+(?=\{\s*+["'“}])""")
+_IN_ANGLES = re.compile(r"<[\w ]{1,60}>")
+_IN_BRACKETS = re.compile(r"[<\[](.{1,80})[>\]]")
+_OBJECT = re.compile(r"""\s*+(?=\{\s*+["'“}])""")
 
 
 class Signature:
@@ -68,7 +68,7 @@ class Signature:
         """The call that a value makes, along with any values that came before it in call syntax."""
         try:
             args = self._with_positional(self._named(value), positional)
-            args = settle(args, self.schema, self.root)
+            args = type_bare_values(args, self.schema, self.root)
             self._refuse_blanks(args)
             return Call(self.tool.name, check_arguments(self.tool, args))
         except BadArguments as error:
@@ -140,13 +140,15 @@ def is_filler(value: Any) -> bool:
     return value in (None, "", {}, []) or (isinstance(value, Bare) and bool(_FILLER.fullmatch(value)))
 
 
-def settle(value: Any, schema: object, root: Schema) -> Any:
+def type_bare_values(value: Any, schema: object, root: Schema) -> Any:
     """Plain data: each unquoted value becomes text where the schema wants text, and a literal elsewhere."""
     flat = flatten(schema, root)
     if isinstance(value, dict):
-        return {key: settle(item, properties_of(flat).get(key), root) for key, item in value.items()}
+        return {
+            key: type_bare_values(item, properties_of(flat).get(key), root) for key, item in value.items()
+        }
     if isinstance(value, list):
-        return [settle(item, flat.get("items"), root) for item in value]
+        return [type_bare_values(item, flat.get("items"), root) for item in value]
     if not isinstance(value, Bare):
         return value
     literal = _literal(str(value))
@@ -157,7 +159,7 @@ def settle(value: Any, schema: object, root: Schema) -> Any:
 def as_answer(value: Any) -> str:
     """A scanned value as the text of an answer."""
     if isinstance(value, dict | list):
-        return json.dumps(settle(value, {}, {}), ensure_ascii=False)
+        return json.dumps(type_bare_values(value, {}, {}), ensure_ascii=False)
     is_null = value is None or (isinstance(value, Bare) and _literal(value) is None)
     return "" if is_null else str(value).strip()
 

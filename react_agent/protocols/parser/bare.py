@@ -7,27 +7,27 @@ from react_agent.protocols.parser.arguments import AS_JSON, Signature
 from react_agent.protocols.parser.decision import CutOff, Input, Unreadable
 from react_agent.protocols.parser.labels import AT_LINE_START, STOP_WORD, find_labels, fold
 from react_agent.protocols.parser.markup import MARKUP, Code, first_markup
-from react_agent.protocols.parser.patterns import BLANK, SPACE, lazy, line_end, skip
+from react_agent.protocols.parser.patterns import BLANK, SPACE, line_end, skip
 from react_agent.protocols.parser.scanner import Bare, scan
 from react_agent.protocols.parser.strings import QUOTES, read_string
 
-_OBJECT_WITHIN = lazy(r"""\{\s*+(?:["'“]([^"'”]{0,64}+)(["'”])?|\Z)""")
-_KEY = lazy(
+_OBJECT_WITHIN = re.compile(r"""\{\s*+(?:["'“]([^"'”]{0,64}+)(["'”])?|\Z)""")
+_KEY = re.compile(
     rf"""(?:[-*] )?(?:\*\*)?["']?([^\W\d][\w-]{{0,64}}+)["']?(?:\*\*)?( ?)([=＝](?!=)|[:：](?!//)){BLANK}*+"""
 )
-_SEPARATOR = lazy(rf"[,，;；&]\s*+|{BLANK}*+\n{BLANK}*+|(?<!\s){BLANK}++")
-_AFTER_PAIR = lazy(r"""[.。]?[^\S\n]*+(?:[\n<}]|\Z)|[,，;；&\s]++["']?\w++["']?\s*+[=＝:：]""")
-_COMMENT = lazy(r"(?<! ) {2,}+(?:#|//) [^\W\d]")
+_SEPARATOR = re.compile(rf"[,，;；&]\s*+|{BLANK}*+\n{BLANK}*+|(?<!\s){BLANK}++")
+_AFTER_PAIR = re.compile(r"""[.。]?[^\S\n]*+(?:[\n<}]|\Z)|[,，;；&\s]++["']?\w++["']?\s*+[=＝:：]""")
+_COMMENT = re.compile(r"(?<! ) {2,}+(?:#|//) [^\W\d]")
 # In a bare value, what may be a remark or markup, or else part of the value.
-_UNCLEAR = lazy(
+_UNCLEAR = re.compile(
     r" (?:#|//) [^\W\d]| \((?:[A-Za-z']++,? ){2,20}+[\w.]++\)\Z|（[^（）]{4,80}+）\Z|\A<(\w++)>.*</\1>\Z"
 )
-_ENDS_IN_WORD = lazy(r"[A-Za-z] \Z")
-_HALF_SUM = lazy(r"[\d(][\d .()+*/^×÷-]*+(?<=[+*/^×÷-])")
-_BOLD = lazy(r"\*\*([^*\s](?:[^*]|\*(?!\*))*+)\*\*")
-_NOTHING_MORE = lazy(rf"{BLANK}*+(?:[.。,，;；]|\*\*|`++)?{BLANK}*+(?:\n|\Z|[(（<\[✿#]|//|Observ)")
+_ENDS_IN_WORD = re.compile(r"[A-Za-z] \Z")
+_HALF_SUM = re.compile(r"[\d(][\d .()+*/^×÷-]*+(?<=[+*/^×÷-])")
+_BOLD = re.compile(r"\*\*([^*\s](?:[^*]|\*(?!\*))*+)\*\*")
+_NOTHING_MORE = re.compile(rf"{BLANK}*+(?:[.。,，;；]|\*\*|`++)?{BLANK}*+(?:\n|\Z|[(（<\[✿#]|//|Observ)")
 # A line after a bare input is a remark if it reads like one. Otherwise it may be more of the input.
-_REMARK = lazy(
+_REMARK = re.compile(
     r"(?i)[*_]{0,2}(?:[(（\[<✿]|```|---|\.\.\.|…|(?:i|i'll|i'm|we|let me|let's|now|please|once|after"
     r"|wait|waiting|awaiting|next|then|note|explanation|observation|pause"
     r"|this (?:will|should|gives|is)|that gives)\b"
@@ -37,8 +37,8 @@ _REMARK = lazy(
     r"|th(?:e|is|at) [^\n]{0,40}\b(?:will|should) |(?:Ob?|观)\s*+\Z)"
 )
 # These parameters take one line, so any whole sentence after that line is a remark.
-_ONE_LINE = lazy(r"(?i)(?:\w+_)?(?:query|keywords?|expression|city|location|url|path|filename|name|id)")
-_SENTENCE = lazy(r"(?m)[A-Z\u4e00-\u9fff][^\n]{3,400}[.。!！…][^\S\n]*+$")
+_ONE_LINE = re.compile(r"(?i)(?:\w+_)?(?:query|keywords?|expression|city|location|url|path|filename|name|id)")
+_SENTENCE = re.compile(r"(?m)[A-Z\u4e00-\u9fff][^\n]{3,400}[.。!！…][^\S\n]*+$")
 
 
 def ends_cleanly(text: str, at: int) -> bool:

@@ -1,14 +1,14 @@
 """Steps that are written as one JSON object: the `json` protocol's plans, and other frameworks' calls."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from react_agent.protocols.parser.arguments import ARGUMENT_KEYS, NAME_KEYS, Signature, as_answer
-from react_agent.protocols.parser.decision import CutOff, Decision, Outcome, Unreadable
+from react_agent.protocols.parser.decision import CutOff, Outcome, Parsed, Unreadable
 from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.markup import ANOTHER_CALL
 from react_agent.protocols.parser.names import MAX_NAME, Names, means_finish, means_no_tool
-from react_agent.protocols.parser.patterns import lazy
 from react_agent.protocols.parser.scanner import scan
 from react_agent.run.reading import Problem
 
@@ -17,11 +17,11 @@ _FINAL_KEYS = ("finalanswer", "最终答案", "最终回答")
 _ANSWER_KEYS = ("answer", *_FINAL_KEYS, "response", "result", "output", "text", "content", "message", "答案")
 _ENVELOPE_KEYS = (*NAME_KEYS, "toolcalls", "toolcall", "functioncall", "actions")
 
-OBJECT = lazy(r"""[{｛]\s*+(?:["'“‘]|[^\W\d]\w*+\s*+[:：]|\w*+\s*+\Z)""")
-_STEP_KEY = lazy(
+OBJECT = re.compile(r"""[{｛]\s*+(?:["'“‘]|[^\W\d]\w*+\s*+[:：]|\w*+\s*+\Z)""")
+_STEP_KEY = re.compile(
     r"""(?i)[{,]\s*+["'“]?(?:action|action_input|tool|tool_name|arguments|args|thoughts?)["'”]?\s*+[:：]"""
 )
-_SECOND_PLAN = lazy(r"""["'“]action["'”]\s*+[:：]\W*+\w""")
+_SECOND_PLAN = re.compile(r"""["'“]action["'”]\s*+[:：]\W*+\w""")
 
 
 def outcome_of(names: Names, name: str, value: Any, positional: Sequence[Any] = ()) -> Outcome:
@@ -99,7 +99,7 @@ def _with_arguments(inner: Any, outer: dict[str, Any]) -> Any:
     return {key: outer[key]} | inner if key and isinstance(inner, dict) else inner
 
 
-def read_blob(text: str, at: int, names: Names, *, expected: bool) -> Decision | int:
+def read_blob(text: str, at: int, names: Names, *, expected: bool) -> Parsed | int:
     """The decision of the JSON value at `at`. If it makes none, the place to read on from."""
     try:
         blob, end = scan(text, at)
@@ -107,10 +107,10 @@ def read_blob(text: str, at: int, names: Names, *, expected: bool) -> Decision |
         return error.decision(at)
     except Unreadable as error:
         end = max(error.at, at + 1)
-        return Decision(Problem("no_decision"), at, end) if _STEP_KEY.search(text, at, end + 40) else end
+        return Parsed(Problem("no_decision"), at, end) if _STEP_KEY.search(text, at, end + 40) else end
     if (outcome := step_of(blob, names, expected=expected)) is None:
         return end
-    decision = Decision(outcome, at, end)
+    decision = Parsed(outcome, at, end)
     key = isinstance(blob, dict) and _key_among(blob, ("thoughts", "thought", "reasoning", "思考"))
     notes = blob[key] if key else None
     if isinstance(notes, dict):
@@ -121,13 +121,13 @@ def read_blob(text: str, at: int, names: Names, *, expected: bool) -> Decision |
     return decision
 
 
-def decide_plan(text: str, names: Names) -> Decision:
+def decide_plan(text: str, names: Names) -> Parsed:
     """Read a reply of the `json` protocol: its first object that is a plan."""
     at = 0
     while brace := OBJECT.search(text, at):
         found = read_blob(text, brace.start(), names, expected=False)
-        if isinstance(found, Decision):
+        if isinstance(found, Parsed):
             found.ran_on = any(sign.search(text, found.end) for sign in (_SECOND_PLAN, ANOTHER_CALL))
             return found
         at = found
-    return Decision(Problem("no_decision"), 0, len(text), prose=True)
+    return Parsed(Problem("no_decision"), 0, len(text), prose=True)

@@ -17,7 +17,7 @@ class Input(NamedTuple):
 
 
 @dataclass(slots=True)
-class Decision:
+class Parsed:
     """An outcome, and where in the text it stands."""
 
     outcome: Outcome
@@ -44,8 +44,8 @@ class Unreadable(Exception):
     def problem(self, tool: str) -> Problem:
         return Problem("bad_arguments", tool, self.detail)
 
-    def decision(self, start: int, tool: str = "") -> Decision:
-        return Decision(self.problem(tool), start, self.at, left_open=self.left_open)
+    def decision(self, start: int, tool: str = "") -> Parsed:
+        return Parsed(self.problem(tool), start, self.at, left_open=self.left_open)
 
 
 class CutOff(Unreadable):

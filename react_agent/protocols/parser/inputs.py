@@ -7,7 +7,7 @@ from react_agent.protocols.parser.bare import ends_cleanly, ends_input, key_at, 
 from react_agent.protocols.parser.decision import CutOff, Input, Unreadable
 from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.names import Names
-from react_agent.protocols.parser.patterns import ANYWHERE, SPACE, lazy, line_end, skip
+from react_agent.protocols.parser.patterns import ANYWHERE, SPACE, line_end, skip
 from react_agent.protocols.parser.scanner import OPENERS, Bare, scan, scan_arguments
 from react_agent.protocols.parser.strings import QUOTES, read_string, unescape
 from react_agent.run.reading import Call, Problem
@@ -15,12 +15,12 @@ from react_agent.toolkit.toolbox import Toolbox
 
 BRACKETS = {"(": ")", "（": "）", "[": "]", "【": "】"}
 
-_FENCE = lazy(r"(`{3,}+|~{3,}+)(?:[\w+-]*+(?=[ \r]*+[\n{]|\Z))?\s*+")
-_BEFORE_OBJECT = lazy(r"""(?:\*{1,2}|`{1,2}|json\s*+|["'(]|<[a-z_]{1,12}>\s*+)(?=\{\s*+(?:["'“]|\Z))""")
-_CALL = lazy(r"([\w.]{1,80}+)(?=[(\[])")
-_ARGUMENTS = lazy(r"""\s*+(?:["'“‘{\[]|[^\W\d]\w*+\s*+(?:[=＝](?!=)|:\s*+["'\d]))""")
-_DASH = lazy(r" ++[-–—]++>? ")
-_NAMED_LATER = lazy(r"[,，]\s*+(\w++)\s*+=")
+_FENCE = re.compile(r"(`{3,}+|~{3,}+)(?:[\w+-]*+(?=[ \r]*+[\n{]|\Z))?\s*+")
+_BEFORE_OBJECT = re.compile(r"""(?:\*{1,2}|`{1,2}|json\s*+|["'(]|<[a-z_]{1,12}>\s*+)(?=\{\s*+(?:["'“]|\Z))""")
+_CALL = re.compile(r"([\w.]{1,80}+)(?=[(\[])")
+_ARGUMENTS = re.compile(r"""\s*+(?:["'“‘{\[]|[^\W\d]\w*+\s*+(?:[=＝](?!=)|:\s*+["'\d]))""")
+_DASH = re.compile(r" ++[-–—]++>? ")
+_NAMED_LATER = re.compile(r"[,，]\s*+(\w++)\s*+=")
 
 
 def read_call(tools: Toolbox, name: str, arguments: str) -> Call | Problem:

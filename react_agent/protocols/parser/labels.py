@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from react_agent.protocols.parser.patterns import BLANK, lazy
+from react_agent.protocols.parser.patterns import BLANK
 
 Kind = Literal["thought", "action", "input", "observation", "answer", "question"]
 
@@ -58,20 +58,20 @@ LABEL = (
     rf"(?(bracket)[:：]?[】\]>✿])(?P<shut>(?P=em))?"
     rf"(?:{BLANK}{{0,3}}(?P<colon>[:：︰﹕])(?P<late>(?P=em))?|(?(bracket)(?!\()|{_HEADING_END}))"
 )
-AT_LINE_START = lazy(rf"(?im)^{LABEL}")
+AT_LINE_START = re.compile(rf"(?im)^{LABEL}")
 # Within a line, only a few exact spellings are labels.
-_WITHIN_LINE = lazy(
+_WITHIN_LINE = re.compile(
     r"(?P<word>[Aa]ction[ _]?[Ii]nput|Final ?[Aa]nswer|FINAL ANSWER|[Aa]ction|Thought|Observation|Question"
     r"|[行动][动作]输入|工具输入|最终答案|最终回答|最终回复|行动|动作|思考|观察|参数|输入|ARGS(?=✿))"
     r"(?: \d{1,2})?(?:\*\*|✿)? ?[:：]"
 )
-_BOUNDARY = lazy(r"[\s.。!！?？,，;；:：)）}>✿]")
-_MENTION = lazy(
+_BOUNDARY = re.compile(r"[\s.。!！?？,，;；:：)）}>✿]")
+_MENTION = re.compile(
     r"(?i)(?:\b(?:the|an?|my|your|write|writing|use|using|say|output|do|with|like|as|to|be|is|of|any)"
     r"|[写用说的出如是])[:：]? \Z|(?:^|\n) *> ?\Z"
 )
 # What a server leaves of the stop word at the end of a text.
-STOP_WORD = lazy(
+STOP_WORD = re.compile(
     rf"(?:\n{LEAD}\**(?:Obs(?:e(?:r(?:v(?:a(?:t(?:i(?:on?)?)?)?)?)?)?)?|观察)\**[:：]?\**"
     r"| Observ(?:a(?:t(?:i(?:o(?:n[:：])?)?)?)?)?)\s*+\Z"
 )

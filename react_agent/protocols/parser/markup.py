@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from react_agent.protocols.parser.patterns import BLANK, lazy
+from react_agent.protocols.parser.patterns import BLANK
 
 _THINK = r"(?:\w{1,8}:)?(?i:think(?:ing)?)"
 THINK_OPEN = rf"<{_THINK}>|◁think▷|\[THINK\]|<\|channel\|>analysis<\|message\|>|<\|channel>thought"
@@ -32,28 +32,28 @@ NEW_TURN = (
     r"|<[|｜](?:[Uu]ser|observation|endoftext|end_of_text)[|｜]>|\[INST\]|<tool_response>"
 )
 
-MARKUP = lazy(rf"{THINK_OPEN}|{THINK_CLOSE}|{CALL_OPEN}|{TOKEN}|{_CLOSER}")
-ANOTHER_TURN = lazy(rf"(?:{NEW_TURN})\s*+[^\s<]")
-ANOTHER_CALL = lazy(rf"(?:{NEW_TURN}|{CALL_OPEN})\s*+[^\s<]")
-_HALF_TOKEN = lazy(r"<[|｜][\w▁]{0,40}+[|｜]?\Z")
-BOX = lazy(r"<\|(?:begin|end)_of_box\|>")  # GLM puts these round a result, in the middle of an answer
+MARKUP = re.compile(rf"{THINK_OPEN}|{THINK_CLOSE}|{CALL_OPEN}|{TOKEN}|{_CLOSER}")
+ANOTHER_TURN = re.compile(rf"(?:{NEW_TURN})\s*+[^\s<]")
+ANOTHER_CALL = re.compile(rf"(?:{NEW_TURN}|{CALL_OPEN})\s*+[^\s<]")
+_HALF_TOKEN = re.compile(r"<[|｜][\w▁]{0,40}+[|｜]?\Z")
+BOX = re.compile(r"<\|(?:begin|end)_of_box\|>")  # GLM puts these round a result, in the middle of an answer
 # The head of the model's own turn, which a server that adds no template leaves in the reply.
-TURN_HEAD = lazy(
+TURN_HEAD = re.compile(
     r"(?:[\s\ufeff\u200b]++|<s>(?![^\n]{0,200}</s>.)|<bos>|<sop>|\[gMASK\]|\]~b\]ai"
     r"|(?:<\|(?:im_start|start|start_header_id|header_start|im_assistant)\|>|<start_of_turn>|<\|turn>)"
     r"(?!user|system)[a-z]*+|<\|channel\|>final<\|message\|>"
     r"|<[|｜](?:[Aa]ssistant|end_header_id|header_end|im_sep|im_middle|begin[\w▁]{1,20})[|｜]>)*+"
 )
 
-_BEFORE_MENTION = lazy(r"""(?:[^\s.!?。！？}:：] |[(（、])\Z""")
-_AFTER_MENTION = lazy(r"[,.;)，。；）、]| [a-z(\u4e00-\u9fff]")
+_BEFORE_MENTION = re.compile(r"""(?:[^\s.!?。！？}:：] |[(（、])\Z""")
+_AFTER_MENTION = re.compile(r"[,.;)，。；）、]| [a-z(\u4e00-\u9fff]")
 _QUOTES = {'""', "''", "“”", "‘’", "「」"}
 
-_CODE_OPEN = lazy(
+_CODE_OPEN = re.compile(
     rf"(?m)(?<!`)(?P<ticks>`++)(?:(?P<inline>[^`\n]++(?P=ticks)(?!`))|(?<=```)(?:[\w+#.-]*+(?=\s|\Z))?)"
     rf"|^{BLANK}{{0,8}}(?P<tildes>~{{3,}}+)\w*+{BLANK}*+$"
 )
-_FENCE_CLOSE = lazy(rf"(?m)(?<![`~])(`{{3,}}+|~{{3,}}+)(?={BLANK}*+(?:$|<))")
+_FENCE_CLOSE = re.compile(rf"(?m)(?<![`~])(`{{3,}}+|~{{3,}}+)(?={BLANK}*+(?:$|<))")
 
 
 class Span(NamedTuple):

@@ -1,30 +1,32 @@
 """Works out what an action's name means: one real tool, no tool, the end of the run, or nothing known."""
 
-from react_agent.protocols.parser.patterns import lazy, skip
+import re
+
+from react_agent.protocols.parser.patterns import skip
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
 MAX_NAME = 200  # a name and the words round it
 
-_DECORATION = lazy(r"""[\\*`"'“”‘’「」『』《》【】\[\]<>{}]""")
-_NOT_NAME = lazy(r"[\W_]+")
-_PIECE = lazy(r"[a-z0-9]+|[^\W_]")
-_INTRODUCTION = lazy(
+_DECORATION = re.compile(r"""[\\*`"'“”‘’「」『』《》【】\[\]<>{}]""")
+_NOT_NAME = re.compile(r"[\W_]+")
+_PIECE = re.compile(r"[a-z0-9]+|[^\W_]")
+_INTRODUCTION = re.compile(
     r"[\W_]*+(?:(?:i(?:ll| will| should| need to| am going to)?|we(?:ll| will)?|let ?(?:me|s|us)|now|first"
     r"|please|use|using|call|calling|invoke|run|execute|try|the|a|tools?|functions?|name|action|default_api)\b"
     r"|我们?|将要?|需要|应该|要|先|请|现在|来|使用|调用|調用|利用|通过|执行|选择|用|工具|函数)"
 )
-_ONLY_REMARK = lazy(
+_ONLY_REMARK = re.compile(
     r"(?:[\s_]*+(?:tool|function|api|action|command|again|工具|函数|函數|接口|功能))*+"
     r"(?:\W*+\Z|\s*+[(（,，:：;；。#—–]|\.\s|\s+-|\s+(?:to|for|with|the web|online)\b"
     r"|\s*+(?:来|來|去|进行|進行|以便))"
 )
-_CHINESE_PURPOSE = lazy(r"\s*+(?:查|搜|计算|获取|翻译|把|将|写|保存)(?!.*(?:工具|器|助手)\W*\Z)")
-_DOUBT = lazy(
+_CHINESE_PURPOSE = re.compile(r"\s*+(?:查|搜|计算|获取|翻译|把|将|写|保存)(?!.*(?:工具|器|助手)\W*\Z)")
+_DOUBT = re.compile(
     r"\b(?:or|not|no|never|instead|without|cannot|\w+nt need|dont|isnt|un(?:necessary|available))\b"
     r"|[或不无没别]|还是"
 )
-_NO_TOOL = lazy(
+_NO_TOOL = re.compile(
     r"\W*+\Z|\W*+(?:(?:none|null|nil|n/?a|nothing|skip)\b(?![ _]\w+\Z)|no\W*\Z"
     r"|none (?:needed|required|necessary)"
     r"|no[ _-]?(?:further |more |external )?(?:tools?|actions?|need|op)(?:\b|_)"

@@ -1,27 +1,10 @@
-"""Regular expressions that are compiled at first use, which keeps the import quick."""
+"""Small helpers for stepping through a text with regular expressions."""
 
 import re
-from typing import Any, cast
 
 BLANK = r"[^\S\n]"  # white space within a line
-
-
-class _Lazy:
-    def __init__(self, pattern: str) -> None:
-        self.pattern = pattern
-
-    def __getattr__(self, name: str) -> Any:
-        method = getattr(re.compile(self.pattern), name)
-        setattr(self, name, method)
-        return method
-
-
-def lazy(pattern: str) -> re.Pattern[str]:
-    return cast(re.Pattern[str], _Lazy(pattern))
-
-
-ANYWHERE = lazy("")
-SPACE = lazy(r"\s*")
+ANYWHERE = re.compile("")
+SPACE = re.compile(r"\s*")
 
 
 def skip(pattern: re.Pattern[str], text: str, at: int) -> int:

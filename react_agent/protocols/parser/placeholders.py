@@ -1,6 +1,6 @@
 """Text that a model copies from a prompt's template where it should have written a value."""
 
-from react_agent.protocols.parser.patterns import lazy
+import re
 
 _LONGEST = 80
 
@@ -16,14 +16,14 @@ _WORDINGS = (
     "对原始输入问题的最终答案",
 )
 # Brackets round words that only describe a value, as in [insert the result here] or <你的回答>.
-_SLOT = lazy(
+_SLOT = re.compile(
     r"(?i)[\[<{【]++ ?(?:(?:insert|your|the|my|final|tool|search|calculation)[ _])*+"
     r"(?:(?:answer|reply|response|result|output|query)"
     r"(?: (?:goes )?here| (?:of|from|to|based on) [a-z_ ']++)?"
     r"|(?:在此处?|此处|这里|填写|填入|输入|等待|你的|您的|最终的?|工具|返回的?|查询|计算|搜索)*+(?:答案|回答|回复|结果)"
     r") ?[\]>}】]++"
 )
-_SLOT_SO_FAR = lazy(r"[\[<{【]++[\w ']*+[\]>}】]*+")
+_SLOT_SO_FAR = re.compile(r"[\[<{【]++[\w ']*+[\]>}】]*+")
 
 
 def is_placeholder(text: str) -> bool:

@@ -1,24 +1,25 @@
 """A reply with no labels and no call is the answer, unless it is a piece of a step."""
 
+import re
+
 from react_agent.protocols.parser.answers import read_prose, without_leftovers
-from react_agent.protocols.parser.decision import CutOff, Decision
+from react_agent.protocols.parser.decision import CutOff, Parsed
 from react_agent.protocols.parser.labels import STOP_WORD, fold
 from react_agent.protocols.parser.markup import Code
 from react_agent.protocols.parser.names import MAX_NAME, Names
-from react_agent.protocols.parser.patterns import lazy
 from react_agent.protocols.parser.unlabelled import CHATGLM_CALL
 from react_agent.run.reading import Problem
 
 _LABELS = ("thought", "action", "finalanswer", "最终答案")
 _TAGS = ("<tool_calls", "<function_calls", "<invoke", "<minimax:tool_call", "[TOOL_CALLS", "<think")
-_HALF_TAG = lazy(r"(?P<sure><[|｜]DSML[|｜]\w*+|✿[A-Z]{1,8}+)\Z|[<\[][\w:]{0,20}+\Z")
-_INPUT_LABEL = lazy(r"(?im)^[^\w>\n]{0,8}+(?:action[ _]?input|[行动][动作]输入)")
+_HALF_TAG = re.compile(r"(?P<sure><[|｜]DSML[|｜]\w*+|✿[A-Z]{1,8}+)\Z|[<\[][\w:]{0,20}+\Z")
+_INPUT_LABEL = re.compile(r"(?im)^[^\w>\n]{0,8}+(?:action[ _]?input|[行动][动作]输入)")
 # A tool's name and an object, each under a label of any wording.
-_ODD_STEP = lazy(r"(?m)^[^\n:：>]{1,24}+[:：]([^\n]{1,80}+)\n[^\n:：]{1,24}+[:：]\s*+\{")
-_ELEMENT = lazy(r"(?s)<(\w{1,80}+)>.*</\1>")
+_ODD_STEP = re.compile(r"(?m)^[^\n:：>]{1,24}+[:：]([^\n]{1,80}+)\n[^\n:：]{1,24}+[:：]\s*+\{")
+_ELEMENT = re.compile(r"(?s)<(\w{1,80}+)>.*</\1>")
 
 
-def read_plain(text: str, names: Names, code: Code) -> Decision:
+def read_plain(text: str, names: Names, code: Code) -> Parsed:
     decision = read_prose(text, 0)
     decision.shown_from = None  # a guess in prose is often followed by a call
     if not isinstance(decision.outcome, str):

@@ -5,26 +5,32 @@ from collections.abc import Iterator
 
 from react_agent.protocols.parser.actions import Action
 from react_agent.protocols.parser.answers import has_text, read_answer
-from react_agent.protocols.parser.decision import Decision
+from react_agent.protocols.parser.decision import Parsed
 from react_agent.protocols.parser.labels import AT_LINE_START, Label, find_labels, label_of
 from react_agent.protocols.parser.markup import ANOTHER_CALL, Code, Span, first_markup, is_mention
 from react_agent.protocols.parser.names import Names
-from react_agent.protocols.parser.patterns import SPACE, lazy, skip
+from react_agent.protocols.parser.patterns import SPACE, skip
 from react_agent.protocols.parser.plain import read_plain
 from react_agent.protocols.parser.unlabelled import CANDIDATE, read_candidate
 from react_agent.run.reading import Problem
 
-_EXAMPLE = lazy(r"(?i)example|e\.g\.|instance|format|template|sample|like|例|格式|模板|这样|如：|形如")
-_STEP_FENCE = lazy(r"(?i)[`~]++(?:text|txt|plain|plaintext|markdown|md|react|json|xml|tool\w*)?")
-_EDGES = lazy(r"\A(?:\s*+[`~]{3}\w*+)|(?:[`~]{3}\w*+|</thought>|\n-{3})\s*+\Z")
-_QUOTED_STEP = lazy(r"> ?\**(?:Thought|Action|Final Answer|思考|行动|最终答案)\**[:：]")
-_ROLE = lazy(r"(?i:assistant)[:：\n]\s*+(?=Thought|Action|Final)")
-_QUOTE_MARK = lazy(r"(?m)^> ?")
+_EXAMPLE = re.compile(r"(?i)example|e\.g\.|instance|format|template|sample|like|例|格式|模板|这样|如：|形如")
+_STEP_FENCE = re.compile(r"(?i)[`~]++(?:text|txt|plain|plaintext|markdown|md|react|json|xml|tool\w*)?")
+_EDGES = re.compile(r"\A(?:\s*+[`~]{3}\w*+)|(?:[`~]{3}\w*+|</thought>|\n-{3})\s*+\Z")
+_QUOTED_STEP = re.compile(r"> ?\**(?:Thought|Action|Final Answer|思考|行动|最终答案)\**[:：]")
+_ROLE = re.compile(r"(?i:assistant)[:：\n]\s*+(?=Thought|Action|Final)")
+_QUOTE_MARK = re.compile(r"(?m)^> ?")
 
 
-def decide(text: str, names: Names) -> Decision:
-    """Read a whole reply from which reasoning has been taken out."""
-    return _Reply(text, names).decide()
+def decide(text: str, names: Names, *, expect_labels: bool = True) -> Parsed:
+    """Read a whole reply from which reasoning has been taken out.
+
+    If the prompt never asked for labels, they are ordinary text unless the reply is plainly a ReAct step.
+    """
+    reply = _ReactReply(text, names)
+    if not (expect_labels or any(map(reply.proves_format, range(len(reply.labels))))):
+        reply.labels = []
+    return reply.decide()
 
 
 def unwrap(text: str) -> str:
@@ -33,7 +39,7 @@ def unwrap(text: str) -> str:
     return _QUOTE_MARK.sub("", text) if _QUOTED_STEP.match(text) else text
 
 
-class _Reply:
+class _ReactReply:
     def __init__(self, text: str, names: Names) -> None:
         self.text, self.names = text, names
         self.code = Code(text)
@@ -44,7 +50,7 @@ class _Reply:
         # An answer label that may be part of the thought. A surer decision in the same step overrules it.
         self.unsure: Label | None = None
 
-    def decide(self) -> Decision:
+    def decide(self) -> Parsed:
         decision = self._first_decision() or self._fallback()
         if not decision.prose:
             decision.ran_on = self._runs_on(decision)
@@ -55,6 +61,17 @@ class _Reply:
             start = self.thought.end if self.thought and self.thought.end <= decision.start else 0
             decision.thought = _EDGES.sub("", self.text[start : decision.start]).strip()
         return decision
+
+    def proves_format(self, index: int) -> bool:
+        """Whether a label opens the reply as a step does, or is part of a call."""
+        label = self.labels[index]
+        if label.kind == "action":
+            return bool(self.names.alone(self._action(index).name))
+        opens = label.start == 0 and label.kind in ("thought", "answer") and not label.heading
+        return label.strong and (opens or label.kind == "input")
+
+    def _action(self, index: int) -> Action:
+        return Action(self.text, self.labels[index], self.labels[index + 1 : index + 3], self.names)
 
     def _labelled_before(self, fence: Span) -> bool:
         return any(label.strong and label.end <= fence.start for label in self.labels)
@@ -70,7 +87,7 @@ class _Reply:
             if self.skip_to <= start and index < len(self.labels):
                 yield index
 
-    def _first_decision(self) -> Decision | None:
+    def _first_decision(self) -> Parsed | None:
         for mark in self._marks():
             start = self.labels[mark].start if isinstance(mark, int) else mark.start()
             span = self.code.around(start + isinstance(mark, int))
@@ -81,7 +98,7 @@ class _Reply:
                     return decision
             elif mark["turn"] and not is_mention(mark):
                 break
-            elif isinstance(found := read_candidate(mark, self.names), Decision):
+            elif isinstance(found := read_candidate(mark, self.names), Parsed):
                 return found
             else:
                 self.skip_to = found
@@ -100,7 +117,7 @@ class _Reply:
             return label_of(label).strong and (is_wrapper or not label["word"].islower())
         return is_wrapper or (span.start == 0 and not text[span.end : span.end + 64].strip())
 
-    def _read_label(self, index: int, *, fenced: bool) -> Decision | None:
+    def _read_label(self, index: int, *, fenced: bool) -> Parsed | None:
         label = self.labels[index]
         if self.unsure and label.kind in ("thought", "question") and label.strong:
             return read_answer(self.text, self.unsure, self.names, fenced=fenced)
@@ -108,14 +125,14 @@ class _Reply:
             case "thought" if not self.thought and self._opens_step(label):
                 self.thought, self.in_step = label, self.in_step or label.strong
             case "action":
-                action = Action(self.text, label, self.labels[index + 1 : index + 3], self.names)
+                action = self._action(index)
                 decision = action.read(in_step=self.in_step or bool(self.thought), fenced=fenced)
                 if not decision and label.strong and not label.inline and action.is_skipped:
                     self.in_step = True
                     self.skip_to = action.input.end if action.input else label.end
                 return decision
             case "input" if label.strong and not label.inline:
-                return Decision(Problem("no_decision"), label.start, label.end)
+                return Parsed(Problem("no_decision"), label.start, label.end)
             case "answer" if label.strong and not label.inline:
                 return read_answer(self.text, label, self.names, fenced=fenced)
             case "answer" if not self.unsure and self._may_answer(index):
@@ -140,7 +157,7 @@ class _Reply:
         answers = sum(other.kind == "answer" for other in self.labels) if label.start == 0 else 0
         return answers == 1 and not label.heading
 
-    def _fallback(self) -> Decision:
+    def _fallback(self) -> Parsed:
         if self.unsure:
             fence = self.code.around(self.unsure.start)
             return read_answer(self.text, self.unsure, self.names, fenced=bool(fence and fence.fence))
@@ -149,9 +166,9 @@ class _Reply:
         if not (self.thought or self.in_step or is_echo):
             return read_plain(self.text, self.names, self.code)
         end = min(first_markup(self.text, self.code), results[0].start if results else len(self.text))
-        return Decision(Problem("no_decision"), end, end, left_open=bool(self.code.unclosed), prose=True)
+        return Parsed(Problem("no_decision"), end, end, left_open=bool(self.code.unclosed), prose=True)
 
-    def _runs_on(self, decision: Decision) -> bool:
+    def _runs_on(self, decision: Parsed) -> bool:
         """Whether text that only the program may write, or a second step, follows a whole call."""
         if any(label.inline and label.start == decision.start for label in self.labels):
             return False  # it may yet turn out to be a draft, in reasoning that has no opening tag
@@ -164,7 +181,7 @@ class _Reply:
             for label in self.labels
         )
 
-    def _doubt(self, decision: Decision, fence: Span) -> None:
+    def _doubt(self, decision: Parsed, fence: Span) -> None:
         """A fenced step with prose on both sides may be an example, so it is neither run nor returned."""
         after = skip(SPACE, self.text, fence.end)
         decision.shown_from = None

@@ -5,11 +5,11 @@ from abc import abstractmethod
 from react_agent.protocols.parser import react
 from react_agent.protocols.parser.answers import read_prose
 from react_agent.protocols.parser.blobs import decide_plan
-from react_agent.protocols.parser.decision import Decision
+from react_agent.protocols.parser.decision import Parsed
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.native import OPENING
 from react_agent.protocols.parser.placeholders import is_placeholder
-from react_agent.protocols.parser.reasoning import Settled, decide_without_reasoning
+from react_agent.protocols.parser.reasoning import WithoutReasoning, decide_without_reasoning
 from react_agent.protocols.parser.stream import Cues, Shown
 from react_agent.run.reading import Call, Problem, Reader, Reading
 from react_agent.toolkit.toolbox import Toolbox
@@ -30,7 +30,7 @@ class _StreamReader(Reader):
         self._shown: Shown | None = None
 
     @abstractmethod
-    def _decide(self, text: str) -> Decision:
+    def _decide(self, text: str) -> Parsed:
         """Read a whole text that has no reasoning."""
 
     def _tidy(self, text: str) -> str:
@@ -68,11 +68,11 @@ class _StreamReader(Reader):
         self._length += len(text)
         return self._shown.feed(text) if self._shown else ""
 
-    def _read(self) -> Settled:
+    def _read(self) -> WithoutReasoning:
         self._chunks = ["".join(self._chunks)]
-        settled = decide_without_reasoning(self._chunks[0], self._decide, self._tidy)
-        self.saw_reasoning = settled.saw_reasoning
-        return settled
+        cleaned = decide_without_reasoning(self._chunks[0], self._decide, self._tidy)
+        self.saw_reasoning = cleaned.saw_reasoning
+        return cleaned
 
     def _look(self) -> str:
         """Read the text so far: hang up if it has run on, or start to show its answer."""
@@ -97,11 +97,18 @@ class ReactReader(_StreamReader):
         super().__init__(thinks=thinks)
         self._names = Names(tools)
 
-    def _decide(self, text: str) -> Decision:
+    def _decide(self, text: str) -> Parsed:
         return react.decide(text, self._names)
 
     def _tidy(self, text: str) -> str:
         return react.unwrap(text)
+
+
+class FunctionsReader(ReactReader):
+    """Reads the text of a reply under native function calling, where servers do let call markup through."""
+
+    def _decide(self, text: str) -> Parsed:
+        return react.decide(text, self._names, expect_labels=False)
 
 
 class PlanReader(_StreamReader):
@@ -111,14 +118,14 @@ class PlanReader(_StreamReader):
         super().__init__(thinks=thinks)
         self._names = Names(tools)
 
-    def _decide(self, text: str) -> Decision:
+    def _decide(self, text: str) -> Parsed:
         return decide_plan(text, self._names)
 
 
 class PlainReader(_StreamReader):
     """Takes the whole reply as the answer, less reasoning and chat tokens."""
 
-    def _decide(self, text: str) -> Decision:
+    def _decide(self, text: str) -> Parsed:
         decision = read_prose(text, 0)
         # The preface of a call that the server did not parse is no answer.
         if OPENING.match(text, decision.end):

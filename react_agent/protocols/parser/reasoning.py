@@ -4,35 +4,35 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from react_agent.protocols.parser.decision import Decision
+from react_agent.protocols.parser.decision import Parsed
 from react_agent.protocols.parser.markup import THINK_CLOSE, THINK_OPEN, TURN_HEAD, Code, is_mention
-from react_agent.protocols.parser.patterns import lazy, skip
+from react_agent.protocols.parser.patterns import skip
 from react_agent.run.reading import Problem
 
 # Each block of reasoning costs one more reading of the reply, so their number is bounded.
 _MOST_BLOCKS = 8
 
-_OPEN = lazy(THINK_OPEN)
-_CLOSE = lazy(THINK_CLOSE)
-_TAG = lazy(rf"(?P<opens>{THINK_OPEN})|{THINK_CLOSE}")
-_BLOCK_START = lazy(r"[\n:：>.。!！?？}][^\S\n]{0,4}\Z")
+_OPEN = re.compile(THINK_OPEN)
+_CLOSE = re.compile(THINK_CLOSE)
+_TAG = re.compile(rf"(?P<opens>{THINK_OPEN})|{THINK_CLOSE}")
+_BLOCK_START = re.compile(r"[\n:：>.。!！?？}][^\S\n]{0,4}\Z")
 # Spaces say little in Chinese, so there it is the words beside a tag that make it part of a sentence.
-_CHINESE = lazy(r" ?[\u4e00-\u9fff]")
-_SPOKEN_OF = lazy(r" ?(?:标签|标记|符号|之[前后间]|表示|作为|来?结[束尾])")
+_CHINESE = re.compile(r" ?[\u4e00-\u9fff]")
+_SPOKEN_OF = re.compile(r" ?(?:标签|标记|符号|之[前后间]|表示|作为|来?结[束尾])")
 _LINKING_WORDS = tuple(f"{word} " for word in "用以在和与或是到把的个出")
-_WRAPPER = lazy(r"\s*+<(?:answer|response)>")  # Hunyuan and ERNIE wrap what follows their reasoning
+_WRAPPER = re.compile(r"\s*+<(?:answer|response)>")  # Hunyuan and ERNIE wrap what follows their reasoning
 
 
-class Settled(NamedTuple):
+class WithoutReasoning(NamedTuple):
     text: str  # the reply without its reasoning
-    decision: Decision
+    decision: Parsed
     saw_reasoning: bool
     reasoned: bool  # a block of reasoning has closed
 
 
 def decide_without_reasoning(
-    text: str, decide: Callable[[str], Decision], tidy: Callable[[str], str]
-) -> Settled:
+    text: str, decide: Callable[[str], Parsed], tidy: Callable[[str], str]
+) -> WithoutReasoning:
     """Decide. If reasoning tags stand outside the decision's values, drop the reasoning and decide again."""
     reasoned = in_doubt = False
     for _ in range(_MOST_BLOCKS):
@@ -43,7 +43,7 @@ def decide_without_reasoning(
             if not (tag := _first_tag(text, decision)):
                 if in_doubt:
                     decision.ran_on, decision.shown_from = False, None
-                return Settled(text, decision, reasoned, reasoned)
+                return WithoutReasoning(text, decision, reasoned, reasoned)
             # If the fence that the tag stands in is closed later, the tag was only text.
             in_doubt |= bool(Code(text).around(tag.start()))
         if not _OPEN.match(tag[0]):
@@ -52,15 +52,15 @@ def decide_without_reasoning(
             text = text[: tag.start()] + text[close.end() :]
         else:
             text = text[: tag.start()]
-            return Settled(text, _before_open_block(text, decide), True, reasoned)
+            return WithoutReasoning(text, _before_open_block(text, decide), True, reasoned)
         reasoned = True
-    return Settled("", Decision(Problem("no_decision"), 0, 0), True, True)
+    return WithoutReasoning("", Parsed(Problem("no_decision"), 0, 0), True, True)
 
 
-def _before_open_block(text: str, decide: Callable[[str], Decision]) -> Decision:
+def _before_open_block(text: str, decide: Callable[[str], Parsed]) -> Parsed:
     decision = decide(text)
     if decision.prose and decision.start == 0:  # words before unfinished reasoning are no answer
-        return Decision(Problem("cut_off"), 0, len(text), left_open=True)
+        return Parsed(Problem("cut_off"), 0, len(text), left_open=True)
     decision.shown_from = None
     decision.left_open |= isinstance(decision.outcome, Problem)
     return decision
@@ -74,7 +74,7 @@ def _closing(text: str, opening: re.Match[str]) -> re.Match[str] | None:
     )
 
 
-def _first_tag(text: str, decision: Decision) -> re.Match[str] | None:
+def _first_tag(text: str, decision: Parsed) -> re.Match[str] | None:
     """The first reasoning tag that is not in a value, in code, or being talked about."""
     if not _TAG.search(text):
         return None

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from react_agent.protocols.parser.decision import CutOff, Unreadable
-from react_agent.protocols.parser.patterns import ANYWHERE, lazy, skip
+from react_agent.protocols.parser.patterns import ANYWHERE, skip
 from react_agent.protocols.parser.strings import QUOTES, read_string
 
 MAX_DEPTH = 64
@@ -16,20 +16,22 @@ OPENERS = "{｛["
 _GAP = r'(?:\s++|//[^\n"]{0,200}+(?=\n)|#\s[^\n"]{0,200}+(?=\n)|/\*[^*"]{0,200}+\*/)*+'
 _COMMA = "[,，;；、]"
 _KEY = r"""(?:["'“][^"'“”\n]{1,64}+["'”]|[^\W\d][\w-]{0,64}+)\s*+[:：=＝]"""
-_SKIP_GAP = lazy(_GAP)
-_SKIP_COMMAS = lazy(rf"(?:{_GAP}{_COMMA})*+{_GAP}")
-_COLON = lazy(r"=>|[:：=＝]")
-_BARE_KEY = lazy(r"[\w$\\.-]++(?: [\w]++){0,3}")
-_KEYWORD = lazy(r"""["']?([^\W\d]\w*+)["']?\s*+(?:[=＝](?!=)|[:：](?=\s*+["'“\d]))\s*+""")
-_BARE_STOP = lazy(r"""[(（)）\[\]{}｛｝,，;；\n"“]|\s(?://(?! ?[\d(])|#\s|/\*)""")
+_SKIP_GAP = re.compile(_GAP)
+_SKIP_COMMAS = re.compile(rf"(?:{_GAP}{_COMMA})*+{_GAP}")
+_COLON = re.compile(r"=>|[:：=＝]")
+_BARE_KEY = re.compile(r"[\w$\\.-]++(?: [\w]++){0,3}")
+_KEYWORD = re.compile(r"""["']?([^\W\d]\w*+)["']?\s*+(?:[=＝](?!=)|[:：](?=\s*+["'“\d]))\s*+""")
+_BARE_STOP = re.compile(r"""[(（)）\[\]{}｛｝,，;；\n"“]|\s(?://(?! ?[\d(])|#\s|/\*)""")
 # What must follow a quote for it to end a string, in each place that a string can stand.
-_AFTER_MEMBER = lazy(
+_AFTER_MEMBER = re.compile(
     rf"""{_GAP}(?:[}}｝]|\Z|{_COMMA}++{_GAP}(?:[}}｝"'“‘「]|\Z|{_KEY}))|(?=\s){_GAP}(?="){_KEY}"""
 )
-_AFTER_ITEM = lazy(rf"{_GAP}(?:\]|{_COMMA}|\Z)")
-_AFTER_ARGUMENT = lazy(rf"""\s*+(?:[)）\]]|\Z|{_COMMA}\s*+(?:[)）"'“\d\[{{-]|\Z|True|False|None|{_KEY}))""")
+_AFTER_ITEM = re.compile(rf"{_GAP}(?:\]|{_COMMA}|\Z)")
+_AFTER_ARGUMENT = re.compile(
+    rf"""\s*+(?:[)）\]]|\Z|{_COMMA}\s*+(?:[)）"'“\d\[{{-]|\Z|True|False|None|{_KEY}))"""
+)
 # After a closing brace, signs that it did not really close the object.
-_GOES_ON = lazy(
+_GOES_ON = re.compile(
     r"""[}\s]{0,8}[,，]\s*+["'“](?!thoughts|observation)\w+["'”]\s*+[:：]"""
     r"""|[^\n{"<]{0,200}+"[^\n{}"]{0,200}+"?\s*+\}"""
 )

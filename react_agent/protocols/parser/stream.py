@@ -1,37 +1,37 @@
 """What a stream needs beyond reading whole texts: when to read what has come, and what is safe to show."""
 
+import re
 from collections.abc import Iterator
 
 from react_agent.protocols.parser.labels import AT_LINE_START, WORDS, fold, label_of
 from react_agent.protocols.parser.markup import MARKUP
-from react_agent.protocols.parser.patterns import lazy
 from react_agent.protocols.parser.placeholders import may_become_placeholder
 
 _LONGEST_LABEL = 80
 
-_PAUSE = lazy(r"[:：\n>】\]▷]")
-_WORD = lazy(r"[^\W_]")
+_PAUSE = re.compile(r"[:：\n>】\]▷]")
+_WORD = re.compile(r"[^\W_]")
 _MARKS = " \t\r\n:：*_`#>】]▷✿|｜\"'“”{[(（0123456789"
 _CUES = (
     *(word.rpartition("_")[2] for word, (kind, _) in WORDS.items() if kind != "input"),
     *("call", "begin", "start", "assistant", "model", "message", "endoftext", "id", "inst"),
 )
 
-_TAG_START = lazy(r"[<\[◁✿\]]")
-_TAG_SO_FAR = lazy(
+_TAG_START = re.compile(r"[<\[◁✿\]]")
+_TAG_SO_FAR = re.compile(
     r"(?:<[\w|｜▁:./<-]{0,48}+|<\|\w++\|>[\w<|]{0,24}+|[\[\]][A-Z_/a-z~!]{0,16}+|[◁✿][\w/]{0,8}+"
     r"|<｜[a-z ]{1,40}+｜?)\Z"
 )
 # An end that may yet prove to be white space, a closing fence, a rule or the stop word.
-_UNSURE_END = lazy(r"(?<![\s`~-])[\s`~-]*+(?:O[bservation]{0,10}+[:：]?\s*+)?\Z")
-_FENCE = lazy("```|~~~")
-_NOT_LETTERS = lazy(r"(?i)step|步骤|[\W\d_]")
+_UNSURE_END = re.compile(r"(?<![\s`~-])[\s`~-]*+(?:O[bservation]{0,10}+[:：]?\s*+)?\Z")
+_FENCE = re.compile("```|~~~")
+_NOT_LETTERS = re.compile(r"(?i)step|步骤|[\W\d_]")
 _WORDS = tuple(map(fold, WORDS))
 _PREFIXES = frozenset(word[:length] for word in (*_WORDS, "step", "步骤") for length in range(len(word) + 1))
 
 
 class Cues:
-    """Finds the places at which reading the text so far may settle something: the first letter after a label.
+    """Finds the places at which reading the text so far may decide something: the first letter after a label.
 
     They depend only on the text, never on how it is chunked.
     """

@@ -3,29 +3,29 @@
 import re
 
 from react_agent.protocols.parser.decision import CutOff, Unreadable
-from react_agent.protocols.parser.patterns import lazy
 
 _LONG_QUOTES = ('"""', "'''", '<|"|>')
-_DOUBLE = lazy(r'(?s)\\.|["“”]')
+_DOUBLE = re.compile(r'(?s)\\.|["“”]')
 # For each opening quote, the marks that may close it. An apostrophe inside a word is never one.
 _MARKS = {
-    '"': lazy(r'(?s)\\.|"'),
-    "'": lazy(r"(?s)\\.|(?<![A-Za-z])'|'(?![A-Za-z])"),
-    "‘": lazy(r"(?s)\\.|(?<![A-Za-z])[‘’]|[‘’](?![A-Za-z])"),
+    '"': re.compile(r'(?s)\\.|"'),
+    "'": re.compile(r"(?s)\\.|(?<![A-Za-z])'|'(?![A-Za-z])"),
+    "‘": re.compile(r"(?s)\\.|(?<![A-Za-z])[‘’]|[‘’](?![A-Za-z])"),
     "“": _DOUBLE,
     "”": _DOUBLE,
-    "「": lazy(r"(?s)\\.|[「」]"),
-    "＂": lazy(r"(?s)\\.|＂"),
-    "`": lazy(r"(?s)\\.|`"),
+    "「": re.compile(r"(?s)\\.|[「」]"),
+    "＂": re.compile(r"(?s)\\.|＂"),
+    "`": re.compile(r"(?s)\\.|`"),
 }
 QUOTES = (*_MARKS, *_LONG_QUOTES)
 
 # After a quote inside a string, signs that it is syntax after all, so that there are two readings.
-_SYNTAX = lazy(r"""\s*+(?::|：\s*+["“\d]|\+|[}｝][ \r]*+\n)|[ \r]*+\n\s*+["'“}]| ++["']""")
-_ESCAPE = lazy(r"(?s)\\(?:u([0-9a-fA-F]{4})|(.))")
+_SYNTAX = re.compile(r"""\s*+(?::|：\s*+["“\d]|\+|[}｝][ \r]*+\n)|[ \r]*+\n\s*+["'“}]| ++["']""")
+_ESCAPE = re.compile(r"(?s)\\(?:u([0-9a-fA-F]{4})|(.))")
 _SIMPLE = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"} | {char: char for char in "\\/\"'`“”"}
-_WINDOWS_PATH = lazy(r"[C-Fc-f]:\\[\w$][^\n:]*+\Z|\.{1,2}\\[A-Za-mo-z][^\s:]*+\Z")
-_WORD_OR_ESCAPE = lazy(r"[ntr][a-z]")
+_PATH_SHAPE = re.compile(r"(?:[C-Fc-f]:|\.{1,2})\\[\w$](?:[^\n: ]| (?!\\))*+")
+_CONTROL_BEFORE_WORD = re.compile(r"[bfr][a-z]{2}")
+_WORD_OR_ESCAPE = re.compile(r"[ntr][a-z]")
 
 
 def read_string(
@@ -62,7 +62,7 @@ def unescape(body: str, end: int) -> str:
     """Undo JSON's escapes. Backslashes that the model plainly did not mean as escapes are kept."""
     if "\\" not in body:
         return body
-    if _WINDOWS_PATH.match(body):
+    if _is_unescaped_path(body):
         return body.replace("\\\\", "\\")
     careless = any(escape[2] and escape[2] not in _SIMPLE for escape in _ESCAPE.finditer(body))
 
@@ -78,3 +78,13 @@ def unescape(body: str, end: int) -> str:
         return _ESCAPE.sub(decode, body).encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeDecodeError:
         raise Unreadable(end, "a \\u escape is half of a surrogate pair") from None
+
+
+def _is_unescaped_path(body: str) -> bool:
+    """Whether a string is a Windows path that makes no sense as JSON. \\n and \\t alone always make sense."""
+    return bool(_PATH_SHAPE.fullmatch(body)) and any(
+        escape[2]
+        and escape[2].isalnum()
+        and (escape[2] not in _SIMPLE or _CONTROL_BEFORE_WORD.match(body, escape.start(2)))
+        for escape in _ESCAPE.finditer(body)
+    )

@@ -5,28 +5,28 @@ import re
 from react_agent.protocols.parser.arguments import Signature
 from react_agent.protocols.parser.bare import ends_cleanly
 from react_agent.protocols.parser.blobs import OBJECT, finish_with, read_blob
-from react_agent.protocols.parser.decision import Decision, Unreadable
+from react_agent.protocols.parser.decision import Parsed, Unreadable
 from react_agent.protocols.parser.inputs import read_brackets, read_input
 from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.markup import CALL_OPEN, NEW_TURN, is_mention
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.native import read_native
-from react_agent.protocols.parser.patterns import BLANK, lazy
+from react_agent.protocols.parser.patterns import BLANK
 from react_agent.run.reading import Problem
 
-CANDIDATE = lazy(
+CANDIDATE = re.compile(
     rf"(?m)(?P<native>{CALL_OPEN}|(?<=<\|assistant\|>)(?=\w++\n[{{`])|\bfunctools(?=\[\{{))"
     rf"|(?P<turn>{NEW_TURN})|(?P<blob>(?:\[\s{{0,16}}+)?{OBJECT.pattern})"
     rf"|^{BLANK}{{0,8}}+(?:\[|print\()?(?P<name>[\w.-]{{1,80}}+)"
     rf"(?:(?P<call>(?=[(\[]))|(?={BLANK}{{0,8}}+\n\s{{0,16}}+"
     rf"(?:```\w{{0,10}}+\s{{0,16}}+)?(?:\{{|tool_call\(|<arg_key>)))"
 )
-_KEYWORD = lazy(r"""\((?:\w++\s*+=|["'{)])""")
-_ELEMENTS = lazy(r"\s*+<arg_key>")
-CHATGLM_CALL = lazy(r"\s{0,16}+```\w*+\s*+tool_call\(")
+_KEYWORD = re.compile(r"""\((?:\w++\s*+=|["'{)])""")
+_ELEMENTS = re.compile(r"\s*+<arg_key>")
+CHATGLM_CALL = re.compile(r"\s{0,16}+```\w*+\s*+tool_call\(")
 
 
-def read_candidate(found: re.Match[str], names: Names) -> Decision | int:
+def read_candidate(found: re.Match[str], names: Names) -> Parsed | int:
     """The decision that a `CANDIDATE` starts. If it is none, the place to read on from."""
     text, start = found.string, found.start()
     if found["turn"]:
@@ -44,7 +44,7 @@ def read_candidate(found: re.Match[str], names: Names) -> Decision | int:
     if not tool:
         is_name = start == 0 and ("_" in name or name.endswith("工具"))
         if CHATGLM_CALL.match(text, at) or (is_name and (not is_call or _KEYWORD.match(text, at))):
-            return Decision(Problem("unknown_tool", name), start, at)
+            return Parsed(Problem("unknown_tool", name), start, at)
         return at
     if _ELEMENTS.match(text, at):
         return read_native(text, start, names)
@@ -55,14 +55,14 @@ def read_candidate(found: re.Match[str], names: Names) -> Decision | int:
         return error.decision(start, tool.name)
     if is_call and not ends_cleanly(text, given.end) and text[given.end] not in ")],":
         return given.end  # a sentence about the call
-    return Decision(signature.bind(given.value, given.positional), start, given.end)
+    return Parsed(signature.bind(given.value, given.positional), start, given.end)
 
 
-def _read_finish(text: str, start: int, at: int) -> Decision:
+def _read_finish(text: str, start: int, at: int) -> Parsed:
     try:
         given = read_brackets(text, at, None)
         if not ends_cleanly(text, given.end):
             raise Unreadable(given.end)
     except Unreadable as error:
         return error.decision(start, "finish")
-    return Decision(finish_with(given.value, given.positional), start, given.end)
+    return Parsed(finish_with(given.value, given.positional), start, given.end)

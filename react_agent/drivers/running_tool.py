@@ -5,40 +5,41 @@ import inspect
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass
-from typing import Any
 
+from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Cancel, Driver
 from react_agent.errors import ToolError
 from react_agent.run.limits import MAX_RESULT
 from react_agent.run.records import Observed
 from react_agent.support.threads import in_thread
-from react_agent.toolkit.tool import as_text
-
-_ERROR_CHARACTERS = 1000
+from react_agent.toolkit.failures import describe_failure, log_failure
+from react_agent.toolkit.observation import as_text
 
 
 @dataclass(frozen=True, slots=True)
-class Delegation:
+class ChildRequest:
     """The tool wants a child run, and is waiting for its answer."""
 
     question: str
-    config: Any  # a sub-agent's, or None for a plain prompt
+    agent: Config | None  # None for a plain prompt to the run's own model
     future: Future[str]
 
-    def settle(self, outcome: str | Exception) -> None:
+    def answer(self, text: str) -> None:
         with contextlib.suppress(InvalidStateError):  # the tool may have stopped waiting
-            if isinstance(outcome, str):
-                self.future.set_result(outcome)
-            else:
-                self.future.set_exception(outcome)
+            self.future.set_result(text)
+
+    def fail(self, message: str) -> None:
+        with contextlib.suppress(InvalidStateError):
+            self.future.set_exception(ToolError(message))
 
 
-class Job:
-    def __init__(self, driver: Driver) -> None:
+class RunningTool:
+    def __init__(self, driver: Driver, name: str) -> None:
         self._driver = driver
+        self._name = name
         self._mailbox = driver.mailbox()
         self._cancel: Cancel | None = None
-        self._delegations: list[Delegation] = []
+        self._requests: list[ChildRequest] = []
         self._closed = False
 
     def start(self, work: Callable[[], object], *, is_async: bool) -> None:
@@ -47,23 +48,23 @@ class Job:
         else:
             in_thread(self._call, work)
 
-    def delegate(self, question: str, config: Any) -> Future[str]:
-        """Called by the tool, from its own thread or task."""
-        delegation = Delegation(question, config, Future())
-        self._delegations.append(delegation)
-        self._mailbox.post(delegation)
+    def request_child(self, question: str, agent: Config | None) -> Future[str]:
+        """The tool calls this, from its own thread or task."""
+        request = ChildRequest(question, agent, Future())
+        self._requests.append(request)
+        self._mailbox.post(request)
         if self._closed:
-            self._refuse_delegations()
-        return delegation.future
+            self._fail_requests()
+        return request.future
 
-    async def next(self, seconds: float) -> Observed | Delegation | None:
-        """What the tool does next, or None if it has done nothing that needs the driver."""
+    async def next(self, seconds: float) -> Observed | ChildRequest | None:
+        """The tool's result or its next request. None means that there is neither yet."""
         item = await self._mailbox.take(seconds)
         if isinstance(item, KeyboardInterrupt):
             raise item
         if inspect.isawaitable(item):
             self._cancel = self._driver.spawn(self._await(item))
-        return item if isinstance(item, Observed | Delegation) else None
+        return item if isinstance(item, Observed | ChildRequest) else None
 
     async def close(self) -> None:
         """Cancel an async tool. A thread cannot be stopped, and is left to finish."""
@@ -72,39 +73,35 @@ class Job:
             if self._cancel:
                 await self._cancel()
         finally:
-            self._refuse_delegations()
+            self._fail_requests()
 
-    def _refuse_delegations(self) -> None:
-        for delegation in self._delegations:
-            delegation.settle(ToolError("The run is no longer waiting for this tool."))
+    def _fail_requests(self) -> None:
+        for request in self._requests:
+            request.fail("The run is no longer waiting for this tool.")
 
     def _call(self, work: Callable[[], object]) -> None:
         try:
             value = work()
             self._mailbox.post(value if inspect.isawaitable(value) else _success(value))
         except BaseException as error:
-            self._mailbox.post(_failure(error))
+            self._mailbox.post(self._failure(error))
 
     async def _await(self, work: Awaitable[object]) -> None:
         try:
             self._mailbox.post(_success(await work))
         except BaseException as error:
-            self._mailbox.post(_failure(error))
+            self._mailbox.post(self._failure(error))
+
+    def _failure(self, error: BaseException) -> Observed | KeyboardInterrupt:
+        if isinstance(error, KeyboardInterrupt):
+            return error
+        if isinstance(error, ToolError):
+            return Observed("error", as_text(error)[:MAX_RESULT])
+        if isinstance(error, Exception) or not self._closed:  # our own cancelling is not the tool's failure
+            log_failure(f"The tool {self._name}", error)
+        return Observed("error", describe_failure(error))
 
 
 def _success(value: object) -> Observed:
     text = as_text(value)
     return Observed("ok", text[:MAX_RESULT], omitted=max(0, len(text) - MAX_RESULT))
-
-
-def _failure(error: BaseException) -> Observed | KeyboardInterrupt:
-    if isinstance(error, KeyboardInterrupt):
-        return error
-    message = as_text(error)
-    if isinstance(error, ToolError):
-        return Observed("error", message[:MAX_RESULT])
-    # Errors from subprocesses and remote calls often quote a traceback, whose last line is the point.
-    before, quoted, traceback = message.partition("Traceback (most recent call last)")
-    if quoted:
-        message = before + traceback.strip().rpartition("\n")[2]
-    return Observed("error", f"{type(error).__name__}: {message}".rstrip(": ")[:_ERROR_CHARACTERS])

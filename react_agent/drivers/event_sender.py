@@ -1,4 +1,4 @@
-"""Telling the caller what happens, in an order that makes sense."""
+"""Turns what happens in a run into the events that its caller sees."""
 
 import copy
 
@@ -18,43 +18,43 @@ _PROBLEMS = {
 }
 
 
-class Speaker:
+class EventSender:
     def __init__(self, emit: Emit, state: State) -> None:
         self.emit = emit
         self._state = state
-        self._shown: list[str] = []  # the answer text that stands
+        self._shown: list[str] = []  # the answer text that has been sent and not withdrawn
 
-    async def show(self, text: str, thought: str = "") -> None:
+    async def answer_text(self, text: str, thought: str = "") -> None:
         if thought and not self._shown:
             await self.emit(events.Thought(thought))
         self._shown.append(text)
         await self.emit(events.AnswerText(text))
 
-    async def withdraw(self) -> None:
+    async def withdraw_answer(self) -> None:
         if self._shown:
             self._shown.clear()
             await self.emit(events.AnswerWithdrawn())
 
-    async def settle(self, answer: str) -> None:
+    async def withdraw_unless_start_of(self, answer: str) -> None:
         """Withdraw what has been shown, unless the whole answer begins with it."""
         if not answer.startswith("".join(self._shown)):
-            await self.withdraw()
+            await self.withdraw_answer()
 
-    async def announce(self) -> None:
+    async def next_call(self) -> None:
         if (call := self._state.call) and not call.problem:
             await self.emit(events.ToolCall(call.tool, copy.deepcopy(call.args)))
 
-    async def tell(self, record: Record) -> None:
-        """Emit what a record means to the caller. The state has it already."""
+    async def recorded(self, record: Record) -> None:
+        """Send the events for a record, which must already have been applied to the state."""
         match record:
             case Replied(reading):
                 await self._replied(reading)
             case Discarded(why):
-                await self.withdraw()
+                await self.withdraw_answer()
                 if why == "stop_word":
                     await self.emit(events.Retry("a stop word may have cut the reply"))
             case SetAside(tool=tool):
-                await self.withdraw()
+                await self.withdraw_answer()
                 fault = (
                     "the reply repeated a call" if tool else "the answer did not come from a tool's result"
                 )
@@ -66,13 +66,13 @@ class Speaker:
                     await self.emit(events.Retry(_PROBLEMS[call.problem.kind]))
                 else:
                     await self.emit(events.ToolResult(call.tool, text, outcome))
-                await self.announce()
+                await self.next_call()
             case Ended(answer) if answer and (rest := answer[sum(map(len, self._shown)) :]):
-                await self.show(rest)
+                await self.answer_text(rest)
 
     async def _replied(self, reading: Reading) -> None:
-        await self.settle(reading.answer or "")
-        if self._state.last_word:  # whatever it says, nothing more is asked or run
+        await self.withdraw_unless_start_of(reading.answer or "")
+        if self._state.closing_reply:  # nothing is asked or run after it
             return
         if reading.thought and not self._shown:
             await self.emit(events.Thought(reading.thought))
@@ -80,4 +80,4 @@ class Speaker:
             await self.emit(events.Progress(reading.progress))
         if reading.problem:
             await self.emit(events.Retry(_PROBLEMS[reading.problem.kind]))
-        await self.announce()
+        await self.next_call()

@@ -2,17 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from react_agent.drivers.config import Config
-from react_agent.drivers.driver import Driver
-from react_agent.drivers.runner import Root, Runner, Wire, prepare
-from react_agent.drivers.sessions import beside
+from react_agent.agent import Agent
+from react_agent.drivers.config import Hosting
 from react_agent.errors import AgentError
 from react_agent.loop.loop import Ask, Execute
-from react_agent.run.history import History
-from react_agent.run.records import Approval, Record, Run
-from react_agent.run.state import State
+from react_agent.run.records import Record, Run
+from react_agent.run.result import result_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,21 +21,12 @@ class Stepped:
     error: AgentError | None = None
 
 
-async def step(config: Config, run: Run, verdict: bool | None, may_call: bool, driver: Driver) -> Stepped:
+async def step(agent: Agent, hosting: Hosting, run: Run, verdict: bool | None, may_call: bool) -> Stepped:
     """Without `may_call` it runs only idempotent tools, and so is safe to repeat."""
-    records, state = run.records.copy(), State(run.records)
-
-    async def keep(record: Record, wire: Wire | None) -> None:
-        records.append(record)
-
-    if state.pending and verdict is not None:
-        records.append(beside(records[-1], Approval(verdict)))
-        state.apply(records[-1])
+    records = run.records.copy()
+    hosting = replace(hosting, gate=_Once(may_call).gate, on_record=records.append)
     try:
-        await prepare(driver, config)
-        loop = config.loop(state, run.question, History(), None)
-        root = Root(driver, config, run.id, state, _Once(may_call).gate)
-        await Runner(root, config, loop, driver.emit, keep).drive(loop.run())
+        await agent.aresume(result_of(run), approve=verdict, hosting=hosting)
     except _Stop as stop:
         if isinstance(stop.before, Execute):
             started = records.pop()  # it has not, after all
