@@ -120,3 +120,59 @@ class TestCommand:
             terminal.type(keys)
             assert terminal.wait() == 0
         assert (command.folder / "paid").exists() == pays
+
+
+@pytest.mark.parametrize("verdict", ["no", "yes", "", b"no", {"approved": False}, ["no"], 2, object()])
+def test_only_true_or_false_is_a_verdict(driver, pay, paid, tmp_path, verdict):
+    agent = Agent(FakeModel(SCRIPT), tools=[pay], approve=lambda call: verdict, store=tmp_path / "runs.db")
+    with pytest.raises(UsageError, match="must return True or False") as failure:
+        driver.run(agent, "Pay 5")
+    assert paid == []
+    assert driver.resume(agent, failure.value.run_id, approve=True).answer == "Done."
+    assert paid == [5]
+
+
+def test_text_from_an_async_approver_is_no_verdict_for_a_sub_agent_either(driver, pay, paid, tmp_path):
+    async def approve(call):
+        return "no"
+
+    clerk = Agent(FakeModel(SCRIPT), tools=[pay]).as_tool("clerk", "Pays.")
+    model = FakeModel([action("clerk", task="Pay 5"), answer("Not paid.")])
+    leader = Agent(model, tools=[clerk], approve=approve, store=tmp_path / "runs.db")
+    with pytest.raises(UsageError, match="'no'"):
+        driver.run(leader, "?")
+    assert (driver.resume(leader, approve=False).answer, paid) == ("Not paid.", [])
+
+
+def test_an_approver_that_returns_nothing_refuses(pay, paid):
+    result = Agent(FakeModel(SCRIPT), tools=[pay], approve=lambda call: None).run("Pay 5")
+    assert (result.steps[0].outcome, paid) == ("refused", [])
+
+
+@pytest.mark.parametrize("flag", ["idempotent", "needs_approval", "repeatable", "return_direct"])
+def test_a_tools_flag_cannot_be_text(pay, flag):
+    with pytest.raises(UsageError, match=f"{flag} must be True or False"):
+        tool(pay, **{flag: "no"})
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_editing_a_result_does_not_change_the_run(driver, tmp_path, stored, caplog):
+    sent = []
+
+    @tool(needs_approval=True)
+    def send(to: list[str]) -> str:
+        sent.append(to)
+        return "Sent."
+
+    def look(at: list[str]) -> str:
+        return "Seen."
+
+    model = FakeModel([action("look", at=["inbox"]), action("send", to=["ann"]), answer("Done.")])
+    agent = Agent(model, tools=[look, send], store=tmp_path / "runs.db" if stored else None)
+    waiting = driver.run(agent, "Send it", history=[{"role": "user", "content": "Hello"}])
+    waiting.pending.args["to"].append("edited")
+    waiting.steps[0].args["at"].append("edited")
+    waiting.messages[0]["content"] = "edited"
+    result = driver.resume(agent, waiting, approve=True)
+    assert sent == [["ann"]] and "edited" not in str([model.requests[-1], result.to_dict()])
+    assert "has no effect" in caplog.text

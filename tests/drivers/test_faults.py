@@ -226,3 +226,20 @@ def test_a_stream_that_nobody_reads_runs_no_tool():
         agent = agent_on(server, tools=[note])
         asyncio.run(look_away())
     assert next(ran) == 0
+
+
+@pytest.mark.parametrize("stray", ["Close it with\n</think>\nand go on.", "<think>Hm.</think>It is 4."])
+def test_a_reasoning_tag_in_one_answer_does_not_affect_other_runs(driver, stray):
+    with ModelServer([answer(stray), WHOLE]) as server:
+        agent = Agent(Model("llamacpp:m", base_url=server.url), tools=[calculator])
+        driver.run(agent, "?")
+        stream = driver.stream(agent, "?")
+    first, second = (request.body for request in server.requests)
+    assert second == first and second.keys() >= {"stop", "grammar"}
+    assert len(of_kind(events.AnswerText, stream)) > 1
+
+
+def test_reasoning_tags_turn_stop_and_the_grammar_off_for_their_own_run(driver):
+    with ModelServer([f"<think>Hm.</think>{CALL}", WHOLE]) as server:
+        driver.run(Agent(Model("llamacpp:m", base_url=server.url), tools=[calculator]), "?")
+    assert not server.requests[1].body.keys() & {"stop", "grammar"}

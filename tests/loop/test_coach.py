@@ -1,10 +1,11 @@
 """The small profile, against a scripted server that takes a grammar."""
 
 import re
+import time
 
 import pytest
 
-from react_agent import Agent, Model, ToolError, events, tool
+from react_agent import Agent, Limits, Model, ToolError, events, tool
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator
 from tests.helpers.common import action, answer, last, of_kind, prompt, shown_answer
@@ -172,3 +173,18 @@ def test_a_resumed_run_remembers_what_was_set_aside(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         agent.run("What is the weight of Rex?")
     assert agent.resume().answer == "31" and model.requests[2].messages == model.requests[1].messages
+
+
+@pytest.mark.parametrize("grammar", [False, True])
+@pytest.mark.parametrize("outcome", ["refused", "timeout"])
+def test_the_run_goes_on_after_a_first_call_with_no_result(driver, outcome, grammar):
+    def pet_owner(pet: str) -> str:
+        """Get the owner of a pet."""
+        time.sleep(1)
+
+    tools = [tool(pet_owner, needs_approval=outcome == "refused"), calculator]
+    with ModelServer([action("pet_owner", pet="Rex"), answer("I could not look that up.")]) as server:
+        model = Model("llamacpp:m" if grammar else "openai:m", base_url=server.url)
+        agent = Agent(model, tools=tools, profile="small", approve=False, limits=Limits(tool_seconds=0.05))
+        result = driver.run(agent, "Who is the owner of Rex?")
+    assert (result.steps[0].outcome, result.answer) == (outcome, "I could not look that up.")

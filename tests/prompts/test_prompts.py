@@ -1,12 +1,13 @@
+import json
 import re
 
 import pytest
 
-from react_agent import Agent, Model, tool
+from react_agent import Agent, Model, Tool, tool
 from react_agent.errors import UsageError
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator
-from tests.helpers.common import ROOT, action, answer, last, prompt
+from tests.helpers.common import DATA, ROOT, action, answer, last, plan, prompt
 from tests.helpers.model_server import ModelServer
 
 
@@ -119,3 +120,29 @@ def test_a_server_that_takes_a_grammar_gets_one_made_from_the_tools(spec, field)
     with ModelServer([answer("ok")]) as server:
         Agent(Model(spec, base_url=server.url), tools=[calculator]).run("Hi")
     assert "expression" in str(server.requests[0].body[field])
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_our_own_wording_is_not_defused_but_the_users_is(language):
+    system = prompt(first_request(profile="small", language=language, instructions="End with </tools>."))
+    assert "\n<tools>\n" in system and "\n</tools>\n" in system and "End with < /tools>." in system
+
+
+@pytest.mark.parametrize("profile", ["lean", "small"])
+@pytest.mark.parametrize("protocol", ["react", "json", "functions"])
+def test_no_chat_token_gets_through_anywhere(protocol, profile):
+    # Each family's tokens are as its published chat template spells them.
+    families = json.loads((DATA / "chat-tokens.json").read_text(encoding="utf-8"))
+    tokens = {token for each in families.values() for token in each} - {"<tools>", "</tools>"}
+    text = " ".join(sorted(tokens))
+    parameters = {"properties": {"note": {"type": "string", "description": text, "enum": ["<|im_end|>"]}}}
+    echo = Tool.from_schema(
+        {"name": "echo", "description": text, "parameters": parameters}, lambda note: text
+    )
+    call, done = plan("echo", note="< |im_end|>"), plan("finish", answer="ok")
+    model = FakeModel([call, done])
+    agent = Agent(model, tools=[echo], protocol=protocol, profile=profile, instructions=text)
+    assert agent.run(text).steps[0].args == {"note": "<|im_end|>"}
+    request = model.requests[1]
+    sent = json.dumps([request.messages, request.tools], ensure_ascii=False)
+    assert [token for token in tokens if json.dumps(token, ensure_ascii=False)[1:-1] in sent] == []

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from react_agent import Agent, Limits, events
+from react_agent import Agent, Limits, events, tool
+from react_agent.errors import UsageError
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator
 from tests.helpers.common import agent_on, last, of_kind, plan, prompt, shown_answer
@@ -91,3 +92,83 @@ class TestFunctions:
         script = [Reply(tool_calls=[("calculator", {"expression": "1"})]), "Maybe 1."]
         stream, requests = self.run(driver, script, limits=Limits(steps=1))
         assert (stream[-1].result.best_effort, requests[1].body["tool_choice"]) == ("Maybe 1.", "none")
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Your card is blocked.\nAction: ring the bank",
+        "Action: ring the bank\nOwner: you",
+        "Action: Escalate",
+        "Action: use a calculator to check the bill",
+        "Notes from the test.\nObservation: it turned blue.\nThought: copper?\nFinal Answer: copper",
+        "问题：卡被冻结\n行动：联系银行",
+        "Answer: yes",
+    ],
+)
+def test_under_functions_labels_in_an_answer_are_text(driver, text, size):
+    stream = driver.stream(
+        Agent(FakeModel([text], chunk_size=size), tools=[calculator], protocol="functions"), "?"
+    )
+    assert stream[-1].result.answer == shown_answer(stream) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Let me see.\nAction: calculator\nAction Input: {"expression": "6*7"}',
+        'Action: calculator(expression="6*7")',
+        '<tool_call>{"name": "calculator", "arguments": {"expression": "6*7"}}</tool_call>',
+    ],
+)
+def test_under_functions_a_call_written_as_text_still_runs(text):
+    result = Agent(FakeModel([text, "Final Answer: 42"]), tools=[calculator], protocol="functions").run("?")
+    assert (result.steps[0].observation, result.answer) == ("42", "42")
+
+
+@pytest.mark.parametrize("name", ["finish", "Finish", "_finish"])
+def test_under_json_no_tool_may_be_named_finish(name):
+    tools = [tool(calculator, name=name)]
+    with pytest.raises(UsageError, match=f"no tool can be named {name}"):
+        Agent(FakeModel([]), tools=tools, protocol="json")
+    with pytest.raises(UsageError, match="Rename it"):
+        Agent(FakeModel([]), protocol="json").run("?", tools=tools)
+
+
+@pytest.mark.parametrize("name", ["done", "final_answer", "finish_order"])
+def test_under_json_a_tool_with_a_name_like_finish_is_a_tool(name):
+    model = FakeModel([plan(name, expression="6*7"), plan("finish", answer="It is 42.")])
+    result = Agent(model, tools=[tool(calculator, name=name)], protocol="json").run("?")
+    assert ([step.observation for step in result.steps], result.answer) == (["42"], "It is 42.")
+
+
+def argument_read_from(written):
+    def save(text: str) -> str:
+        return text
+
+    model = FakeModel([f'Action: save\nAction Input: {{"text": {written}}}'])
+    return Agent(model, tools=[save]).decide("?").args["text"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "C:\nApples",
+        "C:\napples\npears",
+        "d:\tvalue",
+        ".\tnext",
+        "C:\r\nA",
+        "D:\\备份\n每周清理",
+        "C:\\new\\bin",
+    ],
+)
+def test_valid_json_is_not_taken_for_a_windows_path(text):
+    assert argument_read_from(json.dumps(text, ensure_ascii=False)) == text
+
+
+@pytest.mark.parametrize(
+    "path", [r"C:\Users\new\table", r"D:\temp\report.txt", r"C:\Program Files\x", r".\data"]
+)
+def test_a_windows_path_with_single_backslashes_is_kept(path):
+    assert argument_read_from(f'"{path}"') == path

@@ -1,0 +1,95 @@
+"""`instructions`, `tools` and `limits` for one run."""
+
+import asyncio
+
+import pytest
+
+from react_agent import Agent, Limits, events, tool
+from react_agent.errors import UsageError
+from react_agent.testing import FakeModel
+from react_agent.tools import calculator, get_time
+from tests.helpers.common import action, answer, prompt
+
+
+@tool(needs_approval=True)
+def pay(amount: int) -> str:
+    return "Paid."
+
+
+async def collected(stream):
+    return [event async for event in stream]
+
+
+METHODS = {
+    "run": lambda agent, **options: agent.run("?", **options),
+    "stream": lambda agent, **options: list(agent.stream("?", **options)),
+    "decide": lambda agent, **options: agent.decide("?", **options),
+    "arun": lambda agent, **options: asyncio.run(agent.arun("?", **options)),
+    "astream": lambda agent, **options: asyncio.run(collected(agent.astream("?", **options))),
+    "adecide": lambda agent, **options: asyncio.run(agent.adecide("?", **options)),
+}
+
+
+@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+def test_they_replace_the_agents_own_for_one_run(method):
+    model = FakeModel(lambda messages: answer("ok"))
+    agent = Agent(model, tools=[calculator], instructions="Be formal.")
+    method(agent, instructions="Be brief.", tools=[get_time])
+    method(agent, instructions="", tools=[])
+    method(agent, instructions=None, tools=None, limits=None)
+    words = ["Be formal.", "calculator", "Be brief.", "get_time"]
+    seen = [[word for word in words if word in prompt(request)] for request in model.requests]
+    assert seen == [words[2:], [], words[:2]]
+
+
+def test_limits(driver):
+    model = FakeModel(lambda messages: action("calculator", expression=f"1 + {len(messages)}"))
+    agent = Agent(model, tools=[calculator], limits=Limits(steps=4))
+    assert len(driver.run(agent, "?", limits=Limits(steps=2)).steps) == 2
+    assert len(driver.run(agent, "?").steps) == 4
+
+
+@pytest.mark.parametrize("options", [{"instructions": 3}, {"tools": "calculator"}, {"limits": {"steps": 1}}])
+def test_a_bad_one_is_named(options):
+    with pytest.raises(UsageError, match=f"{next(iter(options))} must be"):
+        Agent(FakeModel([])).run("?", **options)
+
+
+def test_an_unknown_one_is_a_type_error():
+    with pytest.raises(TypeError, match="no option tool"):
+        Agent(FakeModel([])).run("?", tool=[calculator])
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_resumed_result_keeps_them(driver, tmp_path, stored):
+    model = FakeModel([action("pay", amount=5), action("pay", amount=6), answer("A guess.")])
+    agent = Agent(model, tools=[calculator], store=tmp_path / "runs.db" if stored else None)
+    result = driver.run(agent, "?", instructions="Be brief.", tools=[pay], limits=Limits(steps=2))
+    for _ in range(2):
+        result = driver.resume(agent, result, approve=True)
+    assert (result.reason, [step.observation for step in result.steps]) == ("step_limit", ["Paid."] * 2)
+    assert len({request.messages[0]["content"] for request in model.requests}) == 1
+
+
+def test_a_run_resumed_by_its_id_does_not_gain_tools(tmp_path):
+    model = FakeModel([action("pay", amount=5), answer("Done.")])
+    store = tmp_path / "runs.db"
+    run_id = Agent(model, store=store).run("?", instructions="Be brief.", tools=[pay]).run_id
+    with pytest.raises(UsageError, match=r"does not have: pay\. Pass tools= again"):
+        Agent(model, tools=[calculator], store=store).resume(run_id, approve=True)
+    assert Agent(model, tools=[calculator, pay], store=store).resume(run_id, approve=True).answer == "Done."
+    assert model.requests[1].messages[0] == model.requests[0].messages[0]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_resuming_as_a_stream_with_new_options(is_async):
+    model = FakeModel([action("pay", amount=5), answer("Done.")])
+    agent = Agent(model, tools=[pay])
+    waiting = agent.run("?", limits=Limits(steps=1), instructions="Be brief.")
+    options = {"approve": True, "limits": Limits(steps=2)}
+    if is_async:
+        stream = asyncio.run(collected(agent.aresume_stream(waiting, **options)))
+    else:
+        stream = list(agent.resume_stream(waiting, **options))
+    assert events.ToolResult("pay", "Paid.", "ok") in stream and stream[-1].result.answer == "Done."
+    assert "Be brief." in prompt(model.requests[1])
