@@ -10,9 +10,10 @@ from typing import Any
 import click
 
 from react_agent import Agent
+from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.environment import load_env_file
 from react_agent.cli.evaluate import score as score_tasks
-from react_agent.cli.options import Options, json_option, model_options
+from react_agent.cli.options import json_option, model_options
 from react_agent.errors import AgentError, ContentFilterError, ContextError, UsageError
 from react_agent.evals.attempts import RIGHT, WRONG, Attempt
 from react_agent.evals.tasks import Task
@@ -87,5 +88,5 @@ def score(
     json_output: bool,
     **given: Any,
 ) -> None:
-    options = Options(tools=["none"], **given).settled()
+    options = AgentOptions(tools=["none"], **given).with_defaults()
     score_tasks(tasks, partial(attempt, options.agent()), options, restart=restart, json_output=json_output)

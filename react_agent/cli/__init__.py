@@ -12,7 +12,8 @@ import click
 
 from react_agent.cli.ask import ask
 from react_agent.cli.environment import load_env_file
-from react_agent.cli.terminal import ExitStatus, say, set_up
+from react_agent.cli.exits import ExitStatus, raise_on_termination
+from react_agent.cli.terminal import escape_unencodable_output, print_note
 from react_agent.errors import AgentError, UsageError
 
 _COMMANDS = {
@@ -62,7 +63,8 @@ def main() -> NoReturn:
     # Starting up makes many objects and little garbage. Looking for it took an eighth of a short run's CPU.
     gc.freeze()
     gc.set_threshold(20_000)
-    set_up()
+    raise_on_termination()
+    escape_unencodable_output()
     sys.exit(_run(_with_command(sys.argv[1:])))
 
 
@@ -73,10 +75,10 @@ def _run(arguments: list[str]) -> int:
         error.show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        say("Stopped.")
+        print_note("Stopped.")
         return ExitStatus.INTERRUPTED
     except AgentError as error:
-        say(f"Error: {error}", "red")
+        print_note(f"Error: {error}", "red")
         return ExitStatus.USAGE if isinstance(error, UsageError) else ExitStatus.SERVICE_ERROR
     finally:
         with contextlib.suppress(BrokenPipeError):

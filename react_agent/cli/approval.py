@@ -2,7 +2,7 @@
 
 import sys
 
-from react_agent.cli.terminal import as_json, say
+from react_agent.cli.terminal import as_json, print_note
 from react_agent.run.result import ToolCall
 
 
@@ -12,6 +12,6 @@ def describe(call: ToolCall) -> str:
 
 
 def ask_user(call: ToolCall) -> bool:
-    say(f"Approval needed: {describe(call)}", "yellow")
+    print_note(f"Approval needed: {describe(call)}", "yellow")
     print("Allow this call? [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes", "是", "好")

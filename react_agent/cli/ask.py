@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
-from react_agent.cli.options import Options, agent_options, json_option, no_store_option
+from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.options import agent_options, json_option, no_store_option
 from react_agent.cli.report import exit_status, follow
-from react_agent.cli.terminal import say, stdout_to_stderr
+from react_agent.cli.terminal import print_note, stdout_to_stderr
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
 from react_agent.run.history import checked_question
@@ -29,13 +30,13 @@ def ask(question: tuple[str, ...], json_output: bool, no_store: bool, **given: A
 
     Piped input is added to the question.
     """
-    options, typed, piped = Options(**given), " ".join(question), _piped()
+    options, typed, piped = AgentOptions(**given), " ".join(question), _piped()
     if not (typed + piped).strip():
         raise UsageError('Give a question, as in: react-agent "What is 37593 * 67?"')
     if typed and piped:  # what is piped is material, in whatever language
         options = replace(options, language=options.language or language_of(typed))
     text = checked_question("\n\n".join(filter(None, [typed, piped])))
-    options = options.settled()
+    options = options.with_defaults()
     with stdout_to_stderr():
         agent = options.agent(None if no_store else Journal(default_path(), options=options.to_record()))
     return exit_status(follow(agent.stream(text), stored=not no_store, json_output=json_output))
@@ -45,7 +46,7 @@ def _piped() -> str:
     if not sys.stdin or sys.stdin.isatty():
         return ""
     hint = threading.Timer(
-        3, say, ["Waiting for piped input to end. If there is none, add </dev/null.", "dim"]
+        3, print_note, ["Waiting for piped input to end. If there is none, add </dev/null.", "dim"]
     )
     hint.daemon = True
     hint.start()

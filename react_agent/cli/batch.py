@@ -9,10 +9,13 @@ from typing import Any
 import click
 
 from react_agent.batch import Batch, Summary
+from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.cluster import cluster_options, refuse_workers_options, take_cluster
+from react_agent.cli.exits import ExitStatus
+from react_agent.cli.log import show_log
 from react_agent.cli.meter import Meter, counts
-from react_agent.cli.options import Options, agent_options, json_option, pace_options
-from react_agent.cli.terminal import ExitStatus, as_json, put, say, show_log, stdout_to_stderr
+from react_agent.cli.options import agent_options, json_option, pace_options
+from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
@@ -63,34 +66,36 @@ def batch(source: Path, output: Path, json_output: bool, **given: Any) -> int:
             if cluster:
                 summary = job.run(cluster)
             else:
-                options = Options(**given).settled()
+                options = AgentOptions(**given).with_defaults()
                 journal = None if no_store else Journal(default_path(), options=options.to_record())
                 summary = job.run(options.agent(journal, attended=False))
     except (AgentError, KeyboardInterrupt) as error:
         if meter.latest and not isinstance(error, UsageError):
             meanwhile = " The workers finish the rows that they have." * bool(cluster)
-            say(f"Stopped at {counts(meter.latest)}.{meanwhile} {again} does what is left.", "yellow")
+            print_note(f"Stopped at {counts(meter.latest)}.{meanwhile} {again} does what is left.", "yellow")
         raise
     closing = f"{counts(summary)}; {summary.tokens:,} tokens; {time.monotonic() - meter.start:,.1f} s."
-    say(f"{closing} Wrote {output}.", "green" if summary.answered == summary.rows else "yellow")
+    print_note(f"{closing} Wrote {output}.", "green" if summary.answered == summary.rows else "yellow")
     _advise(summary, again, None if no_store else f" --temporal {cluster.address}" if cluster else "")
     if json_output:
-        put(as_json(asdict(summary)))
+        print_result(as_json(asdict(summary)))
     return _exit_status(summary)
 
 
 def _advise(summary: Summary, again: str, resume_options: str | None) -> None:
     if summary.earlier:
-        say(f"{summary.earlier:,} had been done earlier, and were not asked again. --restart asks every row.")
+        print_note(
+            f"{summary.earlier:,} had been done earlier, and were not asked again. --restart asks every row."
+        )
     if summary.failed or summary.skipped:
-        say(
+        print_note(
             "The reason column says what went wrong."
             + f" {again} retries failed rows." * bool(summary.failed)
         )
     if summary.needs_approval:
-        say(f"{again}, with --yes, approves every call.")
+        print_note(f"{again}, with --yes, approves every call.")
         if resume_options is not None:
-            say(f"For a single one: react-agent resume RUN_ID --approve{resume_options}")
+            print_note(f"For a single one: react-agent resume RUN_ID --approve{resume_options}")
 
 
 def _exit_status(summary: Summary) -> ExitStatus:

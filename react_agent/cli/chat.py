@@ -7,9 +7,11 @@ from typing import Any
 
 import click
 
-from react_agent.cli.options import Options, agent_options, json_option, no_store_option
+from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.exits import ExitStatus, Terminated
+from react_agent.cli.options import agent_options, json_option, no_store_option
 from react_agent.cli.report import follow
-from react_agent.cli.terminal import ExitStatus, Terminated, can_ask, say, stdout_to_stderr
+from react_agent.cli.terminal import can_ask, print_note, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
 from react_agent.run.history import Message
 from react_agent.run.limits import MAX_HISTORY
@@ -32,17 +34,17 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
 
     Ctrl-C stops the turn; `exit` or Ctrl-D ends the chat.
     """
-    options, past = Options(**given), []
+    options, past = AgentOptions(**given), []
     history: list[Message] = []
     if conversation or latest:
         journal = Journal(default_path())
         if not (past := journal.conversation(conversation)):
             which = f"the id {conversation}" if conversation else "a start in this folder"
             raise UsageError(f"No conversation has {which}. `react-agent runs --json` shows their ids.")
-        options, history = options.over(past[0].options or {}), _history(journal, past)
-        say(f"Continuing after: {past[0].question}", "dim")
+        options, history = options.filled_from(past[0].options or {}), _history(journal, past)
+        print_note(f"Continuing after: {past[0].question}", "dim")
     name = past[0].conversation if past else os.urandom(4).hex()
-    options = options.settled()
+    options = options.with_defaults()
     store = None if no_store else Journal(default_path(), options=options.to_record(), conversation=name)
     with stdout_to_stderr():
         agent = options.agent(store)
@@ -58,14 +60,14 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
         except Terminated:
             raise
         except KeyboardInterrupt:
-            say("\nStopped.", "yellow")
+            print_note("\nStopped.", "yellow")
         except AgentError as error:
-            say(f"Error: {error}", "red")
+            print_note(f"Error: {error}", "red")
             status = 0 if can_ask() else ExitStatus.SERVICE_ERROR  # a script must get to know
         else:
             history = _latest(result.messages)
     if store and spoke:
-        say(f"To continue: react-agent chat {name}", "dim")
+        print_note(f"To continue: react-agent chat {name}", "dim")
     return status
 
 
@@ -100,7 +102,7 @@ def _editor(earlier: list[str]) -> Callable[[], str | None]:
     from prompt_toolkit.history import InMemoryHistory
     from prompt_toolkit.output import create_output
 
-    say("Ctrl-C stops a turn. Type exit to leave.", "dim")
+    print_note("Ctrl-C stops a turn. Type exit to leave.", "dim")
     session: PromptSession[str] = PromptSession(
         history=InMemoryHistory(earlier), output=create_output(sys.stderr)
     )

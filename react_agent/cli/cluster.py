@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from react_agent.cli.options import together
+from react_agent.cli.options import option_group
 from react_agent.errors import UsageError
 
 if TYPE_CHECKING:
     from react_agent.temporal import Cluster
 
-cluster_options = together(
+cluster_options = option_group(
     click.option("--temporal", metavar="ADDRESS", help="A Temporal server, such as localhost:7233."),
     click.option("--namespace", metavar="NAME", help="Temporal's [TEMPORAL_NAMESPACE, or default]."),
     click.option("--task-queue", metavar="NAME", help="One for each kind of agent [react-agent]."),

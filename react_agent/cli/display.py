@@ -6,7 +6,7 @@ from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 from react_agent import events
-from react_agent.cli.terminal import as_json, is_fancy, one_line, printable, say, stdout_to_stderr
+from react_agent.cli.terminal import as_json, is_fancy, one_line, print_note, printable, stdout_to_stderr
 from react_agent.run.result import Result
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Display:
                 self._wait()
             case _ if line := _line(event):
                 self._clear()
-                say(indent + line[0], line[1])
+                print_note(indent + line[0], line[1])
                 # While a tool runs, the terminal is left to it and to the question about approval.
                 if not isinstance(event, events.ToolCall):
                     self._wait()

@@ -10,8 +10,10 @@ from typing import Any, Literal
 import click
 
 from react_agent.agent import Agent
-from react_agent.cli.options import Options, json_option, model_options
-from react_agent.cli.terminal import ExitStatus, as_json, one_line, put
+from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.exits import ExitStatus
+from react_agent.cli.options import json_option, model_options
+from react_agent.cli.terminal import as_json, one_line, print_result
 from react_agent.errors import AgentError, RequestError, ServiceError
 from react_agent.providers.backend import Backend, Chunk, ParameterRefusedError, Request
 from react_agent.providers.model import Model, backend_of
@@ -40,19 +42,19 @@ class Finding:
 @json_option
 def doctor(json_output: bool, **given: Any) -> int:
     """Try a model, and report its quirks."""
-    options = Options(**given).settled()
+    options = AgentOptions(**given).with_defaults()
     model = options.ready_model()
     findings = []
     for finding in _examine(model, options):
         findings.append(finding)
         if not json_output:
-            put(f"{finding.verdict:7}{finding.check:17}{finding.detail}")
+            print_result(f"{finding.verdict:7}{finding.check:17}{finding.detail}")
     if json_output:
-        put(as_json({"model": model.name, "checks": [asdict(finding) for finding in findings]}))
+        print_result(as_json({"model": model.name, "checks": [asdict(finding) for finding in findings]}))
     return ExitStatus.SERVICE_ERROR if any(finding.verdict == "failed" for finding in findings) else 0
 
 
-def _examine(model: Model, options: Options) -> Iterator[Finding]:
+def _examine(model: Model, options: AgentOptions) -> Iterator[Finding]:
     backend = backend_of(model)
     try:
         chunks = _ask(backend, _COUNT)
@@ -100,7 +102,7 @@ def _stop(backend: Backend, unstopped: str) -> Verdict:
     return "ok", "obeyed" + (", though the stop word itself is sent" if word in stopped else "")
 
 
-def _grammar(backend: Backend, options: Options) -> Verdict:
+def _grammar(backend: Backend, options: AgentOptions) -> Verdict:
     if backend.takes_grammar:
         if _obeys_grammar(backend):
             return "ok", "obeyed, so replies always fit the tools' schemas"
@@ -121,7 +123,7 @@ def _obeys_grammar(backend: Backend) -> bool:
     return _text(_ask(backend, "Say hello.", grammar=f'root ::= "{_WORD}"')).strip() == _WORD
 
 
-def _tool_call(model: Model, options: Options) -> Verdict:
+def _tool_call(model: Model, options: AgentOptions) -> Verdict:
     def locker_code(locker: int) -> str:
         """Look up the code of a locker."""
         return "The code is 48213."

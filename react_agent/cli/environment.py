@@ -9,7 +9,7 @@ import re
 import sys
 from pathlib import Path
 
-from react_agent.cli.terminal import say
+from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.providers.model import url_variables
 from react_agent.providers.vendors.table import VENDORS, vendors_with_keys
@@ -43,7 +43,7 @@ def load_env_file() -> None:
         if name in own:
             continue
         if _NEVER.fullmatch(name):
-            say(f"Ignoring {name} in .env. Set it in the environment if you mean it.", "yellow")
+            print_note(f"Ignoring {name} in .env. Set it in the environment if you mean it.", "yellow")
         elif not _ADDRESS.search(name) or _pair_with_key(name, values, own):
             os.environ[name] = value
 
@@ -66,7 +66,7 @@ def _pair_with_key(address: str, values: dict[str, str], own: set[str]) -> bool:
             "sent there. Put both in .env, or both in the environment."
         )
         if not vendor:
-            say(_withheld[address], "yellow")
+            print_note(_withheld[address], "yellow")
         return False
     for name in outside:
         del os.environ[name]
@@ -87,9 +87,11 @@ def _parse(path: Path) -> dict[str, str]:
         # The line itself may hold a key, so only its number is shown.
         number = line.original.line + len(line.original.string) - len(line.original.string.lstrip("\n"))
         if line.error or line.value is None or "\0" in line.value or not _SETTING.fullmatch(line.key or ""):
-            say(f"Ignoring line {number} of .env: it is not NAME=value.", "yellow")
+            print_note(f"Ignoring line {number} of .env: it is not NAME=value.", "yellow")
         elif not all(char.encode(sys.getfilesystemencoding(), "ignore") for char in line.value):
-            say(f"Ignoring line {number} of .env: this locale cannot hold it. Set PYTHONUTF8=1.", "yellow")
+            print_note(
+                f"Ignoring line {number} of .env: this locale cannot hold it. Set PYTHONUTF8=1.", "yellow"
+            )
         elif value := line.value.strip():
             values[str(line.key)] = value
     return values

@@ -10,9 +10,10 @@ from typing import Any
 import click
 
 from react_agent.agent import Agent
-from react_agent.cli.loading import anchored
-from react_agent.cli.options import Options, agent_options, json_option
-from react_agent.cli.terminal import as_json, one_line, put, say, stdout_to_stderr
+from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.loading import with_absolute_path
+from react_agent.cli.options import agent_options, json_option
+from react_agent.cli.terminal import as_json, one_line, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
 from react_agent.evals.attempts import RIGHT, Attempt, attempts, solve
 from react_agent.evals.report import summarise, table
@@ -46,12 +47,14 @@ def evaluate(
     if file and split:
         raise UsageError("--split is for the built-in suite. Leave it out, or leave out the file.")
     tasks = sample(_only(read_tasks(file) if file else suite([split] if split else SPLITS), only), size, seed)
-    named = Options(**given)
-    options = named.settled()
+    named = AgentOptions(**given)
+    options = named.with_defaults()
 
     @cache
     def agent_with(tools: tuple[str, ...]) -> Agent:
-        return (replace(options, tools=[*map(anchored, tools), *named.tools]) if tools else options).agent()
+        return (
+            replace(options, tools=[*map(with_absolute_path, tools), *named.tools]) if tools else options
+        ).agent()
 
     with stdout_to_stderr():
         for task in tasks:  # so that a mistake in any task's tools shows at once
@@ -68,32 +71,36 @@ def evaluate(
 def score(
     tasks: Sequence[Task],
     attempt: Callable[[Task], Attempt],
-    options: Options,
+    options: AgentOptions,
     *,
     restart: bool,
     json_output: bool,
 ) -> None:
     """Attempt the tasks that a stopped evaluation has left, and print the results of all."""
-    fingerprint = hashlib.sha256(ascii((options, tasks)).encode()).hexdigest()[:16]
+    # Progress files that are already on disk were named when the class was called Options.
+    described = ascii((options, tasks)).replace("AgentOptions(", "Options(", 1)
+    fingerprint = hashlib.sha256(described.encode()).hexdigest()[:16]
     progress = home() / "evals" / f"{fingerprint}.jsonl"
     if restart:
         progress.unlink(missing_ok=True)
     elif progress.exists():
-        say("Continuing where this evaluation was stopped. --restart begins again.", "dim")
+        print_note("Continuing where this evaluation was stopped. --restart begins again.", "dim")
     made: list[Attempt] = []
     try:
         with stdout_to_stderr():
             for each in attempts(tasks, attempt, progress):
                 made.append(each)
                 line = f"{len(made)}/{len(tasks)} {each.verdict}: {one_line(each.question, 60)}"
-                say(line, "green" if each.verdict == RIGHT else "yellow")
+                print_note(line, "green" if each.verdict == RIGHT else "yellow")
     except (AgentError, KeyboardInterrupt):
         if made:
-            say("The same command continues from here.", "dim")
+            print_note("The same command continues from here.", "dim")
         raise
     summary = summarise(made)
     heading = {"model": options.to_record()["model"], "protocol": options.protocol or "react"}
-    put(as_json(heading | summary | {"attempts": list(map(asdict, made))}) if json_output else table(summary))
+    print_result(
+        as_json(heading | summary | {"attempts": list(map(asdict, made))}) if json_output else table(summary)
+    )
     progress.unlink(missing_ok=True)
 
 

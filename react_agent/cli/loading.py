@@ -29,7 +29,7 @@ def load_tools(specs: Iterable[str]) -> list[Tool]:
     return list(dict.fromkeys(each for spec in dict.fromkeys(specs) for each in _load(spec)))
 
 
-def anchored(spec: str) -> str:
+def with_absolute_path(spec: str) -> str:
     """The spec in a form that means the same from any folder."""
     source, name = _split(spec.strip())
     if not source.endswith(".py"):

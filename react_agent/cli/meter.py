@@ -5,7 +5,7 @@ import time
 from typing import TYPE_CHECKING, Self
 
 from react_agent.batch import Summary
-from react_agent.cli.terminal import is_fancy, say
+from react_agent.cli.terminal import is_fancy, print_note
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -48,7 +48,7 @@ class Meter:
             self._bar.update(self._bar.task_ids[0], completed=summary.done, description=counts(summary))
         elif time.monotonic() - self._said >= _LINE_SECONDS:
             self._said = time.monotonic()
-            say(counts(summary))
+            print_note(counts(summary))
 
 
 def _bar(summary: Summary) -> "Progress":

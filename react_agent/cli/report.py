@@ -4,7 +4,8 @@ from collections.abc import Generator
 
 from react_agent.cli.approval import describe
 from react_agent.cli.display import Display
-from react_agent.cli.terminal import ExitStatus, as_json, put, say
+from react_agent.cli.exits import ExitStatus
+from react_agent.cli.terminal import as_json, print_note, print_result
 from react_agent.errors import AgentError
 from react_agent.events import Event
 from react_agent.run.records import Reason
@@ -27,29 +28,29 @@ def follow(stream: Generator[Event, None, Result], *, stored: bool, json_output:
         result = display.follow(stream)
     except (AgentError, KeyboardInterrupt) as error:
         if stored and display.run_id:
-            say(f"To carry on later: react-agent resume {display.run_id}", "dim")
+            print_note(f"To carry on later: react-agent resume {display.run_id}", "dim")
         if json_output and isinstance(error, AgentError):
-            put(
+            print_result(
                 as_json(
                     {"status": Status.FAILED, "answer": None, "error": str(error), "run_id": error.run_id}
                 )
             )
         raise
     if result.reason:
-        say(f"Gave up ({result.reason}): {_REASONS[result.reason]}.", "red")
+        print_note(f"Gave up ({result.reason}): {_REASONS[result.reason]}.", "red")
     if result.best_effort:
-        say(f"The model's best guess, which is not an answer: {result.best_effort}", "yellow")
+        print_note(f"The model's best guess, which is not an answer: {result.best_effort}", "yellow")
     if result.pending:
         again = (
             f"react-agent resume {result.run_id} --approve (or --refuse)"
             if stored
             else "run again with --yes"
         )
-        say(f"Needs approval: {describe(result.pending)}\nTo go on: {again}", "yellow")
+        print_note(f"Needs approval: {describe(result.pending)}\nTo go on: {again}", "yellow")
     if json_output:
-        put(as_json(result.to_dict()))
+        print_result(as_json(result.to_dict()))
     elif result.answer is not None:
-        put(result.answer)
+        print_result(result.answer)
     return result
 
 

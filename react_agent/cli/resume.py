@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.cluster import cluster_options, refuse_workers_options, take_cluster
 from react_agent.cli.environment import load_env_file
-from react_agent.cli.options import Options, agent_options, json_option
+from react_agent.cli.exits import ExitStatus
+from react_agent.cli.log import show_log
+from react_agent.cli.options import agent_options, json_option
 from react_agent.cli.report import exit_status, follow
-from react_agent.cli.terminal import ExitStatus, as_json, put, say, show_log, stdout_to_stderr
+from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
 from react_agent.errors import UsageError
 from react_agent.run.result import Status
 from react_agent.store.database import default_path
@@ -37,7 +40,7 @@ def resume(run_id: str | None, approve: bool | None, json_output: bool, **given:
         return _resume_on(cluster, run_id, approve, json_output)
     journal = Journal(default_path())
     run = journal.latest_unfinished(here=True) if run_id is None else journal.find(run_id)
-    options = Options(**given)
+    options = AgentOptions(**given)
     if not (options.model or "model" in (run.options or {})):
         raise UsageError(
             f"Run {run.id} was started from Python. Resume it there, or give its -m and -t here."
@@ -47,7 +50,7 @@ def resume(run_id: str | None, approve: bool | None, json_output: bool, **given:
             os.chdir(run.folder)
             load_env_file()
     with stdout_to_stderr():
-        agent = options.over(run.options or {}).settled().agent(journal)
+        agent = options.filled_from(run.options or {}).with_defaults().agent(journal)
     stream = agent.resume_stream(run.id, approve=approve)
     return exit_status(follow(stream, stored=True, json_output=json_output))
 
@@ -61,13 +64,13 @@ def _resume_on(cluster: "Cluster", run_id: str | None, approve: bool | None, jso
     show_log()
     outcome = BackgroundTask(Submitter(cluster, approve).resume(run_id)).result()
     if json_output:
-        put(as_json(outcome.cells(run_id)))
+        print_result(as_json(outcome.cells(run_id)))
     if outcome.status == Status.FAILED:
         raise outcome.exception()
     if outcome.status == Status.NEEDS_APPROVAL:
-        say(f"Needs approval: {outcome.reason}\nTo go on, add --approve or --refuse.", "yellow")
+        print_note(f"Needs approval: {outcome.reason}\nTo go on, add --approve or --refuse.", "yellow")
     elif outcome.answer is None:
-        say(f"Gave up ({outcome.reason}).", "red")
+        print_note(f"Gave up ({outcome.reason}).", "red")
     elif not json_output:
-        put(outcome.answer)
+        print_result(outcome.answer)
     return ExitStatus[Status(outcome.status).name]

@@ -8,7 +8,7 @@ import click
 
 from react_agent.cli.approval import describe
 from react_agent.cli.options import json_option
-from react_agent.cli.terminal import as_json, one_line, put, say
+from react_agent.cli.terminal import as_json, one_line, print_note, print_result
 from react_agent.run.result import result_of
 from react_agent.store.codec import to_data
 from react_agent.store.database import default_path
@@ -39,13 +39,13 @@ def list_runs(limit: int, json_output: bool) -> None:
     journal = Journal(default_path())
     found = journal.recent(limit)
     if json_output:
-        return put(as_json([_heading(run) for run in found]))
+        return print_result(as_json([_heading(run) for run in found]))
     for run in found:
-        put(
+        print_result(
             f"{run.id}  {_started(run):%Y-%m-%d %H:%M}  {journal.status(run):14}  "
             + one_line(run.question, 60)
         )
-    return say(f"{'From' if found else 'There are no runs in'} {journal.path}", "dim")
+    return print_note(f"{'From' if found else 'There are no runs in'} {journal.path}", "dim")
 
 
 @runs.command()
@@ -57,9 +57,9 @@ def show(run_id: str, raw: bool, json_output: bool) -> None:
     journal = Journal(default_path())
     summary = journal.find(run_id)
     if json_output:
-        put(as_json(_export(journal, summary), indent=2))
+        print_result(as_json(_export(journal, summary), indent=2))
     else:
-        put("\n".join(_wire_lines(journal, summary) if raw else _story_lines(journal, summary)))
+        print_result("\n".join(_wire_lines(journal, summary) if raw else _story_lines(journal, summary)))
 
 
 @runs.command()
@@ -69,7 +69,7 @@ def export(run_ids: tuple[str, ...], json_output: bool) -> None:
     """Print runs in full, as a JSON object a line. With no id, all of them."""
     journal = Journal(default_path())
     for summary in [journal.find(run_id) for run_id in run_ids] or reversed(journal.recent(None)):
-        put(as_json(_export(journal, summary)))
+        print_result(as_json(_export(journal, summary)))
 
 
 @runs.command()
@@ -79,7 +79,7 @@ def delete(run_ids: tuple[str, ...]) -> None:
     journal = Journal(default_path())
     for summary in [journal.find(run_id) for run_id in run_ids]:
         journal.delete(summary.id)
-        say(f"Deleted {summary.id}.")
+        print_note(f"Deleted {summary.id}.")
 
 
 def _started(run: ListedRun) -> datetime:

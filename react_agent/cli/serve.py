@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from react_agent.cli.options import Options, agent_settings, grace_option, no_store_option
-from react_agent.cli.terminal import say
+from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.options import agent_settings, grace_option, no_store_option
+from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
@@ -64,7 +65,7 @@ def serve(
     Rules(token, hosts, origins)  # a mistake here should show before a model is loaded
     listed = _listed(models, shared_address=bool(given["base_url"]))
     with process.listen(host, port, has_token=bool(token)) as listener:
-        options = Options(model=listed[0][1] if listed else None, **given).settled()
+        options = AgentOptions(model=listed[0][1] if listed else None, **given).with_defaults()
         journal = None if no_store else Journal(default_path(), options=options.to_record())
         agent = options.agent(journal, attended=False)
         loaded = {options.model: agent.model}
@@ -82,7 +83,7 @@ def serve(
             **{name: value for name, value in limits.items() if value},
         )
         url = process.url_of(listener)
-        say(f"Serving on {url} (OpenAI base URL: {url}/v1)")
+        print_note(f"Serving on {url} (OpenAI base URL: {url}/v1)")
         process.run(app, listener, grace)
 
 

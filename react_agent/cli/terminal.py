@@ -6,10 +6,8 @@ import io
 import json
 import os
 import re
-import signal
 import sys
 from collections.abc import Iterator
-from enum import IntEnum
 from typing import Any, TextIO
 
 import click
@@ -17,26 +15,7 @@ import click
 from react_agent.errors import UsageError
 
 
-class ExitStatus(IntEnum):
-    ANSWERED = 0
-    SERVICE_ERROR = 1
-    USAGE = 2
-    GAVE_UP = 3
-    NEEDS_APPROVAL = 4
-    INTERRUPTED = 130
-
-
-class Terminated(KeyboardInterrupt):
-    """The process was told to end. Like Ctrl-C, this ends child processes and leaves the run resumable."""
-
-
-def set_up() -> None:
-    def terminate(*_: object) -> None:
-        raise Terminated
-
-    for name in ("SIGTERM", "SIGHUP"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, terminate)
+def escape_unencodable_output() -> None:
     codecs.register_error("as_json", _escape)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -76,7 +55,7 @@ def can_ask() -> bool:
     return os.isatty(0) and os.isatty(2)
 
 
-def say(text: str, colour: str | None = None) -> None:
+def print_note(text: str, colour: str | None = None) -> None:
     """Write a line of commentary, to stderr."""
     text = printable(text)
     if colour and is_fancy(sys.stderr):
@@ -85,25 +64,7 @@ def say(text: str, colour: str | None = None) -> None:
         print(text, file=sys.stderr, flush=True)
 
 
-def show_log() -> None:
-    """Say the library's notices, and Temporal's warnings without their tracebacks."""
-    import logging
-
-    class Handler(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            cause = f": {record.exc_info[1]!r}" if record.exc_info else ""
-            say(
-                one_line(record.getMessage() + cause, 600),
-                "yellow" if record.levelno > logging.INFO else None,
-            )
-
-    logging.getLogger("react_agent").setLevel(logging.INFO)
-    for name in ("react_agent", "temporalio"):
-        logging.getLogger(name).addHandler(Handler())
-        logging.getLogger(name).propagate = False
-
-
-def put(text: str) -> None:
+def print_result(text: str) -> None:
     """Write a result, to stdout. The escapes that `printable` makes are valid in JSON too."""
     try:
         print(printable(text), flush=True)

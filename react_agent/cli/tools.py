@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
+from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.loading import default_tools, load_tools
-from react_agent.cli.options import Options, agent_options, json_option
-from react_agent.cli.terminal import as_json, one_line, put, say, stdout_to_stderr
+from react_agent.cli.options import agent_options, json_option
+from react_agent.cli.terminal import as_json, one_line, print_note, print_result, stdout_to_stderr
 from react_agent.toolkit.signature import signature
 from react_agent.toolkit.tool import schema_in
 from react_agent.toolkit.toolbox import Toolbox
@@ -18,16 +19,18 @@ from react_agent.tools.catalogue import BUILT_IN
 @json_option
 def tools(json_output: bool, **given: Any) -> None:
     """List the built-in tools, or those that the options name. --json gives their schemas."""
-    options = Options(**given)
+    options = AgentOptions(**given)
     with stdout_to_stderr():
         named = options.tools or (default_tools() if options.mcp else None)
         found = Toolbox(options.with_mcp(load_tools(named or BUILT_IN)))
     schemas = [schema_in(each, options.language or "en") for each in found]
     if json_output:
-        return put(as_json(schemas, indent=2))
+        return print_result(as_json(schemas, indent=2))
     for each, schema in zip(found, schemas, strict=True):
         note = "  [may need approval]" if each.needs_approval else ""
-        put(f"{signature(each.name, schema['parameters'])}{note}\n    {one_line(schema['description'])}")
+        print_result(
+            f"{signature(each.name, schema['parameters'])}{note}\n    {one_line(schema['description'])}"
+        )
     if not named:
-        say(f"\nWith no -t, the model gets: {', '.join(default_tools())}.", "dim")
+        print_note(f"\nWith no -t, the model gets: {', '.join(default_tools())}.", "dim")
     return None

@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.cluster import cluster_options, take_cluster
-from react_agent.cli.options import Options, agent_options, grace_option, pace_options
-from react_agent.cli.terminal import Terminated, show_log
+from react_agent.cli.exits import Terminated
+from react_agent.cli.log import show_log
+from react_agent.cli.options import agent_options, grace_option, pace_options
 from react_agent.errors import UsageError
 from react_agent.support.resources import allow_many_files
 
@@ -26,7 +28,7 @@ def worker(concurrency: int, rpm: float | None, tpm: float | None, grace: float,
     from react_agent.temporal import Worker
 
     show_log()
-    agent = Options(**given).settled().agent(attended=False)
+    agent = AgentOptions(**given).with_defaults().agent(attended=False)
     allow_many_files()
     with contextlib.suppress(Terminated):  # how a supervisor stops it, which is no failure
         Worker(agent, cluster, concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace).run()

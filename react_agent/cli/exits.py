@@ -1,0 +1,26 @@
+"""The command ends with one of these statuses, or on a signal."""
+
+import signal
+from enum import IntEnum
+
+
+class ExitStatus(IntEnum):
+    ANSWERED = 0
+    SERVICE_ERROR = 1
+    USAGE = 2
+    GAVE_UP = 3
+    NEEDS_APPROVAL = 4
+    INTERRUPTED = 130
+
+
+class Terminated(KeyboardInterrupt):
+    """The process was told to end. Like Ctrl-C, this ends child processes and leaves the run resumable."""
+
+
+def raise_on_termination() -> None:
+    def terminate(*_: object) -> None:
+        raise Terminated
+
+    for name in ("SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, terminate)
