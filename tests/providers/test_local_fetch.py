@@ -24,12 +24,12 @@ import ml_dtypes
 import numpy as np
 import safetensors.numpy
 
-from react_agent.providers.local import hub as hub_module
 from react_agent.providers.local.engine import Engine
 from react_agent.providers.local.locate import DEFAULT, FALLBACK, locate
 from tests.helpers.tiny_model import CHATML
 
 MODEL = b"GGUF" + bytes(range(256)) * 400
+COMMIT = "c0" * 20
 PREPARE = """
 import sys
 from react_agent.providers.local.locate import locate
@@ -46,7 +46,8 @@ class Handler(BaseHTTPRequestHandler):
         if (files := hub.repositories.get(f"{org}/{name}")) is None:
             self.send_error(404)
         elif not rest:
-            self.send_json({"sha": "abc", "siblings": [self.sibling(*file) for file in files.items()]})
+            siblings = [self.sibling(*file) for file in files.items()]
+            self.send_json({"id": f"{org}/{name}", "sha": COMMIT, "siblings": siblings})
         elif rest == ["repo", "files"]:
             listed = [{"Path": path, "Size": len(data), "Type": "blob"} for path, data in files.items()]
             self.send_json({"Data": {"Files": [*listed, {"Path": "docs", "Size": 0, "Type": "tree"}]}})
@@ -56,7 +57,8 @@ class Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def sibling(self, path, data):
-        details = {"size": len(data), "lfs": {"sha256": hashlib.sha256(data).hexdigest()}}
+        lfs = {"sha256": hashlib.sha256(data).hexdigest(), "size": len(data), "pointerSize": 130}
+        details = {"size": len(data), "lfs": lfs}
         return {"rfilename": path, **(details if self.server.lists_details else {})}
 
     def send_json(self, value):
@@ -67,7 +69,9 @@ class Handler(BaseHTTPRequestHandler):
     def send_file(self, data):
         hub = self.server
         start = int(self.headers.get("range", "bytes=0-")[6:-1]) if hub.takes_ranges else 0
-        self.send_response(206 if start else 200)
+        self.send_response(hub.file_status or (206 if start else 200))
+        self.send_header("x-repo-commit", COMMIT)
+        self.send_header("etag", hashlib.sha256(data).hexdigest())
         self.send_header("content-length", str(len(data) - start))
         self.end_headers()
         if self.command == "GET":
@@ -84,6 +88,7 @@ def hub(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.repositories, server.requests = {"org/repo": {"m-Q4_0.gguf": MODEL}}, []
         server.lists_details = server.takes_ranges = True
+        server.file_status = None
         server.damage = lambda data: data
         server.sent, server.may_close = threading.Event(), threading.Event()
         server.may_close.set()
@@ -94,7 +99,6 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
         monkeypatch.setenv("HF_TOKEN", "hf_for_tests")
         monkeypatch.delenv("REACT_AGENT_HUB", raising=False)
-        monkeypatch.setattr(hub_module, "_PAUSES", (0,))
         monkeypatch.chdir(tmp_path)
         yield server
         server.may_close.set()
@@ -235,7 +239,8 @@ def test_the_fallback_is_remembered_until_the_default_is_fetched_by_name(hub, ca
 
 
 @pytest.mark.parametrize("takes_ranges", [True, False])
-def test_a_broken_download_is_no_model_and_carries_on_later(hub, takes_ranges):
+def test_a_broken_modelscope_download_is_no_model_and_carries_on_later(hub, monkeypatch, takes_ranges):
+    monkeypatch.setenv("REACT_AGENT_HUB", "modelscope")
     hub.takes_ranges, hub.damage = takes_ranges, lambda data: data[:5000]
     with pytest.raises(UnavailableError):
         find("org/repo")
@@ -243,6 +248,63 @@ def test_a_broken_download_is_no_model_and_carries_on_later(hub, takes_ranges):
     hub.damage = lambda data: data
     assert find("org/repo").read_bytes() == MODEL
     assert downloads(hub, ".gguf")[-1]["range"] == "bytes=5000-"
+
+
+def test_a_dropped_connection_is_carried_on(hub):
+    model = MODEL * 120  # the library keeps what it has read in blocks of 10 MiB
+    hub.repositories["org/repo"] = {"m.gguf": model}
+    hub.damage = lambda data: data[:-100] if len(downloads(hub, ".gguf")) == 1 else data
+    assert find("org/repo").read_bytes() == model
+    assert downloads(hub, ".gguf")[-1]["range"] == f"bytes={10 << 20}-"
+
+
+def test_the_finished_parts_of_a_split_model_are_kept(hub, capsys):
+    hub.repositories["org/repo"] = {f"m-0000{n}-of-00002.gguf": MODEL + bytes([n]) for n in (1, 2)}
+    hub.damage = lambda data: data[:-1] + b"\1"
+    with pytest.raises(UnavailableError):
+        find("org/repo")
+    hub.damage = lambda data: data
+    assert find("org/repo").name == "m-00001-of-00002.gguf"
+    assert len(downloads(hub, "00001-of-00002.gguf")) == 1
+    assert "102 kB left of 205 kB" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_file_that_is_listed_but_refused_names_the_token(hub, status):
+    hub.file_status = status
+    with pytest.raises(RequestError, match=rf"HTTP {status}.*HF_TOKEN"):
+        find("org/repo")
+
+
+def test_offline_means_no_request(hub):
+    with start("org/repo", env=os.environ | {"HF_HUB_OFFLINE": "1"}) as process:
+        assert "HF_HUB_OFFLINE forbids" in process.communicate()[1]
+    assert not hub.requests
+
+
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("org/repo", "org--repo/m-Q4_0.gguf"),
+        ("org/repo:Q8_0", "org--repo/8/m.Q8_0.gguf"),
+        ("", "Qwen--Qwen2.5-1.5B-Instruct-GGUF/qwen2.5-1.5b-instruct-q4_k_m.gguf"),
+        ("", "HuggingFaceTB--SmolLM2-1.7B-Instruct/SmolLM2-1.7B-Instruct-Q4_0.gguf"),
+    ],
+)
+def test_a_model_that_the_first_release_stored_needs_no_network(hub, tmp_path, name, file):
+    path = tmp_path / "home" / "models" / file
+    path.parent.mkdir(parents=True)
+    path.write_bytes(MODEL)
+    (tmp_path / "home" / "models" / "use-fallback").touch()
+    assert find(name) == path
+    assert not hub.requests
+
+
+def test_a_download_that_was_never_checked_is_no_model(hub, tmp_path):
+    unchecked = tmp_path / "home" / "models" / "org--repo" / ".download"
+    unchecked.mkdir(parents=True)
+    (unchecked / "m-Q4_0.gguf").write_bytes(b"GGUF, damaged")
+    assert find("org/repo").read_bytes() == MODEL
 
 
 def test_a_damaged_download_is_deleted(hub):
@@ -263,7 +325,7 @@ def test_a_killed_download_leaves_no_model_lock_or_litter(hub):
     hub.may_close.set()
     hub.repositories["org/repo"] = {"m-Q4_0.gguf": b"GGUF, a newer version"}
     assert find("org/repo").read_bytes() == b"GGUF, a newer version"
-    assert stored("*.part") == []
+    assert stored("*.incomplete") == stored(".download") == []
 
 
 def test_two_processes_download_and_convert_once(hub):
@@ -288,13 +350,14 @@ def test_a_full_disk_is_reported_before_the_download(hub, monkeypatch):
 )
 def test_a_terminal_is_asked_first(hub, typed, flags, agreed):
     ours, theirs = os.openpty()
+    pytest.importorskip("termios").tcsetwinsize(theirs, (24, 100))
     os.write(ours, typed)
     with start("org/repo", *flags, stdin=theirs, stderr=theirs) as process:
         os.close(theirs)
         screen = "".join(read_until_closed(ours))
     assert ("Download the model org/repo (102 kB)? [Y/n]" in screen) == (not flags)
     assert (process.returncode == 0) == bool(downloads(hub, ".gguf")) == agreed
-    assert ("102.4/102.4 kB" if agreed else "UsageError: org/repo was not downloaded") in screen
+    assert ("102k/102k" if agreed else "UsageError: org/repo was not downloaded") in screen
 
 
 def read_until_closed(terminal):

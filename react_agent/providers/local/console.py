@@ -32,23 +32,13 @@ def agrees(question: str) -> bool:
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
     """Show a bar on a terminal. Yields a function that takes the bytes done so far."""
-    if not _is_terminal(sys.stderr):
-        yield lambda done: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+    from huggingface_hub.utils import tqdm
 
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        DownloadColumn(),
-        TimeRemainingColumn(),
-    )
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task(printable(label), total=total)
-        yield lambda done: bar.update(task, completed=done)
+    hidden = not _is_terminal(sys.stderr)
+    with tqdm(desc=printable(label), total=total, unit="B", unit_scale=True, disable=hidden) as bar:
+        yield lambda done: bar.update(done - bar.n)
 
 
 def _is_terminal(stream: TextIO | None) -> bool:

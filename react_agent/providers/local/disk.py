@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from react_agent.errors import UsageError
 from react_agent.providers.local.console import notice, readable
 
-PARTIAL = ".part"
+PARTIAL = ".part"  # the suffix of a file that is being converted
+UNFINISHED = ".download"  # the folder that holds a download until it has been checked
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 from react_agent.errors import ServiceError, UsageError
 from react_agent.providers.local.choose import choose, family, models, parts
 from react_agent.providers.local.console import notice
-from react_agent.providers.local.disk import locked
+from react_agent.providers.local.disk import UNFINISHED, locked
 from react_agent.support.home import home
 
 DEFAULT = "Qwen/Qwen2.5-1.5B-Instruct-GGUF"
@@ -21,7 +21,7 @@ _REPOSITORY = re.compile(
 
 
 def locate(name: str, *, ask: bool) -> Path:
-    """`ask` says whether someone at a terminal must agree to a download."""
+    """The GGUF file for a model's name. `ask` says whether someone at a terminal must agree to a download."""
     try:
         return _checked(_find(name, ask=ask) if name else _default(ask=ask))
     except OSError as error:
@@ -49,6 +49,7 @@ def _find(name: str, *, ask: bool) -> Path:
 
 
 def _default(*, ask: bool) -> Path:
+    """The default model, or the fallback if the hub refuses the default now or did so before."""
     if path := _stored(DEFAULT):
         return path
     fell_back = home() / "models" / "use-fallback"
@@ -73,7 +74,8 @@ def _folder_for(repository: str) -> Path:
 
 def _stored(repository: str, wanted: str = "") -> Path | None:
     folder = _folder_for(repository)
-    chosen = choose(models(path.relative_to(folder).as_posix() for path in folder.rglob("*")), wanted)
+    names = [path.relative_to(folder).as_posix() for path in folder.rglob("*")]
+    chosen = choose(models(name for name in names if not name.startswith(f"{UNFINISHED}/")), wanted)
     return folder / chosen if chosen else None
 
 
@@ -101,7 +103,7 @@ def _in_folder(folder: Path) -> Path:
 
 
 def _converted(source: Path, names: list[str]) -> Path:
-    """The copy is kept under the data folder, and made again when the source changes."""
+    """A GGUF copy of a folder's model, kept in the data folder and made again when the source changes."""
     stats = {name: (source / name).stat() for name in sorted(names)}
     version = _digest([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()])
     target = home() / "models" / f"{source.name}-{_digest(str(source))}" / f"{version}-Q4_0.gguf"
