@@ -1,29 +1,13 @@
-"""The built-in tools, and `mcp_tools` for those of an MCP server. Each is loaded at first use."""
+"""The built-in tools, and `mcp_tools` for those of an MCP server. Heavy packages load at first use."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from react_agent.tools.arithmetic import calculator
-    from react_agent.tools.asking import math_solver, translate
-    from react_agent.tools.clock import get_time
-    from react_agent.tools.command import shell
-    from react_agent.tools.mcp import mcp_tools
-    from react_agent.tools.memory import recall, remember
-    from react_agent.tools.web import get_current_temperature, search, search_wikipedia, weather
-    from react_agent.tools.workspace import append_to_file, list_files, read_file, write_to_file
-else:
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        if name == "mcp_tools":
-            from react_agent.tools.mcp import mcp_tools
-
-            return mcp_tools
-        from react_agent.tools.catalogue import built_in
-
-        return built_in(name)
-
+from react_agent.tools.arithmetic import calculator
+from react_agent.tools.asking import math_solver, translate
+from react_agent.tools.clock import get_time
+from react_agent.tools.command import shell
+from react_agent.tools.mcp import mcp_tools
+from react_agent.tools.memory import recall, remember
+from react_agent.tools.web import get_current_temperature, search, search_wikipedia, weather
+from react_agent.tools.workspace import append_to_file, list_files, read_file, write_to_file
 
 __all__ = [
     "append_to_file",

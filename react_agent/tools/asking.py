@@ -7,8 +7,6 @@ from react_agent.toolkit.context import ToolContext
 from react_agent.tools.arithmetic import calculator
 from react_agent.tools.builtin import builtin
 
-__all__ = ["math_solver", "translate"]
-
 _NEXT_PROBLEM = r"(?im)\n\W{0,4}(?:problem|question|问题|题目)[* ]*[:：]"
 # The places where an expression may stand, the surest first.
 _PLACES = (
@@ -57,7 +55,7 @@ def math_solver(problem: str, *, context: ToolContext) -> str:
     """
     reply = context.ask(context._render("math_solver", problem=problem))
     expressions = _expressions(reply)
-    if len(expressions) != 1:  # of several, any one may be only a step on the way
+    if len(expressions) != 1:  # If there are several, any one may be only a step on the way.
         raise ToolError(
             "The problem did not become one arithmetic expression. "
             "State it again with all its numbers, and ask for one quantity."
@@ -69,7 +67,7 @@ def math_solver(problem: str, *, context: ToolContext) -> str:
 
 
 def _expressions(reply: str) -> list[str]:
-    reply = re.split(_NEXT_PROBLEM, reply.strip())[0]  # a model may carry on the list of examples
+    reply = re.split(_NEXT_PROBLEM, reply.strip())[0]  # A model may go on to invent another problem.
     for pattern, plain in _LATEX:
         reply = re.sub(pattern, plain, reply)
     for place in _PLACES:
@@ -80,7 +78,7 @@ def _expressions(reply: str) -> list[str]:
 
 
 def _expression(line: str) -> str | None:
-    """A line's arithmetic, less any value that the model claims for it. A bare number is such a claim."""
+    """A line's arithmetic without the value that the model claims for it, or None if it has none."""
     line = re.split("#|->|→", line)[0]
     while (rest := re.sub(_LEAD_IN, "", line.strip("`* \t"), count=1)) != line:
         line = rest

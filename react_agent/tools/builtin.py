@@ -16,5 +16,5 @@ def builtin(
     aliases: tuple[str, ...] = (),
     **options: Unpack[ToolOptions],
 ) -> Callable[[Callable[P, R]], Tool[P, R]]:
-    """`@tool`, plus ChineseWording descriptions and other names. The schema waits for its first use."""
+    """`@tool`, with Chinese descriptions and other names. The schema is built at its first use."""
     return lambda function: define(function, ChineseWording(zh, zh_arguments or {}, aliases), **options)

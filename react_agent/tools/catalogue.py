@@ -1,26 +1,18 @@
-"""Finding a built-in tool without loading the others."""
-
-import importlib
+"""The built-in tools by name."""
 
 from react_agent.toolkit.tool import Tool, aliases_of
+from react_agent.tools import arithmetic, asking, clock, command, memory, web, workspace
 
-_MODULES = {
-    "arithmetic": ("calculator",),
-    "clock": ("get_time",),
-    "web": ("weather", "get_current_temperature", "search", "search_wikipedia"),
-    "asking": ("translate", "math_solver"),
-    "workspace": ("read_file", "write_to_file", "append_to_file", "list_files"),
-    "command": ("shell",),
-    "memory": ("remember", "recall"),
-}
-BUILT_IN = {name: module for module, names in _MODULES.items() for name in names}
+_TOOLS: list[Tool] = [
+    *(arithmetic.calculator, clock.get_time),
+    *(web.weather, web.get_current_temperature, web.search, web.search_wikipedia),
+    *(asking.translate, asking.math_solver),
+    *(workspace.read_file, workspace.write_to_file, workspace.append_to_file, workspace.list_files),
+    *(command.shell, memory.remember, memory.recall),
+]
+BUILT_IN = [tool.name for tool in _TOOLS]
 
 
 def built_in(name: str) -> Tool | None:
     """The tool of that name, or of that Chinese alias."""
-    if name in BUILT_IN:
-        found: Tool = getattr(importlib.import_module(f"react_agent.tools.{BUILT_IN[name]}"), name)
-        return found
-    if name.isascii():
-        return None
-    return next((tool for tool in map(built_in, BUILT_IN) if tool and name in aliases_of(tool)), None)
+    return next((tool for tool in _TOOLS if name == tool.name or name in aliases_of(tool)), None)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from react_agent.tools.builtin import builtin
 
-# Not strftime's, which follow the process's locale.
+# strftime's names would follow the process's locale.
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 

@@ -1,17 +1,13 @@
 """The `remember` and `recall` tools."""
 
 import time
-from typing import TYPE_CHECKING
 
 from react_agent.errors import ToolError
+from react_agent.store.database import default_path
+from react_agent.store.memory import Memories
 from react_agent.support.text import estimate_tokens, well_formed
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-
-if TYPE_CHECKING:
-    from react_agent.store.memory import Memories
-
-__all__ = ["recall", "remember"]
 
 _LONGEST = 2000  # characters
 _MOST_RECALLED = 10
@@ -27,7 +23,7 @@ def remember(text: str, *, context: ToolContext) -> str:
     text = well_formed(text).strip()
     if not 0 < len(text) <= _LONGEST:
         raise ToolError(f"Give one fact of 1 to {_LONGEST} characters.")
-    _memories(context).add(text)
+    Memories(context._store or default_path()).add(text)
     return "Remembered."
 
 
@@ -39,16 +35,9 @@ def recall(query: str = "", *, context: ToolContext) -> str:
         query: Keywords.
     """
     lines: list[str] = []
-    for memory in _memories(context).search(query[:_LONGEST])[:_MOST_RECALLED]:
+    for memory in Memories(context._store or default_path()).search(query[:_LONGEST])[:_MOST_RECALLED]:
         line = f"- {memory.text} (saved {time.strftime('%Y-%m-%d', time.localtime(memory.saved))})"
         if lines and estimate_tokens("\n".join([*lines, line])) > context._room:
             break
         lines.append(line)
     return "\n".join(lines) or "No memory matches. Try other words, or no query for the latest."
-
-
-def _memories(context: ToolContext) -> "Memories":
-    from react_agent.store.database import default_path
-    from react_agent.store.memory import Memories
-
-    return Memories(context._store or default_path())

@@ -54,7 +54,7 @@ def awkward():
 
     @server.tool()
     def refuse() -> types.CallToolResult:
-        text = f"The key {os.environ.get('LOCKER_KEY')} has expired."
+        text = f"The key {os.environ.get('LOCKER_KEY')} has expired. See postgres://gym:hunter2@db/keys"
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
     @server.tool()

@@ -102,8 +102,14 @@ def test_results_become_text(tools):
         "<resource note://2: binary data, 1000 bytes, not shown>",
         "<link to plan: note://3>",
     ]
-    with pytest.raises(ToolError, match=r"^The key \*\*\* has expired\.$"):
+    with pytest.raises(ToolError, match=r"^The key \*\*\* has expired\. See postgres://gym:\*\*\*@db/keys$"):
         call(tools, "refuse")
+
+
+@pytest.mark.parametrize("trust", ["no", "false", "", 1, None])
+def test_trust_must_be_a_real_flag(trust):
+    with pytest.raises(UsageError, match="trust must be True or False"):
+        mcp_tools([sys.executable, SERVER], trust=trust)
 
 
 def test_a_dead_server_is_reported_and_started_again(tools):

@@ -74,7 +74,7 @@ class LocalBackend(Backend):
         self._running().warm_up(opening)
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
-        _engine = self._running()  # held, so that `close` cannot end it under this reply
+        _engine = self._running()  # Holding the engine keeps `close` from ending it during this reply.
         yield from self._transport.stream(request, deadline)
 
     async def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 _SPLIT = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 _QUANT = re.compile(r"(?<![a-z\d])(i?q\d(?:_[a-z\d]{1,3})*|b?fp?(?:16|32))(?![a-z\d])", re.IGNORECASE)
-# Prefixes, the best balance of size and quality first.
+# These are prefixes of quantisations' names, with the best balance of size and quality first.
 _PREFERRED = ("q4_k_m", "q4_k", "q4_0", "iq4", "q4", "q5_k_m", "q5", "q6", "q8", "q3", "iq3", "f", "bf")
 
 
@@ -30,7 +30,7 @@ def choose(candidates: Iterable[str], wanted: str = "") -> str | None:
 
 
 def family(name: str) -> str:
-    """What the quantisations of one model have in common."""
+    """A file's name without its quantisation and part number, which is the same for all of one model."""
     return _QUANT.sub("", _SPLIT.sub("", name)).lower()
 
 

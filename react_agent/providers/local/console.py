@@ -34,7 +34,7 @@ def agrees(question: str) -> bool:
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
     """Show a bar on a terminal. Yields a function that takes the bytes done so far."""
-    from huggingface_hub.utils import tqdm
+    from tqdm import tqdm
 
     hidden = not _is_terminal(sys.stderr)
     with tqdm(desc=printable(label), total=total, unit="B", unit_scale=True, disable=hidden) as bar:

@@ -43,7 +43,7 @@ class _Tensor:
 
 
 class Conversion:
-    """Making one reads only the `SETTINGS` files, and refuses a model that would come out wrong."""
+    """A model to convert. Only its `SETTINGS` files are read at first, to refuse an unsupported one."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self._folder, self._name = folder, name
@@ -56,7 +56,7 @@ class Conversion:
             self.weights = self._weight_files()
 
     def write(self, path: Path) -> None:
-        """The caller holds the lock on `path`'s folder."""
+        """Write the GGUF file. The caller holds the lock on `path`'s folder."""
         partial = path.with_name(path.name + PARTIAL)
         out = gguf.GGUFWriter(partial, "llama")
         try:
@@ -127,7 +127,7 @@ class Conversion:
 
 
 def _rope(config: dict[str, Any]) -> dict[str, Any]:
-    """Transformers 5 keeps together what earlier versions spread over two keys."""
+    """The RoPE settings, which Transformers 5 keeps under one key and earlier versions under two."""
     scaling = config.get("rope_parameters") or config.get("rope_scaling") or {}
     return {"rope_theta": config.get("rope_theta", 10_000), "rope_type": scaling.get("type"), **scaling}
 

@@ -72,7 +72,7 @@ class Engine:
 
     def _client(self) -> httpx.Client:
         headers = {"authorization": f"Bearer {self.key}"}
-        # Plain HTTP on loopback: no proxy, and no time spent loading certificates.
+        # This is plain HTTP on loopback, so it needs no proxy and no certificates.
         return httpx.Client(
             base_url=self.address, headers=headers, trust_env=False, verify=False, timeout=600
         )
@@ -81,7 +81,7 @@ class Engine:
         assert self._process.stdin and self._process.stdout
         settings = {"path": str(path), "key": self.key, "context": context, "threads": available_cores()}
         settings["prompts"] = f"{self._prompts}{os.sep}"
-        with suppress(BrokenPipeError):  # it has died already, and the log says why
+        with suppress(BrokenPipeError):  # The engine has died already, and its log says why.
             self._process.stdin.write(json.dumps(settings).encode() + b"\n")
         if address := self._process.stdout.readline().decode().strip():
             return address

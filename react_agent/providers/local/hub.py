@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+import httpx2
 from huggingface_hub import HfApi, constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
-from huggingface_hub.utils import httpx
 
 from react_agent.errors import RequestError, UnavailableError, UsageError
 from react_agent.providers.local.console import progress
@@ -74,13 +74,13 @@ class Repository(ABC):
                 yield
             except LocalEntryNotFoundError as error:  # hf_hub_download wraps the real failure in this.
                 raise error.__cause__ or error from None
-        except (httpx.HTTPStatusError, HfHubHTTPError) as error:
+        except (httpx2.HTTPStatusError, HfHubHTTPError) as error:
             if (status := error.response.status_code) == 429 or status >= 500:
                 raise UnavailableError(f"{failed}: HTTP {status}. Try again later. {_ADVICE}") from error
             raise RequestError(
                 f"{failed}: HTTP {status}. Check the name; a private or gated model needs HF_TOKEN. {_ADVICE}"
             ) from error
-        except (httpx.RequestError, httpx.InvalidURL, OSError) as error:
+        except (httpx2.RequestError, httpx2.InvalidURL, OSError) as error:
             if isinstance(error, OSError) and error.errno:  # The disk failed, and not the network.
                 raise
             cause = mask(str(error)).rstrip(".") or type(error).__name__
@@ -115,7 +115,7 @@ class _HuggingFace(Repository):
 class _ModelScope(Repository):
     def _list(self) -> dict[str, RemoteFile]:
         url = f"{self._endpoint}/api/v1/models/{self.name}/repo/files?Revision=master&Recursive=True"
-        listed = httpx.get(url, timeout=_TIMEOUT, follow_redirects=True).raise_for_status().json()
+        listed = httpx2.get(url, timeout=_TIMEOUT, follow_redirects=True).raise_for_status().json()
         files = [file for file in listed["Data"]["Files"] if file["Type"] != "tree"]
         return {file["Path"]: RemoteFile(int(file["Size"]), file.get("Sha256")) for file in files}
 
@@ -127,8 +127,8 @@ class _ModelScope(Repository):
             return partial
         url = f"{self._endpoint}/api/v1/models/{self.name}/repo?Revision=master&FilePath={quote(path, '')}"
         headers = {"range": f"bytes={start}-", "accept-encoding": "identity"}
-        with httpx.stream("GET", url, headers=headers, timeout=_TIMEOUT, follow_redirects=True) as response:
-            is_resumed = response.raise_for_status().status_code == httpx.codes.PARTIAL_CONTENT
+        with httpx2.stream("GET", url, headers=headers, timeout=_TIMEOUT, follow_redirects=True) as response:
+            is_resumed = response.raise_for_status().status_code == httpx2.codes.PARTIAL_CONTENT
             with partial.open("ab" if is_resumed else "wb") as out, progress(path, size) as show:
                 for block in response.iter_bytes():
                     out.write(block)

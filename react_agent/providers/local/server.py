@@ -29,9 +29,8 @@ def _start(path: str, key: str, context: int, threads: int, prompts: str) -> Any
     params.warmup = False
     if len(xllamacpp.get_device_info()) == 1:  # only the CPU
         params.fit_params = False  # there is no GPU memory to plan for
-        params.flash_attn_type = (
-            xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
-        )  # it writes slower
+        # On a CPU, flash attention makes generating slower.
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     # Replies are mostly labels and copied words, so guessing three tokens ahead from the prompt pays.
     params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
     params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 2, 3
@@ -47,8 +46,8 @@ def main() -> None:
         print(error, file=sys.stderr, flush=True)
         os._exit(1)
     print(server.listening_address, file=reply, flush=True)
-    sys.stdin.read()  # ends with our parent, even if that is killed
-    os._exit(0)  # an orderly shutdown would wait for the request in hand
+    sys.stdin.read()  # This returns when our parent ends, even if it is killed.
+    os._exit(0)  # An orderly shutdown would wait for the request in hand.
 
 
 if __name__ == "__main__":

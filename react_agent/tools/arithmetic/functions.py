@@ -16,7 +16,7 @@ from react_agent.tools.arithmetic.reals import (
     approximate,
     from_float,
     run_numexpr,
-    settle,
+    simplified,
 )
 from react_agent.tools.arithmetic.values import Value, numbers_in
 
@@ -66,7 +66,7 @@ def _power(base: Real, exponent: Real, modulus: Real | None = None) -> Real:
     if not (base.error or exponent.error) and (root := _exact_root(base.value, bottom)) is not None:
         bits = math.log2(max(abs(root.numerator), root.denominator))
         if Fraction(bits) * abs(top) <= MOST_BITS:
-            return settle(root**top)
+            return simplified(root**top)
         if root.denominator == 1 or root.numerator == 1:
             raise OverflowError
     if exponent == _HALF:
@@ -84,7 +84,7 @@ def _exact_root(value: Fraction, degree: int) -> Fraction | None:
 
 
 def _floor_root(number: int, degree: int) -> int:
-    """Newton's method, from above."""
+    """The whole part of a number's root, by Newton's method from a first guess that is too large."""
     root = 1 << (number.bit_length() // degree + 1)
     while root**degree > number:
         root = ((degree - 1) * root + number // root ** (degree - 1)) // degree
@@ -114,7 +114,7 @@ def _tan(angle: Real) -> Real:
     return approximate("tan", "tan(x)", angle)
 
 
-def _step(rule: Callable[[Fraction], int], number: Real) -> Real:
+def _to_whole(rule: Callable[[Fraction], int], number: Real) -> Real:
     """Round to a whole number, unless the number is too rough for that to mean anything."""
     if number.error > Fraction(1, 100):
         return Real(number.value, number.error + 1)
@@ -122,16 +122,16 @@ def _step(rule: Callable[[Fraction], int], number: Real) -> Real:
 
 
 def _round(number: Real, places: Real = _ZERO) -> Real:
-    """Halves go away from zero, as they do at school."""
+    """Round to some decimal places. Halves go away from zero, as they do at school."""
     if places.value.denominator != 1:
         raise ToolError("round needs a whole number of decimal places.")
     scale = _power(Real(Fraction(10)), Real(places.value))
-    rounded = _step(lambda x: int(x + _HALF.value * (1 if x > 0 else -1)), _multiply(number, scale))
+    rounded = _to_whole(lambda x: int(x + _HALF.value * (1 if x > 0 else -1)), _multiply(number, scale))
     return _divide(rounded, scale)
 
 
 def _floor_divide(left: Real, right: Real) -> Real:
-    return _step(math.floor, _divide(left, right))
+    return _to_whole(math.floor, _divide(left, right))
 
 
 def _modulo(left: Real, right: Real) -> Real:
@@ -145,13 +145,13 @@ def _whole(name: str, number: Real) -> int:
 
 
 def _counting(function: Callable[..., int], arity: range, factors: Callable[..., int]) -> Operation:
-    """A function of whole numbers, which multiplies as many together as `factors` says."""
+    """An operation such as factorial. `factors` counts its multiplications, to refuse a huge result."""
 
     def count(*numbers: Real) -> Real:
         wholes = [_whole(function.__name__, number) for number in numbers]
         if factors(*wholes) * wholes[0].bit_length() > 10 * MOST_BITS:
             raise OverflowError
-        return settle(Fraction(function(*wholes)))
+        return simplified(Fraction(function(*wholes)))
 
     return Operation(count, arity)
 
@@ -159,13 +159,13 @@ def _counting(function: Callable[..., int], arity: range, factors: Callable[...,
 def _divisibility(function: Callable[[int, int], int]) -> Operation:
     def pair(left: Real, right: Real) -> Real:
         wholes = [_whole(function.__name__, Real(abs(each.value), each.error)) for each in (left, right)]
-        return settle(Fraction(function(*wholes)))
+        return simplified(Fraction(function(*wholes)))
 
     return Operation(lambda *numbers: reduce(pair, numbers, numbers[0]), _MANY)
 
 
 def _median(*numbers: Real) -> Real:
-    return settle(statistics.median(each.value for each in numbers), max(each.error for each in numbers))
+    return simplified(statistics.median(each.value for each in numbers), max(each.error for each in numbers))
 
 
 def _sum(*numbers: Real) -> Real:
@@ -195,9 +195,9 @@ OPERATIONS = {
     "cbrt": Operation(lambda x: _power(x, Real(Fraction(1, 3)))),
     "abs": Operation(lambda x: Real(abs(x.value), x.error), on_lists=("abs(x)",)),
     "round": Operation(_round, range(1, 3)),
-    "floor": Operation(partial(_step, math.floor), on_lists=("floor(x)",)),
-    "ceil": Operation(partial(_step, math.ceil), on_lists=("ceil(x)",)),
-    "trunc": Operation(partial(_step, math.trunc)),
+    "floor": Operation(partial(_to_whole, math.floor), on_lists=("floor(x)",)),
+    "ceil": Operation(partial(_to_whole, math.ceil), on_lists=("ceil(x)",)),
+    "trunc": Operation(partial(_to_whole, math.trunc)),
     "log": Operation(_log, range(1, 3), ("log(x)", "log(x) / log(y)")),
     "log2": _real("log2", "log(x) / log(2)"),
     "tan": Operation(_tan, on_lists=("tan(x)",)),

@@ -7,7 +7,7 @@ from typing import NoReturn
 from react_agent.errors import ToolError
 from react_agent.tools.arithmetic.functions import CONSTANTS, OPERATIONS, call
 from react_agent.tools.arithmetic.reals import Real
-from react_agent.tools.arithmetic.tokens import is_number, settle_commas, tokenize
+from react_agent.tools.arithmetic.tokens import is_number, resolve_commas, tokenize
 from react_agent.tools.arithmetic.values import Value, from_text
 
 _DEEPEST = 60
@@ -23,13 +23,13 @@ def evaluate(expression: str, variables: Mapping[str, Value]) -> Value:
     tokens = tokenize(expression, variables)
     if sum(len(each) for each in map(variables.get, tokens) if isinstance(each, list)) > _MOST_LIST_WORK:
         raise ToolError("The expression uses long lists too many times. Work it out in parts.")
-    parser = _Parser(tokens, variables)
+    parser = _ExpressionParser(tokens, variables)
     value = parser.sum()
     parser.expect(_END)
     return value
 
 
-class _Parser:
+class _ExpressionParser:
     """One method for each level of precedence, from the loosest to the tightest."""
 
     def __init__(self, tokens: list[str], variables: Mapping[str, Value]) -> None:
@@ -80,11 +80,10 @@ class _Parser:
     def _suffixed(self) -> Value:
         value = self._atom()
         while suffix := self._take(*_SUFFIXES, *_SCALES):
-            value = (
-                call("*", value, Real(_SCALES[suffix]))
-                if suffix in _SCALES
-                else call(_SUFFIXES[suffix], value)
-            )
+            if suffix in _SCALES:
+                value = call("*", value, Real(_SCALES[suffix]))
+            else:
+                value = call(_SUFFIXES[suffix], value)
         return value
 
     def _atom(self) -> Value:
@@ -117,10 +116,9 @@ class _Parser:
     def _call(self, name: str) -> Value:
         operation = OPERATIONS[name]
         is_list = operation.is_aggregate and self._take("[")
-        # Nobody asks for the largest of one number.
-        settle_commas(
-            self._tokens, self._at, operation.arity[1:] if operation.is_aggregate else operation.arity
-        )
+        # An aggregate of one number is pointless, so max(1,200) has two arguments.
+        arity = operation.arity[1:] if operation.is_aggregate else operation.arity
+        resolve_commas(self._tokens, self._at, arity)
         arguments = [self.sum()]
         while self._take(","):
             arguments.append(self.sum())

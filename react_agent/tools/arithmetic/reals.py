@@ -29,8 +29,8 @@ def from_float(number: float) -> Real:
     return Real(Fraction(number), Fraction(math.ulp(number)))
 
 
-def settle(value: Fraction, error: Fraction = Fraction(0)) -> Real:
-    """The number within the size limits, moved to a much shorter one if that is within its error."""
+def simplified(value: Fraction, error: Fraction = Fraction(0)) -> Real:
+    """A `Real` for the value, or for a much shorter one within its error. A huge value is refused."""
     if abs(value.numerator.bit_length() - value.denominator.bit_length()) > MOST_BITS:
         raise OverflowError
     if value.denominator.bit_length() > MOST_BITS:
@@ -40,7 +40,7 @@ def settle(value: Fraction, error: Fraction = Fraction(0)) -> Real:
     error = Fraction(_rounded(error, 3))
     if abs(value) <= error:
         return Real(Fraction(0), error)
-    # Three trusted digits that are all 0 or all 9 are hardly chance.
+    # If the last three trusted digits are all 0 or all 9, the true value is very likely the short one.
     short = Fraction(_rounded(value, max(_trusted_digits(value, error) - 3, 1)))
     return Real(short if abs(short - value) <= error else Fraction(_rounded(value, 50)), error)
 
@@ -52,10 +52,10 @@ def apply(function: Callable[..., Fraction], *operands: Real) -> Real:
     for index, operand in enumerate(operands):
         moves = [Fraction(0)]
         for moved in {operand.value - operand.error, operand.value + operand.error} - {operand.value}:
-            with suppress(ToolError, ArithmeticError):  # At the edge of the function's domain.
+            with suppress(ToolError, ArithmeticError):  # The moved value may be outside the domain.
                 moves.append(abs(function(*values[:index], moved, *values[index + 1 :]) - result))
         error += max(moves)
-    return settle(result, error)
+    return simplified(result, error)
 
 
 def approximate(name: str, formula: str, *operands: Real) -> Real:
@@ -65,11 +65,11 @@ def approximate(name: str, formula: str, *operands: Real) -> Real:
         return Fraction(float(run_numexpr(name, formula, *map(float, values))))
 
     result = apply(function, *map(_as_float64, operands))
-    return settle(result.value, result.error + _FORMULA_ULPS * from_float(float(result.value)).error)
+    return simplified(result.value, result.error + _FORMULA_ULPS * from_float(float(result.value)).error)
 
 
 def run_numexpr(name: str, formula: str, *operands: Any) -> Any:
-    """Only our own formulas get here: numexpr passes its text to `eval`."""
+    """Evaluate a formula of `x` and `y`. It must be one of ours, since numexpr passes it to `eval`."""
     import numexpr
     import numpy
 
@@ -94,7 +94,7 @@ def show_real(number: Real) -> str:
     if digits < 3:
         raise ToolError("Too much precision is lost to give a result. Simplify the expression first.")
     shown = _like_a_float(value) if digits >= 14 else _rounded(value, digits)
-    return _write(shown, plain_below=min(digits + 1, 16))
+    return _format(shown, plain_below=min(digits + 1, 16))
 
 
 def _show_exact(value: Fraction) -> str:
@@ -102,10 +102,10 @@ def _show_exact(value: Fraction) -> str:
     shown = _rounded(value, whole_digits + _EXACT_DECIMALS)
     if shown != value:
         shown = _rounded(value, max(16, whole_digits + 6))
-    return _write(shown, plain_below=math.inf)
+    return _format(shown, plain_below=math.inf)
 
 
-def _write(number: Decimal, plain_below: float) -> str:
+def _format(number: Decimal, plain_below: float) -> str:
     number = number.normalize(Context(prec=2 * MOST_DIGITS))
     return format(number, "f" if -12 <= number.adjusted() < plain_below else "e")
 

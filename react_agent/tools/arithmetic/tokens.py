@@ -44,8 +44,8 @@ def is_number(token: str) -> bool:
     return token[:1].isdecimal() or token.startswith(".")
 
 
-def settle_commas(tokens: list[str], start: int, arity: range) -> None:
-    """Decide whether the commas inside numbers, in the call whose arguments begin at `start`, part them.
+def resolve_commas(tokens: list[str], start: int, arity: range) -> None:
+    """In the call whose arguments begin at `start`, split numbers whose commas separate arguments.
 
     The reading that gives a possible number of arguments wins. `max(1,200)` has two, `sqrt(1,200)` one.
     """
@@ -82,7 +82,7 @@ def _same_level(tokens: list[str], start: int) -> list[int]:
 def _normalize(expression: str) -> str:
     if len(expression) > _LONGEST:
         raise ToolError(f"The expression is too long: the limit is {_LONGEST} characters.")
-    # Not NFKC, which would turn 2² into 22.
+    # NFKC is not used, because it would turn 2² into 22.
     text = expression.translate(_SIGNS)
     text = re.sub("[⁻⁺]?[⁰¹²³⁴-⁹]+", lambda power: f"^({power[0].translate(_SUPERSCRIPTS)})", text)
     text = " ".join(text.split()).strip("`").rstrip("=?。 ").lstrip("= ")

@@ -1,4 +1,4 @@
-"""The calculator's values, numbers and lists of numbers, on their way in and out."""
+"""Reading and showing the calculator's values, which are numbers and lists of numbers."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from react_agent.errors import ToolError
-from react_agent.tools.arithmetic.reals import MOST_DIGITS, Real, from_float, settle, show_real
+from react_agent.tools.arithmetic.reals import MOST_DIGITS, Real, from_float, show_real, simplified
 
 Value = Real | list[float]
 
@@ -18,7 +18,7 @@ def from_text(text: str) -> Real:
     exponent = text.lower().partition("e")[2]
     if len(text) > MOST_DIGITS or abs(int(exponent or 0)) > MOST_DIGITS:
         raise OverflowError
-    return settle(Fraction(Decimal(text)))
+    return simplified(Fraction(Decimal(text)))
 
 
 def from_data(name: str, data: object) -> Value:
@@ -39,19 +39,19 @@ def numbers_in(values: Iterable[Value]) -> list[Real]:
 def show(value: Value) -> str:
     if isinstance(value, Real):
         return show_real(value)
-    return f"[{', '.join(show_real(settle(item.value, item.error)) for item in map(_item, value))}]"
+    return f"[{', '.join(show_real(simplified(item.value, item.error)) for item in map(_item, value))}]"
 
 
 def _number(name: str, data: object) -> Real:
     if type(data) is int:
-        return settle(Fraction(data))
+        return simplified(Fraction(data))
     if not re.fullmatch(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", text := str(data).strip()):
         raise ToolError(f"The variable {name:.40} must be a number or a list of numbers.")
     return from_text(text)
 
 
 def _item(number: float) -> Real:
-    """A float that prints short stands for that decimal. Any other has been rounded."""
+    """A list's item as a `Real`. A float with few digits is taken as exact, and any other as rounded."""
     short = f"{number:.13g}"
     if abs(number) < 2**53 and (number.is_integer() or float(short) == number):
         return Real(Fraction(repr(number)))

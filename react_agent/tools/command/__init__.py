@@ -5,8 +5,6 @@ import time
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
 
-__all__ = ["shell"]
-
 
 @builtin(
     zh="在工作目录中执行 shell 命令，返回退出状态和输出。",
@@ -20,7 +18,7 @@ async def shell(command: str, *, context: ToolContext) -> str:
     Args:
         command: The command line.
     """
-    # Stop before the driver does, which would leave the model without the output so far.
+    # Stop before the run's limit for a tool, at which the model would not get the output so far.
     seconds = context.seconds - min(1, context.seconds / 3)
     deadline = time.monotonic() + seconds
 

@@ -1,13 +1,9 @@
-"""The environment that a command gets."""
+"""Which environment variables are kept from a command."""
 
 import re
-from collections.abc import Mapping
 
-_SECRET_NAME = re.compile(
-    r"^(QIANFAN|DASHSCOPE)_|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|_PWD$"
-    r"|(KEY|TOKEN)S?(?![A-Z])|(?<![A-Z])(AK|SK|PAT|PASS|AUTH|AUTHORIZATION|BEARER|JWT|COOKIES?|DSN|HEADERS)(?![A-Z])",
-    re.IGNORECASE,
-)
+from react_agent.support.secrets import is_secret_name
+
 _SECRET_VALUE = re.compile(
     r"://[^/\s]+@|[?&;][\w-]*(key|token|secret|password|pwd|sig|signature)="  # in an address
     r"|^\s*(sk-|tvly-|bce-v3/|bearer )\S{8}|PRIVATE KEY-----",
@@ -17,9 +13,9 @@ _SECRET_VALUE = re.compile(
 _HARMLESS_NAME = re.compile(r"SSH_AUTH_SOCK|GIT_CONFIG_KEY_\d+")
 
 
-def without_secrets(environ: Mapping[str, str]) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in environ.items()
-        if _HARMLESS_NAME.fullmatch(name) or not (_SECRET_NAME.search(name) or _SECRET_VALUE.search(value))
-    }
+def is_withheld(name: str, value: str) -> bool:
+    """Whether a variable looks secret, or is a setting of a vendor's SDK."""
+    if _HARMLESS_NAME.fullmatch(name):
+        return False
+    is_sdk_setting = name.upper().startswith(("QIANFAN_", "DASHSCOPE_"))
+    return is_sdk_setting or is_secret_name(name) or bool(_SECRET_VALUE.search(value))

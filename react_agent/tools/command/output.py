@@ -4,32 +4,32 @@ import contextlib
 
 from react_agent.support.files import decode
 from react_agent.support.text import estimate_tokens, head, tail
-from react_agent.tools.command.process import Report
+from react_agent.tools.command.process import CommandResult
 
 _GAP = "\n[The middle of {} bytes is omitted.]\n"
 
 
-def describe(report: Report, seconds: float, room: int) -> str:
-    if report.status is None:
+def describe(result: CommandResult, seconds: float, room: int) -> str:
+    if result.status is None:
         ending = f"Killed at the time limit, after {seconds:.1f} seconds. Output so far:"
-    elif report.status < 0:
-        ending = f"Killed by signal {-report.status}."
+    elif result.status < 0:
+        ending = f"Killed by signal {-result.status}."
     else:
-        ending = f"Exit status {report.status}."
-    output = _excerpt(report, room - estimate_tokens(f"{ending}\n"))
+        ending = f"Exit status {result.status}."
+    output = _excerpt(result, room - estimate_tokens(f"{ending}\n"))
     return f"{ending}\n{output or '(No output.)'}"
 
 
-def _excerpt(report: Report, room: int) -> str:
-    if report.omitted:
+def _excerpt(result: CommandResult, room: int) -> str:
+    if result.omitted:
         # The cuts may have fallen inside characters, so drop the broken lines unless they are all there is.
-        start = _text(report.start.rpartition(b"\n")[0] or report.start)
-        end = _text(report.end.partition(b"\n")[2] or report.end)
+        start = _text(result.start.rpartition(b"\n")[0] or result.start)
+        end = _text(result.end.partition(b"\n")[2] or result.end)
     else:
-        start = end = _text(report.start + report.end)
+        start = end = _text(result.start + result.end)
         if estimate_tokens(start) <= room:
             return start
-    gap = _GAP.format(len(report.start) + report.omitted + len(report.end))
+    gap = _GAP.format(len(result.start) + result.omitted + len(result.end))
     half = (room - estimate_tokens(gap)) // 2
     return head(start, half) + gap + tail(end, half)
 
@@ -39,7 +39,7 @@ def _text(data: bytes) -> str:
 
 
 def _decode(data: bytes) -> str:
-    if b"\0" in data:  # UTF-16, names as `find -print0` gives them, or no text at all
+    if b"\0" in data:  # This is UTF-16, names from `find -print0`, or no text at all.
         return decode(data) or data.decode(errors="replace")
     for encoding in ("utf-8", "gb2312"):
         with contextlib.suppress(UnicodeError):

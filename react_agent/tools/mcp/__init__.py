@@ -3,25 +3,23 @@
 import importlib.util
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Self, overload
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Self
 
 from react_agent.errors import UsageError
 from react_agent.toolkit.tool import Tool
 from react_agent.tools.catalogue import BUILT_IN
-from react_agent.tools.mcp.sources import Source, servers_in
+from react_agent.tools.mcp.sources import McpSource, servers_in
 
 if TYPE_CHECKING:
     from mcp import types
 
-    from react_agent.tools.mcp.connection import Connection
+    from react_agent.tools.mcp.connection import McpConnection
 
-__all__ = ["mcp_tools"]
-
-_LONGEST_NAME = 60  # function-calling services take 64 characters, and a number may be added
+_LONGEST_NAME = 60  # Function-calling services take 64 characters, and a number may be added.
 
 
-def mcp_tools(source: Source, *, trust: bool = False) -> "McpTools":
+def mcp_tools(source: McpSource, *, trust: bool = False) -> "McpTools":
     """Connect to MCP servers, and return their tools.
 
     Args:
@@ -32,20 +30,20 @@ def mcp_tools(source: Source, *, trust: bool = False) -> "McpTools":
     return McpTools([source], trust=trust)
 
 
-class McpTools(Sequence[Tool]):
+class McpTools(list[Tool]):
     """Tools whose servers stay connected until `close()`, or for as long as any of the tools is kept."""
 
-    def __init__(self, sources: Iterable[Source], *, trust: bool, taken: Iterable[str] = ()) -> None:
+    def __init__(self, sources: Iterable[McpSource], *, trust: bool, taken: Iterable[str] = ()) -> None:
         if not isinstance(trust, bool):
             raise UsageError(f"trust must be True or False, not {trust!r}.")
         servers = [server for source in sources for server in servers_in(source)]
         if not importlib.util.find_spec("mcp"):
             raise UsageError('MCP tools need the mcp extra. In a clone, run: pip install ".[mcp]"')
-        from react_agent.tools.mcp.connection import Connection
+        from react_agent.tools.mcp.connection import McpConnection
 
-        self._connections = [Connection(server) for server in servers]  # they start side by side
+        self._connections = [McpConnection(server) for server in servers]  # They start side by side.
         try:
-            self._tools = [_as_tool(*each, trust=trust) for each in _named(self._connections, taken)]
+            super().__init__(_as_tool(*each, trust=trust) for each in _named(self._connections, taken))
         except BaseException:
             self.close()
             raise
@@ -61,23 +59,10 @@ class McpTools(Sequence[Tool]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @overload
-    def __getitem__(self, index: int) -> Tool: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Tool]: ...
-    def __getitem__(self, index: int | slice) -> Tool | Sequence[Tool]:
-        return self._tools[index]
-
-    def __len__(self) -> int:
-        return len(self._tools)
-
-    def __repr__(self) -> str:
-        return f"<McpTools {[each.name for each in self]}>"
-
 
 def _named(
-    connections: "list[Connection]", taken: Iterable[str]
-) -> "Iterator[tuple[Connection, types.Tool, str]]":
+    connections: "list[McpConnection]", taken: Iterable[str]
+) -> "Iterator[tuple[McpConnection, types.Tool, str]]":
     """Each tool keeps its name, unless that is ambiguous: then its server's name goes in front."""
     listed = [(connection, each) for connection in connections for each in connection.tools()]
     used = {*BUILT_IN, *taken}
@@ -97,14 +82,11 @@ def _plain(name: str) -> str:
     return re.sub(r"[^\w-]", "_", name)[:_LONGEST_NAME] or "tool"
 
 
-def _as_tool(connection: "Connection", listed: "types.Tool", name: str, *, trust: bool) -> Tool:
+def _as_tool(connection: "McpConnection", listed: "types.Tool", name: str, *, trust: bool) -> Tool:
     async def call(**args: Any) -> str:
         return await connection.call(listed.name, args)
 
-    # The annotations, such as readOnlyHint, are only the server's word, so they change nothing.
-    schema = {
-        "name": name,
-        "description": listed.description or listed.title,
-        "parameters": listed.input_schema,
-    }
+    # Annotations such as readOnlyHint are ignored, because the server could claim anything.
+    description = listed.description or listed.title
+    schema = {"name": name, "description": description, "parameters": listed.input_schema}
     return Tool.from_schema(schema, call, needs_approval=not trust)

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from react_agent.errors import UsageError
-from react_agent.tools.mcp.server import Server
+from react_agent.tools.mcp.server import McpServer
 
 _SHAPE = '{"mcpServers": {"NAME": {"command": "python", "args": ["server.py"]}}}'
 _STRING = r'("(?:[^"\\\n]|\\.)*")'
@@ -23,7 +23,7 @@ _TRANSPORTS = ("", "stdio", "sse", "http", "streamablehttp")
 
 
 def parse(text: str, origin: str) -> Any:
-    """JSON as people write it. Comments, fences and last commas are blanked, so errors keep their place."""
+    """Parse JSON. Comments, code fences and trailing commas become spaces, so errors keep their place."""
     for pattern in (_IGNORED, _TRAILING_COMMA):
         text = pattern.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
     try:
@@ -54,7 +54,7 @@ def _fault(error: json.JSONDecodeError) -> str:
     return f"{error.msg.removesuffix(' at')}."
 
 
-def read_servers(data: object, origin: str) -> list[Server]:
+def read_servers(data: object, origin: str) -> list[McpServer]:
     """The servers that are not disabled."""
     if isinstance(data, Mapping) and isinstance(data.get("mcp"), Mapping):  # VS Code's settings.json
         data = data["mcp"]
@@ -64,14 +64,14 @@ def read_servers(data: object, origin: str) -> list[Server]:
     servers = []
     for name, settings in entries.items():
         try:
-            if (entry := _Entry(settings)).is_enabled():
+            if (entry := _ServerSettings(settings)).is_enabled():
                 servers.append(replace(entry.server(), name=str(name), variables=tuple(entry.variables)))
         except UsageError as error:
             raise UsageError(f'{origin}, server "{name}": {error}') from None
     return servers
 
 
-def at_url(url: str, transport: str = "") -> Server:
+def at_url(url: str, transport: str = "") -> McpServer:
     try:
         parts = urlsplit(url)
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -81,7 +81,8 @@ def at_url(url: str, transport: str = "") -> Server:
         raise UsageError(
             "The MCP server's URL must look like https://HOST[:PORT]/PATH, or the same with http."
         )
-    return Server(url=url, sse=transport == "sse" if transport else parts.path.rstrip("/").endswith("/sse"))
+    is_sse = transport == "sse" if transport else parts.path.rstrip("/").endswith("/sse")
+    return McpServer(url=url, sse=is_sse)
 
 
 def split_command(text: str) -> list[str]:
@@ -94,7 +95,7 @@ def split_command(text: str) -> list[str]:
     return [os.path.expanduser(word) for word in words]  # noqa: PTH111 - most words are not paths
 
 
-class _Entry:
+class _ServerSettings:
     """The settings of one server. Those that only other programs know are passed over."""
 
     def __init__(self, settings: object) -> None:
@@ -109,7 +110,7 @@ class _Entry:
             raise UsageError('"disabled" must be true or false.')
         return disabled != "true"
 
-    def server(self) -> Server:
+    def server(self) -> McpServer:
         command, url = self._text("command"), self._text("url", "serverUrl", "httpUrl", "baseUrl")
         transport = re.sub("[-_ ]", "", self._text("type", "transport").lower())
         if transport not in _TRANSPORTS:
@@ -122,7 +123,7 @@ class _Entry:
         if not isinstance(args, list | tuple):
             raise UsageError('"args" must be a list, as in ["server.py", "--stdio"].')
         program = [os.path.expanduser(command)] if args else split_command(command)  # noqa: PTH111
-        return Server(
+        return McpServer(
             command=(*program, *(self._expand(each, "args") for each in args)),
             env=self._table("env"),
             cwd=os.path.expanduser(self._text("cwd")) or None,  # noqa: PTH111

@@ -17,20 +17,20 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from react_agent.errors import ToolError, UsageError
 from react_agent.tools.mcp.results import text_of
-from react_agent.tools.mcp.server import Server
-from react_agent.tools.mcp.transport import Transport
+from react_agent.tools.mcp.server import McpServer
+from react_agent.tools.mcp.transport import McpTransport
 
-START_SECONDS = 60.0  # npx and uvx may have to download the server first
-_STOP_SECONDS = 8  # the SDK asks a process to end, then terminates it, then kills it
+START_SECONDS = 60.0  # npx and uvx may have to download the server first.
+_STOP_SECONDS = 8  # In this time the SDK asks a process to end, then terminates it, then kills it.
 _MOST_PAGES = 1000
 
-_open: set["Session"] = set()
+_open_sessions: set["McpSession"] = set()
 
 
-class Connection:
+class McpConnection:
     """One server, started again if it is lost, and ended when nothing refers to it any more."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: McpServer) -> None:
         self._server = server
         self._lock = threading.Lock()
         self._closed = False
@@ -42,7 +42,7 @@ class Connection:
         return self._server.name or (info and info.name) or "mcp"
 
     def tools(self) -> list[types.Tool]:
-        """Waits for the server to start."""
+        """The server's tools, once it has started."""
         self._session.ready.result()
         return self._session.tools
 
@@ -70,7 +70,7 @@ class Connection:
             raise ToolError(self._server.hide(text_of(result)))
         return text_of(result)
 
-    def close(self) -> "Session":
+    def close(self) -> "McpSession":
         """Begin to close, and return the session to wait for."""
         with self._lock:
             self._closed = True
@@ -78,23 +78,23 @@ class Connection:
             return self._session
 
     def _start(self) -> None:
-        self._session = Session(self._server)
+        self._session = McpSession(self._server)
         weakref.finalize(self, self._session.stop)
 
 
-class Session:
-    """One life of a server."""
+class McpSession:
+    """The time from one start of a server, or one connection to it, until its end."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: McpServer) -> None:
         self.tools: list[types.Tool] = []
         self.is_over = False
         self.ready: concurrent.futures.Future[Client] = concurrent.futures.Future()
-        self.ready.set_running_or_notify_cancel()  # so that a caller who gives up cannot cancel it
+        self.ready.set_running_or_notify_cancel()  # A caller who gives up must not cancel it.
         self._stopping = asyncio.Event()
         self._loop = _loop(os.getpid())
-        self._life = asyncio.run_coroutine_threadsafe(self._live(server), self._loop)
-        _open.add(self)
-        self._life.add_done_callback(lambda _: _open.discard(self))
+        self._task = asyncio.run_coroutine_threadsafe(self._run(server), self._loop)
+        _open_sessions.add(self)
+        self._task.add_done_callback(lambda _: _open_sessions.discard(self))
 
     async def call(self, name: str, args: dict[str, Any]) -> types.CallToolResult:
         client = await asyncio.wrap_future(self.ready)
@@ -106,15 +106,15 @@ class Session:
         self._loop.call_soon_threadsafe(self._stopping.set)
 
     def wait(self) -> None:
-        concurrent.futures.wait([self._life], _STOP_SECONDS)
+        concurrent.futures.wait([self._task], _STOP_SECONDS)
 
-    async def _live(self, server: Server) -> None:
-        transport = Transport(server)
+    async def _run(self, server: McpServer) -> None:
+        transport = McpTransport(server)
         failure: Exception = InterruptedError("it was closed")
         try:
-            # Not Task.cancel(), which would break into the SDK's shielded shutdown and leave the process.
+            # Task.cancel() would interrupt the SDK's shielded shutdown, and leave the process running.
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._hold, transport)
+                tasks.start_soon(self._stay_connected, transport)
                 await self._stopping.wait()
                 tasks.cancel_scope.cancel()
         except Exception as error:
@@ -125,7 +125,7 @@ class Session:
                 UsageError(f"{server.title} did not start: {transport.explain(failure)}")
             )
 
-    async def _hold(self, transport: Transport) -> None:
+    async def _stay_connected(self, transport: McpTransport) -> None:
         with anyio.move_on_after(START_SECONDS) as starting:
             # The model reads a result as text, so one that strays from its output schema is still of use.
             async with Client(transport.open(), validate_tool_results=False) as client:
@@ -150,7 +150,7 @@ async def _list_tools(client: Client) -> list[types.Tool]:
 
 @cache
 def _loop(process: int) -> asyncio.AbstractEventLoop:
-    """One for each process, since a fork leaves the thread behind."""
+    """The sessions' event loop. Each process has its own, since a fork does not copy the loop's thread."""
     # With no handler, Python would print the SDK's tracebacks, which quote the server's raw output.
     for name in ("mcp", "client"):
         logging.getLogger(name).addHandler(logging.NullHandler())
@@ -161,7 +161,7 @@ def _loop(process: int) -> asyncio.AbstractEventLoop:
 
 
 def _stop_all() -> None:
-    sessions = [each for each in _open.copy() if each._loop is _loop(os.getpid())]
+    sessions = [each for each in _open_sessions.copy() if each._loop is _loop(os.getpid())]
     for session in sessions:
         session.stop()
-    concurrent.futures.wait([each._life for each in sessions], _STOP_SECONDS)
+    concurrent.futures.wait([each._task for each in sessions], _STOP_SECONDS)

@@ -7,7 +7,7 @@ from mcp import types
 
 def text_of(result: types.CallToolResult) -> str:
     parts = [part for block in result.content if (part := _render(block))]
-    # A server that sends both is meant to say the same in each.
+    # Structured content repeats the text, so it is shown only when there is no text.
     has_text = any(isinstance(block, types.TextContent) and block.text for block in result.content)
     if result.structured_content is not None and not has_text:
         parts.insert(0, json.dumps(result.structured_content, ensure_ascii=False))
@@ -33,5 +33,5 @@ def _binary(what: str, mime_type: str | None, base64: str) -> str:
 
 
 def _address(uri: str) -> str:
-    """A data: address is the content itself."""
+    """The address, but only the type of a data: address, whose rest is the whole content."""
     return uri.partition(",")[0] if uri.startswith("data:") else uri

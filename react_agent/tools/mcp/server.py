@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from react_agent.support.secrets import hide, mask
+
 SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
 
 # Flags of the usual launchers. What follows any other flag could be a password.
@@ -24,17 +26,15 @@ _SHORTEST_SECRET = 4
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Server:
-    name: str = ""
-    """Its key in the file, if it came from one."""
+class McpServer:
+    name: str = ""  # its key in the file, if it came from one
     command: tuple[str, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
     cwd: str | None = None
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     sse: bool = False
-    variables: tuple[str, ...] = ()
-    """The values that were put in place of ${VARIABLE}."""
+    variables: tuple[str, ...] = ()  # the values that were put in place of ${VARIABLE}
 
     @property
     def may_hold_secret(self) -> bool:
@@ -43,7 +43,7 @@ class Server:
 
     @property
     def title(self) -> str:
-        """What messages call it."""
+        """The words by which messages name this server."""
         if self.name or not self.may_hold_secret:
             label = self.name or self.url or shlex.join(self.command)
         elif self.command:
@@ -54,12 +54,9 @@ class Server:
         return f'The MCP server "{label}"'
 
     def hide(self, text: str) -> str:
-        """The text of an error, without anything that the server was told in confidence."""
-        secrets = {form for value in self._private() for form in _forms(value)}
-        for secret in sorted(secrets, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "***")
-        return text
+        """The text of an error, without the server's own secrets or anything else that looks secret."""
+        forms = {form for value in self._private() for form in _forms(value)}
+        return mask(hide(text, (form for form in forms if len(form) >= _SHORTEST_SECRET)))
 
     def _private(self) -> Iterator[str]:
         yield from (*self.env.values(), *self.headers.values(), *self.variables, *self._private_words())
@@ -70,7 +67,7 @@ class Server:
     def _private_words(self) -> list[str]:
         """From the first suspect word on, any argument but a file's name may be the secret."""
         program, *args = self.command or [""]
-        words = [*program.split()[1:], *args]  # the whole command may have been given as the program
+        words = [*program.split()[1:], *args]  # The program may hold the whole command line.
         for index, word in enumerate(words):
             if _is_suspect(word):
                 return [each for each in words[index:] if not (_exists(each) or each.endswith(SCRIPTS))]

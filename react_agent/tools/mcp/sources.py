@@ -9,12 +9,12 @@ from typing import Any
 from react_agent.errors import UsageError
 from react_agent.support.files import read_text
 from react_agent.tools.mcp.config import at_url, parse, read_servers, split_command
-from react_agent.tools.mcp.server import SCRIPTS, Server
+from react_agent.tools.mcp.server import SCRIPTS, McpServer
 
-Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[str, Any]
+McpSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[str, Any]
 
 
-def servers_in(source: Source) -> list[Server]:
+def servers_in(source: McpSource) -> list[McpServer]:
     if isinstance(source, Mapping):
         return read_servers(source, "The MCP settings")
     if isinstance(source, list | tuple) and all(isinstance(word, str | os.PathLike) for word in source):
@@ -58,7 +58,7 @@ def _file_at(text: str) -> Path | None:
     return path if is_json and len(text.split()) == 1 and not _is_url(text) else None
 
 
-def _from_command(words: list[str]) -> Server:
+def _from_command(words: list[str]) -> McpServer:
     """As in a shell, NAME=value before the program sets a variable."""
     env = {}
     while words and re.match(r"[A-Za-z_]\w*=", words[0]):
@@ -66,4 +66,4 @@ def _from_command(words: list[str]) -> Server:
         env[name] = value
     if not words or not words[0]:
         raise UsageError('The MCP command is empty. Give one such as "python server.py", a URL or a file.')
-    return Server(command=tuple(words), env=env)
+    return McpServer(command=tuple(words), env=env)

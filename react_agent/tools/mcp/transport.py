@@ -1,4 +1,4 @@
-"""The way to one server, and what it shows of why the server failed."""
+"""Opening the streams to one server, and explaining why a server did not start."""
 
 import os
 import re
@@ -14,14 +14,14 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
 
-from react_agent.tools.mcp.server import SCRIPTS, Server
+from react_agent.tools.mcp.server import SCRIPTS, McpServer
 
 _LOG_BYTES, _LOG_LINES, _LOG_WIDTH = 16_000, 6, 300
 _CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-class Transport:
-    def __init__(self, server: Server) -> None:
+class McpTransport:
+    def __init__(self, server: McpServer) -> None:
         self._server = server
         self._log = ""  # the end of a process's stderr
         self._status = 0  # of the last HTTP response
@@ -47,7 +47,7 @@ class Transport:
         server = self._server
         program, *args = server.command
         parameters = StdioServerParameters(command=program, args=args, env=server.env, cwd=server.cwd)
-        with tempfile.TemporaryFile("a+b") as log:  # unlike a pipe, it needs no reader
+        with tempfile.TemporaryFile("a+b") as log:  # Unlike a pipe, a file needs no reader.
             try:
                 async with stdio_client(parameters, errlog=cast(TextIO, log)) as streams:
                     yield streams
@@ -56,13 +56,13 @@ class Transport:
                 self._log = log.read().decode(errors="replace")
 
     def _http_client(self, *_: object, **__: object) -> httpx2.AsyncClient:
-        async def note(response: httpx2.Response) -> None:
-            if response.request.method != "DELETE":  # which only says goodbye
+        async def keep_status(response: httpx2.Response) -> None:
+            if response.request.method != "DELETE":  # A DELETE only ends the session.
                 self._status = response.status_code
 
         # Reading has no limit of its own: a call has the run's, and a stream may be quiet for hours.
         timeout = httpx2.Timeout(30, read=None)
-        hooks = {"response": [note]}
+        hooks = {"response": [keep_status]}
         return httpx2.AsyncClient(headers=self._server.headers, timeout=timeout, event_hooks=hooks)
 
     def explain(self, error: BaseException) -> str:
@@ -98,6 +98,5 @@ class Transport:
         return f'{cause}. Check the path, which often ends in /mcp or /sse, and the "type" (http or sse).'
 
     def _quote(self, error: BaseException) -> str:
-        return (
-            _CONTROLS.sub("", self._server.hide(str(error)))[:_LOG_WIDTH].rstrip(".") or type(error).__name__
-        )
+        text = _CONTROLS.sub("", self._server.hide(str(error)))
+        return text[:_LOG_WIDTH].rstrip(".") or type(error).__name__

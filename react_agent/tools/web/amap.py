@@ -1,19 +1,19 @@
 """Amap's weather, for places in China."""
 
 from react_agent.errors import ToolError
-from react_agent.tools.web.call import Call
-from react_agent.tools.web.names import readings, stem
-from react_agent.tools.web.report import Day, Report
+from react_agent.tools.web.call import WebCall
+from react_agent.tools.web.names import interpretations, stem
+from react_agent.tools.web.report import WeatherReport, describe_day
 from react_agent.tools.web.service import Service
-from react_agent.tools.web.values import Record, dig, figure, line, records, script_language
+from react_agent.tools.web.values import JsonObject, dig, figure, line, objects, script_language
 
 _AMAP = Service("Amap", "https://restapi.amap.com", "AMAP_BASE_URL", "AMAP_API_KEY", key_parameter="key")
 
 _DAYS = 3
 
 
-def report(call: Call, text: str) -> Report | None:
-    """The weather there, unless there is no key or Amap does not know the place."""
+def report(call: WebCall, text: str) -> WeatherReport | None:
+    """The weather in a place, or None if there is no key or Amap does not know the place."""
     if not _AMAP.key or script_language(text) != "zh" or not (adcode := _locate(call, text)):
         return None
     live = dig(_weather(call, adcode, "base"), "lives", 0)
@@ -21,7 +21,7 @@ def report(call: Call, text: str) -> Report | None:
         return None
     direction, force = line(live.get("winddirection")), line(live.get("windpower"))
     names = dict.fromkeys([line(live.get("city")), line(live.get("province"))])
-    return Report(
+    return WeatherReport(
         source=call.say("Amap", "高德地图"),
         place=", ".join(filter(None, names)) or text,
         time=line(live.get("reporttime")),
@@ -33,10 +33,10 @@ def report(call: Call, text: str) -> Report | None:
     )
 
 
-def _locate(call: Call, text: str) -> str | None:
-    for reading in readings(text.removeprefix("中国")):
-        adcodes = _adcodes(call, reading.name)
-        for region in reading.regions:
+def _locate(call: WebCall, text: str) -> str | None:
+    for wanted in interpretations(text.removeprefix("中国")):
+        adcodes = _adcodes(call, wanted.name)
+        for region in wanted.regions:
             # A code is two digits each for province, city and district, padded with zeros.
             around = _adcodes(call, region) if adcodes else []
             prefixes = tuple(code.removesuffix("00").removesuffix("00") for code in around)
@@ -46,45 +46,46 @@ def _locate(call: Call, text: str) -> str | None:
     return None
 
 
-def _adcodes(call: Call, name: str) -> list[str]:
+def _adcodes(call: WebCall, name: str) -> list[str]:
     reply = _get(call, "/v3/config/district", {"keywords": name, "subdistrict": "0"})
     return [
         code
-        for each in records(reply.get("districts"))
-        if _is(each, name) and (code := line(each.get("adcode")))
+        for each in objects(reply.get("districts"))
+        if _is_named(each, name) and (code := line(each.get("adcode")))
     ]
 
 
-def _is(district: Record, name: str) -> bool:
-    """Amap matches loosely, so 东京 may find a town called 东京城镇."""
+def _is_named(district: JsonObject, name: str) -> bool:
+    """Whether a district really has this name. Amap matches loosely: 东京 may find 东京城镇."""
     found = line(district.get("name")) or name
     if "自治" in found:  # 延边 is short for 延边朝鲜族自治州
         return found.startswith(stem(name))
     return found == name if stem(name) != name else stem(found) == name
 
 
-def _days(call: Call, adcode: str) -> list[Day]:
+def _days(call: WebCall, adcode: str) -> list[str]:
     try:
         casts = dig(_weather(call, adcode, "all"), "forecasts", 0, "casts")
-    except ToolError:  # the current weather is still worth having
+    except ToolError:  # The current weather is still worth having.
         return []
     return [
-        Day(
+        describe_day(
+            call,
             date=line(cast.get("date")),
             sky=line(cast.get("dayweather")),
             low=figure(cast.get("nighttemp")),
             high=figure(cast.get("daytemp")),
         )
-        for cast in records(casts)[:_DAYS]
+        for cast in objects(casts)[:_DAYS]
     ]
 
 
-def _weather(call: Call, adcode: str, extensions: str) -> Record:
+def _weather(call: WebCall, adcode: str, extensions: str) -> JsonObject:
     return _get(call, "/v3/weather/weatherInfo", {"city": adcode, "extensions": extensions})
 
 
-def _get(call: Call, path: str, query: dict[str, str]) -> Record:
-    reply = call.get(_AMAP, path, query)
+def _get(call: WebCall, path: str, query: dict[str, str]) -> JsonObject:
+    reply = call.request(_AMAP, "GET", path, params=query)
     if not line(reply.get("info")):
         raise call.unexpected(_AMAP)
     if reply["info"] != "OK":

@@ -9,21 +9,19 @@ from typing import Any
 
 import httpx
 
-from react_agent.errors import ToolError
-from react_agent.tools.web.call import Call
+from react_agent.tools.web.call import WebCall
 from react_agent.tools.web.service import Service
-from react_agent.tools.web.values import dig, line
 
 _MEGABYTES = 2
 _UNPROXIED = ("all://localhost", "all://127.0.0.1", "all://[::1]")
-_REASONS = (("detail", "error"), ("error", "message"), ("error", "info"), ("reason",), ("msg",), ("message",))
 
 
 @contextlib.asynccontextmanager
-async def connect(call: Call, service: Service, seconds: float) -> AsyncIterator[httpx.AsyncClient]:
+async def connect(call: WebCall, service: Service, seconds: float) -> AsyncIterator[httpx.AsyncClient]:
+    """A client for the service, whose requests must all end within `seconds`."""
     name, advice = service.name, call.say(*service.unreachable)
     try:
-        async with asyncio.timeout(seconds), _Client(call, service) as client:
+        async with asyncio.timeout(seconds), _ServiceClient(call, service) as client:
             yield client
             return
     except (TimeoutError, httpx.TimeoutException):
@@ -32,16 +30,16 @@ async def connect(call: Call, service: Service, seconds: float) -> AsyncIterator
             f"{name} 在 {call.seconds:.3g} 秒内没有回复。请稍后再试。{advice}",
         )
     except (httpx.HTTPError, OSError) as error:
-        kind = type(error).__name__  # its text may quote the request
+        kind = type(error).__name__  # The error's own text may quote the request.
         failure = call.error(
             f"{name} could not be reached, or its reply broke off ({kind}). Try again later. {advice}",
             f"无法连接 {name}，或其回复中断（{kind}）。请稍后再试。{advice}",
         )
-    raise failure  # out here, so that httpx's error, which holds the request, is not in the chain
+    raise failure  # Raised here, it is not chained to httpx's error, which holds the request and its key.
 
 
 class _QuietURL(httpx.URL):
-    """Prints without its query, which may hold a key: httpx logs every URL."""
+    """A URL that prints without its query, which may hold a key, because httpx logs every URL."""
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.netloc.decode()}{self.path}"
@@ -49,8 +47,8 @@ class _QuietURL(httpx.URL):
     __repr__ = __str__
 
 
-class _Client(httpx.AsyncClient):
-    def __init__(self, call: Call, service: Service) -> None:
+class _ServiceClient(httpx.AsyncClient):
+    def __init__(self, call: WebCall, service: Service) -> None:
         self._call, self._service = call, service
         url, key = _checked_url(call, service), _checked_key(call, service)
         try:
@@ -77,7 +75,7 @@ class _Client(httpx.AsyncClient):
         except (ValueError, RecursionError):
             data = None
         if response.status_code != 200:
-            raise refusal(call, service, response.status_code, data)
+            raise call.http_error(service, response.status_code, data)
         if not isinstance(data, dict):
             raise call.error(
                 f"{service.name} sent something other than a JSON object, such as a web page. "
@@ -98,42 +96,18 @@ class _Client(httpx.AsyncClient):
         return bytes(body)
 
 
-def refusal(call: Call, service: Service, status: int, data: object) -> ToolError:
-    """The error for an HTTP status, with the service's own reason if it gave one."""
-    reason = next((text for path in _REASONS if line(text := dig(data, *path))), "")
-    return call.refused(service, f"HTTP {status} {reason}", _advice(call, service, status))
-
-
-def _advice(call: Call, service: Service, status: int) -> str:
-    key, url = service.key_variable, service.url_variable
-    if key and not service.key and 400 < status < 500:
-        return call.say(f"Use without a key is limited. Have the user set {key}.", f"请用户设置 {key}。")
-    if key and status in (401, 402, 403, 432, 433):
-        return call.say(
-            f"Do not retry. Have the user check {key} and its quota.",
-            f"不要重试。请用户检查 {key} 及其额度。",
-        )
-    if status == 429:
-        return call.say("There were too many requests. Try again later.", "请求过多，请稍后再试。")
-    if status >= 500:
-        return call.say("Try again later.", "请稍后再试。")
-    if status in (400, 422):
-        return call.say("Try different arguments.", "请换一组参数再试。")
-    return call.say(f"Have the user check {url}.", f"请用户检查 {url}。")
-
-
-def _checked_url(call: Call, service: Service) -> httpx.URL:
+def _checked_url(call: WebCall, service: Service) -> httpx.URL:
     with contextlib.suppress(httpx.InvalidURL, ValueError):
         url = httpx.URL(service.url)
         if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 65536 and not url.query:
             return url
-    raise call.error(  # the address is not shown, as it may hold a password
+    raise call.error(  # The address is not shown, as it may hold a password.
         f"{service.url_variable} must be an http:// or https:// address with no query. Have the user fix it.",
         f"{service.url_variable} 必须是不带查询参数的 http:// 或 https:// 地址。请用户修改。",
     )
 
 
-def _checked_key(call: Call, service: Service) -> str:
+def _checked_key(call: WebCall, service: Service) -> str:
     if re.fullmatch(r"[!-~]*", service.key):
         return service.key
     raise call.error(

@@ -1,16 +1,13 @@
 """The `search` tool, through Tavily or Bocha."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-from react_agent.tools.web.call import Call
-from react_agent.tools.web.hits import Hit, checked_query, hit, listing
+from react_agent.tools.web.call import WebCall
+from react_agent.tools.web.hits import checked_query, hit, listing
 from react_agent.tools.web.service import Service
-from react_agent.tools.web.values import dig, line, number, records
-
-if TYPE_CHECKING:
-    from httpx import AsyncClient
+from react_agent.tools.web.values import dig, line, number, objects
 
 _TAVILY = Service("Tavily", "https://api.tavily.com", "TAVILY_BASE_URL", "TAVILY_API_KEY")
 _BOCHA = Service("Bocha", "https://api.bochaai.com", "BOCHA_BASE_URL", "BOCHA_API_KEY")
@@ -37,49 +34,42 @@ def search(query: str, *, context: ToolContext | None = None) -> str:
     Args:
         query: The words to search for.
     """
-    call = Call(context)
-    # Bocha wins: a Tavily key is often there for other programs, and may be useless in mainland China.
+    call = WebCall(context)
+    # Bocha comes first, since a Tavily key is often set for other programs and may not work in China.
     engine = _bocha if _BOCHA.key else _tavily
     return listing(call, engine(call, checked_query(call, query, _LONGEST_QUERY)), _RESULTS)
 
 
-def _tavily(call: Call, query: str) -> list[Hit]:
+def _tavily(call: WebCall, query: str) -> list[str]:
     from tavily import AsyncTavilyClient
 
-    from react_agent.tools.web.client import refusal
-
-    async def ask(client: "AsyncClient") -> Any:
-        if not _TAVILY.key:  # the SDK says this only on a client of its own, whose downloads have no bound
+    async def ask(client: Any) -> Any:
+        # The SDK sets this header only on its own client, which we avoid as it reads replies of any size.
+        if not _TAVILY.key:
             client.headers["X-Tavily-Access-Mode"] = "keyless"
         sdk = AsyncTavilyClient(api_key=_TAVILY.key, client=client)
         return await sdk.search(query, max_results=_RESULTS)
 
     reply = call.use(_TAVILY, ask)
     if reply.get("error") or reply.get("detail"):
-        raise refusal(call, _TAVILY, 200, reply)
+        raise call.http_error(_TAVILY, 200, reply)
     if not isinstance(reply["results"], list):
         raise call.unexpected(_TAVILY)
     return [
         hit(page.get("title"), page.get("url"), page.get("content"), characters=_EXCERPT)
-        for page in records(reply["results"])
+        for page in objects(reply["results"])
     ]
 
 
-def _bocha(call: Call, query: str) -> list[Hit]:
-    from react_agent.tools.web.client import refusal
-
+def _bocha(call: WebCall, query: str) -> list[str]:
     body = {"query": query, "count": _RESULTS, "summary": True, "freshness": "noLimit"}
-    reply = call.post(_BOCHA, "/v1/web-search", body)
+    reply = call.request(_BOCHA, "POST", "/v1/web-search", json=body)
     if (code := number(reply.get("code"))) not in (200, None):
-        raise refusal(call, _BOCHA, int(code or 0), reply)
+        raise call.http_error(_BOCHA, int(code or 0), reply)
     if not isinstance(reply.get("data"), dict):
         raise call.unexpected(_BOCHA)
-    return [
-        hit(
-            page.get("name"),
-            page.get("url"),
-            page["summary"] if line(page.get("summary")) else page.get("snippet"),
-            characters=_EXCERPT,
-        )
-        for page in records(dig(reply, "data", "webPages", "value"))
-    ]
+    hits = []
+    for page in objects(dig(reply, "data", "webPages", "value")):
+        text = page["summary"] if line(page.get("summary")) else page.get("snippet")
+        hits.append(hit(page.get("name"), page.get("url"), text, characters=_EXCERPT))
+    return hits

@@ -5,7 +5,7 @@ import unicodedata
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
 from react_agent.tools.web import amap, open_meteo
-from react_agent.tools.web.call import Call
+from react_agent.tools.web.call import WebCall
 from react_agent.tools.web.places import locate
 from react_agent.tools.web.report import describe
 from react_agent.tools.web.values import line, number
@@ -23,7 +23,7 @@ def weather(city: str, *, context: ToolContext | None = None) -> str:
     Args:
         city: The city's name.
     """
-    call = Call(context)
+    call = WebCall(context)
     city = unicodedata.normalize("NFKC", line(city)).strip(" \"'“”.。?!")
     if not any(map(str.isalpha, city)):
         raise call.error("Give the name of a city.", "请给出城市名。")
@@ -45,7 +45,7 @@ def get_current_temperature(latitude: float, longitude: float, *, context: ToolC
         latitude: From -90 to 90.
         longitude: From -180 to 180.
     """
-    call = Call(context)
+    call = WebCall(context)
     north, east = number(latitude), number(longitude)
     if north is None or east is None or abs(north) > 90 or abs(east) > 180:
         raise call.error(

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from react_agent.tools.web.call import Call
-from react_agent.tools.web.report import Day, Report
+from react_agent.tools.web.call import WebCall
+from react_agent.tools.web.report import WeatherReport, describe_day
 from react_agent.tools.web.service import Service, setting
-from react_agent.tools.web.values import Record, dig, figure, line, number, records
+from react_agent.tools.web.values import JsonObject, dig, figure, line, number, objects
 
 _FORECAST = Service("Open-Meteo", "https://api.open-meteo.com", "OPEN_METEO_BASE_URL")
 _GEOCODING = Service("Open-Meteo", "https://geocoding-api.open-meteo.com", "OPEN_METEO_GEOCODING_BASE_URL")
 
-_CANDIDATES = 50  # the place that is meant may rank low among its namesakes
+_CANDIDATES = 50  # The place that is meant may rank low among its namesakes.
 _DAYS = 3
 _SKIES: dict[float | None, tuple[str, str]] = {  # by WMO code
     0: ("clear", "晴"),
@@ -41,20 +41,20 @@ def geocoder() -> Service:
     return _FORECAST if shared else _GEOCODING
 
 
-def geocode(call: Call, name: str, language: str) -> list[Record]:
+def geocode(call: WebCall, name: str, language: str) -> list[JsonObject]:
     reply = _get(call, geocoder(), "/v1/search", {"name": name, "count": _CANDIDATES, "language": language})
-    results = reply.get("results") or []  # left out when nothing matches
+    results = reply.get("results") or []  # The field is left out when nothing matches.
     if not isinstance(results, list):
         raise call.unexpected(geocoder())
-    return records(results)[:_CANDIDATES]
+    return objects(results)[:_CANDIDATES]
 
 
-def temperature(call: Call, latitude: float, longitude: float) -> str:
+def temperature(call: WebCall, latitude: float, longitude: float) -> str:
     reply = _forecast(call, latitude, longitude, {"current": "temperature_2m"})
     return figure(reply["current"]["temperature_2m"])
 
 
-def report(call: Call, place: str, latitude: float, longitude: float) -> Report:
+def report(call: WebCall, place: str, latitude: float, longitude: float) -> WeatherReport:
     wanted = {
         "current": "temperature_2m,apparent_temperature,relative_humidity_2m,weather_code,wind_speed_10m",
         "daily": "weather_code,temperature_2m_min,temperature_2m_max",
@@ -63,7 +63,7 @@ def report(call: Call, place: str, latitude: float, longitude: float) -> Report:
     reply = _forecast(call, latitude, longitude, wanted)
     now = reply["current"]
     wind = figure(now.get("wind_speed_10m"))
-    return Report(
+    return WeatherReport(
         source="Open-Meteo.com",
         place=place,
         time=line(now.get("time")).replace("T", " "),
@@ -76,8 +76,9 @@ def report(call: Call, place: str, latitude: float, longitude: float) -> Report:
     )
 
 
-def _day(call: Call, daily: object, index: int) -> Day:
-    return Day(
+def _day(call: WebCall, daily: object, index: int) -> str:
+    return describe_day(
+        call,
         date=line(dig(daily, "time", index)),
         sky=_sky(call, dig(daily, "weather_code", index)),
         low=figure(dig(daily, "temperature_2m_min", index)),
@@ -85,11 +86,11 @@ def _day(call: Call, daily: object, index: int) -> Day:
     )
 
 
-def _sky(call: Call, code: object) -> str:
+def _sky(call: WebCall, code: object) -> str:
     return call.say(*_SKIES.get(number(code), ("", "")))
 
 
-def _forecast(call: Call, latitude: float, longitude: float, wanted: Mapping[str, str]) -> Record:
+def _forecast(call: WebCall, latitude: float, longitude: float, wanted: Mapping[str, str]) -> JsonObject:
     """A reply that holds at least the current temperature."""
     where = {"latitude": f"{latitude:.5f}", "longitude": f"{longitude:.5f}", "timezone": "auto"}
     reply = _get(call, _FORECAST, "/v1/forecast", {**where, **wanted})
@@ -98,8 +99,8 @@ def _forecast(call: Call, latitude: float, longitude: float, wanted: Mapping[str
     return reply
 
 
-def _get(call: Call, service: Service, path: str, query: Mapping[str, str | float]) -> Record:
-    reply = call.get(service, path, query)
+def _get(call: WebCall, service: Service, path: str, query: Mapping[str, str | float]) -> JsonObject:
+    reply = call.request(service, "GET", path, params=query)
     if error := reply.get("error"):
         raise call.refused(service, reply.get("reason") or error)
     return reply

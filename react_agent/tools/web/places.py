@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from react_agent.errors import ToolError
 from react_agent.tools.web import open_meteo
-from react_agent.tools.web.call import Call
-from react_agent.tools.web.names import Reading, enclosing_city, is_made_of, readings, stem
-from react_agent.tools.web.values import Record, line, number, script_language
+from react_agent.tools.web.call import WebCall
+from react_agent.tools.web.names import PlaceName, enclosing_city, interpretations, is_made_of, stem
+from react_agent.tools.web.values import JsonObject, line, number, script_language
 
 _REGIONS = ("admin4", "admin3", "admin2", "admin1", "country", "country_code")
 _COUNTRIES = {
@@ -35,10 +35,10 @@ class Place:
     latitude: float
     longitude: float
     population: float
-    regions: frozenset[str]  # the stems of all that it lies in
+    regions: frozenset[str]  # the stems of the names of the regions around it
 
 
-def locate(call: Call, text: str) -> tuple[Place, str]:
+def locate(call: WebCall, text: str) -> tuple[Place, str]:
     """The place that is most likely meant, and a note if there is doubt."""
     found, elsewhere = _search(call, text)
     if found:
@@ -46,8 +46,9 @@ def locate(call: Call, text: str) -> tuple[Place, str]:
         rivals = [
             each for each in found if each.label != best.label and each.population * 10 > best.population
         ]
-        others = _labels(rivals)
-        return best, others and call.say(f"Other places that match: {others}.", f"其他同名地点：{others}。")
+        if others := _labels(rivals):
+            return best, call.say(f"Other places that match: {others}.", f"其他同名地点：{others}。")
+        return best, ""
     if (city := enclosing_city(text)) and (found := _search(call, city)[0]):
         return found[0], call.say(
             f"{text} was not found, so this is for {city}.", f"未找到{text}，以上是{city}的天气。"
@@ -55,13 +56,13 @@ def locate(call: Call, text: str) -> tuple[Place, str]:
     raise _not_found(call, text, elsewhere)
 
 
-def _search(call: Call, text: str) -> tuple[list[Place], list[Place]]:
+def _search(call: WebCall, text: str) -> tuple[list[Place], list[Place]]:
     """The places that fit, best first, and namesakes that lie outside the region asked for."""
     elsewhere: list[Place] = []
-    for reading in readings(text):
-        places = _named(call, reading)
+    for wanted in interpretations(text):
+        places = _named(call, wanted)
         inside = [
-            place for place in places if all(is_made_of(region, place.regions) for region in reading.regions)
+            place for place in places if all(is_made_of(region, place.regions) for region in wanted.regions)
         ]
         if inside:
             return inside, []
@@ -69,37 +70,34 @@ def _search(call: Call, text: str) -> tuple[list[Place], list[Place]]:
     return [], elsewhere
 
 
-def _named(call: Call, reading: Reading) -> list[Place]:
-    language = script_language(reading.name)  # a native name matches only under its own language
-    hits = [hit for name in _spellings(reading) for hit in open_meteo.geocode(call, name, language)]
+def _named(call: WebCall, wanted: PlaceName) -> list[Place]:
+    language = script_language(wanted.name)  # A native name matches only under its own language.
+    hits = [hit for name in _spellings(wanted) for hit in open_meteo.geocode(call, name, language)]
     places = sorted(filter(None, map(_place, hits)), key=lambda place: -place.population)
     if hits and not places:
         raise call.unexpected(open_meteo.geocoder())
-    return [place for place in places if not _only_starts_with(place.name, reading.name)] or places
+    return [place for place in places if not _only_starts_with(place.name, wanted.name)] or places
 
 
-def _spellings(reading: Reading) -> list[str]:
-    """北京 alone finds only villages, and other cities are listed only without their 市."""
-    name = reading.name
+def _spellings(wanted: PlaceName) -> list[str]:
+    """The names to look up. The geocoder lists some cities only with their 市, and some only without."""
+    name = wanted.name
     # Without its region, 朝阳区 must not become 朝阳市.
-    if script_language(name) != "zh" or (re.search("..[区县]$", name) and not reading.regions):
+    if script_language(name) != "zh" or (re.search("..[区县]$", name) and not wanted.regions):
         return [name]
     return list(dict.fromkeys([name, stem(name), stem(name) + "市"]))
 
 
 def _only_starts_with(name: str, wanted: str) -> bool:
-    """The geocoder offers Bernal for Bern. Frankfurt am Main for Frankfurt is a real match."""
+    """Whether `wanted` ends inside a word of `name`, as Bern does in Bernal. Such a place is no match."""
     words = name.split()
     beginnings = {stem(" ".join(words[: end + 1])) for end in range(len(words))}
     return stem(name).startswith(stem(wanted)) and stem(wanted) not in beginnings
 
 
-def _place(hit: Record) -> Place | None:
-    name, latitude, longitude = (
-        line(hit.get("name")),
-        number(hit.get("latitude")),
-        number(hit.get("longitude")),
-    )
+def _place(hit: JsonObject) -> Place | None:
+    name = line(hit.get("name"))
+    latitude, longitude = number(hit.get("latitude")), number(hit.get("longitude"))
     if not name or latitude is None or longitude is None:
         return None
     region, code = line(hit.get("admin1")), line(hit.get("country_code"))
@@ -114,7 +112,7 @@ def _labels(places: list[Place]) -> str:
     return "; ".join(list(dict.fromkeys(place.label for place in places))[:3])
 
 
-def _not_found(call: Call, text: str, elsewhere: list[Place]) -> ToolError:
+def _not_found(call: WebCall, text: str, elsewhere: list[Place]) -> ToolError:
     if labels := _labels(elsewhere):
         return call.error(
             f'No place matches "{text}". If one of these is meant, ask for it: {labels}.',

@@ -1,20 +1,12 @@
-"""The weather in words, whichever service it came from. What a service left out is empty, and left out."""
+"""The weather in words, from either service. A field that it did not give is empty, and is not shown."""
 
 from dataclasses import dataclass
 
-from react_agent.tools.web.call import Call
+from react_agent.tools.web.call import WebCall
 
 
 @dataclass(frozen=True, kw_only=True)
-class Day:
-    date: str
-    sky: str
-    low: str
-    high: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Report:
+class WeatherReport:
     source: str
     place: str
     time: str
@@ -23,10 +15,10 @@ class Report:
     feels_like: str = ""
     humidity: str
     wind: str
-    days: list[Day]
+    days: list[str]  # a line for each, from `describe_day`
 
 
-def describe(call: Call, report: Report, note: str = "") -> str:
+def describe(call: WebCall, report: WeatherReport, note: str = "") -> str:
     comma, colon = call.say(", ", "，"), call.say(": ", "：")
     now = [
         report.sky,
@@ -35,16 +27,13 @@ def describe(call: Call, report: Report, note: str = "") -> str:
         report.humidity and call.say(f"humidity {report.humidity}%", f"湿度 {report.humidity}%"),
         report.wind,
     ]
-    lines = [
-        report.place,
-        call.say("Now", "当前")
-        + (report.time and f" ({report.time})")
-        + colon
-        + comma.join(filter(None, now)),
-    ]
-    for day in report.days:
-        span = day.low and day.high and call.say(f"{day.low} to {day.high}°C", f"{day.low} 至 {day.high}°C")
-        if day.date and (outlook := comma.join(filter(None, (day.sky, span)))):
-            lines.append(day.date + colon + outlook)
-    lines += [note, call.say("Source", "来源") + colon + report.source]
+    heading = call.say("Now", "当前") + (f" ({report.time})" if report.time else "")
+    source = call.say("Source", "来源") + colon + report.source
+    lines = [report.place, heading + colon + comma.join(filter(None, now)), *report.days, note, source]
     return "\n".join(filter(None, lines))
+
+
+def describe_day(call: WebCall, *, date: str, sky: str, low: str, high: str) -> str:
+    span = call.say(f"{low} to {high}°C", f"{low} 至 {high}°C") if low and high else ""
+    outlook = call.say(", ", "，").join(filter(None, (sky, span)))
+    return date + call.say(": ", "：") + outlook if date and outlook else ""

@@ -27,9 +27,7 @@ class Service:
     def key(self) -> str:
         return setting(self.key_variable) if self.key_variable else ""
 
-    def redact(self, text: str) -> str:
-        """Hide the key, in each spelling that a server may echo."""
-        if key := self.key:
-            for spelling in (key, quote(key, safe=""), quote_plus(key)):
-                text = text.replace(spelling, "***")
-        return text
+    @property
+    def key_spellings(self) -> tuple[str, ...]:
+        """The key in each form that a server may echo it."""
+        return self.key, quote(self.key, safe=""), quote_plus(self.key)

@@ -5,7 +5,7 @@ from typing import Any
 
 from react_agent.support.text import well_formed
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
 def dig(data: Any, *path: str | int) -> Any:
@@ -18,12 +18,12 @@ def dig(data: Any, *path: str | int) -> Any:
     return data
 
 
-def records(value: object) -> list[Record]:
+def objects(value: object) -> list[JsonObject]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def line(value: object, limit: int = 80) -> str:
-    """Text as one line of bounded length. Anything else is empty."""
+    """Text as one line of bounded length. A value that is not text gives an empty string."""
     if not isinstance(value, str):
         return ""
     text = well_formed(re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", value).strip())
@@ -41,8 +41,8 @@ def number(value: object) -> float | None:
 
 
 def figure(value: object) -> str:
-    """A number as text, or nothing."""
-    return "" if (amount := number(value)) is None else f"{amount + 0:g}"  # adding turns -0 into 0
+    """A number as text, or an empty string if the value is not a number."""
+    return "" if (amount := number(value)) is None else f"{amount + 0:g}"  # Adding 0 turns -0 into 0.
 
 
 def script_language(text: str) -> str:

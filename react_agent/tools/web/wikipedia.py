@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-from react_agent.tools.web.call import Call
-from react_agent.tools.web.hits import Hit, checked_query, hit, listing
+from react_agent.tools.web.call import WebCall
+from react_agent.tools.web.hits import checked_query, hit, listing
 from react_agent.tools.web.service import Service, setting
-from react_agent.tools.web.values import Record, dig, line, number, records, script_language
+from react_agent.tools.web.values import JsonObject, dig, line, number, objects, script_language
 
 _WIKIPEDIA = Service(
     "Wikipedia",
@@ -32,18 +32,19 @@ def search_wikipedia(query: str, *, context: ToolContext | None = None) -> str:
     Args:
         query: The topic to look up.
     """
-    call = Call(context)
+    call = WebCall(context)
     query = checked_query(call, query, _LONGEST_QUERY)
     language = script_language(query)
     service = replace(_WIKIPEDIA, language=language)
-    reply = call.get(service, "/w/api.php", _parameters(query, language), {"User-Agent": _user_agent()})
+    headers = {"User-Agent": _user_agent()}
+    reply = call.request(service, "GET", "/w/api.php", params=_parameters(query, language), headers=headers)
     if error := reply.get("error"):
         raise call.refused(service, dig(error, "info") or error)
     pages = dig(reply, "query", "pages")
     # With no match there is no "query", and nothing but notes about the request.
     if not isinstance(pages, list) and reply.keys() - {"batchcomplete", "warnings", "limits"}:
         raise call.unexpected(service)
-    ranked = sorted(records(pages), key=lambda page: number(page.get("index")) or 0)
+    ranked = sorted(objects(pages), key=lambda page: number(page.get("index")) or 0)
     return listing(call, (_summary(page, language) for page in ranked), _PAGES)
 
 
@@ -71,10 +72,10 @@ def _user_agent() -> str:
     return f"react-agent/{version('react-agent')}{comment} httpx/{version('httpx')}"
 
 
-def _summary(page: Record, language: str) -> Hit:
+def _summary(page: JsonObject, language: str) -> str:
     title = line(page.get("title"), 255)
     # Letters stay as they are: escaped, a Chinese title costs nine characters for each of its own.
     path = "".join(char if char.isalnum() else quote(char, safe="/:(),") for char in title.replace(" ", "_"))
-    # The public address, since a mirror's may hold a password, or serve nothing but the API.
+    # The public address is shown, since a mirror's may hold a password or serve nothing but the API.
     url = f"https://{language}.wikipedia.org/wiki/{path}" if title else ""
     return hit(title, url, page.get("extract"), characters=_SUMMARY)

@@ -2,11 +2,9 @@
 
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-from react_agent.tools.workspace.folder import Folder, explaining
+from react_agent.tools.workspace.folder import WorkingFolder, explaining
 from react_agent.tools.workspace.reading import listing, page
-from react_agent.tools.workspace.writing import Change, plan_append, plan_write
-
-__all__ = ["append_to_file", "list_files", "read_file", "write_to_file"]
+from react_agent.tools.workspace.writing import FileChange, plan_append, plan_write
 
 
 @builtin(
@@ -21,7 +19,7 @@ def read_file(filename: str, offset: int = 0, *, context: ToolContext) -> str:
         filename: The file's name.
         offset: 0 to read from the start.
     """
-    folder = Folder(context)
+    folder = WorkingFolder(context)
     with explaining("read", filename):
         path = folder.file(filename)
         if not path.exists():
@@ -37,21 +35,21 @@ def list_files(folder: str = ".", *, context: ToolContext) -> str:
         folder: . for all of them.
     """
     with explaining("list", folder):
-        return listing(Folder(context), folder, context._room)
+        return listing(WorkingFolder(context), folder, context._room)
 
 
-def _write_asks(filename: str, content: str, context: ToolContext) -> bool:
-    return Change(plan_write, filename, content, context).needs_approval()
+def _write_needs_approval(filename: str, content: str, context: ToolContext) -> bool:
+    return FileChange(plan_write, filename, content, context).needs_approval()
 
 
-def _append_asks(filename: str, content: str, context: ToolContext) -> bool:
-    return Change(plan_append, filename, content, context).needs_approval()
+def _append_needs_approval(filename: str, content: str, context: ToolContext) -> bool:
+    return FileChange(plan_append, filename, content, context).needs_approval()
 
 
 @builtin(
     zh="把文本写入文件，覆盖原有内容。",
     zh_arguments={"filename": "文件名。", "content": "文件的全部内容。"},
-    needs_approval=_write_asks,
+    needs_approval=_write_needs_approval,
     idempotent=True,
 )
 def write_to_file(filename: str, content: str, *, context: ToolContext) -> str:
@@ -61,14 +59,14 @@ def write_to_file(filename: str, content: str, *, context: ToolContext) -> str:
         filename: The file's name.
         content: The file's whole text.
     """
-    Change(plan_write, filename, content, context).make()
+    FileChange(plan_write, filename, content, context).make()
     return f"Wrote {len(content)} characters to {filename}."
 
 
 @builtin(
     zh="在文件末尾追加文本。",
     zh_arguments={"filename": "文件名。", "content": "要追加的内容。"},
-    needs_approval=_append_asks,
+    needs_approval=_append_needs_approval,
 )
 def append_to_file(filename: str, content: str, *, context: ToolContext) -> str:
     """Add text to the end of a file.
@@ -77,5 +75,5 @@ def append_to_file(filename: str, content: str, *, context: ToolContext) -> str:
         filename: The file's name.
         content: The text to add.
     """
-    Change(plan_append, filename, content, context).make()
+    FileChange(plan_append, filename, content, context).make()
     return f"Appended {len(content)} characters to {filename}."

@@ -5,21 +5,21 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from react_agent.errors import ToolError
+from react_agent.store.database import default_path
 from react_agent.toolkit.context import ToolContext
 
 _JOURNAL_SUFFIXES = ("", "-wal", "-shm", "-journal", "-locks")
 _MOST_COMPARED = 2000  # names, in the search for near matches
 
 
-class Folder:
+class WorkingFolder:
     def __init__(self, context: ToolContext) -> None:
-        from react_agent.store.database import default_path
-
         self.root = _real(context.workdir)
-        self._spellings = (self.root, context.workdir.absolute())
+        self._roots = (self.root, context.workdir.absolute())
         # The default journal holds the memories and other runs, even when this run is not stored there.
         journals = [_real(path) for path in (context._store, default_path()) if path]
         self._private = [Path(f"{path}{suffix}") for path in journals for suffix in _JOURNAL_SUFFIXES]
@@ -42,7 +42,7 @@ class Folder:
         return path
 
     def file(self, name: str) -> Path:
-        """The same, for a regular file or the place for one. Opening a FIFO or a device could hang."""
+        """Like `resolve`, but only for a regular file or a new one, since opening a FIFO could hang."""
         if not name.strip():
             raise ToolError("Give the file's name, such as notes.txt.")
         path = self.resolve(name)
@@ -67,19 +67,19 @@ class Folder:
         return path.relative_to(self.root).as_posix()
 
     def missing(self, path: Path) -> ToolError:
+        """The error for a path that does not exist, with up to three similar names."""
         others = itertools.islice(self.walk(self.root), _MOST_COMPARED)
         ranked = sorted((-_likeness(path, other), self.name(other)) for other in others)
         near = [name for score, name in ranked[:3] if -score >= 0.6]
-        return ToolError(
-            f"{self.name(path)} does not exist." + (f" Similar: {', '.join(near)}" if near else "")
-        )
+        similar = f" Similar: {', '.join(near)}" if near else ""
+        return ToolError(f"{self.name(path)} does not exist.{similar}")
 
     def _is_hidden(self, path: Path) -> bool:
-        inside = next((path.relative_to(top) for top in self._spellings if path.is_relative_to(top)), Path())
+        inside = next((path.relative_to(top) for top in self._roots if path.is_relative_to(top)), Path())
         return any(part.startswith(".") and part != ".." for part in inside.parts)
 
     def _is_private(self, path: Path) -> bool:
-        """By name, in any case since some file systems ignore it, or as a hard link."""
+        """Whether this is a journal's file or a hard link to one. Some file systems ignore case."""
         folded = f"{path}{os.sep}".casefold()
         if any(folded.startswith(f"{private}{os.sep}".casefold()) for private in self._private):
             return True
@@ -100,8 +100,6 @@ def _real(path: Path) -> Path:
 
 
 def _likeness(wanted: Path, other: Path) -> float:
-    from difflib import SequenceMatcher
-
-    ours, theirs = wanted.stem.casefold(), other.stem.casefold()
-    score = max(SequenceMatcher(None, ours, theirs).ratio(), 0.6 * (ours in theirs))
-    return score + 0.01 * (wanted.suffix == other.suffix)
+    stem, other_stem = wanted.stem.casefold(), other.stem.casefold()
+    score = max(SequenceMatcher(None, stem, other_stem).ratio(), 0.6 if stem in other_stem else 0)
+    return score + 0.01 if wanted.suffix == other.suffix else score

@@ -1,4 +1,4 @@
-"""Files and folders, as much of them as the model is shown whole."""
+"""Reading files and listing folders, in pieces that fit the `room` (in tokens) of a tool's result."""
 
 import io
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from react_agent.errors import ToolError
 from react_agent.support.files import detect_file
 from react_agent.support.text import estimate_tokens, head
-from react_agent.tools.workspace.folder import Folder
+from react_agent.tools.workspace.folder import WorkingFolder
 
 _MORE_TEXT = "\n[The file goes on. Read more with offset={}.]"
 _MORE_FILES = "[There are more. Name a folder to list it.]"
@@ -14,7 +14,7 @@ _SKIP = 1 << 20  # characters at a time
 
 
 def page(path: Path, offset: int, room: int) -> str:
-    """The text from `offset` on. That counts characters, so no offset can fall inside one."""
+    """One page of a file's text. `offset` counts characters, so it cannot fall inside one."""
     if offset < 0:
         raise ToolError("offset cannot be negative. Use 0 to read from the start.")
     text = _characters(path, offset, 4 * room)
@@ -40,7 +40,7 @@ def _characters(path: Path, offset: int, count: int) -> str:
             return text.read(count)
 
 
-def listing(folder: Folder, name: str, room: int) -> str:
+def listing(folder: WorkingFolder, name: str, room: int) -> str:
     top = folder.resolve(name)
     if not top.exists():
         raise folder.missing(top)

@@ -13,19 +13,19 @@ from pathlib import Path
 from react_agent.errors import ToolError
 from react_agent.support.files import Encoding, detect_file
 from react_agent.toolkit.context import ToolContext
-from react_agent.tools.workspace.folder import Folder, explaining
+from react_agent.tools.workspace.folder import WorkingFolder, explaining
 
-# Gives a file's new bytes, or refuses. It changes nothing.
-Plan = Callable[[Path, str], Iterable[bytes]]
+# A function that takes a path and the content, and gives the file's new bytes or refuses. It writes nothing.
+Planner = Callable[[Path, str], Iterable[bytes]]
 
 _LINE_END = "\r\n|\r|\n"
 _BLOCK = 1 << 20
-_changing = threading.Lock()  # two appends at once would each copy the old file, and one would be lost
+_changing = threading.Lock()  # Two appends at once would each copy the old file, and one would be lost.
 
 
 @dataclass(frozen=True)
-class Change:
-    plan: Plan
+class FileChange:
+    plan: Planner
     filename: str
     content: str
     context: ToolContext
@@ -36,7 +36,7 @@ class Change:
                 path = self._target()
                 self.plan(path, self.content)
         except ToolError:
-            return False  # the call will be refused, so there is nothing to approve
+            return False  # The call will be refused, so there is nothing to approve.
         return path.exists() and str(path) not in self.context._created
 
     def make(self) -> None:
@@ -48,8 +48,8 @@ class Change:
             self.context._created.add(str(path))
 
     def _target(self) -> Path:
-        path = Folder(self.context).file(self.filename)
-        if path.exists() and not os.access(path, os.W_OK):  # a rename would not mind
+        path = WorkingFolder(self.context).file(self.filename)
+        if path.exists() and not os.access(path, os.W_OK):  # Renaming over it would succeed.
             raise ToolError(f"{self.filename} is read-only. Write to another file.")
         if blocker := next((each for each in path.parents if each.exists() and not each.is_dir()), None):
             raise ToolError(f"{blocker.name} is a file, so it cannot be used as a folder.")
@@ -108,7 +108,7 @@ def _encode(content: str, encoding: str) -> bytes:
 
 def _replace(path: Path, blocks: Iterable[bytes]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Not tempfile's, whose mode would make every new file private.
+    # The tempfile module is not used, because its mode would make every new file private.
     temporary = path.with_name(f".react-agent-{os.urandom(8).hex()}.tmp")
     try:
         with temporary.open("xb") as file:
@@ -124,6 +124,6 @@ def _replace(path: Path, blocks: Iterable[bytes]) -> None:
 
 def _copy_access(old: os.stat_result, path: Path) -> None:
     if sys.platform != "win32":
-        with contextlib.suppress(OSError):  # only root may give a file away
+        with contextlib.suppress(OSError):  # Only root may give a file away.
             os.chown(path, old.st_uid, old.st_gid)
     path.chmod(stat.S_IMODE(old.st_mode))

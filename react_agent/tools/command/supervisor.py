@@ -1,7 +1,7 @@
-"""A program that runs one command and leaves none of its processes behind: `warden.py DEADLINE COMMAND`.
+"""`supervisor.py DEADLINE COMMAND` runs one command, and leaves none of its processes behind.
 
-It stops the command at the deadline, or when its own input stirs, as it does if the agent is killed.
-Then it prints a marshalled `Report`. It can import only the standard library.
+It stops the command at the deadline, or when its own stdin gets data or closes, as it does if the agent is
+killed. Then it prints a marshalled `CommandResult`. It can import only the standard library.
 """
 
 import contextlib
@@ -21,7 +21,9 @@ _DRAIN_SECONDS = 0.25
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class _Output:
+class _OutputEnds:
+    """The start and the end of a command's output, and the number of bytes left out between them."""
+
     def __init__(self) -> None:
         self.start, self.omitted, self.end = b"", 0, b""
 
@@ -35,33 +37,33 @@ class _Output:
 
 
 def main(deadline: float, command: str) -> None:
-    endings: queue.SimpleQueue[int | None] = queue.SimpleQueue()
-    signal.signal(signal.SIGTERM, lambda *_: endings.put(None))
+    statuses: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+    signal.signal(signal.SIGTERM, lambda *_: statuses.put(None))
     _adopt_orphans()
-    ours, theirs = os.pipe()
+    reading, writing = os.pipe()
     shell = subprocess.Popen(
-        command, shell=True, stdin=subprocess.DEVNULL, stdout=theirs, stderr=theirs, start_new_session=True
+        command, shell=True, stdin=subprocess.DEVNULL, stdout=writing, stderr=writing, start_new_session=True
     )
-    os.close(theirs)
+    os.close(writing)
 
     def watch_agent() -> None:
         os.read(0, 1)
-        endings.put(None)
+        statuses.put(None)
 
-    output = _Output()
-    reader = _beside(lambda: output.collect(ours))
-    _beside(lambda: endings.put(shell.wait()))
-    _beside(watch_agent)
+    output = _OutputEnds()
+    reader = _start_thread(lambda: output.collect(reading))
+    _start_thread(lambda: statuses.put(shell.wait()))
+    _start_thread(watch_agent)
     try:
-        status = endings.get(timeout=min(max(0, deadline - time.monotonic()), threading.TIMEOUT_MAX / 2))
+        status = statuses.get(timeout=min(max(0, deadline - time.monotonic()), threading.TIMEOUT_MAX / 2))
     except queue.Empty:
         status = None
     _kill_all(shell.pid)
-    reader.join(_DRAIN_SECONDS)  # a process that we could not kill may still hold the pipe
+    reader.join(_DRAIN_SECONDS)  # A process that we could not kill may still hold the pipe.
     sys.stdout.buffer.write(marshal.dumps((status, output.start, output.omitted, output.end)))
 
 
-def _beside(work: Callable[[], None]) -> threading.Thread:
+def _start_thread(work: Callable[[], None]) -> threading.Thread:
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     return thread
@@ -70,7 +72,7 @@ def _beside(work: Callable[[], None]) -> threading.Thread:
 def _adopt_orphans() -> None:
     """On Linux, a descendant whose parent dies becomes our child, even if it has left the session."""
     if sys.platform == "linux":
-        with contextlib.suppress(ImportError):  # some builds of Python lack it
+        with contextlib.suppress(ImportError):  # Some builds of Python lack ctypes.
             import ctypes
 
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -83,7 +85,7 @@ def _kill_all(shell: int) -> None:
     with contextlib.suppress(OSError):
         os.killpg(shell, signal.SIGKILL)
     tried: set[int] = set()
-    while children := set(_children()) - tried:  # each death may hand us more orphans
+    while children := set(_children()) - tried:  # A killed child's own children become ours.
         tried |= children
         for child in children:
             with contextlib.suppress(OSError):
