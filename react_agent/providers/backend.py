@@ -16,12 +16,12 @@ class Request:
     """What the agent would like to send. A back end leaves out whatever its vendor does not take."""
 
     messages: Sequence[Message]
-    stop: Sequence[str] = ()  # the most important first
-    grammar: str | None = None  # GBNF
-    tools: Sequence[dict[str, Any]] = ()  # function schemas, for native calling
-    tool_choice: str | None = None  # "none", "required" or a tool's name
-    temperature: float | None = None  # in place of the model's own
-    max_tokens: int | None = None  # lowers the model's own
+    stop: Sequence[str] = ()  # The most important comes first.
+    grammar: str | None = None  # It is written in GBNF.
+    tools: Sequence[dict[str, Any]] = ()  # These are function schemas, for native calling.
+    tool_choice: str | None = None  # It is "none", "required" or a tool's name.
+    temperature: float | None = None  # It replaces the model's own.
+    max_tokens: int | None = None  # It can only lower the model's own.
     response_format: dict[str, Any] | None = None
     # These replace fields of the body whose values the server has refused. None leaves a field out.
     corrections: Mapping[str, Any] = field(default_factory=dict)
@@ -44,9 +44,8 @@ class Chunk:
     text: str = ""
     reasoning: str = ""
     calls: Sequence[CallPiece] = ()
-    # A stream that ends without ever giving this was cut off.
-    finish: Literal["stop", "length"] | None = None
-    tokens: tuple[int, int] | None = None  # input and output, for the whole request
+    finish: Literal["stop", "length"] | None = None  # A stream that never gives this was cut off.
+    tokens: tuple[int, int] | None = None  # These are the whole request's input and output tokens.
 
 
 class ParameterRefusedError(RequestError):
@@ -60,15 +59,15 @@ class ParameterRefusedError(RequestError):
 class Backend(ABC):
     """Sends one request and streams its reply. It never retries, and threads and tasks share it."""
 
-    timeout: float = 60.0  # seconds of silence after which a stream counts as stalled
-    context: int | None = None  # the context window in tokens, where it is known
-    small: bool = False  # needs worked examples and the question restated
-    thinks: bool = False  # known or seen to reason before it replies
+    timeout: float = 60.0  # A stream has stalled after this many seconds of silence.
+    context: int | None = None  # This is the context window in tokens, where it is known.
+    small: bool = False  # A small model needs worked examples and the question restated.
+    thinks: bool = False  # Whether the model reasons before it replies.
     takes_stop: bool = True
     takes_grammar: bool = False
-    slots: int | None = None  # requests that it serves at once, where more would only queue and time out
-    assume_yes: bool = False  # `prepare` may download without asking, even on a terminal
-    paused_until: float = 0.0  # `time.monotonic()` before which no run should send a request
+    slots: int | None = None  # It serves this many requests at once, and more would only queue.
+    assume_yes: bool = False  # `prepare` may download without asking, even on a terminal.
+    paused_until: float = 0.0  # After a rate limit, no run sends before this `time.monotonic()` value.
 
     def prepare(self) -> None:  # noqa: B027
         """Check the key, or fetch and load the model. May block for minutes; cheap once it has succeeded."""

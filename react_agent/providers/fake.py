@@ -11,8 +11,8 @@ from react_agent.providers.model import Model
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.wire.decoder import Decoder
 
-Reply = str | BaseException | Message
-Script = Reply | Iterable[Reply] | Callable[[list[Message]], Reply]
+ScriptedReply = str | BaseException | Message
+Script = ScriptedReply | Iterable[ScriptedReply] | Callable[[list[Message]], ScriptedReply]
 
 
 class FakeModel(Model):
@@ -63,11 +63,11 @@ class _ScriptedBackend(Backend):
     async def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
         import asyncio
 
-        await asyncio.sleep(0)  # other tasks get a turn, as they do with a real model
+        await asyncio.sleep(0)  # Other tasks get a turn, as they do with a real model.
         for chunk in self.stream(request, deadline):
             yield chunk
 
-    def _reply_to(self, request: Request) -> Reply:
+    def _reply_to(self, request: Request) -> ScriptedReply:
         messages = copy.deepcopy(list(request.messages))
         with self._lock:
             self.requests.append(replace(request, messages=messages))
@@ -82,7 +82,7 @@ class _ScriptedBackend(Backend):
         return self._script[number - 1]
 
 
-def _checked(reply: object) -> Reply:
+def _checked(reply: object) -> ScriptedReply:
     if isinstance(reply, str | BaseException | dict):
         return reply
     raise UsageError(

@@ -1,7 +1,6 @@
 """`Model`: a provider, a model's name and its options."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 from react_agent.errors import UsageError
@@ -10,25 +9,7 @@ from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import BY_PREFIX, VENDORS
 from react_agent.providers.vendors.vendor import Vendor
 
-
-def _local(name: str, options: ModelOptions) -> Backend:
-    from react_agent.providers.local import LocalBackend
-
-    return LocalBackend(name, options)
-
-
-def _sdk(provider: str, name: str, options: ModelOptions) -> Backend:
-    from react_agent.providers.sdk import SDKS, SdkBackend
-
-    return SdkBackend(SDKS[provider], name, options)
-
-
-# Providers that are not rows in the table of vendors. Each takes the name, which may be empty.
-_OTHER_BACKENDS: dict[str, Callable[[str, ModelOptions], Backend]] = {
-    "local": _local,
-    "qianfan-sdk": partial(_sdk, "qianfan-sdk"),
-    "dashscope-sdk": partial(_sdk, "dashscope-sdk"),
-}
+_OTHER_PROVIDERS = ("local", "qianfan-sdk", "dashscope-sdk")  # These have no row in the table of vendors.
 
 
 class Model:
@@ -80,7 +61,7 @@ class Model:
             headers=headers,
             extra_body=extra_body,
         )
-        self.name, self._backend = _connect(provider, name, options)
+        self.name, self._backend = _make_backend(provider, name, options)
         self.retries = retries
 
     def close(self) -> None:
@@ -108,45 +89,50 @@ def url_variables(spec: str) -> tuple[str, ...]:
 
 
 def _vendor_of(spec: str) -> Vendor | None:
-    provider = _parse(spec)[0]
-    if provider.endswith("-sdk"):
-        from react_agent.providers.sdk import SDKS
+    from react_agent.providers.sdk.dashscope import DASHSCOPE
+    from react_agent.providers.sdk.qianfan import QIANFAN
 
-        return SDKS[provider].vendor
-    return BY_PREFIX.get(provider)
+    return {**BY_PREFIX, QIANFAN.name: QIANFAN, DASHSCOPE.name: DASHSCOPE}.get(_parse(spec)[0])
 
 
 def _parse(spec: str) -> tuple[str, str]:
     if not isinstance(spec, str):
         raise UsageError(f'A model is a string such as "qwen:qwen-plus", not {type(spec).__name__}.')
-    prefix, _, name = spec.replace("：", ":", ":" not in spec).partition(":")
+    prefix, _, name = spec.partition(":" if ":" in spec else "：")
     provider = prefix.strip().lower()
-    if provider not in BY_PREFIX and provider not in _OTHER_BACKENDS:
-        raise UsageError(_unknown(provider, spec))
+    if provider not in BY_PREFIX and provider not in _OTHER_PROVIDERS:
+        raise UsageError(_unknown_provider_message(provider, spec))
     return provider, name.strip()
 
 
-def _unknown(provider: str, spec: str) -> str:
+def _unknown_provider_message(provider: str, spec: str) -> str:
     from difflib import get_close_matches
 
-    known = ", ".join([*(vendor.name for vendor in VENDORS), *_OTHER_BACKENDS])
+    known = ", ".join([*(vendor.name for vendor in VENDORS), *_OTHER_PROVIDERS])
     # A model's name with no provider, such as qwen-plus, often starts with one.
     families = {**{prefix: vendor.name for prefix, vendor in BY_PREFIX.items()}, "gpt": "openai"}
     guesses = [f"{name}:{spec.strip()}" for start, name in families.items() if provider.startswith(start)]
-    nearest = get_close_matches(provider, [*BY_PREFIX, *_OTHER_BACKENDS], n=1)
+    nearest = get_close_matches(provider, [*BY_PREFIX, *_OTHER_PROVIDERS], n=1)
     if nearest and (":" in spec or not guesses):
         guesses = nearest
     guess = f" Did you mean {guesses[0]!r}?" if guesses else ""
     return f"There is no provider {provider!r}.{guess} A model is provider:name, with one of: {known}."
 
 
-def _connect(provider: str, name: str, options: ModelOptions) -> tuple[str, Backend]:
-    """The model's full name, and its back end."""
-    if provider in _OTHER_BACKENDS:
-        return f"{provider}:{name}", _OTHER_BACKENDS[provider](name, options)
-
+def _make_backend(provider: str, name: str, options: ModelOptions) -> tuple[str, Backend]:
+    """The model's full name, and its back end. The imports are here to keep `import react_agent` quick."""
+    from react_agent.providers.local import LocalBackend
+    from react_agent.providers.sdk.dashscope import DASHSCOPE, DashScopeBackend
+    from react_agent.providers.sdk.qianfan import QIANFAN, QianfanBackend
     from react_agent.providers.wire.http import HttpBackend
 
+    match provider:
+        case "local":
+            return f"{provider}:{name}", LocalBackend(name, options)
+        case "qianfan-sdk":  # Its default model depends on the credentials.
+            return f"{provider}:{name}", QianfanBackend(QIANFAN, name, options)
+        case "dashscope-sdk":
+            return f"{provider}:{name}", DashScopeBackend(DASHSCOPE, name or DASHSCOPE.default_model, options)
     vendor = BY_PREFIX[provider]
     name = name or vendor.default_model
     if not name:

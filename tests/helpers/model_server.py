@@ -93,7 +93,7 @@ class ModelServer:
         self.connections = self.hangups = 0
 
     def __enter__(self):
-        self._listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
+        self._listener = _listen_on_a_fresh_port()
         self.port = self._listener.getsockname()[1]
         self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self.port}/v1"
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
@@ -186,6 +186,20 @@ class ModelServer:
             content = content if isinstance(content, str | bytes) else json.dumps(content)
             return Raw([content], item.status, {"Content-Type": "application/json", **item.headers})
         return item
+
+
+_used_ports = set()
+
+
+def _listen_on_a_fresh_port():
+    """The client remembers what it has seen at an address, so no two servers of one process share a port."""
+    while True:
+        listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
+        port = listener.getsockname()[1]
+        if port not in _used_ports:
+            _used_ports.add(port)
+            return listener
+        listener.close()
 
 
 def _read_request(reader):

@@ -13,7 +13,7 @@ from react_agent.providers.backend import Request
 from react_agent.providers.model import backend_of
 from react_agent.tools import calculator
 from tests.helpers.common import action, answer
-from tests.helpers.model_server import Failure, Raw, Reply, delta
+from tests.helpers.model_server import DONE, Failure, Raw, Reply, delta
 from tests.helpers.sdk_server import (
     IAM,
     KEY,
@@ -172,6 +172,7 @@ def test_an_expired_token_is_refreshed_once(server, driver):
         (NATIVE, Failure(400, native_error("Arrearage")), errors.QuotaError),
         (NATIVE, [native("a", "null"), native_error("DataInspectionFailed")], errors.ContentFilterError),
         *((spec, [PIECE[spec](FOUR)], errors.UnavailableError) for spec in KEYS),
+        *((spec, [PIECE[spec](FOUR), DONE], errors.UnavailableError) for spec in KEYS),
         *((spec, Raw([PIECE[spec](FOUR)], fault="reset"), errors.UnavailableError) for spec in KEYS),
         *((spec, Raw(status=None, fault="drop"), errors.UnavailableError) for spec in KEYS),
     ],
@@ -218,6 +219,27 @@ def test_dashscope_finds_the_path_that_a_model_lives_on(server, driver):
         "multimodal-generation",
         "multimodal-generation",
     ]
+
+
+def test_a_url_error_on_both_paths_is_not_remembered(server):
+    refusal = Failure(400, {"code": "InvalidParameter", "message": "url error"})
+    server.expect(refusal, refusal, [native(FOUR)])
+    asker = agent("dashscope-sdk:stray", KEYS[NATIVE])
+    with pytest.raises(errors.RequestError, match="url error"):
+        asker.run("?")
+    assert asker.run("?").answer == "四"
+    assert server.chats[2].path == server.chats[0].path
+
+
+@pytest.mark.parametrize(
+    ("spec", "name"), [(V1, "max_output_tokens"), (V2, "max_tokens"), (NATIVE, "max_tokens")]
+)
+def test_a_bad_value_is_clamped_for_that_request_alone(server, driver, spec, name):
+    refusal = Failure(400, {"code": "InvalidParameter", "message": f"Range of {name} should be [1, 4096]"})
+    server.expect(refusal, WHOLE[spec](FOUR), WHOLE[spec](FOUR))
+    asker = agent(spec, model={"max_tokens": 9999})
+    assert driver.run(asker, "?").answer == driver.run(asker, "?").answer == "四"
+    assert [chat.body.get("parameters", chat.body)[name] for chat in server.chats] == [9999, 4096, 9999]
 
 
 def test_dashscope_options_and_reopening(server):

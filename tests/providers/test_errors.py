@@ -1,5 +1,6 @@
 """What a failing service looks like to the caller."""
 
+import asyncio
 import base64
 import email.utils
 import logging
@@ -27,8 +28,8 @@ from react_agent.providers.backend import Request
 from react_agent.providers.model import backend_of
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import OPENAI
-from react_agent.providers.wire.connections import route_to
 from react_agent.providers.wire.endpoint import Endpoint
+from react_agent.providers.wire.route import route_to
 from tests.helpers.model_server import Failure, ModelServer, Raw
 
 KEY = "bce-v3/ALTAK-0123456789/abcdef"
@@ -240,10 +241,14 @@ def test_https_checks_the_certificate_and_keeps_the_timeout(tmp_path, monkeypatc
     subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
-    with ModelServer(["Final Answer: 4", Raw(fault="stall")], tls=tls) as server:
+    with ModelServer(["Final Answer: 4", Raw(fault="stall")] * 2, tls=tls) as server:
         assert "SSL_CERT_FILE" in str(failure_of(Model("openai:m", base_url=server.url)))
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         assert Agent(Model("openai:m", base_url=server.url)).run("q").answer == "4"
         assert "sent nothing" in str(
             failure_of(Model("openai:m", base_url=server.url, timeout=0.2, retries=0))
         )
+        agent = Agent(Model("openai:m", base_url=server.url, timeout=0.5, retries=0))
+        assert asyncio.run(agent.arun("q")).answer == "4"
+        with pytest.raises(UnavailableError, match="sent nothing"):
+            asyncio.run(agent.arun("q"))

@@ -176,6 +176,7 @@ def test_defaults_and_extra_fields():
 def test_stops_that_do_not_fit_are_dropped():
     request = Request(MESSAGES, stop=["a" * 21, "观" * 11, *"bcdef"])
     assert sent("ernie", request)["stop"] == ["观" * 11, "b", "c", "d"]
+    assert sent("vllm:m", request)["stop"] == ["a" * 21, "观" * 11, "b", "c"]
     assert sent("kimi:m", request)["stop"] == ["a" * 21, "b", "c", "d", "e"]
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -18,7 +19,7 @@ from react_agent.errors import ContentFilterError, RateLimitError, RequestError,
 from react_agent.providers.backend import Chunk, Request
 from react_agent.providers.model import Model, backend_of
 from react_agent.providers.wire.decoder import Decoder
-from react_agent.providers.wire.failures import Complaint
+from react_agent.providers.wire.failures import ReportedFailure
 from tests.helpers.model_server import DONE, ModelServer, Raw, Reply, delta
 
 REQUEST = Request([{"role": "user", "content": "q"}])
@@ -114,14 +115,14 @@ VALUES = st.recursive(
 
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(KEYS, VALUES)
-def test_a_field_of_the_wrong_type_is_text_or_a_complaint(key, value):
+def test_a_field_of_the_wrong_type_is_text_or_a_failure(key, value):
     field = {key: value}
     calls = [delta(tool_calls=[field]), delta(tool_calls=[{"function": field}])]
     for frame in (field, {"choices": [field]}, {"choices": [{"delta": field}]}, {"usage": field}, *calls):
         try:
             chunks = list(Decoder().feed(f"data: {json.dumps(frame)}\n\n".encode()))
-        except Complaint as complaint:
-            assert isinstance(complaint.message, str)
+        except ReportedFailure as failure:
+            assert isinstance(failure.message, str)
         else:
             assert all(chunk.text.encode().decode() == chunk.text for chunk in chunks)
 
@@ -307,6 +308,29 @@ def test_requests_at_once_are_not_capped_and_idle_connections_are():
 
     with ModelServer(lambda body: (together.wait(), "ok")[1]) as server:
         asyncio.run(many(server))
+
+
+def test_a_read_that_starts_late_still_ends_at_the_deadline(read):
+    # The body ends after 1.2 seconds, and no gap in it is as long as the whole limit.
+    with pytest.raises(UnavailableError, match="time limit"):
+        read(Raw([delta("a"), delta("b"), "", STOP], delay=0.3), seconds=1, timeout=600)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_leaves_its_parents_connection_alone():
+    program = """if True:
+        import os, sys
+        from react_agent import Agent, Model
+
+        agent = Agent(Model("openai:m", base_url=sys.argv[1], retries=0))
+        agent.run("?")
+        if os.fork() == 0:
+            sys.exit(agent.run("?").answer != "ok")
+        sys.exit(os.wait()[1] or agent.run("?").answer != "ok")
+    """
+    with ModelServer(lambda body: "Final Answer: ok") as server:
+        assert subprocess.run([sys.executable, "-c", program, server.url]).returncode == 0
+    assert (len(server.requests), server.connections) == (3, 2)
 
 
 def test_threads_and_their_loops_share_a_model():

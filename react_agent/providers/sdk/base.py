@@ -1,140 +1,71 @@
 """What the two SDK back ends share. The rules for requests, replies and errors are the HTTP transport's."""
 
-import json
 import queue
-from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from abc import abstractmethod
+from collections.abc import AsyncGenerator, Generator
 from contextlib import closing
-from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
-from react_agent.errors import AgentError, ServiceError, UsageError
-from react_agent.providers.backend import Backend, Chunk, Request
-from react_agent.providers.options import ModelOptions
+from react_agent.errors import AgentError, UsageError
+from react_agent.providers.backend import Chunk, Request
 from react_agent.providers.sdk.quiet import loading
-from react_agent.providers.sdk.relay import Head, Part, Relay
-from react_agent.providers.sdk.settings import SdkEndpoint
-from react_agent.providers.vendors.vendor import Vendor
-from react_agent.providers.wire.dialect import Dialect
-from react_agent.providers.wire.exchange import Exchange
+from react_agent.providers.sdk.thread import ResponsePart, SdkThread
+from react_agent.providers.wire.base import WireBackend
 
 
-class Sdk(ABC):
-    """One SDK, set up for one model. Making one imports the SDK and reads its settings, but sends nothing."""
-
-    vendor: ClassVar[Vendor]
-    endpoint: SdkEndpoint
-    dialect: Dialect
+class SdkBackend(WireBackend):
+    _loaded = False
 
     @abstractmethod
-    def __init__(self, name: str, options: ModelOptions) -> None: ...
+    def _load(self) -> None:
+        """Import the SDK and read its settings, but send nothing."""
 
     @abstractmethod
-    def send(self, body: dict[str, Any], timeout: float) -> None:
-        """Have the SDK send a request. Its response goes to `relay.forward`."""
-
-    @abstractmethod
-    def close(self) -> None:
-        """Release connections. A later request opens them again."""
-
-
-class SdkBackend(Backend):
-    def __init__(self, kind: type[Sdk], name: str, options: ModelOptions) -> None:
-        self._extra = kind.vendor.name.removesuffix("-sdk")
-        self._make = partial(kind, name, options)
-        self._sdk: Sdk | None = None
-        self.timeout = options.timeout or self.timeout
-        self.context = options.context
-
-    @property
-    def thinks(self) -> bool:
-        return self._sdk is not None and self._sdk.dialect.thinks
-
-    @thinks.setter
-    def thinks(self, seen: bool) -> None:
-        self._load().dialect.thinks = seen
-
-    @property
-    def takes_stop(self) -> bool:  # type: ignore[override]
-        return self._sdk is None or self._sdk.dialect.takes_stop
+    def _send(self, body: dict[str, Any], timeout: float) -> None:
+        """Have the SDK send a request. A response hook gives the response to `thread.forward`."""
 
     @property
     def ready(self) -> bool:
-        return self._sdk is not None
+        return self._loaded
 
     def prepare(self) -> None:
-        self._load()
-
-    def _load(self) -> Sdk:
-        if self._sdk:
-            return self._sdk
+        if self._loaded:
+            return
+        extra = self._vendor.name.removesuffix("-sdk")
         try:
             with loading():
-                self._sdk = self._sdk or self._make()
-                return self._sdk
+                if not self._loaded:
+                    self._load()
+                self._loaded = True
+                return
         except AgentError:
             raise
         except ImportError as error:
-            advice = (
-                f"The {self._extra} SDK cannot be imported: {error}. "
-                f'In a clone of react-agent, run: pip install ".[{self._extra}]"'
-            )
+            advice = f'cannot be imported: {error}. In a clone of react-agent, run: pip install ".[{extra}]"'
         except (ValueError, OSError) as error:
-            advice = f"The {self._extra} SDK cannot use its settings: {' '.join(str(error).split())}"
-        raise UsageError(advice)  # out here, so that the SDK's objects are not in the chain
+            advice = f"cannot use its settings: {' '.join(str(error).split())}"
+        raise UsageError(f"The {extra} SDK {advice}")  # Raised out here, it holds none of the SDK's objects.
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
-        exchange, start = self._plan(request, deadline)
-        inbox: queue.SimpleQueue[Part] = queue.SimpleQueue()
-        error: ServiceError | None = None
-        try:
-            with closing(start(inbox.put)) as relay:
-                while (part := inbox.get(timeout=exchange.patience())) is not None:
-                    relay.took_one()
-                    yield from _read(part, exchange)
-            yield from exchange.end()
-        except Exception as problem:
-            error = exchange.verdict(TimeoutError() if isinstance(problem, queue.Empty) else problem)
-        if error:
-            raise error  # out here it has no context, which could hold a key
+        trip = self._round_trip(request, deadline)
+        inbox: queue.SimpleQueue[ResponsePart] = queue.SimpleQueue()
+        with trip, closing(SdkThread(self._send, trip, inbox.put)) as thread:
+            while not thread.ended:
+                try:
+                    part = inbox.get(timeout=trip.seconds_to_wait())
+                except queue.Empty:
+                    raise TimeoutError from None
+                yield from thread.read(part)
 
     async def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
         import asyncio
 
-        exchange, start = self._plan(request, deadline)
-        inbox: asyncio.Queue[Part] = asyncio.Queue()
-        loop = asyncio.get_running_loop()
-        error: ServiceError | None = None
-        try:
-            with closing(start(lambda part: loop.call_soon_threadsafe(inbox.put_nowait, part))) as relay:
-                while True:
-                    async with asyncio.timeout(exchange.patience()):
-                        if (part := await inbox.get()) is None:
-                            break
-                    relay.took_one()
-                    for chunk in _read(part, exchange):
-                        yield chunk
-            for chunk in exchange.end():
-                yield chunk
-        except Exception as problem:
-            error = exchange.verdict(problem)
-        if error:
-            raise error
-
-    def close(self) -> None:
-        if self._sdk:
-            self._sdk.close()
-
-    def _plan(self, request: Request, deadline: float) -> tuple[Exchange, Callable[..., Relay]]:
-        sdk = self._load()
-        exchange = Exchange(sdk.endpoint, sdk.dialect, request, self.timeout, deadline)
-        return exchange, partial(Relay, lambda: sdk.send(json.loads(exchange.content), exchange.patience()))
-
-
-def _read(part: Head | bytes | Exception, exchange: Exchange) -> Iterator[Chunk]:
-    if isinstance(part, Exception):
-        raise part
-    if isinstance(part, Head):
-        exchange.begin(*part)
-    else:
-        yield from exchange.feed(part)
+        trip = self._round_trip(request, deadline)
+        inbox: asyncio.Queue[ResponsePart] = asyncio.Queue()
+        soon = asyncio.get_running_loop().call_soon_threadsafe
+        with trip, closing(SdkThread(self._send, trip, lambda part: soon(inbox.put_nowait, part))) as thread:
+            while not thread.ended:
+                async with asyncio.timeout(trip.seconds_to_wait()):
+                    part = await inbox.get()
+                for chunk in thread.read(part):
+                    yield chunk

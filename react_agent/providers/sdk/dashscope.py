@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.backend import Request
-from react_agent.providers.options import ModelOptions
-from react_agent.providers.sdk.base import Sdk
-from react_agent.providers.sdk.relay import Head, forward
+from react_agent.providers.sdk.base import SdkBackend
 from react_agent.providers.sdk.settings import SdkEndpoint, check_pairing
+from react_agent.providers.sdk.thread import forward
 from react_agent.providers.vendors.qwen import QWEN
-from react_agent.providers.vendors.vendor import Fields, fits
+from react_agent.providers.vendors.vendor import Fields, name_matches
 from react_agent.providers.wire.dialect import Dialect
+from react_agent.providers.wire.failures import ReportedFailure
 
 if TYPE_CHECKING:
     import httpx
@@ -30,12 +30,12 @@ _TEXT, _MULTIMODAL = "text-generation", "multimodal-generation"
 _KNOWN_MULTIMODAL = r"^qwen3\.8-max|\b(vl|omni)\b"
 
 
-class Native(Dialect):
+class DashScopeDialect(Dialect):
     """Each model lives on one of two paths. The service answers the wrong one with "url error"."""
 
     @property
     def _paths(self) -> tuple[str, str]:
-        return (_MULTIMODAL, _TEXT) if fits(_KNOWN_MULTIMODAL, self.name) else (_TEXT, _MULTIMODAL)
+        return (_MULTIMODAL, _TEXT) if name_matches(_KNOWN_MULTIMODAL, self.name) else (_TEXT, _MULTIMODAL)
 
     def body(self, request: Request) -> dict[str, Any]:
         parameters = super().body(request)
@@ -44,64 +44,63 @@ class Native(Dialect):
             parameters.pop(name, None)
         likely, other = self._paths
         call = {name: parameters.pop(name) for name in ("model", "messages")}
-        return {**call, "parameters": parameters, "path": other if likely in self._refused else likely}
+        path = request.corrections.get("path", other if likely in self._unsupported else likely)
+        return {**call, "parameters": parameters, "path": path}
 
-    def learn(self, sent: Fields, complaint: str) -> str | None:
-        likely = self._paths[0]
-        if "url error" in complaint and sent["path"] == likely:
-            self._refused.add(likely)
-            return likely
-        return super().learn(sent["parameters"], complaint)
+    def correct(self, request: Request, sent: Fields, failure: ReportedFailure) -> tuple[str, Any] | None:
+        if "url error" not in failure.message:
+            return super().correct(request, sent["parameters"], failure)
+        likely, other = self._paths
+        if sent["path"] == likely:
+            self._unsupported.add(likely)
+            return "path", other
+        self._unsupported.discard(likely)  # The other path fails too, so the first may have been right.
+        return None
 
 
-class DashScope(Sdk):
-    vendor = DASHSCOPE
+class DashScopeBackend(SdkBackend):
+    def _load(self) -> None:
+        import httpx
+        from dashscope import Client
 
-    def __init__(self, name: str, options: ModelOptions) -> None:
-        from dashscope.v2._config import resolve_config
-
-        config = resolve_config(api_key=options.api_key, base_url=options.base_url, protocol="native")
+        options = self._options
+        # This client only finds the settings. With an HTTP client of ours, it does not use the unchecked key.
+        with httpx.Client(transport=httpx.BaseTransport()) as unused:
+            given = {"api_key": options.api_key, "base_url": options.base_url}
+            config = Client(**given, protocol="native", http_client=unused).config
         key, url = (config.api_key or "").strip(), config.base_url.strip()
         if not key:
             variables = " or ".join(DASHSCOPE.key_variables)
             raise AuthError(f"There is no key for dashscope-sdk. Set {variables}, or pass api_key= to Model.")
-        if not re.fullmatch(r"[\w-]*", config.workspace or "", re.ASCII):  # it becomes part of the host
+        if not re.fullmatch(r"[\w-]*", config.workspace or "", re.ASCII):  # It becomes part of the host.
             raise UsageError("DASHSCOPE_WORKSPACE must hold only letters, digits, hyphens and underscores.")
         if options.base_url is None:
             routing = (*DASHSCOPE.url_variables, "DASHSCOPE_CONFIG")
             check_pairing({variable: os.environ.get(variable) for variable in routing}, [key])
         source = "api_key" if options.api_key else "DASHSCOPE_API_KEY (or the SDK's key file)"
-        self.endpoint = SdkEndpoint(DASHSCOPE, options, url, {source: key})
-        self.dialect = Native(DASHSCOPE, name or DASHSCOPE.default_model, options, self.endpoint.address)
-        self._key, self._url = key, url
-        self._client = self._open()
+        self._endpoint = SdkEndpoint(DASHSCOPE, options, url, {source: key})
+        self._dialect = DashScopeDialect(DASHSCOPE, self._name, options, self._endpoint.address)
+        self._client = Client(api_key=key, base_url=url, protocol="native", max_retries=0)
+        self._client.transport.http_client.headers.update(options.headers or {})
+        self._client.transport.http_client.event_hooks["response"].append(_take_response)
 
-    def _open(self) -> Any:
-        from dashscope import Client
-
-        client = Client(api_key=self._key, base_url=self._url, protocol="native", max_retries=0)
-        http = client._transport.http_client
-        http.headers.update(self.dialect.options.headers or {})
-        http.event_hooks["response"].append(_take)
-        return client
-
-    def send(self, body: dict[str, Any], timeout: float) -> None:
+    def _send(self, body: dict[str, Any], timeout: float) -> None:
         from dashscope.v2.errors import APIConnectionError, APITimeoutError
 
-        client = self._client = self._client or self._open()
+        client = self._client
         completions = client.multimodal.chat if body.pop("path") == _MULTIMODAL else client.chat.completions
         try:
             completions.create(**body, stream=True, timeout=timeout)
         except (APIConnectionError, APITimeoutError) as error:
-            raise (error.__cause__ or error) from None  # httpx's own error says more
+            raise (error.__cause__ or error) from None  # httpx's own error says more.
 
     def close(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            client.close()
+        if self._loaded:
+            self._loaded = False  # A closed client cannot be used again, so the next request makes another.
+            self._client.close()
 
 
-def _take(response: "httpx.Response") -> None:
+def _take_response(response: "httpx.Response") -> None:
     peer = response.extensions["network_stream"].get_extra_info("socket")
-    head = Head(response.status_code, response.headers)
+    head = (response.status_code, response.headers)
     forward(head, response.iter_bytes(), lambda: peer.shutdown(socket.SHUT_RDWR))

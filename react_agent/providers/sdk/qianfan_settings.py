@@ -11,39 +11,37 @@ from react_agent.providers.sdk.settings import check_pairing
 ENDPOINT_PREFIX = "endpoint/"
 
 _IAM = ("ACCESS_KEY", "SECRET_KEY")
-# Each API's kinds of credentials, in the order that they are tried.
+# Each API's kinds of credentials are tried in this order.
 _V2_KEYS = (("BEARER_TOKEN",), _IAM)
 _V1_KEYS = (("AK", "SK", "ACCESS_TOKEN"), ("AK", "SK"), ("ACCESS_TOKEN",), _IAM)
 _PRIVATE_KEYS = (("ACCESS_CODE",), ("AK", "SK"))
-_ALL_KEYS = ("BEARER_TOKEN", "AK", "SK", "ACCESS_TOKEN", "ACCESS_CODE", *_IAM)
+ALL_KEYS = ("BEARER_TOKEN", *_IAM, "AK", "SK", "ACCESS_TOKEN", "ACCESS_CODE")
 _PATHS = ("MODEL_API_PREFIX", "CHAT_V2_API_ROUTE")
 _ROUTING = ("BASE_URL", "CONSOLE_API_BASE_URL", "IAM_BASE_URL", "PROXY", *_PATHS)
 _ENV_FILE = "QIANFAN_DOT_ENV_CONFIG_FILE"
 
-_Choice = tuple[bool, tuple[str, ...]]  # whether to speak v1, and the credentials to use
-
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class QianfanSettings:
     v1: bool
     url: str = field(repr=False)
-    keys: dict[str, str] = field(repr=False)  # by their source
-    config: Any = field(repr=False)  # the SDK's, with no other keys in it
+    keys: dict[str, str] = field(repr=False)  # Each is listed under the setting that it came from.
+    config: Any = field(repr=False)  # This is the SDK's own object, with every other key removed.
 
 
-def settings_for(name: str, options: ModelOptions) -> Settings:
+def settings_for(name: str, options: ModelOptions) -> QianfanSettings:
     shared = _shared_config()
     values = _values(shared)
-    sources = {key: f"QIANFAN_{key}" for key in _ALL_KEYS}
+    sources = {key: f"QIANFAN_{key}" for key in ALL_KEYS}
     if options.api_key is not None:
-        values |= dict.fromkeys(_ALL_KEYS) | {"BEARER_TOKEN": options.api_key.strip()}
+        values |= dict.fromkeys(ALL_KEYS) | {"BEARER_TOKEN": options.api_key.strip()}
         sources["BEARER_TOKEN"] = "api_key"
     elif key := os.environ.get("QIANFAN_API_KEY", "").strip():
         values["BEARER_TOKEN"], sources["BEARER_TOKEN"] = key, "QIANFAN_API_KEY"
     v1, used = _choose(name, values)
     _check_options(options, v1, shared.ENABLE_PRIVATE)
     keys = {sources[key]: values[key] for key in used}
-    values |= {key: None for key in _ALL_KEYS if key not in used}
+    values |= {key: None for key in ALL_KEYS if key not in used}
 
     address = "BASE_URL" if v1 else "CONSOLE_API_BASE_URL"
     if options.base_url:
@@ -53,12 +51,12 @@ def settings_for(name: str, options: ModelOptions) -> Settings:
         changed = [key for key in _ROUTING if found[key] != shared.__fields__[key].default]
         check_pairing({f"QIANFAN_{key}": found[key] for key in changed}, keys.values())
     for path in _PATHS:
-        if values[path][:1] not in ("", "/"):  # it would become part of the host
+        if values[path][:1] not in ("", "/"):  # It would become part of the host.
             raise UsageError(f"QIANFAN_{path} must start with a slash.")
     values[address] = values[address].rstrip("/").removesuffix("/v2")
-    if "AK" in used:  # or the SDK answers an expired token by sending it again, for up to an hour
+    if "AK" in used:  # By default the SDK goes on sending an expired token for up to an hour.
         values["ACCESS_TOKEN_REFRESH_MIN_INTERVAL"] = 0
-    return Settings(v1, values[address], keys, shared.copy(update=values))
+    return QianfanSettings(v1, values[address], keys, shared.copy(update=values))
 
 
 def _shared_config() -> Any:
@@ -83,10 +81,11 @@ def _values(shared: Any) -> dict[str, Any]:
     return {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
 
 
-def _choose(name: str, values: dict[str, Any]) -> _Choice:
+def _choose(name: str, values: dict[str, Any]) -> tuple[bool, tuple[str, ...]]:
+    """Whether to speak v1, and the credentials to use."""
     # v2 spells its models in lower case, and v1 has capitals.
     v1_name = name != name.lower() or name.startswith(ENDPOINT_PREFIX)
-    choices: list[_Choice] = [(False, keys) for keys in _V2_KEYS]
+    choices: list[tuple[bool, tuple[str, ...]]] = [(False, keys) for keys in _V2_KEYS]
     choices += [(True, keys) for keys in _V1_KEYS]
     choices.sort(key=lambda choice: choice[0] != v1_name)
     if values["ENABLE_PRIVATE"]:

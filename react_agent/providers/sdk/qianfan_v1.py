@@ -10,19 +10,16 @@ from react_agent.providers.vendors.vendor import Fields
 from react_agent.providers.wire.dialect import Dialect
 
 
-class V1(Dialect):
+class QianfanV1Dialect(Dialect):
     def body(self, request: Request) -> dict[str, Any]:
         if request.tools:
             raise UsageError('Qianfan v1 has no native tools. Use protocol="react" or "json", or a v2 model.')
         body = super().body(request)
-        del body["model"]  # it is in the path
+        del body["model"]  # The model is named in the path.
         body.pop("stream_options", None)
         body["messages"] = self.vendor.adapt_messages(_alternating(request.messages))
         system = _joined([message for message in request.messages if message["role"] == "system"])
         return {"system": system, **body} if system else body
-
-    def learn(self, sent: Fields, complaint: str) -> str | None:
-        return super().learn({name: value for name, value in sent.items() if name != "system"}, complaint)
 
     def _max_tokens(self, most: int | None) -> Fields:
         return {"max_output_tokens": most} if most else {}

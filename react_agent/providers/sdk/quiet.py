@@ -1,4 +1,4 @@
-"""Keeps the SDKs from talking while they work for us: they log URLs and headers, which hold keys."""
+"""Silences the SDKs during our requests, because they log URLs and headers, which hold keys."""
 
 import logging
 import threading

@@ -39,10 +39,9 @@ class SdkEndpoint(Endpoint):
 
 
 def check_pairing(routing: Mapping[str, str | None], keys: Iterable[str]) -> None:
-    """Refuse to let a setting from ./.env steer a key that is not from that file.
+    """Refuse to send a key to an address from ./.env, unless the key is from that file too.
 
-    Nothing is taken from the file here. But the command, or the program's own use of an SDK, may have
-    loaded it, and the SDKs have more ways to find a key and an address than either can see.
+    The command, or the program's own use of an SDK, may have loaded the file into the environment.
     """
     from dotenv import dotenv_values
 
@@ -50,7 +49,7 @@ def check_pairing(routing: Mapping[str, str | None], keys: Iterable[str]) -> Non
     try:
         text = read_settings(path) if path.is_file() else ""
     except (OSError, UsageError):
-        return  # nothing else has read it either
+        return  # Nothing else can have read the file either.
     expanded = dotenv_values(stream=io.StringIO(text))
     written = dotenv_values(stream=io.StringIO(text), interpolate=False)
     if {(value or "").strip() for value in written.values()}.issuperset(keys):

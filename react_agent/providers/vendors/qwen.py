@@ -11,9 +11,8 @@ QWEN = Vendor(
     other_url_variables=("DASHSCOPE_COMPATIBLE_BASE_URL",),
     default_model="qwen-plus",
     temperatures=(0, 1.99),
-    thinking_on={"enable_thinking": True},
-    thinking_off={"enable_thinking": False},
-    # Here this is a token rate as often as a spent quota, so it is worth retrying.
+    thinking={on: {"enable_thinking": on} for on in (True, False)},
+    # DashScope uses this code for a token rate as well as a spent quota, so it is worth retrying.
     errors={"insufficient_quota": RateLimitError},
     key_hint=(
         "A DashScope key works only in its own region, and the default is Beijing. For Singapore, set "

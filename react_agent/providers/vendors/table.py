@@ -7,10 +7,8 @@ from react_agent.providers.vendors.ernie import ERNIE
 from react_agent.providers.vendors.qwen import QWEN
 from react_agent.providers.vendors.vendor import ANY, Vendor
 
-_THINK = {"thinking": {"type": "enabled"}}
-_DO_NOT_THINK = {"thinking": {"type": "disabled"}}
-_TEMPLATE_THINK = {"chat_template_kwargs": {"enable_thinking": True}}
-_TEMPLATE_DO_NOT_THINK = {"chat_template_kwargs": {"enable_thinking": False}}
+_TYPE_SWITCH = {True: {"thinking": {"type": "enabled"}}, False: {"thinking": {"type": "disabled"}}}
+_TEMPLATE_SWITCH = {on: {"chat_template_kwargs": {"enable_thinking": on}} for on in (True, False)}
 
 OPENAI = Vendor(
     name="openai",
@@ -27,11 +25,10 @@ LLAMACPP = Vendor(
     aliases=("llama.cpp", "llama-cpp"),
     base_url="http://127.0.0.1:9931/v1",
     key_variables=("LLAMACPP_API_KEY",),
-    default_model="default",  # a server with one model takes any name
+    default_model="default",  # A server with one model takes any name.
     self_hosted=True,
     stop_count=16,
-    thinking_on=_TEMPLATE_THINK,
-    thinking_off=_TEMPLATE_DO_NOT_THINK,
+    thinking=_TEMPLATE_SWITCH,
     grammar=lambda grammar: {"grammar": grammar},
 )
 VENDORS = (
@@ -44,8 +41,7 @@ VENDORS = (
         key_variables=("DEEPSEEK_API_KEY",),
         default_model="deepseek-flash",
         stop_count=16,
-        thinking_on=_THINK,
-        thinking_off=_DO_NOT_THINK,
+        thinking=_TYPE_SWITCH,
     ),
     Vendor(
         name="zhipu",
@@ -54,8 +50,7 @@ VENDORS = (
         key_variables=("ZHIPU_API_KEY", "ZHIPUAI_API_KEY"),
         stop_count=1,
         temperatures=(0, 1),
-        thinking_on=_THINK,
-        thinking_off=_DO_NOT_THINK,
+        thinking=_TYPE_SWITCH,
         errors={"1113": QuotaError, "1261": ContextError, "1301": ContentFilterError},
     ),
     Vendor(
@@ -85,8 +80,7 @@ VENDORS = (
         name="siliconflow",
         base_url="https://api.siliconflow.cn/v1",
         key_variables=("SILICONFLOW_API_KEY",),
-        thinking_on={"enable_thinking": True},
-        thinking_off={"enable_thinking": False},
+        thinking=QWEN.thinking,
     ),
     Vendor(
         name="minimax",
@@ -102,6 +96,7 @@ VENDORS = (
         base_url="https://spark-api-open.xf-yun.com/v1",
         key_variables=("SPARK_API_KEY",),
         default_model="4.0Ultra",
+        sends_finish_reasons=False,
         refuses_stop=ANY,
         temperatures=(0.01, 1),
         key_hint="The key is the APIPassword in iFlytek's console.",
@@ -113,7 +108,7 @@ VENDORS = (
         self_hosted=True,
         context=4096,
         stop_count=16,
-        thinking_off={"reasoning_effort": "none"},
+        thinking={False: {"reasoning_effort": "none"}},
         takes_tool_choice=False,
     ),
     Vendor(
@@ -121,9 +116,7 @@ VENDORS = (
         base_url="http://localhost:8000/v1",
         key_variables=("VLLM_API_KEY",),
         self_hosted=True,
-        stop_count=16,
-        thinking_on=_TEMPLATE_THINK,
-        thinking_off=_TEMPLATE_DO_NOT_THINK,
+        thinking=_TEMPLATE_SWITCH,
         grammar=lambda grammar: {"structured_outputs": {"grammar": grammar}},
     ),
     LLAMACPP,

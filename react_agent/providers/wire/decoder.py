@@ -6,67 +6,65 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from react_agent.providers.backend import CallPiece, Chunk
-from react_agent.providers.wire.failures import Complaint, complaint_in, is_error
-from react_agent.providers.wire.frames import DONE, Frame, Frames
+from react_agent.providers.wire.failures import ReportedFailure, failure_in, is_error
+from react_agent.providers.wire.frames import DONE, FrameSplitter, JsonFrame
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _FILTERED = re.compile(r"filter|sensitive|safety|moderat|refusal")
 _CUT_OFF = re.compile(r"length|max_|context|limit|truncat")
 _ABNORMAL = re.compile(r"error|abort|cancel|time_?out|resource|fail|interrupt|repetition")
-_ERNIE_ENDS_CHAT = (2, 3, 4)  # flag 1 is low risk, and the reply stands
+_ERNIE_ENDS_CHAT = (2, 3, 4)  # ERNIE's flag 1 means low risk, and the reply stands.
 
 
 class Decoder:
-    """Reads one reply, however its bytes are split. Raises `Complaint` when the reply is a failure."""
+    """Reads one reply, however its bytes are split. Raises `ReportedFailure` when the reply is a failure."""
 
     def __init__(self) -> None:
         self.finish: Literal["stop", "length"] | None = None
-        self.done = False  # the server has said that nothing more will come
-        self._frames = Frames()
+        self.done = False  # Whether `[DONE]` has come.
+        self.marks_its_end = False  # Whether the stream has had a finish reason or an `is_end`.
+        self._frames = FrameSplitter()
         self._saw_delta = False
-        self._call_indexes: dict[str, int] = {}  # by id
-        self._latest_calls: dict[int | None, int] = {}  # by the index that the server gave, if any
+        self._index_by_id: dict[str, int] = {}
+        self._index_by_servers_index: dict[int | None, int] = {}
         self._call_names: list[str] = []
-        self._half_pairs: dict[str | int, str] = {}
+        self._high_surrogates: dict[str | int, str] = {}
 
-    def feed(self, data: bytes) -> Iterator[Chunk]:
-        return self._read_all(self._frames.feed(data))
-
-    def end(self) -> Iterator[Chunk]:
-        return self._read_all(self._frames.end())
-
-    def _read_all(self, frames: Iterator[Frame]) -> Iterator[Chunk]:
+    def feed(self, data: bytes | None) -> Iterator[Chunk]:
+        """Read the next bytes of the body. None stands for its end."""
+        frames = self._frames.end() if data is None else self._frames.feed(data)
         while not self.done and (frame := next(frames, None)) is not None:
             yield self._read(frame)
 
-    def _read(self, frame: Frame) -> Chunk:
+    def _read(self, frame: JsonFrame) -> Chunk:
         if frame is DONE:
             self.done = True
-            return Chunk(finish=self._finish("stop"))
+            return Chunk()
         if is_error(frame):
-            raise complaint_in(frame, self._frames.status)
-        if isinstance(output := frame.get("output"), dict):  # DashScope's native API
+            raise failure_in(frame, self._frames.status)
+        if isinstance(output := frame.get("output"), dict):  # DashScope's native API nests its reply.
             frame = frame | output
         if not self._frames.streamed and frame.keys().isdisjoint(("choices", "result", "usage")):
-            raise Complaint(json.dumps(frame, ensure_ascii=False), unreadable=True)
+            raise ReportedFailure(json.dumps(frame, ensure_ascii=False), unreadable=True)
         choices = frame.get("choices")
         choice = _object(choices[0]) if choices and isinstance(choices, list) else {}
         if choice.get("flag", frame.get("flag")) in _ERNIE_ENDS_CHAT or frame.get("need_clear_history"):
             raise _moderated("flagged")
         chunk = self._read_choice(choice) if choice else Chunk(self._text("text", frame.get("result")))
         # `result` and `is_end` are from Qianfan v1, which some gateways still speak.
+        self.marks_its_end |= "is_end" in frame
         if frame.get("is_end", "result" in frame and not self._frames.streamed):
             reason = "length" if frame.get("is_truncated") else frame.get("finish_reason") or "stop"
             chunk.finish = self._finish(reason) or chunk.finish
-        if usage := frame.get("usage") or choice.get("usage"):  # Moonshot puts it in the choice
+        if usage := frame.get("usage") or choice.get("usage"):  # Moonshot puts it in the choice.
             chunk.tokens = _tokens(_object(usage))
         return chunk
 
-    def _read_choice(self, choice: Frame) -> Chunk:
+    def _read_choice(self, choice: JsonFrame) -> Chunk:
         reason, delta = choice.get("finish_reason"), choice.get("delta")
         if isinstance(delta, dict):
             self._saw_delta = True
-        elif self._saw_delta:  # a whole message after deltas only repeats them
+        elif self._saw_delta:  # A whole message after deltas only repeats them.
             delta = {}
         else:
             delta = _object(choice.get("message"))
@@ -76,7 +74,7 @@ class Decoder:
             chunk.finish = self._finish(reason)
         return chunk
 
-    def read_message(self, message: Frame) -> Chunk:
+    def read_message(self, message: JsonFrame) -> Chunk:
         """Read an assistant message, or a delta of one."""
         chunk = Chunk(self._text("text", message.get("content")))
         if reasoning := message.get("reasoning_content") or message.get("reasoning"):
@@ -87,7 +85,7 @@ class Decoder:
             chunk.calls = [self._read_call({"index": 0, "function": function})]
         return chunk
 
-    def _read_call(self, call: Frame) -> CallPiece:
+    def _read_call(self, call: JsonFrame) -> CallPiece:
         function = _object(call.get("function"))
         call_id, name = self._text("id", call.get("id")), self._text("name", function.get("name"))
         given = call.get("index")
@@ -98,29 +96,30 @@ class Decoder:
         # Some servers repeat the id and the name in every piece.
         name = "" if name == self._call_names[index] else name
         self._call_names[index] += name
-        new_id = "" if call_id in self._call_indexes else call_id
+        new_id = "" if call_id in self._index_by_id else call_id
         if new_id:
-            self._call_indexes[new_id] = index
+            self._index_by_id[new_id] = index
         return CallPiece(index, new_id, name, self._text(index, arguments))
 
     def _call_index(self, given: int | None, call_id: str, name: str) -> int:
         """Our own number for a call: servers leave the index out, or give every call the same one."""
-        if given is None and call_id in self._call_indexes:
-            return self._call_indexes[call_id]
-        new_id = call_id and call_id not in self._call_indexes
-        if given not in self._latest_calls or (name and (new_id or given is None)):
-            self._latest_calls[given] = len(self._call_names)
+        if given is None and call_id in self._index_by_id:
+            return self._index_by_id[call_id]
+        new_id = call_id and call_id not in self._index_by_id
+        if given not in self._index_by_servers_index or (name and (new_id or given is None)):
+            self._index_by_servers_index[given] = len(self._call_names)
             self._call_names.append("")
-        return self._latest_calls[given]
+        return self._index_by_servers_index[given]
 
     def _finish(self, reason: object) -> Literal["stop", "length"] | None:
         reason = str(reason).lower()
         if reason in ("null", "none"):
             return None
+        self.marks_its_end = self._frames.streamed
         if _FILTERED.search(reason):
             raise _moderated(f"finish reason {reason}")
         if _ABNORMAL.search(reason):
-            raise Complaint(f"the reply ended early, with finish reason {reason}")
+            raise ReportedFailure(f"the reply ended early, with finish reason {reason}")
         if _CUT_OFF.search(reason):
             self.finish = "length"
         elif self.finish:
@@ -135,23 +134,23 @@ class Decoder:
             value = "".join(text for part in value if isinstance(text := _object(part).get("text"), str))
         if not isinstance(value, str):
             return ""
-        if not self._half_pairs and not _SURROGATE.search(value):
+        if not self._high_surrogates and not _SURROGATE.search(value):
             return value
-        value = self._half_pairs.pop(field, "") + value
+        value = self._high_surrogates.pop(field, "") + value
         if "\ud800" <= value[-1:] <= "\udbff":
-            value, self._half_pairs[field] = value[:-1], value[-1]
+            value, self._high_surrogates[field] = value[:-1], value[-1]
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _moderated(how: str) -> Complaint:
-    return Complaint(f"the reply was withheld ({how})", codes=("content_filter",))
+def _moderated(how: str) -> ReportedFailure:
+    return ReportedFailure(f"the reply was withheld ({how})", codes=("content_filter",))
 
 
 def _object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _tokens(usage: Frame) -> tuple[int, int] | None:
+def _tokens(usage: JsonFrame) -> tuple[int, int] | None:
     read = usage.get("prompt_tokens", usage.get("input_tokens"))
     written = usage.get("completion_tokens", usage.get("output_tokens"))
     if isinstance(read, int) and isinstance(written, int) and min(read, written) >= 0 and read + written:

@@ -1,39 +1,38 @@
-"""Writes a request the way one model takes it, and learns from what its server refuses."""
+"""Writes a request the way one model takes it, and corrects a request that its server has refused."""
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from react_agent.providers.backend import Request
 from react_agent.providers.options import ModelOptions
-from react_agent.providers.vendors.vendor import Fields, Vendor, fits
+from react_agent.providers.vendors.vendor import Fields, Vendor, name_matches
+from react_agent.providers.wire.failures import ReportedFailure
+from react_agent.providers.wire.refusals import FieldRefusal
 
 _ALWAYS_THINKS = r"(?<!no-)(?<!non-)thinking|reasoner|\bqwq\b|\b[rz]1\b"
-_ESSENTIAL = ("model", "messages", "stream", "tools", "tool_choice", "response_format")
+_ESSENTIAL = ("model", "messages", "system", "stream", "tools", "tool_choice", "response_format")
 
-# The fields that each address and model has refused. A set only grows, and a field in it is never sent
-# again, so asking again after a refusal always comes to an end.
-_refused: dict[tuple[str, str], set[str]] = {}
+# The process remembers the fields that a server does not support, by address, model and `thinking` option.
+_unsupported: dict[tuple[str, str, bool], set[str]] = {}
 
 
 class Dialect:
+    """The fields and values that one model at one address takes."""
+
     def __init__(self, vendor: Vendor, name: str, options: ModelOptions, address: str) -> None:
         self.vendor, self.name, self.options = vendor, name, options
-        self._refused = _refused.setdefault((address, name), set())
-        self._always_thinks = fits(_ALWAYS_THINKS, name) or fits(vendor.always_thinks, name)
-        self.thinks = self._always_thinks or bool(options.thinking)
+        self.always_thinks = name_matches(_ALWAYS_THINKS, name) or name_matches(vendor.always_thinks, name)
+        self._unsupported = _unsupported.setdefault((address, name, bool(options.thinking)), set())
 
     @property
     def takes_stop(self) -> bool:
-        # A stop word inside the reasoning would end the whole reply.
-        return not (self.thinks or "stop" in self._refused or fits(self.vendor.refuses_stop, self.name))
+        return "stop" not in self._unsupported and not name_matches(self.vendor.refuses_stop, self.name)
 
     @property
     def takes_grammar(self) -> bool:
-        # A grammar binds from the first token, which leaves no room for reasoning.
-        field = self.vendor.grammar
-        return field is not None and not self.thinks and self._refused.isdisjoint(field(""))
+        return self.vendor.grammar is not None and self._unsupported.isdisjoint(self.vendor.grammar(""))
 
     def body(self, request: Request) -> dict[str, Any]:
         caps = filter(None, (request.max_tokens, self.options.max_tokens))
@@ -46,29 +45,39 @@ class Dialect:
             **self._grammar(request),
             **self.vendor.extra,
         }
+        corrected = {name: request.corrections.get(name, value) for name, value in optional.items()}
         return {
             "model": self.name,
             "messages": self.vendor.adapt_messages(request.messages),
             "stream": True,
             **self._tools(request),
             **({"response_format": request.response_format} if request.response_format else {}),
-            **{name: value for name, value in optional.items() if name not in self._refused},
+            **{name: v for name, v in corrected.items() if v is not None and name not in self._unsupported},
             **(self.options.extra_body or {}),
         }
 
-    def learn(self, sent: Fields, complaint: str) -> str | None:
-        """Remember and return the optional field of `sent` that a complaint names, if it names one."""
-        fixed = (*_ESSENTIAL, *(self.options.extra_body or ()))
-        named = [
-            (name == "thinking", found.start(), name)  # "thinking" is also an everyday word
+    def correct(self, request: Request, sent: Fields, failure: ReportedFailure) -> tuple[str, Any] | None:
+        """The optional field of `sent` that a failure blames, and its next value (None leaves it out).
+
+        A field is clamped at most once and then left out, so asking again always comes to an end.
+        """
+        fixed, switches = (*_ESSENTIAL, *(self.options.extra_body or ())), self._thinking()
+        words = failure.param or failure.message
+        blamed = [
+            (name in switches, found.start(), name)
             for name, value in sent.items()
-            if name not in fixed and (found := _mention(name, value, complaint))
+            if name not in fixed and (found := FieldRefusal(name, value, words).find())
         ]
-        if not named:
+        if not blamed:
             return None
-        name = min(named)[-1]
-        self._refused.add(name)
-        return name
+        is_switch, _, name = min(blamed)
+        refusal = FieldRefusal(name, sent[name], failure.message)
+        if is_switch and not refusal.is_about_switch(failure.param):
+            return None  # Without its switch, a model may start to think.
+        if refusal.is_unsupported(failure.codes):
+            self._unsupported.add(name)
+            return name, None
+        return name, None if name in request.corrections else refusal.clamped()
 
     def _stop(self, wanted: Sequence[str]) -> Fields:
         vendor = self.vendor
@@ -80,7 +89,7 @@ class Dialect:
         return {"stop": stops[: vendor.stop_count]} if stops and self.takes_stop else {}
 
     def _temperature(self, asked: float | None) -> Fields:
-        if fits(self.vendor.refuses_temperature, self.name):
+        if name_matches(self.vendor.refuses_temperature, self.name):
             return {}
         lowest, highest = self.vendor.temperatures
         wanted = self.options.temperature if asked is None else asked
@@ -88,18 +97,16 @@ class Dialect:
 
     def _max_tokens(self, most: int | None) -> Fields:
         names = ["max_tokens", "max_completion_tokens"]
-        if fits(self.vendor.prefers_max_completion_tokens, self.name):
+        if name_matches(self.vendor.prefers_max_completion_tokens, self.name):
             names.reverse()
-        name = names[1] if names[0] in self._refused else names[0]
+        name = names[1] if names[0] in self._unsupported else names[0]
         return {name: most} if most else {}
 
     def _thinking(self) -> Fields:
-        if self._always_thinks:
-            return {}
-        return self.vendor.thinking_on if self.options.thinking else self.vendor.thinking_off
+        return {} if self.always_thinks else self.vendor.thinking.get(bool(self.options.thinking), {})
 
     def _grammar(self, request: Request) -> Fields:
-        if request.grammar and self.vendor.grammar and self.takes_grammar and not request.tools:
+        if request.grammar and self.vendor.grammar and not request.tools:
             return self.vendor.grammar(request.grammar)
         return {}
 
@@ -108,7 +115,7 @@ class Dialect:
         choice = request.tool_choice
         by_name = choice not in (None, "auto", "none", "required")
         if not self.vendor.takes_tool_choice and (by_name or choice == "none"):
-            # The nearest thing to a choice is to offer nothing else.
+            # This vendor cannot be told which tool to call, so it is offered no other.
             tools = [{"type": "function", "function": t} for t in request.tools if t["name"] == choice]
         if not tools:
             return {}
@@ -118,18 +125,11 @@ class Dialect:
         return {"tools": tools, "tool_choice": named if by_name else choice}
 
 
-def _mention(name: str, value: object, text: str) -> re.Match[str] | None:
-    """Where the text names a field, or a field inside it."""
-    inner = [key for key in value if key != "type"] if isinstance(value, Mapping) else []
-    names = "|".join(key.replace("_", "[_ ]?") for key in (name, *inner))
-    return re.search(rf"\b({names})(_?sequences?)?\b", text, re.ASCII | re.IGNORECASE)
-
-
 def encode(body: Fields) -> bytes:
     text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
     try:
         return text.encode()
-    except UnicodeEncodeError:  # lone surrogates, which servers refuse even when escaped
+    except UnicodeEncodeError:  # Servers refuse a lone surrogate, even an escaped one.
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
@@ -137,4 +137,4 @@ def is_small(name: str) -> bool:
     """Whether a model's name gives its size as four billion parameters or fewer."""
     name = re.sub(r"(?<![\d.])([01])_(\d)", r"\1.\2", name.lower())
     billions = [float(size) for size in re.findall(r"(?<![a-z\d.])e?(\d+(?:\.\d+)?)b(?![a-z\d])", name)]
-    return max(billions) <= 4 if billions else fits(r"(?<![a-z\d.])\d{2,3}m(?![a-z])", name)
+    return max(billions) <= 4 if billions else name_matches(r"(?<![a-z\d.])\d{2,3}m(?![a-z])", name)

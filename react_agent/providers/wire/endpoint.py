@@ -1,7 +1,6 @@
-"""Where a model is, the key that opens it, and how both are kept out of messages."""
+"""A model's address and credentials, and how the credentials are kept out of messages."""
 
 import base64
-import ipaddress
 import re
 from collections.abc import Mapping
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
@@ -9,9 +8,9 @@ from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.vendor import Vendor
+from react_agent.support.secrets import hide
 
 _PATH = "/chat/completions"
-_SHORTEST_REAL_KEY = 8
 
 
 class Endpoint:
@@ -25,16 +24,17 @@ class Endpoint:
         parts = _split(base or vendor.base_url, base_source)
         self._login = _login(parts)
         if self._login and not options.api_key:
-            self._key = ""  # a password in the address is meant for it, unlike a key in the environment
+            self._key = ""  # A password in the address wins over a key in the environment.
         self._secrets = _secrets(parts, [self._key, self._login, *self._headers.values()])
 
         self.host = parts.hostname or ""
         self.origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         path = parts.path.rstrip("/").removesuffix(_PATH) + _PATH
         self.url = self.origin + path + (f"?{parts.query}" if parts.query else "")
-        self.address = self.origin + self.redact(path)  # safe to show
-        elsewhere = self.host != urlsplit(vendor.base_url).hostname
-        self.self_hosted = vendor.self_hosted or (vendor.generic and elsewhere)
+        self.address = self.origin + self.redact(path)  # Unlike the URL, this is safe to show.
+        anyones_server = vendor.generic and self.host != urlsplit(vendor.base_url).hostname
+        self.self_hosted = vendor.self_hosted or anyones_server
+        self.sends_finish_reasons = vendor.sends_finish_reasons and not anyones_server
 
     @property
     def has_credentials(self) -> bool:
@@ -71,24 +71,10 @@ class Endpoint:
 
     def conceal(self, *secrets: str) -> None:
         """Keep more credentials out of messages, such as a token that was fetched with the key."""
-        more = _secrets(urlsplit(self.origin), list(secrets))
-        self._secrets = sorted({*self._secrets, *more}, key=len, reverse=True)
+        self._secrets = self._secrets | _secrets(urlsplit(self.origin), list(secrets))
 
     def redact(self, text: str) -> str:
-        for secret in self._secrets:
-            if len(secret) >= _SHORTEST_REAL_KEY:
-                text = text.replace(secret, "***")
-            else:  # a stand-in such as "x" must not eat letters out of other words
-                text = re.sub(rf"(?<![0-9A-Za-z]){re.escape(secret)}(?![0-9A-Za-z])", "***", text)
-        return text
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return f".{host}".rstrip(".").endswith(".localhost")
-    return address.is_loopback or address.is_unspecified
+        return hide(text, self._secrets)
 
 
 def _setting(
@@ -122,13 +108,12 @@ def _login(parts: SplitResult) -> str:
     return base64.b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
 
 
-def _secrets(parts: SplitResult, known: list[str]) -> list[str]:
-    """Everything that may be a credential, in each spelling that a server may echo, longest first."""
+def _secrets(parts: SplitResult, known: list[str]) -> set[str]:
+    """Everything that may be a credential, in each spelling that a server may echo."""
     values = [*known, *(value.rpartition(" ")[2] for value in known), parts.query]
     values += [unquote(parts.password or parts.username or ""), *dict(parse_qsl(parts.query)).values()]
-    spellings = {
+    return {
         spelling
         for value in values
         for spelling in (value, quote(value, safe="", errors="replace"), value.replace("/", r"\/"))
     }
-    return sorted(spellings - {""}, key=len, reverse=True)

@@ -6,29 +6,22 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from react_agent.errors import (
-    AuthError,
-    ContentFilterError,
-    ContextError,
-    QuotaError,
-    RateLimitError,
-    RequestError,
-    ServiceError,
-    UnavailableError,
-)
+from react_agent import errors
+from react_agent.errors import ServiceError
 
-# Codes and types, in lower case with the punctuation removed. The first pattern that fits decides.
+# Codes and types, in lower case with the punctuation removed. The first pattern that matches decides.
 _CODES: dict[type[ServiceError], str] = {
-    ContentFilterError: r"unsafe|contentfilter|contentpolicy|datainspection|sensitivecontent",
-    ContextError: r"(characters|tokens)toolong|contextlengthexceeded|exceedcontextsize|^336(007|103)$",
-    QuotaError: r"overdue|arrearage|insufficient(user)?(quota|balance)|exceededcurrentquota|billing|freetier"
-    r"|^(17|19)$",
-    RateLimitError: r"ratelimit|throttling|toomanyrequests|limitrequests|^(4|18|33650[12])$",
-    AuthError: r"invalid(apikey|iamtoken|appid|authentication)|authenticationerror"
+    errors.ContentFilterError: r"unsafe|contentfilter|contentpolicy|datainspection|sensitivecontent",
+    errors.ContextError: r"(characters|tokens)toolong|contextlengthexceeded|exceedcontextsize|^336(007|103)$",
+    errors.QuotaError: r"overdue|arrearage|insufficient(user)?(quota|balance)|exceededcurrentquota"
+    r"|billing|freetier|^(17|19)$",
+    errors.RateLimitError: r"ratelimit|throttling|toomanyrequests|limitrequests|^(4|18|33650[12])$",
+    errors.AuthError: r"invalid(apikey|iamtoken|appid|authentication)|authenticationerror"
     r"|^(6|13|14|110|111|336004)$",
-    RequestError: r"invalidmodel|modeloffline|modelnot(found|exist)|^(3|100|336(00[12356]|10[145]))$",
+    errors.RequestError: r"invalidmodel|modeloffline|modelnot(found|exist)|^(3|100|336(00[12356]|10[145]))$",
 }
 _BAD_REQUEST = r"invalid(request|parameter|argument|messages)|badrequest|malformed|unsupported"
 _TOO_LONG = (
@@ -42,55 +35,52 @@ _TOO_LONG = (
 _UNPAID = r"insufficient (account )?balance|balance is insufficient|余额不足|欠费"
 _MODERATED = r"content exists risk|inappropriate content|considered high risk|敏感内容"
 _STATUSES: dict[int, type[ServiceError]] = {
-    401: AuthError,
-    402: QuotaError,
-    403: AuthError,
-    408: UnavailableError,
-    409: UnavailableError,
-    413: ContextError,
-    425: UnavailableError,
-    429: RateLimitError,
-    451: ContentFilterError,
-    501: RequestError,
+    401: errors.AuthError,
+    402: errors.QuotaError,
+    403: errors.AuthError,
+    408: errors.UnavailableError,
+    409: errors.UnavailableError,
+    413: errors.ContextError,
+    425: errors.UnavailableError,
+    429: errors.RateLimitError,
+    451: errors.ContentFilterError,
+    501: errors.RequestError,
 }
-# Validators quote the whole request after their own words. It names every field, and holds the user's text.
+# Validators quote the whole request after their message. That is cut off, as it names every field.
 _ECHOED_REQUEST = re.compile(r"""(, )?['"]input['"]: ?(\{|\[\{)""")
 _SUCCESS = (None, "", 0, "0", 200, "200")
 
 
 @dataclass
-class Complaint(Exception):
+class ReportedFailure(Exception):
     """A failure in the server's own words. It may echo a key, so it never leaves the transport."""
 
     message: str
     status: int = 200
-    codes: tuple[str, ...] = ()  # the most exact first
+    codes: tuple[str, ...] = ()  # The most exact code comes first.
     param: str = ""
-    unreadable: bool = False  # the message is whatever came in place of a reply
+    unreadable: bool = False  # Whether the message is whatever came in place of a reply.
 
     def kind(self, vendor_codes: Mapping[str, type[ServiceError]]) -> type[ServiceError]:
         if self.unreadable:
-            return UnavailableError
+            return errors.UnavailableError
         for code in self.codes:
             if code in vendor_codes:
                 return vendor_codes[code]
         coded = next((kind for kind, pattern in _CODES.items() if self._has_code(pattern)), None)
-        if coded not in (None, RequestError):
+        if coded not in (None, errors.RequestError):
             return coded
         if self._says(_UNPAID):
-            return QuotaError
+            return errors.QuotaError
         if self.status not in (401, 429) and self._says(_TOO_LONG):
-            return ContextError
+            return errors.ContextError
         if self._says(_MODERATED):
-            return ContentFilterError
-        return coded or self._kind_by_status()
-
-    def _kind_by_status(self) -> type[ServiceError]:
-        if self.status in _STATUSES:
-            return _STATUSES[self.status]
+            return errors.ContentFilterError
+        if known := coded or _STATUSES.get(self.status):
+            return known
         if 300 <= self.status < 500 or (self.status < 300 and self._has_code(_BAD_REQUEST)):
-            return RequestError
-        return UnavailableError
+            return errors.RequestError
+        return errors.UnavailableError
 
     def _has_code(self, pattern: str) -> bool:
         return any(re.search(pattern, re.sub(r"[\W_]", "", code.lower())) for code in self.codes)
@@ -110,7 +100,7 @@ def is_error(frame: Mapping[str, Any]) -> bool:
     )
 
 
-def complaint_in(frame: Mapping[str, Any], status: int) -> Complaint:
+def failure_in(frame: Mapping[str, Any], status: int) -> ReportedFailure:
     inner = frame.get("error") or frame.get("base_resp")
     fields = {**frame, **inner} if isinstance(inner, dict) else frame
     codes = [fields.get(name) for name in ("code", "error_code", "status_code", "type")]
@@ -119,7 +109,7 @@ def complaint_in(frame: Mapping[str, Any], status: int) -> Complaint:
     names = ("message", "error_msg", "status_msg", "msg", "detail", "error_description", "error")
     message = next((fields[name] for name in names if fields.get(name)), frame)
     text = message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
-    return Complaint(
+    return ReportedFailure(
         _ECHOED_REQUEST.split(text, maxsplit=1)[0],
         status,
         tuple(str(code) for code in codes if code),
@@ -127,7 +117,7 @@ def complaint_in(frame: Mapping[str, Any], status: int) -> Complaint:
     )
 
 
-def complaint_in_body(body: bytes, status: int) -> Complaint:
+def failure_in_body(body: bytes, status: int) -> ReportedFailure:
     """Read an HTTP error's body, which may be JSON, JSON framed as an event, or anything else."""
     text = body.decode(errors="replace")
     framed = re.search(r"^data:(.*)", text, re.MULTILINE)
@@ -137,13 +127,11 @@ def complaint_in_body(body: bytes, status: int) -> Complaint:
         value = None
     if isinstance(value, list) and value:
         value = value[0]
-    return complaint_in(value, status) if isinstance(value, dict) else Complaint(text, status)
+    return failure_in(value, status) if isinstance(value, dict) else ReportedFailure(text, status)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
     """The seconds that the server asks us to wait."""
-    from email.utils import mktime_tz, parsedate_tz
-
     for name, scale in (("retry-after-ms", 1000), ("retry-after", 1)):
         value = headers.get(name, "").strip()
         try:

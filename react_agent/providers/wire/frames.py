@@ -1,7 +1,7 @@
 """Splits a response's bytes into JSON frames.
 
-httpx-sse does not fit: it hides comments, which are our sign of life, drops a JSON error sent in place of
-a frame, and buffers a line without limit. All three are cases in tests/providers/test_stream.py.
+httpx-sse is not used because it hides the comments that show a server to be alive, drops a JSON error sent
+in place of a frame, and buffers a line without limit.
 """
 
 import json
@@ -9,53 +9,53 @@ import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from react_agent.providers.wire.failures import Complaint
+from react_agent.providers.wire.failures import ReportedFailure
 
-Frame = dict[str, Any]
+JsonFrame = dict[str, Any]
 
-DONE: Frame = {"done": True}
+DONE: JsonFrame = {"done": True}
 MAX_FRAME_BYTES = 16 * 2**20
 
 _KEEP_ALIVE = re.compile(rb"\s*(\W?(ping|keep-?alive|heartbeat|null)\W?\s*)?", re.IGNORECASE)
 _decode_json = json.JSONDecoder(strict=False).decode
 
 
-class Frames:
-    """Reads server-sent events, lines of JSON, or one JSON body. Raises `Complaint` at anything else."""
+class FrameSplitter:
+    """Reads server-sent events, lines of JSON, or one JSON body. Anything else is a `ReportedFailure`."""
 
     def __init__(self) -> None:
-        self.streamed = False  # an event has been seen
-        self.status = 200  # DashScope gives an error's real status in a comment
-        self._line = bytearray()  # the line that has not ended yet
-        self._data = bytearray()  # the event's data, while it is not yet whole JSON
-        self._body = bytearray()  # lines that are no part of an event
+        self.streamed = False  # Whether an event has been seen.
+        self.status = 200  # DashScope gives an error's real status in a comment.
+        self._open_line = bytearray()
+        self._data = bytearray()  # This holds an event's data until it is whole JSON.
+        self._body = bytearray()  # This holds the lines that belong to no event.
         self._after_cr = False
         self._error_event = False
 
-    def feed(self, data: bytes) -> Iterator[Frame]:
+    def feed(self, data: bytes) -> Iterator[JsonFrame]:
         if self._after_cr:
             data = data.removeprefix(b"\n")
         self._after_cr = data.endswith(b"\r")
         # Bytes, unlike text, split only at CR and LF, and never inside a character.
         for line in data.splitlines(keepends=True):
             if line[-1] not in b"\r\n":
-                self._line += line
+                self._open_line += line
                 break
-            if self._line:
-                line = bytes(self._line) + line
-                self._line.clear()
+            if self._open_line:
+                line = bytes(self._open_line) + line
+                self._open_line.clear()
             if (frame := self._read_line(line.strip())) is not None:
                 yield frame
-        if len(self._line) + len(self._data) + len(self._body) > MAX_FRAME_BYTES:
-            raise Complaint(f"a line of the reply is longer than {MAX_FRAME_BYTES >> 20} MB")
+        if len(self._open_line) + len(self._data) + len(self._body) > MAX_FRAME_BYTES:
+            raise ReportedFailure(f"a line of the reply is longer than {MAX_FRAME_BYTES >> 20} MB")
 
-    def end(self) -> Iterator[Frame]:
-        """What is left when the body ends."""
+    def end(self) -> Iterator[JsonFrame]:
+        """Read what is left when the body ends."""
         yield from self.feed(b"\n\n\n")
         if self._body.strip():
             yield _parse(self._body) or self._refuse(self._body)
 
-    def _read_line(self, line: bytes) -> Frame | None:
+    def _read_line(self, line: bytes) -> JsonFrame | None:
         if not line:
             return self._end_event()
         field, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
@@ -73,35 +73,35 @@ class Frames:
             self._body += line + b"\n"
         return None
 
-    def _read_data(self, value: bytes) -> Frame | None:
+    def _read_data(self, value: bytes) -> JsonFrame | None:
         self.streamed = True
         if not self._data:
             if value == b"[DONE]":
                 return _parse(self._body) or DONE
-            # Not waiting for the blank line also serves servers that leave it out.
+            # Some servers leave out the blank line that ends an event, so it is not waited for.
             if (frame := _parse(value)) is not None:
-                return self._marked(frame)
+                return self._wrap_error(frame)
         self._data += value + b"\n"
         return None
 
-    def _end_event(self) -> Frame | None:
+    def _end_event(self) -> JsonFrame | None:
         frame = None
         if self._data and (self._error_event or not _KEEP_ALIVE.fullmatch(self._data)):
             # Skipping a garbled frame would leave a hole in the text.
-            frame = self._marked(_parse(self._data) or self._refuse(self._data))
+            frame = self._wrap_error(_parse(self._data) or self._refuse(self._data))
         self._data.clear()
         self._error_event = False
         return frame
 
-    def _marked(self, frame: Frame) -> Frame:
+    def _wrap_error(self, frame: JsonFrame) -> JsonFrame:
         return {"error": frame.get("error") or frame} if self._error_event else frame
 
     def _refuse(self, data: bytearray) -> NoReturn:
         text = data.decode(errors="replace")
-        raise Complaint(text, status=self.status, unreadable=not self._error_event)
+        raise ReportedFailure(text, status=self.status, unreadable=not self._error_event)
 
 
-def _parse(data: bytes | bytearray) -> Frame | None:
+def _parse(data: bytes | bytearray) -> JsonFrame | None:
     try:
         value = _decode_json(data.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
