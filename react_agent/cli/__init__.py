@@ -3,9 +3,9 @@
 import contextlib
 import gc
 import importlib
+import io
 import os
 import sys
-from collections.abc import Sequence
 from typing import NoReturn
 
 import click
@@ -13,41 +13,15 @@ import click
 from react_agent.cli.ask import ask
 from react_agent.cli.environment import load_env_file
 from react_agent.cli.exits import ExitStatus, raise_on_termination
+from react_agent.cli.stray_keys import KEY_ADVICE, find_keys
 from react_agent.cli.terminal import escape_unencodable_output, print_note
 from react_agent.errors import AgentError, UsageError
+from react_agent.support.secrets import hide
 
-_COMMANDS = {
-    "ask": "ask.ask",
-    "chat": "chat.chat",
-    "resume": "resume.resume",
-    "runs": "runs.runs",
-    "tools": "tools.tools",
-    "doctor": "doctor.doctor",
-    "eval": "evaluate.evaluate",
-    "serve": "serve.serve",
-    "batch": "batch.batch",
-    "worker": "worker.worker",
-}
+_COMMANDS = ("ask", "chat", "resume", "runs", "tools", "doctor", "eval", "serve", "batch", "worker")
 
 
-class _Commands(click.Group):
-    """Imports only the command that is used."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module, name = _COMMANDS[cmd_name].split(".")
-        found: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), name)
-        return found
-
-
-@click.group(
-    cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="react-agent", prog_name="react-agent")
 def command() -> None:
     """Give any chat model dependable tools.
@@ -60,7 +34,7 @@ def command() -> None:
 
 
 def main() -> NoReturn:
-    # Starting up makes many objects and little garbage. Looking for it took an eighth of a short run's CPU.
+    # Start-up leaves little garbage, yet collecting it would take an eighth of a short run's CPU.
     gc.freeze()
     gc.set_threshold(20_000)
     raise_on_termination()
@@ -70,9 +44,17 @@ def main() -> NoReturn:
 
 def _run(arguments: list[str]) -> int:
     try:
+        # To start sooner, import only the command that is used.
+        for name in arguments[:1] if arguments[0] in _COMMANDS else _COMMANDS:
+            module = "evaluate" if name == "eval" else name
+            command.add_command(getattr(importlib.import_module(f"{__name__}.{module}"), module))
         return int(command.main(arguments, prog_name="react-agent", standalone_mode=False) or 0)
     except click.ClickException as error:
-        error.show()
+        error.show(message := io.StringIO())
+        keys = find_keys(arguments)
+        print_note(masked := hide(message.getvalue().rstrip(), keys))
+        if keys and (isinstance(error, click.NoSuchOption) or masked not in message.getvalue()):
+            print_note(f"An argument looks like a key. Nothing was sent or stored. {KEY_ADVICE}")
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         print_note("Stopped.")
@@ -85,10 +67,10 @@ def _run(arguments: list[str]) -> int:
             sys.stdout.flush()
 
 
-def _with_command(arguments: Sequence[str]) -> list[str]:
+def _with_command(arguments: list[str]) -> list[str]:
     """Put the command's name first, and make it `ask` if there is none."""
     if arguments[:1] in (["-h"], ["--help"], ["--version"]) or (not arguments and os.isatty(0)):
-        return list(arguments or ["--help"])
+        return arguments or ["--help"]
     takes_value = {
         name
         for option in ask.params

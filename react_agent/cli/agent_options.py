@@ -7,20 +7,21 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from react_agent.agent import Agent
-from react_agent.cli.approval import ask_user
 from react_agent.cli.environment import check_address, default_model
 from react_agent.cli.loading import default_tools, load_tools
-from react_agent.cli.terminal import can_ask, print_note
+from react_agent.cli.terminal import ask_approval, can_ask, print_note, stdout_to_stderr
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.model import Model, backend_of
 from react_agent.run.limits import Limits
+from react_agent.store.database import default_path
+from react_agent.store.journal import Journal
 from react_agent.toolkit.tool import Tool
 from react_agent.tools.mcp import McpTools, sources
 
 
 @dataclass(frozen=True, kw_only=True)
 class AgentOptions:
-    """Runs are recorded with these, by these names."""
+    """The journal stores these fields by name with each run, so the names must not change."""
 
     model: str | None = None
     base_url: str | None = None
@@ -41,22 +42,22 @@ class AgentOptions:
     yes: bool = False
 
     def with_defaults(self) -> Self:
-        """With the choices made that depend on the environment, so that a resumed run makes the same."""
+        """Fill in the defaults that depend on the environment, so that they are recorded for resuming."""
         model, why = (self.model, "") if self.model else default_model()
         if self.base_url and not self.model and model == "local":
             raise UsageError("--base-url needs a model. Add one, as in -m openai:NAME.")
-        settled = replace(
-            self,
-            model=model,
-            tools=self.tools or default_tools(),
-            workdir=self.workdir or os.fspath(Path.cwd()),
-        )
+        tools, workdir = self.tools or default_tools(), self.workdir or os.fspath(Path.cwd())
+        complete = replace(self, model=model, tools=tools, workdir=workdir)
         if why:
-            print_note(f"Model: {settled._model().name.rstrip(':')} ({why})", "dim")
-        return settled
+            print_note(f"Model: {complete._model().name.rstrip(':')} ({why})", "dim")
+        return complete
+
+    def journal(self, conversation: str | None = None) -> Journal:
+        """Open the command's journal, which will record these options with each new run."""
+        return Journal(default_path(), options=self.to_record(), conversation=conversation)
 
     def to_record(self) -> dict[str, Any]:
-        """What may be kept: no secret, and no blanket approval."""
+        """Return the options that may be stored, which leaves out secrets and blanket approvals."""
         record = {name: value for name, value in self._given().items() if name not in ("yes", "trust_mcp")}
         record["model"] = self._model().name
         if self.base_url and ((url := urlsplit(self.base_url)).query or "@" in url.netloc):
@@ -68,7 +69,7 @@ class AgentOptions:
         return record
 
     def filled_from(self, record: dict[str, Any]) -> Self:
-        """These options, with a recorded run's in the gaps."""
+        """Take each option that was not given from a recorded run."""
         given, record = self._given(), dict(record)
         # An address belongs to its model, and another vendor's key must not be sent there.
         if self.model and self.model.partition(":")[0] != record.get("model", "").partition(":")[0]:
@@ -83,7 +84,7 @@ class AgentOptions:
         return type(self)(**{name: value for name, value in record.items() if name in known} | given)
 
     def ready_model(self) -> Model:
-        """Fetched and loaded now, since that may have to ask the user."""
+        """Download and load the model now, since a download may need the user's consent."""
         model = self._model()
         if not self.base_url:
             check_address(model.name)
@@ -91,27 +92,29 @@ class AgentOptions:
         backend.assume_yes = self.yes
         try:
             backend.prepare()
-        except AuthError as error:  # no service has been asked yet
+        except AuthError as error:  # No service has been asked yet, so the key is missing, not wrong.
             raise UsageError(str(error)) from None
         return model
 
     def with_mcp(self, tools: list[Tool]) -> list[Tool]:
-        """These tools and those of the MCP servers, which run until the command ends."""
+        """Add the MCP servers' tools to these. The servers run until the command ends."""
         if not self.mcp:
             return tools
         return [*tools, *McpTools(self.mcp, trust=self.trust_mcp, taken=[each.name for each in tools])]
 
     def agent(self, store: os.PathLike[str] | None = None, *, attended: bool = True) -> Agent:
-        """`attended` lets it ask for approval on the terminal."""
+        """Build the agent. If it is `attended`, it asks for approval on the terminal."""
         limits: dict[str, Any] = {
             "steps": self.max_steps,
             "seconds": self.max_seconds,
             "tool_seconds": self.tool_seconds,
             "tokens": self.token_budget,
         }
-        tools = self.with_mcp(load_tools(self.tools))  # a mistake here should show before any download
+        with stdout_to_stderr():
+            tools = self.with_mcp(load_tools(self.tools))  # A mistake here should show before any download.
+            model = self.ready_model()
         return Agent(
-            self.ready_model(),
+            model,
             tools=tools,
             protocol=self.protocol or "react",
             limits=Limits(**{name: value for name, value in limits.items() if value is not None}),
@@ -119,13 +122,13 @@ class AgentOptions:
             language=self.language,
             prompts=self.prompts,
             profile=self.profile,
-            approve=self.yes or (ask_user if attended and can_ask() else None),
+            approve=self.yes or (ask_approval if attended and can_ask() else None),
             workdir=self.workdir,
             store=store,
         )
 
     def _model(self) -> Model:
-        assert self.model, "settle the options first"
+        assert self.model, "call with_defaults first"
         return Model(self.model, base_url=self.base_url, **self.model_options)
 
     def _given(self) -> dict[str, Any]:

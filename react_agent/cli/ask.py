@@ -1,4 +1,4 @@
-"""`ask`."""
+"""The `ask` command answers one question."""
 
 import sys
 import threading
@@ -8,16 +8,19 @@ from typing import Any
 import click
 
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.display import show_run
+from react_agent.cli.exits import ExitStatus
 from react_agent.cli.options import agent_options, json_option, no_store_option
-from react_agent.cli.report import exit_status, follow
-from react_agent.cli.terminal import print_note, stdout_to_stderr
+from react_agent.cli.stray_keys import KEY_ADVICE, find_keys
+from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
 from react_agent.run.history import checked_question
 from react_agent.run.limits import MAX_QUESTION
-from react_agent.store.database import default_path
-from react_agent.store.journal import Journal
 from react_agent.support.files import decode
+
+_WAITING = "Waiting for piped input to end. If there is none, add </dev/null."
+_MAX_BYTES = 4 * MAX_QUESTION  # A character takes up to four bytes.
 
 
 @click.command()
@@ -30,33 +33,36 @@ def ask(question: tuple[str, ...], json_output: bool, no_store: bool, **given: A
 
     Piped input is added to the question.
     """
-    options, typed, piped = AgentOptions(**given), " ".join(question), _piped()
+    if len(question) > 1 and find_keys(question):
+        raise UsageError(
+            f"One of these words looks like a key, so nothing was sent or stored. {KEY_ADVICE} "
+            "If you meant to ask this, put the whole question in quotes."
+        )
+    options, typed, piped = AgentOptions(**given), " ".join(question), _read_piped()
     if not (typed + piped).strip():
         raise UsageError('Give a question, as in: react-agent "What is 37593 * 67?"')
-    if typed and piped:  # what is piped is material, in whatever language
+    if typed and piped:  # The typed question sets the language, whatever the piped text is in.
         options = replace(options, language=options.language or language_of(typed))
     text = checked_question("\n\n".join(filter(None, [typed, piped])))
     options = options.with_defaults()
-    with stdout_to_stderr():
-        agent = options.agent(None if no_store else Journal(default_path(), options=options.to_record()))
-    return exit_status(follow(agent.stream(text), stored=not no_store, json_output=json_output))
+    agent = options.agent(None if no_store else options.journal())
+    result = show_run(agent.stream(text), resumable=not no_store, json_output=json_output)
+    return ExitStatus[result.status.name]
 
 
-def _piped() -> str:
+def _read_piped() -> str:
     if not sys.stdin or sys.stdin.isatty():
         return ""
-    hint = threading.Timer(
-        3, print_note, ["Waiting for piped input to end. If there is none, add </dev/null.", "dim"]
-    )
+    hint = threading.Timer(3, print_note, [_WAITING, "dim"])
     hint.daemon = True
     hint.start()
     try:
-        data = sys.stdin.buffer.read(4 * MAX_QUESTION + 1)
-    except OSError:  # nohup leaves stdin unreadable
+        data = sys.stdin.buffer.read(_MAX_BYTES + 1)
+    except OSError:  # Under nohup, stdin cannot be read.
         return ""
     finally:
         hint.cancel()
-    if len(data) > 4 * MAX_QUESTION:
+    if len(data) > _MAX_BYTES:
         raise UsageError(
             f"The piped input is over the limit of {MAX_QUESTION:,} characters. Use -t read_file."
         )

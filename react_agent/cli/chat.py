@@ -1,4 +1,4 @@
-"""`chat`."""
+"""The `chat` command holds a conversation."""
 
 import os
 import sys
@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.display import show_run
 from react_agent.cli.exits import ExitStatus, Terminated
 from react_agent.cli.options import agent_options, json_option, no_store_option
-from react_agent.cli.report import follow
-from react_agent.cli.terminal import can_ask, print_note, stdout_to_stderr
+from react_agent.cli.terminal import can_ask, print_note
 from react_agent.errors import AgentError, UsageError
 from react_agent.run.history import Message
 from react_agent.run.limits import MAX_HISTORY
@@ -20,7 +20,7 @@ from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, ListedRun
 from react_agent.support.files import decode
 
-_FAREWELLS = ("exit", "quit", "/exit", "/quit", "退出")
+_EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 
 
 @click.command()
@@ -45,42 +45,38 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
         print_note(f"Continuing after: {past[0].question}", "dim")
     name = past[0].conversation if past else os.urandom(4).hex()
     options = options.with_defaults()
-    store = None if no_store else Journal(default_path(), options=options.to_record(), conversation=name)
-    with stdout_to_stderr():
-        agent = options.agent(store)
-    read = _editor([run.question for run in reversed(past)]) if can_ask() else _read_line
+    agent = options.agent(None if no_store else options.journal(conversation=name))
+    read = _line_editor([run.question for run in reversed(past)]) if can_ask() else _read_line
 
-    status, spoke = 0, bool(past)
-    while (line := read()) is not None and line.strip().lower() not in _FAREWELLS:
+    status, has_turns = 0, bool(past)
+    while (line := read()) is not None and line.strip().lower() not in _EXIT_WORDS:
         if not line.strip():
             continue
-        spoke = True
+        has_turns = True
         try:
-            result = follow(agent.stream(line, history=history), stored=False, json_output=json_output)
+            result = show_run(agent.stream(line, history=history), resumable=False, json_output=json_output)
         except Terminated:
             raise
         except KeyboardInterrupt:
             print_note("\nStopped.", "yellow")
         except AgentError as error:
             print_note(f"Error: {error}", "red")
-            status = 0 if can_ask() else ExitStatus.SERVICE_ERROR  # a script must get to know
+            status = 0 if can_ask() else ExitStatus.SERVICE_ERROR  # A script must learn of the failure.
         else:
-            history = _latest(result.messages)
-    if store and spoke:
+            history = _without_oldest(result.messages)
+    if has_turns and not no_store:
         print_note(f"To continue: react-agent chat {name}", "dim")
     return status
 
 
 def _history(journal: Journal, runs: list[ListedRun]) -> list[Message]:
-    """Each run holds the conversation before it, so the latest that ended has it all."""
-    for summary in runs:
-        if summary.status in (Status.ANSWERED, Status.GAVE_UP, Status.NEEDS_APPROVAL):
-            run = journal.load(summary.id)
-            return result_of(run).messages
-    return []
+    """Return the conversation so far, from the latest run that ended. `runs` has the newest first."""
+    ended = (Status.ANSWERED, Status.GAVE_UP, Status.NEEDS_APPROVAL)
+    latest = next((run for run in runs if run.status in ended), None)
+    return result_of(journal.load(latest.id)).messages if latest else []
 
 
-def _latest(messages: list[Message]) -> list[Message]:
+def _without_oldest(messages: list[Message]) -> list[Message]:
     """Drop the oldest exchanges once they are more than any model can take."""
     size, start = 0, len(messages)
     for index in reversed(range(len(messages))):
@@ -97,7 +93,7 @@ def _read_line() -> str | None:
     return (decode(line) or "").rstrip("\r\n") if line else None
 
 
-def _editor(earlier: list[str]) -> Callable[[], str | None]:
+def _line_editor(earlier: list[str]) -> Callable[[], str | None]:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.history import InMemoryHistory
     from prompt_toolkit.output import create_output

@@ -1,4 +1,4 @@
-"""A run's steps on stderr, as they happen."""
+"""Shows a run: its steps on stderr as they happen, and then how it ended."""
 
 import contextlib
 import sys
@@ -6,27 +6,73 @@ from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 from react_agent import events
-from react_agent.cli.terminal import as_json, is_fancy, one_line, print_note, printable, stdout_to_stderr
-from react_agent.run.result import Result
+from react_agent.cli.terminal import (
+    as_json,
+    describe_call,
+    is_fancy,
+    one_line,
+    print_note,
+    print_result,
+    printable,
+    stdout_to_stderr,
+)
+from react_agent.errors import AgentError
+from react_agent.run.records import Reason
+from react_agent.run.result import Result, Status
 
 if TYPE_CHECKING:
-    from rich.live import Live
+    import rich.status
 
-_NOT_RUN = {
+_OUTCOMES = {
     "timeout": "no result in time; it may still finish",
     "interrupted": "interrupted; its outcome is unknown",
     "refused": "refused",
     "repeated": "not run again",
 }
+_REASONS = {
+    Reason.STEP_LIMIT: "the step limit was reached; --max-steps raises it",
+    Reason.TIME_LIMIT: "the time limit was reached; --max-seconds raises it",
+    Reason.TOKEN_LIMIT: "the token limit was reached; --token-budget raises it",
+    Reason.UNREADABLE: "three replies in a row were unreadable; `react-agent doctor` tests the model",
+    Reason.UNSUPPORTED: "the answer did not follow from the tools' results",
+    Reason.REPEATING: "the model kept repeating itself",
+}
 
 
-class Display:
+def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, json_output: bool) -> Result:
+    """Drive a run to its end, and print it. If it is `resumable`, the user is told how to go on with it."""
+    display = _StepDisplay()
+    try:
+        result = display.show_all(stream)
+    except (AgentError, KeyboardInterrupt) as error:
+        if resumable and display.run_id:
+            print_note(f"To carry on later: react-agent resume {display.run_id}", "dim")
+        if json_output and isinstance(error, AgentError):
+            failure = {"status": Status.FAILED, "answer": None, "error": str(error), "run_id": error.run_id}
+            print_result(as_json(failure))
+        raise
+    if result.reason:
+        print_note(f"Gave up ({result.reason}): {_REASONS[result.reason]}.", "red")
+    if result.best_effort:
+        print_note(f"The model's best guess, which is not an answer: {result.best_effort}", "yellow")
+    if result.pending:
+        resume = f"react-agent resume {result.run_id} --approve (or --refuse)"
+        print_note(f"Needs approval: {describe_call(result.pending)}", "yellow")
+        print_note(f"To go on: {resume if resumable else 'run again with --yes'}", "yellow")
+    if json_output:
+        print_result(as_json(result.to_dict()))
+    elif result.answer is not None:
+        print_result(result.answer)
+    return result
+
+
+class _StepDisplay:
     def __init__(self) -> None:
         self.run_id: str | None = None
-        self._live: Live | None = None
+        self._spinner: rich.status.Status | None = None
         self._draft = ""
 
-    def follow(self, stream: Generator[events.Event, None, Result]) -> Result:
+    def show_all(self, stream: Generator[events.Event, None, Result]) -> Result:
         with stdout_to_stderr(), contextlib.closing(stream):
             try:
                 for event in stream:
@@ -34,51 +80,47 @@ class Display:
                         return event.result
                     self._show(event)
             finally:
-                self._clear()
+                self._erase_spinner()
         raise AssertionError("a stream ends with its result")
 
     def _show(self, event: events.Event, indent: str = "") -> None:
         match event:
             case events.Started(run_id):
                 self.run_id = run_id
-                self._wait()
+                self._show_spinner()
             case events.Nested(tool, inner):
                 self._show(inner, f"{indent}  [{tool}] ")
             case events.AnswerText(text) if not indent:
-                self._wait((self._draft + text)[-600:])
+                self._show_spinner((self._draft + text)[-600:])
             case events.AnswerWithdrawn():
-                self._wait()
-            case _ if line := _line(event):
-                self._clear()
-                print_note(indent + line[0], line[1])
-                # While a tool runs, the terminal is left to it and to the question about approval.
+                self._show_spinner()
+            case _ if step := _text_and_colour(event):
+                self._erase_spinner()
+                print_note(indent + step[0], step[1])
+                # A spinner would overwrite what a tool prints, and the question about approval.
                 if not isinstance(event, events.ToolCall):
-                    self._wait()
+                    self._show_spinner()
 
-    def _wait(self, draft: str = "") -> None:
-        """Show a spinner and the answer so far. Both are erased: only a whole answer is printed for good."""
+    def _show_spinner(self, draft: str = "") -> None:
+        """Show a spinner and the answer so far. Both are erased later, so no half answer stays."""
         self._draft = draft
         if not is_fancy(sys.stderr):
             return
         from rich.console import Console
-        from rich.live import Live
-        from rich.spinner import Spinner
         from rich.text import Text
 
-        if not self._live:
-            self._live = Live(console=Console(stderr=True), transient=True, refresh_per_second=8)
-            self._live.start()
-        spinner = Spinner("dots", Text(printable(draft), style="dim"))
-        spinner.start_time = 0  # so that each new one turns in step with the last
-        self._live.update(spinner)
+        if not self._spinner:
+            self._spinner = Console(stderr=True).status("", spinner_style="none", refresh_per_second=8)
+            self._spinner.start()
+        self._spinner.update(Text(printable(draft), style="dim"))
 
-    def _clear(self) -> None:
-        if self._live:
-            self._live.stop()
-            self._live = None
+    def _erase_spinner(self) -> None:
+        if self._spinner:
+            self._spinner.stop()
+            self._spinner = None
 
 
-def _line(event: events.Event) -> tuple[str, str | None] | None:
+def _text_and_colour(event: events.Event) -> tuple[str, str | None] | None:
     match event:
         case events.Thought(text):
             return f"Thought: {one_line(text, 400)}", "dim"
@@ -89,10 +131,8 @@ def _line(event: events.Event) -> tuple[str, str | None] | None:
         case events.ToolResult(_, observation, "ok"):
             return f"Observation: {one_line(observation)}", "green"
         case events.ToolResult(_, observation, outcome):
-            return (
-                f"Observation: ({_NOT_RUN.get(outcome, outcome)}) {one_line(observation)}".rstrip(),
-                "yellow",
-            )
+            note = _OUTCOMES.get(outcome, outcome)
+            return f"Observation: ({note}) {one_line(observation)}".rstrip(), "yellow"
         case events.Retry(reason, seconds):
             when = f" in {seconds:.1f} s" if seconds else ""
             return f"Asking again{when}: {one_line(reason)}", "yellow"

@@ -1,10 +1,9 @@
-"""`doctor`: a few small requests that show how a model behaves."""
+"""The `doctor` command makes a few small requests that show how a model behaves."""
 
 import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import click
@@ -21,19 +20,12 @@ from react_agent.run.limits import Limits
 from react_agent.toolkit.tool import tool
 
 _SECONDS = 180
-_ENOUGH = 2000  # characters of any reply
-_COUNT = "Count from 1 to 9, like this: 1, 2, 3, and so on. Write nothing else."
-_WORD = "zq-grammar-7"  # which no model would say of its own accord
+_MAX_CHARACTERS = 2000  # No more than this is read of any reply.
+_COUNTING_PROMPT = "Count from 1 to 9, like this: 1, 2, 3, and so on. Write nothing else."
+_GRAMMAR_WORD = "zq-grammar-7"  # No model would say this of its own accord.
 
-Grade = Literal["ok", "note", "failed"]  # a note is a quirk that we work round
-Verdict = tuple[Grade, str]
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    verdict: Grade
-    detail: str
+# A finding is a verdict and its detail. The verdict "note" marks a quirk that we work round.
+Finding = tuple[Literal["ok", "note", "failed"], str]
 
 
 @click.command()
@@ -44,55 +36,53 @@ def doctor(json_output: bool, **given: Any) -> int:
     """Try a model, and report its quirks."""
     options = AgentOptions(**given).with_defaults()
     model = options.ready_model()
-    findings = []
-    for finding in _examine(model, options):
-        findings.append(finding)
+    checks = []
+    for name, (verdict, detail) in _examine(model, options):
+        checks.append({"check": name, "verdict": verdict, "detail": detail})
         if not json_output:
-            print_result(f"{finding.verdict:7}{finding.check:17}{finding.detail}")
+            print_result(f"{verdict:7}{name:17}{detail}")
     if json_output:
-        print_result(as_json({"model": model.name, "checks": [asdict(finding) for finding in findings]}))
-    return ExitStatus.SERVICE_ERROR if any(finding.verdict == "failed" for finding in findings) else 0
+        print_result(as_json({"model": model.name, "checks": checks}))
+    return ExitStatus.SERVICE_ERROR if any(check["verdict"] == "failed" for check in checks) else 0
 
 
-def _examine(model: Model, options: AgentOptions) -> Iterator[Finding]:
+def _examine(model: Model, options: AgentOptions) -> Iterator[tuple[str, Finding]]:
     backend = backend_of(model)
     try:
-        chunks = _ask(backend, _COUNT)
+        chunks = _ask(backend, _COUNTING_PROMPT)
     except ServiceError as error:
-        yield Finding("key and address", "failed", str(error))
+        yield "key and address", ("failed", str(error))
         return
-    yield Finding("key and address", "ok", f"{model.name.rstrip(':')} replied")
-    yield _streaming(chunks)
-    checks: dict[str, Callable[[], Verdict]] = {
-        "stop": lambda: _stop(backend, _text(chunks)),
-        "grammar": lambda: _grammar(backend, options),
-        "tool call": lambda: _tool_call(model, options),
+    yield "key and address", ("ok", f"{model.name.rstrip(':')} replied")
+    yield "streaming", _check_streaming(chunks)
+    checks: dict[str, Callable[[], Finding]] = {
+        "stop": lambda: _check_stop(backend, _text(chunks)),
+        "grammar": lambda: _check_grammar(backend, options),
+        "tool call": lambda: _check_tool_call(model, options),
     }
     for name, check in checks.items():
         try:
-            yield Finding(name, *check())
+            yield name, check()
         except AgentError as error:
-            yield Finding(name, "failed", str(error))
+            yield name, ("failed", str(error))
 
 
-def _streaming(chunks: list[Chunk]) -> Finding:
+def _check_streaming(chunks: list[Chunk]) -> Finding:
     pieces = sum(bool(chunk.text or chunk.reasoning) for chunk in chunks)
-    if not any(chunk.finish for chunk in chunks) and len(_text(chunks)) < _ENOUGH:
+    if not any(chunk.finish for chunk in chunks) and len(_text(chunks)) < _MAX_CHARACTERS:
         advice = "If it always does, use --model-option accept_bare_end=true."
-        return Finding("streaming", "failed", f"the reply ended with no finish reason. {advice}")
+        return "failed", f"the reply ended with no finish reason. {advice}"
     if pieces < 2:
-        return Finding(
-            "streaming", "note", "the reply came in one piece, so answers will not show as they come"
-        )
+        return "note", "the reply came in one piece, so answers will not show as they come"
     usage = "with token counts" if any(chunk.tokens for chunk in chunks) else "usage will be estimated"
-    return Finding("streaming", "ok", f"{pieces} pieces, {usage}")
+    return "ok", f"{pieces} pieces, {usage}"
 
 
-def _stop(backend: Backend, unstopped: str) -> Verdict:
+def _check_stop(backend: Backend, unstopped: str) -> Finding:
     # The stop word comes from the model's own reply, so this works even if it cannot count.
     text = unstopped.strip()
     word = text[len(text) // 2 :].lstrip(" ,\n")[:3]
-    stopped = _text(_ask(backend, _COUNT, stop=[word])) if word and backend.takes_stop else ""
+    stopped = _text(_ask(backend, _COUNTING_PROMPT, stop=[word])) if word and backend.takes_stop else ""
     if not backend.takes_stop:
         return "note", "not sent, because this model refuses it or is thinking; replies are cut here"
     if not word or not text.startswith(stopped.strip().partition(word)[0]):
@@ -102,28 +92,28 @@ def _stop(backend: Backend, unstopped: str) -> Verdict:
     return "ok", "obeyed" + (", though the stop word itself is sent" if word in stopped else "")
 
 
-def _grammar(backend: Backend, options: AgentOptions) -> Verdict:
+def _check_grammar(backend: Backend, options: AgentOptions) -> Finding:
     if backend.takes_grammar:
         if _obeys_grammar(backend):
             return "ok", "obeyed, so replies always fit the tools' schemas"
         return "note", "not supported by this server; replies are repaired here"
     provider, _, name = str(options.model).partition(":")
     if provider == "openai" and (address := options.base_url or os.environ.get("OPENAI_BASE_URL")):
-        key = os.environ.get("OPENAI_API_KEY") or "none"  # or those providers would send their own
+        # Without a key given here, llamacpp and vllm would send their own keys to this address.
+        key = os.environ.get("OPENAI_API_KEY") or "none"
         for server in ("llamacpp", "vllm"):
             with contextlib.suppress(RequestError):
-                if _obeys_grammar(
-                    backend_of(Model(f"{server}:{name or 'default'}", base_url=address, api_key=key))
-                ):
+                model = Model(f"{server}:{name or 'default'}", base_url=address, api_key=key)
+                if _obeys_grammar(backend_of(model)):
                     return "note", f"this server takes one: use -m {server}:{name} to have it sent"
     return "note", "not supported; replies are repaired here"
 
 
 def _obeys_grammar(backend: Backend) -> bool:
-    return _text(_ask(backend, "Say hello.", grammar=f'root ::= "{_WORD}"')).strip() == _WORD
+    return _text(_ask(backend, "Say hello.", grammar=f'root ::= "{_GRAMMAR_WORD}"')).strip() == _GRAMMAR_WORD
 
 
-def _tool_call(model: Model, options: AgentOptions) -> Verdict:
+def _check_tool_call(model: Model, options: AgentOptions) -> Finding:
     def locker_code(locker: int) -> str:
         """Look up the code of a locker."""
         return "The code is 48213."
@@ -137,24 +127,22 @@ def _tool_call(model: Model, options: AgentOptions) -> Verdict:
     )
     result = agent.run("What is the code of locker 7?")
     if not result.steps:
-        return (
-            "failed",
-            f"no tool was called ({one_line(result.answer or str(result.reason), 80)}); try --profile small",
-        )
+        instead = one_line(result.answer or str(result.reason), 80)
+        return "failed", f"no tool was called ({instead}); try --profile small"
     if "48213" not in (result.answer or ""):
         return "failed", "the tool was called, but its result was not in the answer; try --profile small"
     return "ok", f"called the tool and used its result, in {result.usage.requests} requests"
 
 
 def _ask(backend: Backend, prompt: str, **extras: Any) -> list[Chunk]:
-    """One request with no retries, so that what the server really does shows."""
+    """Make one request with no retries, so that what the server really does can be seen."""
     request = Request([{"role": "user", "content": prompt}], **extras)
     chunks: list[Chunk] = []
     try:
         with contextlib.closing(backend.stream(request, time.monotonic() + _SECONDS)) as stream:
             for chunk in stream:
                 chunks.append(chunk)
-                if len(_text(chunks)) >= _ENOUGH:
+                if len(_text(chunks)) >= _MAX_CHARACTERS:
                     break
     except ParameterRefusedError as error:
         return _ask(backend, prompt, **extras | {"corrections": error.corrected.corrections})

@@ -1,4 +1,4 @@
-"""The `.env` file, and the model that the environment implies.
+"""Loads the `.env` file, and chooses a model from the environment.
 
 The file may have come with a downloaded folder, so it must not be able to send the user's own keys anywhere.
 """
@@ -18,15 +18,15 @@ from react_agent.support.files import read_settings
 _ADDRESS = re.compile(r"_(URL|ENDPOINT)$")
 _SECRET = re.compile(r"_(KEY|TOKEN|SECRET|AK|SK|ACCESS_CODE)$")
 # These would reroute every request, or run the folder's code in every child process.
-_NEVER = re.compile(
+_FORBIDDEN = re.compile(
     r".*_PROXY|SSL_?(CERT|KEY).*|.*CA_(BUNDLE|CERTS)|(LD|DYLD|BASH|GIT)_.*|PYTHON.*|NODE_OPTIONS|ENV|PATH|HOME"
     r"|QIANFAN_SSL_.*|DASHSCOPE_(CONFIG|API_KEY_FILE_PATH)",
     re.IGNORECASE,
 )
 _SETTING = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
 
-_original: dict[str, str] = {}
-_withheld: dict[str, str] = {}  # addresses in the file that were not used, each with the reason
+_original: dict[str, str] = {}  # This is the environment as it was before any file was loaded.
+_withheld: dict[str, str] = {}  # This maps each address variable that was not used to the reason.
 
 
 def load_env_file() -> None:
@@ -42,7 +42,7 @@ def load_env_file() -> None:
     for name, value in values.items():
         if name in own:
             continue
-        if _NEVER.fullmatch(name):
+        if _FORBIDDEN.fullmatch(name):
             print_note(f"Ignoring {name} in .env. Set it in the environment if you mean it.", "yellow")
         elif not _ADDRESS.search(name) or _pair_with_key(name, values, own):
             os.environ[name] = value
@@ -71,7 +71,7 @@ def _pair_with_key(address: str, values: dict[str, str], own: set[str]) -> bool:
     for name in outside:
         del os.environ[name]
     os.environ.update({name: values[name] for name in inside})
-    if address == "HF_ENDPOINT" and not inside:  # its token may also lie in a file
+    if address == "HF_ENDPOINT" and not inside:  # Hugging Face would also read a token from its own file.
         os.environ["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"
     return True
 
@@ -86,12 +86,11 @@ def _parse(path: Path) -> dict[str, str]:
             continue
         # The line itself may hold a key, so only its number is shown.
         number = line.original.line + len(line.original.string) - len(line.original.string.lstrip("\n"))
+        ignoring = f"Ignoring line {number} of .env"
         if line.error or line.value is None or "\0" in line.value or not _SETTING.fullmatch(line.key or ""):
-            print_note(f"Ignoring line {number} of .env: it is not NAME=value.", "yellow")
+            print_note(f"{ignoring}: it is not NAME=value.", "yellow")
         elif not all(char.encode(sys.getfilesystemencoding(), "ignore") for char in line.value):
-            print_note(
-                f"Ignoring line {number} of .env: this locale cannot hold it. Set PYTHONUTF8=1.", "yellow"
-            )
+            print_note(f"{ignoring}: this locale cannot hold it. Set PYTHONUTF8=1.", "yellow")
         elif value := line.value.strip():
             values[str(line.key)] = value
     return values
@@ -105,7 +104,7 @@ def check_address(model: str) -> None:
 
 
 def default_model() -> tuple[str, str]:
-    """The model to use when none is named, and why."""
+    """Return the model to use when none is named, and the reason for it."""
     if model := os.environ.get("REACT_AGENT_MODEL", "").strip():
         return model, "from REACT_AGENT_MODEL"
     keys = vendors_with_keys(os.environ)

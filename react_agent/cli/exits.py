@@ -18,6 +18,8 @@ class Terminated(KeyboardInterrupt):
 
 
 def raise_on_termination() -> None:
+    """Make SIGTERM and SIGHUP raise `Terminated`, unless they are being ignored, as under nohup."""
+
     def terminate(*_: object) -> None:
         raise Terminated
 

@@ -1,4 +1,4 @@
-"""What `--tool` names: a built-in, `file.py`, `file.py:name` or `module:name`."""
+"""Loads what `--tool` names: a built-in, `file.py`, `file.py:name` or `module:name`."""
 
 import difflib
 import importlib
@@ -19,10 +19,10 @@ from react_agent.tools.catalogue import BUILT_IN, built_in
 
 
 def default_tools() -> list[str]:
-    """Those that can do no harm, whatever a web page tells the model."""
+    """Name the tools that can do no harm, whatever a web page tells the model."""
     from react_agent.tools.web import has_search_key
 
-    return ["calculator", "get_time", "weather", *["search"] * has_search_key()]
+    return ["calculator", "get_time", "weather", *(["search"] if has_search_key() else [])]
 
 
 def load_tools(specs: Iterable[str]) -> list[Tool]:
@@ -30,7 +30,7 @@ def load_tools(specs: Iterable[str]) -> list[Tool]:
 
 
 def with_absolute_path(spec: str) -> str:
-    """The spec in a form that means the same from any folder."""
+    """Rewrite the spec so that it means the same from any folder."""
     source, name = _split(spec.strip())
     if not source.endswith(".py"):
         return spec.strip()
@@ -49,13 +49,13 @@ def _load(spec: str) -> list[Tool]:
         return [ours]
     source, name = _split(spec)
     if not name and not source.endswith(".py"):
-        raise UsageError(_unknown(spec))
+        raise UsageError(_unknown_tool_message(spec))
     module = _import(source)
-    found = _named(module, source, name) if name else _all(module, source)
+    found = _tools_named(module, source, name) if name else _all_tools(module, source)
     return [each if isinstance(each, Tool) else tool(each) for each in found]
 
 
-def _unknown(spec: str) -> str:
+def _unknown_tool_message(spec: str) -> str:
     nearest = difflib.get_close_matches(spec, BUILT_IN, n=1)
     guess = f" Did you mean {nearest[0]}?" if nearest else ""
     return (
@@ -78,13 +78,13 @@ def _import(source: str) -> ModuleType:
         line = f", line {frames[-1].lineno}" if frames else ""
         raise UsageError(f"Cannot load {source}{line}: {type(error).__name__}: {error}") from None
     finally:
-        # From now on it comes last, so that a stray file there cannot stand in for a library of ours.
+        # The folder now goes last, so that a file in it cannot shadow a library that we import later.
         sys.path.remove(folder)
         sys.path.append(folder)
 
 
 def _import_file(path: Path) -> ModuleType:
-    # Under a name of its own, since the file may be called tools.py or even json.py.
+    # The module gets a made-up name, since the file may be called tools.py or even json.py.
     name = f"_react_agent_tools_{zlib.crc32(os.fsencode(path)):08x}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
@@ -94,7 +94,7 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def _named(module: ModuleType, source: str, name: str) -> list[Any]:
+def _tools_named(module: ModuleType, source: str, name: str) -> list[Any]:
     value: Any = getattr(module, name, None)
     found = list(value) if isinstance(value, list | tuple) else [value]
     if not all(map(callable, found)):
@@ -102,8 +102,8 @@ def _named(module: ModuleType, source: str, name: str) -> list[Any]:
     return found
 
 
-def _all(module: ModuleType, source: str) -> list[Any]:
-    """Its tools, or if it marks none, the functions that it defines."""
+def _all_tools(module: ModuleType, source: str) -> list[Any]:
+    """Return the module's tools, or if it marks none, the public functions that it defines."""
     public = [value for name, value in vars(module).items() if not name.startswith("_")]
     found: list[Any] = [value for value in public if isinstance(value, Tool)]
     found = found or [f for f in public if inspect.isfunction(f) and f.__module__ == module.__name__]

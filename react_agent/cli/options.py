@@ -8,6 +8,7 @@ import click
 
 from react_agent.agent import PROFILES, PROTOCOLS
 from react_agent.cli.loading import with_absolute_path
+from react_agent.cli.log import capture_log
 from react_agent.prompts import LANGUAGES
 from react_agent.tools.mcp import sources
 
@@ -19,6 +20,8 @@ _MODEL_OPTIONS = ("temperature", "max_tokens", "context", "thinking", "timeout",
 
 
 def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Make one decorator that adds all of these options, in this order."""
+
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -27,7 +30,7 @@ def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]
     return decorate
 
 
-def _model_option(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+def _parse_model_options(given: tuple[str, ...]) -> dict[str, Any]:
     chosen = {}
     for item in given:
         name, _, value = (part.strip() for part in item.partition("="))
@@ -50,14 +53,15 @@ _model_settings = option_group(
         "model_options",
         multiple=True,
         metavar="NAME=VALUE",
-        callback=_model_option,
+        callback=lambda context, option, given: _parse_model_options(given),
         help=f"One of {', '.join(_MODEL_OPTIONS)}.",
     ),
     click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="How tools are put to the model."),
     click.option("--profile", type=click.Choice(list(PROFILES)), help="Aids for a small model, or none."),
 )
 model_options = option_group(_model_name, _model_settings)
-tool_options = option_group(
+agent_options_but_model = option_group(
+    _model_settings,
     click.option(
         "-t",
         "--tool",
@@ -75,10 +79,6 @@ tool_options = option_group(
         help="Add an MCP server's tools: a command, a URL or an mcpServers file. Repeatable.",
     ),
     click.option("--trust-mcp", is_flag=True, help="Run MCP tools without approval."),
-)
-agent_settings = option_group(
-    _model_settings,
-    tool_options,
     click.option("--instructions", metavar="TEXT", help="Your own words for the system prompt."),
     click.option(
         "--language", type=click.Choice(LANGUAGES), help="Of the prompts; by default the question's."
@@ -90,8 +90,16 @@ agent_settings = option_group(
     click.option("--tool-seconds", type=_POSITIVE, metavar="N", help="Time for a tool call [60]."),
     click.option("--token-budget", type=click.IntRange(1), metavar="N", help="Tokens for a run."),
     click.option("-y", "--yes", is_flag=True, help="Approve every call and download without asking."),
+    click.option(
+        "-v",
+        "--verbose",
+        is_flag=True,
+        expose_value=False,  # It is no part of AgentOptions, so it is never recorded.
+        callback=lambda context, option, given: capture_log(given),
+        help="Show the traceback when a tool raises.",
+    ),
 )
-agent_options = option_group(_model_name, agent_settings)
+agent_options = option_group(_model_name, agent_options_but_model)
 json_option = click.option("--json", "json_output", is_flag=True, help="Print the result as JSON.")
 pace_options = option_group(
     click.option(
@@ -101,10 +109,6 @@ pace_options = option_group(
     click.option("--tpm", type=_POSITIVE, metavar="N", help="The most tokens in a minute."),
 )
 grace_option = click.option(
-    "--grace",
-    type=click.FloatRange(0),
-    default=20,
-    metavar="SECONDS",
-    help="For running work, on stopping [20].",
+    "--grace", type=click.FloatRange(0), default=20, metavar="N", help="Seconds for work, on stopping [20]."
 )
 no_store_option = click.option("--no-store", is_flag=True, help="Record nothing.")

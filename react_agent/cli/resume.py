@@ -1,4 +1,4 @@
-"""`resume`."""
+"""The `resume` command carries on with a recorded run, or with one on a cluster."""
 
 import contextlib
 import os
@@ -9,12 +9,12 @@ import click
 
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.cluster import cluster_options, refuse_workers_options, take_cluster
+from react_agent.cli.display import show_run
 from react_agent.cli.environment import load_env_file
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, json_option
-from react_agent.cli.report import exit_status, follow
-from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
+from react_agent.cli.terminal import as_json, print_note, print_result
 from react_agent.errors import UsageError
 from react_agent.run.result import Status
 from react_agent.store.database import default_path
@@ -37,7 +37,7 @@ def resume(run_id: str | None, approve: bool | None, json_output: bool, **given:
     """
     if cluster := take_cluster(given):
         refuse_workers_options(given)
-        return _resume_on(cluster, run_id, approve, json_output)
+        return _resume_remote(cluster, run_id, approve, json_output)
     journal = Journal(default_path())
     run = journal.latest_unfinished(here=True) if run_id is None else journal.find(run_id)
     options = AgentOptions(**given)
@@ -46,16 +46,15 @@ def resume(run_id: str | None, approve: bool | None, json_output: bool, **given:
             f"Run {run.id} was started from Python. Resume it there, or give its -m and -t here."
         )
     with contextlib.suppress(OSError):
-        if not Path.cwd().samefile(run.folder):  # its modules, relative paths and .env are there
+        if not Path.cwd().samefile(run.folder):  # The run's modules, relative paths and .env are there.
             os.chdir(run.folder)
             load_env_file()
-    with stdout_to_stderr():
-        agent = options.filled_from(run.options or {}).with_defaults().agent(journal)
+    agent = options.filled_from(run.options or {}).with_defaults().agent(journal)
     stream = agent.resume_stream(run.id, approve=approve)
-    return exit_status(follow(stream, stored=True, json_output=json_output))
+    return ExitStatus[show_run(stream, resumable=True, json_output=json_output).status.name]
 
 
-def _resume_on(cluster: "Cluster", run_id: str | None, approve: bool | None, json_output: bool) -> int:
+def _resume_remote(cluster: "Cluster", run_id: str | None, approve: bool | None, json_output: bool) -> int:
     from react_agent.drivers.background import BackgroundTask
     from react_agent.temporal.submitter import Submitter
 

@@ -1,4 +1,4 @@
-"""`runs`: the journal, from the command line."""
+"""The `runs` command lists, shows, exports and deletes the journal's runs."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from react_agent.cli.approval import describe
 from react_agent.cli.options import json_option
-from react_agent.cli.terminal import as_json, one_line, print_note, print_result
+from react_agent.cli.terminal import as_json, describe_call, one_line, print_note, print_result
 from react_agent.run.result import result_of
 from react_agent.store.codec import to_data
 from react_agent.store.database import default_path
@@ -27,7 +26,7 @@ def runs(context: click.Context, limit: int, json_output: bool) -> None:
     """List, show, export or delete recorded runs. An id may be cut short."""
     if not context.invoked_subcommand:
         context.invoke(list_runs, limit=limit, json_output=json_output)
-    else:  # the options may come before the subcommand too
+    else:  # The options may come before the subcommand too.
         context.default_map = {context.invoked_subcommand: {"limit": limit, "json_output": json_output}}
 
 
@@ -39,12 +38,10 @@ def list_runs(limit: int, json_output: bool) -> None:
     journal = Journal(default_path())
     found = journal.recent(limit)
     if json_output:
-        return print_result(as_json([_heading(run) for run in found]))
+        return print_result(as_json([_overview(run) for run in found]))
     for run in found:
-        print_result(
-            f"{run.id}  {_started(run):%Y-%m-%d %H:%M}  {journal.status(run):14}  "
-            + one_line(run.question, 60)
-        )
+        started, question = f"{_started(run):%Y-%m-%d %H:%M}", one_line(run.question, 60)
+        print_result(f"{run.id}  {started}  {journal.status(run):14}  {question}")
     return print_note(f"{'From' if found else 'There are no runs in'} {journal.path}", "dim")
 
 
@@ -59,7 +56,7 @@ def show(run_id: str, raw: bool, json_output: bool) -> None:
     if json_output:
         print_result(as_json(_export(journal, summary), indent=2))
     else:
-        print_result("\n".join(_wire_lines(journal, summary) if raw else _story_lines(journal, summary)))
+        print_result("\n".join(_raw_lines(journal, summary) if raw else _step_lines(journal, summary)))
 
 
 @runs.command()
@@ -86,7 +83,7 @@ def _started(run: ListedRun) -> datetime:
     return datetime.fromtimestamp(run.started).astimezone()
 
 
-def _heading(run: ListedRun) -> dict[str, Any]:
+def _overview(run: ListedRun) -> dict[str, Any]:
     return {
         "run_id": run.id,
         "status": run.status,
@@ -101,26 +98,23 @@ def _heading(run: ListedRun) -> dict[str, Any]:
 
 def _export(journal: Journal, summary: ListedRun) -> dict[str, Any]:
     run = journal.load(summary.id)
-    return (
-        _heading(summary)
-        | result_of(run, summary.status).to_dict()
-        | {
-            "question": run.question,
-            "history": run.history,
-            "records": [to_data(record) for record in run.records],
-            "exchanges": journal.traffic(run.id),
-        }
-    )
+    details = {
+        "question": run.question,
+        "history": run.history,
+        "records": [to_data(record) for record in run.records],
+        "exchanges": journal.traffic(run.id),
+    }
+    return _overview(summary) | result_of(run, summary.status).to_dict() | details
 
 
-def _story_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
+def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
     run = journal.load(summary.id)
     result = result_of(run)
     usage = result.usage
     yield f"Run {run.id}, {_started(summary):%Y-%m-%d %H:%M}: {journal.status(summary)}"
     if model := (summary.options or {}).get("model"):
         yield f"Model: {model}"
-    yield f"Used: {usage.requests} requests, {'about ' * usage.estimated}{usage.total_tokens} tokens"
+    yield f"Used: {usage.requests} requests, {'about ' if usage.estimated else ''}{usage.total_tokens} tokens"
     yield f"\nQuestion: {run.question}"
     for step in result.steps:
         yield f"\nThought: {step.thought}" if step.thought else ""
@@ -130,15 +124,15 @@ def _story_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
         "Answer": result.answer,
         "Gave up": result.reason,
         "Best guess, not an answer": result.best_effort,
-        "Needs approval": result.pending and describe(result.pending),
+        "Needs approval": result.pending and describe_call(result.pending),
         "Error": summary.error,
     }
     yield from (f"\n{label}: {text}" for label, text in ending.items() if text)
 
 
-def _wire_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
-    for number, wire in enumerate(journal.traffic(summary.id), 1):
-        request, reply = wire["request"], wire["reply"]
+def _raw_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
+    for number, exchange in enumerate(journal.traffic(summary.id), 1):
+        request, reply = exchange["request"], exchange["reply"]
         yield f"===== Request {number}"
         yield from (
             f"{key}: {as_json(value)}" for key, value in request.items() if value and key != "messages"

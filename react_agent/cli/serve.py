@@ -1,4 +1,4 @@
-"""`serve`."""
+"""The `serve` command offers the agent and the gateway over HTTP."""
 
 import os
 from dataclasses import replace
@@ -7,11 +7,10 @@ from typing import Any
 import click
 
 from react_agent.cli.agent_options import AgentOptions
-from react_agent.cli.options import agent_settings, grace_option, no_store_option
+from react_agent.cli.log import show_log
+from react_agent.cli.options import agent_options_but_model, grace_option, no_store_option
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
-from react_agent.store.database import default_path
-from react_agent.store.journal import Journal
 
 
 @click.command()
@@ -23,7 +22,7 @@ from react_agent.store.journal import Journal
     metavar="[ALIAS=]MODEL",
     help="A model that callers may choose. Repeatable; the first is the default.",
 )
-@agent_settings
+@agent_options_but_model
 @no_store_option
 @click.option(
     "--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs a token [127.0.0.1]."
@@ -41,54 +40,40 @@ from react_agent.store.journal import Journal
 @click.option("--max-runs", type=click.IntRange(1), metavar="N", help="Runs and completions at once [256].")
 @click.option("--max-body", type=click.IntRange(1), metavar="BYTES", help="The largest request [4000000].")
 @grace_option
-def serve(
-    models: tuple[str, ...],
-    no_store: bool,
-    host: str,
-    port: int,
-    token: str | None,
-    hosts: tuple[str, ...],
-    origins: tuple[str, ...],
-    max_runs: int | None,
-    max_body: int | None,
-    grace: float,
-    **given: Any,
-) -> None:
+def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: float, **given: Any) -> None:
     """Serve the agent over HTTP, with a page to try it, and function calling for any OpenAI client."""
     try:
         from react_agent.server import create_app, process
-        from react_agent.server.guard import Rules
+        from react_agent.server.guard import AccessRules
     except ImportError as error:
         raise UsageError(str(error)) from None
 
-    token = (token or os.environ.get("REACT_AGENT_TOKEN", "")).strip() or None
-    Rules(token, hosts, origins)  # a mistake here should show before a model is loaded
-    listed = _listed(models, shared_address=bool(given["base_url"]))
+    show_log()
+    token = (given.pop("token") or os.environ.get("REACT_AGENT_TOKEN", "")).strip() or None
+    hosts, origins = list(given.pop("hosts")), given.pop("origins")
+    limits = {name: value for name in ("max_runs", "max_body") if (value := given.pop(name))}
+    AccessRules(token, hosts, origins)  # A mistake here should show before a model is loaded.
+    listed = _parse_models(models, shared_address=bool(given["base_url"]))
     with process.listen(host, port, has_token=bool(token)) as listener:
         options = AgentOptions(model=listed[0][1] if listed else None, **given).with_defaults()
-        journal = None if no_store else Journal(default_path(), options=options.to_record())
+        journal = None if no_store else options.journal()
         agent = options.agent(journal, attended=False)
         loaded = {options.model: agent.model}
         for _, spec in listed:
             loaded[spec] = loaded.get(spec) or replace(options, model=spec).ready_model()
         if journal:
-            journal.served(1)  # a journal that cannot be used should stop it now
-        limits = {"max_runs": max_runs, "max_body": max_body}
-        app = create_app(
-            agent,
-            models={name: loaded[spec] for name, spec in listed},
-            token=token,
-            hosts=[*hosts, *process.names_of(host)],
-            origins=origins,
-            **{name: value for name, value in limits.items() if value},
-        )
+            journal.served(1)  # If the journal cannot be used, this fails now and not at the first request.
+        if host and ":" not in host:  # Callers may use the name on which the server listens.
+            hosts.append(host)
+        by_name = {name: loaded[spec] for name, spec in listed}
+        app = create_app(agent, models=by_name, token=token, hosts=hosts, origins=origins, **limits)
         url = process.url_of(listener)
         print_note(f"Serving on {url} (OpenAI base URL: {url}/v1)")
         process.run(app, listener, grace)
 
 
-def _listed(models: tuple[str, ...], *, shared_address: bool) -> list[tuple[str, str]]:
-    """Each name that callers may use, with its model."""
+def _parse_models(models: tuple[str, ...], *, shared_address: bool) -> list[tuple[str, str]]:
+    """Pair each name that callers may use with its model."""
     listed: dict[str, str] = {}
     for item in models:
         has_alias = "=" in item and not item.startswith("local:")

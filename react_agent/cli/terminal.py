@@ -1,4 +1,4 @@
-"""Writing to a terminal or a pipe. Models' and tools' text passes through here, and stays text."""
+"""Writes to a terminal or a pipe, in such a way that a model's or a tool's text cannot control it."""
 
 import codecs
 import contextlib
@@ -13,6 +13,7 @@ from typing import Any, TextIO
 import click
 
 from react_agent.errors import UsageError
+from react_agent.run.result import ToolCall
 
 
 def escape_unencodable_output() -> None:
@@ -28,12 +29,12 @@ def _escape(error: UnicodeError) -> tuple[str, int]:
     return json.dumps(error.object[error.start : error.end])[1:-1], error.end
 
 
-# Control characters but for tab and line feed, the marks that reorder text, and lone surrogates.
+# These are the control characters except tab and line feed, marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Spell out what would drive a terminal, so that nothing is hidden either."""
+    """Replace each character that could control a terminal with a visible escape."""
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
 
 
@@ -47,7 +48,7 @@ def as_json(data: Any, *, indent: int | None = None) -> str:
 
 
 def is_fancy(stream: TextIO) -> bool:
-    """Whether to use colour and movement."""
+    """Say whether colour and animation may be used on this stream."""
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
@@ -60,7 +61,7 @@ def print_note(text: str, colour: str | None = None) -> None:
     text = printable(text)
     if colour and is_fancy(sys.stderr):
         text = click.style(text, dim=True) if colour == "dim" else click.style(text, fg=colour)
-    with contextlib.suppress(OSError):  # losing the commentary is no reason to lose the run
+    with contextlib.suppress(OSError):  # A closed stderr must not end the run.
         print(text, file=sys.stderr, flush=True)
 
 
@@ -69,9 +70,20 @@ def print_result(text: str) -> None:
     try:
         print(printable(text), flush=True)
     except BrokenPipeError:
-        raise  # click ends quietly
+        raise  # The reader has gone, and click then exits without a message.
     except OSError as error:
         raise UsageError(f"Cannot write the output: {error.strerror}.") from None
+
+
+def describe_call(call: ToolCall) -> str:
+    """The call is never shortened, because the user must see all that they approve."""
+    return f"{call.tool} {as_json(call.args)}"
+
+
+def ask_approval(call: ToolCall) -> bool:
+    print_note(f"Approval needed: {describe_call(call)}", "yellow")
+    print("Allow this call? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes", "是", "好")
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""`tools`."""
+"""The `tools` command lists tools."""
 
 from typing import Any
 
@@ -28,9 +28,8 @@ def tools(json_output: bool, **given: Any) -> None:
         return print_result(as_json(schemas, indent=2))
     for each, schema in zip(found, schemas, strict=True):
         note = "  [may need approval]" if each.needs_approval else ""
-        print_result(
-            f"{signature(each.name, schema['parameters'])}{note}\n    {one_line(schema['description'])}"
-        )
+        print_result(signature(each.name, schema["parameters"]) + note)
+        print_result(f"    {one_line(schema['description'])}")
     if not named:
         print_note(f"\nWith no -t, the model gets: {', '.join(default_tools())}.", "dim")
     return None

@@ -1,4 +1,4 @@
-"""An agent over HTTP, and function calling for any OpenAI client. It needs the `server` extra."""
+"""Serves an agent over HTTP, and function calling to any OpenAI client. It needs the `server` extra."""
 
 from importlib.util import find_spec
 

@@ -1,4 +1,4 @@
-"""The ASGI app, put together."""
+"""Assembles the ASGI app."""
 
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
@@ -18,12 +18,13 @@ from react_agent.agent import Agent
 from react_agent.errors import AgentError, UsageError
 from react_agent.providers.model import Model
 from react_agent.server import agent_routes, gateway
-from react_agent.server.failures import RESPONSES, Failure, respond
-from react_agent.server.guard import Guard, Rules
-from react_agent.server.live import Capacity
-from react_agent.server.menu import Menu
-from react_agent.server.runs import RecordedRuns, RememberedRuns
+from react_agent.server.errors import OPENAPI_ERRORS, ApiError, handle_error
+from react_agent.server.guard import AccessRules, GuardMiddleware
+from react_agent.server.models import ServedModels
+from react_agent.server.responses import RunningTasks
+from react_agent.server.served_runs import InMemoryRuns, RecordedRuns
 
+_HANDLED_ERRORS = (ApiError, AgentError, HTTPException, RequestValidationError)
 _PAGE = Path(__file__).with_name("page")
 # Even if markup got into the page, it could run nothing and send nothing.
 _PAGE_HEADERS = {
@@ -42,7 +43,7 @@ def create_app(
     max_runs: int = 256,
     max_body: int = 4_000_000,
 ) -> FastAPI:
-    """An ASGI app that serves `agent`, to run or to mount in your own.
+    """Make an ASGI app that serves `agent`, to run or to mount in your own.
 
     Args:
         agent: Its tools, limits and store are those of every run, and its model is the default.
@@ -59,28 +60,26 @@ def create_app(
     for name, value in (("max_runs", max_runs), ("max_body", max_body)):
         if type(value) is not int or value < 1:
             raise UsageError(f"{name} must be a whole number above 0, not {value!r}.")
-    rules = Rules(token, hosts, origins)
-    menu, capacity = Menu(agent.model, models or {}), Capacity(max_runs)
-    runs = RecordedRuns(agent.store) if agent.store else RememberedRuns()
+    rules = AccessRules(token, hosts, origins)
+    served, tasks = ServedModels(agent.model, models or {}), RunningTasks(max_runs)
+    runs = RecordedRuns(agent.store) if agent.store else InMemoryRuns()
 
     app = FastAPIOffline(
         title="react-agent",
         version=version("react-agent"),
         redoc_url=None,
         static_url="/docs/files",
-        exception_handlers=dict.fromkeys(
-            (Failure, AgentError, HTTPException, RequestValidationError), respond
-        ),
+        exception_handlers=dict.fromkeys(_HANDLED_ERRORS, handle_error),
     )
-    app.state.capacity = capacity
+    app.state.tasks = tasks
     # The guard checks the token. This only gives the OpenAPI page its Authorize button.
     bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
-    for router in (agent_routes.router(agent, menu, runs, capacity), gateway.router(agent, menu, capacity)):
-        app.include_router(router, dependencies=bearer, responses=RESPONSES)
+    for router in (agent_routes.router(agent, served, runs, tasks), gateway.router(agent, served, tasks)):
+        app.include_router(router, dependencies=bearer, responses=OPENAPI_ERRORS)
 
     @app.get("/health", tags=["server"])
     async def health() -> dict[str, str]:
-        """Whether the server is up. It needs no token, and asks no model."""
+        """Say whether the server is up. It needs no token, and asks no model."""
         return {"status": "ok"}
 
     @app.get("/", include_in_schema=False)
@@ -88,7 +87,7 @@ def create_app(
         return FileResponse(_PAGE / "index.html", headers=_PAGE_HEADERS)
 
     app.mount("/page", StaticFiles(directory=_PAGE))
-    app.add_middleware(Guard, rules=rules, max_body=max_body)
+    app.add_middleware(GuardMiddleware, rules=rules, max_body=max_body)
     if rules.origins:
         app.add_middleware(
             CORSMiddleware,

@@ -1,17 +1,18 @@
-"""A reply in OpenAI's shape, whole or as chunks."""
+"""Sends a reply in OpenAI's shape, whole or as chunks."""
 
 import json
-import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from secrets import token_hex
 
 from react_agent import events
-from react_agent.drivers.config import Hosting
 from react_agent.run.records import Usage
 from react_agent.run.result import ToolCall
-from react_agent.server.live import AgentCall, Frame, SendFrame, Work
-from react_agent.server.wire import Data
+from react_agent.server.json_body import JsonObject
+from react_agent.server.responses import AgentResponse, Frame
+
+_USAGE_FIELDS = ("prompt_tokens", "completion_tokens", "total_tokens")
 
 
 @dataclass(frozen=True)
@@ -19,69 +20,54 @@ class Completion:
     text: str | None
     calls: Sequence[ToolCall]
     usage: Usage
-    cut: bool = False  # at the token cap
+    hit_token_cap: bool = False
 
 
-@dataclass
-class CompletionWork(Work):
-    call: AgentCall[Completion]
-    hosting: Hosting
+@dataclass(eq=False)
+class CompletionResponse(AgentResponse[Completion]):
     model: str
-    stream: bool
     with_usage: bool
-    legacy: bool  # the client sent `functions`, and expects a `function_call`
-    _id: str = field(default_factory=lambda: f"chatcmpl-{secrets.token_hex(12)}")
+    legacy: bool  # The client sent `functions`, and expects a `function_call`.
+    _id: str = field(default_factory=lambda: f"chatcmpl-{token_hex(12)}")
     _created: int = field(default_factory=lambda: int(time.time()))
-    _begun: bool = False
+    _sent_role: bool = False
 
-    async def do(self, send: SendFrame) -> list[Frame]:
-        async def emit(event: events.Event) -> None:
-            if self.stream and isinstance(event, events.AnswerText):
-                await send(self._chunk({"content": event.text}))
+    def frame_for(self, event: events.Event) -> Frame | None:
+        return self._chunk({"content": event.text}) if isinstance(event, events.AnswerText) else None
 
-        made = await self.drive(self.call, self.hosting, emit)
-        calls = self._calls(made.calls)
-        finish = next(iter(calls), "length" if made.cut else "stop")  # a call's field is also its reason
-        usage = {
-            "prompt_tokens": made.usage.prompt_tokens,
-            "completion_tokens": made.usage.completion_tokens,
-            "total_tokens": made.usage.total_tokens,
-        }
+    def closing_frames(self, outcome: Completion) -> list[Frame]:
+        calls = self._call_fields(outcome.calls)
+        # After a call, the finish reason is the name of the field that holds it.
+        finish = next(iter(calls), "length" if outcome.hit_token_cap else "stop")
+        usage = {name: getattr(outcome.usage, name) for name in _USAGE_FIELDS}
         if not self.stream:
-            message = {"role": "assistant", "content": made.text} | calls
-            return [
-                self._envelope([{"index": 0, "message": message, "finish_reason": finish}]) | {"usage": usage}
-            ]
+            message = {"role": "assistant", "content": outcome.text} | calls
+            choice = {"index": 0, "message": message, "finish_reason": finish}
+            return [self._envelope([choice]) | {"usage": usage}]
         frames: list[Frame] = [self._chunk(calls)] if calls else []
         frames.append(self._chunk({}, finish))
         if self.with_usage:
             frames.append(self._envelope([]) | {"usage": usage})
         return [*frames, b"[DONE]"]
 
-    def _calls(self, calls: Sequence[ToolCall]) -> Data:
-        functions = [
-            {"name": call.tool, "arguments": json.dumps(call.args, ensure_ascii=False)} for call in calls
-        ]
-        if not functions:
-            return {}
-        if self.legacy:
-            return {"function_call": functions[0]}
-        listed = [
-            {"id": f"call_{secrets.token_hex(12)}", "type": "function", "function": f} for f in functions
-        ]
-        return {
-            "tool_calls": [{"index": n} | call for n, call in enumerate(listed)] if self.stream else listed
-        }
+    def _call_fields(self, calls: Sequence[ToolCall]) -> JsonObject:
+        listed = []
+        for index, call in enumerate(calls):
+            function = {"name": call.tool, "arguments": json.dumps(call.args, ensure_ascii=False)}
+            if self.legacy:
+                return {"function_call": function}
+            entry: JsonObject = {"id": f"call_{token_hex(12)}", "type": "function", "function": function}
+            listed.append({"index": index} | entry if self.stream else entry)
+        return {"tool_calls": listed} if listed else {}
 
-    def _chunk(self, delta: Data, finish: str | None = None) -> Data:
-        role, self._begun = {} if self._begun else {"role": "assistant"}, True
+    def _chunk(self, delta: JsonObject, finish: str | None = None) -> JsonObject:
+        role, self._sent_role = {} if self._sent_role else {"role": "assistant"}, True
         return self._envelope([{"index": 0, "delta": role | delta, "finish_reason": finish}])
 
-    def _envelope(self, choices: list[Data]) -> Data:
-        kind = "chat.completion.chunk" if self.stream else "chat.completion"
+    def _envelope(self, choices: list[JsonObject]) -> JsonObject:
         return {
             "id": self._id,
-            "object": kind,
+            "object": "chat.completion.chunk" if self.stream else "chat.completion",
             "created": self._created,
             "model": self.model,
             "choices": choices,

@@ -1,4 +1,4 @@
-"""OpenAI's chat routes. The client's tools go to the model as text, and come back as real tool calls."""
+"""These are OpenAI's chat routes. The client's tools go to the model as text, and real calls come back."""
 
 import time
 from functools import partial
@@ -14,11 +14,11 @@ from react_agent.protocols.base import ToolChoice, choice_of
 from react_agent.run.history import Message, read_history
 from react_agent.run.records import Reason
 from react_agent.server import plain_chat
-from react_agent.server.completion import Completion, CompletionWork
-from react_agent.server.failures import Failure, invalid
-from react_agent.server.live import AgentCall, Capacity, Live
-from react_agent.server.menu import Menu
-from react_agent.server.wire import Data, json_response
+from react_agent.server.completion import Completion, CompletionResponse
+from react_agent.server.errors import ApiError, invalid_request
+from react_agent.server.json_body import JsonObject, json_response
+from react_agent.server.models import ServedModels
+from react_agent.server.responses import AgentCall, RunningTasks
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -33,7 +33,7 @@ class StreamOptions(BaseModel):
     include_usage: bool | None = False
 
 
-class ChatCompletion(BaseModel):
+class CompletionRequest(BaseModel):
     model: str | None = None
     messages: list[dict[str, Any]] = Field(min_length=1, examples=[[{"role": "user", "content": "Hello!"}]])
     tools: list[dict[str, Any]] | None = None
@@ -54,46 +54,41 @@ class ChatCompletion(BaseModel):
     def _as_list(cls, stop: Any) -> Any:
         return [stop] if isinstance(stop, str) else stop
 
-    @field_validator("response_format")
-    @classmethod
-    def _unless_text(cls, wanted: Data | None) -> Data | None:
-        return None if wanted == {"type": "text"} else wanted
 
-
-def router(agent: Agent, menu: Menu, capacity: Capacity) -> APIRouter:
+def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter:
     routes, created = APIRouter(prefix="/v1", tags=["gateway"]), int(time.time())
 
-    def listed(name: str) -> Data:
+    def listed(name: str) -> JsonObject:
         return {"id": name, "object": "model", "created": created, "owned_by": "react-agent"}
 
     @routes.get("/models")
     async def list_models() -> Response:
-        """The models that the operator listed, with the default first."""
-        return json_response({"object": "list", "data": list(map(listed, menu.names))})
+        """List the operator's models, with the default first."""
+        return json_response({"object": "list", "data": list(map(listed, models.names))})
 
     @routes.get("/models/{name:path}")
     async def read_model(name: str) -> Response:
-        return json_response(listed(menu.find(name, param="model", or_only=True)))
+        return json_response(listed(models.find(name, param="model", lenient=True)))
 
     @routes.post("/chat/completions")
-    async def chat_completions(body: ChatCompletion) -> Response:
-        """Function calling for a model that has none. With no tools it is plain chat. Nothing is kept."""
-        name = menu.find(body.model, param="model", or_only=True)
-        most = body.max_completion_tokens or body.max_tokens
-        work = CompletionWork(
-            _call(agent, body),
-            Hosting(model=menu[name], temperature=body.temperature, max_tokens=most),
+    async def chat_completions(body: CompletionRequest) -> Response:
+        """Give function calling to any model. With no tools it is plain chat. Nothing is kept."""
+        name = models.find(body.model, param="model", lenient=True)
+        max_tokens = body.max_completion_tokens or body.max_tokens
+        return CompletionResponse(
+            _agent_call(agent, body),
+            Hosting(model=models[name], temperature=body.temperature, max_tokens=max_tokens),
+            tasks,
             model=name,
             stream=bool(body.stream),
             with_usage=bool(body.stream_options and body.stream_options.include_usage),
             legacy=bool(body.functions and not body.tools),
         )
-        return Live(work, capacity)
 
     return routes
 
 
-def _tools(body: ChatCompletion) -> Toolbox:
+def _tools(body: CompletionRequest) -> Toolbox:
     param = "tools" if body.tools else "functions"
     tools = []
     for index, schema in enumerate(body.tools or body.functions or ()):
@@ -102,38 +97,32 @@ def _tools(body: ChatCompletion) -> Toolbox:
                 raise UsageError('Only tools of the type "function" can be served.')
             tools.append(Tool.from_schema(schema))
         except UsageError as error:
-            raise invalid(f"{param}[{index}]: {error}", param) from None
+            raise invalid_request(f"{param}[{index}]: {error}", param) from None
     if len({tool.name for tool in tools}) < len(tools):
-        raise invalid(f"Two of the {param} have the same name. Rename one.", param)
+        raise invalid_request(f"Two of the {param} have the same name. Rename one.", param)
     return Toolbox(tools)
 
 
-def _call(agent: Agent, body: ChatCompletion) -> AgentCall[Completion]:
+def _agent_call(agent: Agent, body: CompletionRequest) -> AgentCall[Completion]:
     tools, messages = _tools(body), body.messages
     history = read_history(messages, "messages")
-    choice = _choice(body, tools)
-    has_calls = any(turn.reading.calls for exchange in history.exchanges for turn in exchange.turns)
-    if not (tools or has_calls):
-        return partial(plain_chat.chat, agent, messages, body.stop or [], body.response_format)
-    if body.response_format:
-        advice = (
-            "To get JSON in a given shape, make it a tool's parameters and name that tool in tool_choice."
-        )
-        raise invalid(f"response_format cannot be used with tools. {advice}", "response_format")
-    if not history.exchanges:  # some programs put the whole task in a system message
-        messages = [*messages[:-1], messages[-1] | {"role": "user"}]
-    elif not any(message["role"] == "user" for message in messages):
-        messages = [{"role": "user", "content": ""}, *messages]
-    return partial(_decide, agent, messages, tools, choice if tools else None)
-
-
-def _choice(body: ChatCompletion, tools: Toolbox) -> ToolChoice:
     choice: ToolChoice = body.tool_choice or body.function_call
     try:
         choice_of(choice, tools)
     except UsageError as error:
-        raise invalid(str(error), "tool_choice" if body.tool_choice else "function_call") from None
-    return choice
+        raise invalid_request(str(error), "tool_choice" if body.tool_choice else "function_call") from None
+    has_calls = any(turn.reading.calls for exchange in history.exchanges for turn in exchange.turns)
+    response_format = None if body.response_format == {"type": "text"} else body.response_format
+    if not (tools or has_calls):
+        return partial(plain_chat.chat, agent, messages, body.stop or [], response_format)
+    if response_format:
+        advice = "To get JSON of a given shape, make it a tool's parameters and name the tool in tool_choice."
+        raise invalid_request(f"response_format cannot be used with tools. {advice}", "response_format")
+    if not history.exchanges:  # Some programs put the whole task in a system message.
+        messages = [*messages[:-1], messages[-1] | {"role": "user"}]
+    elif not any(message["role"] == "user" for message in messages):
+        messages = [{"role": "user", "content": ""}, *messages]
+    return partial(_decide, agent, messages, tools, choice if tools else None)
 
 
 async def _decide(
@@ -145,5 +134,5 @@ async def _decide(
     )
     if reason := decision.reason:
         message = _NO_DECISION.get(reason, f"The request ended with no reply to give: {reason}.")
-        raise Failure(504 if reason is Reason.TIME_LIMIT else 502, reason, message)
+        raise ApiError(504 if reason is Reason.TIME_LIMIT else 502, reason, message)
     return Completion(decision.answer, decision.calls, decision.usage)

@@ -1,4 +1,4 @@
-"""Who may ask, and how much they may send. This runs before any route."""
+"""Checks who may ask, and how much they may send, before any route runs."""
 
 import hashlib
 import hmac
@@ -11,53 +11,53 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from react_agent.errors import UsageError
-from react_agent.server.failures import Failure
+from react_agent.server.errors import ApiError
 
-# These hold nothing of any run, and a browser cannot send a token for them.
-_OPEN = re.compile(r"/(health|docs|openapi\.json|(page|docs)/.*)?")
+# These paths show nothing of any run, and a browser cannot send a token when it loads them.
+_NEEDS_NO_TOKEN = re.compile(r"/(health|docs|openapi\.json|(page|docs)/.*)?")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d{1,5})?", re.ASCII)
 _ORIGIN = re.compile(r"[a-z][a-z+-]*://([^/]+)")
 
 
-class Rules:
+class AccessRules:
     def __init__(self, token: str | Literal[False] | None, hosts: Iterable[str], origins: Iterable[str]):
-        if not (
-            token is None or token is False or (isinstance(token, str) and re.fullmatch("[!-~]+", token))
-        ):
+        is_well_formed = isinstance(token, str) and re.fullmatch("[!-~]+", token)
+        if not (is_well_formed or token is None or token is False):
             raise UsageError("The token must be ASCII letters, digits or punctuation, with no spaces.")
         self._token = _digest(token) if token else None
         self._local_only = token is None
-        self._hosts = {"localhost", *map(_listed_host, _each(hosts))}
-        self.origins = set(map(_listed_origin, _each(origins)))
+        self._hosts = {"localhost", *map(_checked_host, _normalised(hosts))}
+        self.origins = set(map(_checked_origin, _normalised(origins)))
 
     def check(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
         self._check_site(headers.get("host", "").lower(), headers.get("origin"))
-        peer = _address((scope.get("client") or [""])[0])  # none on a Unix socket
+        peer = _address((scope.get("client") or [""])[0])  # A Unix socket has no peer address.
         if self._local_only and peer and not peer.is_loopback:
-            raise Failure(
-                403, "local_only", "With no token this server answers only its own machine. Set one."
-            )
-        if self._token and not _OPEN.fullmatch(scope["path"].removeprefix(scope.get("root_path", ""))):
+            message = "With no token this server answers only its own machine. Set one."
+            raise ApiError(403, "local_only", message)
+        if self._token and not _NEEDS_NO_TOKEN.fullmatch(
+            scope["path"].removeprefix(scope.get("root_path", ""))
+        ):
             scheme, _, given = headers.get("authorization", "").partition(" ")
             # Digests are compared, so that not even the length shows in the time taken.
             if not hmac.compare_digest(_digest(given.strip()), self._token) or scheme.lower() != "bearer":
                 advice = "Send the server's token as the API key, or as Authorization: Bearer TOKEN."
-                raise Failure(401, "invalid_api_key", advice, headers={"WWW-Authenticate": "Bearer"})
+                raise ApiError(401, "invalid_api_key", advice, headers={"WWW-Authenticate": "Bearer"})
 
     def _check_site(self, host: str, origin: str | None) -> None:
         # Any site can point a name of its own at this machine, but it cannot own an IP address.
         name = _name_of(host)
         if name not in self._hosts and not _address(name):
             advice = "The operator can add it with --allow-host, or hosts= in Python."
-            raise Failure(403, "host_not_allowed", f"The host {host!r:.100} is not allowed. {advice}")
+            raise ApiError(403, "host_not_allowed", f"The host {host!r:.100} is not allowed. {advice}")
         if origin is not None and origin.lower() not in {f"http://{host}", f"https://{host}", *self.origins}:
             advice = "The operator can add it with --allow-origin, or origins= in Python."
-            raise Failure(403, "origin_not_allowed", f"Pages at {origin!r:.100} may not call this. {advice}")
+            raise ApiError(403, "origin_not_allowed", f"Pages at {origin!r:.100} may not call this. {advice}")
 
 
-class Guard:
-    def __init__(self, app: ASGIApp, rules: Rules, max_body: int) -> None:
+class GuardMiddleware:
+    def __init__(self, app: ASGIApp, rules: AccessRules, max_body: int) -> None:
         self._app, self._rules, self._max_body = app, rules, max_body
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -66,9 +66,9 @@ class Guard:
             return
         try:
             self._rules.check(scope)
-            unread = [await self._read(scope, receive)]
-        except Failure as failure:
-            await failure.response()(scope, receive, send)
+            unread = [await self._read_body(scope, receive)]
+        except ApiError as error:
+            await error.response()(scope, receive, send)
             return
 
         async def replay() -> Message:
@@ -84,8 +84,8 @@ class Guard:
 
         await self._app(scope, replay, send_with_headers)
 
-    async def _read(self, scope: Scope, receive: Receive) -> Message:
-        """The whole body as one message, or the client's hang-up."""
+    async def _read_body(self, scope: Scope, receive: Receive) -> Message:
+        """Return the whole body as one message, or the message that the client has hung up."""
         declared = Headers(scope=scope).get("content-length", "")
         size, body = int(declared) if declared.isdecimal() else 0, bytearray()
         while max(size, len(body)) <= self._max_body:
@@ -94,7 +94,7 @@ class Guard:
             if not message.get("more_body") and len(body) <= self._max_body:
                 return {**message, "body": bytes(body)}
         advice = "Send less, or have the operator raise --max-body."
-        raise Failure(413, "body_too_large", f"The body is over {self._max_body:,} bytes. {advice}")
+        raise ApiError(413, "body_too_large", f"The body is over {self._max_body:,} bytes. {advice}")
 
 
 def _digest(token: str) -> bytes:
@@ -114,17 +114,17 @@ def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     return getattr(address, "ipv4_mapped", None) or address
 
 
-def _each(names: Iterable[str]) -> list[str]:
+def _normalised(names: Iterable[str]) -> list[str]:
     return [str(name).strip().lower() for name in ([names] if isinstance(names, str) else names)]
 
 
-def _listed_host(host: str) -> str:
+def _checked_host(host: str) -> str:
     if not (name := _name_of(host)):
         raise UsageError(f"{host!r} is not a host. Give each name in full, such as agent.example.com.")
     return name
 
 
-def _listed_origin(origin: str) -> str:
+def _checked_origin(origin: str) -> str:
     found = _ORIGIN.fullmatch(origin.rstrip("/"))
     if not (found and _name_of(found[1])):
         raise UsageError(f"{origin!r} is not an origin. Give each in full, such as https://app.example.com.")

@@ -1,4 +1,4 @@
-"""A chat with no tools: the client's messages as they are, and the model's reply with no labels read."""
+"""Answers a chat that has no tools. The messages go out as they are, and the reply is not parsed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,15 +23,16 @@ from react_agent.run.reading import Reader, Reading
 from react_agent.run.records import Discarded, Ended, Reason
 from react_agent.run.state import State
 from react_agent.server.completion import Completion
-from react_agent.server.failures import Failure
-from react_agent.server.wire import Data
+from react_agent.server.errors import ApiError
+from react_agent.server.json_body import JsonObject
 from react_agent.support.text import estimate_tokens
 from react_agent.toolkit.toolbox import Toolbox
 
 
 async def chat(
-    agent: Agent, messages: Sequence[Message], stops: Sequence[str], form: Data | None, *, hosting: Hosting
+    agent: Agent, messages: list[Message], stops: list[str], form: JsonObject | None, *, hosting: Hosting
 ) -> Completion:
+    """`form` is the client's `response_format`, which is passed on."""
     plain = [
         {"role": each["role"].replace("developer", "system"), "content": defuse(text_of(each.get("content")))}
         for each in messages
@@ -51,24 +52,23 @@ async def chat(
 
 async def _complete(model: Model, ask: Ask, driver: Driver) -> Completion:
     await prepare(driver, model)
-    protocol = _Chat(
-        load_prompts(None)["en"], Toolbox(), small=False, takes_grammar=False, stops=ask.request.stop
-    )
+    prompts = load_prompts(None)["en"]
+    protocol = _PlainWithStops(prompts, Toolbox(), small=False, takes_grammar=False, stops=ask.request.stop)
     sender = EventSender(driver.emit, State())
     client = ModelClient(driver, sender, protocol, model)
     outcome = await client.ask(ask)
     if isinstance(outcome, Discarded) and outcome.why == "time":
-        raise Failure(504, Reason.TIME_LIMIT, "The model did not finish within the server's time limit.")
+        raise ApiError(504, Reason.TIME_LIMIT, "The model did not finish within the server's time limit.")
     reply = client.reply
     text = reply.reader.finish().answer or ""
     await sender.withdraw_unless_start_of(text)
     await sender.recorded(Ended(text))
-    cut = not reply.reader.ran_on and (reply.finish == "length" or reply.length > MAX_REPLY)
-    return Completion(text, (), outcome.usage, cut)
+    hit_token_cap = not reply.reader.ran_on and (reply.finish == "length" or reply.length > MAX_REPLY)
+    return Completion(text, (), outcome.usage, hit_token_cap)
 
 
 @dataclass
-class _Chat(Plain):
+class _PlainWithStops(Plain):
     stops: Sequence[str]
 
     def reader(self, *, thinks: bool) -> Reader:
@@ -80,7 +80,7 @@ class _UpToStop(Reader):
 
     def __init__(self, reader: Reader, stops: Sequence[str]) -> None:
         self._reader, self._stops = reader, stops
-        self._undecided = max(map(len, stops), default=1) - 1  # characters that may begin a stop word
+        self._overlap = max(map(len, stops), default=1) - 1  # A tail this long may begin a stop word.
         self._held = ""
 
     def feed(self, text: str) -> str:
@@ -88,7 +88,7 @@ class _UpToStop(Reader):
         kept = self._cut(text)
         self.saw_reasoning = self._reader.saw_reasoning
         self.ran_on = self._reader.ran_on or len(kept) < len(text)
-        safe = min(len(kept), max(len(text) - self._undecided, 0))
+        safe = min(len(kept), max(len(text) - self._overlap, 0))
         self._held = text[safe:]
         return text[:safe]
 

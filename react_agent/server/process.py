@@ -1,4 +1,4 @@
-"""Running the app as a process of its own: the socket, and stopping gently."""
+"""Runs the app as a process of its own: it opens the socket, and stops gracefully on a signal."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from react_agent.errors import UsageError
 from react_agent.support.resources import allow_many_files
 
 _BACKLOG = 2048
-_FAREWELL_SECONDS = 5  # for stopped work to tidy up and tell its client
+_CLEANUP_SECONDS = 5  # Cancelled work gets this long to tidy up and tell its client.
 
 
 def listen(host: str, port: int, *, has_token: bool) -> socket.socket:
@@ -39,11 +39,6 @@ def listen(host: str, port: int, *, has_token: bool) -> socket.socket:
     return listener
 
 
-def names_of(host: str) -> list[str]:
-    """The name that it was told to listen on, if that is no mere address."""
-    return [host] if host and ":" not in host else []
-
-
 def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
@@ -57,20 +52,20 @@ def run(app: FastAPI, listener: socket.socket, grace: float) -> None:
         log_level="warning",
         backlog=_BACKLOG,
         ws="none",
-        timeout_keep_alive=75,  # longer than clients keep theirs, so that neither sends into a closing one
-        timeout_graceful_shutdown=int(grace) + _FAREWELL_SECONDS,
+        timeout_keep_alive=75,  # Clients give up sooner, so they never reuse a connection as we close it.
+        timeout_graceful_shutdown=int(grace) + _CLEANUP_SECONDS,
     )
-    _Server(config, app, grace).run([listener])
+    _GracefulServer(config, app, grace).run([listener])
 
 
-class _Server(uvicorn.Server):
+class _GracefulServer(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, app: FastAPI, grace: float) -> None:
         super().__init__(config)
-        self._capacity, self._grace = app.state.capacity, grace
+        self._tasks, self._grace = app.state.tasks, grace
 
     def handle_exit(self, sig: int, frame: object) -> None:
         wait = 0 if self.should_exit else self._grace
         self.should_exit = True
-        with contextlib.suppress(RuntimeError):  # the loop is not running, so neither is any work
+        with contextlib.suppress(RuntimeError):  # If the loop is not running, there is no work to cancel.
             loop = asyncio.get_running_loop()
-            loop.call_soon_threadsafe(loop.call_later, wait, self._capacity.stop)
+            loop.call_soon_threadsafe(loop.call_later, wait, self._tasks.cancel_all)

@@ -47,10 +47,15 @@ def hide(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
+def environment_secrets() -> list[str]:
+    """The values of the environment's secret variables, except those too short to be real keys."""
+    values = (value for name, value in os.environ.items() if is_secret_name(name))
+    return [value for value in values if len(value) >= _SHORTEST_REAL_KEY]
+
+
 def mask(text: str) -> str:
     """The text with the environment's secrets masked, and whatever looks like a key or a password."""
-    known = (value for name, value in os.environ.items() if is_secret_name(name))
-    text = hide(text, (value for value in known if len(value) >= _SHORTEST_REAL_KEY))
+    text = hide(text, environment_secrets())
     for place in _PLACES:
         text = re.sub(place, rf"\1{_MASK}", text)
     return text

@@ -1,13 +1,13 @@
-"""The models that the operator listed. A caller can pick a name from here, and nothing else."""
+"""Holds the models that the operator listed. A caller can choose among these and no others."""
 
 from collections.abc import Mapping
 
 from react_agent.errors import UsageError
 from react_agent.providers.model import Model
-from react_agent.server.failures import Failure
+from react_agent.server.errors import ApiError
 
 
-class Menu:
+class ServedModels:
     def __init__(self, default: Model, models: Mapping[str, str | Model]) -> None:
         if not isinstance(models, Mapping) or not all(name and isinstance(name, str) for name in models):
             raise UsageError('models must map names to models, as in {"qianfan-api": "ernie"}.')
@@ -15,8 +15,8 @@ class Menu:
         own = next((name for name, model in listed.items() if model is default), _name(default))
         if listed.setdefault(own, default) is not default:
             raise UsageError(f"{own} is the name of the agent's own model. Give the other one another name.")
-        self.names = list(dict.fromkeys([own, *listed]))
-        """The default comes first."""
+        self.names = list(dict.fromkeys([own, *listed]))  # The default comes first.
+        # A model may also be named as provider:name or as name alone. The first one listed wins.
         spellings = {
             spelling: name
             for name in reversed(self.names)
@@ -25,14 +25,14 @@ class Menu:
         self._models = listed
         self._spellings = spellings | {name: name for name in listed}
 
-    def find(self, name: str | None, *, param: str, or_only: bool = False) -> str:
-        """The listed name for what a caller wrote. With `or_only`, any name will do for a lone model."""
+    def find(self, name: str | None, *, param: str, lenient: bool = False) -> str:
+        """Return the listed name for what a caller wrote. If `lenient`, a sole model takes any name."""
         if name and name in self._spellings:
             return self._spellings[name]
-        if not name or (or_only and len(set(self._models.values())) == 1):
+        if not name or (lenient and len(set(self._models.values())) == 1):
             return self.names[0]
         message = f"There is no model {name!r:.100} here. Choose one of: {', '.join(self.names)}."
-        raise Failure(404, "model_not_found", message, param=param)
+        raise ApiError(404, "model_not_found", message, param=param)
 
     def __getitem__(self, name: str) -> Model:
         return self._models[name]

@@ -1,4 +1,4 @@
-"""JSON as it goes to a client."""
+"""Encodes the JSON that goes to a client."""
 
 import json
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from fastapi import Response
 
 from react_agent.support.text import well_formed
 
-Data = dict[str, Any]
+JsonObject = dict[str, Any]
 
 # JSON allows these as they are, but many clients split a stream's lines at them.
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -20,6 +20,5 @@ def encode(data: object) -> bytes:
 
 
 def json_response(data: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(
-        encode(data), status, {"Cache-Control": "no-store", **(headers or {})}, "application/json"
-    )
+    headers = {"Cache-Control": "no-store", **(headers or {})}
+    return Response(encode(data), status, headers, "application/json")

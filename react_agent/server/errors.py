@@ -1,0 +1,91 @@
+"""Every error goes out in OpenAI's shape, with a status that tells a client whether to try again."""
+
+import logging
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from react_agent import errors
+from react_agent.server.json_body import JsonObject, json_response
+
+_log = logging.getLogger("react_agent.server")
+
+# The first match counts. A refused vendor key is the operator's problem, so the caller gets 502, not 401.
+_STATUSES: tuple[tuple[type[Exception], int, str], ...] = (
+    (errors.UsageError, 400, "invalid_request"),
+    (errors.ContextError, 400, "context_length_exceeded"),
+    (errors.ContentFilterError, 400, "content_filter"),
+    (errors.RunBusyError, 409, "run_busy"),
+    (errors.RateLimitError, 429, "rate_limit_exceeded"),
+    (errors.StoreError, 500, "journal_error"),
+    (errors.UnavailableError, 502, "model_unavailable"),
+    (errors.ServiceError, 502, "model_refused"),
+)
+# OpenAI's clients would retry after these errors, which cannot help.
+_DO_NOT_RETRY = ("model_refused", "run_busy", "not_waiting")
+
+OPENAPI_ERRORS: dict[int | str, dict[str, Any]] = {
+    "default": {"description": 'An error: `{"error": {"message", "type", "param", "code"}}`.'}
+}
+
+
+@dataclass(eq=False)
+class ApiError(Exception):
+    status: int
+    code: str
+    message: str
+    param: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def body(self) -> JsonObject:
+        kinds = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+        kind = kinds.get(self.status, "server_error" if self.status >= 500 else "invalid_request_error")
+        return {"error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}}
+
+    def response(self, body: JsonObject | None = None) -> Response:
+        retry = {"X-Should-Retry": "false"} if self.code in _DO_NOT_RETRY else {}
+        return json_response(body or self.body(), self.status, self.headers | retry)
+
+
+def invalid_request(message: str, param: str | None = None) -> ApiError:
+    return ApiError(400, "invalid_request", message, param=param)
+
+
+async def handle_error(request: Request, error: Exception) -> Response:
+    return as_api_error(error).response()
+
+
+def as_api_error(error: BaseException) -> ApiError:
+    if isinstance(error, ApiError):
+        return error
+    if isinstance(error, RequestValidationError):
+        return _malformed(error)
+    if isinstance(error, HTTPException):
+        code = "not_found" if error.status_code == 404 else "invalid_request"
+        advice = "The routes are listed at /docs; OpenAI clients need a base URL ending in /v1."
+        headers = dict(error.headers or {})
+        return ApiError(error.status_code, code, f"{error.detail}. {advice}", headers=headers)
+    for kind, status, code in _STATUSES:
+        if isinstance(error, kind):
+            if status >= 500:
+                _log.warning("A request failed: %r", error)
+            wait = math.ceil(getattr(error, "retry_after", None) or 1)
+            headers = {"Retry-After": str(wait)} if status == 429 else {}
+            return ApiError(status, code, str(error), headers=headers)
+    _log.error("A request failed.", exc_info=error)
+    return ApiError(500, "internal_error", "The server failed. Its log has the cause.")
+
+
+def _malformed(error: RequestValidationError) -> ApiError:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return invalid_request(
+            f"The body is not JSON: {first['ctx']['error']} at character {first['loc'][1]}."
+        )
+    if not (param := ".".join(map(str, first["loc"][1:]))):
+        return invalid_request("Send a JSON object, with the header Content-Type: application/json.")
+    return invalid_request(f"{param}: {first['msg'].removeprefix('Value error, ')}.", param)
