@@ -121,18 +121,20 @@ def _unknown_provider_message(provider: str, spec: str) -> str:
 
 def _make_backend(provider: str, name: str, options: ModelOptions) -> tuple[str, Backend]:
     """The model's full name, and its back end. The imports are here to keep `import react_agent` quick."""
-    from react_agent.providers.local import LocalBackend
-    from react_agent.providers.sdk.dashscope import DASHSCOPE, DashScopeBackend
-    from react_agent.providers.sdk.qianfan import QIANFAN, QianfanBackend
+    if provider == "local":
+        from react_agent.providers.local import LocalBackend
+
+        return f"{provider}:{name}", LocalBackend(name, options)
+    if provider == "qianfan-sdk":  # Its default model depends on the credentials.
+        from react_agent.providers.sdk.qianfan import QIANFAN, QianfanBackend
+
+        return f"{provider}:{name}", QianfanBackend(QIANFAN, name, options)
+    if provider == "dashscope-sdk":
+        from react_agent.providers.sdk.dashscope import DASHSCOPE, DashScopeBackend
+
+        return f"{provider}:{name}", DashScopeBackend(DASHSCOPE, name or DASHSCOPE.default_model, options)
     from react_agent.providers.wire.http import HttpBackend
 
-    match provider:
-        case "local":
-            return f"{provider}:{name}", LocalBackend(name, options)
-        case "qianfan-sdk":  # Its default model depends on the credentials.
-            return f"{provider}:{name}", QianfanBackend(QIANFAN, name, options)
-        case "dashscope-sdk":
-            return f"{provider}:{name}", DashScopeBackend(DASHSCOPE, name or DASHSCOPE.default_model, options)
     vendor = BY_PREFIX[provider]
     name = name or vendor.default_model
     if not name:

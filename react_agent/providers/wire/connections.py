@@ -1,9 +1,12 @@
 """Keeps idle connections for reuse, for the whole process.
 
-Each "connection" here is an httpcore pool that serves one request at a time. httpx's one shared pool scans
-all its connections at every request. Its CPU time per async request over loopback, against ours (httpcore
-1.0.9): 1.1 to 1.2 ms alone, 2.0 to 1.4 ms with 200 at once, and 2.9 to 1.5 ms with 1,000. That is with its
-default of 20 kept connections, which reuses none while more are open. With 128, 200 at once cost 4 to 32 ms.
+Each "connection" here is an httpcore pool that serves one request at a time. httpx's one shared pool is not
+used, because it scans all its connections at every request. These are the milliseconds of CPU for one async
+request over loopback, with 1, 200 and 1,000 at once (httpcore 1.0.9, medians of three runs):
+
+    a stack of one-connection pools    1.3    1.4    1.5
+    one pool that keeps 20             1.1    2.0    2.9    (it reuses none while more than 20 are open)
+    one pool that keeps 128            1.1   27.6    3.1
 """
 
 import asyncio
@@ -58,7 +61,8 @@ _idle: dict[tuple[int, asyncio.AbstractEventLoop | None], IdleConnections] = {}
 
 
 def idle_for_threads() -> IdleConnections:
-    return _idle.setdefault((os.getpid(), None), IdleConnections())
+    key = (os.getpid(), None)
+    return _idle.get(key) or _idle.setdefault(key, IdleConnections())
 
 
 async def idle_for_this_loop() -> IdleConnections:

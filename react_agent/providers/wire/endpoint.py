@@ -32,9 +32,9 @@ class Endpoint:
         path = parts.path.rstrip("/").removesuffix(_PATH) + _PATH
         self.url = self.origin + path + (f"?{parts.query}" if parts.query else "")
         self.address = self.origin + self.redact(path)  # Unlike the URL, this is safe to show.
-        anyones_server = vendor.generic and self.host != urlsplit(vendor.base_url).hostname
-        self.self_hosted = vendor.self_hosted or anyones_server
-        self.sends_finish_reasons = vendor.sends_finish_reasons and not anyones_server
+        other_service = vendor.generic and self.host != urlsplit(vendor.base_url).hostname
+        self.self_hosted = vendor.self_hosted or other_service
+        self.sends_finish_reasons = vendor.sends_finish_reasons and not other_service
 
     @property
     def has_credentials(self) -> bool:

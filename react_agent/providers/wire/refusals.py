@@ -12,6 +12,7 @@ _UNSUPPORTED = (
     r"|(not|nt) support (the |parameters?\W*)*FIELD|(不支持|未知)的?(参数|字段)?\W*FIELD"
     r"|extra[ _](input|field|forbidden)|additional properties"
 )
+# Any of these words shows that another value might be taken.
 _BAD_VALUE = (
     r"\b(values?|range|empty|whitespace|only|pars(e|ing)|compil\w+|contain\w*)\b|at (most|least)"
     r"|too[ _](long|large|many)|(er|more|less) than|FIELD(\W{0,3}(of )?\d| (that|which|above|below|over)\b)"
@@ -39,7 +40,8 @@ class FieldRefusal:
 
     def __init__(self, name: str, value: object, message: str) -> None:
         self.name, self._value = name, value
-        self._message = re.sub(r"""["'`’\\]""", "", message[:2000])
+        message = message[:2000].partition("expected one of")[0]  # The fields listed there are not at fault.
+        self._message = re.sub(r"""["'`’\\]""", "", message)
         inner = [key for key in value if key != "type"] if isinstance(value, Mapping) else []
         names = "|".join(re.escape(key).replace("_", "[_ ]?") for key in (name, *inner))
         self._field = rf"\b({names})([_ ]?(sequence|word|string)s?)?\b"

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Generator
 from contextlib import closing, suppress
+from functools import lru_cache
 
 import httpcore
 import httpx
@@ -13,6 +14,7 @@ from react_agent.providers.wire.route import Route
 from react_agent.providers.wire.timed_pools import AsyncTimedPool, TimedPool
 
 _CONNECT_SECONDS = 30
+_parse_url = lru_cache(httpx.URL)  # Parsing at every request would be a measurable part of a step.
 
 
 def send(route: Route, trip: RoundTrip) -> Generator[Chunk, None, None]:
@@ -58,7 +60,7 @@ async def asend(route: Route, trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
 
 
 def _request(trip: RoundTrip) -> httpcore.Request:
-    url = httpx.URL(trip.endpoint.url)
+    url = _parse_url(trip.endpoint.url)
     headers = {"host": url.netloc.decode(), "content-length": str(len(trip.content))}
     return httpcore.Request(
         "POST",
