@@ -36,10 +36,7 @@ async def stream(work: Driven[Any]) -> AsyncGenerator[Event, None]:
 
 class _AsyncDriver:
     def __init__(self, emit: Emit) -> None:
-        self._emit = emit
-
-    async def emit(self, event: Event) -> None:
-        await self._emit(event)
+        self.emit = emit
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

@@ -33,8 +33,9 @@ class Mailbox(Protocol):
 
 
 class Driver(Protocol):
-    async def emit(self, event: Event) -> None:
-        """Hand an event to the caller, and wait until it wants the next."""
+    @property
+    def emit(self) -> Emit:
+        """Hands an event to the caller, and waits until it wants the next."""
 
     async def sleep(self, seconds: float) -> None: ...
 

@@ -28,14 +28,10 @@ def run(work: Driven[T]) -> T:
                 return result
 
 
-@types.coroutine
-def _suspend(event: Event) -> Generator[Event, None, None]:
-    yield event
-
-
 class _SyncDriver:
-    async def emit(self, event: Event) -> None:
-        await _suspend(event)
+    @types.coroutine
+    def emit(self, event: Event) -> Generator[Event, None, None]:
+        yield event
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)

@@ -24,8 +24,7 @@ class Limits:
     tokens: int | None = None  # prompts and replies together
 
     def __post_init__(self) -> None:
-        for name in ("steps", "seconds", "tool_seconds", "tokens"):
-            value = getattr(self, name)
+        for name, value in vars(self).items():
             if name == "tokens" and value is None:
                 continue
             whole = name in ("steps", "tokens")

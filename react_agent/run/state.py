@@ -3,24 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from react_agent.run import records
 from react_agent.run.reading import Call, Reading
-from react_agent.run.records import (
-    Approval,
-    CallStarted,
-    Compacted,
-    Configured,
-    Discarded,
-    Ended,
-    InChild,
-    Observed,
-    Paused,
-    Reason,
-    Record,
-    Replied,
-    SetAside,
-    Usage,
-    WrappingUp,
-)
 
 
 @dataclass(slots=True)
@@ -28,36 +12,36 @@ class Turn:
     """A reply, and the results of its calls so far."""
 
     reading: Reading
-    results: list[Observed] = field(default_factory=list)
+    results: list[records.Observed] = field(default_factory=list)
 
 
 class State:
-    def __init__(self, records: Iterable[Record] = ()) -> None:
-        self.configured = Configured()
+    def __init__(self, so_far: Iterable[records.Record] = ()) -> None:
+        self.configured = records.Configured()
         self.turns: list[Turn] = []
         self.unreadable = 0  # how many of the latest replies in a row were unusable
         self.use_stop = True
-        self.set_aside: list[SetAside] = []  # since the latest turn
+        self.set_aside: list[records.SetAside] = []  # since the latest turn
         self.guesses = 0  # how many answers have been set aside in all
-        self.compacted = Compacted()
+        self.compacted = records.Compacted()
         self.prompt_tokens = 0  # the server's count of the latest prompt, or 0 if there is none to trust
-        self.wrapping_up: Reason | None = None
+        self.wrapping_up: records.Reason | None = None
         self.closing_reply: Reading | None = None  # the one reply that is asked for when wrapping up
-        self.ended: Ended | None = None
+        self.ended: records.Ended | None = None
 
         # These are about the next call.
         self.approved: bool | None = None
         self.started = False
-        self.children: dict[str, list[Record]] = {}
+        self.children: dict[str, list[records.Record]] = {}
 
         # These count child runs too.
         self.pending: Call | None = None
         self.steps = 0
         self.seconds = 0.0
-        self.usage = Usage()
+        self.usage = records.Usage()
         self.created: set[str] = set()
 
-        for record in records:
+        for record in so_far:
             self.apply(record)
 
     @property
@@ -67,50 +51,50 @@ class State:
             return turn.reading.calls[len(turn.results)]
         return None
 
-    def apply(self, record: Record) -> None:
+    def apply(self, record: records.Record) -> None:
         self._add_to_totals(record)
         match record:
-            case Configured():
+            case records.Configured():
                 self.configured = record
-            case Replied(reading) if self.wrapping_up:
+            case records.Replied(reading) if self.wrapping_up:
                 self.closing_reply = reading
-            case Replied(reading, usage):
+            case records.Replied(reading, usage):
                 self.turns.append(Turn(reading))
                 self.set_aside = []
                 self.prompt_tokens = usage.prompt_tokens if usage.requests == 1 and not usage.estimated else 0
                 usable = reading.answer is not None or any(not call.problem for call in reading.calls)
                 self.unreadable = 0 if usable else self.unreadable + 1
-            case SetAside(answer=answer):
+            case records.SetAside(answer=answer):
                 self.set_aside.append(record)
                 self.guesses += answer is not None
-            case Discarded("stop_word"):
+            case records.Discarded("stop_word"):
                 self.use_stop = False
-            case Approval(granted):
+            case records.Approval(granted):
                 self.approved = granted
-            case CallStarted():
+            case records.CallStarted():
                 self.started = True
-            case InChild(child, _, inner):
+            case records.InChild(child, _, inner):
                 self.children.setdefault(child, []).append(inner)
-            case Observed():
+            case records.Observed():
                 self.turns[-1].results.append(record)
                 self.approved, self.started, self.children = None, False, {}
-            case Compacted():
+            case records.Compacted():
                 self.compacted, self.prompt_tokens = record, 0
-            case WrappingUp(reason):
+            case records.WrappingUp(reason):
                 self.wrapping_up = reason
-            case Ended():
+            case records.Ended():
                 self.ended = record
 
-    def _add_to_totals(self, record: Record) -> None:
+    def _add_to_totals(self, record: records.Record) -> None:
         is_step = True
-        while isinstance(record, InChild):
+        while isinstance(record, records.InChild):
             is_step, record = record.is_agent, record.record
-        self.pending = record.call if isinstance(record, Paused) else None
-        if isinstance(record, Replied | Discarded | SetAside | Observed):
+        self.pending = record.call if isinstance(record, records.Paused) else None
+        if isinstance(record, records.Replied | records.Discarded | records.SetAside | records.Observed):
             self.seconds += record.seconds
-        if isinstance(record, Replied | Discarded | SetAside):
+        if isinstance(record, records.Replied | records.Discarded | records.SetAside):
             self.usage += record.usage
-        if isinstance(record, Replied) and is_step:
+        if isinstance(record, records.Replied) and is_step:
             self.steps += 1
-        if isinstance(record, Observed):
+        if isinstance(record, records.Observed):
             self.created.update(record.created)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from react_agent.protocols.parser.arguments import ARGUMENT_KEYS, NAME_KEYS, Signature, as_answer
-from react_agent.protocols.parser.decision import CutOff, Outcome, Parsed, Unreadable
+from react_agent.protocols.parser.decision import CutOff, Meaning, Parsed, Unreadable
 from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.markup import ANOTHER_CALL
 from react_agent.protocols.parser.names import MAX_NAME, Names, means_finish, means_no_tool
@@ -24,7 +24,7 @@ _STEP_KEY = re.compile(
 _SECOND_PLAN = re.compile(r"""["'“]action["'”]\s*+[:：]\W*+\w""")
 
 
-def outcome_of(names: Names, name: str, value: Any, positional: Sequence[Any] = ()) -> Outcome:
+def outcome_of(names: Names, name: str, value: Any, positional: Sequence[Any] = ()) -> Meaning:
     """What it comes to when an action of this name is given this input."""
     if tool := names.find(name):
         return Signature(tool).bind(value, positional)
@@ -51,7 +51,7 @@ def _key_among(members: dict[str, Any], wanted: Iterable[str]) -> str | None:
     return next((keys[key] for key in wanted if key in keys), None)
 
 
-def step_of(blob: Any, names: Names, *, expected: bool) -> Outcome | None:
+def step_of(blob: Any, names: Names, *, expected: bool) -> Meaning | None:
     """What a JSON value decides. Unless a step is `expected`, one that may be mere data gives None."""
     if isinstance(blob, list) and blob:
         return step_of(blob[0], names, expected=expected)
@@ -70,7 +70,7 @@ def step_of(blob: Any, names: Names, *, expected: bool) -> Outcome | None:
     return Problem("no_decision") if is_half_a_step else None
 
 
-def _named_step(blob: dict[str, Any], names: Names, *, expected: bool) -> Outcome | None:
+def _named_step(blob: dict[str, Any], names: Names, *, expected: bool) -> Meaning | None:
     """The step of an object that has a member for the action, as in {"tool": "search", "args": ...}."""
     arguments = _key_among(blob, ARGUMENT_KEYS)
     naming_a_tool = (key for key, value in blob.items() if isinstance(value, str) and names.alone(value))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from react_agent.run.reading import Call, Problem
 
-Outcome = Call | Problem | str  # a string is an answer
+Meaning = Call | Problem | str  # a string is an answer
 
 
 class Input(NamedTuple):
@@ -20,7 +20,7 @@ class Input(NamedTuple):
 class Parsed:
     """An outcome, and where in the text it stands."""
 
-    outcome: Outcome
+    outcome: Meaning
     start: int
     end: int
     thought: str = ""

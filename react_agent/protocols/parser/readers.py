@@ -21,7 +21,8 @@ _ALLOWANCE = 50_000
 class _StreamReader(Reader):
     _labelled = False
 
-    def __init__(self, *, thinks: bool = False) -> None:
+    def __init__(self, tools: Toolbox | None = None, *, thinks: bool = False) -> None:
+        self._names = Names(tools or Toolbox())
         self._thinks = thinks
         self._chunks: list[str] = []
         self._length = 0
@@ -93,10 +94,6 @@ class ReactReader(_StreamReader):
 
     _labelled = True
 
-    def __init__(self, tools: Toolbox, *, thinks: bool = False) -> None:
-        super().__init__(thinks=thinks)
-        self._names = Names(tools)
-
     def _decide(self, text: str) -> Parsed:
         return react.decide(text, self._names)
 
@@ -113,10 +110,6 @@ class FunctionsReader(ReactReader):
 
 class PlanReader(_StreamReader):
     """Reads the `json` protocol. Its answer comes only with `finish`."""
-
-    def __init__(self, tools: Toolbox, *, thinks: bool = False) -> None:
-        super().__init__(thinks=thinks)
-        self._names = Names(tools)
 
     def _decide(self, text: str) -> Parsed:
         return decide_plan(text, self._names)
