@@ -1,18 +1,20 @@
 """`Batch`: what to answer and where to put it."""
 
 import contextlib
+import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from react_agent.agent import Agent
-from react_agent.batch.attempt import attempt
-from react_agent.batch.local import Local
-from react_agent.batch.outcome import Answerer, Summary
-from react_agent.batch.output import Output
+from react_agent.batch.local import LocalExecutor
+from react_agent.batch.outcome import RowExecutor, Summary
+from react_agent.batch.output import OutputFile
+from react_agent.batch.preparation import open_progress
+from react_agent.batch.progress import ProgressFile
 from react_agent.batch.reading import Source
-from react_agent.batch.work import Work
+from react_agent.batch.scheduler import RowScheduler
 from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.config import Hosting
 from react_agent.drivers.throttle import throttle_for
@@ -25,7 +27,7 @@ from react_agent.support.threads import off_loop
 class Workers(Protocol):
     """Somewhere else that can answer rows: a `react_agent.temporal.Cluster`."""
 
-    def answerer(self, approve: bool | None) -> Answerer: ...
+    def executor(self, approve: bool | None) -> RowExecutor: ...
 
 
 class Batch:
@@ -41,6 +43,7 @@ class Batch:
         rpm: The most requests to send in a minute.
         tpm: The most tokens to spend in a minute.
         approve: One verdict for every call that needs approval. By default the agent decides.
+        grace: Seconds for which running tool calls may finish, once the batch is interrupted or cancelled.
         overwrite: Replace the output even if it holds something that this batch would not put back.
         restart: Forget the answers so far, and ask every row again.
         on_progress: Called with the summary so far, at the start and after each row.
@@ -58,6 +61,7 @@ class Batch:
         rpm: float | None = None,
         tpm: float | None = None,
         approve: bool | None = None,
+        grace: float = 20,
         overwrite: bool = False,
         restart: bool = False,
         on_progress: Callable[[Summary], object] | None = None,
@@ -69,13 +73,15 @@ class Batch:
         expect(
             type(concurrency) is int and concurrency > 0, "concurrency", "a whole number above 0", concurrency
         )
-        expect(isinstance(approve, bool | None), "approve", "True or False", approve)
+        for name, flag in {"approve": approve, "overwrite": overwrite, "restart": restart}.items():
+            expect(isinstance(flag, bool | None), name, "True or False", flag)
+        expect(type(grace) in (int, float) and 0 <= grace < math.inf, "grace", "a number of seconds", grace)
         expect(on_progress is None or callable(on_progress), "on_progress", "a function", on_progress)
         throttle_for(rpm, tpm)
         self._source = Source(Path(source).expanduser().absolute(), column, sheet, encoding)
-        self._output = Output(Path(output).expanduser())
+        self._output = OutputFile(Path(output).expanduser())
         self._concurrency, self._rpm, self._tpm, self._approve = concurrency, rpm, tpm, approve
-        self._overwrite, self._restart = overwrite, restart
+        self._overwrite, self._restart, self._grace = overwrite, restart, grace
         self._report = on_progress or (lambda summary: None)
 
         # These are checked again later, but should show before a model is loaded.
@@ -87,35 +93,37 @@ class Batch:
 
     def run(self, on: Agent | Workers) -> Summary:
         """Answer the rows with an agent, or on a cluster's workers, and write the output."""
-        answerer = self._answerer(on)
-        with self._opened(answerer) as work:
-            task = BackgroundTask(work.run(answerer, self._concurrency))
+        executor = self._executor(on)
+        with open_progress(self._source, self._output, executor, self._overwrite, self._restart) as progress:
+            scheduler = RowScheduler(progress, self._output, self._report)
+            background = BackgroundTask(scheduler.run(executor, self._concurrency))
             try:
-                return task.result()
+                return background.result()
             finally:
-                task.cancel()
+                try:
+                    background.cancel(seconds=self._grace + 10)
+                finally:  # a second interrupt ends the grace period
+                    if task := scheduler.task:
+                        task.get_loop().call_soon_threadsafe(task.cancel)
+                    background.cancel()
 
     async def arun(self, on: Agent | Workers) -> Summary:
         """The async form of `run`."""
-        answerer = self._answerer(on)
+        executor = self._executor(on)
+        opening = open_progress(self._source, self._output, executor, self._overwrite, self._restart)
         opened = contextlib.ExitStack()
         try:
-            work: Work = await off_loop(opened.enter_context, self._opened(answerer))
-            return await work.run(answerer, self._concurrency)
+            progress: ProgressFile = await off_loop(opened.enter_context, opening)
+            return await RowScheduler(progress, self._output, self._report).run(executor, self._concurrency)
         finally:
             await off_loop(opened.close)
 
-    def _answerer(self, on: Agent | Workers) -> Answerer:
+    def _executor(self, on: Agent | Workers) -> RowExecutor:
         throttle = throttle_for(self._rpm, self._tpm)
         if isinstance(on, Agent):
-            return Local(on, Hosting(throttle=throttle, approve=self._approve), self._output.spare_journal)
+            hosting = Hosting(throttle=throttle, approve=self._approve)
+            return LocalExecutor(on, hosting, self._output.spare_journal, self._grace)
         expect(isinstance(on, Workers), "What a batch runs on", "an Agent or a Cluster", on)
         if throttle:
             raise UsageError("On a cluster the workers make the requests, so give rpm and tpm to them.")
-        return on.answerer(self._approve)
-
-    @contextlib.contextmanager
-    def _opened(self, answerer: Answerer) -> Iterator[Work]:
-        output, choices = self._output, {"overwrite": self._overwrite, "restart": self._restart}
-        with attempt(self._source, output, answerer, **choices) as progress:
-            yield Work(progress, output, self._report)
+        return on.executor(self._approve)

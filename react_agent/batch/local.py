@@ -1,33 +1,38 @@
-"""Answering rows in this process."""
+"""Answering rows in this process, and stopping without cutting a tool call short."""
 
+import asyncio
 import contextlib
 import logging
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from react_agent import events
 from react_agent.agent import Agent
-from react_agent.batch.outcome import Answer, Outcome
+from react_agent.batch.outcome import AnswerRow, RowOutcome
 from react_agent.drivers.config import Hosting
-from react_agent.errors import RunBusyError, StoreError
+from react_agent.errors import RunBusyError, StoreError, UnavailableError
+from react_agent.loop.loop import Ask, Execute
 from react_agent.providers.model import backend_of
-from react_agent.run.state import State
 from react_agent.store.journal import Journal
+from react_agent.support.resources import TOO_MANY_FILES, is_out_of_files, within_file_limit
 from react_agent.support.threads import off_loop
 
 _log = logging.getLogger("react_agent")
 
 
-class Local:
-    def __init__(self, agent: Agent, hosting: Hosting, spare_journal: Path) -> None:
-        """`spare_journal` is for an agent that has none: only a recorded run survives a kill."""
-        self._agent, self._hosting = agent, hosting
-        self._spare = spare_journal
+class LocalExecutor:
+    def __init__(self, agent: Agent, hosting: Hosting, spare_journal: Path, grace: float) -> None:
+        self._agent, self._spare_journal, self._grace = agent, spare_journal, grace
+        self._hosting = replace(hosting, gate=self._stop_at_request, on_event=self._stop_before_call)
+        self._runs: set[asyncio.Task[Any]] = set()
+        self._asking: set[Any] = set()  # the tasks that are waiting for the model
+        self._stopping = False
         self.scope: str | None = None
-        self.place = os.fspath(agent.store) if agent.store else ""
-        self.slots = backend_of(agent.model).slots
+        self.records_location = os.fspath(agent.store) if agent.store else ""
         self.setup = {
             "model": agent.model.name,
             "tools": ", ".join(sorted(tool.name for tool in agent.tools)),
@@ -36,32 +41,68 @@ class Local:
             "language": agent.language or "",
         }
 
+    def rows_at_once(self, wanted: int) -> int:
+        return within_file_limit(min(wanted, backend_of(self._agent.model).slots or wanted))
+
     @contextlib.asynccontextmanager
-    async def connect(self, other_places: list[str]) -> AsyncIterator[Answer]:
+    async def connect(self, other_locations: list[str]) -> AsyncIterator[AnswerRow]:
         await off_loop(backend_of(self._agent.model).prepare)
-        with contextlib.ExitStack() as opened:
-            own = self._agent.store or opened.enter_context(contextlib.closing(Journal(self._spare)))
+        async with contextlib.AsyncExitStack() as opened:
+            own = self._agent.store or opened.enter_context(contextlib.closing(Journal(self._spare_journal)))
             others = []
-            for place in other_places:
-                if (path := Path(place or self._spare)).is_file():
+            for location in other_locations:
+                if (path := Path(location or self._spare_journal)).is_file():
                     others.append(opened.enter_context(contextlib.closing(Journal(path))))
-                elif place:
-                    _log.warning(
-                        f"Rows that were left unfinished in {place} cannot be found, and start over."
-                    )
+                elif location:
+                    _log.warning(f"Rows that were left unfinished in {path} cannot be found, and start over.")
+            opened.push_async_callback(self._stop)
             yield partial(self._answer, own, others)
 
     async def _answer(
         self, own: Journal, others: list[Journal], run_id: str, question: str
-    ) -> tuple[Outcome, bool]:
+    ) -> tuple[RowOutcome, bool]:
         journal = next((each for each in others if each.has(run_id)), own)
         hosting = replace(self._hosting, journal=journal, run_id=run_id)
+        self._runs.add(run := asyncio.create_task(self._agent.arun(question, hosting=hosting)))
+        run.add_done_callback(self._runs.discard)
         try:
-            return Outcome.of(await self._agent.arun(question, hosting=hosting)), False
+            return RowOutcome.of(await asyncio.shield(run)), False  # only `_stop` may cancel a run
         except RunBusyError as error:
-            return Outcome.failure(error), False
+            return RowOutcome.failure(error, []), False
         except StoreError:
             raise
         except Exception as error:
-            run = await off_loop(journal.load, run_id)
-            return Outcome.failure(error, State(run.records).usage), False
+            cause = UnavailableError(TOO_MANY_FILES) if is_out_of_files(error) else error
+            return RowOutcome.failure(cause, (await off_loop(journal.load, run_id)).records), False
+
+    async def _stop(self) -> None:
+        """Drop the requests in flight, and give running calls the grace period to finish and be recorded."""
+        self._stopping = True
+        for run in self._asking:
+            run.cancel()
+        try:
+            if self._runs - self._asking:
+                _log.info(f"Stopping. Running tool calls have {self._grace:g} seconds to finish.")
+                await asyncio.wait(self._runs, timeout=self._grace)
+        finally:
+            for run in self._runs:
+                run.cancel()
+            await asyncio.gather(*self._runs, return_exceptions=True)
+
+    @contextlib.contextmanager
+    def _stop_at_request(self, step: Ask | Execute) -> Iterator[None]:
+        if isinstance(step, Ask):
+            if self._stopping:
+                raise asyncio.CancelledError
+            self._asking.add(asyncio.current_task())
+        try:
+            yield
+        finally:
+            self._asking.discard(asyncio.current_task())
+
+    async def _stop_before_call(self, event: events.Event) -> None:
+        """The gate would be too late for a call, which by then has been recorded as started."""
+        if isinstance(event, events.Nested):
+            await self._stop_before_call(event.event)
+        elif self._stopping and isinstance(event, events.ToolCall):
+            raise asyncio.CancelledError

@@ -1,19 +1,24 @@
 """How a row ended, and how a whole batch stands."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from react_agent import errors
-from react_agent.run.records import Observed, Record, Usage, innermost
+from react_agent.run.records import Observed, Record, innermost
 from react_agent.run.result import Result, Status, run_of
+from react_agent.run.state import State
 from react_agent.support.text import well_formed
+
+UNKNOWN_CALL = (
+    "A tool call was interrupted or timed out: its outcome is unknown. Check whether it took effect."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class RowOutcome:
     """Temporal's histories hold these too, so a field may be added, with a default, but never renamed."""
 
     status: str
@@ -22,40 +27,39 @@ class Outcome:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     error: str | None = None  # for a failure, the name of its class
-    in_doubt: bool = False  # a call was cut short, and nobody knows whether it took effect
+    in_doubt: bool = False  # whether the run has a call of unknown outcome
 
     @staticmethod
-    def of(result: Result) -> "Outcome":
+    def of(result: Result) -> "RowOutcome":
         reason = result.reason.value if result.reason else None
         if call := result.pending:
             reason = f"{call.tool} {json.dumps(call.args, ensure_ascii=False)}"
-        return Outcome(
-            status=result.status.value,
-            answer=result.answer,
-            reason=reason,
-            prompt_tokens=result.usage.prompt_tokens,
-            completion_tokens=result.usage.completion_tokens,
-            in_doubt=any(map(_is_interrupted, run_of(result).records)),
-        )
+        outcome = RowOutcome(status=result.status.value, answer=result.answer, reason=reason)
+        return outcome._with_totals(run_of(result).records)
 
     @staticmethod
-    def failure(error: Exception, usage: Usage | None = None) -> "Outcome":
-        name, spent = type(error).__name__, usage or Usage()
+    def failure(error: Exception, records: Sequence[Record]) -> "RowOutcome":
+        name = type(error).__name__
         message = str(error) if isinstance(error, errors.AgentError) else f"{name}: {error}"
-        return Outcome(
-            status=Status.FAILED.value,
-            reason=well_formed(message[:2000]),
-            prompt_tokens=spent.prompt_tokens,
-            completion_tokens=spent.completion_tokens,
-            error=name,
+        outcome = RowOutcome(status=Status.FAILED.value, reason=well_formed(message[:2000]), error=name)
+        return outcome._with_totals(records)
+
+    def _with_totals(self, records: Sequence[Record]) -> "RowOutcome":
+        usage = State(records).usage
+        calls = {each.outcome for each in map(innermost, records) if isinstance(each, Observed)}
+        return replace(
+            self,
+            prompt_tokens=usage.prompt_tokens,
+            completion_tokens=usage.completion_tokens,
+            in_doubt=bool(calls & {"interrupted", "timeout"}),
         )
 
     def cells(self, run_id: str) -> dict[str, Any]:
-        """What the output adds to a row."""
+        """The columns that the output adds to a row."""
         return {
             "answer": self.answer,
             "status": self.status,
-            "reason": self.reason,
+            "reason": "; ".join(filter(None, [self.reason, UNKNOWN_CALL])) if self.in_doubt else self.reason,
             "run_id": run_id,
             "prompt_tokens": self.prompt_tokens,
             "completion_tokens": self.completion_tokens,
@@ -68,11 +72,6 @@ class Outcome:
         kind = getattr(errors, name) if name in errors.__all__ and name != "ToolError" else errors.AgentError
         error: errors.AgentError = kind(self.reason)
         return error
-
-
-def _is_interrupted(record: Record) -> bool:
-    record = innermost(record)
-    return isinstance(record, Observed) and record.outcome == "interrupted"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,27 +91,19 @@ class Summary:
     def done(self) -> int:
         return self.answered + self.gave_up + self.needs_approval + self.failed + self.skipped
 
-    def _with(self, outcome: Outcome, *, earlier: bool) -> "Summary":
-        return replace(
-            self,
-            **{outcome.status: getattr(self, outcome.status) + 1},
-            earlier=self.earlier + earlier,
-            tokens=self.tokens + outcome.prompt_tokens + outcome.completion_tokens,
-        )
+
+# Takes a run's id and question, and gives its outcome and whether it had ended before this attempt.
+AnswerRow = Callable[[str, str], Awaitable[tuple[RowOutcome, bool]]]
 
 
-# From a run's id and question to its outcome, and whether it had ended before. It never starts a run twice.
-Answer = Callable[[str, str], Awaitable[tuple[Outcome, bool]]]
-
-
-class Answerer(Protocol):
+class RowExecutor(Protocol):
     """Where rows are answered: on this machine, or by a cluster's workers."""
 
     setup: dict[str, str]  # what must be the same for all the answers in one file
-    slots: int | None  # the most rows that it can take at once
-    # Where it is set, the same questions get the same run ids, whoever submits them to this scope.
-    scope: str | None
-    place: str  # where its runs' records are
+    scope: str | None  # if it is set, the same questions get the same run ids, whoever submits them
+    records_location: str  # where its runs are recorded; empty for the progress folder
 
-    def connect(self, other_places: list[str]) -> AbstractAsyncContextManager[Answer]:
-        """`other_places` may have runs that earlier attempts began."""
+    def rows_at_once(self, wanted: int) -> int: ...
+
+    def connect(self, other_locations: list[str]) -> AbstractAsyncContextManager[AnswerRow]:
+        """Get ready to answer. Earlier attempts may have left unfinished runs in `other_locations`."""

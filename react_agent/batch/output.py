@@ -9,22 +9,21 @@ import threading
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
-from react_agent.batch.outcome import Outcome
-from react_agent.batch.progress import Progress
+from react_agent.batch.outcome import RowOutcome
+from react_agent.batch.progress import ProgressFile
 from react_agent.batch.writers import writer_for
 from react_agent.errors import StoreError, UsageError
 
-_ADDED = tuple(Outcome(status="").cells(""))
+_ADDED = tuple(RowOutcome(status="").cells(""))
 
 
-class Output:
+class OutputFile:
     def __init__(self, path: Path) -> None:
-        self.writer = writer_for(path)
+        self._writer = writer_for(path)
         self.path = path.resolve()
         self.folder = self.path.with_name(f"{self.path.name}.progress")
-        self.spare_journal = self.folder / "runs" / "runs.db"  # for an agent that has none
+        self.spare_journal = self.folder / "runs" / "runs.db"  # for an agent that has no store
         self._writing = threading.Lock()
         if not self.path.parent.is_dir():
             raise UsageError(f"There is no folder {self.path.parent} for the output. Create it first.")
@@ -32,16 +31,16 @@ class Output:
             raise UsageError(f"{path} is not a file. Choose another output.")
 
     def fingerprint(self) -> str | None:
-        """None if there is nothing there to lose."""
+        """The file's hash, or None if it is missing or empty."""
         with self._explaining(), contextlib.suppress(FileNotFoundError):
             return _digest(self.path) if self.path.stat().st_size else None
         return None
 
-    def check(self, ours: Sequence[str | None]) -> str | None:
-        """The file's fingerprint. A file that has none of ours is refused."""
-        if (there := self.fingerprint()) in (None, *ours):
-            return there
-        if any(ours):
+    def check(self, written: Sequence[str | None]) -> str | None:
+        """The file's fingerprint, which must be one of those that this batch has written."""
+        if (found := self.fingerprint()) in (None, *written):
+            return found
+        if any(written):
             raise UsageError(
                 f"{self.path} has been changed since this batch wrote it. Keep a copy if you need one, and "
                 "pass --overwrite to write it again from the answers so far."
@@ -55,21 +54,27 @@ class Output:
         with self._explaining():
             shutil.copyfile(self.path, self.folder / f"previous{self.path.suffix}")
 
-    def write(self, progress: Progress) -> None:
+    def write(self, progress: ProgressFile) -> None:
         """Write the rows that have an outcome, if there are any."""
         with self._writing, self._explaining():
-            names = _renamed(progress.fact("columns"))
-            rows = _rows(progress, names)
+            metadata = progress.metadata()
+            names = _renamed(metadata["columns"])
+            rows = (
+                {names[name]: cell for name, cell in json.loads(row.cells).items()}
+                | outcome.cells(row.run_id)
+                for row in progress.attempted()
+                if (outcome := row.outcome)
+            )
             if not (first := next(rows, None)):
                 return
             draft = self.folder / "draft"
-            self.writer(draft, [*names.values(), *_ADDED], chain([first], rows))
+            self._writer(draft, [*names.values(), *_ADDED], chain([first], rows))
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
-            if current := self.check(progress.fact("written") or ()):
+            if current := self.check(metadata["written"]):
                 shutil.copymode(self.path, draft)
-            # Both, since a kill may come on either side of the renaming.
-            progress.note(written=[current, _digest(draft)])
+            # Both fingerprints are kept, since a kill may come before or after the renaming.
+            progress.set_metadata(written=[current, _digest(draft)])
             draft.replace(self.path)
 
     @contextlib.contextmanager
@@ -92,13 +97,6 @@ def _renamed(columns: Sequence[str]) -> dict[str, str]:
             name = f"input_{name}"
         names[column] = name
     return names
-
-
-def _rows(progress: Progress, names: dict[str, str]) -> Iterator[dict[str, Any]]:
-    for entry in progress.attempted():
-        assert entry.outcome
-        cells = {names[name]: cell for name, cell in json.loads(entry.cells).items()}
-        yield cells | entry.outcome.cells(entry.run_id)
 
 
 def _digest(path: Path) -> str:

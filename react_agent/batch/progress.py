@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from react_agent.batch.outcome import Outcome, Summary
+from react_agent.batch.outcome import RowOutcome, Summary
 from react_agent.batch.reading import Row
 from react_agent.errors import UsageError
+from react_agent.run.history import checked_question
 from react_agent.store.codec import dumps
 from react_agent.store.database import Database
 from react_agent.store.migrations import FileFormat
@@ -47,35 +47,35 @@ _OUTCOME = ("status", "answer", "reason", "prompt_tokens", "completion_tokens")
 _ENDED = "status IN ('answered', 'gave_up', 'skipped')"
 _JOINED = "rows LEFT JOIN outcomes USING (digest, copy)"
 _ORPHAN = "NOT EXISTS (SELECT 1 FROM rows WHERE digest = outcomes.digest AND copy = outcomes.copy)"
+_SET_METADATA = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
 _PAGE = 200  # rows
 
 
-class Entry(NamedTuple):
+class StoredRow(NamedTuple):
     key: tuple[bytes, int]
     run_id: str
     question: str
     cells: str  # JSON
-    outcome: Outcome | None  # the latest
+    outcome: RowOutcome | None  # None until the row has been attempted
 
 
-class Progress:
+class ProgressFile:
     def __init__(self, path: Path) -> None:
         self._database = Database(path, _SCHEMA)
 
     def close(self) -> None:
         self._database.close()
 
-    def fact(self, name: str) -> Any:
+    def metadata(self) -> dict[str, Any]:
         with self._database.transaction() as connection:
-            found = connection.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
-        return found and json.loads(found[0])
+            return {name: json.loads(value) for name, value in connection.execute("SELECT * FROM facts")}
 
-    def note(self, **facts: Any) -> None:
+    def set_metadata(self, **values: Any) -> None:
         with self._database.transaction(write=True) as connection:
-            _note(connection, facts)
+            connection.executemany(_SET_METADATA, [(name, dumps(value)) for name, value in values.items()])
 
-    def load(self, rows: Iterable[Row], *, afresh: bool, may_drop: bool, **facts: Any) -> None:
-        """Take these rows in place of those before, or else change nothing.
+    def load(self, rows: Iterable[Row], *, afresh: bool, may_drop: bool, **metadata: Any) -> None:
+        """Replace the rows in one transaction, and mark those that cannot be asked as skipped.
 
         `afresh` forgets every outcome, and `may_drop` allows for answered rows that have left the input.
         """
@@ -83,6 +83,7 @@ class Progress:
         whole = hashlib.sha256()
         with self._database.transaction(write=True) as connection:
             connection.execute("DELETE FROM rows")
+            connection.execute("DELETE FROM outcomes WHERE ? OR status = 'skipped'", (afresh,))
             for position, row in enumerate(rows):
                 question = well_formed(row.question)
                 whole.update(digest := hashlib.sha256(question.encode()).digest()[:16])
@@ -92,26 +93,28 @@ class Progress:
                     "FROM rows WHERE digest = ?",
                     (position, digest, question, dumps(row.cells), digest),
                 )
-            if afresh:
-                connection.execute("DELETE FROM outcomes")
-                facts["digest"] = whole.hexdigest()
-            gone = connection.execute(
-                f"DELETE FROM outcomes WHERE {_ORPHAN} AND status = 'answered'"
-            ).rowcount
-            if gone and not may_drop:
+                if problem := row.problem or _problem_of(question):
+                    connection.execute(
+                        "INSERT OR IGNORE INTO outcomes "
+                        "SELECT digest, copy, 'skipped', NULL, ?, 0, 0 FROM rows WHERE position = ?",
+                        (problem, position),
+                    )
+            dropped = connection.execute(f"DELETE FROM outcomes WHERE {_ORPHAN} AND status = 'answered'")
+            if (gone := dropped.rowcount) and not may_drop:
                 raise UsageError(
                     f"The output holds answers to questions that are not in this input ({gone:,} of them). "
                     "Choose another output, or pass --overwrite to drop those."
                 )
-            _note(connection, facts | {"columns": list(columns)})
+            metadata |= {"columns": list(columns)} | ({"digest": whole.hexdigest()} if afresh else {})
+            connection.executemany(_SET_METADATA, [(name, dumps(value)) for name, value in metadata.items()])
 
-    def save(self, entry: Entry, outcome: Outcome) -> None:
-        values = (*entry.key, *(getattr(outcome, name) for name in _OUTCOME))
+    def save(self, row: StoredRow, outcome: RowOutcome) -> None:
+        values = (*row.key, *map(outcome.cells(row.run_id).get, _OUTCOME))
         with self._database.transaction(write=True) as connection:
             connection.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)", values)
 
-    def ended(self) -> Summary:
-        """A count of all rows, and of those that need no further attempt."""
+    def summary(self) -> Summary:
+        """Count all the rows, and by status those that need no further attempt."""
         query = f"SELECT status, count(*), total(prompt_tokens + completion_tokens), {_ENDED} FROM {_JOINED}"
         with self._database.transaction() as connection:
             groups = connection.execute(f"{query} GROUP BY status").fetchall()
@@ -123,19 +126,19 @@ class Progress:
             **counts,
         )
 
-    def left(self) -> Iterator[Entry]:
-        """New rows first, so that one that always fails cannot hold them up."""
+    def unfinished(self) -> Iterator[StoredRow]:
+        """New rows come first, so that one that always fails cannot hold them up."""
         with self._database.transaction() as connection:
             latest = connection.execute("SELECT coalesce(max(rowid), 0) FROM outcomes").fetchone()[0]
-        yield from self._entries("status IS NULL")
-        yield from self._entries(f"NOT {_ENDED} AND outcomes.rowid <= {latest}")
+        yield from self._rows("status IS NULL")
+        yield from self._rows(f"NOT {_ENDED} AND outcomes.rowid <= {latest}")
 
-    def attempted(self) -> Iterator[Entry]:
-        return self._entries("status IS NOT NULL")
+    def attempted(self) -> Iterator[StoredRow]:
+        return self._rows("status IS NOT NULL")
 
-    def _entries(self, where: str) -> Iterator[Entry]:
-        """In input order, and a page at a time, so that no transaction stays open."""
-        seed, position = dumps([self.fact(name) for name in ("digest", "salt", "scope")]), -1
+    def _rows(self, where: str) -> Iterator[StoredRow]:
+        """The rows are read in input order, a page at a time, so that no transaction stays open."""
+        seed, position = dumps([self.metadata()[name] for name in ("digest", "salt", "scope")]), -1
         query = f"SELECT * FROM {_JOINED} WHERE position > ? AND ({where}) ORDER BY position LIMIT {_PAGE}"
         while True:
             with self._database.transaction() as connection:
@@ -144,15 +147,18 @@ class Progress:
                 return
             for row in page:
                 position, key = row["position"], (row["digest"], row["copy"])
-                outcome = Outcome(**{name: row[name] for name in _OUTCOME}) if row["status"] else None
-                yield Entry(key, _run_id(seed, *key), row["question"], row["cells"], outcome)
+                outcome = RowOutcome(**{name: row[name] for name in _OUTCOME}) if row["status"] else None
+                yield StoredRow(key, _run_id(seed, *key), row["question"], row["cells"], outcome)
 
 
 def _run_id(seed: str, digest: bytes, copy: int) -> str:
-    """It starts with a letter, or a spreadsheet would take some for numbers."""
+    """The id starts with a letter, or a spreadsheet would take some for numbers."""
     return "b" + hashlib.sha256(f"{seed} {digest.hex()} {copy}".encode()).hexdigest()[:19]
 
 
-def _note(connection: sqlite3.Connection, facts: dict[str, Any]) -> None:
-    values = [(name, dumps(value)) for name, value in facts.items()]
-    connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", values)
+def _problem_of(question: str) -> str | None:
+    try:
+        checked_question(question)
+    except UsageError as error:
+        return str(error)
+    return None

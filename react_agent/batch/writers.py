@@ -19,12 +19,14 @@ MAX_SHEET_ROWS = 1_048_575  # under the header
 _MAX_CELL = 32_767  # UTF-16 units
 _CUT = " [… cut to fit a cell. A .jsonl output holds the whole text.]"
 
-# Where one could start. An Excel that expects semicolons begins a new cell at each.
+# This finds where a formula could start. An Excel that expects semicolons begins a new cell at each.
 _FORMULA = re.compile(r"^(?=[\t\r]|[\s\0]*[-+=@－＋＝＠])|(?<=;)(?=[-+=@])")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-# What XML cannot hold, and the underscore of what would be taken for its escape.
+# A workbook must escape control characters, and the underscore of text that looks like such an escape.
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-_LINE_BREAK = re.compile("[\x85\u2028\u2029]")  # to some readers, though not to JSON
+_LINE_BREAK = re.compile(
+    "[\x85\u2028\u2029]"
+)  # some readers split lines at these, and JSON does not escape them
 
 
 def writer_for(path: Path) -> Writer:
@@ -35,7 +37,7 @@ def writer_for(path: Path) -> Writer:
             return _csv
         case ".xlsx":
             openpyxl()
-            return workbook
+            return _workbook
     raise UsageError(f"The output's name must end in .jsonl, .csv or .xlsx, and {path.name!r} does not.")
 
 
@@ -57,7 +59,7 @@ def _defused(value: Any) -> Any:
     return _FORMULA.sub("'", value)
 
 
-def workbook(path: Path, columns: Sequence[str], rows: Rows) -> None:
+def _workbook(path: Path, columns: Sequence[str], rows: Rows) -> None:
     library = openpyxl()
     book = library.Workbook(write_only=True)
     sheet = book.create_sheet("answers")

@@ -1,12 +1,14 @@
-"""`batch`."""
+"""The `batch` command."""
 
 import time
 import warnings
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from react_agent.batch import Batch, Summary
 from react_agent.cli.agent_options import AgentOptions
@@ -14,7 +16,7 @@ from react_agent.cli.cluster import cluster_options, refuse_workers_options, tak
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.meter import Meter, counts
-from react_agent.cli.options import agent_options, json_option, pace_options
+from react_agent.cli.options import agent_options, grace_option, json_option, pace_options
 from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
 from react_agent.store.database import default_path
@@ -36,6 +38,7 @@ from react_agent.support.resources import allow_many_files
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @click.option("--encoding", metavar="NAME", help="Such as big5. UTF-8, UTF-16 and GBK need none.")
 @pace_options
+@grace_option
 @click.option("--overwrite", is_flag=True, help="Replace OUT even if it holds something else.")
 @click.option("--restart", is_flag=True, help="Forget the answers so far, and ask every row again.")
 @agent_options
@@ -50,19 +53,20 @@ def batch(source: Path, output: Path, json_output: bool, **given: Any) -> int:
     show_log()
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles and other parts that are not read
     cluster = take_cluster(given)
-    chosen = {
-        name: given.pop(name)
-        for name in ("column", "sheet", "encoding", "concurrency", "overwrite", "restart")
-    }
+    own = ("column", "sheet", "encoding", "concurrency", "overwrite", "restart", "grace")
+    chosen = {name: given.pop(name) for name in own}
     if cluster:
-        refuse_workers_options(given | {"yes": False})
+        source_of_grace = click.get_current_context().get_parameter_source("grace")
+        refuse_workers_options(
+            given | {"yes": False, "grace": source_of_grace is ParameterSource.COMMANDLINE}
+        )
     chosen |= {name: given.pop(name) for name in ("rpm", "tpm")}
     no_store, meter = given.pop("no_store"), Meter()
     job = Batch(source, output, approve=given["yes"] or None, on_progress=meter.show, **chosen)
-    again = "The same command" + " without --restart" * chosen["restart"]
+    again = "The same command without --restart" if chosen["restart"] else "The same command"
     allow_many_files()
     try:
-        with stdout_to_stderr(), meter:
+        with stdout_to_stderr(), closing(meter):
             if cluster:
                 summary = job.run(cluster)
             else:
@@ -71,11 +75,11 @@ def batch(source: Path, output: Path, json_output: bool, **given: Any) -> int:
                 summary = job.run(options.agent(journal, attended=False))
     except (AgentError, KeyboardInterrupt) as error:
         if meter.latest and not isinstance(error, UsageError):
-            meanwhile = " The workers finish the rows that they have." * bool(cluster)
+            meanwhile = " The workers finish the rows that they have." if cluster else ""
             print_note(f"Stopped at {counts(meter.latest)}.{meanwhile} {again} does what is left.", "yellow")
         raise
-    closing = f"{counts(summary)}; {summary.tokens:,} tokens; {time.monotonic() - meter.start:,.1f} s."
-    print_note(f"{closing} Wrote {output}.", "green" if summary.answered == summary.rows else "yellow")
+    totals = f"{counts(summary)}; {summary.tokens:,} tokens; {time.monotonic() - meter.start:,.1f} s."
+    print_note(f"{totals} Wrote {output}.", "green" if summary.answered == summary.rows else "yellow")
     _advise(summary, again, None if no_store else f" --temporal {cluster.address}" if cluster else "")
     if json_output:
         print_result(as_json(asdict(summary)))
@@ -88,10 +92,8 @@ def _advise(summary: Summary, again: str, resume_options: str | None) -> None:
             f"{summary.earlier:,} had been done earlier, and were not asked again. --restart asks every row."
         )
     if summary.failed or summary.skipped:
-        print_note(
-            "The reason column says what went wrong."
-            + f" {again} retries failed rows." * bool(summary.failed)
-        )
+        retry = f" {again} retries failed rows." if summary.failed else ""
+        print_note(f"The reason column says what went wrong.{retry}")
     if summary.needs_approval:
         print_note(f"{again}, with --yes, approves every call.")
         if resume_options is not None:

@@ -1,5 +1,6 @@
 """The options that name a Temporal cluster."""
 
+import logging
 import math
 import time
 from typing import TYPE_CHECKING, Any
@@ -43,7 +44,7 @@ def take_cluster(given: dict[str, Any]) -> "Cluster | None":
 
 
 def refuse_workers_options(given: dict[str, Any]) -> None:
-    """They would have no effect on the submitting side, and the user should know."""
+    """Refuse options that only a worker uses, which would otherwise be ignored silently."""
     if named := {name: value for name, value in given.items() if value}:
         raise UsageError(
             f"With --temporal the workers have the model and the tools. Give {_flags(named)} to "
@@ -52,24 +53,22 @@ def refuse_workers_options(given: dict[str, Any]) -> None:
 
 
 def _quieten_sdk() -> None:
-    """Left alone, its core writes to stdout, and at length about each retry."""
-    import logging
-
+    """Send the SDK's log through `logging`. It would write to stdout, and at length about each retry."""
     from temporalio import runtime
 
-    said = -math.inf
+    warned_at = -math.inf
 
-    def in_brief(record: logging.LogRecord) -> bool:
-        nonlocal said
+    def shorten_retries(record: logging.LogRecord) -> bool:
+        nonlocal warned_at
         if "gRPC call" not in record.getMessage():
             return True
-        if time.monotonic() - said < 60:
+        if time.monotonic() - warned_at < 60:
             return False
-        said, record.msg, record.args = time.monotonic(), "Temporal is not answering. Still trying.", ()
+        warned_at, record.msg, record.args = time.monotonic(), "Temporal is not answering. Still trying.", ()
         return True
 
     core = logging.getLogger("temporalio.core")
-    core.addFilter(in_brief)
+    core.addFilter(shorten_retries)
     logging.getLogger("temporalio.activity").setLevel(logging.ERROR)  # a failed step shows in its row
     forwarding = runtime.LogForwardingConfig(core, append_target_to_name=False)
     telemetry = runtime.TelemetryConfig(logging=runtime.LoggingConfig("ERROR", forwarding))

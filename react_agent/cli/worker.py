@@ -1,4 +1,4 @@
-"""`worker`."""
+"""The `worker` command."""
 
 import contextlib
 from typing import Any
@@ -30,5 +30,5 @@ def worker(concurrency: int, rpm: float | None, tpm: float | None, grace: float,
     show_log()
     agent = AgentOptions(**given).with_defaults().agent(attended=False)
     allow_many_files()
-    with contextlib.suppress(Terminated):  # how a supervisor stops it, which is no failure
+    with contextlib.suppress(Terminated):  # a supervisor stops it so, which is no failure
         Worker(agent, cluster, concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace).run()

@@ -2,17 +2,21 @@
 
 import contextlib
 import errno
+import logging
 import os
 import sys
+from pathlib import Path
 
 TOO_MANY_FILES = (
     "This process has reached its limit of open files. Run fewer at once (--concurrency or --max-runs), "
     "or raise the limit with `ulimit -n`."
 )
+_FILES_PER_RUN = 4  # two sockets, a lock file, and a file for its tool
+_SPARE_FILES = 24  # for the databases, the output and imports
 
 
 def allow_many_files() -> None:
-    """Raise the limit, which is often 256 or 1,024. Each run holds two sockets and a lock file."""
+    """Raise the limit, which is often 256 or 1,024."""
     if sys.platform != "win32":
         import resource
 
@@ -22,10 +26,30 @@ def allow_many_files() -> None:
                 resource.setrlimit(resource.RLIMIT_NOFILE, (min(10_000, hard) if hard >= 0 else 10_000, hard))
 
 
-def is_out_of_files(error: Exception) -> bool:
-    """Whether the limit caused an error. SQLite does not say why it cannot open a file, so we try one."""
-    try:
-        os.close(os.open(os.devnull, os.O_RDONLY))
-    except OSError as failure:
-        error = failure
+def within_file_limit(runs: int) -> int:
+    """How many of so many runs can go at once without reaching the limit. It warns if that is fewer."""
+    if sys.platform == "win32" or (limit := os.sysconf("SC_OPEN_MAX")) < 0:
+        return runs
+    in_use = len(list(Path("/dev/fd").glob("*")))
+    possible = max(1, (limit - in_use - _SPARE_FILES) // _FILES_PER_RUN)
+    if possible < runs:
+        logging.getLogger("react_agent").warning(
+            f"This process's limit of {limit} open files allows {possible} runs at once, which is used in "
+            f"place of {runs}. For more, raise the limit with `ulimit -n`."
+        )
+    return min(runs, possible)
+
+
+def is_out_of_files(error: BaseException) -> bool:
+    """Whether the limit caused an error.
+
+    SQLite and httpx do not say why they cannot open something, so this checks whether the process is
+    still close to the limit. Some files will have been closed since the error.
+    """
+    with contextlib.ExitStack() as opened:
+        try:
+            for _ in range(_FILES_PER_RUN):
+                opened.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        except OSError as failure:
+            error = failure
     return getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE)

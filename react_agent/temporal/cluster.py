@@ -8,7 +8,7 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import PayloadLimitsConfig, RPCError, TLSConfig
 
-from react_agent.batch.outcome import Answerer
+from react_agent.batch.outcome import RowExecutor
 from react_agent.errors import UnavailableError, UsageError
 from react_agent.support.arguments import expect
 from react_agent.temporal.failures import explained
@@ -54,6 +54,7 @@ class Cluster:
         if not found:  # it is not repeated here, since it may hold a password
             raise UsageError("Temporal's address must be host:port, such as localhost:7233, with no http://.")
         expect(isinstance(task_queue, str) and bool(task_queue.strip()), "task_queue", "a name", task_queue)
+        expect(isinstance(tls, bool | None), "tls", "True or False", tls)
         self.address = found[1] + (found[2] or ":7233")
         self.namespace = namespace or os.environ.get("TEMPORAL_NAMESPACE", "").strip() or "default"
         self.task_queue = task_queue
@@ -71,7 +72,8 @@ class Cluster:
     def __repr__(self) -> str:
         return f"Cluster({self.address!r}, namespace={self.namespace!r}, task_queue={self.task_queue!r})"
 
-    async def _connect(self) -> Client:
+    async def connect(self) -> Client:
+        """Open a client for a worker or a batch, and check that the namespace is there."""
         try:
             client = await Client.connect(
                 self.address,
@@ -94,7 +96,7 @@ class Cluster:
             ) from None
         return client
 
-    def answerer(self, approve: bool | None) -> Answerer:
+    def executor(self, approve: bool | None) -> RowExecutor:
         return Submitter(self, approve)
 
 

@@ -12,8 +12,8 @@ from react_agent.errors import AgentError, AuthError, RequestError, UnavailableE
 
 T = TypeVar("T")
 
-_PATIENCE = 600  # seconds
-_PASSING = {
+_MAX_OUTAGE = 600  # seconds
+_TEMPORARY = {
     RPCStatusCode.UNAVAILABLE,
     RPCStatusCode.DEADLINE_EXCEEDED,
     RPCStatusCode.CANCELLED,
@@ -32,25 +32,25 @@ def explained(error: RPCError, namespace: str) -> AgentError:
         return UsageError(
             f"Temporal says: {error.message.rstrip('.')}. Check --namespace, now {namespace!r}."
         )
-    if error.status in _PASSING:
+    if error.status in _TEMPORARY:
         return UnavailableError(f"Temporal is not answering ({error.message}). Try again later.")
     return RequestError(f"Temporal refused a request: {error.message}")
 
 
-class Patience:
+class OutageRetrier:
     """Waits out a restart of the server, which the SDK's own few seconds of retries do not."""
 
     def __init__(self, namespace: str) -> None:
         self._namespace = namespace
         self._down_since: float | None = None
 
-    async def __call__(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        """`attempt` must be safe to repeat."""
+    async def __call__(self, call: Callable[[], Awaitable[T]]) -> T:
+        """Make a call until the server answers. The call must be safe to repeat."""
         while True:
             try:
-                result = await attempt()
+                result = await call()
             except RPCError as error:
-                if error.status not in _PASSING or self._down_for() > _PATIENCE:
+                if error.status not in _TEMPORARY or self._down_for() > _MAX_OUTAGE:
                     raise explained(error, self._namespace) from None
                 await asyncio.sleep(1)
             else:
@@ -60,5 +60,5 @@ class Patience:
     def _down_for(self) -> float:
         if self._down_since is None:
             self._down_since = time.monotonic()
-            _log.warning(f"Temporal is not answering. Trying for {_PATIENCE // 60} minutes.")
+            _log.warning(f"Temporal is not answering. Trying for {_MAX_OUTAGE // 60} minutes.")
         return time.monotonic() - self._down_since

@@ -11,7 +11,7 @@ from react_agent.run.records import InChild, Observed, Record
 from react_agent.run.result import Status
 from react_agent.store.codec import decode, encode
 from react_agent.support.text import head, tail
-from react_agent.temporal.workflow import Run, Step
+from react_agent.temporal.workflow import RunSnapshot, StepResult
 
 MAX_BYTES = 1_500_000  # the rest is for the failure that may have to carry it
 _OLD_RESULT = 100  # tokens
@@ -25,15 +25,15 @@ def clipped(record: Record) -> Record:
     return _shortened(record, 2 * FULL_RESULT)  # a model is shown half of that at most
 
 
-def fitted(run: Run, step: Step, *, may_shed: bool) -> Step:
-    """A step that fits, and that leaves a run that does."""
-    after = Run(run.question, run.records + step.records)
+def fitted(run: RunSnapshot, step: StepResult, *, may_shorten: bool) -> StepResult:
+    """Shorten the records until both the step's result and the run after it fit in a payload."""
+    after = RunSnapshot(run.question, run.records + step.records)
     if step.outcome.status in (Status.ANSWERED, Status.GAVE_UP):  # nothing needs the records any more
-        after = Run("")
+        after = RunSnapshot("")
         step = replace(step, records=[]) if size(step) > MAX_BYTES else step
-    elif may_shed and size(after) > MAX_BYTES:
-        # With room to spare, so that the prompt's start does not change at each step.
-        after = replace(after, records=_shed(after.records, size(after) - MAX_BYTES * 2 // 3))
+    elif may_shorten and size(after) > MAX_BYTES:
+        # Room is left to spare, so that the prompt's start does not change at each step.
+        after = replace(after, records=_shorten_oldest(after.records, size(after) - MAX_BYTES * 2 // 3))
         keep = next((n for n, old in enumerate(run.records) if old != after.records[n]), len(run.records))
         step = replace(step, keep=keep, records=after.records[keep:])
     if max(size(after), size(step)) > MAX_BYTES:
@@ -45,7 +45,7 @@ def fitted(run: Run, step: Step, *, may_shed: bool) -> Step:
     return step
 
 
-def _shed(records: list[str], excess: int) -> list[str]:
+def _shorten_oldest(records: list[str], excess: int) -> list[str]:
     """Shorten the oldest tool results, until so many bytes are saved."""
     kept = []
     for text in records:

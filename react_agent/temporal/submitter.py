@@ -16,11 +16,11 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from react_agent.batch.outcome import Answer, Outcome
-from react_agent.temporal.failures import Patience
-from react_agent.temporal.following import Handle, ending, follow, waiting_call, watch_for_workers
+from react_agent.batch.outcome import AnswerRow, RowOutcome
+from react_agent.temporal.failures import OutageRetrier
+from react_agent.temporal.following import Handle, final_outcome, follow, waiting_call, watch_for_workers
 from react_agent.temporal.payloads import MAX_BYTES, size
-from react_agent.temporal.workflow import Run, RunWorkflow
+from react_agent.temporal.workflow import RunSnapshot, RunWorkflow
 
 if TYPE_CHECKING:
     from react_agent.temporal.cluster import Cluster
@@ -32,49 +32,50 @@ class Submitter:
     """A run's id is its workflow's id, so the server itself refuses to start one twice."""
 
     def __init__(self, cluster: "Cluster", approve: bool | None) -> None:
-        self._cluster = cluster
-        self._approve = approve
-        self._patiently = Patience(cluster.namespace)
+        self._cluster, self._approve = cluster, approve
+        self._retrying = OutageRetrier(cluster.namespace)
         self._client: Client
         self.scope: str | None = f"{cluster.namespace}/{cluster.task_queue}"
         self.setup = {"task queue": self.scope}
-        self.place = f"the task queue {self.scope}"
-        self.slots: int | None = None
+        self.records_location = f"the task queue {self.scope}"
+
+    def rows_at_once(self, wanted: int) -> int:
+        return wanted
 
     @contextlib.asynccontextmanager
-    async def connect(self, other_places: list[str]) -> AsyncIterator[Answer]:
-        self._client = await self._cluster._connect()
-        for place in other_places:
+    async def connect(self, other_locations: list[str]) -> AsyncIterator[AnswerRow]:
+        self._client = await self._cluster.connect()
+        for location in other_locations:
             _log.warning(
-                f"Rows that were left unfinished in {place or 'the progress folder'} start over here. "
+                f"Rows that were left unfinished in {location or 'the progress folder'} start over here. "
                 "Terminate any workflows that are still there, or a worker could run them a second time."
             )
         with self._watching(self._cluster.task_queue):
             yield self._answer
 
-    async def resume(self, run_id: str) -> Outcome:
+    async def resume(self, run_id: str) -> RowOutcome:
         """Go on with one run. The verdict is for the call that it is waiting on, and for no later one."""
-        self._client = await self._cluster._connect()
+        self._client = await self._cluster.connect()
         handle = self._handle(run_id)
-        described = await self._patiently(handle.describe)
+        described = await self._retrying(handle.describe)
         waiting = await waiting_call(described)
         if waiting and self._approve is not None and not described.close_time:
-            await self._patiently(
+            await self._retrying(
                 lambda: handle.signal(RunWorkflow.approve, args=[self._approve, waiting.call])
             )
         with self._watching(described.task_queue):
-            await self._patiently(lambda: self._revive(run_id))
-            return await self._patiently(lambda: follow(handle, None))
+            await self._retrying(lambda: self._restart_if_failed(run_id))
+            return await self._retrying(lambda: follow(handle, None))
 
-    async def _answer(self, run_id: str, question: str) -> tuple[Outcome, bool]:
-        if size(run := Run(question)) > MAX_BYTES * 9 // 10:
+    async def _answer(self, run_id: str, question: str) -> tuple[RowOutcome, bool]:
+        if size(run := RunSnapshot(question)) > MAX_BYTES * 9 // 10:
             reason = "The question is too long for Temporal. Shorten it, or run it without."
-            return Outcome(status="skipped", reason=reason), False
-        is_new = await self._patiently(lambda: self._start(run_id, run))
-        had_ended = not is_new and await self._patiently(lambda: self._revive(run_id))
-        return await self._patiently(lambda: follow(self._handle(run_id), self._approve)), had_ended
+            return RowOutcome(status="skipped", reason=reason), False
+        is_new = await self._retrying(lambda: self._start(run_id, run))
+        had_ended = not is_new and await self._retrying(lambda: self._restart_if_failed(run_id))
+        return await self._retrying(lambda: follow(self._handle(run_id), self._approve)), had_ended
 
-    async def _start(self, run_id: str, run: Run) -> bool:
+    async def _start(self, run_id: str, run: RunSnapshot) -> bool:
         once = WorkflowIDReusePolicy.REJECT_DUPLICATE
         try:
             await self._client.start_workflow(
@@ -84,17 +85,17 @@ class Submitter:
             return False
         return True
 
-    async def _revive(self, run_id: str) -> bool:
+    async def _restart_if_failed(self, run_id: str) -> bool:
         """Go on from a failed run's records. Returns whether the run had completed instead."""
         described = await self._handle(run_id).describe()
         if described.status is WorkflowExecutionStatus.FAILED:
-            _, run = await ending(self._client.get_workflow_handle(run_id, run_id=described.run_id))
+            _, run = await final_outcome(self._client.get_workflow_handle(run_id, run_id=described.run_id))
             if run:
                 await self._start_again(described, run)
         return described.status is WorkflowExecutionStatus.COMPLETED
 
     async def _start_again(self, failed: WorkflowExecutionDescription, run: object) -> None:
-        """By the raw call, for its request id: two submitters that saw one failure make one start."""
+        """The raw call's request id lets two submitters that saw one failure start only one run."""
         request = StartWorkflowExecutionRequest(
             namespace=self._cluster.namespace,
             workflow_id=failed.id,
@@ -119,4 +120,4 @@ class Submitter:
             watch.cancel()
 
     def _handle(self, run_id: str) -> Handle:
-        return self._client.get_workflow_handle(run_id, result_type=Outcome)
+        return self._client.get_workflow_handle(run_id, result_type=RowOutcome)

@@ -16,7 +16,7 @@ from react_agent.errors import UnavailableError
 from react_agent.providers.model import backend_of
 from react_agent.support.arguments import expect
 from react_agent.support.threads import in_thread, off_loop
-from react_agent.temporal.activities import BEAT_SECONDS, Activities
+from react_agent.temporal.activities import HEARTBEAT_SECONDS, Activities
 from react_agent.temporal.cluster import Cluster
 from react_agent.temporal.workflow import RunWorkflow
 
@@ -81,12 +81,12 @@ class Worker:
     async def _serve(self, activities: Activities, stop: Future[None]) -> None:
         cluster = self._cluster
         serving = worker.Worker(
-            await cluster._connect(),
+            await cluster.connect(),
             task_queue=cluster.task_queue,
             workflows=[RunWorkflow],
             activities=[activities.advance, activities.call],
             max_concurrent_activities=self._concurrency,
-            max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
+            max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
             graceful_shutdown_timeout=timedelta(seconds=self._grace),
         )
         try:

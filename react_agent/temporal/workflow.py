@@ -1,7 +1,7 @@
 """The workflow of one run. It holds the records and never reads them, so the loop can change beneath it.
 
-Running workflows replay this code. Names, fields and the order of its commands are therefore fixed: add a
-field only with a default, and change a command only under `workflow.patched`.
+Running workflows replay this code, so its registered names, its fields and the order of its commands are
+fixed. Add a field only with a default, and change a command only under `workflow.patched`.
 """
 
 from dataclasses import dataclass, field, replace
@@ -12,32 +12,34 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, CancelledError
 
-from react_agent.batch.outcome import Outcome
+from react_agent.batch.outcome import RowOutcome
 
 ADVANCE, CALL = "react-agent-advance", "react-agent-call"  # the activities
-WAITING = "waiting"  # the memo
+WAITING = "waiting"  # the name of the memo that shows a waiting call
 SILENCE = timedelta(seconds=20)  # after which a worker counts as dead
 
 
 @dataclass(frozen=True)
-class Run:
+class RunSnapshot:
     question: str
     records: list[str] = field(default_factory=list)  # JSON text, since Temporal would sort a dict's keys
-    if_lost: str | None = None  # see `Stepped`
+    # This is set when the next step is a call that must not be made twice. If nothing is heard of that step,
+    # this record takes its place, and the loop tells the model that the outcome is unknown.
+    if_lost: str | None = None
     verdict: bool | None = None  # on the call that is waiting
 
 
 @dataclass(frozen=True)
-class Step:
-    outcome: Outcome
+class StepResult:
+    outcome: RowOutcome
     keep: int  # how many of the run's records stand; a worker may shorten old ones
-    records: list[str]  # those that follow them
+    records: list[str]  # the records that follow those
     if_lost: str | None = None
 
 
 @dataclass(frozen=True)
 class Waiting:
-    outcome: Outcome
+    outcome: RowOutcome
     call: int  # a verdict that gives this number cannot be taken for a later call's
 
 
@@ -49,11 +51,11 @@ class RunWorkflow:
         self._verdict: bool | None = None
 
     @workflow.run
-    async def run(self, run: Run) -> Outcome:
-        outcome = Outcome(status="running")
+    async def run(self, run: RunSnapshot) -> RowOutcome:
+        outcome = RowOutcome(status="running")
         while True:
             step = await _step(run, outcome)
-            run = Run(run.question, run.records[: step.keep] + step.records, step.if_lost)
+            run = RunSnapshot(run.question, run.records[: step.keep] + step.records, step.if_lost)
             outcome = step.outcome
             if outcome.status == "needs_approval":
                 run = replace(run, verdict=await self._wait(Waiting(outcome, len(run.records))))
@@ -78,12 +80,12 @@ class RunWorkflow:
         return self._verdict
 
 
-async def _step(run: Run, latest: Outcome) -> Step:
+async def _step(run: RunSnapshot, latest: RowOutcome) -> StepResult:
     try:
-        step: Step = await workflow.execute_activity(
+        step: StepResult = await workflow.execute_activity(
             CALL if run.if_lost else ADVANCE,
             run,
-            result_type=Step,
+            result_type=StepResult,
             start_to_close_timeout=timedelta(days=1),  # the worker's own limits end it long before
             heartbeat_timeout=SILENCE,
             retry_policy=RetryPolicy(maximum_attempts=1 if run.if_lost else 5),
@@ -92,7 +94,7 @@ async def _step(run: Run, latest: Outcome) -> Step:
         if isinstance(error.cause, CancelledError):
             raise
         if run.if_lost:
-            return Step(replace(latest, status="running"), len(run.records), [run.if_lost])
+            return StepResult(replace(latest, status="running"), len(run.records), [run.if_lost])
         reason = f"A step failed: {error.cause!s:.1000}"
-        return Step(replace(latest, status="failed", reason=reason), len(run.records), [])
+        return StepResult(replace(latest, status="failed", reason=reason), len(run.records), [])
     return step

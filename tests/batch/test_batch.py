@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import resource
 import shutil
 import signal
 import sqlite3
@@ -234,8 +235,7 @@ def test_after_a_kill_the_same_command_does_only_what_is_left(command, name, mor
             name,
             "-t",
             "own.py:send",
-            "--concurrency",
-            2,
+            *("--concurrency", 2, "--grace", 0.2),
             *more,
             *using(server),
         ]
@@ -256,6 +256,128 @@ def test_after_a_kill_the_same_command_does_only_what_is_left(command, name, mor
     answers = column(folder / name, "answer")
     assert [n for n, text in enumerate(answers) if text != f"sent to {lines[n]}"] == [10, 11]
     assert "outcome is unknown" in answers[10]
+    assert [n for n, text in enumerate(column(folder / name, "reason")) if "unknown" in (text or "")] == [
+        10,
+        11,
+    ]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("twice", [False, True])
+def test_running_calls_finish_after_a_signal_but_not_after_a_second(command, stop, twice):
+    folder, lines = command.folder, numbered(6)
+    questions(folder, *lines)
+    (folder / "own.py").write_text(TOOLS)
+    holds = [folder / "hold-q0", folder / "hold-q1"]
+    for hold in holds:
+        hold.touch()
+    with ModelServer(sender) as server:
+        arguments = [
+            "batch",
+            "in.txt",
+            "-o",
+            "out.csv",
+            "-t",
+            "own.py:send",
+            "--concurrency",
+            2,
+            *using(server),
+        ]
+        with command.start(*arguments, "--grace", 3600) as process:
+            assert eventually(lambda: len(sent(folder)) == 2)
+            process.send_signal(stop)
+            assert b"Stopping" in process.stderr.readline()
+            if twice:
+                time.sleep(0.5)  # Python misses a signal that comes just as its main thread starts to wait
+                process.send_signal(stop)
+                process.wait()
+            for hold in holds:
+                hold.unlink()
+            assert b"Traceback" not in process.communicate()[1]
+        assert (process.returncode, len(server.requests)) == (130, 2)
+        assert command(*arguments).returncode == 0
+    assert sorted(sent(folder)) == lines
+    assert [bool(text) for text in column(folder / "out.csv", "reason")] == [twice] * 2 + [False] * 4
+
+
+@pytest.mark.parametrize("in_sub_agent", [False, True])
+def test_cancelling_finishes_the_running_call_and_starts_no_other(tmp_path, caplog, in_sub_agent):
+    async def send(to: str) -> str:
+        if to == "a":
+            batches[0].cancel()
+            while "Stopping" not in caplog.text:
+                await asyncio.sleep(0.01)
+        calls.append(to)
+        return "sent"
+
+    async def cancelled():
+        batches.append(asyncio.create_task(job.arun(agent)))
+        with pytest.raises(asyncio.CancelledError):
+            await batches[0]
+
+    calls, batches = [], []
+    both = [{"id": to, "function": {"name": "send", "arguments": json.dumps({"to": to})}} for to in "ab"]
+    agent = Agent(FakeModel([{"tool_calls": both}, "Done."]), tools=[send], protocol="functions")
+    if in_sub_agent:
+        replies = [action("helper", task="Send"), answer("Done.")]
+        agent = Agent(FakeModel(replies), tools=[agent.as_tool("helper", "Sends.")])
+    job = Batch(questions(tmp_path, "Go"), tmp_path / "out.csv")
+    caplog.set_level("INFO", "react_agent")
+    asyncio.run(cancelled())
+    assert calls == ["a"]
+    job.run(agent)
+    assert calls == ["a", "b"]
+    assert [(row["answer"], row["reason"]) for row in rows_in(tmp_path / "out.csv")] == [("Done.", "")]
+
+
+@pytest.mark.parametrize("in_sub_agent", [False, True])
+def test_a_call_that_timed_out_shows_in_the_output_even_after_a_rerun(tmp_path, in_sub_agent):
+    async def hang() -> str:
+        await asyncio.Event().wait()
+
+    agent = Agent(
+        FakeModel([action("hang"), answer("Done.")]), tools=[hang], limits=Limits(tool_seconds=0.05)
+    )
+    if in_sub_agent:
+        replies = [action("helper", task="Go"), answer("Done.")]
+        agent = Agent(FakeModel(replies), tools=[agent.as_tool("helper", "Hangs.")])
+    for _ in range(2):
+        Batch(questions(tmp_path, "Go"), tmp_path / "out.csv").run(agent)
+        [row] = rows_in(tmp_path / "out.csv")
+        assert row["status"] == "answered" and row["reason"].count("outcome is unknown") == 1
+
+
+def few_files():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+
+
+def test_it_keeps_within_the_limit_of_open_files(command):
+    questions(command.folder, *numbered(200))
+    with ModelServer(echoing) as server:
+        done = command(
+            "batch", "in.txt", "-o", "o.csv", "--concurrency", 200, *using(server), preexec_fn=few_files
+        )
+    assert done.returncode == 0 and "limit of 256 open files" in done.stderr and "ulimit -n" in done.stderr
+
+
+LEAKING = """
+import contextlib, os
+def leak() -> str:
+    with contextlib.suppress(OSError):
+        while True:
+            os.open(os.devnull, os.O_RDONLY)
+    return "done"
+"""
+
+
+def test_a_socket_that_cannot_be_opened_is_no_network_fault(command):
+    questions(command.folder, "Go")
+    (command.folder / "own.py").write_text(LEAKING)
+    # The reply runs on past its action, so the client hangs up and needs a new socket for the next request.
+    with ModelServer([action("leak") + "\nObservation: made up" * 50, answer("ok")]) as server:
+        arguments = ["batch", "in.txt", "-o", "o.csv", "-t", "own.py:leak", *using(server)]
+        assert command(*arguments, preexec_fn=few_files).returncode == 1
+    assert "ulimit -n" in column(command.folder / "o.csv", "reason")[0]
 
 
 class TestAnOutputThatIsThere:
@@ -355,6 +477,9 @@ def test_a_batch_that_was_stopped_under_the_first_format_goes_on(tmp_path):
         ("nowhere/out.csv", {}, "There is no folder"),
         ("out.csv", {"concurrency": 0}, "concurrency must be"),
         ("out.csv", {"rpm": float("nan")}, "rpm must be"),
+        ("out.csv", {"overwrite": "no"}, "overwrite must be True or False"),
+        ("out.csv", {"restart": "no"}, "restart must be True or False"),
+        ("out.csv", {"grace": "5"}, "grace must be"),
         ("out.csv", {"sheet": "One"}, "not a workbook"),
     ],
 )

@@ -1,9 +1,11 @@
 """Files of questions, as people, Windows and spreadsheets save them."""
 
+import cProfile
 import csv
 import datetime
 import io
 import json
+import pstats
 import re
 import zipfile
 
@@ -163,6 +165,149 @@ def test_what_is_unclear_is_refused_and_nothing_is_left_behind(read, tmp_path, n
     with pytest.raises(UsageError, match=re.escape(message)):
         read(name, content)
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def table_as(name, rows):
+    if name.endswith(".jsonl"):
+        return "\n".join(json.dumps(dict(zip(rows[0], row, strict=True))) for row in rows[1:])
+    return book(Data=rows) if name.endswith(".xlsx") else delimited(rows)
+
+
+EVERY_TABLE = pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.jsonl"])
+
+
+@EVERY_TABLE
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Question", "Question Text", "Points"], [1, "What is 2+2?", 5]],
+        [["Question", "Text"], ["Q1", "Name a colour"], ["Q2", "Why?"]],
+        [["question", "asked"], ["1(a)", "Explain the tides"], ["MATH-002", "Explain rain"]],
+        [["Question", "question_body"], ["Addition", "Add two and two"]],
+        [["问题", "问题内容"], ["第一题", "北京的天气"]],
+    ],
+)
+def test_a_column_that_only_labels_the_questions_is_not_asked(read, name, rows):
+    label, text = rows[0][:2]
+    with pytest.raises(UsageError, match=f"could hold the questions: {label} and {text}"):
+        read(name, table_as(name, rows))
+    assert asked(read(name, table_as(name, rows), column=text)) == [row[1] for row in rows[1:]]
+
+
+@EVERY_TABLE
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["question", "question_id"], ["Name a colour", "0d9c1f7e-55aa-4e0b-9c53-7a1f0c2b9e11"]],
+        [["query", "query_type"], ["shoes", "navigational search"]],
+        [["question", "answer"], ["2+2", "It is four, of course."]],
+        [["question", "answer"], ["Name the capital of France", "Paris"], ["Add 2 and 2", 4], ["And 3?", 7]],
+        [["问题", "问题类型"], ["怎么退款", "售后服务相关的咨询"]],
+    ],
+)
+def test_a_column_that_is_plainly_right_is_asked(read, name, rows):
+    assert asked(read(name, table_as(name, rows))) == [row[0] for row in rows[1:]]
+
+
+@EVERY_TABLE
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#NAME?", "#WERT!", "Err:502"])
+def test_an_error_cell_is_reported_and_not_asked(read, name, error):
+    rows = read(name, table_as(name, [["id", "question"], [1, "#python"], [2, error], [error, "Why?"]]))
+    assert asked(rows) == ["#python", None, "Why?"] and rows[1]["status"] == "skipped"
+    assert (
+        rows[1]["reason"].startswith("Line 2" if name == "a.jsonl" else "Row 3")
+        and error in rows[1]["reason"]
+    )
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+@pytest.mark.parametrize(
+    "second",
+    [
+        ["编号", "问题", "分数"],
+        ["", "Question text", ""],
+        ["Nr", "Domanda", "Punti"],
+        ["", "(free text)", "(pts)"],
+        ["Unique number", "What the user wants to know.", "Its weight"],
+    ],
+)
+def test_a_second_header_is_reported_and_not_asked(read, name, second):
+    rows = read(name, table_as(name, [["id", "question", "points"], second, [1, "Why?", 5], [2, "How?", 3]]))
+    assert asked(rows) == [None, "Why?", "How?"]
+    assert rows[0]["reason"].startswith("Row 2 looks like a second header")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("id,question\n1,What is the\ncapital of France?\n2,Why?\n", [None, None, "Why?"]),
+        ("id,question,n\n1,Read this.\nThen tell me\nWhat is it?,5\n2,Why?,3\n", [None, None, None, "Why?"]),
+        ("id,question\n1,Name one\nthen, name two\n2,Why?\n", [None, None, "Why?"]),
+        ("name,question,n\nAl,Name the capital of\nFrance,5\nBo,Why?,3\n", [None, None, "Why?"]),
+        ("question,n\nWhat is the capital of\nFrance?,5\nWhy?,3\n", [None, None, "Why?"]),
+        ("问题,分数\n请问北京今天\n天气怎么样？,5\n你好吗？,3\n", [None, None, "你好吗？"]),
+        ("id,question,note\n1,one\n2,two\n3,three,x\n", ["one", "two", "three"]),
+        ("name,question,note\nal,explain tides\nbo,explain rain\n", ["explain tides", "explain rain"]),
+        ("question,note\nWhy?\nExplain tides\nHow?,hard\n", ["Why?", "Explain tides", "How?"]),
+        ("id,question\n1,Why?\nTotal\n", ["Why?", None]),
+    ],
+)
+def test_a_row_with_an_unquoted_line_break_is_reported_and_a_short_row_is_asked(read, content, expected):
+    rows = read("a.csv", content)
+    assert asked(rows) == expected
+    assert expected[0] or rows[0]["reason"].startswith(
+        f"Lines 2 to {expected.count(None) + 1} look like one row"
+    )
+
+
+def test_a_skipped_row_is_asked_once_it_is_corrected(read):
+    assert asked(read("a.csv", "question,n\nName the capital of\nFrance?,5\n")) == [None, None]
+    assert asked(read("a.csv", "question,n\nName the capital of,1\nFrance?,5\n")) == [
+        "Name the capital of",
+        "France?",
+    ]
+
+
+def test_empty_formatted_cells_cost_no_work(read, tmp_path):
+    def calls_to_open(made):
+        made.save(saved := io.BytesIO())
+        assert asked(read("a.xlsx", saved.getvalue())) == QUESTIONS
+        with cProfile.Profile() as profile:
+            Batch(tmp_path / "a.xlsx", tmp_path / "other.csv")
+        return pstats.Stats(profile).total_calls
+
+    made = book(Data=TABLE)
+    plain = calls_to_open(made)
+    for place in [*(f"XFD{row}" for row in range(1, 21)), "A1048576"]:
+        made["Data"][place].number_format = "0.00"
+    # openpyxl itself resumes three generators for each missing row.
+    assert calls_to_open(made) < 2 * plain + 3 * 1_048_576
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "part", "message"),
+    [
+        ("a.txt", "one\n", "x", "Line 2 is over the limit of 20,000,000"),
+        ("a.csv", "id,question\n1,", "x,", "Line 2 is over the limit of 20,000,000"),
+        ("a.jsonl", '{"question": "', "中", "Line 1 is over the limit of 20,000,000"),
+        ("a.csv", 'id,question\n1,"', "x" * 999 + "\n", "Close it within 20,000,000"),
+        ("a.json", "[\n", f'"{"x" * 999}",\n', "A JSON array may have 20,000,000"),
+    ],
+    ids=["text", "csv", "json-lines", "open-quote", "json-array"],
+)
+def test_input_past_the_limit_is_refused(read, name, start, part, message):
+    with pytest.raises(UsageError, match=message):
+        read(name, start + part * (21_000_000 // len(part)))
+
+
+def test_a_huge_cell_or_header_is_refused(read):
+    with pytest.raises(UsageError, match="A cell is over the limit of 20,000,000"):
+        read(
+            "a.xlsx",
+            edited(book(Data=[["question"], ["Why?"]]), "</sheetData>", "x" * 41_000_000 + "</sheetData>"),
+        )
+    with pytest.raises(UsageError, match="limit of 16,384 columns"):
+        read("a.csv", "question" + "," * 20_000 + "\nWhy?\n")
 
 
 def test_a_column_can_be_named(read):

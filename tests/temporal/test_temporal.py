@@ -74,6 +74,11 @@ def test_the_exports():
     assert temporal.__all__ == ["Cluster", "Worker"]
 
 
+def test_a_flag_given_as_text_is_refused():
+    with pytest.raises(UsageError, match="tls must be True or False"):
+        Cluster("127.0.0.1:1", tls="no")
+
+
 @pytest.mark.parametrize("name", ["1-approval-and-lost-call", "1-failed", "1-continued-as-new"])
 def test_a_recorded_history_replays(name):
     """If this fails, the change would break workflows that are running. Do not record the history again."""
@@ -196,6 +201,7 @@ class TestOneRun:
         with serving(agent, cluster):
             thread.join()
         assert len(calls) == 1 + idempotent
+        assert ("outcome is unknown" in (one_row()["reason"] or "")) != idempotent
         assert ("Observation: sent" if idempotent else "outcome is unknown") in last(model.requests[1])
 
     @pytest.mark.parametrize("how", ["terminate", "cancel"])
@@ -258,16 +264,16 @@ class TestOneRun:
             [],
             FakeModel([RequestError("1"), action("send", to="a"), RequestError("2"), action("send", to="a")]),
         )
-        ending = submitter.ending
+        ending = submitter.final_outcome
 
         async def overtaken(handle):
-            monkeypatch.setattr(submitter, "ending", ending)
+            monkeypatch.setattr(submitter, "final_outcome", ending)
             await Batch(tmp_path / "in.txt", tmp_path / "other.csv").arun(cluster)
             return await ending(handle)
 
         with serving(Agent(model, tools=[counting(calls, "send")]), cluster):
             one_row()
-            monkeypatch.setattr(submitter, "ending", overtaken)
+            monkeypatch.setattr(submitter, "final_outcome", overtaken)
             assert one_row()["reason"] == "2"
         assert calls == [("send", "a")]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from react_agent.batch.reading import delimited, objects, workbook
 from react_agent.batch.reading.columns import Row
 from react_agent.batch.reading.lines import TextFile
+from react_agent.batch.reading.suspects import checked_rows
 from react_agent.errors import UsageError
 
 __all__ = ["Row", "Source"]
@@ -32,7 +33,7 @@ class Source:
     def __iter__(self) -> Iterator[Row]:
         try:
             row = None
-            for row in self._rows():
+            for row in checked_rows(self._rows(), self.column):
                 yield row
             if not row:
                 raise UsageError("It has no questions.")
@@ -61,7 +62,7 @@ class Source:
 
 
 def _guessed(rows: Iterator[Row], encoding: str) -> Iterator[Row]:
-    """Big5, Shift-JIS and others are valid GBK too, and only a reader can tell."""
+    """Show a question in the guessed encoding, since Big5 and others can pass for GBK."""
     example = None
     for row in rows:
         example = example or (None if row.question.isascii() else row.question)

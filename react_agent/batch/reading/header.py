@@ -5,12 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from react_agent.batch.reading.columns import as_text, matching, missing, unclear, unique
+from react_agent.batch.reading.columns import SENTENCE_ENDS, as_text, matching, unclear_column, unique
 from react_agent.errors import UsageError
 
-SAMPLE = 100  # rows, among which the header must be
-
-_SENTENCE_ENDS = tuple("?？.。!！")
 _LABEL = re.compile(r"[A-Za-z_]*|[^\W\d]{1,4}")
 _DETAIL = re.compile(r"[\d:：]")  # as in "Exported: 2026-01-01"
 
@@ -18,6 +15,7 @@ _DETAIL = re.compile(r"[\d:：]")  # as in "Exported: 2026-01-01"
 class Line(NamedTuple):
     number: int
     cells: list[Any]
+    problem: str | None = None  # why its question must not be asked
 
     @property
     def texts(self) -> list[str]:
@@ -26,8 +24,9 @@ class Line(NamedTuple):
 
     @property
     def is_names(self) -> bool:
+        """Whether every cell could be the name of a column."""
         return not any(
-            len(text) > 40 or text.isdigit() or text.endswith(_SENTENCE_ENDS) for text in self.texts
+            len(text) > 40 or text.isdigit() or text.endswith(SENTENCE_ENDS) for text in self.texts
         )
 
 
@@ -48,14 +47,14 @@ def usual_width(sample: Sequence[Line]) -> int:
 
 def is_bare_list(sample: Sequence[Line]) -> bool:
     """Whether it is one column that opens with a sentence, and so has no header."""
-    return all(len(line.texts) == 1 for line in sample) and sample[0].texts[0].endswith(_SENTENCE_ENDS)
+    return all(len(line.texts) == 1 for line in sample) and sample[0].texts[0].endswith(SENTENCE_ENDS)
 
 
 def no_header(sample: Sequence[Line], column: str | None) -> UsageError:
     if not sample:
         return UsageError("It has no questions.")
     likely = next(line for line in sample if len(line.texts) >= usual_width(sample))
-    return UsageError(f"{unclear(missing(column), likely.texts)} If those are not names, add a header row.")
+    return UsageError(f"{unclear_column([], likely.texts, column)} If those are not names, add a header row.")
 
 
 def below(line: Line, sample: Sequence[Line]) -> list[Line]:
@@ -67,28 +66,28 @@ def _is_data(line: Line, sample: Sequence[Line]) -> bool:
     wide = [each for each in sample if each.number < line.number and len(each.texts) >= len(line.texts)]
     if all(_DETAIL.search("".join(each.texts)) for each in wide):
         return bool(wide) and not line.is_names
-    rows, place = below(line, sample), _place(line, None)
-    is_longest = _length(rows, place) == max(_length(rows, each) for each in range(len(line.cells)))
-    is_labels = all(_LABEL.fullmatch(text) for text in _column(rows, place))
+    rows, index = below(line, sample), question_index(line, None)
+    is_longest = _length(rows, index) == max(_length(rows, each) for each in range(len(line.cells)))
+    is_labels = all(_LABEL.fullmatch(text) for text in _column(rows, index))
     return not (line.is_names and is_longest and not is_labels)
 
 
 def _was_title(first: Line, later: Line, sample: Sequence[Line], column: str | None) -> bool:
     """Whether `first` was only a title or a note, such as "Query: SELECT 1", above the header `later`."""
-    rows, ours, theirs = below(later, sample), _place(first, column), _place(later, column)
+    rows, ours, theirs = below(later, sample), question_index(first, column), question_index(later, column)
     if not later.is_names or usual_width(rows) < 2 or sorted(first.texts) == sorted(later.texts):
         return False
     return len(first.texts) < len(later.texts) or _length(rows, ours) < _length(rows, theirs)
 
 
-def _place(line: Line, column: str | None) -> int:
+def question_index(line: Line, column: str | None) -> int:
     names = unique(list(map(as_text, line.cells)))
     return names.index(matching(names, column)[0])
 
 
-def _column(rows: Sequence[Line], place: int) -> list[str]:
-    return [as_text(row.cells[place]) for row in rows if place < len(row.cells)]
+def _column(rows: Sequence[Line], index: int) -> list[str]:
+    return [as_text(row.cells[index]) for row in rows if index < len(row.cells)]
 
 
-def _length(rows: Sequence[Line], place: int) -> int:
-    return sum(map(len, _column(rows, place)))
+def _length(rows: Sequence[Line], index: int) -> int:
+    return sum(map(len, _column(rows, index)))

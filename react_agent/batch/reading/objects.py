@@ -1,11 +1,12 @@
 """JSON Lines, or one JSON array."""
 
+import io
 import json
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from react_agent.batch.reading.columns import Row, as_text, matching, missing, several, unclear
+from react_agent.batch.reading.columns import MAX_ROW, Row, as_text, matching, unclear_column
 from react_agent.batch.reading.lines import TextFile
 from react_agent.errors import UsageError
 
@@ -16,24 +17,24 @@ _EXAMPLE = (
 
 
 def read_objects(file: TextFile, column: str | None) -> Iterator[Row]:
-    keys: dict[str, None] = {}  # all that were seen, as long as none was the question's
+    keys: dict[str, None] = {}  # these are listed in the error if no object has a question
     has_column = False
-    for place, value in _values(file):
+    for location, value in _values(file):
         cells = {column or "question": value} if isinstance(value, str) else value
         if not isinstance(cells, dict):
-            raise UsageError(f"{place} is not an object. {_EXAMPLE}")
+            raise UsageError(f"{location} is not an object. {_EXAMPLE}")
         found = matching(cells, column)
         if len(found) > 1:
-            raise unclear(f"{place}: {several(found)}", list(cells))
+            raise UsageError(f"{location}: {unclear_column(found, list(cells))}")
         question = next((cell for key, cell in cells.items() if as_text(key) in found), None)
         if isinstance(question, dict | list):
-            raise UsageError(f"{place}: its {found[0]} is not text. {_EXAMPLE}")
+            raise UsageError(f"{location}: its {found[0]} is not text. {_EXAMPLE}")
         if not (has_column := has_column or bool(found)):
             keys |= dict.fromkeys(cells)
         if cells:
-            yield Row(as_text(question), cells)
+            yield Row(location, as_text(question), cells)
     if keys and not has_column:
-        raise unclear(missing(column), list(keys))
+        raise unclear_column([], list(keys), column)
 
 
 def _values(file: TextFile) -> Iterator[tuple[str, Any]]:
@@ -43,8 +44,11 @@ def _values(file: TextFile) -> Iterator[tuple[str, Any]]:
         if not (text := as_text(line)) or text.startswith(("```", "//")):
             continue
         if is_first and text.startswith("["):
-            items = _load("".join(chain([line], (rest for _, rest in lines))), number)
-            yield from ((f"Item {place}", item) for place, item in enumerate(items, 1))
+            array = io.StringIO()
+            for _, part in chain([(number, line)], lines):
+                if array.tell() + array.write(part) > MAX_ROW:
+                    raise UsageError(f"A JSON array may have {MAX_ROW:,} characters. Save it as JSON Lines.")
+            yield from ((f"Item {n}", item) for n, item in enumerate(_load(array.getvalue(), number), 1))
         else:
             yield f"Line {number}", _load(text.removesuffix(","), number)
         is_first = False
@@ -55,7 +59,7 @@ def _load(text: str, first_line: int) -> Any:
         # Python writes NaN for an empty cell, which is not JSON. People leave tabs in strings.
         return json.loads(text, parse_constant=lambda _: None, strict=False)
     except json.JSONDecodeError as error:
-        place = f"Line {first_line + error.lineno - 1} is not whole JSON ({error.msg}: column {error.colno})"
-        raise UsageError(f"{place}. {_EXAMPLE}") from None
+        fault = f"Line {first_line + error.lineno - 1} is not whole JSON ({error.msg}: column {error.colno})"
+        raise UsageError(f"{fault}. {_EXAMPLE}") from None
     except (RecursionError, ValueError):
         raise UsageError(f"Line {first_line} is nested too deeply, or has too long a number.") from None

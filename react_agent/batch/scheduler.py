@@ -1,0 +1,91 @@
+"""Answering the rows that are left, several at a time."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from react_agent.batch.outcome import UNKNOWN_CALL, AnswerRow, RowExecutor, Summary
+from react_agent.batch.output import OutputFile
+from react_agent.batch.progress import ProgressFile, StoredRow
+from react_agent.errors import AgentError, AuthError, ContentFilterError, ContextError, QuotaError
+from react_agent.run.result import Status
+from react_agent.support.threads import off_loop
+
+_MAX_FAILURES, _MAX_REFUSALS = 50, 3  # consecutive ones, after which the batch stops
+_log = logging.getLogger("react_agent")
+
+
+class RowScheduler:
+    def __init__(
+        self, progress: ProgressFile, output: OutputFile, report: Callable[[Summary], object]
+    ) -> None:
+        self._progress, self._output, self._report = progress, output, report
+        self._summary = progress.summary()
+        self._failures = self._refusals = 0
+        self._has_worked = False
+        self.task: asyncio.Task[object] | None = None  # the one that is in `run`
+
+    async def run(self, executor: RowExecutor, concurrency: int) -> Summary:
+        self.task = asyncio.current_task()
+        self._report(self._summary)
+        if not (left := self._summary.rows - self._summary.done):
+            return self._summary
+        rows, locations = self._progress.unfinished(), self._progress.metadata()["places"]
+        async with executor.connect(
+            [each for each in locations if each != executor.records_location]
+        ) as answer:
+            count = executor.rows_at_once(min(concurrency, left))
+            answering = [asyncio.create_task(self._answer_rows(rows, answer)) for _ in range(count)]
+            tasks = [*answering, asyncio.create_task(self._refresh_output())]
+            try:
+                await asyncio.gather(*answering)
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+        return self._summary
+
+    async def _answer_rows(self, rows: Iterator[StoredRow], answer: AnswerRow) -> None:
+        for row in rows:
+            outcome, had_ended = await answer(row.run_id, row.question)
+            await off_loop(self._progress.save, row, outcome)
+            self._summary = replace(
+                self._summary,
+                **{outcome.status: getattr(self._summary, outcome.status) + 1},
+                earlier=self._summary.earlier + had_ended,
+                tokens=self._summary.tokens + outcome.prompt_tokens + outcome.completion_tokens,
+            )
+            self._report(self._summary)
+            if outcome.in_doubt and outcome.status != Status.NEEDS_APPROVAL:
+                _log.warning(f"Run {row.run_id}: {UNKNOWN_CALL}")
+            if outcome.status == Status.FAILED:
+                self._consider_stopping(row, outcome.exception())
+            else:
+                self._has_worked, self._refusals, self._failures = True, 0, 0
+
+    def _consider_stopping(self, row: StoredRow, failure: AgentError) -> None:
+        """Raise the failure if every other row would fail too."""
+        if isinstance(failure, AuthError):
+            # A key that has just worked may not be at fault: a firewall refuses some questions with 403.
+            self._refusals += 1
+        if isinstance(failure, QuotaError) or self._refusals >= (_MAX_REFUSALS if self._has_worked else 1):
+            raise failure
+        # Rows that have failed before are likely to again, and say nothing about the service.
+        if not row.outcome and not isinstance(failure, ContentFilterError | ContextError):
+            self._failures += 1
+            if self._failures >= _MAX_FAILURES and self._summary.done < self._summary.rows:
+                raise type(failure)(f"{_MAX_FAILURES} rows in a row failed, so the batch stopped: {failure}")
+
+    async def _refresh_output(self) -> None:
+        """Rewrite the output as rows end, spending at most a twentieth of the time on that."""
+        pause, written = 1.0, self._summary
+        while True:
+            await asyncio.sleep(pause)
+            if written is not self._summary:
+                start, written = time.monotonic(), self._summary
+                with contextlib.suppress(AgentError):  # the final write reports a lasting error
+                    await off_loop(self._output.write, self._progress)
+                pause = max(1, 20 * (time.monotonic() - start))
