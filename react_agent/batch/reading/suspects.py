@@ -106,7 +106,7 @@ def _continues(above: list[str], cells: list[str], index: int, width: int) -> bo
     is_cut = len(above) == index + 1 and not above[-1].endswith(SENTENCE_ENDS)
     is_mid_sentence = _SEVERAL_WORDS.search(above[-1]) and start[:1].isalpha() and not start[:1].isupper()
     runs_on = is_cut and (is_mid_sentence or _UNFINISHED.search(above[-1]))
-    if index == 0 or start in ("", "```") or _ID.fullmatch(start):
+    if index == 0 or start in ("", "```") or _ID.fullmatch(start) or _ERROR_VALUE.fullmatch(start):
         return bool(index == 0 and width > 1 and start and runs_on)
     # A footer such as "Total rows: 3" has several words too.
     is_prose = start.endswith(SENTENCE_ENDS) or (_SEVERAL_WORDS.search(start) and not _NUMBER.search(start))
