@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from react_agent.loop.coach import Coach
 from react_agent.protocols.base import ANYTHING, Choice
-from react_agent.providers.local import LocalBackend
+from react_agent.providers.local.backend import LocalBackend
 from react_agent.run.records import Replied
 from react_agent.run.state import State
 

@@ -26,7 +26,7 @@ from react_agent.cli.loading import load_tools
 from react_agent.evals.attempts import WRONG, Attempt, attempts, solve
 from react_agent.evals.report import summarise
 from react_agent.evals.tasks import Task, sample, suite
-from react_agent.providers.local import LocalBackend
+from react_agent.providers.local.backend import LocalBackend
 from react_agent.providers.model import backend_of
 from react_agent.run.records import Reason
 

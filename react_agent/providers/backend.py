@@ -67,20 +67,12 @@ class Backend(ABC):
     takes_grammar: bool = False
     slots: int | None = None  # It serves this many requests at once, and more would only queue.
     assume_yes: bool = False  # `prepare` may download without asking, even on a terminal.
+    ready: bool = True  # Whether `prepare` has nothing left to do.
+    needs_warm_up: bool = False  # Whether `warm_up` would help.
     paused_until: float = 0.0  # After a rate limit, no run sends before this `time.monotonic()` value.
 
     def prepare(self) -> None:  # noqa: B027
         """Check the key, or fetch and load the model. May block for minutes; cheap once it has succeeded."""
-
-    @property
-    def ready(self) -> bool:
-        """Whether `prepare` has nothing left to do."""
-        return True
-
-    @property
-    def needs_warm_up(self) -> bool:
-        """Whether `warm_up` would help."""
-        return False
 
     def warm_up(self, opening: Sequence[Message]) -> None:  # noqa: B027
         """Get ready for requests that begin with these messages. May block, as `prepare` may."""

@@ -7,7 +7,6 @@ from react_agent.errors import UsageError
 from react_agent.providers.backend import Backend
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import BY_PREFIX, VENDORS
-from react_agent.providers.vendors.vendor import Vendor
 
 _OTHER_PROVIDERS = ("local", "qianfan-sdk", "dashscope-sdk")  # These have no row in the table of vendors.
 
@@ -76,23 +75,13 @@ def backend_of(model: Model) -> Backend:
     return model._backend
 
 
-def key_variables(spec: str) -> tuple[str, ...]:
-    """The environment variables that a model's key is read from, in order."""
-    vendor = _vendor_of(spec)
-    return vendor.key_variables if vendor else ()
-
-
 def url_variables(spec: str) -> tuple[str, ...]:
     """The environment variables that a model's base URL is read from, in order."""
-    vendor = _vendor_of(spec)
-    return vendor.url_variables if vendor else ()
-
-
-def _vendor_of(spec: str) -> Vendor | None:
     from react_agent.providers.sdk.dashscope import DASHSCOPE
     from react_agent.providers.sdk.qianfan import QIANFAN
 
-    return {**BY_PREFIX, QIANFAN.name: QIANFAN, DASHSCOPE.name: DASHSCOPE}.get(_parse(spec)[0])
+    vendor = {**BY_PREFIX, QIANFAN.name: QIANFAN, DASHSCOPE.name: DASHSCOPE}.get(_parse(spec)[0])
+    return vendor.url_variables if vendor else ()
 
 
 def _parse(spec: str) -> tuple[str, str]:
@@ -122,7 +111,7 @@ def _unknown_provider_message(provider: str, spec: str) -> str:
 def _make_backend(provider: str, name: str, options: ModelOptions) -> tuple[str, Backend]:
     """The model's full name, and its back end. The imports are here to keep `import react_agent` quick."""
     if provider == "local":
-        from react_agent.providers.local import LocalBackend
+        from react_agent.providers.local.backend import LocalBackend
 
         return f"{provider}:{name}", LocalBackend(name, options)
     if provider == "qianfan-sdk":  # Its default model depends on the credentials.
@@ -133,7 +122,7 @@ def _make_backend(provider: str, name: str, options: ModelOptions) -> tuple[str,
         from react_agent.providers.sdk.dashscope import DASHSCOPE, DashScopeBackend
 
         return f"{provider}:{name}", DashScopeBackend(DASHSCOPE, name or DASHSCOPE.default_model, options)
-    from react_agent.providers.wire.http import HttpBackend
+    from react_agent.providers.wire.backend import HttpBackend
 
     vendor = BY_PREFIX[provider]
     name = name or vendor.default_model

@@ -67,11 +67,9 @@ def _are_headers(headers: object) -> bool:
     )
 
 
-def _is_json_object(body: object) -> bool:
-    if not isinstance(body, Mapping):
-        return False
+def _is_json_object(body: Any) -> bool:
     try:
-        json.dumps(dict(body), allow_nan=False)
+        json.dumps({**body}, allow_nan=False)  # Only a mapping can be unpacked.
     except (TypeError, ValueError, RecursionError):
         return False
     return True

@@ -13,8 +13,8 @@ import pytest
 from react_agent import Agent, Model
 from react_agent.errors import AuthError, QuotaError, UsageError
 from react_agent.providers.backend import Request
-from react_agent.providers.model import backend_of, key_variables, url_variables
-from react_agent.providers.vendors.table import VENDORS, vendors_with_keys
+from react_agent.providers.model import backend_of, url_variables
+from react_agent.providers.vendors.table import BY_PREFIX, VENDORS, vendors_with_keys
 from react_agent.testing import FakeModel
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
@@ -126,11 +126,11 @@ def test_a_key_that_is_not_ascii_is_refused_unseen():
 def test_what_the_command_line_needs_to_know():
     environ = {"DASHSCOPE_API_KEY": "k", "OPENAI_API_KEY": " ", "VLLM_API_KEY": "k"}
     assert vendors_with_keys(environ) == {"qwen": "DASHSCOPE_API_KEY"}
-    assert (key_variables("kimi:m"), url_variables("kimi:m")) == (
+    assert (BY_PREFIX["kimi"].key_variables, url_variables("kimi:m")) == (
         ("MOONSHOT_API_KEY",),
         ("MOONSHOT_BASE_URL",),
     )
-    assert key_variables("local") == url_variables("local") == ()
+    assert url_variables("local") == ()
 
 
 def in_range(body, low, high):

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from react_agent.errors import UsageError
-from react_agent.providers.backend import Backend, Chunk, Message, Request
+from react_agent.providers.backend import Chunk, Message, Request
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import LLAMACPP
-from react_agent.providers.wire.http import HttpBackend
+from react_agent.providers.wire.backend import HttpBackend
 from react_agent.support.threads import off_loop
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ _VENDOR = replace(LLAMACPP, name="local")
 _PACKAGES = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
 _CONTEXT = 8192
 _MAX_TOKENS = 1024
-_SMALL = 4.7e9  # parameters; models called 4B have up to about this many
+_SMALL = 4.7e9  # Models that are called 4B have up to about this many parameters.
 
 
-class LocalBackend(Backend):
+class LocalBackend(HttpBackend):
     slots = 1
 
     def __init__(self, name: str, options: ModelOptions) -> None:
@@ -34,40 +34,26 @@ class LocalBackend(Backend):
                 "The embedded model takes no base URL or key. For a server of your own, "
                 "use llamacpp:, ollama:, vllm: or openai:."
             )
-        self._name = name
-        self._options = replace(options, max_tokens=options.max_tokens or _MAX_TOKENS)
+        # The engine may close a connection just after a stream, which would fail the next request on it.
+        headers = {**(options.headers or {}), "Connection": "close"}
+        options = replace(options, max_tokens=options.max_tokens or _MAX_TOKENS, headers=headers)
+        super().__init__(_VENDOR, name, replace(options, base_url="", api_key=""))
+        self.context, self.small = None, False  # These are not known until the engine has started.
         self._lock = threading.Lock()
         self._path: Path | None = None
         self._engine: Engine | None = None
-        self._transport = self._connect(name, base_url="", key="")  # only describes the model, until prepared
-        self.timeout = self._transport.timeout
 
     @property
-    def thinks(self) -> bool:
-        return self._transport.thinks
-
-    @thinks.setter
-    def thinks(self, seen: bool) -> None:
-        self._transport.thinks = seen
-
-    @property
-    def takes_stop(self) -> bool:  # type: ignore[override]
-        return self._transport.takes_stop
-
-    @property
-    def takes_grammar(self) -> bool:  # type: ignore[override]
-        return self._transport.takes_grammar
-
-    @property
-    def ready(self) -> bool:
+    def ready(self) -> bool:  # type: ignore[override]
         engine = self._engine
         return engine is not None and engine.alive
 
     def prepare(self) -> None:
-        self._running()
+        if not self.ready:
+            self._running()
 
     @property
-    def needs_warm_up(self) -> bool:
+    def needs_warm_up(self) -> bool:  # type: ignore[override]
         return self._engine is not None and self._engine.cold
 
     def warm_up(self, opening: Sequence[Message]) -> None:
@@ -75,18 +61,18 @@ class LocalBackend(Backend):
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
         _engine = self._running()  # Holding the engine keeps `close` from ending it during this reply.
-        yield from self._transport.stream(request, deadline)
+        yield from super().stream(request, deadline)
 
     async def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
         _engine = self._engine
         if _engine is None or not _engine.alive:
             _engine = await off_loop(self._running)
-        async with aclosing(self._transport.astream(request, deadline)) as chunks:
+        async with aclosing(super().astream(request, deadline)) as chunks:
             async for chunk in chunks:
                 yield chunk
 
     def close(self) -> None:
-        self._transport.close()
+        super().close()
         self._engine = None
 
     def _running(self) -> "Engine":
@@ -109,13 +95,8 @@ class LocalBackend(Backend):
         self._path = locate(str(self._path or self._name), ask=not self.assume_yes)
         engine = shared_engine(self._path, self._options.context or _CONTEXT)
         self.context, self.small = engine.context, engine.parameters <= _SMALL
-        self._transport.close()
-        self._transport = self._connect(self._path.name, base_url=f"{engine.address}/v1", key=engine.key)
+        self._name = self._path.name
+        self._options = replace(self._options, base_url=f"{engine.address}/v1", api_key=engine.key)
+        self._find_endpoint()
+        self.thinks = self._dialect.always_thinks or bool(self._options.thinking)
         return engine
-
-    def _connect(self, name: str, *, base_url: str, key: str) -> HttpBackend:
-        # The engine may close a connection just after a stream, which would fail the next request on it.
-        headers = {**(self._options.headers or {}), "Connection": "close"}
-        return HttpBackend(
-            _VENDOR, name, replace(self._options, base_url=base_url, api_key=key, headers=headers)
-        )

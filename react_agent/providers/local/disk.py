@@ -2,11 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from react_agent.errors import UsageError
 from react_agent.providers.local.console import notice, readable
@@ -15,20 +13,15 @@ PARTIAL = ".part"  # the suffix of a file that is being converted
 UNFINISHED = ".download"  # the folder that holds a download until it has been checked
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Make `folder`, and keep other threads and processes from writing in it."""
+def locked(folder: Path) -> AcquireReturnProxy:
+    """Make `folder`, and keep other threads and processes from writing in it during a `with` block."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
-        lock.acquire(timeout=1)
+        return lock.acquire(timeout=1)
     except Timeout:
         notice("Waiting for another process that is fetching this model.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        return lock.acquire()
 
 
 def publish(partial: Path, path: Path) -> None:

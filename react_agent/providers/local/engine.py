@@ -4,10 +4,12 @@ It gets a process of its own because llama.cpp aborts on some bad files, logs st
 and cannot be stopped in the middle of a batch. This way none of that touches the user's program.
 """
 
+import hashlib
 import json
 import os
 import re
 import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,10 +25,12 @@ import httpx
 
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Message
-from react_agent.providers.local import prefix
 from react_agent.providers.local.console import printable
 from react_agent.providers.local.cores import available_cores
 from react_agent.support.home import home
+
+_KEPT_CACHES = 3  # Each file takes up to a few hundred MB.
+_LONGEST_OPENING = 6000  # Reading more characters would take too long outside the run's time limit.
 
 
 class Engine:
@@ -36,9 +40,7 @@ class Engine:
         self.key = secrets.token_urlsafe(32)
         self.cold = True
         self._prompts = home() / "models" / "prompts"
-        self._identity = prefix.digest(
-            [path.resolve(), path.stat().st_mtime_ns, context, version("xllamacpp")]
-        )
+        self._identity = _digest([path.resolve(), path.stat().st_mtime_ns, context, version("xllamacpp")])
         with suppress(OSError):
             self._prompts.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryFile() as log:
@@ -55,7 +57,9 @@ class Engine:
             end = weakref.finalize(self, _end, self._process)
             try:
                 self.address = self._load(path, context, log)
-                self.context, self.parameters = self._describe()
+                with self._client() as client:
+                    self.context: int = client.get("/props").json()["default_generation_settings"]["n_ctx"]
+                    self.parameters: int = client.get("/v1/models").json()["data"][0]["meta"]["n_params"]
             except BaseException:
                 end()
                 raise
@@ -65,10 +69,21 @@ class Engine:
         return self._process.poll() is None
 
     def warm_up(self, opening: Sequence[Message]) -> None:
+        """Restore the opening's KV cache from disk, or compute and save it. A failure only costs time."""
         cold, self.cold = self.cold, False
-        if cold:
-            with self._client() as client:
-                prefix.warm_up(client, self._prompts, self._identity, opening)
+        if not cold or not opening or len(str(opening)) > _LONGEST_OPENING:
+            return
+        cache = self._prompts / f"{self._identity}-{_digest(opening)}.kv"
+        with self._client() as client, suppress(OSError, httpx.HTTPError):
+            saved = sorted(self._prompts.glob("*.kv"), key=lambda path: -path.stat().st_mtime)
+            if cache in saved and _slot_action(client, "restore", cache):
+                cache.touch()
+                return
+            probe = {"messages": [*opening, {"role": "user", "content": "?"}], "max_tokens": 1}
+            client.post("/v1/chat/completions", json=probe).raise_for_status()
+            _save_cache(client, cache)
+            for old in [path for path in saved if path != cache][_KEPT_CACHES - 1 :]:
+                old.unlink()
 
     def _client(self) -> httpx.Client:
         headers = {"authorization": f"Bearer {self.key}"}
@@ -94,13 +109,6 @@ class Engine:
             "download it again. If memory is short, choose a smaller model or `context`."
         )
 
-    def _describe(self) -> tuple[int, int]:
-        """The tokens that one request may use, and the number of the model's parameters."""
-        with self._client() as client:
-            settings = client.get("/props").json()["default_generation_settings"]
-            meta = client.get("/v1/models").json()["data"][0]["meta"]
-        return settings["n_ctx"], meta["n_params"]
-
 
 _engines = weakref.WeakValueDictionary[tuple[Path, int, int], Engine]()
 _starting = threading.Lock()
@@ -117,5 +125,24 @@ def shared_engine(path: Path, context: int) -> Engine:
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    with process:  # closes the pipes and waits
+    with process:  # Leaving the block closes the pipes and waits.
         process.kill()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:16]
+
+
+def _save_cache(client: httpx.Client, path: Path) -> None:
+    partial = path.with_suffix(f".{os.getpid()}.partial")
+    try:
+        if shutil.disk_usage(path.parent).free > 4 * 2**30 and _slot_action(client, "save", partial):
+            partial.replace(path)
+            for stale in path.parent.glob("*.partial"):  # A killed process left these.
+                stale.unlink()
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _slot_action(client: httpx.Client, action: str, path: Path) -> bool:
+    return client.post("/slots/0", params={"action": action}, json={"filename": path.name}).is_success

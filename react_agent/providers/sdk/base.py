@@ -1,20 +1,36 @@
-"""What the two SDK back ends share. The rules for requests, replies and errors are the HTTP transport's."""
+"""Sends a request through an SDK, in a thread, and reads the reply by the HTTP transport's rules.
 
+The SDK addresses, signs and sends the request, but a response hook takes the reply from it. Its own parser
+loses too much: qianfan's drops an error's status and fails on a keep-alive comment, and both hide `[DONE]`.
+Async callers use the thread too, because qianfan's async calls fetch tokens with blocking requests.
+"""
+
+import json
 import queue
+import threading
 from abc import abstractmethod
-from collections.abc import AsyncGenerator, Generator
-from contextlib import closing
-from typing import Any
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from contextvars import ContextVar
+from typing import Any, NoReturn
 
 from react_agent.errors import AgentError, UsageError
 from react_agent.providers.backend import Chunk, Request
-from react_agent.providers.sdk.quiet import loading
-from react_agent.providers.sdk.thread import ResponsePart, SdkThread
-from react_agent.providers.wire.base import WireBackend
+from react_agent.providers.sdk.quiet import loading, unlogged
+from react_agent.providers.wire.backend import WireBackend
+from react_agent.providers.wire.round_trip import RoundTrip
+
+_PARTS_AHEAD = 64
+
+ResponseHead = tuple[int, Mapping[str, str]]  # This is the status and the headers.
+ResponsePart = ResponseHead | bytes | Exception | None
+"""What the thread reports. None is the clean end of the body."""
+
+_current: ContextVar["SdkThread"] = ContextVar("sdk_thread")
 
 
 class SdkBackend(WireBackend):
-    _loaded = False
+    ready = False
 
     @abstractmethod
     def _load(self) -> None:
@@ -22,21 +38,17 @@ class SdkBackend(WireBackend):
 
     @abstractmethod
     def _send(self, body: dict[str, Any], timeout: float) -> None:
-        """Have the SDK send a request. A response hook gives the response to `thread.forward`."""
-
-    @property
-    def ready(self) -> bool:
-        return self._loaded
+        """Have the SDK send a request. A response hook gives the response to `SdkThread.forward`."""
 
     def prepare(self) -> None:
-        if self._loaded:
+        if self.ready:
             return
         extra = self._vendor.name.removesuffix("-sdk")
         try:
             with loading():
-                if not self._loaded:
+                if not self.ready:
                     self._load()
-                self._loaded = True
+                self.ready = True
                 return
         except AgentError:
             raise
@@ -69,3 +81,67 @@ class SdkBackend(WireBackend):
                     part = await inbox.get()
                 for chunk in thread.read(part):
                     yield chunk
+
+
+class _ResponseTaken(Exception):
+    """Ends the SDK's call before its parser or its retries can run."""
+
+
+class SdkThread:
+    """Starts `send(body, timeout)`. The caller gives `read` each part that the thread gives `deliver`."""
+
+    def __init__(
+        self, send: Callable[..., None], trip: RoundTrip, deliver: Callable[[ResponsePart], object]
+    ) -> None:
+        self._send, self._trip, self._deliver = send, trip, deliver
+        self._free_slots = threading.Semaphore(_PARTS_AHEAD)
+        self._interrupt: Callable[[], object] | None = None
+        self.ended = False
+        threading.Thread(target=self._run, name="react-agent-sdk", daemon=True).start()
+
+    def read(self, part: ResponsePart) -> Iterator[Chunk]:
+        self._free_slots.release()
+        if isinstance(part, Exception):
+            raise part
+        if isinstance(part, tuple):
+            self._trip.begin(*part)
+        else:
+            self.ended = part is None
+            yield from self._trip.feed(part)
+
+    def close(self) -> None:
+        """Hang up: at once if the reply has begun, or else as soon as it does."""
+        self.ended = True
+        self._free_slots.release()
+        if interrupt := self._interrupt:
+            with suppress(OSError, RuntimeError, ValueError):  # The reply may have just ended.
+                interrupt()
+
+    def _run(self) -> None:
+        _current.set(self)
+        try:
+            with unlogged():
+                self._send(json.loads(self._trip.content), self._trip.seconds_to_wait())
+        except _ResponseTaken:
+            self._report(None)
+        except Exception as problem:
+            self._report(problem)
+
+    def _report(self, part: ResponsePart) -> None:
+        if not self.ended:
+            self._free_slots.acquire()
+            with suppress(RuntimeError):  # The event loop may have been closed.
+                self._deliver(part)
+
+    @staticmethod
+    def forward(head: ResponseHead, body: Iterable[bytes], interrupt: Callable[[], object]) -> NoReturn:
+        """Pass on a response from a hook. `interrupt` lets another thread end a blocked read of `body`."""
+        thread, pieces = _current.get(), iter(body)
+        thread._interrupt = interrupt
+        try:
+            thread._report(head)
+            while not thread.ended and (piece := next(pieces, None)) is not None:
+                thread._report(piece)
+        finally:
+            thread._interrupt = None
+        raise _ResponseTaken

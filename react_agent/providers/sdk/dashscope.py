@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.backend import Request
-from react_agent.providers.sdk.base import SdkBackend
+from react_agent.providers.sdk.base import SdkBackend, SdkThread
 from react_agent.providers.sdk.settings import SdkEndpoint, check_pairing
-from react_agent.providers.sdk.thread import forward
-from react_agent.providers.vendors.qwen import QWEN
+from react_agent.providers.vendors.table import QWEN
 from react_agent.providers.vendors.vendor import Fields, name_matches
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.failures import ReportedFailure
@@ -95,12 +94,12 @@ class DashScopeBackend(SdkBackend):
             raise (error.__cause__ or error) from None  # httpx's own error says more.
 
     def close(self) -> None:
-        if self._loaded:
-            self._loaded = False  # A closed client cannot be used again, so the next request makes another.
+        if self.ready:
+            self.ready = False  # A closed client cannot be used again, so the next request makes another.
             self._client.close()
 
 
 def _take_response(response: "httpx.Response") -> None:
     peer = response.extensions["network_stream"].get_extra_info("socket")
     head = (response.status_code, response.headers)
-    forward(head, response.iter_bytes(), lambda: peer.shutdown(socket.SHUT_RDWR))
+    SdkThread.forward(head, response.iter_bytes(), lambda: peer.shutdown(socket.SHUT_RDWR))

@@ -1,19 +1,21 @@
 """`qianfan-sdk:`, ERNIE through Baidu's SDK, with any of its kinds of credentials."""
 
 import re
+from collections.abc import Sequence
 from contextlib import closing
 from contextvars import ContextVar
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from react_agent.providers.sdk.base import SdkBackend
+from react_agent.errors import UsageError
+from react_agent.providers.backend import Message, Request
+from react_agent.providers.sdk.base import SdkBackend, SdkThread
 from react_agent.providers.sdk.qianfan_settings import ALL_KEYS, ENDPOINT_PREFIX, settings_for
-from react_agent.providers.sdk.qianfan_v1 import QianfanV1Dialect
 from react_agent.providers.sdk.settings import SdkEndpoint
-from react_agent.providers.sdk.thread import forward
-from react_agent.providers.vendors.ernie import ERNIE
+from react_agent.providers.vendors.table import ERNIE
+from react_agent.providers.vendors.vendor import Fields
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.failures import ReportedFailure
 
@@ -38,6 +40,33 @@ _PIECE_BYTES = 64 * 1024
 _refreshed = ContextVar("refreshed", default=False)  # Each request has a thread of its own.
 
 
+class QianfanV1Dialect(Dialect):
+    def body(self, request: Request) -> dict[str, Any]:
+        if request.tools:
+            raise UsageError('Qianfan v1 has no native tools. Use protocol="react" or "json", or a v2 model.')
+        body = super().body(request)
+        del body["model"]  # The model is named in the path.
+        body.pop("stream_options", None)
+        body["messages"] = self.vendor.adapt_messages(_alternating(request.messages))
+        system = _joined([message for message in request.messages if message["role"] == "system"])
+        return {"system": system, **body} if system else body
+
+    def _max_tokens(self, most: int | None) -> Fields:
+        return {"max_output_tokens": most} if most else {}
+
+
+def _alternating(messages: Sequence[Message]) -> list[Message]:
+    """User and assistant take turns, and the user has the first and the last."""
+    nothing = {"role": "user", "content": ""}
+    spoken = [nothing, *(message for message in messages if message["role"] != "system"), nothing]
+    turns = groupby(spoken, lambda message: "assistant" if message["role"] == "assistant" else "user")
+    return [{"role": role, "content": _joined(list(turn))} for role, turn in turns]
+
+
+def _joined(messages: Sequence[Message]) -> str:
+    return "\n\n".join(message["content"] for message in messages if message.get("content"))
+
+
 class QianfanBackend(SdkBackend):
     def _load(self) -> None:
         settings = settings_for(self._name, self._options)
@@ -45,13 +74,12 @@ class QianfanBackend(SdkBackend):
         self._endpoint = SdkEndpoint(vendor, self._options, settings.url, settings.keys)
         name = self._name or vendor.default_model
         self._dialect = dialect(vendor, name, self._options, self._endpoint.address)
-        self._v1, self._config = settings.v1, settings.config
 
         # The SDK has no public way to reach its session, and the public `ChatCompletion` ignores a model's
         # own settings when it lists the account's models, and swaps in classes that cannot stream.
         from qianfan.resources.llm.chat_completion import _ChatCompletionV1, _ChatCompletionV2
 
-        config = settings.config
+        config = self._config = settings.config
         if settings.v1:  # A private deployment's keys are not read from `config`.
             keys = {"ak": config.AK, "sk": config.SK, "access_code": config.ACCESS_CODE}
             self._chat = _ChatCompletionV1(config=config, **keys)
@@ -63,7 +91,7 @@ class QianfanBackend(SdkBackend):
     def _send(self, body: dict[str, Any], timeout: float) -> None:
         headers = dict(self._options.headers or {})
         try:
-            target = self._v1_target() if self._v1 else {}
+            target = self._v1_target() if isinstance(self._dialect, QianfanV1Dialect) else {}
             self._chat.do(**body | target, headers=headers, retry_count=1, request_timeout=timeout)
         except Exception as error:
             raise _translated(error) from None
@@ -94,7 +122,8 @@ class QianfanBackend(SdkBackend):
                 if _TOKEN_EXPIRED.search(first):
                     _refreshed.set(True)
                     raise AccessTokenExpiredError  # The SDK then fetches a new token and asks again.
-            forward((response.status_code, response.headers), chain([first], body), response.raw.shutdown)
+            head = (response.status_code, response.headers)
+            SdkThread.forward(head, chain([first], body), response.raw.shutdown)
 
 
 def _translated(error: Exception) -> Exception:

@@ -39,7 +39,13 @@ def settings_for(name: str, options: ModelOptions) -> QianfanSettings:
     elif key := os.environ.get("QIANFAN_API_KEY", "").strip():
         values["BEARER_TOKEN"], sources["BEARER_TOKEN"] = key, "QIANFAN_API_KEY"
     v1, used = _choose(name, values)
-    _check_options(options, v1, shared.ENABLE_PRIVATE)
+    if v1 and options.thinking:
+        raise UsageError("Qianfan v1 has no thinking switch. Leave `thinking` out, or use a v2 model.")
+    if shared.ENABLE_PRIVATE and (options.base_url or options.api_key):
+        raise UsageError(
+            "With QIANFAN_ENABLE_PRIVATE, the SDK takes no `base_url` or `api_key`. "
+            "Set QIANFAN_BASE_URL and QIANFAN_ACCESS_CODE."
+        )
     keys = {sources[key]: values[key] for key in used}
     values |= {key: None for key in ALL_KEYS if key not in used}
 
@@ -100,13 +106,3 @@ def _choose(name: str, values: dict[str, Any]) -> tuple[bool, tuple[str, ...]]:
         "QIANFAN_ACCESS_KEY and QIANFAN_SECRET_KEY, both QIANFAN_AK and QIANFAN_SK, or QIANFAN_ACCESS_TOKEN; "
         "or pass api_key= to Model."
     )
-
-
-def _check_options(options: ModelOptions, v1: bool, private: bool) -> None:
-    if v1 and options.thinking:
-        raise UsageError("Qianfan v1 has no thinking switch. Leave `thinking` out, or use a v2 model.")
-    if private and (options.base_url or options.api_key):
-        raise UsageError(
-            "With QIANFAN_ENABLE_PRIVATE, the SDK takes no `base_url` or `api_key`. "
-            "Set QIANFAN_BASE_URL and QIANFAN_ACCESS_CODE."
-        )

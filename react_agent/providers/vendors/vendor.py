@@ -15,14 +15,14 @@ Fields = Mapping[str, Any]
 """Top-level fields of a request's body."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Vendor:
     """How one OpenAI-shaped service differs from the others."""
 
     name: str
     aliases: Sequence[str] = ()
     base_url: str
-    key_variables: tuple[str, ...]
+    key_variables: tuple[str, ...] = ()  # By default this is <NAME>_API_KEY.
     other_url_variables: Sequence[str] = ()
     default_model: str = ""
     self_hosted: bool = False  # It needs no key, and may read a prompt slowly.
@@ -49,6 +49,9 @@ class Vendor:
     errors: Mapping[str, type[ServiceError]] = field(default_factory=dict)  # These codes are its own.
     key_hint: str = ""  # This is added to the error when the key is missing or wrong.
     retired: Mapping[str, str] = field(default_factory=dict)  # This maps a name's pattern to advice.
+
+    def __post_init__(self) -> None:
+        self.key_variables = self.key_variables or (f"{self.name.upper()}_API_KEY",)
 
     @property
     def url_variables(self) -> tuple[str, ...]:

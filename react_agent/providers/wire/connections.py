@@ -1,4 +1,4 @@
-"""Keeps idle connections for reuse, for the whole process.
+"""Connections to servers. Idle ones are kept for reuse, for the whole process.
 
 Each "connection" here is an httpcore pool that serves one request at a time. httpx's one shared pool is not
 used, because it scans all its connections at every request. These are the milliseconds of CPU for one async
@@ -13,13 +13,64 @@ import asyncio
 import atexit
 import os
 import threading
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import Future, wait
 from typing import Any
+
+import httpcore
 
 from react_agent.providers.wire.route import Route
 
 _MAX_IDLE = 128
+
+
+class TimedPool(httpcore.ConnectionPool, httpcore.SyncBackend):
+    """A pool that asks `seconds_to_wait`, which its user sets, how long each read and write may block.
+
+    httpx fixes one read timeout when a body starts, but ours shrinks as the deadline nears. A network
+    back end is the public way to change that, and only httpcore takes one, so the pool is its own.
+    `asyncio.timeout` round each piece would cost 10% of a step.
+    """
+
+    seconds_to_wait: Callable[[], float]
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(network_backend=self, **options)
+
+    def connect_tcp(self, *args: Any, **kwargs: Any) -> Any:
+        return _TimedStream(super().connect_tcp(*args, **kwargs), self)
+
+
+class AsyncTimedPool(httpcore.AsyncConnectionPool, httpcore.AnyIOBackend):
+    seconds_to_wait: Callable[[], float]
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(network_backend=self, **options)
+
+    async def connect_tcp(self, *args: Any, **kwargs: Any) -> Any:
+        return _AsyncTimedStream(await super().connect_tcp(*args, **kwargs), self)
+
+
+class _TimedStream:
+    def __init__(self, stream: Any, pool: TimedPool | AsyncTimedPool) -> None:
+        self._stream, self._pool = stream, pool
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> Any:
+        return self._stream.read(max_bytes, self._pool.seconds_to_wait())
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> Any:
+        return self._stream.write(buffer, self._pool.seconds_to_wait())
+
+    def start_tls(self, *args: Any, **kwargs: Any) -> Any:
+        return _TimedStream(self._stream.start_tls(*args, **kwargs), self._pool)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+class _AsyncTimedStream(_TimedStream):
+    async def start_tls(self, *args: Any, **kwargs: Any) -> Any:
+        return _AsyncTimedStream(await self._stream.start_tls(*args, **kwargs), self._pool)
 
 
 class IdleConnections:

@@ -36,13 +36,14 @@ class Dialect:
 
     def body(self, request: Request) -> dict[str, Any]:
         caps = filter(None, (request.max_tokens, self.options.max_tokens))
+        grammar = None if request.tools else request.grammar
         optional = {
             "stream_options": {"include_usage": True},
             **self._stop(request.stop),
             **self._temperature(request.temperature),
             **self._max_tokens(min(caps, default=None)),
             **self._thinking(),
-            **self._grammar(request),
+            **(self.vendor.grammar(grammar) if grammar and self.vendor.grammar else {}),
             **self.vendor.extra,
         }
         corrected = {name: request.corrections.get(name, value) for name, value in optional.items()}
@@ -104,11 +105,6 @@ class Dialect:
 
     def _thinking(self) -> Fields:
         return {} if self.always_thinks else self.vendor.thinking.get(bool(self.options.thinking), {})
-
-    def _grammar(self, request: Request) -> Fields:
-        if request.grammar and self.vendor.grammar and not request.tools:
-            return self.vendor.grammar(request.grammar)
-        return {}
 
     def _tools(self, request: Request) -> Fields:
         tools = [{"type": "function", "function": schema} for schema in request.tools]

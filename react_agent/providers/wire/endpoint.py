@@ -42,15 +42,13 @@ class Endpoint:
             return re.fullmatch(r"[ -~]+", self._key) is not None
         return self.self_hosted or bool(self._login) or "authorization" in map(str.lower, self._headers)
 
-    def check_credentials(self) -> None:
-        if self.has_credentials:
-            return
+    def credentials_error(self) -> AuthError:
         if self._key:
-            raise AuthError(
+            return AuthError(
                 f"The key in {self._key_source} has a character that no key has, such as a curly quote, "
                 "a Chinese character or a line break. Copy the key again."
             )
-        raise AuthError(f"There is no key for {self._vendor.name}. {self.key_advice}")
+        return AuthError(f"There is no key for {self._vendor.name}. {self.key_advice}")
 
     @property
     def key_advice(self) -> str:

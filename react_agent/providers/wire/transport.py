@@ -8,18 +8,17 @@ import httpcore
 import httpx
 
 from react_agent.providers.backend import Chunk
-from react_agent.providers.wire.connections import idle_for_this_loop, idle_for_threads
+from react_agent.providers.wire import connections
 from react_agent.providers.wire.round_trip import RoundTrip
 from react_agent.providers.wire.route import Route
-from react_agent.providers.wire.timed_pools import AsyncTimedPool, TimedPool
 
 _CONNECT_SECONDS = 30
 _parse_url = lru_cache(httpx.URL)  # Parsing at every request would be a measurable part of a step.
 
 
 def send(route: Route, trip: RoundTrip) -> Generator[Chunk, None, None]:
-    idle = idle_for_threads()
-    to_close = pool = idle.take(route) or TimedPool(**route.pool_options())
+    idle = connections.idle_for_threads()
+    to_close = pool = idle.take(route) or connections.TimedPool(**route.pool_options())
     pool.seconds_to_wait = trip.seconds_to_wait
     try:
         with trip:
@@ -35,8 +34,8 @@ def send(route: Route, trip: RoundTrip) -> Generator[Chunk, None, None]:
 
 
 async def asend(route: Route, trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
-    idle = await idle_for_this_loop()
-    to_close = pool = idle.take(route) or AsyncTimedPool(**route.pool_options())
+    idle = await connections.idle_for_this_loop()
+    to_close = pool = idle.take(route) or connections.AsyncTimedPool(**route.pool_options())
     pool.seconds_to_wait = trip.seconds_to_wait
     body = None
     try:

@@ -1,43 +1,76 @@
-"""The back end for every OpenAI-shaped service: one POST, and a stream of events in return.
+"""The back ends that talk to a server.
 
 httpx is slow to import, so the modules that use it are imported at the first request.
 """
 
 import os
 from collections.abc import AsyncGenerator, Generator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from react_agent.providers.backend import Chunk, Request
+from react_agent.providers.backend import Backend, Chunk, Request
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.vendor import Vendor
-from react_agent.providers.wire.base import WireBackend
 from react_agent.providers.wire.dialect import Dialect, is_small
 from react_agent.providers.wire.endpoint import Endpoint
+from react_agent.providers.wire.round_trip import RoundTrip
 
 if TYPE_CHECKING:
     from react_agent.providers.wire.route import Route
 
 
+class WireBackend(Backend):
+    """A subclass sets `_endpoint`, and `_dialect` for that address, by the end of `prepare`."""
+
+    _endpoint: Endpoint
+
+    def __init__(self, vendor: Vendor, name: str, options: ModelOptions) -> None:
+        self._vendor, self._name, self._options = vendor, name, options
+        self._dialect = Dialect(vendor, name, options, address="")
+        self.thinks = self._dialect.always_thinks or bool(options.thinking)
+        self.context = options.context or vendor.context
+        # A self-hosted server on a CPU can take minutes to read a prompt.
+        self.timeout = options.timeout or (600 if vendor.self_hosted else 60)
+
+    @property
+    def takes_stop(self) -> bool:  # type: ignore[override]
+        return self._dialect.takes_stop and not self.thinks
+
+    @property
+    def takes_grammar(self) -> bool:  # type: ignore[override]
+        return self._dialect.takes_grammar and not self.thinks
+
+    def _round_trip(self, request: Request, deadline: float) -> RoundTrip:
+        self.prepare()
+        # A stop word in the reasoning would end the reply, and a grammar leaves no room for reasoning.
+        if self.thinks:
+            request = replace(request, stop=(), grammar=None)
+        return RoundTrip(self._endpoint, self._dialect, request, self.timeout, deadline)
+
+
 class HttpBackend(WireBackend):
+    """Reaches any OpenAI-shaped service with one POST, and gets a stream of events in return."""
+
     def __init__(self, vendor: Vendor, name: str, options: ModelOptions) -> None:
         super().__init__(vendor, name, options)
         self._route: Route | None = None
-        self._read_environment()
+        self._find_endpoint()
         self.small = self._endpoint.self_hosted and is_small(name)
 
-    def _read_environment(self) -> None:
+    def _find_endpoint(self) -> None:
         endpoint = Endpoint(self._vendor, self._options, os.environ)
         self._dialect = Dialect(self._vendor, self._name, self._options, endpoint.address)
         self._endpoint = endpoint
 
     @property
-    def ready(self) -> bool:
+    def ready(self) -> bool:  # type: ignore[override]
         return self._endpoint.has_credentials
 
     def prepare(self) -> None:
         if not self.ready:
-            self._read_environment()  # The key may have been set since the model was made.
-            self._endpoint.check_credentials()
+            self._find_endpoint()  # The key may have been set since the model was made.
+        if not self.ready:
+            raise self._endpoint.credentials_error()
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
         from react_agent.providers.wire.transport import send
