@@ -28,8 +28,8 @@ from react_agent.providers.backend import Request
 from react_agent.providers.model import backend_of
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import OPENAI
+from react_agent.providers.wire.connections import route_to
 from react_agent.providers.wire.endpoint import Endpoint
-from react_agent.providers.wire.route import route_to
 from tests.helpers.model_server import Failure, ModelServer, Raw
 
 KEY = "bce-v3/ALTAK-0123456789/abcdef"

@@ -2,9 +2,10 @@
 
 import os
 import shutil
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from react_agent.errors import UsageError
 from react_agent.providers.local.console import notice, readable
@@ -13,7 +14,7 @@ PARTIAL = ".part"  # the suffix of a file that is being converted
 UNFINISHED = ".download"  # the folder that holds a download until it has been checked
 
 
-def locked(folder: Path) -> AcquireReturnProxy:
+def locked(folder: Path) -> AbstractContextManager[object]:
     """Make `folder`, and keep other threads and processes from writing in it during a `with` block."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")

@@ -15,7 +15,7 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -26,7 +26,6 @@ import httpx
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Message
 from react_agent.providers.local.console import printable
-from react_agent.providers.local.cores import available_cores
 from react_agent.support.home import home
 
 _KEPT_CACHES = 3  # Each file takes up to a few hundred MB.
@@ -146,3 +145,27 @@ def _save_cache(client: httpx.Client, path: Path) -> None:
 
 def _slot_action(client: httpx.Client, action: str, path: Path) -> bool:
     return client.post("/slots/0", params={"action": action}, json={"filename": path.name}).is_success
+
+
+def available_cores(root: Path = Path("/")) -> int:
+    """The cores that this process may use, within its container's share. More threads slow the engine."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min([cores, *_quotas(root)]))
+
+
+def _quotas(root: Path) -> Iterator[int]:
+    for folder in _cgroups(root):
+        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # cgroup v2, then v1
+            with suppress(OSError, ValueError):  # no such file, or "max"
+                quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())
+                if quota > 0:
+                    yield quota // period
+
+
+def _cgroups(root: Path) -> Iterator[Path]:
+    """This process's groups and all those above them, since each can set a limit."""
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            group = Path(name.lstrip("/"))
+            yield from (root / "sys/fs/cgroup" / controllers / path for path in (group, *group.parents))

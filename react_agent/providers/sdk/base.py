@@ -6,27 +6,37 @@ Async callers use the thread too, because qianfan's async calls fetch tokens wit
 """
 
 import json
+import logging
 import queue
 import threading
+import warnings
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NoReturn
 
 from react_agent.errors import AgentError, UsageError
 from react_agent.providers.backend import Chunk, Request
-from react_agent.providers.sdk.quiet import loading, unlogged
 from react_agent.providers.wire.backend import WireBackend
 from react_agent.providers.wire.round_trip import RoundTrip
 
 _PARTS_AHEAD = 64
+_LOGGERS = (
+    "qianfan",
+    "dashscope.v2.transport",
+    "urllib3.connection",
+    "urllib3.connectionpool",
+    "dotenv.main",
+)
 
 ResponseHead = tuple[int, Mapping[str, str]]  # This is the status and the headers.
 ResponsePart = ResponseHead | bytes | Exception | None
 """What the thread reports. None is the clean end of the body."""
 
 _current: ContextVar["SdkThread"] = ContextVar("sdk_thread")
+_ours = ContextVar("ours", default=False)  # Whether this thread is using an SDK for us.
+_loading = threading.Lock()  # Warning filters are global, so one thread loads at a time.
 
 
 class SdkBackend(WireBackend):
@@ -45,7 +55,7 @@ class SdkBackend(WireBackend):
             return
         extra = self._vendor.name.removesuffix("-sdk")
         try:
-            with loading():
+            with _loading, _unlogged(), warnings.catch_warnings(action="ignore"):
                 if not self.ready:
                     self._load()
                 self.ready = True
@@ -120,7 +130,7 @@ class SdkThread:
     def _run(self) -> None:
         _current.set(self)
         try:
-            with unlogged():
+            with _unlogged():
                 self._send(json.loads(self._trip.content), self._trip.seconds_to_wait())
         except _ResponseTaken:
             self._report(None)
@@ -145,3 +155,19 @@ class SdkThread:
         finally:
             thread._interrupt = None
         raise _ResponseTaken
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """Drop this thread's records, since the SDKs log keys. The program's own use of an SDK is logged."""
+    for name in _LOGGERS:
+        logging.getLogger(name).addFilter(_is_not_ours)
+    token = _ours.set(True)
+    try:
+        yield
+    finally:
+        _ours.reset(token)
+
+
+def _is_not_ours(record: logging.LogRecord) -> bool:
+    return not _ours.get()

@@ -16,7 +16,7 @@ from react_agent.providers.wire.endpoint import Endpoint
 from react_agent.providers.wire.round_trip import RoundTrip
 
 if TYPE_CHECKING:
-    from react_agent.providers.wire.route import Route
+    from react_agent.providers.wire.connections import Route
 
 
 class WireBackend(Backend):
@@ -91,7 +91,7 @@ class HttpBackend(WireBackend):
             close_idle(self._route)
 
     def _find_route(self) -> "Route":
-        from react_agent.providers.wire.route import route_to
+        from react_agent.providers.wire.connections import route_to
 
         self._route = self._route or route_to(self._endpoint)
         return self._route

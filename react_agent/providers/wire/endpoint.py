@@ -22,7 +22,8 @@ class Endpoint:
         base, base_source = _setting(options.base_url, "base_url", vendor.url_variables, environ)
         self._key, self._key_source = _setting(options.api_key, "api_key", vendor.key_variables, environ)
         parts = _split(base or vendor.base_url, base_source)
-        self._login = _login(parts)
+        login = unquote(f"{parts.username}:{parts.password or ''}")
+        self._login = base64.b64encode(login.encode()).decode() if parts.username or parts.password else ""
         if self._login and not options.api_key:
             self._key = ""  # A password in the address wins over a key in the environment.
         self._secrets = _secrets(parts, [self._key, self._login, *self._headers.values()])
@@ -98,12 +99,6 @@ def _split(url: str, source: str) -> SplitResult:
         # The address is not shown, as it may hold a password.
         raise UsageError(f"{source} must be an http:// or https:// address, like http://localhost:8000/v1.")
     return parts
-
-
-def _login(parts: SplitResult) -> str:
-    if not (parts.username or parts.password):
-        return ""
-    return base64.b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
 
 
 def _secrets(parts: SplitResult, known: list[str]) -> set[str]:

@@ -34,17 +34,14 @@ _TOO_LONG = (
 )
 _UNPAID = r"insufficient (account )?balance|balance is insufficient|余额不足|欠费"
 _MODERATED = r"content exists risk|inappropriate content|considered high risk|敏感内容"
-_STATUSES: dict[int, type[ServiceError]] = {
-    401: errors.AuthError,
-    402: errors.QuotaError,
-    403: errors.AuthError,
-    408: errors.UnavailableError,
-    409: errors.UnavailableError,
-    413: errors.ContextError,
-    425: errors.UnavailableError,
-    429: errors.RateLimitError,
-    451: errors.ContentFilterError,
-    501: errors.RequestError,
+_STATUSES: dict[type[ServiceError], tuple[int, ...]] = {
+    errors.AuthError: (401, 403),
+    errors.QuotaError: (402,),
+    errors.UnavailableError: (408, 409, 425),
+    errors.ContextError: (413,),
+    errors.RateLimitError: (429,),
+    errors.ContentFilterError: (451,),
+    errors.RequestError: (501,),
 }
 # Validators quote the whole request after their message. That is cut off, as it names every field.
 _ECHOED_REQUEST = re.compile(r"""(, )?['"]input['"]: ?(\{|\[\{)""")
@@ -76,7 +73,7 @@ class ReportedFailure(Exception):
             return errors.ContextError
         if self._says(_MODERATED):
             return errors.ContentFilterError
-        if known := coded or _STATUSES.get(self.status):
+        if known := coded or next((kind for kind, usual in _STATUSES.items() if self.status in usual), None):
             return known
         if 300 <= self.status < 500 or (self.status < 300 and self._has_code(_BAD_REQUEST)):
             return errors.RequestError

@@ -10,13 +10,12 @@ import httpx
 from react_agent.providers.backend import Chunk
 from react_agent.providers.wire import connections
 from react_agent.providers.wire.round_trip import RoundTrip
-from react_agent.providers.wire.route import Route
 
 _CONNECT_SECONDS = 30
 _parse_url = lru_cache(httpx.URL)  # Parsing at every request would be a measurable part of a step.
 
 
-def send(route: Route, trip: RoundTrip) -> Generator[Chunk, None, None]:
+def send(route: connections.Route, trip: RoundTrip) -> Generator[Chunk, None, None]:
     idle = connections.idle_for_threads()
     to_close = pool = idle.take(route) or connections.TimedPool(**route.pool_options())
     pool.seconds_to_wait = trip.seconds_to_wait
@@ -33,7 +32,7 @@ def send(route: Route, trip: RoundTrip) -> Generator[Chunk, None, None]:
             to_close.close()
 
 
-async def asend(route: Route, trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
+async def asend(route: connections.Route, trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
     idle = await connections.idle_for_this_loop()
     to_close = pool = idle.take(route) or connections.AsyncTimedPool(**route.pool_options())
     pool.seconds_to_wait = trip.seconds_to_wait
