@@ -9,18 +9,10 @@ from fractions import Fraction
 from functools import partial, reduce
 
 from react_agent.errors import ToolError
-from react_agent.tools.arithmetic.reals import (
-    MOST_BITS,
-    Real,
-    apply,
-    approximate,
-    from_float,
-    run_numexpr,
-    simplified,
-)
-from react_agent.tools.arithmetic.values import Value, numbers_in
+from react_agent.tools.arithmetic import values
+from react_agent.tools.arithmetic.values import MOST_BITS, Real, Value, apply, approximate, simplified
 
-CONSTANTS = {"pi": from_float(math.pi), "e": from_float(math.e), "tau": from_float(math.tau)}
+CONSTANTS = {name: values.from_float(getattr(math, name)) for name in ("pi", "e", "tau")}
 
 _ZERO, _HALF = Real(Fraction(0)), Real(Fraction(1, 2))
 _MANY = range(1, 10**6)
@@ -45,14 +37,14 @@ def call(name: str, *arguments: Value) -> Value:
         raise ToolError(f"{name} takes {wanted} argument(s), not {len(arguments)}.")
     lengths = {len(argument) for argument in arguments if isinstance(argument, list)}
     if not lengths or operation.is_aggregate:
-        return operation.on_numbers(*numbers_in(arguments))
+        return operation.on_numbers(*values.numbers_in(arguments))
     if len(lengths) > 1:
         raise ToolError("The lists must all have the same length.")
     index = operation.arity.index(len(arguments))
     if index >= len(operation.on_lists):
         raise ToolError(f"This use of {name} takes numbers, not lists.")
     operands = [float(each.value) if isinstance(each, Real) else each for each in arguments]
-    result: list[float] = run_numexpr(name, operation.on_lists[index], *operands).tolist()
+    result: list[float] = values.run_numexpr(name, operation.on_lists[index], *operands).tolist()
     return result
 
 

@@ -6,9 +6,8 @@ from typing import NoReturn
 
 from react_agent.errors import ToolError
 from react_agent.tools.arithmetic.functions import CONSTANTS, OPERATIONS, call
-from react_agent.tools.arithmetic.reals import Real
 from react_agent.tools.arithmetic.tokens import is_number, resolve_commas, tokenize
-from react_agent.tools.arithmetic.values import Value, from_text
+from react_agent.tools.arithmetic.values import Real, Value, from_text
 
 _DEEPEST = 60
 _MOST_LIST_WORK = 10_000

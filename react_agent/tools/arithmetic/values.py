@@ -1,22 +1,39 @@
-"""Reading and showing the calculator's values, which are numbers and lists of numbers."""
+"""The calculator's values: lists, and numbers that are exact or know how far off they may be.
 
+The error bound is what tells rounding noise (`sin(pi)`) from a result that is really small.
+"""
+
+import math
 import re
-from collections.abc import Iterable
-from decimal import Decimal
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Context, Decimal
 from fractions import Fraction
+from typing import Any
 
 from react_agent.errors import ToolError
-from react_agent.tools.arithmetic.reals import MOST_DIGITS, Real, from_float, show_real, simplified
+
+_MOST_DIGITS = 4000
+MOST_BITS = math.ceil(_MOST_DIGITS * math.log2(10))
+_MOST_ITEMS = 1000
+_EXACT_DECIMALS = 40
+_FORMULA_ULPS = 3  # How far a formula such as log(x) / log(y) may miss, in units of the last place.
+
+
+@dataclass(frozen=True)
+class Real:
+    value: Fraction
+    error: Fraction = Fraction(0)
+
 
 Value = Real | list[float]
-
-_MOST_ITEMS = 1000
 
 
 def from_text(text: str) -> Real:
     """The exact value of a decimal number."""
     exponent = text.lower().partition("e")[2]
-    if len(text) > MOST_DIGITS or abs(int(exponent or 0)) > MOST_DIGITS:
+    if len(text) > _MOST_DIGITS or abs(int(exponent or 0)) > _MOST_DIGITS:
         raise OverflowError
     return simplified(Fraction(Decimal(text)))
 
@@ -36,12 +53,6 @@ def numbers_in(values: Iterable[Value]) -> list[Real]:
     return numbers
 
 
-def show(value: Value) -> str:
-    if isinstance(value, Real):
-        return show_real(value)
-    return f"[{', '.join(show_real(simplified(item.value, item.error)) for item in map(_item, value))}]"
-
-
 def _number(name: str, data: object) -> Real:
     if type(data) is int:
         return simplified(Fraction(data))
@@ -57,3 +68,114 @@ def _item(number: float) -> Real:
         return Real(Fraction(repr(number)))
     rounded = from_float(number)
     return Real(rounded.value, 2 * rounded.error)
+
+
+def from_float(number: float) -> Real:
+    return Real(Fraction(number), Fraction(math.ulp(number)))
+
+
+def simplified(value: Fraction, error: Fraction = Fraction(0)) -> Real:
+    """A `Real` for the value, or for a much shorter one within its error. A huge value is refused."""
+    if abs(value.numerator.bit_length() - value.denominator.bit_length()) > MOST_BITS:
+        raise OverflowError
+    if value.denominator.bit_length() > MOST_BITS:
+        error += abs(value) / 10**_EXACT_DECIMALS
+    if not error:
+        return Real(value)
+    error = Fraction(_rounded(error, 3))
+    if abs(value) <= error:
+        return Real(Fraction(0), error)
+    # If the last three trusted digits are all 0 or all 9, the true value is very likely the short one.
+    short = Fraction(_rounded(value, max(_trusted_digits(value, error) - 3, 1)))
+    return Real(short if abs(short - value) <= error else Fraction(_rounded(value, 50)), error)
+
+
+def apply(function: Callable[..., Fraction], *operands: Real) -> Real:
+    """The function's value. Its error is how far it moves when each operand moves by its own."""
+    values = [operand.value for operand in operands]
+    result, error = function(*values), Fraction(0)
+    for index, operand in enumerate(operands):
+        moves = [Fraction(0)]
+        for moved in {operand.value - operand.error, operand.value + operand.error} - {operand.value}:
+            with suppress(ToolError, ArithmeticError):  # The moved value may be outside the domain.
+                moves.append(abs(function(*values[:index], moved, *values[index + 1 :]) - result))
+        error += max(moves)
+    return simplified(result, error)
+
+
+def approximate(name: str, formula: str, *operands: Real) -> Real:
+    """A real-valued function of `x` and `y`, worked out in float64."""
+
+    def function(*values: Fraction) -> Fraction:
+        return Fraction(float(run_numexpr(name, formula, *map(float, values))))
+
+    result = apply(function, *map(_as_float64, operands))
+    return simplified(result.value, result.error + _FORMULA_ULPS * from_float(float(result.value)).error)
+
+
+def run_numexpr(name: str, formula: str, *operands: Any) -> Any:
+    """Evaluate a formula of `x` and `y`. It must be one of ours, since numexpr passes it to `eval`."""
+    import numexpr
+    import numpy
+
+    names = {key: numpy.asarray(each, numpy.float64) for key, each in zip("xy", operands, strict=False)}
+    # With either dictionary missing, numexpr would read the caller's variables.
+    result = numexpr.evaluate(formula, local_dict=names, global_dict={})
+    if not numpy.isfinite(result).all():
+        shown = ", ".join(f"{each:g}" if each.ndim == 0 else "a list" for each in names.values())
+        if numpy.isnan(result).any():
+            raise ToolError(f"{name}({shown}) is undefined: it has no real value.")
+        raise ToolError(f"{name}({shown}) is infinite, or too large to work with.")
+    return result
+
+
+def show(value: Value) -> str:
+    if isinstance(value, Real):
+        return _show_real(value)
+    return f"[{', '.join(_show_real(simplified(item.value, item.error)) for item in map(_item, value))}]"
+
+
+def _show_real(number: Real) -> str:
+    value, error = number.value, number.error
+    if not error:
+        return _show_exact(value)
+    if not value and error < 1e-9:
+        return "0"
+    digits = _trusted_digits(value, error) if value else 0
+    if digits < 3:
+        raise ToolError("Too much precision is lost to give a result. Simplify the expression first.")
+    shown = _like_a_float(value) if digits >= 14 else _rounded(value, digits)
+    return _format(shown, plain_below=min(digits + 1, 16))
+
+
+def _show_exact(value: Fraction) -> str:
+    whole_digits = max(_rounded(value, 20).adjusted() + 1, 0)
+    shown = _rounded(value, whole_digits + _EXACT_DECIMALS)
+    if shown != value:
+        shown = _rounded(value, max(16, whole_digits + 6))
+    return _format(shown, plain_below=math.inf)
+
+
+def _format(number: Decimal, plain_below: float) -> str:
+    number = number.normalize(Context(prec=2 * _MOST_DIGITS))
+    return format(number, "f" if -12 <= number.adjusted() < plain_below else "e")
+
+
+def _like_a_float(value: Fraction) -> Decimal:
+    return Decimal(repr(float(value))) if 1e-300 < abs(value) < 1e300 else _rounded(value, 16)
+
+
+def _as_float64(number: Real) -> Real:
+    nearest = from_float(float(number.value))
+    if number.value and not nearest.value:
+        raise OverflowError
+    is_exact = not number.error and nearest.value == number.value
+    return number if is_exact else Real(number.value, max(number.error, nearest.error))
+
+
+def _rounded(value: Fraction, digits: int) -> Decimal:
+    return Context(prec=digits).divide(value.numerator, value.denominator)
+
+
+def _trusted_digits(value: Fraction, error: Fraction) -> int:
+    return _rounded(value / error, 3).adjusted()

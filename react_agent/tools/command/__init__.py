@@ -22,7 +22,6 @@ async def shell(command: str, *, context: ToolContext) -> str:
     seconds = context.seconds - min(1, context.seconds / 3)
     deadline = time.monotonic() + seconds
 
-    from react_agent.tools.command.output import describe
-    from react_agent.tools.command.process import run
+    from react_agent.tools.command.process import describe, run
 
     return describe(await run(command, context.workdir, deadline), seconds, context._room)

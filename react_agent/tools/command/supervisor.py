@@ -39,7 +39,11 @@ class _OutputEnds:
 def main(deadline: float, command: str) -> None:
     statuses: queue.SimpleQueue[int | None] = queue.SimpleQueue()
     signal.signal(signal.SIGTERM, lambda *_: statuses.put(None))
-    _adopt_orphans()
+    if sys.platform == "linux":  # A descendant whose parent dies becomes our child, in whatever session.
+        with contextlib.suppress(ImportError):  # Some builds of Python lack ctypes.
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     reading, writing = os.pipe()
     shell = subprocess.Popen(
         command, shell=True, stdin=subprocess.DEVNULL, stdout=writing, stderr=writing, start_new_session=True
@@ -67,15 +71,6 @@ def _start_thread(work: Callable[[], None]) -> threading.Thread:
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     return thread
-
-
-def _adopt_orphans() -> None:
-    """On Linux, a descendant whose parent dies becomes our child, even if it has left the session."""
-    if sys.platform == "linux":
-        with contextlib.suppress(ImportError):  # Some builds of Python lack ctypes.
-            import ctypes
-
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def _kill_all(shell: int) -> None:

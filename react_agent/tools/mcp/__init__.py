@@ -4,7 +4,8 @@ import importlib.util
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Self
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
 from react_agent.errors import UsageError
 from react_agent.toolkit.tool import Tool
@@ -30,7 +31,7 @@ def mcp_tools(source: McpSource, *, trust: bool = False) -> "McpTools":
     return McpTools([source], trust=trust)
 
 
-class McpTools(list[Tool]):
+class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
     """Tools whose servers stay connected until `close()`, or for as long as any of the tools is kept."""
 
     def __init__(self, sources: Iterable[McpSource], *, trust: bool, taken: Iterable[str] = ()) -> None:
@@ -50,11 +51,9 @@ class McpTools(list[Tool]):
 
     def close(self) -> None:
         """Disconnect, and end the servers that were started."""
-        for session in [connection.close() for connection in self._connections]:
-            session.wait()
+        from react_agent.tools.mcp.connection import stop_sessions
 
-    def __enter__(self) -> Self:
-        return self
+        stop_sessions([connection.close() for connection in self._connections])
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -3,11 +3,13 @@
 import asyncio
 import atexit
 import concurrent.futures
+import json
 import logging
 import math
 import os
 import threading
 import weakref
+from collections import defaultdict
 from functools import cache
 from typing import Any
 
@@ -16,7 +18,6 @@ from mcp import Client, types
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from react_agent.errors import ToolError, UsageError
-from react_agent.tools.mcp.results import text_of
 from react_agent.tools.mcp.server import McpServer
 from react_agent.tools.mcp.transport import McpTransport
 
@@ -24,7 +25,7 @@ START_SECONDS = 60.0  # npx and uvx may have to download the server first.
 _STOP_SECONDS = 8  # In this time the SDK asks a process to end, then terminates it, then kills it.
 _MOST_PAGES = 1000
 
-_open_sessions: set["McpSession"] = set()
+_open_sessions: defaultdict[int, set["McpSession"]] = defaultdict(set)  # by process id
 
 
 class McpConnection:
@@ -67,14 +68,13 @@ class McpConnection:
         except Exception as error:
             raise ToolError(f"{title} failed the call: {self._server.hide(str(error))[:1000]}") from None
         if result.is_error:
-            raise ToolError(self._server.hide(text_of(result)))
-        return text_of(result)
+            raise ToolError(self._server.hide(_text_of(result)))
+        return _text_of(result)
 
     def close(self) -> "McpSession":
-        """Begin to close, and return the session to wait for."""
+        """Refuse further calls, and return the session that is left to stop."""
         with self._lock:
             self._closed = True
-            self._session.stop()
             return self._session
 
     def _start(self) -> None:
@@ -93,8 +93,8 @@ class McpSession:
         self._stopping = asyncio.Event()
         self._loop = _loop(os.getpid())
         self._task = asyncio.run_coroutine_threadsafe(self._run(server), self._loop)
-        _open_sessions.add(self)
-        self._task.add_done_callback(lambda _: _open_sessions.discard(self))
+        _open_sessions[os.getpid()].add(self)
+        self._task.add_done_callback(lambda _: _open_sessions[os.getpid()].discard(self))
 
     async def call(self, name: str, args: dict[str, Any]) -> types.CallToolResult:
         client = await asyncio.wrap_future(self.ready)
@@ -104,9 +104,6 @@ class McpSession:
     def stop(self) -> None:
         self.is_over = True
         self._loop.call_soon_threadsafe(self._stopping.set)
-
-    def wait(self) -> None:
-        concurrent.futures.wait([self._task], _STOP_SECONDS)
 
     async def _run(self, server: McpServer) -> None:
         transport = McpTransport(server)
@@ -156,12 +153,45 @@ def _loop(process: int) -> asyncio.AbstractEventLoop:
         logging.getLogger(name).addHandler(logging.NullHandler())
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="react-agent-mcp", daemon=True).start()
-    atexit.register(_stop_all)
+    atexit.register(lambda: stop_sessions(list(_open_sessions[os.getpid()])))
     return loop
 
 
-def _stop_all() -> None:
-    sessions = [each for each in _open_sessions.copy() if each._loop is _loop(os.getpid())]
+def stop_sessions(sessions: list[McpSession]) -> None:
+    """End these sessions side by side, and wait for them."""
     for session in sessions:
         session.stop()
     concurrent.futures.wait([each._task for each in sessions], _STOP_SECONDS)
+
+
+def _text_of(result: types.CallToolResult) -> str:
+    """A tool's result, as text for the model."""
+    parts = [part for block in result.content if (part := _render(block))]
+    # Structured content repeats the text, so it is shown only when there is no text.
+    has_text = any(isinstance(block, types.TextContent) and block.text for block in result.content)
+    if result.structured_content is not None and not has_text:
+        parts.insert(0, json.dumps(result.structured_content, ensure_ascii=False))
+    return "\n".join(parts) or ("The tool failed, and gave no reason." if result.is_error else "Done.")
+
+
+def _render(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent():
+            return block.text
+        case types.ImageContent() | types.AudioContent():
+            return _binary(block.type, block.mime_type, block.data)
+        case types.ResourceLink():
+            return f"<link to {block.name}: {_address(block.uri)}> {block.description or ''}".rstrip()
+    resource = block.resource
+    if isinstance(resource, types.TextResourceContents):
+        return f"<resource {_address(resource.uri)}>\n{resource.text}"
+    return _binary(f"resource {_address(resource.uri)}", resource.mime_type, resource.blob)
+
+
+def _binary(what: str, mime_type: str | None, base64: str) -> str:
+    return f"<{what}: {mime_type or 'binary data'}, {len(base64.rstrip('=')) * 3 // 4} bytes, not shown>"
+
+
+def _address(uri: str) -> str:
+    """The address, but only the type of a data: address, whose rest is the whole content."""
+    return uri.partition(",")[0] if uri.startswith("data:") else uri

@@ -1,11 +1,10 @@
 """How one server is reached, and how to speak of it without giving away its secrets."""
 
+import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from react_agent.support.secrets import hide, mask
@@ -55,14 +54,12 @@ class McpServer:
 
     def hide(self, text: str) -> str:
         """The text of an error, without the server's own secrets or anything else that looks secret."""
-        forms = {form for value in self._private() for form in _forms(value)}
-        return mask(hide(text, (form for form in forms if len(form) >= _SHORTEST_SECRET)))
-
-    def _private(self) -> Iterator[str]:
-        yield from (*self.env.values(), *self.headers.values(), *self.variables, *self._private_words())
         url = urlsplit(self.url)
-        yield from (url.username or "", url.password or "", *url.query.split("&"))
-        yield from filter(_SUSPECT.search, url.path.split("/"))
+        private = [*self.env.values(), *self.headers.values(), *self.variables, *self._private_words()]
+        private += [url.username or "", url.password or "", *url.query.split("&")]
+        private += filter(_SUSPECT.search, url.path.split("/"))
+        forms = {form for value in private for form in _forms(value) if len(form) >= _SHORTEST_SECRET}
+        return mask(hide(text, forms))
 
     def _private_words(self) -> list[str]:
         """From the first suspect word on, any argument but a file's name may be the secret."""
@@ -87,7 +84,4 @@ def _is_suspect(word: str) -> bool:
 
 
 def _exists(word: str) -> bool:
-    try:
-        return Path(word).exists() or bool(shutil.which(word))
-    except (OSError, ValueError):
-        return False
+    return os.path.exists(word) or bool(shutil.which(word))  # noqa: PTH110 - pathlib's raises for a long word

@@ -1,22 +1,37 @@
-"""What `--mcp` and `mcp_tools` are given: a command, a URL, a file, or a file's data."""
+"""Reading what `--mcp` and `mcp_tools` are given: a command, a URL, an `mcpServers` file, or its data.
 
+The values may be secrets, so no message quotes one.
+"""
+
+import json
 import os
 import re
+import shlex
+import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from react_agent.errors import UsageError
 from react_agent.support.files import read_text
-from react_agent.tools.mcp.config import at_url, parse, read_servers, split_command
 from react_agent.tools.mcp.server import SCRIPTS, McpServer
 
 McpSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[str, Any]
 
+_SHAPE = '{"mcpServers": {"NAME": {"command": "python", "args": ["server.py"]}}}'
+_STRING = r'("(?:[^"\\\n]|\\.)*")'
+_IGNORED = re.compile(_STRING + r"|(?://|```)[^\n]*|/\*(?s:.*?)\*/|[^\S\n ]|[\u200b\ufeff]")
+_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
+_VARIABLE = re.compile(r"\$\{(?:env:)?([^{}]*?)(?::-([^{}]*))?\}")
+_URL = re.compile(r"[A-Za-z][\w+.-]+://")
+_TRANSPORTS = ("", "stdio", "sse", "http", "streamablehttp")
+
 
 def servers_in(source: McpSource) -> list[McpServer]:
     if isinstance(source, Mapping):
-        return read_servers(source, "The MCP settings")
+        return _read_servers(source, "The MCP settings")
     if isinstance(source, list | tuple) and all(isinstance(word, str | os.PathLike) for word in source):
         return [_from_command([os.fspath(word) for word in source])]
     if not isinstance(source, str | os.PathLike):
@@ -26,12 +41,12 @@ def servers_in(source: McpSource) -> list[McpServer]:
         )
     text = os.fspath(source).strip()
     if text.startswith("{"):
-        return servers_in(parse(text, "The MCP settings"))
-    if _is_url(text):
-        return [at_url(text)]
+        return servers_in(_parse(text, "The MCP settings"))
+    if _URL.match(text):
+        return [_at_url(text)]
     if path := _file_at(text):
-        return read_servers(parse(read_text(path), str(path)), str(path))
-    return [_from_command(split_command(text))]
+        return _read_servers(_parse(read_text(path), str(path)), str(path))
+    return [_from_command(_split_command(text))]
 
 
 def anchored(source: str) -> str:
@@ -45,17 +60,13 @@ def may_be_recorded(source: str) -> bool:
     return bool(_file_at(source)) or not (source.startswith("{") or servers_in(source)[0].may_hold_secret)
 
 
-def _is_url(text: str) -> bool:
-    return bool(re.match(r"[A-Za-z][\w+.-]+://", text))
-
-
 def _file_at(text: str) -> Path | None:
     """The settings file that the text names, if it names one rather than a program."""
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib's raises for an unknown user
     is_json = path.suffix.lower() in (".json", ".jsonc")
     if os.path.isfile(path):  # noqa: PTH113 - pathlib's raises for a long command
         return path if is_json or not (os.access(path, os.X_OK) or path.suffix in SCRIPTS) else None
-    return path if is_json and len(text.split()) == 1 and not _is_url(text) else None
+    return path if is_json and len(text.split()) == 1 and not _URL.match(text) else None
 
 
 def _from_command(words: list[str]) -> McpServer:
@@ -67,3 +78,147 @@ def _from_command(words: list[str]) -> McpServer:
     if not words or not words[0]:
         raise UsageError('The MCP command is empty. Give one such as "python server.py", a URL or a file.')
     return McpServer(command=tuple(words), env=env)
+
+
+def _parse(text: str, origin: str) -> Any:
+    """Parse JSON. Comments, code fences and trailing commas become spaces, so errors keep their place."""
+    for pattern in (_IGNORED, _TRAILING_COMMA):
+        text = pattern.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise UsageError(f"{origin}, {place}: not valid JSON. {_fault(error)}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{origin}: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data = {}
+    for key, value in pairs:
+        if (key := key.strip()) in data:
+            raise UsageError(f'"{key}" is given twice. Rename or remove one.')
+        data[key] = value
+    return data
+
+
+def _fault(error: json.JSONDecodeError) -> str:
+    if not error.doc.strip():
+        return f"It is empty, and should look like {_SHAPE}."
+    if re.match("[“”‘’'，：｛｝]", error.doc[error.pos :]):
+        return f'Replace {error.doc[error.pos]} with plain punctuation: " , : {{ }}'
+    if "escape" in error.msg:
+        return "Write each backslash twice, or use / in paths."
+    return f"{error.msg.removesuffix(' at')}."
+
+
+def _read_servers(data: object, origin: str) -> list[McpServer]:
+    """The servers that are not disabled."""
+    if isinstance(data, Mapping) and isinstance(data.get("mcp"), Mapping):  # VS Code's settings.json
+        data = data["mcp"]
+    entries = data.get("mcpServers", data.get("servers")) if isinstance(data, Mapping) else None
+    if not isinstance(entries, Mapping):
+        raise UsageError(f'{origin}: there is no "mcpServers" object. The shape is {_SHAPE}.')
+    servers = []
+    for name, settings in entries.items():
+        try:
+            if (entry := _ServerSettings(settings)).is_enabled():
+                servers.append(replace(entry.server(), name=str(name), variables=tuple(entry.variables)))
+        except UsageError as error:
+            raise UsageError(f'{origin}, server "{name}": {error}') from None
+    return servers
+
+
+def _at_url(url: str, transport: str = "") -> McpServer:
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise UsageError(
+            "The MCP server's URL must look like https://HOST[:PORT]/PATH, or the same with http."
+        )
+    is_sse = transport == "sse" if transport else parts.path.rstrip("/").endswith("/sse")
+    return McpServer(url=url, sse=is_sse)
+
+
+def _split_command(text: str) -> list[str]:
+    if shutil.which(text):  # a program with a space in its path
+        return [text]
+    try:
+        words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+    except ValueError as error:
+        raise UsageError(f"Cannot read the MCP command: {error}. Check its quotes.") from None
+    return [os.path.expanduser(word) for word in words]  # noqa: PTH111 - most words are not paths
+
+
+class _ServerSettings:
+    """The settings of one server. Those that only other programs know are passed over."""
+
+    def __init__(self, settings: object) -> None:
+        if not isinstance(settings, Mapping):
+            raise UsageError(f"its settings must be an object, as in {_SHAPE}.")
+        self._settings = settings
+        self.variables: list[str] = []
+
+    def is_enabled(self) -> bool:
+        disabled = self._text("disabled").lower()
+        if disabled not in ("", "true", "false"):
+            raise UsageError('"disabled" must be true or false.')
+        return disabled != "true"
+
+    def server(self) -> McpServer:
+        command, url = self._text("command"), self._text("url", "serverUrl", "httpUrl", "baseUrl")
+        transport = re.sub("[-_ ]", "", self._text("type", "transport").lower())
+        if transport not in _TRANSPORTS:
+            raise UsageError('"type" must be stdio, http or sse.')
+        if bool(command) == bool(url):
+            raise UsageError('give either a "command" or a "url".')
+        if url:
+            return replace(_at_url(url, transport), headers=self._headers())
+        args = self._settings.get("args") or []
+        if not isinstance(args, list | tuple):
+            raise UsageError('"args" must be a list, as in ["server.py", "--stdio"].')
+        program = [os.path.expanduser(command)] if args else _split_command(command)  # noqa: PTH111
+        return McpServer(
+            command=(*program, *(self._expand(each, "args") for each in args)),
+            env=self._table("env"),
+            cwd=os.path.expanduser(self._text("cwd")) or None,  # noqa: PTH111
+        )
+
+    def _headers(self) -> dict[str, str]:
+        headers = self._table("headers")
+        for name, value in headers.items():
+            if not (value.isascii() and value.isprintable()):
+                raise UsageError(f"the header {name} must be one line of ASCII. Check what was pasted there.")
+        return headers
+
+    def _table(self, key: str) -> dict[str, str]:
+        table = self._settings.get(key) or {}
+        if not isinstance(table, Mapping):
+            raise UsageError(f'"{key}" must be an object, as in {{"NAME": "value"}}.')
+        return {name: self._expand(value, name) for name, value in table.items() if value is not None}
+
+    def _text(self, *keys: str) -> str:
+        key = next((key for key in keys if self._settings.get(key) is not None), None)
+        return self._expand(self._settings[key], key) if key else ""
+
+    def _expand(self, value: object, key: str) -> str:
+        if isinstance(value, int | float):
+            return json.dumps(value)
+        if not isinstance(value, str | os.PathLike):
+            raise UsageError(f'"{key}" must hold text, not a {type(value).__name__}.')
+        return _VARIABLE.sub(self._variable, os.fspath(value)).strip()
+
+    def _variable(self, found: re.Match[str]) -> str:
+        name, default = found[1].strip(), found[2]
+        if folder := {"workspaceFolder": Path.cwd, "userHome": Path.home}.get(name):
+            return str(folder())
+        if name.startswith("input:"):
+            raise UsageError(f"only an editor can ask for ${{{name}}}. Use ${{VARIABLE}}, and set that.")
+        value = os.environ.get(name) if default is None else os.environ.get(name) or default
+        if value is None:
+            raise UsageError(f"the variable {name} is not set. Set it, or write ${{{name}:-default}}.")
+        self.variables.append(value)
+        return value

@@ -30,30 +30,22 @@ class McpTransport:
     async def open(self) -> AsyncIterator[Any]:
         server = self._server
         if server.command:
-            async with self._process() as streams:
-                yield streams
+            program, *args = server.command
+            parameters = StdioServerParameters(command=program, args=args, env=server.env, cwd=server.cwd)
+            with tempfile.TemporaryFile("a+b") as log:  # Unlike a pipe, a file needs no reader.
+                try:
+                    async with stdio_client(parameters, errlog=cast(TextIO, log)) as streams:
+                        yield streams
+                finally:
+                    log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
+                    self._log = log.read().decode(errors="replace")
         elif server.sse:
             async with sse_client(server.url, httpx_client_factory=self._http_client) as streams:
                 yield streams
         else:
-            async with (
-                self._http_client() as http,
-                streamable_http_client(server.url, http_client=http) as streams,
-            ):
+            http = self._http_client()
+            async with http, streamable_http_client(server.url, http_client=http) as streams:
                 yield streams
-
-    @asynccontextmanager
-    async def _process(self) -> AsyncIterator[Any]:
-        server = self._server
-        program, *args = server.command
-        parameters = StdioServerParameters(command=program, args=args, env=server.env, cwd=server.cwd)
-        with tempfile.TemporaryFile("a+b") as log:  # Unlike a pipe, a file needs no reader.
-            try:
-                async with stdio_client(parameters, errlog=cast(TextIO, log)) as streams:
-                    yield streams
-            finally:
-                log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
-                self._log = log.read().decode(errors="replace")
 
     def _http_client(self, *_: object, **__: object) -> httpx2.AsyncClient:
         async def keep_status(response: httpx2.Response) -> None:

@@ -1,36 +1,35 @@
 """Amap's weather, for places in China."""
 
 from react_agent.errors import ToolError
-from react_agent.tools.web.call import WebCall
-from react_agent.tools.web.names import interpretations, stem
-from react_agent.tools.web.report import WeatherReport, describe_day
-from react_agent.tools.web.service import Service
+from react_agent.tools.web.call import Service, WebCall
+from react_agent.tools.web.places import interpretations, stem
 from react_agent.tools.web.values import JsonObject, dig, figure, line, objects, script_language
+from react_agent.tools.web.wording import DAYS, describe_day, describe_now, report_of
 
 _AMAP = Service("Amap", "https://restapi.amap.com", "AMAP_BASE_URL", "AMAP_API_KEY", key_parameter="key")
+_WEATHER = "/v3/weather/weatherInfo"
+_ADVICE = ("Have the user check AMAP_API_KEY and its quota.", "请用户检查 AMAP_API_KEY 及其额度。")
 
-_DAYS = 3
 
-
-def report(call: WebCall, text: str) -> WeatherReport | None:
+def report(call: WebCall, text: str) -> str | None:
     """The weather in a place, or None if there is no key or Amap does not know the place."""
     if not _AMAP.key or script_language(text) != "zh" or not (adcode := _locate(call, text)):
         return None
-    live = dig(_weather(call, adcode, "base"), "lives", 0)
+    live = dig(_get(call, _WEATHER, city=adcode, extensions="base"), "lives", 0)
     if not (temperature := figure(dig(live, "temperature"))):
         return None
     direction, force = line(live.get("winddirection")), line(live.get("windpower"))
     names = dict.fromkeys([line(live.get("city")), line(live.get("province"))])
-    return WeatherReport(
-        source=call.say("Amap", "高德地图"),
-        place=", ".join(filter(None, names)) or text,
+    place = ", ".join(filter(None, names)) or text
+    now = describe_now(
+        call,
         time=line(live.get("reporttime")),
         sky=line(live.get("weather")),
         temperature=temperature,
         humidity=figure(live.get("humidity")),
         wind=force and call.say(f"wind {direction} force {force}", f"风向{direction}，风力 {force} 级"),
-        days=_days(call, adcode),
     )
+    return report_of(call, [place, now, *_days(call, adcode)], call.say("Amap", "高德地图"))
 
 
 def _locate(call: WebCall, text: str) -> str | None:
@@ -47,12 +46,8 @@ def _locate(call: WebCall, text: str) -> str | None:
 
 
 def _adcodes(call: WebCall, name: str) -> list[str]:
-    reply = _get(call, "/v3/config/district", {"keywords": name, "subdistrict": "0"})
-    return [
-        code
-        for each in objects(reply.get("districts"))
-        if _is_named(each, name) and (code := line(each.get("adcode")))
-    ]
+    districts = objects(_get(call, "/v3/config/district", keywords=name, subdistrict="0").get("districts"))
+    return [code for each in districts if _is_named(each, name) and (code := line(each.get("adcode")))]
 
 
 def _is_named(district: JsonObject, name: str) -> bool:
@@ -65,7 +60,7 @@ def _is_named(district: JsonObject, name: str) -> bool:
 
 def _days(call: WebCall, adcode: str) -> list[str]:
     try:
-        casts = dig(_weather(call, adcode, "all"), "forecasts", 0, "casts")
+        casts = dig(_get(call, _WEATHER, city=adcode, extensions="all"), "forecasts", 0, "casts")
     except ToolError:  # The current weather is still worth having.
         return []
     return [
@@ -76,21 +71,14 @@ def _days(call: WebCall, adcode: str) -> list[str]:
             low=figure(cast.get("nighttemp")),
             high=figure(cast.get("daytemp")),
         )
-        for cast in objects(casts)[:_DAYS]
+        for cast in objects(casts)[:DAYS]
     ]
 
 
-def _weather(call: WebCall, adcode: str, extensions: str) -> JsonObject:
-    return _get(call, "/v3/weather/weatherInfo", {"city": adcode, "extensions": extensions})
-
-
-def _get(call: WebCall, path: str, query: dict[str, str]) -> JsonObject:
+def _get(call: WebCall, path: str, **query: str) -> JsonObject:
     reply = call.request(_AMAP, "GET", path, params=query)
     if not line(reply.get("info")):
         raise call.unexpected(_AMAP)
     if reply["info"] != "OK":
-        advice = call.say(
-            "Have the user check AMAP_API_KEY and its quota.", "请用户检查 AMAP_API_KEY 及其额度。"
-        )
-        raise call.refused(_AMAP, reply["info"], advice)
+        raise call.refused(_AMAP, reply["info"], call.say(*_ADVICE))
     return reply

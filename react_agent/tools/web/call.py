@@ -1,23 +1,44 @@
-"""One call of a web tool: its language, its time limit, and its requests."""
+"""One call of a web tool: its language, its time limit, and its requests to services."""
 
+import os
 import time
-from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, quote_plus
 
 from react_agent.errors import ToolError
 from react_agent.support.secrets import hide
-from react_agent.support.threads import in_thread
 from react_agent.toolkit.context import ToolContext
-from react_agent.tools.web.service import Service
 from react_agent.tools.web.values import JsonObject, dig, line
-
-if TYPE_CHECKING:
-    from httpx import AsyncClient
 
 _SECONDS = 20
 # The places in a reply where services put the reason for an error.
 _REASONS = (("detail", "error"), ("error", "message"), ("error", "info"), ("reason",), ("msg",), ("message",))
+
+
+def setting(variable: str) -> str:
+    return os.environ.get(variable, "").strip()
+
+
+@dataclass(frozen=True)
+class Service:
+    """A web service. Its settings are read at each use."""
+
+    name: str
+    default_url: str
+    url_variable: str
+    key_variable: str = ""
+    key_parameter: str = ""  # where in the query the key goes, if it is not a bearer token
+    unreachable: tuple[str, str] = ("", "")  # advice in English and in Chinese
+    language: str = "en"  # for an address that holds {language}
+
+    @property
+    def url(self) -> str:
+        return (setting(self.url_variable) or self.default_url).replace("{language}", self.language)
+
+    @property
+    def key(self) -> str:
+        return setting(self.key_variable)
 
 
 class WebCall:
@@ -25,7 +46,7 @@ class WebCall:
         self._chinese = context is not None and context.language == "zh"
         # This ends just before the run's own limit, so that the model is told which service was slow.
         self.seconds = min(_SECONDS, 0.9 * context.seconds) if context else _SECONDS
-        self._deadline = time.monotonic() + self.seconds
+        self.deadline = time.monotonic() + self.seconds
 
     def say(self, english: str, chinese: str) -> str:
         return chinese if self._chinese else english
@@ -41,7 +62,8 @@ class WebCall:
         )
 
     def refused(self, service: Service, reason: object, advice: str = "") -> ToolError:
-        reason = line(hide(str(reason), service.key_spellings), 240).rstrip(".。")
+        echoes = (service.key, quote(service.key, safe=""), quote_plus(service.key))
+        reason = line(hide(str(reason), echoes), 240).rstrip(".。")
         return self.error(
             f"{service.name} refused the request: {reason}. {advice}",
             f"{service.name} 拒绝了请求：{reason}。{advice}",
@@ -49,8 +71,7 @@ class WebCall:
 
     def http_error(self, service: Service, status: int, data: object) -> ToolError:
         """The error for an HTTP status, with the service's own reason if it gave one."""
-        reason = next((text for path in _REASONS if line(text := dig(data, *path))), "")
-        return self.refused(service, f"HTTP {status} {reason}", self._advice(service, status))
+        return self.refused(service, f"HTTP {status} {reason_in(data)}", self._advice(service, status))
 
     def _advice(self, service: Service, status: int) -> str:
         key, url = service.key_variable, service.url_variable
@@ -71,27 +92,11 @@ class WebCall:
 
     def request(self, service: Service, method: str, path: str, **options: Any) -> JsonObject:
         """Send one request, with httpx's options, and return the object that comes back."""
-        return dict(self.use(service, lambda client: client.request(method, path, **options)).json())
+        from react_agent.tools.web.client import run_with_client
 
-    def use(self, service: Service, work: Callable[["AsyncClient"], Awaitable[Any]]) -> Any:
-        """Run `work` with a client for the service, in the time that is left.
+        response = run_with_client(self, service, lambda client: client.request(method, path, **options))
+        return dict(response.json())
 
-        httpx times each read alone, so only cancelling a task can end a reply that comes very slowly. The
-        task gets a thread of its own, because the caller's may already be running an event loop.
-        """
-        import asyncio
 
-        from react_agent.tools.web.client import connect
-
-        outcome: Future[Any] = Future()
-
-        async def attempt() -> None:
-            try:
-                async with connect(self, service, self._deadline - time.monotonic()) as client:
-                    result = await work(client)
-                outcome.set_result(result)
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        in_thread(asyncio.run, attempt())  # Waiting for the thread could mean waiting for a stuck DNS query.
-        return outcome.result()
+def reason_in(reply: object) -> str:
+    return next((text for path in _REASONS if line(text := dig(reply, *path))), "")

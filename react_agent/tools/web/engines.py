@@ -4,10 +4,9 @@ from typing import Any
 
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-from react_agent.tools.web.call import WebCall
-from react_agent.tools.web.hits import checked_query, hit, listing
-from react_agent.tools.web.service import Service
+from react_agent.tools.web.call import Service, WebCall
 from react_agent.tools.web.values import dig, line, number, objects
+from react_agent.tools.web.wording import checked_query, hit, listing
 
 _TAVILY = Service("Tavily", "https://api.tavily.com", "TAVILY_BASE_URL", "TAVILY_API_KEY")
 _BOCHA = Service("Bocha", "https://api.bochaai.com", "BOCHA_BASE_URL", "BOCHA_API_KEY")
@@ -43,6 +42,8 @@ def search(query: str, *, context: ToolContext | None = None) -> str:
 def _tavily(call: WebCall, query: str) -> list[str]:
     from tavily import AsyncTavilyClient
 
+    from react_agent.tools.web.client import run_with_client
+
     async def ask(client: Any) -> Any:
         # The SDK sets this header only on its own client, which we avoid as it reads replies of any size.
         if not _TAVILY.key:
@@ -50,9 +51,7 @@ def _tavily(call: WebCall, query: str) -> list[str]:
         sdk = AsyncTavilyClient(api_key=_TAVILY.key, client=client)
         return await sdk.search(query, max_results=_RESULTS)
 
-    reply = call.use(_TAVILY, ask)
-    if reply.get("error") or reply.get("detail"):
-        raise call.http_error(_TAVILY, 200, reply)
+    reply = run_with_client(call, _TAVILY, ask)
     if not isinstance(reply["results"], list):
         raise call.unexpected(_TAVILY)
     return [

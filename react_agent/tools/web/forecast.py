@@ -7,8 +7,7 @@ from react_agent.tools.builtin import builtin
 from react_agent.tools.web import amap, open_meteo
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.web.places import locate
-from react_agent.tools.web.report import describe
-from react_agent.tools.web.values import line, number
+from react_agent.tools.web.values import figure, line, number
 
 
 @builtin(
@@ -28,9 +27,9 @@ def weather(city: str, *, context: ToolContext | None = None) -> str:
     if not any(map(str.isalpha, city)):
         raise call.error("Give the name of a city.", "请给出城市名。")
     if report := amap.report(call, city):
-        return describe(call, report)
+        return report
     place, note = locate(call, city)
-    return describe(call, open_meteo.report(call, place.label, place.latitude, place.longitude), note)
+    return open_meteo.report(call, place.label, place.latitude, place.longitude, note)
 
 
 @builtin(
@@ -52,7 +51,8 @@ def get_current_temperature(latitude: float, longitude: float, *, context: ToolC
             "latitude must be from -90 to 90, and longitude from -180 to 180. Are they swapped?",
             "纬度 latitude 须在 -90 到 90 之间，经度 longitude 须在 -180 到 180 之间。请检查两者是否写反。",
         )
-    degrees = open_meteo.temperature(call, north, east)
+    reply = open_meteo.fetch(call, north, east, {"current": "temperature_2m"})
+    degrees = figure(reply["current"]["temperature_2m"])
     return call.say(
         f"The current temperature is {degrees}°C. Source: Open-Meteo.com",
         f"当前气温为 {degrees}°C。来源：Open-Meteo.com",

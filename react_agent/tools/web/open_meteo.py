@@ -1,17 +1,11 @@
-"""Open-Meteo's geocoder and forecasts."""
+"""Open-Meteo's forecasts."""
 
-from collections.abc import Mapping
+from react_agent.tools.web.call import Service, WebCall
+from react_agent.tools.web.values import JsonObject, dig, figure, line, number
+from react_agent.tools.web.wording import DAYS, describe_day, describe_now, report_of
 
-from react_agent.tools.web.call import WebCall
-from react_agent.tools.web.report import WeatherReport, describe_day
-from react_agent.tools.web.service import Service, setting
-from react_agent.tools.web.values import JsonObject, dig, figure, line, number, objects
+OPEN_METEO = Service("Open-Meteo", "https://api.open-meteo.com", "OPEN_METEO_BASE_URL")
 
-_FORECAST = Service("Open-Meteo", "https://api.open-meteo.com", "OPEN_METEO_BASE_URL")
-_GEOCODING = Service("Open-Meteo", "https://geocoding-api.open-meteo.com", "OPEN_METEO_GEOCODING_BASE_URL")
-
-_CANDIDATES = 50  # The place that is meant may rank low among its namesakes.
-_DAYS = 3
 _SKIES: dict[float | None, tuple[str, str]] = {  # by WMO code
     0: ("clear", "晴"),
     1: ("mainly clear", "晴间多云"),
@@ -36,71 +30,45 @@ _SKIES: dict[float | None, tuple[str, str]] = {  # by WMO code
 }
 
 
-def geocoder() -> Service:
-    shared = setting(_FORECAST.url_variable) and not setting(_GEOCODING.url_variable)
-    return _FORECAST if shared else _GEOCODING
-
-
-def geocode(call: WebCall, name: str, language: str) -> list[JsonObject]:
-    reply = _get(call, geocoder(), "/v1/search", {"name": name, "count": _CANDIDATES, "language": language})
-    results = reply.get("results") or []  # The field is left out when nothing matches.
-    if not isinstance(results, list):
-        raise call.unexpected(geocoder())
-    return objects(results)[:_CANDIDATES]
-
-
-def temperature(call: WebCall, latitude: float, longitude: float) -> str:
-    reply = _forecast(call, latitude, longitude, {"current": "temperature_2m"})
-    return figure(reply["current"]["temperature_2m"])
-
-
-def report(call: WebCall, place: str, latitude: float, longitude: float) -> WeatherReport:
+def report(call: WebCall, place: str, latitude: float, longitude: float, note: str) -> str:
     wanted = {
         "current": "temperature_2m,apparent_temperature,relative_humidity_2m,weather_code,wind_speed_10m",
         "daily": "weather_code,temperature_2m_min,temperature_2m_max",
-        "forecast_days": str(_DAYS),
+        "forecast_days": str(DAYS),
     }
-    reply = _forecast(call, latitude, longitude, wanted)
-    now = reply["current"]
-    wind = figure(now.get("wind_speed_10m"))
-    return WeatherReport(
-        source="Open-Meteo.com",
-        place=place,
-        time=line(now.get("time")).replace("T", " "),
-        sky=_sky(call, now.get("weather_code")),
-        temperature=figure(now["temperature_2m"]),
-        feels_like=figure(now.get("apparent_temperature")),
-        humidity=figure(now.get("relative_humidity_2m")),
-        wind=wind and call.say(f"wind {wind} km/h", f"风速 {wind} km/h"),
-        days=[_day(call, reply.get("daily"), index) for index in range(_DAYS)],
-    )
-
-
-def _day(call: WebCall, daily: object, index: int) -> str:
-    return describe_day(
+    reply = fetch(call, latitude, longitude, wanted)
+    current, daily = reply["current"], reply.get("daily")
+    wind = figure(current.get("wind_speed_10m"))
+    now = describe_now(
         call,
-        date=line(dig(daily, "time", index)),
-        sky=_sky(call, dig(daily, "weather_code", index)),
-        low=figure(dig(daily, "temperature_2m_min", index)),
-        high=figure(dig(daily, "temperature_2m_max", index)),
+        time=line(current.get("time")).replace("T", " "),
+        sky=_sky(call, current.get("weather_code")),
+        temperature=figure(current["temperature_2m"]),
+        feels_like=figure(current.get("apparent_temperature")),
+        humidity=figure(current.get("relative_humidity_2m")),
+        wind=wind and call.say(f"wind {wind} km/h", f"风速 {wind} km/h"),
     )
+    days = [
+        describe_day(
+            call,
+            date=line(dig(daily, "time", day)),
+            sky=_sky(call, dig(daily, "weather_code", day)),
+            low=figure(dig(daily, "temperature_2m_min", day)),
+            high=figure(dig(daily, "temperature_2m_max", day)),
+        )
+        for day in range(DAYS)
+    ]
+    return report_of(call, [place, now, *days, note], "Open-Meteo.com")
 
 
 def _sky(call: WebCall, code: object) -> str:
     return call.say(*_SKIES.get(number(code), ("", "")))
 
 
-def _forecast(call: WebCall, latitude: float, longitude: float, wanted: Mapping[str, str]) -> JsonObject:
+def fetch(call: WebCall, latitude: float, longitude: float, wanted: dict[str, str]) -> JsonObject:
     """A reply that holds at least the current temperature."""
     where = {"latitude": f"{latitude:.5f}", "longitude": f"{longitude:.5f}", "timezone": "auto"}
-    reply = _get(call, _FORECAST, "/v1/forecast", {**where, **wanted})
+    reply = call.request(OPEN_METEO, "GET", "/v1/forecast", params=where | wanted)
     if number(dig(reply, "current", "temperature_2m")) is None:
-        raise call.unexpected(_FORECAST)
-    return reply
-
-
-def _get(call: WebCall, service: Service, path: str, query: Mapping[str, str | float]) -> JsonObject:
-    reply = call.request(service, "GET", path, params=query)
-    if error := reply.get("error"):
-        raise call.refused(service, reply.get("reason") or error)
+        raise call.unexpected(OPEN_METEO)
     return reply

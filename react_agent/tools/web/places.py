@@ -1,14 +1,20 @@
-"""Finding a place with Open-Meteo's geocoder."""
+"""Finding a place by its name, which may come with those of the regions around it."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
-from react_agent.errors import ToolError
-from react_agent.tools.web import open_meteo
-from react_agent.tools.web.call import WebCall
-from react_agent.tools.web.names import PlaceName, enclosing_city, interpretations, is_made_of, stem
-from react_agent.tools.web.values import JsonObject, line, number, script_language
+from react_agent.tools.web.call import Service, WebCall, setting
+from react_agent.tools.web.open_meteo import OPEN_METEO
+from react_agent.tools.web.values import JsonObject, line, number, objects, script_language
 
+_GEOCODER = Service("Open-Meteo", "https://geocoding-api.open-meteo.com", "OPEN_METEO_GEOCODING_BASE_URL")
+_CANDIDATES = 50  # The place that is meant may rank low among its namesakes.
+_MOST_INTERPRETATIONS = 5  # Each one costs requests.
+_SUFFIX = "特别行政区|(?:壮族|回族|维吾尔)?自治区|自治州|地区|新区|[省市区县]"
+_UNIT = re.compile(rf".{{2,}}?(?:{_SUFFIX})(?=..)|.+")
 _REGIONS = ("admin4", "admin3", "admin2", "admin1", "country", "country_code")
 _COUNTRIES = {
     "US": ("USA", "United States of America", "America"),
@@ -29,6 +35,12 @@ _STATES = (
 
 
 @dataclass(frozen=True)
+class PlaceName:
+    name: str
+    regions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Place:
     name: str
     label: str  # with its region and country
@@ -43,17 +55,24 @@ def locate(call: WebCall, text: str) -> tuple[Place, str]:
     found, elsewhere = _search(call, text)
     if found:
         best = found[0]
-        rivals = [
-            each for each in found if each.label != best.label and each.population * 10 > best.population
-        ]
-        if others := _labels(rivals):
-            return best, call.say(f"Other places that match: {others}.", f"其他同名地点：{others}。")
-        return best, ""
-    if (city := enclosing_city(text)) and (found := _search(call, city)[0]):
+        rivals = (each for each in found if each.population * 10 > best.population)
+        others = _labels([each for each in rivals if each.label != best.label])
+        return best, others and call.say(f"Other places that match: {others}.", f"其他同名地点：{others}。")
+    # An unknown district, such as 北京市朝阳区, falls back to the city that its name starts with.
+    city = district[1] if (district := re.fullmatch(r"(.{2,}?市).+(?:区|街道)", text)) else ""
+    if city and (found := _search(call, city)[0]):
         return found[0], call.say(
             f"{text} was not found, so this is for {city}.", f"未找到{text}，以上是{city}的天气。"
         )
-    raise _not_found(call, text, elsewhere)
+    if labels := _labels(elsewhere):
+        raise call.error(
+            f'No place matches "{text}". If one of these is meant, ask for it: {labels}.',
+            f"没有找到“{text}”。如果指的是以下地点之一，请用它重新查询：{labels}。",
+        )
+    raise call.error(
+        f'No place matches "{text}". Give only the city, in English if need be, or a larger one nearby.',
+        f"没有找到“{text}”。请只给出城市名，或改用拼音、英文名或附近较大的城市。",
+    )
 
 
 def _search(call: WebCall, text: str) -> tuple[list[Place], list[Place]]:
@@ -61,21 +80,26 @@ def _search(call: WebCall, text: str) -> tuple[list[Place], list[Place]]:
     elsewhere: list[Place] = []
     for wanted in interpretations(text):
         places = _named(call, wanted)
-        inside = [
-            place for place in places if all(is_made_of(region, place.regions) for region in wanted.regions)
-        ]
-        if inside:
+        if inside := [place for place in places if _is_inside(wanted, place.regions)]:
             return inside, []
         elsewhere = elsewhere or places
     return [], elsewhere
 
 
 def _named(call: WebCall, wanted: PlaceName) -> list[Place]:
+    is_shared = setting(OPEN_METEO.url_variable) and not setting(_GEOCODER.url_variable)
+    service = OPEN_METEO if is_shared else _GEOCODER
     language = script_language(wanted.name)  # A native name matches only under its own language.
-    hits = [hit for name in _spellings(wanted) for hit in open_meteo.geocode(call, name, language)]
+    hits: list[JsonObject] = []
+    for name in _spellings(wanted):
+        query = {"name": name, "count": _CANDIDATES, "language": language}
+        results = call.request(service, "GET", "/v1/search", params=query).get("results")
+        if results and not isinstance(results, list):  # The field is left out when nothing matches.
+            raise call.unexpected(service)
+        hits += objects(results)[:_CANDIDATES]
     places = sorted(filter(None, map(_place, hits)), key=lambda place: -place.population)
     if hits and not places:
-        raise call.unexpected(open_meteo.geocoder())
+        raise call.unexpected(service)
     return [place for place in places if not _only_starts_with(place.name, wanted.name)] or places
 
 
@@ -112,13 +136,43 @@ def _labels(places: list[Place]) -> str:
     return "; ".join(list(dict.fromkeys(place.label for place in places))[:3])
 
 
-def _not_found(call: WebCall, text: str, elsewhere: list[Place]) -> ToolError:
-    if labels := _labels(elsewhere):
-        return call.error(
-            f'No place matches "{text}". If one of these is meant, ask for it: {labels}.',
-            f"没有找到“{text}”。如果指的是以下地点之一，请用它重新查询：{labels}。",
-        )
-    return call.error(
-        f'No place matches "{text}". Give only the city, in English if need be, or a larger one nearby.',
-        f"没有找到“{text}”。请只给出城市名，或改用拼音、英文名或附近较大的城市。",
-    )
+def interpretations(text: str) -> list[PlaceName]:
+    """The ways to take `text` as a name and its regions, likeliest first."""
+    return list(islice(dict.fromkeys(_interpretations(text)), _MOST_INTERPRETATIONS))
+
+
+def _interpretations(text: str) -> Iterator[PlaceName]:
+    chinese = script_language(text) == "zh"
+    separators = r"[,、()\s]" if chinese else "[,()]"
+    parts = [part.strip() for part in re.split(separators, text) if part.strip()]
+    if chinese:
+        parts = [unit for part in parts for unit in _UNIT.findall(part)]
+    if not parts:
+        return
+    first, last = PlaceName(parts[0], tuple(parts[1:])), PlaceName(parts[-1], tuple(parts[:-1]))
+    if chinese:  # The region usually comes first, as in 北京市朝阳区 or 浙江杭州.
+        yield last
+        if re.search(separators, text):
+            yield first
+        if len(parts) > 1:  # What looked like a suffix may be part of the name.
+            yield PlaceName("".join(parts))
+        for cut in range(2, len(last.name) - 1):
+            yield PlaceName(last.name[cut:], (*last.regions, last.name[:cut]))
+    else:  # The region comes last, as in "Paris, France" or "Paris France".
+        yield first
+        words = first.name.split()
+        for cut in range(len(words) - 1, 0, -1):
+            yield PlaceName(" ".join(words[:cut]), (" ".join(words[cut:]), *first.regions))
+
+
+def stem(name: str) -> str:
+    """A name without its case, accents, punctuation, and suffix such as 市."""
+    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold())))
+    return re.sub(rf"(?<=..)(?:{_SUFFIX})$", "", letters)
+
+
+def _is_inside(wanted: PlaceName, stems: frozenset[str]) -> bool:
+    """Whether each region asked for is one of these stems, or several run together as in 中国浙江省."""
+    known = "|".join(re.escape(each) for each in stems if each)
+    pattern = rf"(?:(?:{known})(?:{_SUFFIX}|[州都府])?){{1,4}}"
+    return all(re.fullmatch(pattern, stem(region)) for region in wanted.regions)

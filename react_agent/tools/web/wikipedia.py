@@ -5,10 +5,9 @@ from urllib.parse import quote
 
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
-from react_agent.tools.web.call import WebCall
-from react_agent.tools.web.hits import checked_query, hit, listing
-from react_agent.tools.web.service import Service, setting
+from react_agent.tools.web.call import Service, WebCall, setting
 from react_agent.tools.web.values import JsonObject, dig, line, number, objects, script_language
+from react_agent.tools.web.wording import checked_query, hit, listing
 
 _WIKIPEDIA = Service(
     "Wikipedia",
@@ -23,6 +22,17 @@ _WIKIPEDIA = Service(
 _PAGES = 3
 _LONGEST_QUERY = 300
 _SUMMARY = 700
+_PARAMETERS = {
+    "action": "query",
+    "generator": "search",
+    "gsrlimit": _PAGES,
+    "prop": "extracts",
+    "exintro": 1,  # without this, only one page gets an extract
+    "explaintext": 1,
+    "exchars": _SUMMARY,
+    "format": "json",
+    "formatversion": 2,
+}
 
 
 @builtin(zh="搜索维基百科，返回最相关条目的摘要。", zh_arguments={"query": "搜索词"}, idempotent=True)
@@ -36,32 +46,15 @@ def search_wikipedia(query: str, *, context: ToolContext | None = None) -> str:
     query = checked_query(call, query, _LONGEST_QUERY)
     language = script_language(query)
     service = replace(_WIKIPEDIA, language=language)
-    headers = {"User-Agent": _user_agent()}
-    reply = call.request(service, "GET", "/w/api.php", params=_parameters(query, language), headers=headers)
-    if error := reply.get("error"):
-        raise call.refused(service, dig(error, "info") or error)
+    variant = {"variant": "zh-cn"} if language == "zh" else {}
+    params = {**_PARAMETERS, **variant, "gsrsearch": query}
+    reply = call.request(service, "GET", "/w/api.php", params=params, headers={"User-Agent": _user_agent()})
     pages = dig(reply, "query", "pages")
     # With no match there is no "query", and nothing but notes about the request.
     if not isinstance(pages, list) and reply.keys() - {"batchcomplete", "warnings", "limits"}:
         raise call.unexpected(service)
     ranked = sorted(objects(pages), key=lambda page: number(page.get("index")) or 0)
     return listing(call, (_summary(page, language) for page in ranked), _PAGES)
-
-
-def _parameters(query: str, language: str) -> dict[str, str | float]:
-    parameters: dict[str, str | float] = {
-        "action": "query",
-        "generator": "search",
-        "gsrsearch": query,
-        "gsrlimit": _PAGES,
-        "prop": "extracts",
-        "exintro": 1,  # without this, only one page gets an extract
-        "explaintext": 1,
-        "exchars": _SUMMARY,
-        "format": "json",
-        "formatversion": 2,
-    }
-    return parameters | {"variant": "zh-cn"} if language == "zh" else parameters
 
 
 def _user_agent() -> str:

@@ -1,10 +1,12 @@
 """The file tools."""
 
+from functools import partial
+
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
 from react_agent.tools.workspace.folder import WorkingFolder, explaining
 from react_agent.tools.workspace.reading import listing, page
-from react_agent.tools.workspace.writing import FileChange, plan_append, plan_write
+from react_agent.tools.workspace.writing import needs_approval, write
 
 
 @builtin(
@@ -21,10 +23,7 @@ def read_file(filename: str, offset: int = 0, *, context: ToolContext) -> str:
     """
     folder = WorkingFolder(context)
     with explaining("read", filename):
-        path = folder.file(filename)
-        if not path.exists():
-            raise folder.missing(path)
-        return page(path, offset, context._room)
+        return page(folder.existing(folder.file(filename)), offset, context._room)
 
 
 @builtin(zh="列出工作目录中的文件。", zh_arguments={"folder": "填 . 列出全部。"}, idempotent=True)
@@ -38,12 +37,8 @@ def list_files(folder: str = ".", *, context: ToolContext) -> str:
         return listing(WorkingFolder(context), folder, context._room)
 
 
-def _write_needs_approval(filename: str, content: str, context: ToolContext) -> bool:
-    return FileChange(plan_write, filename, content, context).needs_approval()
-
-
-def _append_needs_approval(filename: str, content: str, context: ToolContext) -> bool:
-    return FileChange(plan_append, filename, content, context).needs_approval()
+_write_needs_approval = partial(needs_approval, append=False)
+_append_needs_approval = partial(needs_approval, append=True)
 
 
 @builtin(
@@ -59,7 +54,7 @@ def write_to_file(filename: str, content: str, *, context: ToolContext) -> str:
         filename: The file's name.
         content: The file's whole text.
     """
-    FileChange(plan_write, filename, content, context).make()
+    write(filename, content, context, append=False)
     return f"Wrote {len(content)} characters to {filename}."
 
 
@@ -75,5 +70,5 @@ def append_to_file(filename: str, content: str, *, context: ToolContext) -> str:
         filename: The file's name.
         content: The text to add.
     """
-    FileChange(plan_append, filename, content, context).make()
+    write(filename, content, context, append=True)
     return f"Appended {len(content)} characters to {filename}."

@@ -66,13 +66,15 @@ class WorkingFolder:
     def name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 
-    def missing(self, path: Path) -> ToolError:
-        """The error for a path that does not exist, with up to three similar names."""
+    def existing(self, path: Path) -> Path:
+        """The path, if it exists. Otherwise the error suggests up to three similar names."""
+        if path.exists():
+            return path
         others = itertools.islice(self.walk(self.root), _MOST_COMPARED)
         ranked = sorted((-_likeness(path, other), self.name(other)) for other in others)
         near = [name for score, name in ranked[:3] if -score >= 0.6]
         similar = f" Similar: {', '.join(near)}" if near else ""
-        return ToolError(f"{self.name(path)} does not exist.{similar}")
+        raise ToolError(f"{self.name(path)} does not exist.{similar}")
 
     def _is_hidden(self, path: Path) -> bool:
         inside = next((path.relative_to(top) for top in self._roots if path.is_relative_to(top)), Path())

@@ -41,9 +41,7 @@ def _characters(path: Path, offset: int, count: int) -> str:
 
 
 def listing(folder: WorkingFolder, name: str, room: int) -> str:
-    top = folder.resolve(name)
-    if not top.exists():
-        raise folder.missing(top)
+    top = folder.existing(folder.resolve(name))
     lines: list[str] = []
     room -= estimate_tokens(_MORE_FILES)
     for path in folder.walk(top) if top.is_dir() else [top]:

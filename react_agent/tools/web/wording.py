@@ -1,0 +1,50 @@
+"""Search results and the weather in words. A field that a service did not give is empty, and not shown."""
+
+from collections.abc import Iterable
+
+from react_agent.tools.web.call import WebCall
+from react_agent.tools.web.values import line
+
+DAYS = 3  # in a forecast
+_LONGEST_ADDRESS = 600
+
+
+def hit(title: object, url: object, text: object, *, characters: int) -> str:
+    """One page's entry in the list. An address that is too long is left out, as part of one is useless."""
+    address = line(url, _LONGEST_ADDRESS + 1)
+    parts = (line(title, 150), address if len(address) <= _LONGEST_ADDRESS else "", line(text, characters))
+    return "\n".join(filter(None, parts))
+
+
+def checked_query(call: WebCall, query: str, characters: int) -> str:
+    if query := line(query, characters + 2)[:characters]:
+        return query
+    raise call.error("The query is empty. Give the words to search for.", "搜索词为空。请给出要搜索的内容。")
+
+
+def listing(call: WebCall, hits: Iterable[str], count: int) -> str:
+    if not (entries := list(filter(None, hits))):
+        return call.say("No results. Try fewer or different words.", "没有找到结果。请减少或更换关键词。")
+    return "\n\n".join(f"{place}. {entry}" for place, entry in enumerate(entries[:count], 1))
+
+
+def report_of(call: WebCall, lines: list[str], source: str) -> str:
+    return "\n".join(filter(None, [*lines, call.say(f"Source: {source}", f"来源：{source}")]))
+
+
+def describe_now(
+    call: WebCall, *, time: str, sky: str, temperature: str, feels_like: str = "", humidity: str, wind: str
+) -> str:
+    heading = call.say("Now", "当前") + (f" ({time})" if time else "")
+    feels_like = feels_like and call.say(f"feels like {feels_like}°C", f"体感 {feels_like}°C")
+    humidity = humidity and call.say(f"humidity {humidity}%", f"湿度 {humidity}%")
+    return _headed(call, heading, sky, f"{temperature}°C", feels_like, humidity, wind)
+
+
+def describe_day(call: WebCall, *, date: str, sky: str, low: str, high: str) -> str:
+    span = call.say(f"{low} to {high}°C", f"{low} 至 {high}°C") if low and high else ""
+    return _headed(call, date, sky, span) if date and (sky or span) else ""
+
+
+def _headed(call: WebCall, heading: str, *facts: str) -> str:
+    return heading + call.say(": ", "：") + call.say(", ", "，").join(filter(None, facts))
