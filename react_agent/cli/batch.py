@@ -4,7 +4,6 @@ import time
 import warnings
 from contextlib import closing
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import click
@@ -25,15 +24,8 @@ from react_agent.support.resources import allow_many_files
 
 
 @click.command()
-@click.argument("source", metavar="IN", type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    metavar="OUT",
-    type=click.Path(path_type=Path),
-    help="A .jsonl, .csv or .xlsx file.",
-)
+@click.argument("source", metavar="IN")
+@click.option("-o", "--output", required=True, metavar="OUT", help="A .jsonl, .csv or .xlsx file.")
 @click.option("--column", metavar="NAME", help="The column of questions [question, query or 问题].")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @click.option("--encoding", metavar="NAME", help="Such as big5. UTF-8, UTF-16 and GBK need none.")
@@ -45,7 +37,7 @@ from react_agent.support.resources import allow_many_files
 @click.option("--no-store", is_flag=True, help="Keep the runs out of the journal.")
 @json_option
 @cluster_options
-def batch(source: Path, output: Path, json_output: bool, **given: Any) -> int:
+def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
     """Answer a file of questions: plain text, CSV, TSV, JSON Lines or xlsx.
 
     If it is stopped, the same command does what is left. It exits with 0 only if every row was answered.
@@ -56,10 +48,8 @@ def batch(source: Path, output: Path, json_output: bool, **given: Any) -> int:
     own = ("column", "sheet", "encoding", "concurrency", "overwrite", "restart", "grace")
     chosen = {name: given.pop(name) for name in own}
     if cluster:
-        source_of_grace = click.get_current_context().get_parameter_source("grace")
-        refuse_workers_options(
-            given | {"yes": False, "grace": source_of_grace is ParameterSource.COMMANDLINE}
-        )
+        has_grace = click.get_current_context().get_parameter_source("grace") is ParameterSource.COMMANDLINE
+        refuse_workers_options(given | {"yes": False, "grace": has_grace})
     chosen |= {name: given.pop(name) for name in ("rpm", "tpm")}
     no_store, meter = given.pop("no_store"), Meter()
     job = Batch(source, output, approve=given["yes"] or None, on_progress=meter.show, **chosen)

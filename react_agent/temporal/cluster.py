@@ -16,6 +16,7 @@ from react_agent.temporal.submitter import Submitter
 
 File = str | os.PathLike[str] | None
 
+_ADDRESS = re.compile(r"([\w.-]+|\[[\w:.]+\])(:\d{1,5})?")
 # We keep within the limits ourselves, so the SDK need not warn at each step of a large run.
 _QUIET = PayloadLimitsConfig(payloads_warn_size=2**21, memo_warn_size=2**21)
 
@@ -48,9 +49,7 @@ class Cluster:
         tls_key: File = None,
         tls_server_name: str | None = None,
     ) -> None:
-        found = isinstance(address, str) and re.fullmatch(
-            r"([\w.-]+|\[[\w:.]+\])(:\d{1,5})?", address.strip()
-        )
+        found = isinstance(address, str) and _ADDRESS.fullmatch(address.strip())
         if not found:  # it is not repeated here, since it may hold a password
             raise UsageError("Temporal's address must be host:port, such as localhost:7233, with no http://.")
         expect(isinstance(task_queue, str) and bool(task_queue.strip()), "task_queue", "a name", task_queue)
@@ -82,9 +81,8 @@ class Cluster:
                 tls=self._tls,
                 payload_limits=_QUIET,
             )
-            await client.workflow_service.describe_namespace(
-                DescribeNamespaceRequest(namespace=self.namespace)
-            )
+            request = DescribeNamespaceRequest(namespace=self.namespace)
+            await client.workflow_service.describe_namespace(request)
         except RPCError as error:
             raise explained(error, self.namespace) from None
         except RuntimeError as error:

@@ -60,9 +60,8 @@ class Submitter:
         described = await self._retrying(handle.describe)
         waiting = await waiting_call(described)
         if waiting and self._approve is not None and not described.close_time:
-            await self._retrying(
-                lambda: handle.signal(RunWorkflow.approve, args=[self._approve, waiting.call])
-            )
+            verdict = [self._approve, waiting.call]
+            await self._retrying(lambda: handle.signal(RunWorkflow.approve, args=verdict))
         with self._watching(described.task_queue):
             await self._retrying(lambda: self._restart_if_failed(run_id))
             return await self._retrying(lambda: follow(handle, None))

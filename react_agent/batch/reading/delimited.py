@@ -7,15 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from react_agent.batch.reading.columns import MAX_COLUMNS, MAX_ROW, Row, as_text, peek
-from react_agent.batch.reading.header import (
-    Line,
-    below,
-    find_header,
-    is_bare_list,
-    no_header,
-    question_index,
-    usual_width,
-)
+from react_agent.batch.reading.header import Line, below, find_header, is_bare_list, no_header, usual_width
 from react_agent.batch.reading.lines import TextFile
 from react_agent.batch.reading.suspects import mark_broken_lines
 from react_agent.batch.reading.table import bare_rows, rows_under
@@ -50,7 +42,7 @@ def read_table(file: TextFile, column: str | None) -> Iterator[Row]:
     delimiter, header = _best_header(samples, column)
     if header:
         lines = _no_wider_than(header, _parse(file, delimiter))
-        return rows_under(header, mark_broken_lines(header, lines, question_index(header, column)), column)
+        return rows_under(header, mark_broken_lines(header, lines, column), column)
     delimiter = max(_USUAL, key=lambda each: usual_width(samples[each]))
     if column is None and delimiter == _NONE and samples[_NONE] and is_bare_list(samples[_NONE]):
         return bare_rows(_parse(file, _NONE))

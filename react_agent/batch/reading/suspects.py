@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from react_agent.batch.reading.columns import SENTENCE_ENDS, Row, as_text, matching, peek, unclear_column
-from react_agent.batch.reading.header import Line, below
+from react_agent.batch.reading.header import Line, below, question_index
 
 _QUESTION_WORD = r"questions?|query|prompt|问题|問題|题目|題目|题干|提问|質問|질문|frage|pregunta|вопрос"
 _TEXT_WORD = r"text|string|body|content|wording|stem|description|内容|內容|文本|正文|描述|详情"
@@ -33,9 +33,7 @@ def checked_rows(rows: Iterable[Row], column: str | None) -> Iterator[Row]:
         _check_column(sample[headers:])
     for index, row in enumerate(rows):
         if _ERROR_VALUE.fullmatch(row.question):
-            row = row._replace(
-                problem=f"{row.location} has the spreadsheet error {row.question} for a question."
-            )
+            row = row._replace(problem=f"{row.location} has the spreadsheet error {row.question}.")
         elif index < headers or (len(row.cells) > 1 and matching([row.question], column)):
             row = row._replace(problem=f"{row.location} looks like a second header, so it was not asked.")
         yield row
@@ -47,15 +45,14 @@ def _check_column(sample: Sequence[Row]) -> None:
     if any(text.endswith(("?", "？")) for text in questions):
         return
     names = list(dict.fromkeys(name for row in sample[:10] for name in row.cells))
-    chosen, are_ids = matching(names, None), _most(map(_ID.fullmatch, questions))
+    chosen = matching(names, None)
+    are_ids = _most(_ID.fullmatch(text) and (len(text) > 1 or text.isdigit()) for text in questions)
     for name in names:
         texts = _texts(sample, name)
         if as_text(name) in chosen or _most(map(_ID.fullmatch, texts)):
             continue
-        is_asking = _most(text.endswith(("?", "？")) for text in texts)
-        is_named_so = re.search(_QUESTION_WORD, name, re.I) and (
-            is_asking or re.search(_TEXT_WORD, name, re.I)
-        )
+        holds_text = re.search(_TEXT_WORD, name, re.I) or _most(text.endswith(("?", "？")) for text in texts)
+        is_named_so = holds_text and re.search(_QUESTION_WORD, name, re.I)
         is_longer = sum(map(len, texts)) > sum(map(len, questions))
         is_prose = _most(_SEVERAL_WORDS.search(text) or text.endswith(SENTENCE_ENDS) for text in texts)
         if (is_named_so and is_longer) or (are_ids and texts and (is_prose or _COLUMN_NAME.fullmatch(name))):
@@ -66,13 +63,9 @@ def _is_second_header(row: Row, later: Sequence[Row]) -> bool:
     """Whether a row names or describes the columns. The clearest sign is words above a column of numbers."""
     if len(row.cells) < 2 or not row.question or row.question.endswith(("?", "？")):
         return False
+    words = {name for name, cell in row.cells.items() if as_text(cell) and not _ID.fullmatch(as_text(cell))}
     above_numbers = [
-        bool(
-            as_text(cell)
-            and not _ID.fullmatch(as_text(cell))
-            and _most(map(_NUMBER.fullmatch, _texts(later, name)))
-        )
-        for name, cell in row.cells.items()
+        name in words and _most(map(_NUMBER.fullmatch, _texts(later, name))) for name in row.cells
     ]
     mentions = sum(bool(_MENTIONS_QUESTION.search(as_text(cell))) for cell in row.cells.values())
     if _MENTIONS_QUESTION.search(row.question) and (any(above_numbers) or mentions == len(row.cells)):
@@ -80,10 +73,10 @@ def _is_second_header(row: Row, later: Sequence[Row]) -> bool:
     return bool(_COLUMN_NAME.fullmatch(row.question)) or above_numbers[0] or sum(above_numbers) > 1
 
 
-def mark_broken_lines(header: Line, lines: Iterable[Line], index: int) -> Iterator[Line]:
-    """Mark each line of a row that an unquoted line break has split. The questions are in column `index`."""
+def mark_broken_lines(header: Line, lines: Iterable[Line], column: str | None) -> Iterator[Line]:
+    """Mark each line of a row that an unquoted line break has split."""
     sample, lines = peek(lines)
-    width, rows = len(header.cells), below(header, sample)
+    index, width, rows = question_index(header, column), len(header.cells), below(header, sample)
     # Where few rows are full, a short line says nothing: the writer leaves out empty cells.
     is_ragged = 4 * sum(len(row.cells) >= width for row in rows) < len(rows)
     pieces: list[Line] = []
@@ -114,6 +107,7 @@ def _continues(above: list[str], cells: list[str], index: int, width: int) -> bo
         return True
     if not fits or (start.endswith(SENTENCE_ENDS) and not above[0].endswith(SENTENCE_ENDS)):
         return fits
+    # Otherwise the sign is that the line's cells have moved left, out of their columns.
     question = cells[index] if index < len(cells) else ""
     is_shifted = _ID.fullmatch(above[0]) or not question or question.isdigit()
     return bool(is_shifted and (is_cut or (question and not question.endswith(SENTENCE_ENDS))))
@@ -130,7 +124,8 @@ def _marked(pieces: list[Line]) -> list[Line]:
 
 
 def _texts(rows: Sequence[Row], name: str) -> list[str]:
-    return [text for row in rows if (text := as_text(row.cells.get(name)))]
+    cells = (row.cells.get(name) for row in rows)
+    return [text for cell in cells if not isinstance(cell, dict | list) and (text := as_text(cell))]
 
 
 def _most(results: Iterable[object]) -> bool:
