@@ -71,12 +71,8 @@ def _with_command(arguments: list[str]) -> list[str]:
     """Put the command's name first, and make it `ask` if there is none."""
     if arguments[:1] in (["-h"], ["--help"], ["--version"]) or (not arguments and os.isatty(0)):
         return arguments or ["--help"]
-    takes_value = {
-        name
-        for option in ask.params
-        if isinstance(option, click.Option) and not option.is_flag
-        for name in option.opts
-    }
+    options = [each for each in ask.params if isinstance(each, click.Option)]
+    takes_value = {name for option in options if not option.is_flag for name in option.opts}
     for index, word in enumerate(arguments):
         if word == "--":
             break

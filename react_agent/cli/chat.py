@@ -19,6 +19,7 @@ from react_agent.run.result import Status, result_of
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, ListedRun
 from react_agent.support.files import decode
+from react_agent.support.secrets import mask
 
 _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 
@@ -39,7 +40,7 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
     if conversation or latest:
         journal = Journal(default_path())
         if not (past := journal.conversation(conversation)):
-            which = f"the id {conversation}" if conversation else "a start in this folder"
+            which = f"the id {mask(conversation)}" if conversation else "a start in this folder"
             raise UsageError(f"No conversation has {which}. `react-agent runs --json` shows their ids.")
         options, history = options.filled_from(past[0].options or {}), _history(journal, past)
         print_note(f"Continuing after: {past[0].question}", "dim")

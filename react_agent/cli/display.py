@@ -6,16 +6,8 @@ from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 from react_agent import events
-from react_agent.cli.terminal import (
-    as_json,
-    describe_call,
-    is_fancy,
-    one_line,
-    print_note,
-    print_result,
-    printable,
-    stdout_to_stderr,
-)
+from react_agent.cli import terminal
+from react_agent.cli.terminal import as_json, one_line, print_note, print_result
 from react_agent.errors import AgentError
 from react_agent.run.records import Reason
 from react_agent.run.result import Result, Status
@@ -57,7 +49,7 @@ def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, 
         print_note(f"The model's best guess, which is not an answer: {result.best_effort}", "yellow")
     if result.pending:
         resume = f"react-agent resume {result.run_id} --approve (or --refuse)"
-        print_note(f"Needs approval: {describe_call(result.pending)}", "yellow")
+        print_note(f"Needs approval: {terminal.describe_call(result.pending)}", "yellow")
         print_note(f"To go on: {resume if resumable else 'run again with --yes'}", "yellow")
     if json_output:
         print_result(as_json(result.to_dict()))
@@ -73,7 +65,7 @@ class _StepDisplay:
         self._draft = ""
 
     def show_all(self, stream: Generator[events.Event, None, Result]) -> Result:
-        with stdout_to_stderr(), contextlib.closing(stream):
+        with terminal.stdout_to_stderr(), contextlib.closing(stream):
             try:
                 for event in stream:
                     if isinstance(event, events.Finished):
@@ -104,7 +96,7 @@ class _StepDisplay:
     def _show_spinner(self, draft: str = "") -> None:
         """Show a spinner and the answer so far. Both are erased later, so no half answer stays."""
         self._draft = draft
-        if not is_fancy(sys.stderr):
+        if not terminal.is_fancy(sys.stderr):
             return
         from rich.console import Console
         from rich.text import Text
@@ -112,7 +104,7 @@ class _StepDisplay:
         if not self._spinner:
             self._spinner = Console(stderr=True).status("", spinner_style="none", refresh_per_second=8)
             self._spinner.start()
-        self._spinner.update(Text(printable(draft), style="dim"))
+        self._spinner.update(Text(terminal.printable(draft), style="dim"))
 
     def _erase_spinner(self) -> None:
         if self._spinner:

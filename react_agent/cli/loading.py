@@ -49,19 +49,15 @@ def _load(spec: str) -> list[Tool]:
         return [ours]
     source, name = _split(spec)
     if not name and not source.endswith(".py"):
-        raise UsageError(_unknown_tool_message(spec))
+        nearest = difflib.get_close_matches(spec, BUILT_IN, n=1)
+        guess = f" Did you mean {nearest[0]}?" if nearest else ""
+        raise UsageError(
+            f"There is no built-in tool {spec!r}.{guess} Give -t once for each tool: a file.py, "
+            f"a module:name, or one of {', '.join(BUILT_IN)}."
+        )
     module = _import(source)
     found = _tools_named(module, source, name) if name else _all_tools(module, source)
     return [each if isinstance(each, Tool) else tool(each) for each in found]
-
-
-def _unknown_tool_message(spec: str) -> str:
-    nearest = difflib.get_close_matches(spec, BUILT_IN, n=1)
-    guess = f" Did you mean {nearest[0]}?" if nearest else ""
-    return (
-        f"There is no built-in tool {spec!r}.{guess} Give -t once for each tool: a file.py, a module:name, "
-        f"or one of {', '.join(BUILT_IN)}."
-    )
 
 
 def _import(source: str) -> ModuleType:

@@ -1,5 +1,6 @@
 """These routes ask the operator's agent, and read or resume its runs."""
 
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -7,19 +8,26 @@ from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, BeforeValidator, Field
 
+from react_agent import events
 from react_agent.agent import Agent
 from react_agent.drivers.config import Hosting
 from react_agent.run.history import checked_question, read_history
-from react_agent.run.result import run_of
+from react_agent.run.result import Result, run_of
 from react_agent.server.errors import ApiError
 from react_agent.server.json_body import JsonObject, json_response
 from react_agent.server.models import ServedModels
-from react_agent.server.responses import RunningTasks
-from react_agent.server.run_response import RunResponse, pending_id, result_body
+from react_agent.server.responses import AgentResponse, Frame, RunningTasks
 from react_agent.server.served_runs import ModelChoice, RunOverview, ServedRuns
 
 _ROLES = {"human": "user", "ai": "assistant"}
 _VERDICTS = {"approve": True, "refuse": False, "resume": None}
+_STEPS: dict[type, str] = {
+    events.Thought: "thought",
+    events.Progress: "progress",
+    events.ToolCall: "call",
+    events.ToolResult: "result",
+    events.Retry: "retry",
+}
 
 
 def _as_message(given: Any) -> Any:
@@ -70,7 +78,7 @@ def router(agent: Agent, models: ServedModels, runs: ServedRuns, tasks: RunningT
         overview, result = runs.find(run_id)
         run = run_of(result)
         details = {"query": run.question, "history": run.history, "failure": overview.failure}
-        return json_response(result_body(result) | _listed(overview) | details)
+        return json_response(_result_body(result) | _listed(overview) | details)
 
     @routes.post("/runs/{run_id}/{action}")
     async def resume_run(
@@ -79,7 +87,7 @@ def router(agent: Agent, models: ServedModels, runs: ServedRuns, tasks: RunningT
         """Approve or refuse the waiting call, or resume a run that was cut short."""
         overview, result = await run_in_threadpool(runs.find, run_id)
         body, verdict, choice = body or ResumeRequest(pending_id=None), _VERDICTS[action], overview.choice
-        if verdict is not None and not (result.pending and body.pending_id in (None, pending_id(result))):
+        if verdict is not None and not (result.pending and body.pending_id in (None, _pending_id(result))):
             message = f"Run {run_id} is not waiting on that call; it is {overview.status}. Read it again."
             raise ApiError(409, "not_waiting", message)
         model = models[models.find(choice.model_name, param="model_name")]
@@ -88,6 +96,51 @@ def router(agent: Agent, models: ServedModels, runs: ServedRuns, tasks: RunningT
         return RunResponse(partial(runs.track, call, choice, result), hosting, tasks, bool(body.stream))
 
     return routes
+
+
+@dataclass(eq=False)
+class RunResponse(AgentResponse[Result]):
+    """Sends a run to its caller, whole or as events."""
+
+    _run_id: str | None = None
+
+    def frame_for(self, event: events.Event) -> Frame | None:
+        if isinstance(event, events.Started):
+            self._run_id = event.run_id
+        fields = _fields(event) if self.stream else None
+        return fields and {"answer": "", "run_id": self._run_id} | fields
+
+    def closing_frames(self, outcome: Result) -> list[Frame]:
+        return [_result_body(outcome) | ({"event": "finished", "answer": ""} if self.stream else {})]
+
+    def error_body(self, error: ApiError) -> JsonObject:
+        ending = {"event": "error", "answer": ""} if self.stream else {"answer": None}
+        return ending | {"status": "failed", "run_id": self._run_id} | error.body()
+
+
+def _result_body(result: Result) -> JsonObject:
+    data = result.to_dict()
+    if result.pending:
+        data["pending"]["id"] = _pending_id(result)
+    return data
+
+
+def _pending_id(result: Result) -> str:
+    """Records are only ever added, so their number marks a point in the run."""
+    return str(len(run_of(result).records))
+
+
+def _fields(event: events.Event) -> JsonObject | None:
+    if isinstance(event, events.Started):
+        return {"event": "started"}
+    if isinstance(event, events.AnswerText):
+        return {"event": "answer", "answer": event.text}
+    within = []
+    while isinstance(event, events.Nested):  # A sub-agent's answer is sent only as its tool's result.
+        within.append(event.tool)
+        event = event.event
+    kind = _STEPS.get(type(event))
+    return {"event": kind, "within": within} | asdict(event) if kind else None
 
 
 def _listed(overview: RunOverview) -> JsonObject:

@@ -2,10 +2,10 @@
 
 import time
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, Field
 
 from react_agent.agent import Agent
 from react_agent.drivers.config import Hosting
@@ -27,6 +27,7 @@ _NO_DECISION = {
     "the tool's schema or tool_choice, or was cut off at max_tokens.",
     Reason.UNSUPPORTED: "The model's answer did not come from the conversation or a tool's result.",
 }
+_StopWords = Annotated[list[str] | None, BeforeValidator(lambda s: [s] if isinstance(s, str) else s)]
 
 
 class StreamOptions(BaseModel):
@@ -45,14 +46,9 @@ class CompletionRequest(BaseModel):
     temperature: float | None = Field(None, ge=0, le=2)
     max_tokens: int | None = Field(None, ge=1)
     max_completion_tokens: int | None = Field(None, ge=1)
-    stop: list[str] | None = Field(None, max_length=16, description="Only in plain chat.")
+    stop: _StopWords = Field(None, max_length=16, description="Only in plain chat.")
     response_format: dict[str, Any] | None = Field(None, description="Only in plain chat.")
     n: Literal[1] | None = 1
-
-    @field_validator("stop", mode="before")
-    @classmethod
-    def _as_list(cls, stop: Any) -> Any:
-        return [stop] if isinstance(stop, str) else stop
 
 
 def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter:

@@ -36,9 +36,8 @@ class AccessRules:
         if self._local_only and peer and not peer.is_loopback:
             message = "With no token this server answers only its own machine. Set one."
             raise ApiError(403, "local_only", message)
-        if self._token and not _NEEDS_NO_TOKEN.fullmatch(
-            scope["path"].removeprefix(scope.get("root_path", ""))
-        ):
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        if self._token and not _NEEDS_NO_TOKEN.fullmatch(path):
             scheme, _, given = headers.get("authorization", "").partition(" ")
             # Digests are compared, so that not even the length shows in the time taken.
             if not hmac.compare_digest(_digest(given.strip()), self._token) or scheme.lower() != "bearer":

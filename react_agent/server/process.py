@@ -55,17 +55,13 @@ def run(app: FastAPI, listener: socket.socket, grace: float) -> None:
         timeout_keep_alive=75,  # Clients give up sooner, so they never reuse a connection as we close it.
         timeout_graceful_shutdown=int(grace) + _CLEANUP_SECONDS,
     )
-    _GracefulServer(config, app, grace).run([listener])
 
+    class GracefulServer(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: object) -> None:
+            wait = 0 if self.should_exit else grace
+            self.should_exit = True
+            with contextlib.suppress(RuntimeError):  # With no running loop, there is no work to cancel.
+                loop = asyncio.get_running_loop()
+                loop.call_soon_threadsafe(loop.call_later, wait, app.state.tasks.cancel_all)
 
-class _GracefulServer(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, app: FastAPI, grace: float) -> None:
-        super().__init__(config)
-        self._tasks, self._grace = app.state.tasks, grace
-
-    def handle_exit(self, sig: int, frame: object) -> None:
-        wait = 0 if self.should_exit else self._grace
-        self.should_exit = True
-        with contextlib.suppress(RuntimeError):  # If the loop is not running, there is no work to cancel.
-            loop = asyncio.get_running_loop()
-            loop.call_soon_threadsafe(loop.call_later, wait, self._tasks.cancel_all)
+    GracefulServer(config).run([listener])

@@ -86,7 +86,7 @@ class AgentResponse(Response, ABC, Generic[T]):
 
     async def _run_while_connected(self, stream: "_EventStream", receive: Receive) -> list[Frame]:
         task = self.tasks.start(lambda: self._run(stream))
-        gone = asyncio.create_task(_wait_for_disconnect(receive))
+        gone = asyncio.ensure_future(receive())  # The body has been read, so only a disconnect can follow.
         try:
             while not (task.done() or gone.done()):
                 done, _ = await asyncio.wait([task, gone], timeout=_PING_SECONDS, return_when=FIRST_COMPLETED)
@@ -153,8 +153,3 @@ class _EventStream:
 
 def _event(frame: Frame) -> bytes:
     return b"data: %b\n\n" % (frame if isinstance(frame, bytes) else encode(frame))
-
-
-async def _wait_for_disconnect(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass

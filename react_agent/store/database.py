@@ -109,14 +109,12 @@ class Database:
             connection.execute(f"PRAGMA user_version = {len(self._format.migrations)}")
 
     def _explain(self, error: Exception) -> StoreError:
-        name = getattr(error, "sqlite_errorname", "")
+        name, number = getattr(error, "sqlite_errorname", ""), getattr(error, "errno", None)
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
             return self.damaged(error)
         if name.startswith("SQLITE_BUSY"):
             advice = "Another program is holding it; close that and try again."
-        elif (
-            name.startswith(("SQLITE_FULL", "SQLITE_IOERR")) or getattr(error, "errno", None) == errno.ENOSPC
-        ):
+        elif name.startswith(("SQLITE_FULL", "SQLITE_IOERR")) or number == errno.ENOSPC:
             advice = (
                 "The disk may be full. All that was recorded is safe: free some space, then resume the run."
             )

@@ -21,11 +21,13 @@ from react_agent.store import messages, traffic
 from react_agent.store.codec import decode, dumps, encode
 from react_agent.store.database import Database
 from react_agent.store.lock import RunLock
+from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
 _LISTED = "id, substr(question, 1, 2000) AS question, status, error, started, folder, options, conversation"
 _UNFINISHED = f"status NOT IN ('{Status.ANSWERED}', '{Status.GAVE_UP}')"
 _ADD_RECORD = "INSERT INTO records VALUES (?, ?, ?, ?, ?)"
+_SET_STATUS = f"UPDATE runs SET status = ?, error = ? WHERE id = ? AND {_UNFINISHED}"
 _SERVED = "json_extract(options, '$.served') IS NOT NULL"
 
 
@@ -65,7 +67,7 @@ class Journal:
         return journal
 
     def begin(self, run: Run) -> "OpenRun":
-        options = self._options and dumps(self._options)
+        options = dumps(self._options) if self._options else None
         with contextlib.ExitStack() as undo, self._database.transaction(write=True) as connection:
             # The lock comes first, so that nobody can see the run and take it.
             lock = RunLock(self.path, run.id)
@@ -84,18 +86,10 @@ class Journal:
     def take(self, run_id: str | None) -> "OpenRun":
         """Lock a run and load it, to drive it on. With no id, the latest that can be resumed."""
         run_id = (self.find(run_id) if run_id is not None else self.latest_unfinished(here=False)).id
-        with self._database.explaining():
-            lock = RunLock(self.path, run_id)
-        try:
+        with self._locking(run_id) as lock:
             run = self.load(run_id)
             with self._database.transaction(write=True) as connection:
-                connection.execute(
-                    f"UPDATE runs SET status = 'running', error = NULL WHERE id = ? AND {_UNFINISHED}",
-                    (run_id,),
-                )
-        except BaseException:
-            lock.release(delete_file=False)
-            raise
+                connection.execute(_SET_STATUS, (Status.RUNNING, None, run_id))
         return OpenRun(self._database, run, lock)
 
     def begin_or_take(self, run: Run) -> "OpenRun":
@@ -111,7 +105,7 @@ class Journal:
         found = self._select("id >= ? AND id < ? || 'g'", (prefix, prefix), 2) if prefix else []
         if len(found) != 1:
             fault = "More than one run starts with" if found else "There is no run"
-            raise UsageError(f"{fault} {prefix!r:.40} in {self.path}. `react-agent runs` lists them.")
+            raise UsageError(f"{fault} {mask(prefix)!r:.40} in {self.path}. `react-agent runs` lists them.")
         return found[0]
 
     def latest_unfinished(self, *, here: bool) -> ListedRun:
@@ -176,22 +170,27 @@ class Journal:
             return traffic.load(connection, run_id)
 
     def delete(self, run_id: str) -> None:
+        with self._locking(run_id) as lock, self._database.transaction(write=True) as connection:
+            links = connection.execute(
+                "SELECT history_link FROM runs WHERE id = :id "
+                "UNION SELECT wire_link FROM records WHERE run = :id",
+                {"id": run_id},
+            ).fetchall()
+            connection.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+            for (link,) in links:
+                messages.release(connection, link)
+        lock.release(delete_file=True)
+
+    @contextlib.contextmanager
+    def _locking(self, run_id: str) -> Iterator[RunLock]:
+        """Take a run's lock. It is released if the block fails, and is otherwise the caller's to release."""
         with self._database.explaining():
             lock = RunLock(self.path, run_id)
-        deleted = False
         try:
-            with self._database.transaction(write=True) as connection:
-                links = connection.execute(
-                    "SELECT history_link FROM runs WHERE id = :id "
-                    "UNION SELECT wire_link FROM records WHERE run = :id",
-                    {"id": run_id},
-                ).fetchall()
-                connection.execute("DELETE FROM runs WHERE id = ?", (run_id,))
-                for (link,) in links:
-                    messages.release(connection, link)
-            deleted = True
-        finally:
-            lock.release(delete_file=deleted)
+            yield lock
+        except BaseException:
+            lock.release(delete_file=False)
+            raise
 
     def _select(self, where: str, values: Sequence[str], most: int | None) -> list[ListedRun]:
         query = f"SELECT {_LISTED} FROM runs WHERE {where} ORDER BY number DESC LIMIT ?"
@@ -229,7 +228,8 @@ class OpenRun:
                 wire = traffic.save(connection, self._previous, *sent) if sent else (None, None)
                 connection.execute(_ADD_RECORD, (self.run.id, self._position, encode(record), *wire))
                 if isinstance(record, Ended):
-                    self._set_status(connection, Status.GAVE_UP if record.reason else Status.ANSWERED, None)
+                    status = Status.GAVE_UP if record.reason else Status.ANSWERED
+                    connection.execute(_SET_STATUS, (status, None, self.run.id))
             self._position += 1
             self._previous = sent[0] if sent else self._previous
 
@@ -238,27 +238,18 @@ class OpenRun:
         with self._mutex:
             self._closed = True
             try:
-                # The status is only a label for lists, and a failure here must not hide the run's own.
                 if not finished:
-                    with (
-                        contextlib.suppress(StoreError),
-                        self._database.transaction(write=True) as connection,
-                    ):
-                        self._set_status(connection, status, error and well_formed(error))
+                    with self._database.transaction(write=True) as connection:
+                        connection.execute(_SET_STATUS, (status, error and well_formed(error), self.run.id))
+            except StoreError:
+                pass  # The status is only a label for lists, and a failure here must not hide the run's own.
             finally:
                 self._lock.release(delete_file=finished)
 
-    def _set_status(self, connection: sqlite3.Connection, status: Status, error: str | None) -> None:
-        connection.execute(
-            f"UPDATE runs SET status = ?, error = ? WHERE id = ? AND {_UNFINISHED}",
-            (status, error, self.run.id),
-        )
-
 
 def _listed_run(row: sqlite3.Row) -> ListedRun:
-    fields = dict(row)
-    fields.update(status=Status(row["status"]), options=row["options"] and json.loads(row["options"]))
-    return ListedRun(**fields)
+    decoded = {"status": Status(row["status"]), "options": row["options"] and json.loads(row["options"])}
+    return ListedRun(**dict(row) | decoded)
 
 
 def _here() -> str:

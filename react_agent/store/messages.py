@@ -8,11 +8,10 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable
-from typing import Any
+from contextlib import suppress
 
+from react_agent.run.history import Message
 from react_agent.store.codec import dumps
-
-Message = dict[str, Any]
 
 
 def save(connection: sqlite3.Connection, messages: Iterable[Message]) -> int | None:
@@ -20,15 +19,14 @@ def save(connection: sqlite3.Connection, messages: Iterable[Message]) -> int | N
     link = None
     for text in map(dumps, messages):
         digest = hashlib.sha256(text.encode()).digest()[:16]
-        message = (
-            _number(connection.execute("SELECT number FROM messages WHERE digest = ?", (digest,)))
-            or connection.execute("INSERT INTO messages VALUES (NULL, ?, ?)", (digest, text)).lastrowid
-        )
+        connection.execute("INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?)", (digest, text))
+        (message,) = connection.execute("SELECT number FROM messages WHERE digest = ?", (digest,)).fetchone()
         pair = (link, message)
-        link = (
-            _number(connection.execute("SELECT number FROM links WHERE previous IS ? AND message = ?", pair))
-            or connection.execute("INSERT INTO links VALUES (NULL, ?, ?)", pair).lastrowid
-        )
+        known = connection.execute("SELECT * FROM links WHERE previous IS ? AND message = ?", pair).fetchone()
+        if known:
+            link = known["number"]
+        else:
+            link = connection.execute("INSERT INTO links VALUES (NULL, ?, ?)", pair).lastrowid
     return link
 
 
@@ -50,21 +48,10 @@ def load(connection: sqlite3.Connection, link: int | None) -> list[Message]:
 
 
 def release(connection: sqlite3.Connection, link: int | None) -> None:
-    """Delete as much of a list as nothing else uses, which the foreign keys tell."""
-    while row := connection.execute("SELECT * FROM links WHERE number = ?", (link,)).fetchone():
-        if not _delete_unless_used(connection, "links", row["number"]):
-            return
-        _delete_unless_used(connection, "messages", row["message"])
-        link = row["previous"]
-
-
-def _delete_unless_used(connection: sqlite3.Connection, table: str, number: int) -> bool:
-    try:
-        connection.execute(f"DELETE FROM {table} WHERE number = ?", (number,))
-    except sqlite3.IntegrityError:
-        return False
-    return True
-
-
-def _number(found: sqlite3.Cursor) -> int | None:
-    return next((row["number"] for row in found), None)
+    """Delete as much of a list as nothing else uses. The foreign keys refuse to delete what is in use."""
+    with suppress(sqlite3.IntegrityError):  # If a link is in use, so are all those before it.
+        while row := connection.execute("SELECT * FROM links WHERE number = ?", (link,)).fetchone():
+            connection.execute("DELETE FROM links WHERE number = ?", (link,))
+            with suppress(sqlite3.IntegrityError):  # Another list may hold the same message.
+                connection.execute("DELETE FROM messages WHERE number = ?", (row["message"],))
+            link = row["previous"]

@@ -45,8 +45,7 @@ def load(connection: sqlite3.Connection, run_id: str) -> list[dict[str, Any]]:
     for row in rows:
         stored = json.loads(row["wire"])
         sent = request["messages"][: stored["shared"]] + stored["request"]["messages"]
-        request = (
-            request | stored["request"] | {"messages": sent + messages.load(connection, row["wire_link"])}
-        )
+        sent += messages.load(connection, row["wire_link"])
+        request = request | stored["request"] | {"messages": sent}
         loaded.append({"request": request, "reply": stored["reply"]})
     return loaded

@@ -5,31 +5,18 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from react_agent.toolkit.schema import (
-    BadArguments,
-    Path,
-    Schema,
-    branches_of,
-    choices_of,
-    flatten,
-    has_type,
-    items_of,
-    plain,
-    problem,
-    properties_of,
-    quote,
-    required_of,
-    types_of,
-)
+from react_agent.toolkit import schema as schemas
+from react_agent.toolkit.schema import BadArguments, Path, Schema, plain, problem, quote
 
 _NUMBER = r"[+-]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})(e[+-]?\d{1,3})?"
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# When a schema allows several types, a value is converted to the first of these that it can be.
+_PREFERRED_TYPES = ("null", "integer", "number", "boolean", "string", "object", "array")
 
 
 def coerce(args: dict[str, Any], schema: Schema, *, fill_defaults: bool = False) -> dict[str, Any]:
@@ -44,16 +31,16 @@ class _Fitter:
     fill_defaults: bool
 
     def fit(self, value: Any, part: object, path: Path) -> Any:
-        schema, *others = branches = branches_of(flatten(part, self.root), self.root)
+        schema, *others = branches = schemas.branches_of(schemas.flatten(part, self.root), self.root)
         if others:
             return self._fit_union(value, branches, path)
-        if choices := choices_of(schema):
+        if choices := schemas.choices_of(schema):
             return _choose(value, choices, path)
-        value = _convert(value, types_of(schema), path)
+        value = _convert(value, schemas.types_of(schema), path)
         if isinstance(value, dict):
             return self._fit_object(value, schema, path)
         if isinstance(value, list):
-            first, rest = items_of(schema)
+            first, rest = schemas.items_of(schema)
             return [
                 self.fit(item, first[index] if index < len(first) else rest, (*path, index))
                 for index, item in enumerate(value)
@@ -68,7 +55,8 @@ class _Fitter:
                 fitted = replace(self, fill_defaults=False).fit(value, branch, path)
             except BadArguments as failure:
                 # Of the branches that failed, the likeliest meant is one of the value's own type.
-                distance = (not has_type(value, types_of(branch)), types_of(branch) == ["null"])
+                types = schemas.types_of(branch)
+                distance = (not schemas.has_type(value, types), types == ["null"])
                 failures.append(((*distance, len(failure.problems)), failure))
             else:
                 changes = (json.dumps(fitted) != json.dumps(value), fitted == [value])
@@ -79,7 +67,7 @@ class _Fitter:
         return self.fit(fitted, branch, path) if self.fill_defaults else fitted
 
     def _fit_object(self, given: dict[str, Any], schema: Schema, path: Path) -> dict[str, Any]:
-        properties, required = properties_of(schema), required_of(schema)
+        properties, required = schemas.properties_of(schema), schemas.required_of(schema)
         # With patterns, we cannot tell which schema an unlisted name has, so that is left to the validator.
         others = None if "patternProperties" in schema else schema.get("additionalProperties")
         fitted = {}
@@ -99,7 +87,7 @@ class _Fitter:
     def _defaults(self, properties: dict[str, Any]) -> dict[str, Any]:
         defaults = {}
         for name, part in properties.items():
-            if "default" in (schema := flatten(part, self.root)):
+            if "default" in (schema := schemas.flatten(part, self.root)):
                 with suppress(BadArguments):  # Such as `default: null` on a string.
                     defaults[name] = replace(self, fill_defaults=False).fit(schema["default"], schema, ())
         return defaults
@@ -111,7 +99,7 @@ def _has_tags(value: Any, schema: Schema) -> bool:
         return True
     return all(
         _spelling(part["const"]) == _spelling(value[name])
-        for name, part in properties_of(schema).items()
+        for name, part in schemas.properties_of(schema).items()
         if name in value and isinstance(part, dict) and "const" in part
     )
 
@@ -138,18 +126,35 @@ def _squeezed(value: Any) -> str:
 
 
 def _convert(value: Any, types: list[str], path: Path) -> Any:
-    if has_type(value, types):
+    if schemas.has_type(value, types):
         return value
-    for name, converter in _CONVERTERS.items():
+    for name in _PREFERRED_TYPES:
         if name in types:
             with suppress(ValueError):
-                return converter(value)
+                return _as_type(name, value)
     raise BadArguments(problem(path, f"expected {' or '.join(types)}, got {quote(value)}"))
 
 
-def _to_null(value: Any) -> None:
-    if _spelling(value) not in ("null", "none"):
-        raise ValueError
+def _as_type(name: str, value: Any) -> Any:
+    """The value as that JSON type. Raises ValueError if it does not plainly stand for one."""
+    match name:
+        case "null" if _spelling(value) in ("null", "none"):
+            return None
+        case "integer" if (number := _to_decimal(value)) == int(number):
+            return int(number)
+        case "number":
+            return _to_number(value)
+        case "boolean" if _spelling(value) in _BOOLEANS:
+            return _BOOLEANS[_spelling(value)]
+        case "string" if type(value) in (int, float):  # A boolean is never meant as text.
+            return json.dumps(value)
+        case "object" if isinstance(value, str) and isinstance(parsed := _parse(value), dict):
+            return parsed
+        case "array" if isinstance(value, str) and value.lstrip().startswith("["):
+            return list(_parse(value))  # A broken list is an error, not a lone item.
+        case "array" if value is not None:
+            return [value]
+    raise ValueError
 
 
 def _to_decimal(value: Any) -> Decimal:
@@ -161,13 +166,6 @@ def _to_decimal(value: Any) -> Decimal:
     return Decimal(text)
 
 
-def _to_integer(value: Any) -> int:
-    number = _to_decimal(value)
-    if number != int(number):
-        raise ValueError
-    return int(number)
-
-
 def _to_number(value: Any) -> int | float:
     number = _to_decimal(value)
     if number.as_tuple().exponent == 0:
@@ -175,32 +173,6 @@ def _to_number(value: Any) -> int | float:
     if math.isinf(number) or (number and not float(number)):
         raise ValueError
     return float(number)
-
-
-def _to_boolean(value: Any) -> bool:
-    if _spelling(value) not in _BOOLEANS:
-        raise ValueError
-    return _BOOLEANS[_spelling(value)]
-
-
-def _to_string(value: Any) -> str:
-    if type(value) not in (int, float):  # A boolean is never meant as text.
-        raise ValueError
-    return json.dumps(value)
-
-
-def _to_object(value: Any) -> dict[str, Any]:
-    if not isinstance(value, str) or not isinstance(parsed := _parse(value), dict):
-        raise ValueError
-    return parsed
-
-
-def _to_array(value: Any) -> list[Any]:
-    if value is None:
-        raise ValueError
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        return list(_parse(value))  # A broken list is an error, not a lone item.
-    return [value]
 
 
 def _parse(text: str) -> Any:
@@ -211,15 +183,3 @@ def _parse(text: str) -> Any:
         return plain(ast.literal_eval(text.strip()))
     except (SyntaxError, TypeError, MemoryError) as error:
         raise ValueError from error
-
-
-# In order of preference, for a schema that allows several types.
-_CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    "null": _to_null,
-    "integer": _to_integer,
-    "number": _to_number,
-    "boolean": _to_boolean,
-    "string": _to_string,
-    "object": _to_object,
-    "array": _to_array,
-}

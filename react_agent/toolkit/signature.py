@@ -3,23 +3,15 @@
 import json
 from collections.abc import Iterator
 
-from react_agent.toolkit.schema import (
-    Schema,
-    branches_of,
-    choices_of,
-    flatten,
-    items_of,
-    properties_of,
-    required_of,
-    types_of,
-)
+from react_agent.toolkit import schema as schemas
+from react_agent.toolkit.schema import Schema
 
 _DEEPEST = 6
 
 
 def signature(name: str, parameters: Schema) -> str:
     """Such as `fare(to: string, seat?: "aisle" | "window")`."""
-    return f"{name}({_fields(flatten(parameters, parameters), parameters, ())})"
+    return f"{name}({_fields(schemas.flatten(parameters, parameters), parameters, ())})"
 
 
 def notes(parameters: Schema) -> list[str]:
@@ -28,10 +20,10 @@ def notes(parameters: Schema) -> list[str]:
 
 
 def _fields(schema: Schema, root: Schema, above: tuple[object, ...]) -> str:
-    required = required_of(schema)
+    required = schemas.required_of(schema)
     return ", ".join(
         f"{name}{'' if name in required else '?'}: {_type(part, root, above)}"
-        for name, part in properties_of(schema).items()
+        for name, part in schemas.properties_of(schema).items()
     )
 
 
@@ -39,28 +31,28 @@ def _type(part: object, root: Schema, above: tuple[object, ...]) -> str:
     if _too_deep(part, above):
         return "any"
     above, names = (*above, part), []
-    for branch in branches_of(flatten(part, root), root):
-        if choices := choices_of(branch):
+    for branch in schemas.branches_of(schemas.flatten(part, root), root):
+        if choices := schemas.choices_of(branch):
             names += [json.dumps(choice, ensure_ascii=False) for choice in choices]
-        elif properties_of(branch):
+        elif schemas.properties_of(branch):
             names.append(f"{{{_fields(branch, root, above)}}}")
-        elif "array" in types_of(branch) and (item := items_of(branch)[1]):
+        elif "array" in schemas.types_of(branch) and (item := schemas.items_of(branch)[1]):
             names.append(f"[{_type(item, root, above)}]")
         else:
-            names += types_of(branch) or ["any"]
+            names += schemas.types_of(branch) or ["any"]
     return " | ".join(dict.fromkeys(names))
 
 
 def _notes(part: object, root: Schema, path: str, above: tuple[object, ...]) -> Iterator[str]:
     if _too_deep(part, above):
         return
-    schema, above = flatten(part, root), (*above, part)
+    schema, above = schemas.flatten(part, root), (*above, part)
     if path and (description := " ".join(str(schema.get("description") or "").split())):
         yield f"{path}: {description}"
-    for branch in branches_of(schema, root):
-        for name, inner in properties_of(branch).items():
+    for branch in schemas.branches_of(schema, root):
+        for name, inner in schemas.properties_of(branch).items():
             yield from _notes(inner, root, f"{path}.{name}".lstrip("."), above)
-        if item := items_of(branch)[1]:
+        if item := schemas.items_of(branch)[1]:
             yield from _notes(item, root, f"{path}[]", above)
 
 

@@ -1,6 +1,7 @@
 """Making a generated schema short enough, and flat enough, for a prompt."""
 
-from collections.abc import Callable, Iterator
+import json
+import re
 from typing import Any
 
 from react_agent.toolkit.schema import Schema, target_of
@@ -16,53 +17,37 @@ def tidy(root: Schema) -> Schema:
     definitions = {f"#/$defs/{name}": name for name in root.get("$defs", {})}
     recursive = [ref for ref in definitions if ref in _reachable(ref, root)]
 
-    def clean(schema: Schema) -> Schema:
+    def clean(schema: Any) -> Any:
+        if not isinstance(schema, dict):
+            return schema
         if schema.get("$ref") in definitions and schema["$ref"] not in recursive:
             return inline(schema)
-        return _map_parts({key: value for key, value in schema.items() if key not in _NOISE}, clean)
+        return {key: clean_keyword(key, value) for key, value in schema.items() if key not in _NOISE}
 
-    def inline(schema: Schema) -> Schema:
+    def clean_keyword(key: str, value: Any) -> Any:
+        """Defaults, choices and names are data, and are kept as they are."""
+        if key in _HOLDS_NAMED_SCHEMAS:
+            return {name: clean(part) for name, part in value.items()}
+        if key in _HOLDS_SCHEMA_LIST:
+            return [clean(part) for part in value]
+        return clean(value) if key in _HOLDS_SCHEMA else value
+
+    def inline(schema: Schema) -> Any:
         own = {key: value for key, value in schema.items() if key != "$ref"}
         return clean(target_of(schema.get("$ref"), root) | own)
 
-    tidied = {"type": "object"} | inline(root)
+    tidied: Schema = {"type": "object"} | inline(root)
     if recursive:
         tidied["$defs"] = {definitions[ref]: clean(target_of(ref, root)) for ref in recursive}
     return tidied
-
-
-def _map_parts(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
-    """Change the schemas directly inside this one. Defaults, choices and names are data, and are kept."""
-
-    def each(part: Any) -> Any:
-        return change(part) if isinstance(part, dict) else part
-
-    changed = dict(schema)
-    for key, value in schema.items():
-        if key in _HOLDS_NAMED_SCHEMAS:
-            changed[key] = {name: each(part) for name, part in value.items()}
-        elif key in _HOLDS_SCHEMA_LIST:
-            changed[key] = [each(part) for part in value]
-        elif key in _HOLDS_SCHEMA:
-            changed[key] = each(value)
-    return changed
 
 
 def _reachable(start: str, root: Schema) -> set[str]:
     found: set[str] = set()
     waiting = [start]
     while waiting:
-        new = set(_references(target_of(waiting.pop(), root))) - found
+        text = json.dumps(target_of(waiting.pop(), root), ensure_ascii=False)
+        new = set(re.findall(r'"\$ref": "(.*?)"', text)) - found
         found |= new
         waiting += new
     return found
-
-
-def _references(data: Any) -> Iterator[str]:
-    if isinstance(data, dict):
-        if isinstance(data.get("$ref"), str):
-            yield data["$ref"]
-        data = list(data.values())
-    if isinstance(data, list):
-        for item in data:
-            yield from _references(item)

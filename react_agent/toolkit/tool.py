@@ -12,21 +12,14 @@ from typing_extensions import ParamSpec, TypeVar
 from react_agent.errors import ToolError, UsageError
 from react_agent.support.arguments import expect
 from react_agent.support.secrets import mask
+from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import coerce
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.declared import DeclaredArguments, unpack
 from react_agent.toolkit.failures import log_failure
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.observation import as_text
-from react_agent.toolkit.schema import (
-    BadArguments,
-    Schema,
-    flatten,
-    is_empty_object,
-    plain,
-    problem,
-    properties_of,
-)
+from react_agent.toolkit.schema import BadArguments, Schema, plain, problem
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -54,7 +47,7 @@ class ToolOptions(ToolFlags, total=False):
 
 @dataclass(frozen=True)
 class ChineseWording:
-    """What a built-in tool is called, and how it is described, in ChineseWording."""
+    """What a built-in tool is called, and how it is described, in Chinese."""
 
     description: str
     arguments: Mapping[str, str]
@@ -177,9 +170,9 @@ def define(
 def check_arguments(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
     """The arguments that were given, as JSON data that fits the tool's schema, or `BadArguments`."""
     arguments = tool._arguments
-    schema = flatten(arguments.schema, arguments.schema)
-    valid = properties_of(schema)
-    if is_empty_object(schema) or (not valid and tool._function.takes_nothing):
+    schema = schemas.flatten(arguments.schema, arguments.schema)
+    valid = schemas.properties_of(schema)
+    if schemas.is_empty_object(schema) or (not valid and tool._function.takes_nothing):
         return {}
     if unknown := [name for name in args if name not in valid and not arguments.accepts(name)]:
         listing = f"unknown argument, the valid ones are {', '.join(valid or tool._function.parameters)}"
@@ -220,7 +213,7 @@ def asks_approval(tool: Tool, args: dict[str, Any], context: ToolContext) -> boo
 
 
 def schema_in(tool: Tool, language: str) -> Schema:
-    """The tool's schema, described in ChineseWording if it is a built-in and the language is "zh"."""
+    """The tool's schema, described in Chinese if it is a built-in and the language is "zh"."""
     schema = tool.schema
     if language == "zh" and tool._chinese:
         schema["description"] = tool._chinese.description

@@ -14,6 +14,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaWarningKind
 from pydantic_core import PydanticSerializationError
 
 from react_agent.errors import UsageError
+from react_agent.support.arguments import expect
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.schema import BadArguments, Schema, plain, problem, properties_of, shorten
 from react_agent.toolkit.tidy import tidy
@@ -36,18 +37,16 @@ class _QuietSchema(GenerateJsonSchema):
 class TypedArguments:
     """The arguments of a function, as its annotations or a pydantic model describe them."""
 
-    def __init__(self, function: Function, model: object = None) -> None:
+    def __init__(self, function: Function, model: Any = None) -> None:
+        is_model = model is None or issubclass(model, BaseModel)
+        expect(is_model, "args_schema", "a pydantic model or a JSON Schema dict", model)
         self._function = function
         self._keywords: Callable[[BaseModel], dict[str, Any]]
         try:
             if model is None:
                 self._model, self._keywords = _model_of(function), self._signature_keywords
-            elif isinstance(model, type) and issubclass(model, BaseModel):
-                self._model, self._keywords = model, _model_keywords(function, model)
             else:
-                raise UsageError(
-                    f"args_schema must be a pydantic model or a JSON Schema dict, not {model!r}."
-                )
+                self._model, self._keywords = model, _model_keywords(function, model)
             self.schema = self._describe()
         except UsageError:
             raise

@@ -8,28 +8,19 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 
-from react_agent.toolkit.schema import (
-    BadArguments,
-    Schema,
-    choices_of,
-    problem,
-    properties_of,
-    quote,
-    required_of,
-    shorten,
-    types_of,
-)
+from react_agent.toolkit import schema as schemas
+from react_agent.toolkit.schema import BadArguments, Schema, problem, quote, shorten
 
 _Keyword = Callable[[Any, Any, Any, Schema], Iterable[ValidationError] | None]
 
 # Schemas often get these keywords wrong, so their values are cleaned first. An empty value is skipped.
 _CLEANERS: dict[str, Callable[[Schema], Any]] = {
     "properties": lambda schema: {
-        name: part for name, part in properties_of(schema).items() if isinstance(part, dict | bool)
+        name: part for name, part in schemas.properties_of(schema).items() if isinstance(part, dict | bool)
     },
-    "type": types_of,
-    "enum": choices_of,
-    "required": required_of,
+    "type": schemas.types_of,
+    "enum": schemas.choices_of,
+    "required": schemas.required_of,
 }
 
 
@@ -45,7 +36,8 @@ def _describe(error: ValidationError) -> str:
     # The message opens with the whole value, which would crowd out the expectation.
     message = error.message.replace(repr(error.instance), quote(error.instance), 1)
     if error.validator == "additionalProperties" and isinstance(error.schema, dict):
-        message = f"{shorten(message, 120)}, the valid names are {', '.join(properties_of(error.schema))}"
+        names = ", ".join(schemas.properties_of(error.schema))
+        message = f"{shorten(message, 120)}, the valid names are {names}"
     return problem(error.absolute_path, message)
 
 

@@ -56,6 +56,12 @@ def test_wherever_the_key_stands(command, line):
     refusal(command, *line.format(KEYS["qwen"]).split(), key=KEYS["qwen"])
 
 
+@pytest.mark.parametrize("words", ["resume", "chat", "runs show", "runs export", "runs delete"])
+def test_a_key_given_as_an_id_is_not_echoed(command, words):
+    done = command(*words.split(), KEYS["qwen"] + HEX)  # This is longer than the message would quote.
+    assert done.returncode == 2 and "***" in done.stderr and HEX[:8] not in done.stdout + done.stderr
+
+
 def test_a_key_of_no_known_shape_is_known_by_its_name_or_from_the_environment(command):
     refusal(command, "export", "MY_API_KEY=opensesame", key="opensesame")
     refusal(command, "use", "opensesame", key="opensesame", env={"MY_API_KEY": "opensesame"})
