@@ -11,7 +11,7 @@ from react_agent.batch.progress import ProgressFile
 from react_agent.batch.reading import Row
 from react_agent.batch.writers import MAX_SHEET_ROWS
 from react_agent.errors import RunBusyError, UsageError
-from react_agent.store.lock import RunLock
+from react_agent.store.database import RunLock
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ import traceback
 
 from react_agent.cli.terminal import one_line, print_note
 from react_agent.support.secrets import mask
-from react_agent.toolkit.failures import describe_failure
+from react_agent.toolkit.observation import describe_failure
 
 
 class _StderrHandler(logging.Handler):

@@ -12,8 +12,7 @@ from react_agent.errors import ToolError
 from react_agent.run.limits import MAX_RESULT
 from react_agent.run.records import Observed
 from react_agent.support.threads import in_thread
-from react_agent.toolkit.failures import describe_failure, log_failure
-from react_agent.toolkit.observation import as_text
+from react_agent.toolkit.observation import as_text, describe_failure, log_failure
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,10 +17,9 @@ from react_agent.providers.backend import Request
 from react_agent.run.records import Ended, Record, Run
 from react_agent.run.result import Status
 from react_agent.run.state import State
-from react_agent.store import messages, traffic
+from react_agent.store import messages
 from react_agent.store.codec import decode, dumps, encode
-from react_agent.store.database import Database
-from react_agent.store.lock import RunLock
+from react_agent.store.database import Database, RunLock
 from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
@@ -72,7 +71,7 @@ class Journal:
             # The lock comes first, so that nobody can see the run and take it.
             lock = RunLock(self.path, run.id)
             undo.push(lambda error, *_: lock.release(delete_file=True) if error else None)
-            history = messages.save(connection, run.history)
+            history = messages.save_list(connection, run.history)
             connection.execute(
                 "INSERT INTO runs "
                 "(id, question, history, history_link, status, started, folder, options, conversation) "
@@ -162,12 +161,12 @@ class Journal:
                 raise ValueError("a record is missing")
             records = [decode(row["record"]) for row in rows]
             State(records)  # records that do not add up fail here
-            history = json.loads(head["history"]) + messages.load(connection, head["history_link"])
+            history = json.loads(head["history"]) + messages.load_list(connection, head["history_link"])
             return Run(run_id, head["question"], history, records)
 
     def traffic(self, run_id: str) -> list[dict[str, Any]]:
         with self._database.transaction() as connection, self._decoding():
-            return traffic.load(connection, run_id)
+            return messages.load_requests(connection, run_id)
 
     def delete(self, run_id: str) -> None:
         with self._locking(run_id) as lock, self._database.transaction(write=True) as connection:
@@ -178,7 +177,7 @@ class Journal:
             ).fetchall()
             connection.execute("DELETE FROM runs WHERE id = ?", (run_id,))
             for (link,) in links:
-                messages.release(connection, link)
+                messages.release_list(connection, link)
         lock.release(delete_file=True)
 
     @contextlib.contextmanager
@@ -225,7 +224,7 @@ class OpenRun:
             if self._closed:
                 return
             with self._database.transaction(write=True) as connection:
-                wire = traffic.save(connection, self._previous, *sent) if sent else (None, None)
+                wire = messages.save_request(connection, self._previous, *sent) if sent else (None, None)
                 connection.execute(_ADD_RECORD, (self.run.id, self._position, encode(record), *wire))
                 if isinstance(record, Ended):
                     status = Status.GAVE_UP if record.reason else Status.ANSWERED

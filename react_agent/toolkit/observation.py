@@ -1,9 +1,16 @@
-"""Turning whatever a tool returns into text for the model."""
+"""Turning whatever a tool returns or raises into text for the model. A traceback goes only to the log."""
 
 import json
+import logging
+import traceback
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+
+from react_agent.support.secrets import mask
+
+_LONGEST_FAILURE = 1000  # characters
+_log = logging.getLogger("react_agent")
 
 
 def as_text(result: object) -> str:
@@ -39,3 +46,24 @@ def _simplify(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     return value.tolist() if hasattr(value, "tolist") else str(value)  # numpy's arrays and numbers
+
+
+def describe_failure(error: BaseException) -> str:
+    """The error's type and message, short and with secrets masked."""
+    message = as_text(error)
+    # Errors from subprocesses and remote calls often quote a traceback, whose last line is the point.
+    before, quoted, rest = message.partition("Traceback (most recent call last)")
+    if quoted:
+        message = before + rest.strip().rpartition("\n")[2]
+    # The last cut comes after masking, since half of a secret would not be recognised.
+    return mask(f"{type(error).__name__}: {message}".rstrip(": ")[: 2 * _LONGEST_FAILURE])[:_LONGEST_FAILURE]
+
+
+def log_failure(what: str, error: BaseException) -> None:
+    # With no handler, Python would print the traceback in programs that never asked for a log.
+    if not (_log.hasHandlers() and _log.isEnabledFor(logging.WARNING)):
+        return
+    message, details = f"{what} raised {describe_failure(error)}", (type(error), error, error.__traceback__)
+    record = _log.makeRecord(_log.name, logging.WARNING, __file__, 0, message, (), details)
+    record.exc_text = mask("".join(traceback.format_exception(error))).rstrip()  # formatters print this
+    _log.handle(record)

@@ -10,9 +10,9 @@ Path = tuple[str | int, ...]
 
 _JSON_TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
 _PYTHON_TYPES = dict(zip((type(None), bool, int, float, str, list, dict), _JSON_TYPES, strict=True))
-# Schemas that are written by hand often use Python's names for the types.
-_ALIASES = {kind.__name__: name for kind, name in _PYTHON_TYPES.items()}
-_TYPE_NAMES = {name: name for name in _JSON_TYPES} | _ALIASES | {"double": "number", "tuple": "array"}
+_SCALAR_NAMES = {"bool": "boolean", "int": "integer", "float": "number", "double": "number", "str": "string"}
+_CONTAINER_NAMES = {"list": "array", "tuple": "array", "dict": "object"}
+_TYPE_NAMES = {name: name for name in _JSON_TYPES} | _SCALAR_NAMES | _CONTAINER_NAMES
 _MOST_PROBLEMS = 5
 
 

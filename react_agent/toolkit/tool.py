@@ -16,9 +16,8 @@ from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import coerce
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.declared import DeclaredArguments, unpack
-from react_agent.toolkit.failures import log_failure
 from react_agent.toolkit.function import Function
-from react_agent.toolkit.observation import as_text
+from react_agent.toolkit.observation import as_text, log_failure
 from react_agent.toolkit.schema import BadArguments, Schema, plain, problem
 
 if TYPE_CHECKING:
@@ -75,8 +74,7 @@ class Tool(Generic[P, R]):
 
     def __post_init__(self) -> None:
         _check_name(self.name)
-        if not isinstance(self._description, str | None):
-            raise UsageError(f"The description of {self.name} must be text, not {self._description!r}.")
+        expect(isinstance(text := self._description, str | None), f"{self.name}'s description", "text", text)
         for flag in ToolFlags.__annotations__:  # text such as "no" would count as true
             expect(not isinstance(value := getattr(self, flag), str), flag, "True or False", value)
         if callable(self.needs_approval) and Function(self.needs_approval).is_async:
