@@ -7,7 +7,7 @@ from react_agent.support.secrets import KEY, environment_secrets, is_secret_name
 
 KEY_ADVICE = "Keys go in the environment or in ./.env, as in DASHSCOPE_API_KEY=your-key."
 
-_UNMARKED_KEY = r"(?i)sk-[a-z]{16}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # Ark's keys are UUIDs.
+_UNMARKED_KEY = r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # Ark's keys are UUIDs.
 _PATH = r"[/\\]|\.[a-z]\w{0,4}$"
 _BASE64 = r"(?=.*[A-Z])[0-9A-Za-z+][0-9A-Za-z+/]{39,}"  # Its slashes do not make it a path.
 _WORDS = r"^[a-z]{3,15}|[A-Z][a-z]{2,}"

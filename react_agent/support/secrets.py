@@ -14,19 +14,20 @@ _SECRET_NAME = (
 # The prefixes by which issuers mark their keys.
 KEY = (
     r"(?a:(?<![\w-]))(?:(?:[sr]k[-_]|tvly-|bce-v3/|gh[opsu]_|github_pat_|glpat-|hf_|xox[abp]-|AIza|eyJ)"
-    r"(?a:(?=[\w/.-]{0,40}?[0-9A-Z])[\w/.-]{7,}\w)|(?:AKIA|LTAI|ALTAK)[0-9A-Za-z-]{12,})"
+    r"(?a:(?=[\w/.-]{0,40}?[0-9A-Z]|[a-z-]{14})[\w/.-]{7,}\w)|(?:AKIA|LTAI|ALTAK)[0-9A-Za-z-]{12,})"
 )
 _FIELD = (
     r"(?:passw(?:or)?d|passphrase|pwd|secret|token|signature|(?:api|access|account|secret|private)[_ -]?key)"
 )
 # In each of these, the group is what stays and the rest is the secret.
 _PLACES = (
-    r"(://[^\s:/@]{0,200}:)(?!\d+/)\S{1,200}(?=@)",  # postgres://user:secret@host
-    r"(\w:)[^\s:]{1,200}(?=@(?:tcp|unix)\()",  # user:secret@tcp(host)
+    # In postgres://user:secret@host. A web address may have a port there, and an @ in its path.
+    r"(?i)(://(?:(?<!http://)(?<!https://)|(?![^\s:/]*:\d+/))[^\s:/]{0,200}:)\S{1,200}(?=@)",
+    r"(\w[:/])[^\s:/]{1,200}(?=@(?:tcp\(|unix\(|/*[\w.-]+:\d))",  # user:secret@host:5432
     rf"""(?i)({_FIELD}["']? ?[=:] ?)(?:"[^"\n]{{1,200}}"|'[^'\n]{{1,200}}'|\{{[^{{}}\n]{{1,200}}\}})""",
     rf"(?i)(; ?{_FIELD}=)[^;\n]+",  # between semicolons, a value may hold spaces
     rf"""(?i)({_FIELD} ?= ?|[?&](?:key|sig)=)[^\s;&"']+""",
-    rf"(?im)({_FIELD}: ?)[^\s,;]{{4,200}}(?=[,;]|$)",  # a whole sentence after the colon is no secret
+    rf"(?im)({_FIELD}: ?)[^\s,;]{{4,200}}(?=[,;]|$| \w+:)",  # a whole sentence after the colon is no secret
     r"(?i)(\b(?:bearer|authorization: basic) )(?=[a-z]{0,200}[^a-z\s.,])[\w.~+/=-]{8,}",
     rf"(){KEY}",
 )

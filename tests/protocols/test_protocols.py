@@ -101,6 +101,7 @@ class TestFunctions:
         "Your card is blocked.\nAction: ring the bank",
         "Action: ring the bank\nOwner: you",
         "Action: Escalate",
+        "Thought: the fee is wrong.\nAction: ring the bank",
         "Action: use a calculator to check the bill",
         "Notes from the test.\nObservation: it turned blue.\nThought: copper?\nFinal Answer: copper",
         "问题：卡被冻结\n行动：联系银行",
@@ -136,7 +137,7 @@ def test_under_json_no_tool_may_be_named_finish(name):
         Agent(FakeModel([]), protocol="json").run("?", tools=tools)
 
 
-@pytest.mark.parametrize("name", ["done", "final_answer", "finish_order"])
+@pytest.mark.parametrize("name", ["done", "final_answer", "finish_order", "answer", "reply", "skip"])
 def test_under_json_a_tool_with_a_name_like_finish_is_a_tool(name):
     model = FakeModel([plan(name, expression="6*7"), plan("finish", answer="It is 42.")])
     result = Agent(model, tools=[tool(calculator, name=name)], protocol="json").run("?")
@@ -155,6 +156,7 @@ def argument_read_from(written):
     "text",
     [
         "C:\nApples",
+        "C:\nApples\rpears",
         "C:\napples\npears",
         "d:\tvalue",
         ".\tnext",

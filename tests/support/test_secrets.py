@@ -7,6 +7,12 @@ from react_agent.support.secrets import mask
     ("text", "masked"),
     [
         ("postgresql://bob:p@ss/w0rd@db:5432/x failed", "postgresql://bob:***@db:5432/x failed"),
+        ("postgresql://admin@server:hunter2@server.test/db", "postgresql://admin@server:***@server.test/db"),
+        ("postgres://u:123/abc@h/db", "postgres://u:***@h/db"),
+        ("jdbc:oracle:thin:scott/tiger@db:1521", "jdbc:oracle:thin:scott/***@db:1521"),
+        ("user:hunter2@db:5432/x", "user:***@db:5432/x"),
+        ("password: hunter2 host: db", "password: *** host: db"),
+        ("sk-proj-abcdefghijklmnop and sk-test-secret-key", "*** and ***"),
         ("redis://:pw@cache", "redis://:***@cache"),
         ("root:pw@tcp(db:3306)/shop", "root:***@tcp(db:3306)/shop"),
         ("Server=db;Uid=a;Password=two words;Port=1", "Server=db;Uid=a;Password=***;Port=1"),
@@ -26,6 +32,7 @@ def test_a_secret_is_masked(text, masked):
     "text",
     [
         "http://host:8080/users/ann@example.com",
+        "mailto:ann@example.com, ssh://git@host:22/repo",
         "invalid token: expected a name",
         "bearer authentication failed",
         "task-management, sk-learning, max_tokens=5, key=3",

@@ -7,14 +7,14 @@ from react_agent.batch.reading.columns import SENTENCE_ENDS, Row, as_text, match
 from react_agent.batch.reading.header import Line, below, question_index
 
 _QUESTION_WORD = r"questions?|query|prompt|问题|問題|题目|題目|题干|提问|質問|질문|frage|pregunta|вопрос"
-_TEXT_WORD = r"text|string|body|content|wording|stem|description|内容|內容|文本|正文|描述|详情"
+_TEXT_WORD = r"text|string|body|content|wording|\bstem|description|内容|內容|文本|正文|描述|详情"
 _MENTIONS_QUESTION = re.compile(rf"{_QUESTION_WORD}|{_TEXT_WORD}|^[(（\[<].*[)）\]>]$", re.I)
 _COLUMN_NAME = re.compile(rf"\W*(?:(?:{_QUESTION_WORD}|{_TEXT_WORD})[\W_]*){{1,2}}", re.I)
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 # These are labels such as 7, Q1, 1(a), MATH-001, B, Question 2 and 第三题.
 _ID = re.compile(
-    r"(?=.*\d)[a-z\d._#()-]{1,40}|(question|q|no\.?|item|第|问题|問題|题目?)?\s*"
-    r"([\d一二三四五六七八九十]+|[a-z]|[ivx]+)[题題问.、)]?",
+    r"(?=.*\d)(?!\d+-\d+$)[a-z\d._#()-]{1,40}|(question|q|no\.?|item|第|问题|問題|题目?)?\s*"
+    r"([\d一二三四五六七八九十]+[a-z]?|[a-z]|[ivx]+)[题題问.、)]?",
     re.I,
 )
 _SEVERAL_WORDS = re.compile(r"\S\s+\S|[\u3040-\u9fff]{4}")
@@ -34,7 +34,7 @@ def checked_rows(rows: Iterable[Row], column: str | None) -> Iterator[Row]:
     for index, row in enumerate(rows):
         if _ERROR_VALUE.fullmatch(row.question):
             row = row._replace(problem=f"{row.location} has the spreadsheet error {row.question}.")
-        elif index < headers or (len(row.cells) > 1 and matching([row.question], column)):
+        elif index < headers or ((len(row.cells) > 1 or not index) and matching([row.question], column)):
             row = row._replace(problem=f"{row.location} looks like a second header, so it was not asked.")
         yield row
 
@@ -53,10 +53,16 @@ def _check_column(sample: Sequence[Row]) -> None:
             continue
         holds_text = re.search(_TEXT_WORD, name, re.I) or _most(text.endswith(("?", "？")) for text in texts)
         is_named_so = holds_text and re.search(_QUESTION_WORD, name, re.I)
+        is_named_so = is_named_so or (_COLUMN_NAME.fullmatch(name) and not _is_prose(questions))
         is_longer = sum(map(len, texts)) > sum(map(len, questions))
-        is_prose = _most(_SEVERAL_WORDS.search(text) or text.endswith(SENTENCE_ENDS) for text in texts)
-        if (is_named_so and is_longer) or (are_ids and texts and (is_prose or _COLUMN_NAME.fullmatch(name))):
+        if (is_named_so and is_longer) or (
+            are_ids and texts and (_is_prose(texts) or _COLUMN_NAME.fullmatch(name))
+        ):
             raise unclear_column([*chosen, name], names)
+
+
+def _is_prose(texts: Iterable[str]) -> bool:
+    return _most(_SEVERAL_WORDS.search(text) or text.endswith(SENTENCE_ENDS) for text in texts)
 
 
 def _is_second_header(row: Row, later: Sequence[Row]) -> bool:
@@ -70,7 +76,8 @@ def _is_second_header(row: Row, later: Sequence[Row]) -> bool:
     mentions = sum(bool(_MENTIONS_QUESTION.search(as_text(cell))) for cell in row.cells.values())
     if _MENTIONS_QUESTION.search(row.question) and (any(above_numbers) or mentions == len(row.cells)):
         return True
-    return bool(_COLUMN_NAME.fullmatch(row.question)) or above_numbers[0] or sum(above_numbers) > 1
+    is_name = above_numbers[0] and not _SEVERAL_WORDS.search(row.question)
+    return bool(_COLUMN_NAME.fullmatch(row.question)) or is_name or sum(above_numbers) > 1
 
 
 def mark_broken_lines(header: Line, lines: Iterable[Line], column: str | None) -> Iterator[Line]:

@@ -79,7 +79,7 @@ def _named_step(blob: dict[str, Any], names: Names, *, expected: bool) -> Meanin
     if isinstance(name, dict | list):
         is_plan = key == "action" and isinstance(name, dict) and "name" in name
         return step_of(_with_arguments(name, blob), names, expected=expected or is_plan)
-    if not isinstance(name, str) or means_no_tool(name):
+    if not isinstance(name, str) or (means_no_tool(name) and not names.alone(name)):
         return None
     rest = {k: v for k, v in blob.items() if k != key and fold(k) not in (*_NOTE_KEYS, "id", "type")}
     if "description" in rest:  # a tool's definition

@@ -28,7 +28,7 @@ def decide(text: str, names: Names, *, expect_labels: bool = True) -> Parsed:
     If the prompt never asked for labels, they are ordinary text unless the reply is plainly a ReAct step.
     """
     reply = _ReactReply(text, names)
-    if not (expect_labels or any(map(reply.proves_format, range(len(reply.labels))))):
+    if not (expect_labels or reply.is_in_format()):
         reply.labels = []
     return reply.decide()
 
@@ -62,13 +62,16 @@ class _ReactReply:
             decision.thought = _EDGES.sub("", self.text[start : decision.start]).strip()
         return decision
 
-    def proves_format(self, index: int) -> bool:
-        """Whether a label opens the reply as a step does, or is part of a call."""
-        label = self.labels[index]
-        if label.kind == "action":
-            return bool(self.names.alone(self._action(index).name))
-        opens = label.start == 0 and label.kind in ("thought", "answer") and not label.heading
-        return label.strong and (opens or label.kind == "input")
+    def is_in_format(self) -> bool:
+        """Whether the reply holds a call, or is laid out as a thought and an answer or as one of those."""
+        actions = [index for index, label in enumerate(self.labels) if label.kind == "action"]
+        kinds = {label.kind for label in self.labels if label.strong}
+        if "input" in kinds or any(self.names.alone(self._action(index).name) for index in actions):
+            return True
+        opening = {
+            label.kind for label in self.labels[:1] if label.strong and not (label.start or label.heading)
+        }
+        return bool(opening & {"thought", "answer"}) and ("answer" in kinds or not actions)
 
     def _action(self, index: int) -> Action:
         return Action(self.text, self.labels[index], self.labels[index + 1 : index + 3], self.names)

@@ -24,7 +24,6 @@ _SYNTAX = re.compile(r"""\s*+(?::|：\s*+["“\d]|\+|[}｝][ \r]*+\n)|[ \r]*+\n\
 _ESCAPE = re.compile(r"(?s)\\(?:u([0-9a-fA-F]{4})|(.))")
 _SIMPLE = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"} | {char: char for char in "\\/\"'`“”"}
 _PATH_SHAPE = re.compile(r"(?:[C-Fc-f]:|\.{1,2})\\[\w$](?:[^\n: ]| (?!\\))*+")
-_CONTROL_BEFORE_WORD = re.compile(r"[bfr][a-z]{2}")
 _WORD_OR_ESCAPE = re.compile(r"[ntr][a-z]")
 
 
@@ -82,9 +81,16 @@ def unescape(body: str, end: int) -> str:
 
 def _is_unescaped_path(body: str) -> bool:
     """Whether a string is a Windows path that makes no sense as JSON. \\n and \\t alone always make sense."""
-    return bool(_PATH_SHAPE.fullmatch(body)) and any(
-        escape[2]
-        and escape[2].isalnum()
-        and (escape[2] not in _SIMPLE or _CONTROL_BEFORE_WORD.match(body, escape.start(2)))
+    if not _PATH_SHAPE.fullmatch(body):
+        return False
+    names = [
+        body[escape.start(2) : escape.end() + 2]
         for escape in _ESCAPE.finditer(body)
+        if escape[2] and escape[2].isalnum()
+    ]
+    has_invalid_escape = any(name[0] not in _SIMPLE for name in names)
+    # No text has a backspace, a form feed or a lone carriage return straight before a word.
+    has_control = any(name[0] in "bfr" for name in names) and all(
+        name.isalpha() and name.islower() for name in names
     )
+    return has_invalid_escape or has_control
