@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from react_agent.protocols.parser import PlainReader, PlanReader, ReactReader, read_call
-from react_agent.protocols.parser.markup import THINK_CLOSE
+from react_agent.protocols.parser.markup import THINK_CLOSE, THINK_OPEN
 from react_agent.run.reading import Call, Problem
 from tests.protocols.test_parser_cases import CASES, TOOLS, stream
 
@@ -54,7 +54,9 @@ def damaged_case(draw):
     return reply[:start] + draw(soup) + reply[draw(st.integers(start, len(reply))) :]
 
 
-replies = st.one_of(soup, soup.map("Final Answer: ".__add__), damaged_case(), st.text())
+# `st.text` mixes in strings from whichever of our modules are loaded, so its examples would vary.
+any_text = st.lists(st.characters()).map("".join)
+replies = st.one_of(soup, soup.map("Final Answer: ".__add__), damaged_case(), any_text)
 READERS = {
     "react": lambda thinks: ReactReader(TOOLS, thinks=thinks),
     "plan": lambda thinks: PlanReader(TOOLS, thinks=thinks),
@@ -72,7 +74,8 @@ def test_any_reply_gives_one_decision_however_it_is_chunked(protocol, reply, siz
     assert (chunked.ran_on, chunked.left_open) == (whole.ran_on, whole.left_open)
     assert [bool(reading.calls), bool(reading.answer), bool(reading.problem)].count(True) == 1
     is_leaked_call = protocol == "plain" and reading.problem
-    assert (reading.answer or "").startswith(shown) or re.search(THINK_CLOSE, reply) or is_leaked_call
+    may_be_withdrawn = is_leaked_call or re.search(f"{THINK_OPEN}|{THINK_CLOSE}", reply)
+    assert (reading.answer or "").startswith(shown) or may_be_withdrawn
 
 
 @seeded
