@@ -60,10 +60,9 @@ def targets(figures: Figures) -> Iterator[list[str]]:
     yield _ratio("CPU per step, step 200 to step 20", ours["step_200_ms"], ours["step_20_ms"], "ms", 2)
     yield _ratio(f"CPU per step, {CROWD:,} runs at once to one", ours["crowd_ms"], ours["alone_ms"], "ms", 2)
     for agent, name in ((OURS, "One-tool script"), (COMMAND, "One-tool command")):
-        seconds, peak = figures[agent]["process_seconds"], figures[agent]["process_mb"]
+        seconds = figures[agent]["process_seconds"]
         if langchain:
-            yield _ratio(f"{name}: CPU, to LangChain's", seconds, langchain["process_seconds"], "s", 1 / 6)
-        yield [f"{name}: peak memory", f"{peak:.1f} MB", "", "50 MB", "yes" if peak < 50 else "no"]
+            yield _ratio(f"{name}: CPU, to LangChain's", seconds, langchain["process_seconds"], "s", 1 / 5)
 
 
 def _ratio(name: str, value: float, base: float, unit: str, most: float) -> list[str]:

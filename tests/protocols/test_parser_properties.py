@@ -93,7 +93,7 @@ FORMS = [
     ('{"action": "write_to_file", "action_input": ', "}"),
     ("write_to_file\n", ""),
 ]
-contents = st.one_of(soup, st.text(max_size=20)).filter(lambda text: "\ud83d" not in text)
+contents = st.one_of(soup, any_text).filter(lambda text: "\ud83d" not in text)
 
 
 @pytest.mark.parametrize(("before", "after"), FORMS)

@@ -52,8 +52,8 @@ def _check_column(sample: Sequence[Row]) -> None:
         if as_text(name) in chosen or _most(map(_ID.fullmatch, texts)):
             continue
         holds_text = re.search(_TEXT_WORD, name, re.I) or _most(text.endswith(("?", "？")) for text in texts)
-        is_named_so = holds_text and re.search(_QUESTION_WORD, name, re.I)
-        is_named_so = is_named_so or (_COLUMN_NAME.fullmatch(name) and not _is_prose(questions))
+        is_named_so = bool(holds_text and re.search(_QUESTION_WORD, name, re.I))
+        is_named_so |= bool(_COLUMN_NAME.fullmatch(name)) and not _is_prose(questions)
         is_longer = sum(map(len, texts)) > sum(map(len, questions))
         if (is_named_so and is_longer) or (
             are_ids and texts and (_is_prose(texts) or _COLUMN_NAME.fullmatch(name))

@@ -1,6 +1,6 @@
 """The back ends that talk to a server.
 
-httpx is slow to import, so the modules that use it are imported at the first request.
+httpcore is slow to import, so the modules that use it are imported at the first request.
 """
 
 import os

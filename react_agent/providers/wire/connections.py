@@ -9,7 +9,6 @@ request over loopback, with 1, 200 and 1,000 at once (httpcore 1.0.9, medians of
     one pool that keeps 128            1.1   27.6    3.1
 """
 
-import asyncio
 import atexit
 import functools
 import ipaddress
@@ -24,8 +23,8 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
+import certifi
 import httpcore
-import httpx
 
 from react_agent.errors import UsageError
 from react_agent.providers.wire.endpoint import Endpoint
@@ -65,15 +64,20 @@ def _is_loopback(host: str) -> bool:
 
 
 @functools.cache
-def _tls(scheme: str, *_certificate_settings: str | None) -> ssl.SSLContext:
-    """httpx reads the certificate settings itself. They are arguments only to key the cache."""
-    try:  # Loading certificates is slow, and plain HTTP needs none.
-        return httpx.create_ssl_context() if scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+def _tls(scheme: str, file: str | None, folder: str | None) -> ssl.SSLContext:
+    if scheme == "http":  # Loading certificates is slow, and plain HTTP needs none.
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        return ssl.create_default_context(
+            cafile=file or (None if folder else certifi.where()), capath=None if file else folder
+        )
     except OSError as error:
         raise UsageError(f"The certificates cannot be loaded: {error}. Check SSL_CERT_FILE.") from None
 
 
 def _proxy(url: str) -> httpcore.Proxy:
+    import httpx
+
     if url.lower().startswith("socks5") and not find_spec("socksio"):
         raise UsageError("A SOCKS proxy is set, and needs a package: pip install socksio.")
     with suppress(ValueError, httpx.InvalidURL):  # httpx's error could show the proxy's password.
@@ -166,7 +170,7 @@ class IdleConnections:
 
 
 # A forked child must not use its parent's sockets, nor one event loop another's. Threads have no loop.
-_idle: dict[tuple[int, asyncio.AbstractEventLoop | None], IdleConnections] = {}
+_idle: dict[tuple[int, Any], IdleConnections] = {}
 
 
 def idle_for_threads() -> IdleConnections:
@@ -175,6 +179,8 @@ def idle_for_threads() -> IdleConnections:
 
 
 async def idle_for_this_loop() -> IdleConnections:
+    import asyncio  # A sync program need not load it.
+
     key = (os.getpid(), asyncio.get_running_loop())
     if key not in _idle:
         for process, loop in list(_idle):
@@ -189,11 +195,13 @@ def close_idle(route: Route | None) -> list[Future[None]]:
     """Close the idle connections on a route, or on all. Each running event loop closes its own, soon."""
     while pool := idle_for_threads().take(route):
         pool.close()
-    return [
-        asyncio.run_coroutine_threadsafe(idle.aclose(route), loop)
-        for (process, loop), idle in list(_idle.items())
-        if process == os.getpid() and loop and loop.is_running()
-    ]
+    closing = []
+    for (process, loop), idle in list(_idle.items()):
+        if process == os.getpid() and loop and loop.is_running():
+            import asyncio
+
+            closing.append(asyncio.run_coroutine_threadsafe(idle.aclose(route), loop))
+    return closing
 
 
 # A loop on a daemon thread, such as the one behind a sync batch, is never shut down.

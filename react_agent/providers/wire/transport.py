@@ -1,18 +1,22 @@
-"""Carries a round trip over HTTP. It avoids httpx's client, which logs URLs, and those can hold keys."""
+"""Carries a round trip over HTTP, with httpcore.
 
-from collections.abc import AsyncGenerator, Generator
+httpx's client would log URLs, which can hold keys, and httpx's import is a sixth of a short program.
+"""
+
+import string
+from collections.abc import AsyncGenerator, Generator, Iterable
 from contextlib import closing, suppress
 from functools import lru_cache
+from typing import Any
+from urllib.parse import quote, urlsplit
 
 import httpcore
-import httpx
 
 from react_agent.providers.backend import Chunk
 from react_agent.providers.wire import connections
 from react_agent.providers.wire.round_trip import RoundTrip
 
 _CONNECT_SECONDS = 30
-_parse_url = lru_cache(httpx.URL)  # Parsing at every request would be a measurable part of a step.
 
 
 def send(route: connections.Route, trip: RoundTrip) -> Generator[Chunk, None, None]:
@@ -22,7 +26,7 @@ def send(route: connections.Route, trip: RoundTrip) -> Generator[Chunk, None, No
     try:
         with trip:
             with closing(pool.handle_request(_request(trip))) as response:
-                for data in _begin(trip, response).iter_bytes():
+                for data in _begin(trip, response):
                     yield from trip.feed(data)
             del pool.seconds_to_wait  # An idle connection must not keep the request's text in memory.
             to_close = idle.put(route, pool)
@@ -40,7 +44,7 @@ async def asend(route: connections.Route, trip: RoundTrip) -> AsyncGenerator[Chu
     try:
         with trip:
             response = await pool.handle_async_request(_request(trip))
-            async for data in (body := _begin(trip, response).aiter_bytes()):
+            async for data in (body := aiter(_begin(trip, response))):
                 for chunk in trip.feed(data):
                     yield chunk
             await response.aclose()
@@ -51,26 +55,36 @@ async def asend(route: connections.Route, trip: RoundTrip) -> AsyncGenerator[Chu
     finally:
         if to_close:
             await to_close.aclose()
-        if body:  # Reading from the closed socket ends httpx's nested generators, or they stay suspended.
+        if body:  # Reading from the closed socket ends httpcore's nested generators, or they stay suspended.
             with suppress(Exception):
                 async for _ in body:
                     pass
 
 
 def _request(trip: RoundTrip) -> httpcore.Request:
-    url = _parse_url(trip.endpoint.url)
-    headers = {"host": url.netloc.decode(), "content-length": str(len(trip.content))}
+    host, url = _parse_url(trip.endpoint.url)
+    headers = {"host": host, "content-length": str(len(trip.content))} | trip.endpoint.headers()
+    timeout = {"connect": min(trip.seconds_to_wait(), _CONNECT_SECONDS)}
     return httpcore.Request(
-        "POST",
-        httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path),
-        headers=list((headers | trip.endpoint.headers()).items()),
-        content=trip.content,
-        extensions={"timeout": {"connect": min(trip.seconds_to_wait(), _CONNECT_SECONDS)}},
+        "POST", url, headers=list(headers.items()), content=trip.content, extensions={"timeout": timeout}
     )
 
 
-def _begin(trip: RoundTrip, raw: httpcore.Response) -> httpx.Response:
-    """Report the response's head, and wrap its body so that httpx decompresses it."""
-    response = httpx.Response(raw.status, headers=raw.headers, content=raw.stream)
-    trip.begin(response.status_code, response.headers)
-    return response
+@lru_cache
+def _parse_url(url: str) -> tuple[str, httpcore.URL]:
+    """The Host header and the URL, both in ASCII."""
+    parts = urlsplit(url)
+    host = parts.netloc.encode("idna").decode()
+    return host, httpcore.URL(quote(parts._replace(netloc=host).geturl(), safe=string.punctuation))
+
+
+def _begin(trip: RoundTrip, response: httpcore.Response) -> Any:
+    """Report the response's head, and return the pieces of its body."""
+    headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers}
+    trip.begin(response.status, headers)
+    if "content-encoding" not in headers:
+        return response.stream
+    import httpx  # We ask for no compression, but some proxies add it.
+
+    packed = httpx.Response(response.status, headers=response.headers, content=response.stream)
+    return packed.iter_bytes() if isinstance(response.stream, Iterable) else packed.aiter_bytes()
