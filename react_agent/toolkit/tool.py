@@ -36,6 +36,7 @@ class ToolFlags(TypedDict, total=False):
     needs_approval: bool | Callable[..., bool]
     idempotent: bool
     repeatable: bool
+    read_only: bool
 
 
 class ToolOptions(ToolFlags, total=False):
@@ -66,6 +67,8 @@ class Tool(Generic[P, R]):
     """A call that was interrupted is safe to make again."""
     repeatable: bool = False
     """It may be called again and again with the same arguments, as in polling."""
+    read_only: bool = False
+    """It changes nothing, so it is idempotent too. Only such a tool is ever urged on a model."""
 
     _function: Function
     _description: str | None = None
@@ -77,6 +80,7 @@ class Tool(Generic[P, R]):
         expect(isinstance(text := self._description, str | None), f"{self.name}'s description", "text", text)
         for flag in ToolFlags.__annotations__:  # text such as "no" would count as true
             expect(not isinstance(value := getattr(self, flag), str), flag, "True or False", value)
+        object.__setattr__(self, "idempotent", self.idempotent or self.read_only)
         if callable(self.needs_approval) and Function(self.needs_approval).is_async:
             raise UsageError(f"needs_approval of {self.name} cannot be async. Use a plain function.")
 
@@ -131,7 +135,7 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOp
     """Make a function into a tool, described by its name, its annotations and its docstring.
 
     `name`, `description` and `args_schema` (a pydantic model or a JSON Schema) replace those.
-    `Tool` explains `return_direct`, `needs_approval`, `idempotent` and `repeatable`.
+    `Tool` explains `return_direct`, `needs_approval`, `idempotent`, `repeatable` and `read_only`.
     """
     if unknown := options.keys() - ToolOptions.__optional_keys__:
         raise UsageError(
@@ -150,6 +154,8 @@ def define(
     """A tool whose schema is not built until it is needed."""
     if isinstance(target, Tool):  # The options that are not given again are kept.
         kept: Any = {flag: getattr(target, flag) for flag in ("name", *ToolFlags.__annotations__)}
+        if "read_only" in options and target.read_only:  # its `idempotent` may only have followed from that
+            del kept["idempotent"]
         options = kept | {"description": target._description, "args_schema": target._args_schema} | options
         target = target._function.target
     function = Function(target)
