@@ -1,4 +1,4 @@
-"""Turn a SmolLM2-style safetensors model into a 4-bit GGUF file, without torch."""
+"""Turn a SmolLM2, SmolLM3 or Granite 3 model from safetensors into a 4-bit GGUF file, without torch."""
 
 import json
 import math
@@ -22,6 +22,21 @@ from react_agent.providers.local.disk import PARTIAL, need_space, publish
 INDEX = "model.safetensors.index.json"
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", INDEX)
 """The small files, which are enough to tell whether a model can be converted."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Family:
+    architecture: gguf.MODEL_ARCH
+    splitter: str  # llama.cpp's name for the way that text is split before it is tokenized
+    splitter_steps: tuple[str, ...]  # the same, as tokenizer.json lists it
+
+
+# By `model_type` in config.json.
+_FAMILIES = {
+    "llama": _Family(gguf.MODEL_ARCH.LLAMA, "smollm", ("Digits", "ByteLevel")),
+    "smollm3": _Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", ("Split", "ByteLevel")),
+    "granite": _Family(gguf.MODEL_ARCH.GRANITE, "refact", ("ByteLevel",)),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +65,16 @@ class Conversion:
         with self._explained():
             self._config = self._read("config.json")
             _check_architecture(self._config)
+            self._family = _FAMILIES[self._config["model_type"]]
             self._tokenizer = self._read("tokenizer.json")
-            _check_tokenizer(self._tokenizer)
+            _check_tokenizer(self._tokenizer, self._family)
             self._template = self._read_template()
             self.weights = self._weight_files()
 
     def write(self, path: Path) -> None:
         """Write the GGUF file. The caller holds the lock on `path`'s folder."""
         partial = path.with_name(path.name + PARTIAL)
-        out = gguf.GGUFWriter(partial, "llama")
+        out = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[self._family.architecture])
         try:
             with self._explained():
                 tensors = list(self._tensors())
@@ -66,6 +82,7 @@ class Conversion:
                 notice(f"Converting {self._name} to 4-bit GGUF. This is done once.")
                 out.add_name(self._name)
                 _add_architecture(out, self._config)
+                out.add_tokenizer_pre(self._family.splitter)
                 _add_tokenizer(out, self._tokenizer, self._config)
                 out.add_chat_template(self._template)
                 _write_tensors(out, tensors, self._config)
@@ -84,8 +101,8 @@ class Conversion:
         except (ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
             cause = f"its files lack {error}" if isinstance(error, KeyError) else error
             raise UsageError(
-                f"Cannot convert {self._name}: {cause}. Only whole SmolLM2-style chat models are converted "
-                "from safetensors. For any other, name a GGUF file or repository."
+                f"Cannot convert {self._name}: {cause}. Only whole chat models built like SmolLM2, SmolLM3 or "
+                "Granite 3 are converted from safetensors. For any other, name a GGUF file or repository."
             ) from error
 
     def _file(self, name: str) -> Path:
@@ -112,7 +129,7 @@ class Conversion:
         return ["model.safetensors"]
 
     def _tensors(self) -> Iterator[_Tensor]:
-        names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, self._config["num_hidden_layers"])
+        names = gguf.get_tensor_name_map(self._family.architecture, self._config["num_hidden_layers"])
         # With tied embeddings, llama.cpp uses the input matrix for the output too.
         unused = ("inv_freq", "lm_head.weight") if self._config.get("tie_word_embeddings") else ("inv_freq",)
         for file in map(self._file, self.weights):
@@ -133,8 +150,8 @@ def _rope(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_architecture(config: dict[str, Any]) -> None:
-    if config.get("model_type") != "llama":
-        raise ValueError(f"its architecture is {config.get('model_type')!r}, not 'llama'")
+    if config.get("model_type") not in _FAMILIES:
+        raise ValueError(f"its architecture is {config.get('model_type')!r}")
     for feature in ("attention_bias", "mlp_bias", "rope_interleaved", "quantization_config"):
         if config.get(feature):
             raise ValueError(f"its architecture uses {feature}")
@@ -144,12 +161,12 @@ def _check_architecture(config: dict[str, Any]) -> None:
         raise ValueError("its architecture uses rope_scaling")
 
 
-def _check_tokenizer(tokenizer: dict[str, Any]) -> None:
+def _check_tokenizer(tokenizer: dict[str, Any], family: _Family) -> None:
     """llama.cpp knows ways of splitting text only by name, and the wrong one spoils replies silently."""
-    steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
-    splits_like_smollm = [step["type"] for step in steps] == ["Digits", "ByteLevel"]
-    if not splits_like_smollm or tokenizer["model"]["type"] != "BPE" or tokenizer.get("normalizer"):
-        raise ValueError("its tokenizer is not of SmolLM2's kind")
+    splitter = tokenizer.get("pre_tokenizer") or {}
+    steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
+    if steps != family.splitter_steps or tokenizer["model"]["type"] != "BPE" or tokenizer.get("normalizer"):
+        raise ValueError("its tokenizer is not the usual one for its architecture")
 
 
 def _add_architecture(out: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -167,6 +184,11 @@ def _add_architecture(out: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     out.add_layer_norm_rms_eps(config["rms_norm_eps"])
     out.add_rope_freq_base(_rope(config)["rope_theta"])
     out.add_rope_dimension_count(head_size)
+    if config["model_type"] == "granite":
+        out.add_attention_scale(config["attention_multiplier"])
+        out.add_embedding_scale(config["embedding_multiplier"])
+        out.add_residual_scale(config["residual_multiplier"])
+        out.add_logit_scale(config["logits_scaling"])
 
 
 def _add_tokenizer(out: gguf.GGUFWriter, tokenizer: dict[str, Any], config: dict[str, Any]) -> None:
@@ -179,7 +201,6 @@ def _add_tokenizer(out: gguf.GGUFWriter, tokenizer: dict[str, Any], config: dict
     tokens = [known.get(index, (f"[PAD{index}]", gguf.TokenType.UNUSED)) for index in range(size)]
     end = config["eos_token_id"]
     out.add_tokenizer_model("gpt2")
-    out.add_tokenizer_pre("smollm")
     out.add_token_list([text for text, _ in tokens])
     out.add_token_types([kind for _, kind in tokens])
     out.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
