@@ -1,26 +1,46 @@
-"""Whether an answer states the expected value."""
+"""Whether an answer states the expected value, and whether a call is the expected one."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from typing import Any
 
 from react_agent.support.figures import numbers_in, rounds_to
 
+# A value is not stated where one of these stands right before it.
+_NEGATION = (
+    r"(?:(?:\b(?:not|no|never|cannot)|n't) (?:(?:be|been|yet|an?|the) )*"
+    r"|(?:没有|无法|并非|不(?:是|能|可以?|会|予)|[不没未]) ?)"
+)
 
-def states(answer: str, expected: Iterable[str]) -> bool:
-    return any(_has(_folded(answer), _folded(value)) for value in expected)
+
+def states(answer: str, expected: Iterable[str | Iterable[str]]) -> bool:
+    """Whether the answer states one of the values. A list among them must be stated in full."""
+    text = _folded(answer)
+    groups = ([each] if isinstance(each, str) else each for each in expected)
+    return any(all(_has(text, _folded(value)) for value in group) for group in groups)
+
+
+def is_call(step: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    """Whether a step called that tool with those arguments, and perhaps with others too."""
+    args = step["args"]
+    return step["tool"] == wanted["tool"] and all(
+        name in args and _comparable(args[name]) == _comparable(value) for name, value in wanted["args"].items()
+    )
 
 
 def _has(answer: str, value: str) -> bool:
     if (wanted := _number(value)) is not None:
+        stated = numbers_in(re.sub(rf"{_NEGATION}\d[\d,.]*", "", answer))
         # 3.14 accepts 3.14159, but a whole number accepts only itself.
         exact = wanted.as_tuple().exponent == 0
-        return any(found == wanted if exact else rounds_to(found, wanted) for found in numbers_in(answer))
+        return any(found == wanted if exact else rounds_to(found, wanted) for found in stated)
     # Chinese has no spaces, so only Latin letters and digits mark where a word goes on.
     before = r"(?<![a-z0-9])" if re.match("[a-z0-9]", value) else ""
     after = r"(?![a-z0-9])" if re.search("[a-z0-9]$", value) else ""
-    return bool(re.search(before + re.escape(value) + after, answer))
+    negation = _NEGATION if value[:1].isalnum() else "(?!)"
+    return any(not found[1] for found in re.finditer(f"({negation})?{before}{re.escape(value)}{after}", answer))
 
 
 def _number(value: str) -> Decimal | None:
@@ -29,6 +49,15 @@ def _number(value: str) -> Decimal | None:
     return Decimal(value.replace(",", ""))
 
 
+def _comparable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _comparable(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_comparable, value))
+    text = _folded(str(value))
+    return text if (number := _number(text)) is None else number
+
+
 def _folded(text: str) -> str:
     # A Chinese comma must not turn into a thousands separator.
-    return " ".join(unicodedata.normalize("NFKC", text.replace("，", ", ")).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text.replace("，", ", ")).casefold().replace("’", "'").split())
