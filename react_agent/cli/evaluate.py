@@ -1,71 +1,81 @@
-"""`eval`."""
+"""The `eval` command."""
 
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import click
 
-from react_agent.agent import Agent
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.exits import ExitStatus
 from react_agent.cli.loading import with_absolute_path
-from react_agent.cli.options import agent_options, json_option
+from react_agent.cli.options import agent_options_but_model, check_shared_address, json_option
 from react_agent.cli.terminal import as_json, one_line, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
-from react_agent.evals.attempts import RIGHT, Attempt, attempts, solve
-from react_agent.evals.report import summarise, table
-from react_agent.evals.tasks import SPLITS, Task, read_tasks, sample, suite
+from react_agent.evals.attempts import RIGHT, Attempt, attempts, save_examples, solve
+from react_agent.evals.report import side_by_side, summarise, table
+from react_agent.evals.tasks import SPLITS, Task, only, read_tasks, sample, suite
 from react_agent.support.home import home
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command("eval")
-@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", required=False, type=_FILE)
+@click.option("-m", "--model", "models", multiple=True, metavar="PROVIDER:NAME", help="Repeat it to compare.")
 @click.option("--split", type=click.Choice(SPLITS), help="Only this part of the built-in suite.")
-@click.option("--only", metavar="NAME", multiple=True, help="Only tasks of this kind or language (en, zh).")
+@click.option("--only", "names", metavar="NAME", multiple=True, help="Only this kind or language (en, zh).")
 @click.option("--sample", "size", type=click.IntRange(1), metavar="N", help="A seeded sample of N tasks.")
 @click.option("--seed", type=int, default=0, help="For the sample [0].")
+@click.option(
+    "--min-score", type=click.FloatRange(0, 1), default=0, metavar="X", help="Exit with 3 below it."
+)
+@click.option(
+    "--save-examples", "examples_file", type=_FILE, help="Add the right runs to it, for --examples."
+)
 @click.option("--restart", is_flag=True, help="Do not continue an evaluation that was stopped.")
-@agent_options
+@agent_options_but_model
 @json_option
 def evaluate(
     file: Path | None,
+    models: tuple[str, ...],
     split: str | None,
-    only: tuple[str, ...],
+    names: tuple[str, ...],
     size: int | None,
     seed: int,
+    min_score: float,
+    examples_file: Path | None,
     restart: bool,
     json_output: bool,
     **given: Any,
-) -> None:
-    """Score a model, on the built-in suite or on a JSON Lines FILE of questions and answers.
+) -> int:
+    """Score models, on the built-in suite or on a FILE of questions and answers.
 
     If it is stopped, the same command continues it.
     """
     if file and split:
         raise UsageError("--split is for the built-in suite. Leave it out, or leave out the file.")
-    tasks = sample(_only(read_tasks(file) if file else suite([split] if split else SPLITS), only), size, seed)
-    named = AgentOptions(**given)
-    options = named.with_defaults()
-
-    @cache
-    def agent_with(tools: tuple[str, ...]) -> Agent:
-        return (
-            replace(options, tools=[*map(with_absolute_path, tools), *named.tools]) if tools else options
-        ).agent()
-
-    with stdout_to_stderr():
-        for task in tasks:  # so that a mistake in any task's tools shows at once
-            agent_with(task.tools)
-    score(
-        tasks,
-        lambda task: solve(agent_with(task.tools), task),
-        options,
-        restart=restart,
-        json_output=json_output,
-    )
+    check_shared_address(models, given["base_url"])
+    tasks = sample(only(read_tasks(file) if file else suite([split] if split else SPLITS), names), size, seed)
+    if examples_file:
+        save_examples(examples_file, [], [])  # a file that cannot be written should show before the long part
+    reports = []
+    entrants = [
+        AgentOptions(model=model, **given).with_defaults() for model in dict.fromkeys(models or [None])
+    ]
+    for options in entrants:
+        made = _attempt_all(tasks, _solver(options, given["tools"], tasks), options, restart=restart)
+        reports.append(_report(options, made))
+        if examples_file:
+            print_note(f"Added {save_examples(examples_file, tasks, made)} examples to {examples_file}.")
+    _print(reports, json_output=json_output)
+    for options in entrants:
+        _progress_file(options, tasks).unlink(missing_ok=True)
+    if below := [report["model"] for report in reports if report["right"] / report["tasks"] < min_score]:
+        print_note(f"Below --min-score {min_score:g}: {', '.join(below)}.", "red")
+    return ExitStatus.GAVE_UP if below else 0
 
 
 def score(
@@ -76,11 +86,32 @@ def score(
     restart: bool,
     json_output: bool,
 ) -> None:
-    """Attempt the tasks that a stopped evaluation has left, and print the results of all."""
-    # Progress files that are already on disk were named when the class was called Options.
-    described = ascii((options, tasks)).replace("AgentOptions(", "Options(", 1)
-    fingerprint = hashlib.sha256(described.encode()).hexdigest()[:16]
-    progress = home() / "evals" / f"{fingerprint}.jsonl"
+    """Score one model by a function of your own, as the public sets do."""
+    _print(
+        [_report(options, _attempt_all(tasks, attempt, options, restart=restart))], json_output=json_output
+    )
+    _progress_file(options, tasks).unlink(missing_ok=True)
+
+
+def _solver(
+    options: AgentOptions, extra_tools: list[str], tasks: Sequence[Task]
+) -> Callable[[Task], Attempt]:
+    """Every agent is made first, so that a mistake in any task's tools shows at once."""
+    with stdout_to_stderr():
+        agents = {
+            tools: replace(
+                options, tools=[*map(with_absolute_path, tools), *extra_tools] or options.tools
+            ).agent()
+            for tools in {task.tools for task in tasks}
+        }
+    return lambda task: solve(agents[task.tools], task)
+
+
+def _attempt_all(
+    tasks: Sequence[Task], attempt: Callable[[Task], Attempt], options: AgentOptions, *, restart: bool
+) -> list[Attempt]:
+    """Attempt the tasks that a stopped evaluation has left, and return the attempts at all."""
+    progress = _progress_file(options, tasks)
     if restart:
         progress.unlink(missing_ok=True)
     elif progress.exists():
@@ -96,25 +127,20 @@ def score(
         if made:
             print_note("The same command continues from here.", "dim")
         raise
-    summary = summarise(made)
+    return made
+
+
+def _progress_file(options: AgentOptions, tasks: Sequence[Task]) -> Path:
+    return home() / "evals" / f"{hashlib.sha256(ascii((options, tasks)).encode()).hexdigest()[:16]}.jsonl"
+
+
+def _report(options: AgentOptions, made: list[Attempt]) -> dict[str, Any]:
     heading = {"model": options.to_record()["model"], "protocol": options.protocol or "react"}
-    print_result(
-        as_json(heading | summary | {"attempts": list(map(asdict, made))}) if json_output else table(summary)
-    )
-    progress.unlink(missing_ok=True)
+    return heading | summarise(made) | {"attempts": list(map(asdict, made))}
 
 
-def _only(tasks: list[Task], names: tuple[str, ...]) -> list[Task]:
-    """Kinds are alternatives, as are languages; a task must fit both."""
-    kinds, languages = {task.kind for task in tasks} - {""}, {task.language for task in tasks}
-    chosen = [
-        task
-        for task in tasks
-        if (task.kind in names or kinds.isdisjoint(names))
-        and (task.language in names or languages.isdisjoint(names))
-    ]
-    if not chosen or set(names) - kinds - languages:
-        raise UsageError(
-            f"--only leaves no tasks. There are: {', '.join([*sorted(kinds), *sorted(languages)])}."
-        )
-    return chosen
+def _print(reports: list[dict[str, Any]], *, json_output: bool) -> None:
+    if len(reports) == 1:
+        print_result(as_json(reports[0]) if json_output else table(reports[0]))
+    else:
+        print_result(as_json(reports) if json_output else side_by_side(reports))

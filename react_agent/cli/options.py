@@ -1,7 +1,7 @@
 """Declares the command-line options that several commands share."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import click
@@ -9,6 +9,7 @@ import click
 from react_agent.agent import PROFILES, PROTOCOLS
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.log import capture_log
+from react_agent.errors import UsageError
 from react_agent.prompts import LANGUAGES
 from react_agent.tools.mcp import sources
 
@@ -28,6 +29,14 @@ def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]
         return command
 
     return decorate
+
+
+def check_shared_address(models: Iterable[str], base_url: str | None) -> None:
+    if base_url and len({model.partition(":")[0] for model in models}) > 1:
+        raise UsageError(
+            "--base-url would send several providers' keys to one address. "
+            "Set each one's own variable instead, such as QWEN_BASE_URL."
+        )
 
 
 def _parse_model_options(given: tuple[str, ...]) -> dict[str, Any]:
@@ -84,6 +93,9 @@ agent_options_but_model = option_group(
         "--language", type=click.Choice(LANGUAGES), help="Of the prompts; by default the question's."
     ),
     click.option("--prompts", type=_FOLDER, help="Templates that replace the built-in ones."),
+    click.option(
+        "--examples", type=click.Path(dir_okay=False, resolve_path=True), help="Worked runs on your tools."
+    ),
     click.option("--workdir", type=_FOLDER, help="Where file tools stay; by default this folder."),
     click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Model replies in a run [10]."),
     click.option("--max-seconds", type=_POSITIVE, metavar="N", help="Time for a run [600]."),

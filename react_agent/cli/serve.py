@@ -8,7 +8,12 @@ import click
 
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.log import show_log
-from react_agent.cli.options import agent_options_but_model, grace_option, no_store_option
+from react_agent.cli.options import (
+    agent_options_but_model,
+    check_shared_address,
+    grace_option,
+    no_store_option,
+)
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 
@@ -53,7 +58,8 @@ def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: 
     hosts, origins = list(given.pop("hosts")), given.pop("origins")
     limits = {name: value for name in ("max_runs", "max_body") if (value := given.pop(name))}
     AccessRules(token, hosts, origins)  # A mistake here should show before a model is loaded.
-    listed = _parse_models(models, shared_address=bool(given["base_url"]))
+    listed = _parse_models(models)
+    check_shared_address((spec for _, spec in listed), given["base_url"])
     with process.listen(host, port, has_token=bool(token)) as listener:
         options = AgentOptions(model=listed[0][1] if listed else None, **given).with_defaults()
         journal = None if no_store else options.journal()
@@ -72,7 +78,7 @@ def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: 
         process.run(app, listener, grace)
 
 
-def _parse_models(models: tuple[str, ...], *, shared_address: bool) -> list[tuple[str, str]]:
+def _parse_models(models: tuple[str, ...]) -> list[tuple[str, str]]:
     """Pair each name that callers may use with its model."""
     listed: dict[str, str] = {}
     for item in models:
@@ -82,9 +88,4 @@ def _parse_models(models: tuple[str, ...], *, shared_address: bool) -> list[tupl
             raise UsageError(f"-m {item!r} is incomplete. Write it as in -m qianfan-api=ernie.")
         if listed.setdefault(name, spec) != spec:
             raise UsageError(f"Two models are called {name}. Give each an alias of its own.")
-    if shared_address and len({spec.partition(":")[0] for spec in listed.values()}) > 1:
-        raise UsageError(
-            "--base-url would send several providers' keys to one address. "
-            "Set each one's own variable instead, such as QWEN_BASE_URL."
-        )
     return list(listed.items())

@@ -8,18 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from react_agent.agent import Agent
-from react_agent.errors import ContentFilterError, ContextError
-from react_agent.evals.matching import states
-from react_agent.evals.tasks import Task
+from react_agent.errors import ContentFilterError, ContextError, UsageError
+from react_agent.evals.matching import is_call, states
+from react_agent.evals.tasks import Task, WantedCall
+from react_agent.run.examples import load_examples
+from react_agent.store.codec import dumps
 from react_agent.store.database import create_private
-from react_agent.support.text import well_formed
+from react_agent.support.files import read_text
+from react_agent.toolkit.tool import Tool
 
-RIGHT, WRONG = "right", "wrong_answer"
+RIGHT, WRONG, UNWANTED = "right", "wrong_answer", "unwanted_call"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
-    verdict: str  # RIGHT, WRONG, or why there was no answer
+    verdict: str  # RIGHT, WRONG, UNWANTED, or why there was no answer
     answer: str | None = None
     requests: int = 0
     tokens: int = 0
@@ -35,20 +38,45 @@ class Attempt:
 def solve(agent: Agent, task: Task) -> Attempt:
     """Run a whole task. An outage or a bad key is raised, since it says nothing about the model."""
     try:
-        result = agent.run(task.question)
+        result = agent.run(task.question, history=task.history)
     except (ContentFilterError, ContextError) as error:
         return Attempt(verdict="content_filter" if isinstance(error, ContentFilterError) else "context_full")
-    if result.answer is None:
-        verdict = f"gave_up:{result.reason}" if result.reason else result.status.value
-    else:
-        verdict = RIGHT if states(result.answer, task.expected) else WRONG
-    return Attempt(
-        verdict=verdict,
+    attempt = Attempt(
+        verdict=f"gave_up:{result.reason}" if result.reason else result.status.value,
         answer=result.answer,
         requests=result.usage.requests,
         tokens=result.usage.total_tokens,
         steps=[asdict(step) for step in result.steps],
     )
+    return judged(attempt, task, agent.tools)
+
+
+def judged(attempt: Attempt, task: Task, tools: Sequence[Tool]) -> Attempt:
+    """Score what was done as well as what was said. With no answer, and no harm done, the verdict stands."""
+    worked = [step for step in attempt.steps if step["outcome"] == "ok"]
+    harmless = {tool.name for tool in tools if tool.read_only}
+    changes = [step for step in worked if step["tool"] not in harmless]
+    spare = [] if task.changes is None else _unmatched(changes, task.changes)
+    if spare or any(is_call(step, call) for step in attempt.steps for call in task.forbidden):
+        return replace(attempt, verdict=UNWANTED)
+    if attempt.answer is None:
+        return attempt
+    is_done = all(
+        any(is_call(step, call) for step in worked) for call in (*task.calls, *(task.changes or ()))
+    )
+    is_said = not task.expected or states(attempt.answer, task.expected)
+    return replace(
+        attempt, verdict=RIGHT if is_done and is_said and not states(attempt.answer, task.wrong) else WRONG
+    )
+
+
+def _unmatched(steps: list[dict[str, Any]], wanted: Sequence[WantedCall]) -> list[dict[str, Any]]:
+    """The steps that are left once each wanted call has been matched with one."""
+    left = steps.copy()
+    for call in wanted:
+        if found := next((step for step in left if is_call(step, call)), None):
+            left.remove(found)
+    return left
 
 
 def attempts(tasks: Sequence[Task], attempt: Callable[[Task], Attempt], progress: Path) -> Iterator[Attempt]:
@@ -68,8 +96,26 @@ def attempts(tasks: Sequence[Task], attempt: Callable[[Task], Attempt], progress
             )
             with progress.open("a", encoding="utf-8") as file:
                 # The line end comes first, so that a line cut by a kill spoils no other.
-                file.write("\n" + well_formed(json.dumps(asdict(done[task.id]), ensure_ascii=False)))
+                file.write("\n" + dumps(asdict(done[task.id])))
         yield done[task.id]
+
+
+def save_examples(path: Path, tasks: Sequence[Task], made: Sequence[Attempt]) -> int:
+    """Add the right runs to a file of examples, unless it has their questions. Returns how many."""
+    known = {example.question for example in load_examples(path)} if path.exists() else set()
+    # A follow-up makes no sense without its history, and a call that failed is nothing to copy.
+    examples = {
+        task.question: {"question": task.question, "steps": each.steps, "answer": each.answer}
+        for task, each in zip(tasks, made, strict=True)
+        if each.verdict == RIGHT and not task.history and task.question not in known
+        if all(step["outcome"] == "ok" for step in each.steps[:-1])
+    }
+    try:
+        lines = [*filter(None, read_text(path).split("\n") if known else ()), *map(dumps, examples.values())]
+        path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+    return len(examples)
 
 
 def _saved(progress: Path) -> Iterator[tuple[str, Attempt]]:

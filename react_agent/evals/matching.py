@@ -26,7 +26,8 @@ def is_call(step: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
     """Whether a step called that tool with those arguments, and perhaps with others too."""
     args = step["args"]
     return step["tool"] == wanted["tool"] and all(
-        name in args and _comparable(args[name]) == _comparable(value) for name, value in wanted["args"].items()
+        name in args and _comparable(args[name]) == _comparable(value)
+        for name, value in wanted["args"].items()
     )
 
 
@@ -40,7 +41,9 @@ def _has(answer: str, value: str) -> bool:
     before = r"(?<![a-z0-9])" if re.match("[a-z0-9]", value) else ""
     after = r"(?![a-z0-9])" if re.search("[a-z0-9]$", value) else ""
     negation = _NEGATION if value[:1].isalnum() else "(?!)"
-    return any(not found[1] for found in re.finditer(f"({negation})?{before}{re.escape(value)}{after}", answer))
+    return any(
+        not found[1] for found in re.finditer(f"({negation})?{before}{re.escape(value)}{after}", answer)
+    )
 
 
 def _number(value: str) -> Decimal | None:
@@ -60,4 +63,6 @@ def _comparable(value: Any) -> Any:
 
 def _folded(text: str) -> str:
     # A Chinese comma must not turn into a thousands separator.
-    return " ".join(unicodedata.normalize("NFKC", text.replace("，", ", ")).casefold().replace("’", "'").split())
+    return " ".join(
+        unicodedata.normalize("NFKC", text.replace("，", ", ")).casefold().replace("’", "'").split()
+    )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from react_agent.evals.attempts import RIGHT, WRONG, Attempt
+from react_agent.evals.attempts import RIGHT, UNWANTED, WRONG, Attempt
 
 _Z = 1.96  # for 95% confidence
 
@@ -38,7 +38,8 @@ def _totals(attempts: Sequence[Attempt]) -> dict[str, Any]:
         "success": round(right / len(attempts), 4),
         "interval": interval(right, len(attempts)),
         "wrong": verdicts[WRONG],
-        "no_answer": verdicts.total() - verdicts[WRONG],
+        "unwanted": verdicts[UNWANTED],
+        "no_answer": verdicts.total() - verdicts[WRONG] - verdicts[UNWANTED],
         "failures": dict(verdicts.most_common()),
         "requests": sum(each.requests for each in attempts),
         "tokens": sum(each.tokens for each in attempts),
@@ -47,17 +48,29 @@ def _totals(attempts: Sequence[Attempt]) -> dict[str, Any]:
 
 
 def table(summary: dict[str, Any]) -> str:
+    failures = ", ".join(f"{cause} {count}" for cause, count in summary["failures"].items())
+    return f"{_rows(_groups(summary))}\nFailures: {failures or 'none'}"
+
+
+def side_by_side(summaries: Sequence[dict[str, Any]]) -> str:
+    """Each group of tasks has a row for each model."""
+    names = _groups(summaries[0])
+    return _rows({f"{name}: {each['model']}": _groups(each)[name] for name in names for each in summaries})
+
+
+def _groups(summary: dict[str, Any]) -> dict[str, Any]:
     languages = summary["by_language"] if len(summary["by_language"]) > 1 else {}
-    lines = ["  Right  Success  95% interval  Wrong  No answer  Requests  Tokens  Seconds  Tasks"]
-    for name, row in [("all", summary), *summary["by_kind"].items(), *languages.items()]:
+    return {"all": summary, **summary["by_kind"], **languages}
+
+
+def _rows(totals: dict[str, Any]) -> str:
+    lines = ["  Right  Success  95% interval  Wrong  No answer  Unwanted  Requests  Tokens  Seconds  Tasks"]
+    for name, row in totals.items():
         count, (low, high) = row["tasks"], row["interval"]
         right, span = f"{row['right']}/{count}", f"{low:.0%} to {high:.0%}"
         lines.append(
-            f"{right:>7}  {row['success']:7.0%}  {span:>12}  "
-            f"{row['wrong']:5}  {row['no_answer']:9}  {row['requests'] / count:8.1f}  "
-            f"{row['tokens'] / count:6.0f}  {row['seconds'] / count:7.1f}  {name}"
+            f"{right:>7}  {row['success']:7.0%}  {span:>12}  {row['wrong']:5}  {row['no_answer']:9}  "
+            f"{row['unwanted']:8}  {row['requests'] / count:8.1f}  {row['tokens'] / count:6.0f}  "
+            f"{row['seconds'] / count:7.1f}  {name}"
         )
-    failures = ", ".join(f"{cause} {count}" for cause, count in summary["failures"].items())
-    return "\n".join(
-        [*lines, "", "Requests, tokens and seconds are means.", f"Failures: {failures or 'none'}"]
-    )
+    return "\n".join([*lines, "", "Requests, tokens and seconds are means."])

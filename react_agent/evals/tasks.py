@@ -1,23 +1,24 @@
-"""Tasks, and the JSON Lines files that hold them."""
+"""Tasks, and the files that hold them."""
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from react_agent.batch.reading import Source
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
-from react_agent.support.files import read_text
+from react_agent.run.history import Message, plain_messages, read_history
+
+WantedCall = dict[str, Any]  # "tool", and the "args" that matter
 
 _SUITE = Path(__file__).with_name("suite")
 SPLITS = ("tune", "test")
 
-_FIELDS = {
-    "question": ("question", "query", "问题"),
-    "answer": ("answer", "expected", "expected_answer", "answers", "答案"),
-}
+_ANSWER_NAMES = ("answer", "expected", "expected_answer", "answers", "答案")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,13 @@ class Task:
     expected: Any  # for a whole task, the values of which an answer must state one
     tools: tuple[Any, ...] = ()  # for a whole task, as `--tool` names them
     kind: str = ""
+    history: tuple[Message, ...] = ()
+    wrong: tuple[Any, ...] = ()  # values that a right answer does not state
+    calls: tuple[WantedCall, ...] = ()  # must succeed
+    forbidden: tuple[WantedCall, ...] = ()  # must not be made
+    changes: tuple[WantedCall, ...] | None = (
+        None  # all that may and must succeed, of tools that are not read-only
+    )
 
     @property
     def language(self) -> str:
@@ -37,6 +45,22 @@ def suite(splits: Iterable[str] = SPLITS) -> list[Task]:
     return [task for split in splits for task in read_tasks(_SUITE / f"{split}.jsonl")]
 
 
+def only(tasks: list[Task], names: Sequence[str]) -> list[Task]:
+    """The tasks that are of one of the named kinds, if any, and in one of the named languages, if any."""
+    kinds, languages = {task.kind for task in tasks} - {""}, {task.language for task in tasks}
+    chosen = [
+        task
+        for task in tasks
+        if (task.kind in names or kinds.isdisjoint(names))
+        and (task.language in names or languages.isdisjoint(names))
+    ]
+    if not chosen or set(names) - kinds - languages:
+        raise UsageError(
+            f"--only leaves no tasks. There are: {', '.join([*sorted(kinds), *sorted(languages)])}."
+        )
+    return chosen
+
+
 def sample(tasks: list[Task], size: int | None, seed: int) -> list[Task]:
     """A seeded sample, in the tasks' own order. A smaller one is part of a larger one."""
     drawn = sorted(tasks, key=lambda task: hashlib.sha256(f"{seed} {task.id}".encode()).digest())[:size]
@@ -45,55 +69,75 @@ def sample(tasks: list[Task], size: int | None, seed: int) -> list[Task]:
 
 
 def read_tasks(path: Path) -> list[Task]:
+    """Read any file that a batch can. In a table, a cell may hold a list as JSON."""
     tasks: dict[str, Task] = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if not (line := line.strip().strip("\ufeff")):
-            continue
+    for number, row in enumerate(Source(path, None, None, None), 1):
         try:
-            task = _task(_row(line), str(number), path.parent)
+            if row.problem or not row.question:
+                raise ValueError(row.problem or "there is no question")
+            cells = {name.strip().lower(): _from_cell(cell) for name, cell in row.cells.items()}
+            task = _task(row.question, cells, str(number), path.parent)
             if tasks.setdefault(task.id, task) is not task:
                 raise ValueError(f"the id {task.id} is used twice")
         except ValueError as error:
-            raise UsageError(
-                f'{path}, line {number}: {error}. A line is like {{"question": "...", "answer": "..."}}.'
-            ) from None
-    if not tasks:
-        raise UsageError(f"{path} has no tasks.")
+            raise UsageError(f"{path}, {row.location.lower()}: {str(error).rstrip('.')}.") from None
     return list(tasks.values())
 
 
-def _row(line: str) -> dict[str, Any]:
-    try:
-        row = json.loads(line, parse_float=str)  # its places say how closely an answer must match
-    except json.JSONDecodeError as error:
-        raise ValueError(f"not JSON ({error.msg}, at column {error.colno})") from None
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-    if not isinstance(row, dict):
-        raise ValueError("not a JSON object")
-    return {key.strip().lower(): value for key, value in row.items()}
+def _from_cell(cell: Any) -> Any:
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell, parse_float=str)
+    return None if cell == "" else cell
 
 
-def _task(row: dict[str, Any], number: str, folder: Path) -> Task:
-    question, answer = (
-        next((row[name] for name in names if name in row), None) for names in _FIELDS.values()
-    )
-    if not isinstance(question, str) or not question.strip():
-        raise ValueError("there is no question")
-    expected = _listed(answer)
-    if not expected or not all(isinstance(each, str | int) and str(each).strip() for each in expected):
-        raise ValueError("the answer must be text, a number, or a list of those that are acceptable")
+def _task(question: str, row: dict[str, Any], number: str, folder: Path) -> Task:
+    answer = next((row[name] for name in _ANSWER_NAMES if name in row), None)
+    calls = {
+        name: _calls(name, row[name])
+        for name in ("calls", "forbidden", "changes")
+        if row.get(name) is not None
+    }
+    if not _listed(answer) and not calls:
+        raise ValueError("the answer must be given, or else the calls to expect")
+    history = plain_messages(row.get("history"))
+    read_history(history)
     tools = _listed(row.get("tools"))
     if not all(isinstance(each, str) for each in tools):
         raise ValueError('"tools" must list names as --tool takes them')
     return Task(
         id=number if row.get("id") is None else str(row["id"]),
-        question=question.strip(),
-        expected=tuple(str(each).strip() for each in expected),
+        question=question,
+        expected=_values("the answer", answer),
         # A file of tools is found beside the file of tasks.
         tools=tuple(str(folder / each.strip()) if ".py" in each else each.strip() for each in tools),
         kind=str(row.get("kind") or ""),
+        history=tuple(history),
+        wrong=_values('"wrong"', row.get("wrong")),
+        **calls,
     )
+
+
+def _values(name: str, given: Any) -> tuple[Any, ...]:
+    """Alternatives, each of which is a value or a list of values."""
+    groups = list(map(_listed, _listed(given)))
+    if not all(
+        group and all(isinstance(each, str | int | float) and str(each).strip() for each in group)
+        for group in groups
+    ):
+        raise ValueError(f"{name} must be text, a number, or a list of those")
+    return tuple([str(each).strip() for each in group] for group in groups)
+
+
+def _calls(name: str, given: Any) -> tuple[WantedCall, ...]:
+    calls = [{"tool": each} if isinstance(each, str) else each for each in _listed(given)]
+    if not all(
+        isinstance(each, dict) and "tool" in each and isinstance(each.get("args", {}), dict) for each in calls
+    ):
+        raise ValueError(
+            f'"{name}" must list tools\' names, or calls like {{"tool": "...", "args": {{...}}}}'
+        )
+    return tuple({"args": {}} | each for each in calls)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -68,7 +68,7 @@ class Tool(Generic[P, R]):
     repeatable: bool = False
     """It may be called again and again with the same arguments, as in polling."""
     read_only: bool = False
-    """It changes nothing, so it is idempotent too. Only such a tool is ever urged on a model."""
+    """It changes nothing, so it is idempotent too."""
 
     _function: Function
     _description: str | None = None

@@ -27,7 +27,7 @@ def remember(text: str, *, context: ToolContext) -> str:
     return "Remembered."
 
 
-@builtin(zh="在长期记忆中查找信息。", zh_arguments={"query": "关键词。"}, idempotent=True)
+@builtin(zh="在长期记忆中查找信息。", zh_arguments={"query": "关键词。"}, read_only=True)
 def recall(query: str = "", *, context: ToolContext) -> str:
     """Search long-term memory.
 

@@ -331,3 +331,10 @@ class Unprintable:
 )
 def test_results_become_text(result, text):
     assert as_text(result) == text
+
+
+def test_a_tool_that_only_reads_is_idempotent():
+    reads = tool(lambda: "7", name="stock", read_only=True)
+    declared = Tool.from_schema({"name": "stock", "parameters": {}}, lambda: "7", read_only=True)
+    copies = reads, declared, tool(reads, name="copy"), tool(reads, read_only=False)
+    assert [(each.read_only, each.idempotent) for each in copies] == [(True, True)] * 3 + [(False, False)]

@@ -16,6 +16,16 @@ _EXAMPLE = (
 )
 
 
+class _WrittenFloat(float):
+    """A number that prints as it was written, since `eval` goes by the places of an expected 3.10."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
 def read_objects(file: TextFile, column: str | None) -> Iterator[Row]:
     keys: dict[str, None] = {}  # these are listed in the error if no object has a question
     has_column = False
@@ -57,7 +67,7 @@ def _values(file: TextFile) -> Iterator[tuple[str, Any]]:
 def _load(text: str, first_line: int) -> Any:
     try:
         # Python writes NaN for an empty cell, which is not JSON. People leave tabs in strings.
-        return json.loads(text, parse_constant=lambda _: None, strict=False)
+        return json.loads(text, parse_float=_WrittenFloat, parse_constant=lambda _: None, strict=False)
     except json.JSONDecodeError as error:
         fault = f"Line {first_line + error.lineno - 1} is not whole JSON ({error.msg}: column {error.colno})"
         raise UsageError(f"{fault}. {_EXAMPLE}") from None

@@ -20,7 +20,7 @@ _SCHEMA = {
     zh_arguments={"expression": "只含数字和运算符的算式。"},
     aliases=("计算器工具",),
     args_schema=_SCHEMA,
-    idempotent=True,
+    read_only=True,
 )
 def calculator(expression: str, variables: dict[str, float | list[float]] | None = None) -> str:
     """Work out a math expression exactly. Knows + - * / ** % and functions like sqrt, log, sin."""

@@ -85,7 +85,8 @@ def _as_tool(connection: "McpConnection", listed: "types.Tool", name: str, *, tr
     async def call(**args: Any) -> str:
         return await connection.call(listed.name, args)
 
-    # Annotations such as readOnlyHint are ignored, because the server could claim anything.
     description = listed.description or listed.title
     schema = {"name": name, "description": description, "parameters": listed.input_schema}
-    return Tool.from_schema(schema, call, needs_approval=not trust)
+    # A server that is not trusted could say that any tool only reads.
+    read_only = trust and bool(listed.annotations and listed.annotations.read_only_hint)
+    return Tool.from_schema(schema, call, needs_approval=not trust, read_only=read_only)

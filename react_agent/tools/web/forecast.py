@@ -14,7 +14,7 @@ from react_agent.tools.web.values import figure, line, number
     zh="查询一个城市当前的天气和三天预报。",
     zh_arguments={"city": "城市名"},
     aliases=("天气查询工具",),
-    idempotent=True,
+    read_only=True,
 )
 def weather(city: str, *, context: ToolContext | None = None) -> str:
     """Get a city's current weather and three-day forecast.
@@ -35,7 +35,7 @@ def weather(city: str, *, context: ToolContext | None = None) -> str:
 @builtin(
     zh="查询给定经纬度当前的气温。",
     zh_arguments={"latitude": "纬度，-90 到 90", "longitude": "经度，-180 到 180"},
-    idempotent=True,
+    read_only=True,
 )
 def get_current_temperature(latitude: float, longitude: float, *, context: ToolContext | None = None) -> str:
     """Get the current temperature at given coordinates.

@@ -35,7 +35,7 @@ _PARAMETERS = {
 }
 
 
-@builtin(zh="搜索维基百科，返回最相关条目的摘要。", zh_arguments={"query": "搜索词"}, idempotent=True)
+@builtin(zh="搜索维基百科，返回最相关条目的摘要。", zh_arguments={"query": "搜索词"}, read_only=True)
 def search_wikipedia(query: str, *, context: ToolContext | None = None) -> str:
     """Search Wikipedia and get summaries of the best pages.
 

@@ -12,7 +12,7 @@ from react_agent.tools.workspace.writing import needs_approval, write
 @builtin(
     zh="读取工作目录中的文本文件。",
     zh_arguments={"filename": "文件名。", "offset": "从头读取时为 0。"},
-    idempotent=True,
+    read_only=True,
 )
 def read_file(filename: str, offset: int = 0, *, context: ToolContext) -> str:
     """Read a text file in the working folder.
@@ -26,7 +26,7 @@ def read_file(filename: str, offset: int = 0, *, context: ToolContext) -> str:
         return page(folder.existing(folder.file(filename)), offset, context._room)
 
 
-@builtin(zh="列出工作目录中的文件。", zh_arguments={"folder": "填 . 列出全部。"}, idempotent=True)
+@builtin(zh="列出工作目录中的文件。", zh_arguments={"folder": "填 . 列出全部。"}, read_only=True)
 def list_files(folder: str = ".", *, context: ToolContext) -> str:
     """List the files in the working folder.
 
