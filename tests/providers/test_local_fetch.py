@@ -369,9 +369,32 @@ def read_until_closed(terminal):
     os.close(terminal)
 
 
-@pytest.mark.parametrize(("shards", "tied"), [(1, True), (3, False)])
-def test_a_converted_model_loads_in_the_engine(hub, shards, tied):
-    hub.repositories["org/repo"] = safetensors_model(shards=shards, tie_word_embeddings=tied)
+SMOLLM3 = {
+    "model_type": "smollm3",
+    "tokenizer": {"pre_tokenizer": {"pretokenizers": [{"type": "Split"}, {"type": "ByteLevel"}]}},
+}
+GRANITE = {
+    "model_type": "granite",
+    "tokenizer": {"pre_tokenizer": {"type": "ByteLevel"}},
+    "attention_multiplier": 0.25,
+    "embedding_multiplier": 12.0,
+    "residual_multiplier": 0.5,
+    "logits_scaling": 8.0,
+}
+
+
+def test_granites_scales_are_kept(hub):
+    hub.repositories["org/repo"] = safetensors_model(**GRANITE)
+    fields = gguf.GGUFReader(find("org/repo")).fields
+    names = ("attention.scale", "embedding_scale", "residual_scale", "logit_scale")
+    assert [fields[f"granite.{name}"].contents() for name in names] == [0.25, 12, 0.5, 8]
+
+
+@pytest.mark.parametrize(
+    ("shards", "tied", "family"), [(1, True, {}), (3, False, {}), (2, True, SMOLLM3), (2, True, GRANITE)]
+)
+def test_a_converted_model_loads_in_the_engine(hub, shards, tied, family):
+    hub.repositories["org/repo"] = safetensors_model(shards=shards, tie_word_embeddings=tied, **family)
     path = find("org/repo")
     assert stored("*.safetensors") == stored("*.part") == []
     assert Engine(path, 8192).context == 512
@@ -387,6 +410,7 @@ def test_a_converted_model_loads_in_the_engine(hub, shards, tied):
     [
         ({"model_type": "qwen2"}, "architecture is 'qwen2'"),
         ({"rope_scaling": {"rope_type": "llama3"}}, "rope_scaling"),
+        ({"model_type": "smollm3"}, "tokenizer"),
         ({"attention_bias": True}, "attention_bias"),
         ({"tokenizer": {"pre_tokenizer": {"type": "Metaspace"}}}, "tokenizer"),
     ],

@@ -101,8 +101,9 @@ class Conversion:
         except (ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
             cause = f"its files lack {error}" if isinstance(error, KeyError) else error
             raise UsageError(
-                f"Cannot convert {self._name}: {cause}. Only whole chat models built like SmolLM2, SmolLM3 or "
-                "Granite 3 are converted from safetensors. For any other, name a GGUF file or repository."
+                f"Cannot convert {self._name}: {cause}. Only whole chat models built like SmolLM2, "
+                "SmolLM3 or Granite 3 are converted from safetensors. "
+                "For any other, name a GGUF file or repository."
             ) from error
 
     def _file(self, name: str) -> Path:
