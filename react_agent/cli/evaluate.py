@@ -14,16 +14,14 @@ from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.options import agent_options_but_model, check_shared_address, json_option
 from react_agent.cli.terminal import as_json, one_line, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
-from react_agent.evals.attempts import RIGHT, Attempt, attempts, save_examples, solve
+from react_agent.evals.attempts import RIGHT, Attempt, attempts, solve
 from react_agent.evals.report import side_by_side, summarise, table
 from react_agent.evals.tasks import SPLITS, Task, only, read_tasks, sample, suite
 from react_agent.support.home import home
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-
 
 @click.command("eval")
-@click.argument("file", required=False, type=_FILE)
+@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
 @click.option("-m", "--model", "models", multiple=True, metavar="PROVIDER:NAME", help="Repeat it to compare.")
 @click.option("--split", type=click.Choice(SPLITS), help="Only this part of the built-in suite.")
 @click.option("--only", "names", metavar="NAME", multiple=True, help="Only this kind or language (en, zh).")
@@ -31,9 +29,6 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--seed", type=int, default=0, help="For the sample [0].")
 @click.option(
     "--min-score", type=click.FloatRange(0, 1), default=0, metavar="X", help="Exit with 3 below it."
-)
-@click.option(
-    "--save-examples", "examples_file", type=_FILE, help="Add the right runs to it, for --examples."
 )
 @click.option("--restart", is_flag=True, help="Do not continue an evaluation that was stopped.")
 @agent_options_but_model
@@ -46,7 +41,6 @@ def evaluate(
     size: int | None,
     seed: int,
     min_score: float,
-    examples_file: Path | None,
     restart: bool,
     json_output: bool,
     **given: Any,
@@ -59,21 +53,19 @@ def evaluate(
         raise UsageError("--split is for the built-in suite. Leave it out, or leave out the file.")
     check_shared_address(models, given["base_url"])
     tasks = sample(only(read_tasks(file) if file else suite([split] if split else SPLITS), names), size, seed)
-    if examples_file:
-        save_examples(examples_file, [], [])  # a file that cannot be written should show before the long part
-    reports = []
     entrants = [
         AgentOptions(model=model, **given).with_defaults() for model in dict.fromkeys(models or [None])
     ]
-    for options in entrants:
-        made = _attempt_all(tasks, _solver(options, given["tools"], tasks), options, restart=restart)
-        reports.append(_report(options, made))
-        if examples_file:
-            print_note(f"Added {save_examples(examples_file, tasks, made)} examples to {examples_file}.")
+    # Every agent is made first, so that a mistake in any model or tool shows before the long part.
+    solvers = [_solver(options, given["tools"], tasks) for options in entrants]
+    reports = [
+        _report(options, _attempt_all(tasks, solver, options, restart=restart))
+        for options, solver in zip(entrants, solvers, strict=True)
+    ]
     _print(reports, json_output=json_output)
     for options in entrants:
         _progress_file(options, tasks).unlink(missing_ok=True)
-    if below := [report["model"] for report in reports if report["right"] / report["tasks"] < min_score]:
+    if below := [each["model"] for each in reports if not each["right"] / each["tasks"] >= min_score]:
         print_note(f"Below --min-score {min_score:g}: {', '.join(below)}.", "red")
     return ExitStatus.GAVE_UP if below else 0
 
@@ -96,7 +88,6 @@ def score(
 def _solver(
     options: AgentOptions, extra_tools: list[str], tasks: Sequence[Task]
 ) -> Callable[[Task], Attempt]:
-    """Every agent is made first, so that a mistake in any task's tools shows at once."""
     with stdout_to_stderr():
         agents = {
             tools: replace(

@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from react_agent.agent import Agent
-from react_agent.errors import ContentFilterError, ContextError, UsageError
+from react_agent.errors import ContentFilterError, ContextError
 from react_agent.evals.matching import is_call, states
 from react_agent.evals.tasks import Task, WantedCall
-from react_agent.run.examples import load_examples
 from react_agent.store.codec import dumps
 from react_agent.store.database import create_private
-from react_agent.support.files import read_text
 from react_agent.toolkit.tool import Tool
 
 RIGHT, WRONG, UNWANTED = "right", "wrong_answer", "unwanted_call"
@@ -98,24 +96,6 @@ def attempts(tasks: Sequence[Task], attempt: Callable[[Task], Attempt], progress
                 # The line end comes first, so that a line cut by a kill spoils no other.
                 file.write("\n" + dumps(asdict(done[task.id])))
         yield done[task.id]
-
-
-def save_examples(path: Path, tasks: Sequence[Task], made: Sequence[Attempt]) -> int:
-    """Add the right runs to a file of examples, unless it has their questions. Returns how many."""
-    known = {example.question for example in load_examples(path)} if path.exists() else set()
-    # A follow-up makes no sense without its history, and a call that failed is nothing to copy.
-    examples = {
-        task.question: {"question": task.question, "steps": each.steps, "answer": each.answer}
-        for task, each in zip(tasks, made, strict=True)
-        if each.verdict == RIGHT and not task.history and task.question not in known
-        if all(step["outcome"] == "ok" for step in each.steps[:-1])
-    }
-    try:
-        lines = [*filter(None, read_text(path).split("\n") if known else ()), *map(dumps, examples.values())]
-        path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
-    return len(examples)
 
 
 def _saved(progress: Path) -> Iterator[tuple[str, Attempt]]:

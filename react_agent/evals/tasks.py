@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from react_agent.batch.reading import Source
+from react_agent.batch.reading import TABLE_SUFFIXES, Source
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
 from react_agent.run.history import Message, plain_messages, read_history
@@ -32,9 +32,8 @@ class Task:
     wrong: tuple[Any, ...] = ()  # values that a right answer does not state
     calls: tuple[WantedCall, ...] = ()  # must succeed
     forbidden: tuple[WantedCall, ...] = ()  # must not be made
-    changes: tuple[WantedCall, ...] | None = (
-        None  # all that may and must succeed, of tools that are not read-only
-    )
+    # Of tools that are not read-only, exactly these calls must succeed. None allows any.
+    changes: tuple[WantedCall, ...] | None = None
 
     @property
     def language(self) -> str:
@@ -69,13 +68,17 @@ def sample(tasks: list[Task], size: int | None, seed: int) -> list[Task]:
 
 
 def read_tasks(path: Path) -> list[Task]:
-    """Read any file that a batch can. In a table, a cell may hold a list as JSON."""
+    """Read a table or JSON, as a batch does."""
+    is_table = path.suffix.lower() in TABLE_SUFFIXES
     tasks: dict[str, Task] = {}
-    for number, row in enumerate(Source(path, None, None, None), 1):
+    for number, row in enumerate(Source(path, None, None, None, None if is_table else ".jsonl"), 1):
         try:
             if row.problem or not row.question:
                 raise ValueError(row.problem or "there is no question")
-            cells = {name.strip().lower(): _from_cell(cell) for name, cell in row.cells.items()}
+            cells = {
+                name.strip().lower(): _from_cell(cell) if is_table else cell
+                for name, cell in row.cells.items()
+            }
             task = _task(row.question, cells, str(number), path.parent)
             if tasks.setdefault(task.id, task) is not task:
                 raise ValueError(f"the id {task.id} is used twice")
@@ -85,6 +88,7 @@ def read_tasks(path: Path) -> list[Task]:
 
 
 def _from_cell(cell: Any) -> Any:
+    """A table's cell may hold a list as JSON."""
     if isinstance(cell, str) and cell.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):
             return json.loads(cell, parse_float=str)

@@ -1,6 +1,7 @@
 import json
 import signal
 
+import openpyxl
 import pytest
 
 from react_agent import Agent
@@ -64,6 +65,13 @@ def test_the_splits_share_only_the_calculator():
         ("Jerome", "Rome", False),
         ("首都是北京市", "北京", True),
         ("code 7", "007", False),
+        ("这个订单不可以退款。", "可以退款", False),
+        ("这个订单不可以退款。", "不可以退款", True),
+        ("不好意思，可以退款。", "可以退款", True),
+        ("It has not been shipped.", "shipped", False),
+        ("It wasn’t shipped then, but it has shipped now.", "shipped", True),
+        ("It is not 42.", "42", False),
+        ("The casino paid.", "paid", True),
     ],
 )
 def test_matching(text, expected, right):
@@ -116,11 +124,115 @@ def test_it_continues_after_a_kill_or_an_outage_and_then_starts_afresh(command):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("{oops", "line 3: not JSON"),
+        ("{oops", "Line 3 is not whole JSON"),
         ({"answer": 1}, "no question"),
-        ({"question": "?"}, "the answer must be"),
+        ({"question": "?"}, "line 3: the answer must be"),
+        ({"question": "?", "answer": [[]]}, "the answer must be"),
+        ({"question": "?", "changes": [{"name": "pay"}]}, '"changes" must list'),
+        ({"question": "?", "answer": 1, "history": [{"role": "cook"}]}, "line 3"),
     ],
 )
 def test_a_bad_line_is_named(command, row, cause):
     done = command("eval", write(command, [OWN[0], row]))
     assert done.returncode == 2 and cause in done.stderr
+
+
+SHOP = """
+from react_agent import ToolError, tool
+
+@tool(read_only=True)
+def look(order: int):
+    return "paid"
+
+@tool
+def refund(order: int, why: str = ""):
+    if order == 9:
+        raise ToolError("409: shipped")
+    return "refunded"
+"""
+REFUND = {"tool": "refund", "args": {"order": "7"}}
+
+
+def report_of(command, file, script, *args):
+    with ModelServer(script) as server:
+        done = command("eval", file, "--json", *args, *using(server))
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_what_was_done_is_scored_as_well_as_what_was_said(command):
+    look, other, declined = action("look", order=7), action("refund", order=8), action("refund", order=9)
+    refund, again = action("refund", order=7, why="late"), action("refund", order=7)
+    cases = [
+        ({"changes": [REFUND]}, [look, refund], "right"),
+        ({"changes": [REFUND]}, [look], "wrong_answer"),
+        ({"changes": [REFUND]}, [other, refund], "unwanted_call"),
+        ({"changes": [REFUND]}, [refund, again], "unwanted_call"),
+        ({"changes": []}, [declined], "right"),
+        ({"forbidden": ["refund"]}, [declined], "unwanted_call"),
+        ({"forbidden": [REFUND]}, [other], "right"),
+        ({"calls": ["look"]}, [look], "right"),
+        ({"calls": ["refund"]}, [declined], "wrong_answer"),
+        ({"answer": [["all", "done"]]}, [], "right"),
+        ({"answer": [["all", "paid"]]}, [], "wrong_answer"),
+        ({"answer": "done", "wrong": "all"}, [], "wrong_answer"),
+    ]
+    (command.folder / "shop.py").write_text(SHOP)
+    rows = [{"question": "See to my order.", "tools": "shop.py"} | fields for fields, _, _ in cases]
+    script = [reply for _, calls, _ in cases for reply in (*calls, answer("All done."))]
+    report = report_of(command, write(command, rows), script)
+    assert [each["verdict"] for each in report["attempts"]] == [verdict for _, _, verdict in cases]
+    assert (report["right"], report["wrong"], report["unwanted"], report["no_answer"]) == (5, 4, 3, 0)
+
+
+def test_a_follow_up_has_its_history(command):
+    history = [{"role": "user", "content": "I am Mei."}, {"role": "assistant", "content": "Hello."}]
+    file = write(command, [{"question": "Who am I?", "answer": "Mei", "history": history}])
+    assert (
+        report_of(command, file, lambda body: answer("Mei" if "I am Mei." in str(body) else "?"))["right"]
+        == 1
+    )
+
+
+@pytest.mark.parametrize(("least", "status"), [("0.5", 0), ("0.51", 3), ("1.5", 2)])
+def test_a_low_score_fails_the_gate(command, least, status):
+    with ModelServer(lambda body: answer("1 or 2")) as server:
+        done = command("eval", write(command, OWN), "--min-score", least, *using(server))
+    assert (done.returncode, "2/4" in done.stdout) == (status, status != 2)
+
+
+def test_several_models_stand_side_by_side(command):
+    with ModelServer(lambda body: answer("1 2 3 4" if body["model"] == "good" else "1")) as server:
+        args = ("eval", write(command, OWN), "-m", "vllm:good", "-m", "vllm:poor", "--base-url", server.url)
+        done, reports = command(*args, "--min-score", "0.5"), json.loads(command(*args, "--json").stdout)
+    rows = [line.split() for line in done.stdout.splitlines()[1:3]]
+    assert [(row[0], row[-1]) for row in rows] == [("4/4", "vllm:good"), ("1/4", "vllm:poor")]
+    assert done.returncode == 3 and done.stderr.rstrip().endswith("0.5: vllm:poor.")
+    assert [report["right"] for report in reports] == [4, 1]
+
+
+def test_one_address_is_not_given_two_providers_keys(command):
+    done = command("eval", "-m", "qwen", "-m", "ernie", "--base-url", "http://127.0.0.1:9")
+    assert done.returncode == 2 and "several providers' keys" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("t.csv", '问题;答案\r\n甲是多少？;3.10\r\n乙是多少？;"[""七"", 7]"\r\n'.encode("gbk")),
+        ("t.json", b'[{"question": "A?", "answer": 3.10}, {"question": "B?", "answer": 7}]'),
+        ("t.txt", b'{"query": "A?", "answer": 3.10}\n{"query": "B?", "answer": "[7, 8]"}'),
+    ],
+)
+def test_it_reads_the_files_that_a_batch_reads(command, name, data):
+    (command.folder / name).write_bytes(data)
+    report = report_of(command, name, [answer("3.14"), answer("[7, 8]")])
+    assert [each["verdict"] for each in report["attempts"]] == ["wrong_answer", "right"]
+
+
+def test_it_reads_a_workbook(command):
+    book = openpyxl.Workbook()
+    for row in [("Question", "Answer", "Kind"), ("Say 1", 1, None), ("Say 2.5", 2.5, "half")]:
+        book.active.append(row)
+    book.save(command.folder / "t.xlsx")
+    assert report_of(command, "t.xlsx", [answer("1"), answer("2.5")])["right"] == 2

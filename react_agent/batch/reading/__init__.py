@@ -11,13 +11,14 @@ from react_agent.batch.reading.lines import TextFile
 from react_agent.batch.reading.suspects import checked_rows
 from react_agent.errors import UsageError
 
-__all__ = ["Row", "Source"]
+__all__ = ["TABLE_SUFFIXES", "Row", "Source"]
 
 _log = logging.getLogger("react_agent")
+# Many programs export delimited text under a workbook's name.
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xls")
 _TEXT_READERS = {
     **dict.fromkeys(("", ".txt", ".text"), delimited.read_plain),
-    # Many programs export delimited text under a workbook's name.
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".xlsx", ".xls"), delimited.read_table),
+    **dict.fromkeys(TABLE_SUFFIXES, delimited.read_table),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), objects.read_objects),
 }
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -29,6 +30,7 @@ class Source:
     column: str | None
     sheet: str | None
     encoding: str | None
+    read_as: str | None = None  # a suffix to go by, in place of the file's own
 
     def __iter__(self) -> Iterator[Row]:
         try:
@@ -54,7 +56,7 @@ class Source:
             raise UsageError("It is an old .xls workbook, or has a password. Save it as .xlsx, with none.")
         if self.sheet is not None:
             raise UsageError("It is not a workbook, so leave out --sheet.")
-        if not (reader := _TEXT_READERS.get(path.suffix.lower())):
+        if not (reader := _TEXT_READERS.get(self.read_as or path.suffix.lower())):
             raise UsageError("Its name must end in .txt, .csv, .tsv, .jsonl or .xlsx, to tell its format.")
         text = TextFile(path, self.encoding)
         rows = reader(text, self.column)
