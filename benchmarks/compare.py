@@ -10,30 +10,24 @@ import argparse
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
-
-import httpx
 
 from benchmarks import aids, bfcl, cost, wait
 from benchmarks.decisions import calls_of, judged
 from benchmarks.peers.install import CACHE, OURS, PEERS, REPLY_TOKENS
+from benchmarks.peers.proxy import engine_of
 from benchmarks.peers.session import Session, session
-from benchmarks.tables import table
+from benchmarks.tables import Rows, by_kind, scores
 from react_agent import Agent, AgentError, Limits, Model
 from react_agent.cli.loading import load_tools
-from react_agent.evals.attempts import WRONG, Attempt, attempts, solve
-from react_agent.evals.report import summarise
+from react_agent.evals.attempts import Attempt, attempts, solve
 from react_agent.evals.tasks import Task, sample, suite
-from react_agent.providers.local.backend import LocalBackend
-from react_agent.providers.model import backend_of
 from react_agent.run.records import Reason
 
 PARTS = ("tasks", "aids", "bfcl", "cost", "wait")
 STEPS = 6
-
-Rows = dict[str, list[Attempt]]
 
 
 class Contest:
@@ -42,12 +36,7 @@ class Contest:
     def __init__(self, options: argparse.Namespace) -> None:
         self.model = Model(options.model, temperature=0, max_tokens=REPLY_TOKENS)
         self.limits = Limits(steps=STEPS, seconds=options.seconds)
-        backend = backend_of(self.model)
-        if not isinstance(backend, LocalBackend):
-            raise SystemExit("--model must be an embedded one: local:NAME.")
-        engine = backend._running()
-        headers = {"authorization": f"Bearer {engine.key}"}
-        self._engine = httpx.Client(base_url=engine.address, headers=headers, trust_env=False)
+        self._engine = engine_of(self.model)
         self._restart: bool = options.restart
         self._folder = CACHE / "progress" / re.sub(r"[^\w.]+", "-", f"{options.model} {options.seconds:g}s")
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -133,33 +122,6 @@ def bfcl_cases(contest: Contest, options: argparse.Namespace) -> Iterator[str]:
 def among(made: list[Attempt], tasks: list[Task]) -> list[Attempt]:
     ids = {task.id for task in tasks}
     return [each for each in made if each.id in ids]
-
-
-def by_kind(made: list[Attempt]) -> Rows:
-    return {
-        kind: [each for each in made if each.kind == kind] for kind in sorted({each.kind for each in made})
-    }
-
-
-def scores(title: str, rows: Rows) -> str:
-    head = ["", "Right", "95% interval", "Wrong", "No answer", "Mean requests", "Mean tokens", "Mean seconds"]
-    return table(title, head, ([name, *cells(made)] for name, made in rows.items() if made))
-
-
-def cells(made: Sequence[Attempt]) -> list[str]:
-    total, count = summarise(made), len(made)
-    causes = [
-        f"{n} {cause.removeprefix('gave_up:')}" for cause, n in total["failures"].items() if cause != WRONG
-    ]
-    return [
-        f"{total['right']}/{count} ({total['success']:.0%})",
-        "{:.0%} to {:.0%}".format(*total["interval"]),
-        f"{total['wrong']} ({total['wrong'] / count:.0%})",
-        ", ".join(causes) or "0",
-        f"{total['requests'] / count:.1f}",
-        f"{total['tokens'] / count:.0f}",
-        f"{total['seconds'] / count:.1f}",
-    ]
 
 
 def parse() -> argparse.Namespace:

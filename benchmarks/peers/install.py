@@ -19,6 +19,7 @@ class Peer:
     adapter: str
     pins: str
     reply_tokens: int = REPLY_TOKENS
+    python: str = sys.executable  # what its environment is made from
 
 
 PEERS = (
@@ -36,6 +37,12 @@ PEERS = (
     ),
     Peer("DSPy", "with_dspy", "dspy==3.5.1", reply_tokens=2 * REPLY_TOKENS),  # its format is wordier
 )
+# The baselines of `benchmarks.everyday`, whose replies may be longer.
+EVERYDAY_TOKENS = 256
+NATIVE = Peer("native", "with_native", "httpx==0.28.1", reply_tokens=EVERYDAY_TOKENS)
+FORGE = Peer(
+    "forge", "with_forge", "forge-guardrails==0.10.0", reply_tokens=EVERYDAY_TOKENS, python="python3.12"
+)
 
 
 def python_of(peer: Peer) -> str:
@@ -47,10 +54,10 @@ def python_of(peer: Peer) -> str:
     print(f"Installing {peer.pins}", file=sys.stderr)
     shutil.rmtree(folder, ignore_errors=True)
     if uv := shutil.which("uv"):
-        create = [uv, "venv", "-q", "--python", sys.executable]
+        create = [uv, "venv", "-q", "--python", peer.python]
         install = [uv, "pip", "install", "-q", "--compile-bytecode", "--python", python]
     else:
-        create, install = [sys.executable, "-m", "venv"], [python, "-m", "pip", "install", "-q"]
+        create, install = [peer.python, "-m", "venv"], [python, "-m", "pip", "install", "-q"]
     subprocess.run([*create, str(folder)], check=True)
     subprocess.run([*install, *peer.pins.split()], check=True)
     stamp.write_text(peer.pins)

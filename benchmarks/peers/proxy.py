@@ -1,23 +1,40 @@
-"""The peers' way to the engine. It adds the key, caps and counts replies, and keeps the time limit."""
+"""An agent's way to the engine. It adds the key, caps, counts and caches replies, and has the time limit."""
 
+import hashlib
 import json
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 
 import httpx
 
+from react_agent import Model
+from react_agent.providers.local.backend import LocalBackend
+from react_agent.providers.model import backend_of
+
 _CLOSED = 400, {"error": {"message": "This task is over."}}  # a status that no peer retries
+
+
+def engine_of(model: Model) -> httpx.Client:
+    """A client for an embedded model's engine, which runs for as long as the model is kept."""
+    backend = backend_of(model)
+    if not isinstance(backend, LocalBackend):
+        raise SystemExit("--model must be an embedded one: local:NAME.")
+    engine = backend._running()
+    headers = {"authorization": f"Bearer {engine.key}"}
+    return httpx.Client(base_url=engine.address, headers=headers, trust_env=False)
 
 
 class Proxy(ThreadingHTTPServer):
     """Serves one task at a time, between `begin` and `end`."""
 
-    def __init__(self, engine: httpx.Client, reply_tokens: int) -> None:
+    def __init__(self, engine: httpx.Client, reply_tokens: int, cache: Path | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self._engine, self._reply_tokens = engine, reply_tokens
+        self._engine, self._reply_tokens, self._cache = engine, reply_tokens, cache
         self.begin(0)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -28,6 +45,7 @@ class Proxy(ThreadingHTTPServer):
     def begin(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
         self.requests = self.tokens = 0
+        self.seconds = 0.0  # that the engine took, when each reply was first made
         self.refused = False
         self.outage: httpx.TransportError | None = None
 
@@ -40,16 +58,29 @@ class Proxy(ThreadingHTTPServer):
             self.requests += 1
             body = {name: value for name, value in body.items() if name != "stream_options"}
             body |= {"stream": False, "temperature": 0, "max_tokens": self._reply_tokens}
+            body["chat_template_kwargs"] = {"enable_thinking": False}
             try:
-                response = self._engine.post("/v1/chat/completions", json=body, timeout=left)
+                status, reply, seconds = self._ask(body, left)
             except httpx.TransportError as error:
                 self.outage = None if isinstance(error, httpx.TimeoutException) else error
             else:
-                reply = response.json()
+                self.seconds += seconds
                 self.tokens += reply.get("usage", {}).get("total_tokens", 0)
-                return response.status_code, reply
+                return status, reply
         self.refused = True
         return _CLOSED
+
+    def _ask(self, body: dict[str, Any], timeout: float) -> Any:
+        """The status, the reply and its seconds. At temperature 0 the same request need not be made twice."""
+        name = hashlib.sha256(json.dumps(body).encode()).hexdigest()
+        if self._cache:
+            with suppress(FileNotFoundError, ValueError):  # a kill can leave half a file
+                return json.loads((self._cache / name).read_bytes())
+        response = self._engine.post("/v1/chat/completions", json=body, timeout=timeout)
+        made = response.status_code, response.json(), response.elapsed.total_seconds()
+        if self._cache and response.is_success:
+            (self._cache / name).write_text(json.dumps(made))
+        return made
 
 
 class _Handler(BaseHTTPRequestHandler):

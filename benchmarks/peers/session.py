@@ -4,8 +4,12 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from subprocess import Popen
+from types import SimpleNamespace
 from typing import Any
+from uuid import uuid4
 
 import httpx
 
@@ -14,8 +18,7 @@ from benchmarks.peers.install import Peer, line_from, python_of, start
 from benchmarks.peers.proxy import Proxy
 from react_agent import Limits, Tool
 from react_agent.cli.loading import load_tools
-from react_agent.evals.attempts import RIGHT, WRONG, Attempt
-from react_agent.evals.matching import states
+from react_agent.evals.attempts import RIGHT, WRONG, Attempt, judged
 from react_agent.evals.tasks import Task
 from react_agent.toolkit.observation import as_text
 from react_agent.toolkit.schema import BadArguments
@@ -32,10 +35,9 @@ class Session:
 
     def solve(self, task: Task) -> Attempt:
         """Run a whole task."""
-        attempt = self._run(task, load_tools(task.tools), _result)
-        if attempt.answer is None:
-            return attempt
-        return replace(attempt, verdict=RIGHT if states(attempt.answer, task.expected) else WRONG)
+        tools = load_tools(task.tools)
+        context = SimpleNamespace(run_id=uuid4().hex)  # all that the suites' tools read of a ToolContext
+        return judged(self._run(task, tools, partial(_result, context)), task, tools)
 
     def decide(self, task: Task) -> Attempt:
         """Run a BFCL case, as far as the first tool call or the answer."""
@@ -56,13 +58,23 @@ class Session:
         proxy, by_name, steps = self.proxy, {tool.name: tool for tool in tools}, []
         proxy.begin(self.limits.seconds)
         schemas = [tool.schema for tool in tools]
-        message = self._exchange({"question": task.question, "schemas": schemas, "steps": self.limits.steps})
+        message = self._exchange(
+            {
+                "question": task.question,
+                "history": task.history,
+                "schemas": schemas,
+                "steps": self.limits.steps,
+            }
+        )
         while "tool" in message:
             tool, args = by_name[message["tool"]], message["args"]
             with suppress(BadArguments):  # peers get our coercion too, so that "3" will do for 3
                 args = check_arguments(tool, args)
             outcome = act(tool, args)
-            steps.append({"tool": tool.name, "args": args, **outcome})
+            steps.append(
+                {"tool": tool.name, "args": args, "outcome": "error" if "error" in outcome else "ok"}
+                | outcome
+            )
             message = self._exchange(outcome)
         if proxy.outage:
             raise proxy.outage
@@ -81,9 +93,9 @@ class Session:
 
 
 @contextmanager
-def session(peer: Peer, engine: httpx.Client, limits: Limits) -> Iterator[Session]:
+def session(peer: Peer, engine: httpx.Client, limits: Limits, cache: Path | None = None) -> Iterator[Session]:
     with (
-        Proxy(engine, peer.reply_tokens) as proxy,
+        Proxy(engine, peer.reply_tokens, cache) as proxy,
         start([python_of(peer), "-m", "benchmarks.peers.worker", peer.adapter, proxy.url]) as process,
     ):
         try:
@@ -93,8 +105,9 @@ def session(peer: Peer, engine: httpx.Client, limits: Limits) -> Iterator[Sessio
             process.kill()
 
 
-def _result(tool: Tool, args: dict[str, Any]) -> dict[str, str]:
+def _result(context: object, tool: Tool, args: dict[str, Any]) -> dict[str, str]:
+    given = dict.fromkeys(tool._function.context_names, context)
     try:
-        return {"result": as_text(tool(**check_arguments(tool, args)))}
+        return {"result": as_text(tool(**check_arguments(tool, args), **given))}
     except Exception as error:
         return {"error": str(error)}

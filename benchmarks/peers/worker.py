@@ -26,7 +26,7 @@ def serve(adapter: str, url: str) -> None:
         # Outside the `try`: a failure here is the adapter's, and must not count against the peer.
         ask = build(url, task["schemas"], call, task["steps"])
         try:
-            send(answer=ask(task["question"]))
+            send(answer=ask(task["question"], *task["history"]))
         except Exception as error:
             print(f"{adapter}: {error!r}", file=sys.stderr)
             send(raised=type(error).__name__)

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from react_agent.cli.loading import load_tools
+from react_agent.evals.tasks import SPLITS, read_tasks
+
 ROOT = Path(__file__).parents[2]
 SCRIPTS = sorted((ROOT / "benchmarks").glob("*.py"))
 
@@ -34,3 +37,13 @@ def test_our_side_of_the_cost_benchmark_runs():
     with subprocess.Popen(command, cwd=ROOT, stdin=pipe, stdout=pipe, text=True) as model:
         url = model.stdout.readline().strip()
         assert "step_ms" in python("-m", "benchmarks.workloads.run", "steps", url)
+
+
+def test_the_everyday_splits_share_only_the_calculator_and_are_half_chinese():
+    splits = [read_tasks(ROOT / "benchmarks" / "suite" / split / "tasks.jsonl") for split in SPLITS]
+    tune, test = ({task.tools for task in tasks} for tasks in splits)
+    assert all(map(load_tools, tune | test))
+    assert {Path(name).name for names in tune for name in names} & {
+        Path(name).name for names in test for name in names
+    } == {"calculator"}
+    assert [sum(task.language == "zh" for task in tasks) / len(tasks) for tasks in splits] == [0.5, 0.5]
