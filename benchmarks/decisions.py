@@ -89,4 +89,5 @@ def score(
     **given: Any,
 ) -> None:
     options = AgentOptions(tools=["none"], **given).with_defaults()
-    score_tasks(tasks, partial(attempt, options.agent()), options, restart=restart, json_output=json_output)
+    solver = partial(attempt, options.agent())
+    score_tasks(tasks, [(options, solver)], restart=restart, json_output=json_output)

@@ -19,6 +19,8 @@ from react_agent.evals.report import side_by_side, summarise, table
 from react_agent.evals.tasks import SPLITS, Task, only, read_tasks, sample, suite
 from react_agent.support.home import home
 
+Solver = Callable[[Task], Attempt]
+
 
 @click.command("eval")
 @click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
@@ -57,37 +59,30 @@ def evaluate(
         AgentOptions(model=model, **given).with_defaults() for model in dict.fromkeys(models or [None])
     ]
     # Every agent is made first, so that a mistake in any model or tool shows before the long part.
-    solvers = [_solver(options, given["tools"], tasks) for options in entrants]
-    reports = [
-        _report(options, _attempt_all(tasks, solver, options, restart=restart))
-        for options, solver in zip(entrants, solvers, strict=True)
-    ]
-    _print(reports, json_output=json_output)
-    for options in entrants:
-        _progress_file(options, tasks).unlink(missing_ok=True)
+    solvers = [(options, _solver(options, given["tools"], tasks)) for options in entrants]
+    reports = score(tasks, solvers, restart=restart, json_output=json_output)
     if below := [each["model"] for each in reports if not each["right"] / each["tasks"] >= min_score]:
         print_note(f"Below --min-score {min_score:g}: {', '.join(below)}.", "red")
     return ExitStatus.GAVE_UP if below else 0
 
 
 def score(
-    tasks: Sequence[Task],
-    attempt: Callable[[Task], Attempt],
-    options: AgentOptions,
-    *,
-    restart: bool,
-    json_output: bool,
-) -> None:
-    """Score one model by a function of your own, as the public sets do."""
-    _print(
-        [_report(options, _attempt_all(tasks, attempt, options, restart=restart))], json_output=json_output
-    )
-    _progress_file(options, tasks).unlink(missing_ok=True)
+    tasks: Sequence[Task], solvers: Sequence[tuple[AgentOptions, Solver]], *, restart: bool, json_output: bool
+) -> list[dict[str, Any]]:
+    """Print and return a report for each model. The public sets bring solvers of their own."""
+    reports = [
+        _report(options, _attempt_all(tasks, solver, options, restart=restart)) for options, solver in solvers
+    ]
+    if len(reports) == 1:
+        print_result(as_json(reports[0]) if json_output else table(reports[0]))
+    else:
+        print_result(as_json(reports) if json_output else side_by_side(reports))
+    for options, _ in solvers:
+        _progress_file(options, tasks).unlink(missing_ok=True)
+    return reports
 
 
-def _solver(
-    options: AgentOptions, extra_tools: list[str], tasks: Sequence[Task]
-) -> Callable[[Task], Attempt]:
+def _solver(options: AgentOptions, extra_tools: list[str], tasks: Sequence[Task]) -> Solver:
     with stdout_to_stderr():
         agents = {
             tools: replace(
@@ -99,7 +94,7 @@ def _solver(
 
 
 def _attempt_all(
-    tasks: Sequence[Task], attempt: Callable[[Task], Attempt], options: AgentOptions, *, restart: bool
+    tasks: Sequence[Task], solver: Solver, options: AgentOptions, *, restart: bool
 ) -> list[Attempt]:
     """Attempt the tasks that a stopped evaluation has left, and return the attempts at all."""
     progress = _progress_file(options, tasks)
@@ -110,7 +105,7 @@ def _attempt_all(
     made: list[Attempt] = []
     try:
         with stdout_to_stderr():
-            for each in attempts(tasks, attempt, progress):
+            for each in attempts(tasks, solver, progress):
                 made.append(each)
                 line = f"{len(made)}/{len(tasks)} {each.verdict}: {one_line(each.question, 60)}"
                 print_note(line, "green" if each.verdict == RIGHT else "yellow")
@@ -128,10 +123,3 @@ def _progress_file(options: AgentOptions, tasks: Sequence[Task]) -> Path:
 def _report(options: AgentOptions, made: list[Attempt]) -> dict[str, Any]:
     heading = {"model": options.to_record()["model"], "protocol": options.protocol or "react"}
     return heading | summarise(made) | {"attempts": list(map(asdict, made))}
-
-
-def _print(reports: list[dict[str, Any]], *, json_output: bool) -> None:
-    if len(reports) == 1:
-        print_result(as_json(reports[0]) if json_output else table(reports[0]))
-    else:
-        print_result(as_json(reports) if json_output else side_by_side(reports))
