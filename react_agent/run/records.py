@@ -31,6 +31,7 @@ class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     estimated: bool = False  # some request had no figures from the server, as when we hang up
+    cached_tokens: int = 0  # the prompt tokens that the server says it took from its cache
 
     @property
     def total_tokens(self) -> int:
@@ -42,6 +43,7 @@ class Usage:
             prompt_tokens=self.prompt_tokens + other.prompt_tokens,
             completion_tokens=self.completion_tokens + other.completion_tokens,
             estimated=self.estimated or other.estimated,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
         )
 
 
