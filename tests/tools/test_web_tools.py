@@ -213,7 +213,8 @@ def test_wikipedia_contact_and_hint(web, monkeypatch):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_odd_replies(web, service, reply, message):
+def test_odd_replies(web, service, reply, message, monkeypatch):
+    monkeypatch.setenv("WIKIPEDIA_CONTACT", "me@example.com")
     web.replies[service] = reply
     assert message in failure(USES[service])
 
@@ -228,6 +229,27 @@ def test_errors_under_http_200(web, service):
     }
     web.replies[service] = Canned(bodies[service])
     assert "Out of order" in failure(USES[service])
+
+
+def test_wikipedias_rate_limit_asks_for_a_contact(web):
+    web.replies["wikipedia"] = Canned(b"Too many requests.", 429)
+    assert "set WIKIPEDIA_CONTACT" in failure(search_wikipedia, "tea")
+
+
+@pytest.mark.parametrize(
+    ("code", "info", "requests", "advice"),
+    [
+        ("10021", "CUQPS_HAS_EXCEEDED_THE_LIMIT", 3, "Try again later"),
+        ("10004", "ACCESS_TOO_FREQUENT", 1, "in a minute"),
+        ("10003", "DAILY_QUERY_OVER_LIMIT", 1, "today's quota"),
+        ("10001", "INVALID_USER_KEY", 1, "check AMAP_API_KEY"),
+    ],
+)
+def test_amap_is_asked_again_only_when_it_is_busy(web, monkeypatch, code, info, requests, advice):
+    monkeypatch.setenv("AMAP_API_KEY", KEY)
+    web.replies["amap"] = Canned({"status": "0", "info": info, "infocode": code})
+    assert advice in failure(weather, "北京")
+    assert len(web.requests) == requests
 
 
 def test_fields_of_the_wrong_type(web, service):

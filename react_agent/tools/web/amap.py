@@ -1,5 +1,7 @@
 """Amap's weather, for places in China."""
 
+import time
+
 from react_agent.errors import ToolError
 from react_agent.tools.web.call import Service, WebCall
 from react_agent.tools.web.places import interpretations, stem
@@ -8,7 +10,17 @@ from react_agent.tools.web.wording import DAYS, describe_day, describe_now, repo
 
 _AMAP = Service("Amap", "https://restapi.amap.com", "AMAP_BASE_URL", "AMAP_API_KEY", key_parameter="key")
 _WEATHER = "/v3/weather/weatherInfo"
-_ADVICE = ("Have the user check AMAP_API_KEY and its quota.", "请用户检查 AMAP_API_KEY 及其额度。")
+_PASSING = ("10014", "10015", "10016", "10019", "10020", "10021")  # These codes clear within a second.
+_RETRIES, _PAUSE = 2, 1
+_ADVICE = {
+    _PASSING: ("It is busy. Try again later.", "服务繁忙，请稍后再试。"),
+    ("10004",): ("There were too many requests. Try again in a minute.", "请求过多，请一分钟后再试。"),
+    ("10003", "10044"): (
+        "Do not retry: today's quota for AMAP_API_KEY is spent.",
+        "不要重试：AMAP_API_KEY 今天的额度已用完。",
+    ),
+}
+_CHECK_KEY = ("Have the user check AMAP_API_KEY and its quota.", "请用户检查 AMAP_API_KEY 及其额度。")
 
 
 def report(call: WebCall, text: str) -> str | None:
@@ -76,9 +88,15 @@ def _days(call: WebCall, adcode: str) -> list[str]:
 
 
 def _get(call: WebCall, path: str, **query: str) -> JsonObject:
-    reply = call.request(_AMAP, "GET", path, params=query)
+    for retries_left in range(_RETRIES, -1, -1):
+        reply = call.request(_AMAP, "GET", path, params=query)
+        code = str(reply.get("infocode"))
+        if code not in _PASSING or not retries_left or time.monotonic() + _PAUSE >= call.deadline:
+            break
+        time.sleep(_PAUSE)
     if not line(reply.get("info")):
         raise call.unexpected(_AMAP)
     if reply["info"] != "OK":
-        raise call.refused(_AMAP, reply["info"], call.say(*_ADVICE))
+        advice = next((words for codes, words in _ADVICE.items() if code in codes), _CHECK_KEY)
+        raise call.refused(_AMAP, reply["info"], call.say(*advice))
     return reply

@@ -29,6 +29,7 @@ class Service:
     url_variable: str
     key_variable: str = ""
     key_parameter: str = ""  # where in the query the key goes, if it is not a bearer token
+    contact_variable: str = ""  # it allows more requests from a client that gives a contact
     unreachable: tuple[str, str] = ("", "")  # advice in English and in Chinese
     language: str = "en"  # for an address that holds {language}
 
@@ -74,13 +75,18 @@ class WebCall:
         return self.refused(service, f"HTTP {status} {reason_in(data)}", self._advice(service, status))
 
     def _advice(self, service: Service, status: int) -> str:
-        key, url = service.key_variable, service.url_variable
+        key, url, contact = service.key_variable, service.url_variable, service.contact_variable
         if key and not service.key and 400 < status < 500:
             return self.say(f"Use without a key is limited. Have the user set {key}.", f"请用户设置 {key}。")
         if key and status in (401, 402, 403, 432, 433):
             return self.say(
                 f"Do not retry. Have the user check {key} and its quota.",
                 f"不要重试。请用户检查 {key} 及其额度。",
+            )
+        if status in (403, 429) and contact and not setting(contact):
+            return self.say(
+                f"Use without a contact is limited. Have the user set {contact} to their email address.",
+                f"未提供联系方式时请求受限。请用户把 {contact} 设为自己的电子邮箱。",
             )
         if status == 429:
             return self.say("There were too many requests. Try again later.", "请求过多，请稍后再试。")

@@ -13,6 +13,7 @@ _WIKIPEDIA = Service(
     "Wikipedia",
     "https://{language}.wikipedia.org",
     "WIKIPEDIA_BASE_URL",
+    contact_variable="WIKIPEDIA_CONTACT",
     unreachable=(
         "It is blocked in mainland China: use another tool, or have the user set WIKIPEDIA_BASE_URL.",
         "维基百科在中国大陆无法访问：请改用其他工具，或请用户设置 WIKIPEDIA_BASE_URL。",
@@ -60,7 +61,7 @@ def search_wikipedia(query: str, *, context: ToolContext | None = None) -> str:
 def _user_agent() -> str:
     from importlib.metadata import version
 
-    contact = quote(setting("WIKIPEDIA_CONTACT"), safe=" @:/;,+?=&%#", errors="replace")
+    contact = quote(setting(_WIKIPEDIA.contact_variable), safe=" @:/;,+?=&%#", errors="replace")
     comment = f" ({contact})" if contact else ""
     return f"react-agent/{version('react-agent')}{comment} httpx/{version('httpx')}"
 
