@@ -65,6 +65,10 @@ def _examine(model: Model, options: AgentOptions) -> Iterator[tuple[str, Finding
             yield name, check()
         except AgentError as error:
             yield name, ("failed", str(error))
+    if loaded := backend.loaded_context():
+        yield "context", _check_context(backend.context, *loaded)
+    if quirks := backend.quirks():  # These come last, so that they include what the server has just refused.
+        yield "quirks", ("note", "; ".join(quirks))
 
 
 def _check_streaming(chunks: list[Chunk]) -> Finding:
@@ -76,6 +80,14 @@ def _check_streaming(chunks: list[Chunk]) -> Finding:
         return "note", "the reply came in one piece, so answers will not show as they come"
     usage = "with token counts" if any(chunk.tokens for chunk in chunks) else "usage will be estimated"
     return "ok", f"{pieces} pieces, {usage}"
+
+
+def _check_context(assumed: int | None, loaded: int, how_to_enlarge: str) -> Finding:
+    fact = f"the server has loaded the model with {loaded:,} tokens"
+    option = f"--model-option context={loaded}"
+    if assumed and assumed > loaded:
+        return "failed", f"{fact}, not {assumed:,}, so it cuts prompts; use {option}, or {how_to_enlarge}"
+    return ("ok", fact) if assumed == loaded else ("note", f"{fact}; use {option} to fit prompts to that")
 
 
 def _check_stop(backend: Backend, unstopped: str) -> Finding:
@@ -99,9 +111,9 @@ def _check_grammar(backend: Backend, options: AgentOptions) -> Finding:
         return "note", "not supported by this server; replies are repaired here"
     provider, _, name = str(options.model).partition(":")
     if provider == "openai" and (address := options.base_url or os.environ.get("OPENAI_BASE_URL")):
-        # Without a key given here, llamacpp and vllm would send their own keys to this address.
+        # Without a key given here, these would send their own keys to this address.
         key = os.environ.get("OPENAI_API_KEY") or "none"
-        for server in ("llamacpp", "vllm"):
+        for server in ("llamacpp", "vllm", "sglang"):
             with contextlib.suppress(RequestError):
                 model = Model(f"{server}:{name or 'default'}", base_url=address, api_key=key)
                 if _obeys_grammar(backend_of(model)):

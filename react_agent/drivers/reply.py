@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from react_agent.drivers.native_calls import NativeCalls
 from react_agent.protocols.base import Protocol
-from react_agent.protocols.parser import read_call
-from react_agent.providers.backend import Chunk
+from react_agent.protocols.functions import Functions
+from react_agent.providers.backend import Chunk, Tokens
 from react_agent.run.limits import MAX_REPLY
-from react_agent.run.reading import Call, Problem, Reader, Reading
+from react_agent.run.reading import Problem, Reader, Reading
 from react_agent.run.records import Usage
 from react_agent.support.text import estimate_tokens, well_formed
 
@@ -20,8 +21,8 @@ class IncomingReply:
         self.finish: str | None = None
         self._text: list[str] = []
         self._reasoning: list[str] = []
-        self._calls: dict[int, tuple[list[str], list[str], list[str]]] = {}  # ids, names, arguments
-        self._tokens: tuple[int, int] | None = None
+        self._calls = NativeCalls(protocol.tools)
+        self._tokens: Tokens | None = None
         self.length = 0
 
     @property
@@ -37,7 +38,12 @@ class IncomingReply:
     @property
     def should_hang_up(self) -> bool:
         """Once the server has finished, we read on: that costs nothing, and brings the true usage."""
-        return self.length > MAX_REPLY or (self.reader.ran_on and not self.finish)
+        return self.length > MAX_REPLY or (self._ran_on and not self.finish)
+
+    @property
+    def _ran_on(self) -> bool:
+        """A native call that has begun is whole only when the reply is, whatever the text does."""
+        return self.reader.ran_on and not self._calls
 
     def add(self, chunk: Chunk) -> str:
         """Take a chunk, and return any answer text that can be shown."""
@@ -45,12 +51,7 @@ class IncomingReply:
         self._tokens = chunk.tokens or self._tokens
         self.length += len(chunk.text) + len(chunk.reasoning)
         for piece in chunk.calls:
-            ids, names, arguments = self._calls.setdefault(piece.index, ([], [], []))
-            ids.append(piece.id)
-            # Some servers send the whole name again with each piece.
-            if piece.name != "".join(names):
-                names.append(piece.name)
-            arguments.append(piece.arguments)
+            self._calls.add(piece)
             self.length += len(piece.name) + len(piece.arguments) + 1
         if chunk.reasoning:
             if self._thinks and not self._text:  # the server sets reasoning apart, so the text has none
@@ -62,20 +63,25 @@ class IncomingReply:
         return self.reader.feed(well_formed(chunk.text))
 
     def read(self) -> Reading:
-        if not self.reader.ran_on and (self.finish == "length" or self.length > MAX_REPLY):
+        if not self._ran_on and (self.finish == "length" or self.length > MAX_REPLY):
             return Reading(problem=Problem("too_long"))
         reading = self.reader.finish()
-        if not self._calls:
-            return reading
-        calls = tuple(self._call(**call) for call in self._native_calls())
-        return Reading(calls=calls, thought=reading.thought or reading.answer or "")
+        if self._calls:
+            # What stands in reasoning, or past the decision, is no argument.
+            has_more = self.reader.saw_reasoning or self.reader.ran_on
+            text = reading.said if has_more else well_formed("".join(self._text))
+            reading = self._calls.read(reading, text)
+        if reading.calls and isinstance(self._protocol, Functions):
+            return replace(reading, reasoning=well_formed("".join(self._reasoning)))
+        return reading
 
     def usage(self, prompt_estimate: int) -> Usage:
         if self._tokens and self.finish:
-            return Usage(requests=1, prompt_tokens=self._tokens[0], completion_tokens=self._tokens[1])
+            prompt, completion, cached = self._tokens
+            return Usage(requests=1, prompt_tokens=prompt, completion_tokens=completion, cached_tokens=cached)
         if not self.length and not self.finish:  # the request was refused, and so was not billed
             return Usage(requests=1)
-        arguments = (call["arguments"] for call in self._native_calls())
+        arguments = (call["arguments"] for call in self._calls.raw())
         written = estimate_tokens("".join([*self._text, *self._reasoning, *arguments]))
         return Usage(requests=1, prompt_tokens=prompt_estimate, completion_tokens=written, estimated=True)
 
@@ -83,16 +89,6 @@ class IncomingReply:
         return {
             "text": "".join(self._text),
             "reasoning": "".join(self._reasoning),
-            "calls": self._native_calls(),
+            "calls": self._calls.raw(),
             "finish": self.finish,
         }
-
-    def _native_calls(self) -> list[dict[str, str]]:
-        return [
-            {"id": next(filter(None, ids), ""), "name": "".join(names), "arguments": "".join(arguments)}
-            for _, (ids, names, arguments) in sorted(self._calls.items())
-        ]
-
-    def _call(self, id: str, name: str, arguments: str) -> Call:
-        call = read_call(self._protocol.tools, name, well_formed(arguments))
-        return replace(call, id=id) if isinstance(call, Call) else Call(name or "unknown", {}, id, call)

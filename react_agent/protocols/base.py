@@ -228,7 +228,5 @@ def _shown(leads: Sequence[Call]) -> list[dict[str, Any]]:
 
 def size_of(messages: Iterable[Message]) -> int:
     """The estimated tokens."""
-    return sum(
-        5 + estimate_tokens(message["content"] or "") + estimate_tokens(str(message.get("tool_calls", "")))
-        for message in messages
-    )
+    fields = ("content", "tool_calls", "reasoning_content")
+    return sum(5 + sum(estimate_tokens(str(each.get(name) or "")) for name in fields) for each in messages)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from react_agent.errors import RequestError
 
@@ -29,12 +29,20 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class CallPiece:
-    """Part of a native tool call. Pieces with the same index join into one call."""
+    """Part of a native tool call, as the server sent it."""
 
-    index: int
+    index: int | None = None
     id: str = ""
     name: str = ""
     arguments: str = ""
+
+
+class Tokens(NamedTuple):
+    """The server's counts for a whole request."""
+
+    prompt: int
+    completion: int
+    cached: int = 0  # These are part of the prompt.
 
 
 @dataclass(slots=True)
@@ -45,7 +53,7 @@ class Chunk:
     reasoning: str = ""
     calls: Sequence[CallPiece] = ()
     finish: Literal["stop", "length"] | None = None  # A stream that never gives this was cut off.
-    tokens: tuple[int, int] | None = None  # These are the whole request's input and output tokens.
+    tokens: Tokens | None = None
 
 
 class ParameterRefusedError(RequestError):
@@ -76,6 +84,14 @@ class Backend(ABC):
 
     def warm_up(self, opening: Sequence[Message]) -> None:  # noqa: B027
         """Get ready for requests that begin with these messages. May block, as `prepare` may."""
+
+    def quirks(self) -> list[str]:
+        """What is known of the model's limits and habits, in words."""
+        return []
+
+    def loaded_context(self) -> tuple[int, str] | None:
+        """The context that the server says it has given the model, and how to make that larger."""
+        return None
 
     @abstractmethod
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:

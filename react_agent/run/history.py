@@ -102,7 +102,9 @@ def _add(history: History, message: Message) -> None:
             history.exchanges.append(Exchange(""))
         if calls := _calls(message):
             results = [_NO_RESULT_YET] * len(calls)
-            history.exchanges[-1].turns.append(Turn(Reading(calls=calls, thought=text), results))
+            reasoning = text_of(message.get("reasoning_content"))
+            reading = Reading(calls=calls, thought=text, reasoning=reasoning)
+            history.exchanges[-1].turns.append(Turn(reading, results))
         elif text.strip():
             history.exchanges[-1].turns.append(Turn(Reading(answer=text)))
     elif role in ("tool", "function"):
@@ -180,8 +182,9 @@ def call_messages(reading: Reading, results: Sequence[str], prefix: str) -> list
         }
         for call in calls
     ]
+    reasoning = {"reasoning_content": reading.reasoning} if reading.reasoning else {}
     return [
-        {"role": "assistant", "content": reading.thought or None, "tool_calls": tool_calls},
+        {"role": "assistant", "content": reading.thought or None, "tool_calls": tool_calls, **reasoning},
         *(
             {"role": "tool", "tool_call_id": call.id, "content": result}
             for call, result in zip(calls, results, strict=True)

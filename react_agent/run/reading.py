@@ -51,6 +51,7 @@ class Reading:
     progress: str = ""  # a remark meant for the user
     # The reply as far as the end of its decision, without reasoning. Nothing after that is ever sent back.
     said: str = ""
+    reasoning: str = ""  # what led to native calls, which a thinking model must be given back with them
 
 
 class Reader(ABC):

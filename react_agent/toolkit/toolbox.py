@@ -1,5 +1,7 @@
 """The tools of one agent, under every name that a model may call them by."""
 
+import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
@@ -22,6 +24,7 @@ class Toolbox:
                 raise UsageError(f"An agent takes at most {MOST_TOOLS:,} tools. Share them among sub-agents.")
             self._tools[each.name] = each
         aliases = {alias: each for each in self for alias in aliases_of(each) if alias not in self._tools}
+        aliases |= {alias: each for each in self if (alias := portable_name(each.name)) not in self._tools}
         self.names: Mapping[str, Tool] = MappingProxyType(self._tools | aliases)
         """Every accepted name, with the aliases last."""
 
@@ -30,6 +33,14 @@ class Toolbox:
 
     def __len__(self) -> int:
         return len(self._tools)
+
+
+def portable_name(name: str) -> str:
+    """A name that every vendor takes for native calls. It depends on no other tool, so it never changes."""
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
+        return name
+    stem = "_".join(re.findall(r"[A-Za-z][A-Za-z0-9]*", name))[:55] or "tool"
+    return f"{stem}_{zlib.crc32(ascii(name).encode()):08x}"
 
 
 def _as_tool(item: object) -> Tool:

@@ -8,8 +8,10 @@ from tests.helpers.model_server import Failure, ModelServer, Reply
 COUNT = "1, 2, 3, 4, 5, 6, 7, 8, 9"
 
 
-def model(*, grammar=False, tools=True, **counting):
+def model(*, grammar=False, tools=True, loaded=None, **counting):
     def script(body):
+        if not body:
+            return Failure(200, loaded)
         text = body["messages"][-1]["content"]
         if grammar and "grammar" in body and "hello" in text:
             return body["grammar"].split('"')[1]
@@ -32,7 +34,8 @@ def test_a_sound_model(command):
         done = command("doctor", "-m", "llamacpp", "--base-url", server.url)
     assert done.returncode == 0 and len(server.requests) == 5
     assert [line.split()[:2] for line in done.stdout.splitlines()] == [
-        ["ok", check] for check in ("key", "streaming", "stop", "grammar", "tool")
+        *(["ok", check] for check in ("key", "streaming", "stop", "grammar", "tool")),
+        ["note", "quirks"],
     ]
 
 
@@ -43,6 +46,49 @@ def test_quirks_are_notes(command):
     assert "one piece" in checks["streaming"]["detail"]
     assert "ignored" in checks["stop"]["detail"]
     assert "-m llamacpp:m" in checks["grammar"]["detail"]
+
+
+def test_it_lists_the_models_quirks_and_what_the_server_refused(command):
+    def script(body):
+        return (
+            Failure(400, message="Unknown parameter: stream_options")
+            if "stream_options" in body
+            else sound(body)
+        )
+
+    sound = model()
+    with ModelServer(script) as server:
+        done = command("doctor", "-m", "zhipu:glm-5.3", "--base-url", server.url, env={"ZHIPU_API_KEY": "k"})
+    quirks = set(done.stdout.splitlines()[-1].removeprefix("note   quirks").strip().split("; "))
+    assert quirks >= {"always thinks", "no tool_choice required", "has refused stream_options"}
+
+
+OLLAMA = {
+    "models": [{"name": "a:latest", "context_length": 512}, {"name": "m:latest", "context_length": 4096}]
+}
+LM_STUDIO = {"models": [{"key": "m", "loaded_instances": [{"id": "m", "config": {"context_length": 4096}}]}]}
+
+
+@pytest.mark.parametrize(
+    ("spec", "loaded", "path", "context", "verdict", "advice"),
+    [
+        ("ollama:m", OLLAMA, "/api/ps", 8192, "failed", "OLLAMA_CONTEXT_LENGTH"),
+        ("ollama:m", OLLAMA, "/api/ps", "null", "ok", "4,096"),
+        ("lmstudio:m", LM_STUDIO, "/api/v1/models", "null", "note", "context=4096"),
+    ],
+)
+def test_it_asks_a_server_for_the_real_context(command, spec, loaded, path, context, verdict, advice):
+    with ModelServer(model(loaded=loaded)) as server:
+        found = examine(command, server, "-m", spec, "--model-option", f"context={context}")[1]["context"]
+    assert (found["verdict"], server.requests[-1].path) == (verdict, path)
+    assert advice in found["detail"]
+
+
+@pytest.mark.parametrize("loaded", ["<html>", [], {"models": [3]}, {"models": [{"name": "m"}]}])
+def test_a_server_that_does_not_give_its_context_passes(command, loaded):
+    with ModelServer(model(loaded=loaded)) as server:
+        status, checks = examine(command, server, "-m", "ollama:m")
+    assert status == 0 and "context" not in checks
 
 
 @pytest.mark.parametrize(

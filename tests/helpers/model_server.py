@@ -23,6 +23,7 @@ class Reply:
     delay: float = 0  # seconds before each frame
     finish: str | None = "stop"  # None: the body ends cleanly, with no finish reason and no [DONE]
     usage: tuple[int, int] | None = (10, 5)
+    cached: int = 0  # prompt tokens
     reasoning: str = ""
     tool_calls: Sequence[tuple[str, str | dict]] = ()  # names and arguments
     fault: str | None = None  # "reset", "drop", "stall" or "pings", in place of the ending
@@ -233,7 +234,9 @@ def _frames(reply, size, stops):
     finish = "stop" if found else reply.finish
     yield delta(finish="tool_calls" if reply.tool_calls and finish == "stop" else finish)
     if reply.usage:
-        yield {"choices": [], "usage": {"prompt_tokens": reply.usage[0], "completion_tokens": reply.usage[1]}}
+        usage = {"prompt_tokens": reply.usage[0], "completion_tokens": reply.usage[1]}
+        details = {"prompt_tokens_details": {"cached_tokens": reply.cached}} if reply.cached else {}
+        yield {"choices": [], "usage": usage | details}
     yield DONE
 
 

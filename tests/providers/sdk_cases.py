@@ -81,6 +81,13 @@ def test_a_run_with_a_tool(server, driver, spec):
     assert server.chats[1].headers["x-team"] == "a"
 
 
+@pytest.mark.parametrize("spec", [V2, NATIVE])
+def test_cached_tokens_are_counted(server, spec):
+    details = '"prompt_tokens_details": {"cached_tokens": 8}, "output_tokens"'
+    server.expect(Reply(FOUR, cached=8) if spec == V2 else [native(FOUR).replace('"output_tokens"', details)])
+    assert agent(spec).run("?").usage.cached_tokens == 8
+
+
 def test_v1_gets_its_own_shape(server):
     server.expect([v1(FOUR)])
     history = [{"role": role, "content": role} for role in ("assistant", "user", "user", "assistant")]

@@ -30,7 +30,7 @@ from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import OPENAI
 from react_agent.providers.wire.connections import route_to
 from react_agent.providers.wire.endpoint import Endpoint
-from tests.helpers.model_server import Failure, ModelServer, Raw
+from tests.helpers.model_server import Failure, ModelServer, Raw, delta
 
 KEY = "bce-v3/ALTAK-0123456789/abcdef"
 
@@ -44,6 +44,14 @@ def failure_of(model):
 def error_from(item, spec="openai:m"):
     with ModelServer(lambda body: item) as server:
         return failure_of(Model(spec, base_url=server.url, api_key=KEY, retries=0))
+
+
+def ark(status, code, kind):
+    return Failure(status, {"error": {"code": code, "message": "The request failed.", "type": kind}})
+
+
+def base_resp(code, message):
+    return {"choices": None, "base_resp": {"status_code": code, "status_msg": message}}
 
 
 @pytest.mark.parametrize(
@@ -79,6 +87,34 @@ def error_from(item, spec="openai:m"):
         ("zhipu:m", Failure(400, code="1301"), ContentFilterError),
         ("kimi:m", Failure(429, {"error": {"type": "exceeded_current_quota_error"}}), QuotaError),
         ("doubao:m", Failure(403, code="AccountOverdueError"), QuotaError),
+        *[("zhipu:m", Failure(429, code=code), QuotaError) for code in ("1304", "1308", "1309", "1310")],
+        *[("zhipu:m", Failure(429, code=code), AuthError) for code in ("1112", "1121")],
+        *[("zhipu:m", Failure(429, code=code), RateLimitError) for code in ("1302", "1303", "1305", "1312")],
+        ("zhipu:m", Failure(429, code="1311"), RequestError),
+        ("doubao:m", ark(429, "SetLimitExceeded", "TooManyRequests"), QuotaError),
+        ("doubao:m", ark(429, "QuotaExceeded", "TooManyRequests"), QuotaError),
+        ("doubao:m", ark(429, "RateLimitExceeded.EndpointRPMExceeded", "TooManyRequests"), RateLimitError),
+        ("doubao:m", ark(400, "InputTextRiskDetection", "BadRequest"), ContentFilterError),
+        ("minimax:m", Raw([base_resp(1002, "rate limit")]), RateLimitError),
+        ("minimax:m", Raw([base_resp(1004, "not authorized")]), AuthError),
+        ("minimax:m", Raw([base_resp(1008, "insufficient balance")]), QuotaError),
+        ("minimax:m", Raw([base_resp(2013, "invalid params")]), RequestError),
+        ("minimax:m", Raw([delta("a"), base_resp(1027, "output new_sensitive")]), ContentFilterError),
+        ("minimax:m", Failure(422, message="input new_sensitive (1026)"), ContentFilterError),
+        (
+            "minimax:m",
+            Failure(400, message="invalid params, context window exceeds limit (2013)"),
+            ContextError,
+        ),
+        (
+            "minimax:m",
+            Failure(429, {"error": {"type": "rate_limit_error", "message": "usage limit exceeded (2056)"}}),
+            QuotaError,
+        ),
+        ("sglang:m", Failure(400, {"object": "error", "message": "No.", "code": 400}), RequestError),
+        ("lmstudio:m", Failure(400, {"error": "Context size has been exceeded."}), ContextError),
+        ("xinference:m", Failure(503, {"detail": "Model is loading, please retry later"}), UnavailableError),
+        ("xinference:m", Raw([delta("a"), {"error": "The engine died."}]), UnavailableError),
         ("ollama:m", Failure(404, {"error": "model 'm' not found"}), RequestError),
         ("llamacpp", Failure(503, message="Loading model"), UnavailableError),
     ],
@@ -99,6 +135,10 @@ def test_failures_are_grouped_by_what_the_caller_can_do(spec, item, kind):
         "Invalid request: Your request exceeded model token limit: 8192",
         "Prompt exceeds max length",
         "Prompt 超长",
+        "Total tokens of image and text exceed max message tokens.",
+        "the prompt is longer than the context length currently available to the model",
+        "The input (5000 tokens) is longer than the model's context length (4096 tokens).",
+        "Trying to keep the first 111490 tokens when context the overflows.",
     ],
 )
 def test_a_full_context_is_known_by_its_wording(message):
@@ -142,6 +182,7 @@ def test_a_request_quoted_in_an_error_is_not_taken_for_the_complaint():
     [
         (Failure(502, "<html><title>Bad Gateway</title>" + "<p>x</p>" * 999), "titled Bad Gateway"),
         (Raw([b"x" * 50_000] * 20, 500, fault="stall"), "xxx…"),
+        (Failure(400, message="<400> InternalError.Algo.InvalidParameter: no"), "<400> InternalError"),
         (Failure(400, message="a\x1b[2J\ud800\nb"), "a [2J b"),
     ],
 )

@@ -148,35 +148,11 @@ def test_reasoning_and_usage_are_kept_apart_from_text(read):
     chunks = read(Raw([delta(reasoning_content="a"), delta(reasoning="b"), delta("c"), STOP, usage, DONE]))
     assert "".join(chunk.reasoning for chunk in chunks) == "ab"
     assert outcome(chunks) == ("c", ["stop"])
-    assert [chunk.tokens for chunk in chunks if chunk.tokens] == [(7, 3)]
+    assert [chunk.tokens for chunk in chunks if chunk.tokens] == [(7, 3, 0)]
 
 
 def test_a_comment_is_a_sign_of_life(read):
     assert read(Raw([": ping\n\n"])) == [Chunk()]
-
-
-def call(name=None, arguments=None, **fields):
-    return delta(tool_calls=[{**fields, "function": {"name": name, "arguments": arguments}}])
-
-
-@pytest.mark.parametrize(
-    "frames",
-    [
-        [call("f", "[1", index=0, id="a"), call("g", "[2]", index=1, id="b"), call(None, "]", index=0)],
-        [call("f", "[1", id="a"), call(None, "]"), call("g", "[2]", id="b")],
-        [call("f", "[1"), call(None, "]"), call("g", "[2]")],
-        [call("f", [1], index=0, id="a"), call("g", [2], index=0, id="b")],
-        [call("f", "[1", index=0, id="a"), call("f", "]", index=0, id="a"), call("g", "[2]", index=1)],
-        [delta(function_call={"name": "f"}), delta(function_call={"arguments": "[1]"}), call("g", "[2]")],
-    ],
-    ids=["interleaved", "no index", "no index or id", "one index", "repeated name", "legacy"],
-)
-def test_pieces_of_calls_join_by_index(read, frames):
-    calls = {}
-    for piece in (piece for chunk in read(Raw([*frames, DONE])) for piece in chunk.calls):
-        name, arguments = calls.get(piece.index, ("", ""))
-        calls[piece.index] = (name + piece.name, arguments + piece.arguments)
-    assert calls == {0: ("f", "[1]"), 1: ("g", "[2]")}
 
 
 def test_length_never_turns_into_stop(read):

@@ -98,5 +98,5 @@ class LocalBackend(HttpBackend):
         self._name = self._path.name
         self._options = replace(self._options, base_url=f"{engine.address}/v1", api_key=engine.key)
         self._find_endpoint()
-        self.thinks = self._dialect.always_thinks or bool(self._options.thinking)
+        self.thinks = self._dialect.thinks
         return engine

@@ -10,8 +10,9 @@ from react_agent.errors import AuthError, UsageError
 from react_agent.providers.backend import Request
 from react_agent.providers.sdk.base import SdkBackend, SdkThread
 from react_agent.providers.sdk.settings import SdkEndpoint, check_pairing
+from react_agent.providers.vendors.quirks import Fields
 from react_agent.providers.vendors.table import QWEN
-from react_agent.providers.vendors.vendor import Fields, name_matches
+from react_agent.providers.vendors.vendor import name_matches
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.failures import ReportedFailure
 
@@ -48,7 +49,7 @@ class DashScopeDialect(Dialect):
 
     def correct(self, request: Request, sent: Fields, failure: ReportedFailure) -> tuple[str, Any] | None:
         if "url error" not in failure.message:
-            return super().correct(request, sent["parameters"], failure)
+            return super().correct(request, {"messages": sent["messages"], **sent["parameters"]}, failure)
         likely, other = self._paths
         if sent["path"] == likely:
             self._unsupported.add(likely)

@@ -14,8 +14,8 @@ from react_agent.providers.backend import Message, Request
 from react_agent.providers.sdk.base import SdkBackend, SdkThread
 from react_agent.providers.sdk.qianfan_settings import ALL_KEYS, ENDPOINT_PREFIX, settings_for
 from react_agent.providers.sdk.settings import SdkEndpoint
+from react_agent.providers.vendors.quirks import Fields
 from react_agent.providers.vendors.table import ERNIE
-from react_agent.providers.vendors.vendor import Fields
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.failures import ReportedFailure
 
@@ -31,7 +31,7 @@ _QIANFAN_V1 = replace(
     QIANFAN,
     other_url_variables=("QIANFAN_BASE_URL",),
     default_model="ERNIE-Lite-8K",
-    refuses_stop=r"ai_apaas|appbuilder|turbo-ai|chatlaw",
+    models={r"ai_apaas|appbuilder|turbo-ai|chatlaw": {"stop_count": 0}},
     retired={},
 )
 _TOKEN_EXPIRED = re.compile(rb'"error_code"\s*:\s*11[01]\b')
@@ -47,7 +47,7 @@ class QianfanV1Dialect(Dialect):
         body = super().body(request)
         del body["model"]  # The model is named in the path.
         body.pop("stream_options", None)
-        body["messages"] = self.vendor.adapt_messages(_alternating(request.messages))
+        body["messages"] = self._messages(_alternating(request.messages))
         system = _joined([message for message in request.messages if message["role"] == "system"])
         return {"system": system, **body} if system else body
 

@@ -1,26 +1,23 @@
 """Every OpenAI-shaped service that has a prefix of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from react_agent.errors import ContentFilterError, ContextError, QuotaError, RateLimitError
-from react_agent.providers.backend import Message
-from react_agent.providers.vendors.vendor import ANY, Vendor
+from react_agent.errors import (
+    AuthError,
+    ContentFilterError,
+    ContextError,
+    QuotaError,
+    RateLimitError,
+    RequestError,
+)
+from react_agent.providers.vendors.quirks import Quirks
+from react_agent.providers.vendors.vendor import Vendor
 
 _TYPE_SWITCH = {True: {"thinking": {"type": "enabled"}}, False: {"thinking": {"type": "disabled"}}}
+_FLAG_SWITCH = {on: {"enable_thinking": on} for on in (True, False)}
 _TEMPLATE_SWITCH = {on: {"chat_template_kwargs": {"enable_thinking": on}} for on in (True, False)}
-
-
-def _fill_empty(messages: Sequence[Message]) -> list[Message]:
-    """Qianfan refuses empty content anywhere, and blank content in the last message."""
-    return [{**message, "content": "(empty)"} if _is_blank(message) else message for message in messages]
-
-
-def _is_blank(message: Message) -> bool:
-    content = message.get("content")
-    if content is None and message.get("tool_calls"):
-        return False
-    return not (content.strip() if isinstance(content, str) else content)
-
+_NO_EFFORT = {False: {"reasoning_effort": "none"}}
+_LOW_EFFORT = {False: {"reasoning_effort": "low"}}  # This is the nearest to off that some models come.
 
 ERNIE = Vendor(
     name="ernie",
@@ -29,12 +26,17 @@ ERNIE = Vendor(
     # QIANFAN_BASE_URL is not read: to Baidu's SDK it means the v1 host.
     key_variables=("QIANFAN_API_KEY", "QIANFAN_BEARER_TOKEN"),
     default_model="ernie-4.5-turbo-128k",
-    stop_characters=20,
-    refuses_stop=r"ernie-x1",
-    temperatures=(0.01, 1),
-    thinking={True: {"enable_thinking": True}},  # Off is the default, and not every model has the switch.
-    always_thinks=r"ernie-x1",
-    adapt_messages=_fill_empty,
+    quirks=Quirks(
+        stop_characters=20,
+        temperatures=(0.01, 1),
+        switch={True: _FLAG_SWITCH[True]},  # Off is the default, and not every model has the switch.
+        refuses_blank_messages=True,
+    ),
+    models={
+        r"ernie-x1|ernie-5\.5-flash-preview": {"always_thinks": True, "switch": {}},
+        r"ernie-5\.0-thinking-preview": {"always_thinks": False, "switch": _FLAG_SWITCH},
+        r"deepseek-v(3\.[12]|4)|kimi-k2\.5|glm-(4\.7|5(?!\.[34]))": {"switch": _TYPE_SWITCH},
+    },
     key_hint=(
         "Qianfan v2 takes an API key that starts with bce-v3/. The v1 key pairs (QIANFAN_AK and QIANFAN_SK, "
         "QIANFAN_ACCESS_KEY and QIANFAN_SECRET_KEY) do not work here: create a key in the Qianfan console."
@@ -53,10 +55,14 @@ QWEN = Vendor(
     key_variables=("DASHSCOPE_API_KEY",),
     other_url_variables=("DASHSCOPE_COMPATIBLE_BASE_URL",),
     default_model="qwen-plus",
-    temperatures=(0, 1.99),
-    thinking={on: {"enable_thinking": on} for on in (True, False)},
+    quirks=Quirks(
+        temperatures=(0, 1.99),
+        switch=_FLAG_SWITCH,
+        tool_choices_while_thinking=("none",),
+        extra_with_tools={"parallel_tool_calls": True},
+    ),
     # DashScope uses this code for a token rate as well as a spent quota, so it is worth retrying.
-    errors={"insufficient_quota": RateLimitError},
+    errors={RateLimitError: "insufficient_quota"},
     key_hint=(
         "A DashScope key works only in its own region, and the default is Beijing. For Singapore, set "
         "QWEN_BASE_URL to https://dashscope-intl.aliyuncs.com/compatible-mode/v1."
@@ -70,9 +76,13 @@ OPENAI = Vendor(
     base_url="https://api.openai.com/v1",
     default_model="gpt-6-luna",
     generic=True,
-    refuses_stop=r"^(o3|o4-mini|gpt-5(-mini|-nano|\.2)?|gpt-6-luna|gpt-6\.3-astra)(-\d.*)?$",
-    refuses_temperature=r"^(o[134](-|$)|gpt-5)",
-    prefers_max_completion_tokens=r"^(o\d(-|$)|gpt-[5-9])",
+    models={
+        r"^(o\d(-|$)|gpt-[5-9])": {"prefers_max_completion_tokens": True},
+        r"^(o3|o4-mini|gpt-5(-mini|-nano|\.2)?|gpt-6-luna)(-\d.*)?$": {"stop_count": 0},
+        r"^(o[134](-|$)|gpt-5)": {"temperatures": None},
+        r"^gpt-(5\.6|6-(luna|sol))": {"switch": _NO_EFFORT, "temperature_while_thinking": False},
+        r"^gpt-6(\.1-sol|[\d.]*-astra)": {"switch": _LOW_EFFORT, "temperatures": None, "stop_count": 0},
+    },
 )
 LLAMACPP = Vendor(
     name="llamacpp",
@@ -80,9 +90,12 @@ LLAMACPP = Vendor(
     base_url="http://127.0.0.1:9931/v1",
     default_model="default",  # A server with one model takes any name.
     self_hosted=True,
-    stop_count=16,
-    thinking=_TEMPLATE_SWITCH,
-    grammar=lambda grammar: {"grammar": grammar},
+    quirks=Quirks(
+        stop_count=16,
+        switch=_TEMPLATE_SWITCH,
+        grammar=lambda grammar: {"grammar": grammar},
+        tool_choices=("none", "required"),
+    ),
 )
 VENDORS = (
     ERNIE,
@@ -92,52 +105,70 @@ VENDORS = (
         name="deepseek",
         base_url="https://api.deepseek.com",
         default_model="deepseek-flash",
-        stop_count=16,
-        thinking=_TYPE_SWITCH,
+        quirks=Quirks(stop_count=16, switch=_TYPE_SWITCH, tool_choices_while_thinking=("none",)),
     ),
     Vendor(
         name="zhipu",
         aliases=("glm", "zhipuai"),
         base_url="https://open.bigmodel.cn/api/paas/v4",
         key_variables=("ZHIPU_API_KEY", "ZHIPUAI_API_KEY"),
-        stop_count=1,
-        temperatures=(0, 1),
-        thinking=_TYPE_SWITCH,
-        errors={"1113": QuotaError, "1261": ContextError, "1301": ContentFilterError},
+        quirks=Quirks(stop_count=1, temperatures=(0, 1), switch=_TYPE_SWITCH, tool_choices=()),
+        models={r"glm-5\.[34]": {"switch": {False: {**_TYPE_SWITCH[True], **_LOW_EFFORT[False]}}}},
+        errors={
+            AuthError: "1112|1121",
+            QuotaError: "1113|1304|1308|1309|1310",
+            ContextError: "1261",
+            ContentFilterError: "1301",
+            RequestError: "1311",
+        },
     ),
     Vendor(
         name="moonshot",
         aliases=("kimi",),
         base_url="https://api.moonshot.cn/v1",
-        stop_count=5,
-        stop_bytes=32,
-        temperatures=(0, 1),
-        refuses_temperature=r"k2\.[57]",
-        always_thinks=r"k2\.[56]",
+        quirks=Quirks(stop_count=5, stop_bytes=32, temperatures=(0, 1)),
+        models={
+            r"^kimi-": {"temperatures": None, "prefers_max_completion_tokens": True},
+            r"^kimi-k2": {"tool_choices": ("none", "named"), "tool_choices_while_thinking": ("none",)},
+            r"^kimi-k2\.[56]": {"switch": _TYPE_SWITCH},
+            r"^kimi-k(2\.8|3)": {"switch": _LOW_EFFORT},
+            r"^kimi-k3": {"tool_choices": ("none", "required")},
+        },
+        retired={r"^kimi-k2\.5": "That model is discontinued. Try moonshot:kimi-k2.6."},
     ),
     Vendor(
         name="doubao",
         aliases=("ark", "volcengine"),
         base_url="https://ark.cn-beijing.volces.com/api/v3",
         key_variables=("ARK_API_KEY",),
+        quirks=Quirks(switch=_TYPE_SWITCH),
+        errors={QuotaError: "SetLimitExceeded|QuotaExceeded", ContentFilterError: r"\w+RiskDetection"},
     ),
     Vendor(
         name="hunyuan",
         aliases=("tencent",),
         base_url="https://tokenhub.tencentmaas.com/v1",
         key_variables=("TENCENT_TOKENHUB_API_KEY",),
+        quirks=Quirks(switch=_TYPE_SWITCH),
     ),
-    Vendor(
-        name="siliconflow",
-        base_url="https://api.siliconflow.cn/v1",
-        thinking=QWEN.thinking,
-    ),
+    Vendor(name="siliconflow", base_url="https://api.siliconflow.cn/v1", quirks=Quirks(switch=_FLAG_SWITCH)),
     Vendor(
         name="minimax",
         base_url="https://api.minimaxi.com/v1",
-        prefers_max_completion_tokens=ANY,
-        always_thinks=r"\bm2",
-        extra={"reasoning_split": True},
+        quirks=Quirks(
+            prefers_max_completion_tokens=True,
+            extra={"reasoning_split": True},
+            switch={**_TYPE_SWITCH, True: {"thinking": {"type": "adaptive"}}},
+            reasoning_in_details=True,
+            tool_choices=(),
+        ),
+        errors={
+            RateLimitError: "1002",
+            AuthError: "1004",
+            QuotaError: "1008|2056",
+            ContentFilterError: "1026|1027",
+            RequestError: "2013",
+        },
     ),
     Vendor(
         name="spark",
@@ -145,8 +176,7 @@ VENDORS = (
         base_url="https://spark-api-open.xf-yun.com/v1",
         default_model="4.0Ultra",
         sends_finish_reasons=False,
-        refuses_stop=ANY,
-        temperatures=(0.01, 1),
+        quirks=Quirks(stop_count=0, temperatures=(0.01, 1)),
         key_hint="The key is the APIPassword in iFlytek's console.",
     ),
     Vendor(
@@ -154,18 +184,48 @@ VENDORS = (
         base_url="http://localhost:11434/v1",
         self_hosted=True,
         context=4096,
-        stop_count=16,
-        thinking={False: {"reasoning_effort": "none"}},
-        takes_tool_choice=False,
+        loaded_models_path="/api/ps",
+        context_hint="start Ollama with a larger OLLAMA_CONTEXT_LENGTH",
+        quirks=Quirks(stop_count=16, switch=_NO_EFFORT, tool_choices=()),
     ),
     Vendor(
         name="vllm",
         base_url="http://localhost:8000/v1",
         self_hosted=True,
-        thinking=_TEMPLATE_SWITCH,
-        grammar=lambda grammar: {"structured_outputs": {"grammar": grammar}},
+        quirks=Quirks(
+            switch=_TEMPLATE_SWITCH, grammar=lambda grammar: {"structured_outputs": {"grammar": grammar}}
+        ),
     ),
     LLAMACPP,
+    Vendor(
+        name="sglang",
+        base_url="http://localhost:30000/v1",
+        self_hosted=True,
+        quirks=Quirks(
+            stop_count=16,
+            # DeepSeek's and Kimi's templates read the second key.
+            switch={
+                on: {"chat_template_kwargs": {"enable_thinking": on, "thinking": on}} for on in (True, False)
+            },
+            grammar=lambda grammar: {"ebnf": grammar},
+        ),
+    ),
+    Vendor(
+        name="lmstudio",
+        aliases=("lm-studio",),
+        base_url="http://localhost:1234/v1",
+        key_variables=("LM_API_TOKEN",),
+        self_hosted=True,
+        loaded_models_path="/api/v1/models",
+        context_hint="load the model in LM Studio with a larger context length",
+        quirks=Quirks(tool_choices=("none", "required"), overflows_silently=True),
+    ),
+    Vendor(
+        name="xinference",
+        base_url="http://localhost:9997/v1",
+        self_hosted=True,
+        quirks=Quirks(switch=_FLAG_SWITCH),
+    ),
 )
 BY_PREFIX = {prefix: vendor for vendor in VENDORS for prefix in (vendor.name, *vendor.aliases)}
 

@@ -1,18 +1,25 @@
 """The shape of a row in the table of vendors."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from react_agent.errors import ServiceError
-from react_agent.providers.backend import Message
+from react_agent.providers.vendors.quirks import Quirks
 
-ANY = "."
-"""The pattern that matches every model's name."""
+ModelRows = Mapping[str, Mapping[str, Any]]
+"""Patterns to search for in a model's name, each with the quirks that it changes. Later rows win."""
 
-Fields = Mapping[str, Any]
-"""Top-level fields of a request's body."""
+# These belong to the model, whoever serves it.
+_FAMILIES: ModelRows = {
+    r"(?<!no-)(?<!non-)thinking|reasoner|\bqwq\b|\b[rz]1\b|glm-5\.[34]|kimi-k(2\.[78]|3)|minimax-m2": {
+        "always_thinks": True,
+        "switch": {},
+    },
+    r"deepseek": {"blank_reasoning": ""},
+    r"kimi-k(2\.[5-9]|2-thinking|3)": {"blank_reasoning": "."},  # Kimi takes an empty one for none.
+}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -27,26 +34,16 @@ class Vendor:
     default_model: str = ""
     self_hosted: bool = False  # It needs no key, and may read a prompt slowly.
     generic: bool = False  # At another address it may be anyone's server.
-    context: int | None = None
     sends_finish_reasons: bool = True
 
-    stop_count: int = 4
-    stop_characters: int = 1000
-    stop_bytes: int = 1000
-    temperatures: tuple[float, float] = (0, 2)
-    thinking: Mapping[bool, Fields] = field(default_factory=dict)  # These fields turn it on and off.
-    grammar: Callable[[str], Fields] | None = None
-    takes_tool_choice: bool = True
-    extra: Fields = field(default_factory=dict)
-    adapt_messages: Callable[[Sequence[Message]], list[Message]] = list
+    context: int | None = None
+    loaded_models_path: str = ""  # A GET of this, in place of /v1, gives each model's real context.
+    context_hint: str = ""  # This says how to make that larger.
 
-    # These are patterns that are searched for in a model's name.
-    refuses_stop: str = ""
-    refuses_temperature: str = ""
-    prefers_max_completion_tokens: str = ""
-    always_thinks: str = ""
+    quirks: Quirks = field(default_factory=Quirks)
+    models: ModelRows = field(default_factory=dict)
 
-    errors: Mapping[str, type[ServiceError]] = field(default_factory=dict)  # These codes are its own.
+    errors: Mapping[type[ServiceError], str] = field(default_factory=dict)  # These match its own codes.
     key_hint: str = ""  # This is added to the error when the key is missing or wrong.
     retired: Mapping[str, str] = field(default_factory=dict)  # This maps a name's pattern to advice.
 
@@ -58,7 +55,13 @@ class Vendor:
         own = [] if self.name.endswith("-sdk") else [f"{self.name.upper()}_BASE_URL"]
         return (*own, *self.other_url_variables)
 
+    def quirks_of(self, model: str) -> Quirks:
+        quirks = self.quirks
+        for pattern, changes in (*_FAMILIES.items(), *self.models.items()):
+            if name_matches(pattern, model):
+                quirks = replace(quirks, **changes)
+        return quirks
+
 
 def name_matches(pattern: str, model: str) -> bool:
-    """Whether a model's name matches a pattern. The empty pattern matches none."""
-    return bool(pattern and re.search(pattern, model, re.IGNORECASE))
+    return re.search(pattern, model, re.IGNORECASE) is not None

@@ -27,7 +27,7 @@ class WireBackend(Backend):
     def __init__(self, vendor: Vendor, name: str, options: ModelOptions) -> None:
         self._vendor, self._name, self._options = vendor, name, options
         self._dialect = Dialect(vendor, name, options, address="")
-        self.thinks = self._dialect.always_thinks or bool(options.thinking)
+        self.thinks = self._dialect.thinks
         self.context = options.context or vendor.context
         # A self-hosted server on a CPU can take minutes to read a prompt.
         self.timeout = options.timeout or (600 if vendor.self_hosted else 60)
@@ -39,6 +39,9 @@ class WireBackend(Backend):
     @property
     def takes_grammar(self) -> bool:  # type: ignore[override]
         return self._dialect.takes_grammar and not self.thinks
+
+    def quirks(self) -> list[str]:
+        return self._dialect.notes()
 
     def _round_trip(self, request: Request, deadline: float) -> RoundTrip:
         self.prepare()
@@ -83,6 +86,13 @@ class HttpBackend(WireBackend):
 
         trip = self._round_trip(request, deadline)
         return asend(self._find_route(), trip)
+
+    def loaded_context(self) -> tuple[int, str] | None:
+        from react_agent.providers.wire.loaded import loaded_context
+
+        path = self._vendor.loaded_models_path
+        tokens = path and loaded_context(self._find_route(), self._endpoint, path, self._name)
+        return (tokens, self._vendor.context_hint) if tokens else None
 
     def close(self) -> None:
         if self._route:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from react_agent.providers.backend import CallPiece, Chunk
+from react_agent.providers.backend import CallPiece, Chunk, Tokens
 from react_agent.providers.wire.failures import ReportedFailure, failure_in, is_error
 from react_agent.providers.wire.frames import DONE, FrameSplitter, JsonFrame
 
@@ -25,10 +25,7 @@ class Decoder:
         self.marks_its_end = False  # Whether the stream has had a finish reason or an `is_end`.
         self._frames = FrameSplitter()
         self._saw_delta = False
-        self._index_by_id: dict[str, int] = {}
-        self._index_by_servers_index: dict[int | None, int] = {}
-        self._call_names: list[str] = []
-        self._high_surrogates: dict[str | int, str] = {}
+        self._high_surrogates: dict[str, str] = {}
 
     def feed(self, data: bytes | None) -> Iterator[Chunk]:
         """Read the next bytes of the body. None stands for its end."""
@@ -57,7 +54,7 @@ class Decoder:
             reason = "length" if frame.get("is_truncated") else frame.get("finish_reason") or "stop"
             chunk.finish = self._finish(reason) or chunk.finish
         if usage := frame.get("usage") or choice.get("usage"):  # Moonshot puts it in the choice.
-            chunk.tokens = _tokens(_object(usage))
+            chunk.tokens = _tokens(_object(usage), _object(frame.get("timings")))
         return chunk
 
     def _read_choice(self, choice: JsonFrame) -> Chunk:
@@ -77,39 +74,28 @@ class Decoder:
     def read_message(self, message: JsonFrame) -> Chunk:
         """Read an assistant message, or a delta of one."""
         chunk = Chunk(self._text("text", message.get("content")))
-        if reasoning := message.get("reasoning_content") or message.get("reasoning"):
+        if reasoning := (
+            message.get("reasoning_content") or message.get("reasoning") or message.get("reasoning_details")
+        ):
             chunk.reasoning = self._text("reasoning", reasoning)
         if (calls := message.get("tool_calls")) and isinstance(calls, list):
-            chunk.calls = [self._read_call(_object(call)) for call in calls]
+            # The calls of a whole message often have no index, and are told apart by their place.
+            places = range(len(calls)) if len(calls) > 1 else [None]
+            chunk.calls = [
+                self._read_call({"index": n} | _object(c)) for n, c in zip(places, calls, strict=True)
+            ]
         elif function := message.get("function_call"):
             chunk.calls = [self._read_call({"index": 0, "function": function})]
         return chunk
 
     def _read_call(self, call: JsonFrame) -> CallPiece:
-        function = _object(call.get("function"))
+        function, index = _object(call.get("function")), call.get("index")
+        index = index if isinstance(index, int) else None
         call_id, name = self._text("id", call.get("id")), self._text("name", function.get("name"))
-        given = call.get("index")
-        index = self._call_index(given if isinstance(given, int) else None, call_id, name)
         arguments = function.get("arguments")
         if not isinstance(arguments, str | None):
             arguments = json.dumps(arguments, ensure_ascii=False)
-        # Some servers repeat the id and the name in every piece.
-        name = "" if name == self._call_names[index] else name
-        self._call_names[index] += name
-        new_id = "" if call_id in self._index_by_id else call_id
-        if new_id:
-            self._index_by_id[new_id] = index
-        return CallPiece(index, new_id, name, self._text(index, arguments))
-
-    def _call_index(self, given: int | None, call_id: str, name: str) -> int:
-        """Our own number for a call: servers leave the index out, or give every call the same one."""
-        if given is None and call_id in self._index_by_id:
-            return self._index_by_id[call_id]
-        new_id = call_id and call_id not in self._index_by_id
-        if given not in self._index_by_servers_index or (name and (new_id or given is None)):
-            self._index_by_servers_index[given] = len(self._call_names)
-            self._call_names.append("")
-        return self._index_by_servers_index[given]
+        return CallPiece(index, call_id, name, self._text(f"arguments {index}", arguments))
 
     def _finish(self, reason: object) -> Literal["stop", "length"] | None:
         reason = str(reason).lower()
@@ -128,7 +114,7 @@ class Decoder:
             self.finish = "stop"
         return self.finish
 
-    def _text(self, field: str | int, value: object) -> str:
+    def _text(self, field: str, value: object) -> str:
         """A field's text, with surrogate pairs joined across frames and lone halves replaced."""
         if isinstance(value, list):
             value = "".join(text for part in value if isinstance(text := _object(part).get("text"), str))
@@ -150,9 +136,19 @@ def _object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _tokens(usage: JsonFrame) -> tuple[int, int] | None:
-    read = usage.get("prompt_tokens", usage.get("input_tokens"))
-    written = usage.get("completion_tokens", usage.get("output_tokens"))
-    if isinstance(read, int) and isinstance(written, int) and min(read, written) >= 0 and read + written:
-        return read, written
-    return None
+def _tokens(usage: JsonFrame, timings: JsonFrame) -> Tokens | None:
+    read = _count(usage.get("prompt_tokens", usage.get("input_tokens")))
+    written = _count(usage.get("completion_tokens", usage.get("output_tokens")))
+    if read is None or written is None or not read + written:
+        return None
+    cached = (
+        _object(usage.get("prompt_tokens_details")).get("cached_tokens")
+        or usage.get("cached_tokens")  # Kimi
+        or usage.get("prompt_cache_hit_tokens")  # DeepSeek
+        or timings.get("cache_n")  # llama.cpp
+    )
+    return Tokens(read, written, min(_count(cached) or 0, read))
+
+
+def _count(value: object) -> int | None:
+    return value if isinstance(value, int) and value >= 0 else None

@@ -5,14 +5,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from react_agent.providers.backend import Request
+from react_agent.providers.backend import Message, Request
 from react_agent.providers.options import ModelOptions
-from react_agent.providers.vendors.vendor import Fields, Vendor, name_matches
+from react_agent.providers.vendors.quirks import Fields
+from react_agent.providers.vendors.vendor import Vendor, name_matches
 from react_agent.providers.wire.failures import ReportedFailure
 from react_agent.providers.wire.refusals import FieldRefusal
 
-_ALWAYS_THINKS = r"(?<!no-)(?<!non-)thinking|reasoner|\bqwq\b|\b[rz]1\b"
-_ESSENTIAL = ("model", "messages", "system", "stream", "tools", "tool_choice", "response_format")
+_ESSENTIAL = ("model", "messages", "system", "stream", "tools", "response_format")
+_REASONING = "reasoning_content"
 
 # The process remembers the fields that a server does not support, by address, model and `thinking` option.
 _unsupported: dict[tuple[str, str, bool], set[str]] = {}
@@ -23,35 +24,44 @@ class Dialect:
 
     def __init__(self, vendor: Vendor, name: str, options: ModelOptions, address: str) -> None:
         self.vendor, self.name, self.options = vendor, name, options
-        self.always_thinks = name_matches(_ALWAYS_THINKS, name) or name_matches(vendor.always_thinks, name)
+        self.quirks = vendor.quirks_of(name)
+        self.thinks = self.quirks.always_thinks or bool(options.thinking)
+        self._switch = self.quirks.switch.get(bool(options.thinking), {})
+        is_switched = self._switch and self._switch.keys().isdisjoint(options.extra_body or ())
+        self._may_think = self.thinks or not is_switched
         self._unsupported = _unsupported.setdefault((address, name, bool(options.thinking)), set())
 
     @property
     def takes_stop(self) -> bool:
-        return "stop" not in self._unsupported and not name_matches(self.vendor.refuses_stop, self.name)
+        return self.quirks.stop_count > 0 and "stop" not in self._unsupported
 
     @property
     def takes_grammar(self) -> bool:
-        return self.vendor.grammar is not None and self._unsupported.isdisjoint(self.vendor.grammar(""))
+        return self.quirks.grammar is not None and self._unsupported.isdisjoint(self.quirks.grammar(""))
+
+    def notes(self) -> list[str]:
+        return [*self.quirks.notes(), *(f"has refused {name}" for name in sorted(self._unsupported))]
 
     def body(self, request: Request) -> dict[str, Any]:
-        caps = filter(None, (request.max_tokens, self.options.max_tokens))
+        quirks, caps = self.quirks, filter(None, (request.max_tokens, self.options.max_tokens))
         grammar = None if request.tools else request.grammar
+        tools = self._tools(request)
         optional = {
             "stream_options": {"include_usage": True},
             **self._stop(request.stop),
             **self._temperature(request.temperature),
             **self._max_tokens(min(caps, default=None)),
-            **self._thinking(),
-            **(self.vendor.grammar(grammar) if grammar and self.vendor.grammar else {}),
-            **self.vendor.extra,
+            **self._switch,
+            **(quirks.grammar(grammar) if grammar and quirks.grammar else {}),
+            **(quirks.extra_with_tools if tools else {}),
+            **quirks.extra,
         }
         corrected = {name: request.corrections.get(name, value) for name, value in optional.items()}
         return {
             "model": self.name,
-            "messages": self.vendor.adapt_messages(request.messages),
+            "messages": self._messages(request.messages),
             "stream": True,
-            **self._tools(request),
+            **tools,
             **({"response_format": request.response_format} if request.response_format else {}),
             **{name: v for name, v in corrected.items() if v is not None and name not in self._unsupported},
             **(self.options.extra_body or {}),
@@ -60,18 +70,25 @@ class Dialect:
     def correct(self, request: Request, sent: Fields, failure: ReportedFailure) -> tuple[str, Any] | None:
         """The optional field of `sent` that a failure blames, and its next value (None leaves it out).
 
-        A field is clamped at most once and then left out, so asking again always comes to an end.
+        A field is changed at most once and then left out, so asking again always comes to an end.
         """
-        fixed, switches = (*_ESSENTIAL, *(self.options.extra_body or ())), self._thinking()
+        has_reasoning = any(_REASONING in message for message in sent.get("messages", ()))
+        may_drop = has_reasoning and _REASONING not in request.corrections
+        if may_drop and FieldRefusal(_REASONING, "", failure.message).says_unsupported():
+            self._unsupported.add(_REASONING)
+            return _REASONING, None
+        fixed = (*_ESSENTIAL, *(self.options.extra_body or ()))
         words = failure.param or failure.message
         blamed = [
-            (name in switches, found.start(), name)
+            (name in self._switch, found.start(), name)
             for name, value in sent.items()
             if name not in fixed and (found := FieldRefusal(name, value, words).find())
         ]
         if not blamed:
             return None
         is_switch, _, name = min(blamed)
+        if name == "tool_choice":
+            return name, None if isinstance(sent[name], str) else "required"
         refusal = FieldRefusal(name, sent[name], failure.message)
         if is_switch and not refusal.is_about_switch(failure.param):
             return None  # Without its switch, a model may start to think.
@@ -80,45 +97,64 @@ class Dialect:
             return name, None
         return name, None if name in request.corrections else refusal.clamped()
 
+    def _messages(self, messages: Sequence[Message]) -> list[Message]:
+        adapted = [self._with_reasoning(each) if each.get("tool_calls") else each for each in messages]
+        return list(map(_never_blank, adapted)) if self.quirks.refuses_blank_messages else adapted
+
+    def _with_reasoning(self, calls: Message) -> Message:
+        """A message of calls, with the reasoning that led to them as this model wants it back."""
+        calls = calls.copy()
+        reasoning = calls.pop(_REASONING, self.quirks.blank_reasoning if self._may_think else None)
+        if reasoning is None or _REASONING in self._unsupported:
+            return calls
+        if self.quirks.reasoning_in_details:
+            return calls | {"reasoning_details": [{"type": "reasoning.text", "text": reasoning}]}
+        return calls | {_REASONING: reasoning}
+
     def _stop(self, wanted: Sequence[str]) -> Fields:
-        vendor = self.vendor
-        stops = [
-            stop
-            for stop in dict.fromkeys(wanted)
-            if 0 < len(stop) <= vendor.stop_characters and len(stop.encode()) <= vendor.stop_bytes
-        ]
-        return {"stop": stops[: vendor.stop_count]} if stops and self.takes_stop else {}
+        characters, size = self.quirks.stop_characters or 1000, self.quirks.stop_bytes or 1000
+        stops = [s for s in dict.fromkeys(wanted) if 0 < len(s) <= characters and len(s.encode()) <= size]
+        return {"stop": stops[: self.quirks.stop_count]} if stops and self.takes_stop else {}
 
     def _temperature(self, asked: float | None) -> Fields:
-        if name_matches(self.vendor.refuses_temperature, self.name):
+        if not self.quirks.temperatures or (self._may_think and not self.quirks.temperature_while_thinking):
             return {}
-        lowest, highest = self.vendor.temperatures
+        lowest, highest = self.quirks.temperatures
         wanted = self.options.temperature if asked is None else asked
         return {"temperature": min(max(wanted or 0, lowest), highest)}
 
     def _max_tokens(self, most: int | None) -> Fields:
         names = ["max_tokens", "max_completion_tokens"]
-        if name_matches(self.vendor.prefers_max_completion_tokens, self.name):
+        if self.quirks.prefers_max_completion_tokens:
             names.reverse()
         name = names[1] if names[0] in self._unsupported else names[0]
         return {name: most} if most else {}
 
-    def _thinking(self) -> Fields:
-        return {} if self.always_thinks else self.vendor.thinking.get(bool(self.options.thinking), {})
-
     def _tools(self, request: Request) -> Fields:
-        tools = [{"type": "function", "function": schema} for schema in request.tools]
-        choice = request.tool_choice
-        by_name = choice not in (None, "auto", "none", "required")
-        if not self.vendor.takes_tool_choice and (by_name or choice == "none"):
-            # This vendor cannot be told which tool to call, so it is offered no other.
-            tools = [{"type": "function", "function": t} for t in request.tools if t["name"] == choice]
-        if not tools:
+        """The tools, and the nearest `tool_choice` that this model takes. The loop checks the reply."""
+        wanted, schemas = request.tool_choice, request.tools
+        kind = wanted if wanted in (None, "none", "required") else "named"
+        nearest = (kind, "required") if kind == "named" else (kind,)
+        choice = request.corrections.get("tool_choice", next(filter(self._takes_choice, nearest), None))
+        if choice != kind and kind != "required":
+            # The model cannot be told what to call, so it is offered nothing else.
+            schemas = [schema for schema in schemas if schema["name"] == wanted]
+        if not schemas:
             return {}
-        if choice is None or not self.vendor.takes_tool_choice:
-            return {"tools": tools}
-        named = {"type": "function", "function": {"name": choice}}
-        return {"tools": tools, "tool_choice": named if by_name else choice}
+        tools = {"tools": [{"type": "function", "function": schema} for schema in schemas]}
+        if choice == "named":
+            choice = {"type": "function", "function": {"name": wanted}}
+        return {**tools, "tool_choice": choice} if choice else tools
+
+    def _takes_choice(self, kind: str | None) -> bool:
+        allowed_now = not self._may_think or kind in self.quirks.tool_choices_while_thinking
+        return kind in self.quirks.tool_choices and allowed_now
+
+
+def _never_blank(message: Message) -> Message:
+    content = message.get("content")
+    is_blank = not (content.strip() if isinstance(content, str) else content or message.get("tool_calls"))
+    return message | {"content": "(empty)"} if is_blank else message
 
 
 def encode(body: Fields) -> bytes:

@@ -26,14 +26,15 @@ _CODES: dict[type[ServiceError], str] = {
 _BAD_REQUEST = r"invalid(request|parameter|argument|messages)|badrequest|malformed|unsupported"
 _TOO_LONG = (
     r"maximum context length|context (length|size|window).{0,40}exceed"
-    r"|exceed.{0,60}context (length|size|window)"
+    r"|exceed.{0,60}context (length|size|window)|exceed max message tokens|trying to keep the first"
     r"|range of input length|exceeded model token limit|(prompt|input|messages?) (is |are )?too long"
-    r"|(prompt|input|message).{0,30}exceed.{0,30}(length|limit|tokens)|longer than the maximum model length"
+    r"|(prompt|input|message).{0,30}exceed.{0,30}(length|limit|tokens)"
+    r"|longer than the (maximum model|(model's )?context) length"
     r"|max length of|max(imum)? input (length|characters|tokens)"
     r"|(prompt|输入|上下文).{0,8}(超长|过长|超过|超出)"
 )
 _UNPAID = r"insufficient (account )?balance|balance is insufficient|余额不足|欠费"
-_MODERATED = r"content exists risk|inappropriate content|considered high risk|敏感内容"
+_MODERATED = r"content exists risk|inappropriate content|considered high risk|new_sensitive|敏感内容"
 _STATUSES: dict[type[ServiceError], tuple[int, ...]] = {
     errors.AuthError: (401, 403),
     errors.QuotaError: (402,),
@@ -58,14 +59,13 @@ class ReportedFailure(Exception):
     param: str = ""
     unreadable: bool = False  # Whether the message is whatever came in place of a reply.
 
-    def kind(self, vendor_codes: Mapping[str, type[ServiceError]]) -> type[ServiceError]:
+    def kind(self, vendor_codes: Mapping[type[ServiceError], str]) -> type[ServiceError]:
         if self.unreadable:
             return errors.UnavailableError
-        for code in self.codes:
-            if code in vendor_codes:
-                return vendor_codes[code]
-        coded = next((kind for kind, pattern in _CODES.items() if self._has_code(pattern)), None)
-        if coded not in (None, errors.RequestError):
+        own = (kind for kind, codes in vendor_codes.items() for c in self.codes if re.fullmatch(codes, c))
+        common = (kind for kind, pattern in _CODES.items() if self._has_code(pattern))
+        coded = next(own, None) or next(common, None)
+        if coded not in (None, errors.RequestError):  # A bad request's wording may say more than its code.
             return coded
         if self._says(_UNPAID):
             return errors.QuotaError
@@ -106,6 +106,8 @@ def failure_in(frame: Mapping[str, Any], status: int) -> ReportedFailure:
     names = ("message", "error_msg", "status_msg", "msg", "detail", "error_description", "error")
     message = next((fields[name] for name in names if fields.get(name)), frame)
     text = message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
+    if numbered := re.search(r"\((\d{4})\)$", text):  # MiniMax gives its exact code only here.
+        codes.insert(0, numbered[1])
     return ReportedFailure(
         _ECHOED_REQUEST.split(text, maxsplit=1)[0],
         status,

@@ -42,12 +42,17 @@ class FieldRefusal:
         self.name, self._value = name, value
         message = message[:2000].partition("expected one of")[0]  # The fields listed there are not at fault.
         self._message = re.sub(r"""["'`’\\]""", "", message)
-        inner = [key for key in value if key != "type"] if isinstance(value, Mapping) else []
+        inner = value.keys() - {"type", "function"} if isinstance(value, Mapping) else ()
         names = "|".join(re.escape(key).replace("_", "[_ ]?") for key in (name, *inner))
         self._field = rf"\b({names})([_ ]?(sequence|word|string)s?)?\b"
+        if "thinking" in name:  # Zhipu's refusal in Chinese names no field.
+            self._field = f"({self._field}|关闭思考)"
 
     def find(self, pattern: str = "FIELD") -> re.Match[str] | None:
         return re.search(pattern.replace("FIELD", self._field), self._message, re.ASCII | re.IGNORECASE)
+
+    def says_unsupported(self) -> bool:
+        return bool(self.find() and self.find(_UNSUPPORTED))
 
     def is_unsupported(self, codes: Collection[str]) -> bool:
         """Whether the server takes no value of this field in any request. In doubt, this is False."""

@@ -15,9 +15,11 @@ from react_agent.providers.wire.decoder import Decoder
 from react_agent.providers.wire.dialect import Dialect, encode
 from react_agent.providers.wire.endpoint import Endpoint
 from react_agent.providers.wire.failures import ReportedFailure, failure_in_body, retry_after
+from react_agent.support.text import estimate_tokens
 
 _MAX_ERROR_BYTES = 64 * 1024
 _MAX_QUOTED = 400
+_SMALLEST_CONTEXT = 2048  # A prompt of fewer tokens has not overflowed.
 _SECONDS_FOR_ERROR_BODY = 2.0
 _SECONDS_AFTER_FINISH = 1.0  # The token counts come after the finish reason.
 _SECONDS_AFTER_DONE = 0.1  # Reading to the end saves a new connection, which costs about as much.
@@ -53,6 +55,7 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
         self._status = 0
         self._headers: Mapping[str, str] = {}
         self._error_body = b""
+        self._is_empty = True
 
     def seconds_to_wait(self) -> float:
         """How long the next read or write may block. Raises `TimeoutError` if no time is left."""
@@ -80,16 +83,24 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
         for chunk in decoder.feed(data):
             if decoder.marks_its_end:
                 _seen_to_finish.add(self._model)
+            self._is_empty = self._is_empty and not (chunk.text or chunk.reasoning or chunk.calls)
             yield chunk
             if decoder.done:
                 self._wait_at_most(_SECONDS_AFTER_DONE)
             elif decoder.finish and (chunk.finish or chunk.text):
                 self._wait_at_most(_SECONDS_AFTER_FINISH)
-        if (decoder.done or data is None) and not decoder.finish and self._is_whole_without_a_reason():
+        has_ended = decoder.done or data is None
+        if has_ended and self._is_empty and self._may_have_overflowed():
+            raise ReportedFailure("the reply to a long prompt was empty", codes=("context_length_exceeded",))
+        if has_ended and not decoder.finish and self._is_whole_without_a_reason():
             decoder.finish = "stop"
             yield Chunk(finish="stop")
         elif chunk is None and data is not None:
             yield Chunk()
+
+    def _may_have_overflowed(self) -> bool:
+        is_silent = self._dialect.quirks.overflows_silently
+        return is_silent and estimate_tokens(self.content.decode()) > _SMALLEST_CONTEXT
 
     def _is_whole_without_a_reason(self) -> bool:
         # `"finish_reason": null` proves nothing: some servers put it in every frame and never give a reason.
@@ -106,7 +117,8 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
             error = self._server_error(problem)
         else:
             error = self._network_error(problem)
-        if (self._decoder.finish or self._decoder.done) and not isinstance(error, errors.ContentFilterError):
+        voids_reply = isinstance(error, errors.ContentFilterError | errors.ContextError)
+        if (self._decoder.finish or self._decoder.done) and not voids_reply:
             return True
         try:
             raise error
@@ -138,6 +150,10 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
             return self.endpoint.key_advice
         if kind is errors.RequestError and hints:
             return hints[0]
+        if kind is errors.RequestError and self._request.tools and re.search(r"\btool", failure.message):
+            return 'If the model takes no native tools here, use protocol="react".'
+        if kind is errors.ContextError and vendor.context_hint:
+            return f"Shorten the input, or {vendor.context_hint}."
         if failure.unreadable or failure.status in (301, 302, 307, 308, 404, 405):
             return f"Check the model's name and the base URL (base_url or {vendor.url_variables[0]})."
         return _ADVICE[kind]
