@@ -47,6 +47,7 @@ def judged(decide: Callable[[], Decision], is_right: Callable[[Decision], bool])
         answer=decision.answer,
         requests=decision.usage.requests,
         tokens=decision.usage.total_tokens,
+        cached_tokens=decision.usage.cached_tokens,
         steps=[{"thought": decision.thought} | asdict(call) for call in decision.calls],
     )
 

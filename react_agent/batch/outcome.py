@@ -26,6 +26,7 @@ class RowOutcome:
     reason: str | None = None
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0
     error: str | None = None  # for a failure, the name of its class
     in_doubt: bool = False  # whether the run has a call of unknown outcome
 
@@ -51,6 +52,7 @@ class RowOutcome:
             self,
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.completion_tokens,
+            cached_tokens=usage.cached_tokens,
             in_doubt=bool(calls & {"interrupted", "timeout"}),
         )
 
@@ -86,6 +88,7 @@ class Summary:
     skipped: int = 0  # rows with no question that could be asked
     earlier: int = 0  # rows that had ended already, and were not asked again
     tokens: int = 0
+    cached_tokens: int = 0  # those that the server says it took from its cache
 
     @property
     def done(self) -> int:

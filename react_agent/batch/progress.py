@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,10 +41,11 @@ _SCHEMA = FileFormat(
                 completion_tokens INTEGER NOT NULL,
                 UNIQUE (digest, copy)
             )""",
-        ]
+        ],
+        ["ALTER TABLE outcomes ADD COLUMN cached_tokens INTEGER NOT NULL DEFAULT 0"],
     ],
 )
-_OUTCOME = ("status", "answer", "reason", "prompt_tokens", "completion_tokens")
+_OUTCOME = ("status", "answer", "reason", "prompt_tokens", "completion_tokens", "cached_tokens")
 _ENDED = "status IN ('answered', 'gave_up', 'skipped')"
 _JOINED = "rows LEFT JOIN outcomes USING (digest, copy)"
 _ORPHAN = "NOT EXISTS (SELECT 1 FROM rows WHERE digest = outcomes.digest AND copy = outcomes.copy)"
@@ -96,7 +98,7 @@ class ProgressFile:
                 if problem := row.problem or _problem_of(question):
                     connection.execute(
                         "INSERT OR IGNORE INTO outcomes "
-                        "SELECT digest, copy, 'skipped', NULL, ?, 0, 0 FROM rows WHERE position = ?",
+                        "SELECT digest, copy, 'skipped', NULL, ?, 0, 0, 0 FROM rows WHERE position = ?",
                         (problem, position),
                     )
             dropped = connection.execute(f"DELETE FROM outcomes WHERE {_ORPHAN} AND status = 'answered'")
@@ -109,20 +111,25 @@ class ProgressFile:
             connection.executemany(_SET_METADATA, [(name, dumps(value)) for name, value in metadata.items()])
 
     def save(self, row: StoredRow, outcome: RowOutcome) -> None:
-        values = (*row.key, *map(outcome.cells(row.run_id).get, _OUTCOME))
+        values = (*row.key, *map((asdict(outcome) | outcome.cells(row.run_id)).get, _OUTCOME))
         with self._database.transaction(write=True) as connection:
-            connection.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+            connection.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def summary(self) -> Summary:
         """Count all the rows, and by status those that need no further attempt."""
-        query = f"SELECT status, count(*), total(prompt_tokens + completion_tokens), {_ENDED} FROM {_JOINED}"
+        query = (
+            f"SELECT status, count(*) AS count, {_ENDED} AS has_ended, total(cached_tokens) AS cached, "
+            f"total(prompt_tokens + completion_tokens) AS tokens FROM {_JOINED} GROUP BY status"
+        )
         with self._database.transaction() as connection:
-            groups = connection.execute(f"{query} GROUP BY status").fetchall()
-        counts = {status: count for status, count, _, has_ended in groups if has_ended}
+            groups = connection.execute(query).fetchall()
+        ended = [group for group in groups if group["has_ended"]]
+        counts = {group["status"]: group["count"] for group in ended}
         return Summary(
-            rows=sum(count for _, count, _, _ in groups),
+            rows=sum(group["count"] for group in groups),
             earlier=counts.get("answered", 0) + counts.get("gave_up", 0),
-            tokens=int(sum(tokens for _, _, tokens, has_ended in groups if has_ended)),
+            tokens=int(sum(group["tokens"] for group in ended)),
+            cached_tokens=int(sum(group["cached"] for group in ended)),
             **counts,
         )
 

@@ -57,6 +57,7 @@ class RowScheduler:
                 **{outcome.status: getattr(self._summary, outcome.status) + 1},
                 earlier=self._summary.earlier + had_ended,
                 tokens=self._summary.tokens + outcome.prompt_tokens + outcome.completion_tokens,
+                cached_tokens=self._summary.cached_tokens + outcome.cached_tokens,
             )
             self._report(self._summary)
             if outcome.in_doubt and outcome.status != Status.NEEDS_APPROVAL:

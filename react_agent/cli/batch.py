@@ -16,7 +16,7 @@ from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.meter import Meter, counts
 from react_agent.cli.options import agent_options, grace_option, json_option, pace_options
-from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
+from react_agent.cli.terminal import as_json, describe_tokens, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
@@ -68,7 +68,8 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
             meanwhile = " The workers finish the rows that they have." if cluster else ""
             print_note(f"Stopped at {counts(meter.latest)}.{meanwhile} {again} does what is left.", "yellow")
         raise
-    totals = f"{counts(summary)}; {summary.tokens:,} tokens; {time.monotonic() - meter.start:,.1f} s."
+    tokens = describe_tokens(summary.tokens, summary.cached_tokens)
+    totals = f"{counts(summary)}; {tokens}; {time.monotonic() - meter.start:,.1f} s."
     print_note(f"{totals} Wrote {output}.", "green" if summary.answered == summary.rows else "yellow")
     _advise(summary, again, None if no_store else f" --temporal {cluster.address}" if cluster else "")
     if json_output:

@@ -51,6 +51,8 @@ def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, 
         resume = f"react-agent resume {result.run_id} --approve (or --refuse)"
         print_note(f"Needs approval: {terminal.describe_call(result.pending)}", "yellow")
         print_note(f"To go on: {resume if resumable else 'run again with --yes'}", "yellow")
+    if result.usage.cached_tokens:
+        print_note(terminal.describe_usage(result.usage), "dim")
     if json_output:
         print_result(as_json(result.to_dict()))
     elif result.answer is not None:

@@ -17,7 +17,10 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True)
 _POSITIVE = click.FloatRange(0, min_open=True)
-_MODEL_OPTIONS = ("temperature", "max_tokens", "context", "thinking", "timeout", "retries", "accept_bare_end")
+_MODEL_OPTIONS = (
+    *("temperature", "max_tokens", "context", "thinking"),
+    *("timeout", "retries", "accept_bare_end", "extra_body"),
+)
 
 
 def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -45,10 +48,12 @@ def _parse_model_options(given: tuple[str, ...]) -> dict[str, Any]:
         name, _, value = (part.strip() for part in item.partition("="))
         if (name := name.replace("-", "_")) not in _MODEL_OPTIONS:
             raise click.BadParameter(f"NAME must be one of {', '.join(_MODEL_OPTIONS)}.")
+        is_object = name == "extra_body"
         try:
-            chosen[name] = json.loads(value.lower())
-        except ValueError:
-            raise click.BadParameter(f"{name} needs a number, true or false, as in {name}=1.") from None
+            chosen[name] = json.loads(value if is_object else value.lower())
+        except (ValueError, RecursionError):
+            wanted, example = ("JSON", """'{"seed": 7}'""") if is_object else ("a number, true or false", 1)
+            raise click.BadParameter(f"{name} needs {wanted}, as in {name}={example}.") from None
     return chosen
 
 

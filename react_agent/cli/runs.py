@@ -7,7 +7,14 @@ from typing import Any
 import click
 
 from react_agent.cli.options import json_option
-from react_agent.cli.terminal import as_json, describe_call, one_line, print_note, print_result
+from react_agent.cli.terminal import (
+    as_json,
+    describe_call,
+    describe_usage,
+    one_line,
+    print_note,
+    print_result,
+)
 from react_agent.run.result import result_of
 from react_agent.store.codec import to_data
 from react_agent.store.database import default_path
@@ -114,7 +121,7 @@ def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
     yield f"Run {run.id}, {_started(summary):%Y-%m-%d %H:%M}: {journal.status(summary)}"
     if model := (summary.options or {}).get("model"):
         yield f"Model: {model}"
-    yield f"Used: {usage.requests} requests, {'about ' if usage.estimated else ''}{usage.total_tokens} tokens"
+    yield describe_usage(usage)
     yield f"\nQuestion: {run.question}"
     for step in result.steps:
         yield f"\nThought: {step.thought}" if step.thought else ""

@@ -13,6 +13,7 @@ from typing import Any, TextIO
 import click
 
 from react_agent.errors import UsageError
+from react_agent.run.records import Usage
 from react_agent.run.result import ToolCall
 
 
@@ -78,6 +79,15 @@ def print_result(text: str) -> None:
 def describe_call(call: ToolCall) -> str:
     """The call is never shortened, because the user must see all that they approve."""
     return f"{call.tool} {as_json(call.args)}"
+
+
+def describe_tokens(total: int, cached: int) -> str:
+    return f"{total:,} tokens" + (f", {cached:,} of them from the server's cache" if cached else "")
+
+
+def describe_usage(usage: Usage) -> str:
+    tokens = describe_tokens(usage.total_tokens, usage.cached_tokens)
+    return f"Used: {usage.requests} requests, {'about ' if usage.estimated else ''}{tokens}"
 
 
 def ask_approval(call: ToolCall) -> bool:

@@ -24,6 +24,7 @@ class Attempt:
     answer: str | None = None
     requests: int = 0
     tokens: int = 0
+    cached_tokens: int = 0
     steps: list[dict[str, Any]] = field(default_factory=list)
     # `attempts` fills these in.
     id: str = ""
@@ -44,6 +45,7 @@ def solve(agent: Agent, task: Task) -> Attempt:
         answer=result.answer,
         requests=result.usage.requests,
         tokens=result.usage.total_tokens,
+        cached_tokens=result.usage.cached_tokens,
         steps=[asdict(step) for step in result.steps],
     )
     return judged(attempt, task, agent.tools)

@@ -43,6 +43,7 @@ def _totals(attempts: Sequence[Attempt]) -> dict[str, Any]:
         "failures": dict(verdicts.most_common()),
         "requests": sum(each.requests for each in attempts),
         "tokens": sum(each.tokens for each in attempts),
+        "cached_tokens": sum(each.cached_tokens for each in attempts),
         "seconds": round(sum(each.seconds for each in attempts), 1),
     }
 
@@ -64,13 +65,16 @@ def _groups(summary: dict[str, Any]) -> dict[str, Any]:
 
 
 def _rows(totals: dict[str, Any]) -> str:
-    lines = ["  Right  Success  95% interval  Wrong  No answer  Unwanted  Requests  Tokens  Seconds  Tasks"]
+    cached = "  Cached" if any(row["cached_tokens"] for row in totals.values()) else ""
+    verdicts = "  Right  Success  95% interval  Wrong  No answer  Unwanted"
+    lines = [f"{verdicts}  Requests  Tokens{cached}  Seconds  Tasks"]
     for name, row in totals.items():
         count, (low, high) = row["tasks"], row["interval"]
         right, span = f"{row['right']}/{count}", f"{low:.0%} to {high:.0%}"
         lines.append(
             f"{right:>7}  {row['success']:7.0%}  {span:>12}  {row['wrong']:5}  {row['no_answer']:9}  "
-            f"{row['unwanted']:8}  {row['requests'] / count:8.1f}  {row['tokens'] / count:6.0f}  "
-            f"{row['seconds'] / count:7.1f}  {name}"
+            f"{row['unwanted']:8}  {row['requests'] / count:8.1f}  {row['tokens'] / count:6.0f}"
+            + (cached and f"{row['cached_tokens'] / count:8.0f}")
+            + f"  {row['seconds'] / count:7.1f}  {name}"
         )
     return "\n".join([*lines, "", "Requests, tokens and seconds are means."])

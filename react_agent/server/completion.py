@@ -40,6 +40,8 @@ class CompletionResponse(AgentResponse[Completion]):
         # After a call, the finish reason is the name of the field that holds it.
         finish = next(iter(calls), "length" if outcome.hit_token_cap else "stop")
         usage = {name: getattr(outcome.usage, name) for name in _USAGE_FIELDS}
+        if cached := outcome.usage.cached_tokens:  # Without the field, the client knows it to be unknown.
+            usage["prompt_tokens_details"] = {"cached_tokens": cached}
         if not self.stream:
             message = {"role": "assistant", "content": outcome.text} | calls
             choice = {"index": 0, "message": message, "finish_reason": finish}

@@ -198,3 +198,15 @@ class TestEnvFile:
         (command.folder / ".env").write_text("https_proxy=http://127.0.0.1:1\n\nsk-pasted alone\n")
         errors = command("tools").stderr
         assert "Ignoring https_proxy" in errors and "line 3 of .env" in errors and "sk-pasted" not in errors
+
+
+def test_extra_body_is_json_and_keeps_its_case(command):
+    with ModelServer(answer("4")) as server:
+        done = command(
+            "ask", "2 + 2?", *using(server), "--model-option", 'extra_body={"user": "A=b", "n": 1}'
+        )
+        wrong = [
+            command("ask", "?", *using(server), "--model-option", f"extra_body={v}") for v in ("{n:1}", 3)
+        ]
+    assert (done.returncode, server.requests[0].body["user"]) == (0, "A=b")
+    assert all(each.returncode == 2 and "extra_body" in each.stderr for each in wrong)
