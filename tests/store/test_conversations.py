@@ -69,11 +69,20 @@ def test_deleting_the_runs_deletes_their_words(command, store):
     assert b"Say number" not in store.read_bytes()
 
 
+def holds(new, old):
+    """Whether all of the old data is there. A later release may add fields."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return all(holds(*pair) for pair in zip(new, old, strict=True))
+    return new == old
+
+
 def test_a_chat_from_format_1_opens_whole_and_goes_on(command, store):
     shutil.copyfile(DATA / "journal-1-chat.db", store)
     before = json.loads((DATA / "journal-1-chat.json").read_text(encoding="utf-8"))
     after = [json.loads(line) for line in command("runs", "export").stdout.splitlines()]
-    assert [{key: run[key] for key in before[0]} for run in after] == before
+    assert holds(after, before)
 
     agent = Agent(FakeModel([answer("Again.")]), store=store)
     messages = agent.resume(before[-1]["run_id"]).messages
