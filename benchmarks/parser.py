@@ -17,6 +17,7 @@ WORST_RATIO = 20
 
 ANSWER = "Thought: Ready.\nFinal Answer: "
 CALL = "Action: save\nAction Input: "
+IN_TAGS = "<function=save>\n<parameter=text>\n"
 # Each reply is a start, a part that is repeated, and an end.
 REPLIES = {
     "long answer": (ANSWER, "The tide turns at six, and again at noon.\n", ""),
@@ -36,6 +37,14 @@ REPLIES = {
     "spaces": (CALL + "a", " ", "b"),
     "blank lines": (ANSWER + "a", "\n", "b"),
     "tags": (ANSWER, "a <think> b <|", ""),
+    "long value in tags": (IN_TAGS, "six and noon\n", "</parameter>\n</function>"),
+    "closing tags": (IN_TAGS, "</parameter> a ", "</parameter>\n</function>"),
+    "opening tags": ("<tool_call>", "<save><a>", ""),
+    "endless calls": ("", '<tool_call>{"name": "save", "arguments": {"text": "a"}}</tool_call>\n', ""),
+    "a tool's name": (ANSWER, "You can save it, or [save](a) it. ", ""),
+    "quoted calls": ("", 'See\n```\n<save text="a"/>\n```\nand so on.\n', ""),
+    "backslashes": (CALL + '{"text": "', "C:\\new\\table.txt \\frac ", '"}'),
+    "paths": (CALL + '{"text": "', "git add .\\ngit ", '"}'),
 }
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from typing import TypeVar
 
-from react_agent.protocols.parser.labels import LABEL, meaning
+from react_agent.protocols.parser.labels import LABEL, MEANINGS, fold
 from react_agent.protocols.parser.markup import CALL_OPEN, THINK_CLOSE, THINK_OPEN, TOKEN
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ def quote(text: str) -> str:
 
 def _quoted(newline: re.Match[str]) -> str:
     # Words such as "user" and "result" head lines of ordinary data, and cannot pass for a step.
-    kind, strong = meaning(newline["word"])
+    kind, strong = MEANINGS[fold(newline["word"])]
     is_label = strong or (
         kind in ("thought", "action", "answer") and (newline["colon"] or newline["bracket"])
     )

@@ -113,6 +113,11 @@ def types_of(schema: Schema) -> list[str]:
     return list(dict.fromkeys(_TYPE_NAMES[name] for name in names))
 
 
+def json_types(schema: object, root: Schema) -> set[str]:
+    """Every type that some branch of a schema allows."""
+    return {name for branch in branches_of(flatten(schema, root), root) for name in types_of(branch)}
+
+
 def has_type(value: Any, types: Sequence[str]) -> bool:
     name = _PYTHON_TYPES.get(type(value))
     return not types or name in types or (name == "integer" and "number" in types)

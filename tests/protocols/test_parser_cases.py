@@ -31,9 +31,11 @@ def stream(reader, text, size):
     return reader.finish(), shown
 
 
-def verdict(reading):
-    if reading.calls:
-        return {"type": "action", "tool": reading.calls[0].tool, "args": reading.calls[0].args}
+def verdict(reading, case):
+    """The reading in the form of the case's `expect`, in which an `action` is the first of the calls."""
+    if calls := [{"tool": call.tool, "args": call.args} for call in reading.calls]:
+        is_several = case["expect"]["type"] == "actions"
+        return {"type": "actions", "calls": calls} if is_several else {"type": "action", **calls[0]}
     return {"type": "retry"} if reading.problem else {"type": "final", "answer": reading.answer}
 
 
@@ -42,7 +44,7 @@ def test_reply_is_read_as_labelled_however_it_is_chunked(case):
     readings = []
     for size in (1, 2, 3, 7, 64, 10_000):
         reading, shown = stream(READERS[case["protocol"]](TOOLS), case["reply"], size)
-        assert verdict(reading) == case["expect"]
+        assert verdict(reading, case) == case["expect"]
         assert (reading.answer or "").startswith(shown) or "</think>" in case["reply"]
         readings.append(reading)
     assert all(reading == readings[0] for reading in readings)
@@ -53,4 +55,4 @@ def test_a_server_that_obeys_stop_causes_no_wrong_result(case):
     reply = case["reply"].partition("\nObservation:")[0].partition("\nObservation：")[0]
     reader = READERS[case["protocol"]](TOOLS)
     reading, _ = stream(reader, reply, 5)
-    assert reader.left_open or verdict(reading) in (case["expect"], {"type": "retry"})
+    assert reader.left_open or verdict(reading, case) in (case["expect"], {"type": "retry"})

@@ -93,7 +93,10 @@ FORMS = [
     ('{"action": "write_to_file", "action_input": ', "}"),
     ("write_to_file\n", ""),
 ]
-contents = st.one_of(soup, any_text).filter(lambda text: "\ud83d" not in text)
+# Written as JSON, a backspace, a form feed or a carriage return before a word reads as LaTeX or a path.
+contents = st.one_of(soup, any_text).filter(
+    lambda text: not re.search(r"[\ud800-\udfff]|[\b\f\r][a-z]", text)
+)
 
 
 @pytest.mark.parametrize(("before", "after"), FORMS)
@@ -111,8 +114,9 @@ def test_valid_json_is_read_exactly_and_never_runs_when_cut_off(before, after, c
 @settings(seeded, max_examples=40)
 @given(content=contents)
 def test_a_plan_that_is_cut_off_decides_nothing(content):
-    plan = json.dumps({"action": {"name": "finish", "args": {"answer": f"<{content}>"}}}, ensure_ascii=False)
-    assert stream(PlanReader(TOOLS), plan, 5)[0].answer == f"<{content}>"
+    plan = json.dumps({"action": {"name": "finish", "args": {"answer": f"A{content}z"}}}, ensure_ascii=False)
+    whole = stream(PlanReader(TOOLS), plan, 5)[0]
+    assert whole.answer == f"A{content}z" or whole.problem.tool in content.lower()
     assert all(stream(PlanReader(TOOLS), plan[:length], 1000)[0].problem for length in range(len(plan)))
 
 

@@ -156,8 +156,7 @@ def argument_read_from(written):
     "text",
     [
         "C:\nApples",
-        "C:\nApples\rpears",
-        "C:\napples\npears",
+        "C:\nApples\r\npears",
         "d:\tvalue",
         ".\tnext",
         "C:\r\nA",

@@ -32,7 +32,7 @@ def outcome(make_agent, case, *, may_withdraw=False):
         return {"type": "final", "answer": answer}
     if not calls:
         return {"type": "retry"}
-    [(name, args)] = calls
+    name, args = calls[0]
     return {"type": "action", "tool": name, "args": args}
 
 

@@ -1,7 +1,7 @@
 """Reads a model's reply as one decision.
 
-`react.decide` and `blobs.decide_plan` are pure functions of a whole text. The readers add what a stream
-needs: which answer text is safe to show, and when to hang up.
+A reading is a pure function of the whole text. The readers add what a stream needs:
+which answer text is safe to show, and when to hang up.
 """
 
 from react_agent.protocols.parser.inputs import read_call

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from react_agent.protocols.parser.answers import read_answer
 from react_agent.protocols.parser.arguments import AS_JSON, Signature, is_filler
-from react_agent.protocols.parser.bare import ends_cleanly
 from react_agent.protocols.parser.blobs import OBJECT, finish_with, read_blob
 from react_agent.protocols.parser.decision import CutOff, Input, Parsed, Unreadable
-from react_agent.protocols.parser.inputs import BRACKETS, read_brackets, read_input
-from react_agent.protocols.parser.labels import Label, fold
-from react_agent.protocols.parser.markup import MARKUP
+from react_agent.protocols.parser.inputs import BRACKETS, ends_cleanly, read_brackets, read_input
+from react_agent.protocols.parser.labels import Label
+from react_agent.protocols.parser.markup import MARKUP, OPENING
 from react_agent.protocols.parser.names import MAX_NAME, Names, means_finish, means_no_tool
-from react_agent.protocols.parser.native import OPENING, read_native
 from react_agent.protocols.parser.patterns import SPACE, line_end, skip
 from react_agent.run.reading import Problem
 
@@ -22,8 +21,10 @@ _LIST_OF_OBJECTS = re.compile(r"\[\s*+\{")
 _ARGUMENTS = re.compile(r"""(?<=[\w`*])(?:[(（\[【]| (?=[(\[](?:["'{]|\w+=))| (?=\[))|(?<=\S)\s*+(?=[{｛])""")
 _NEXT_LINE_OBJECT = re.compile(r"\s*+(?:```\w*+\s*+)?[{｛]")
 _IDENTIFIER = re.compile(r"[\W_]*+(?:[A-Za-z][\w.-]*+|\w{1,20}(?:工具|器))\W*+")
-_ODD_INPUT_LABEL = re.compile(r"(?i)\s*+[^\n:：]{0,16}(?:input|arg|param|输入|参数)[^\n:：]{0,12}+[:：]\**")
-_HALF_LABEL = re.compile(r"[^\S\n]*+\n[\W\d]{0,8}+([^\n:：]{0,16}+)\Z")
+_UNLABELLED_INPUT = re.compile(
+    rf"(?i)(?={_NEXT_LINE_OBJECT.pattern})|\s*+[^\n:：]{{0,16}}(?:input|arg|param|输入|参数)[^\n:：]{{0,12}}+[:：]\**"
+)
+_HALF_LABEL = re.compile(r"[^\S\n]*+\n[\W\d]{0,8}+(?i:A(?:c(?:t[a-z_ ]{0,9})?)?|行动?输?入?)\Z")
 
 
 class Action:
@@ -33,8 +34,8 @@ class Action:
         self.text, self.label, self.names = text, label, names
         self.at = skip(_BEFORE_NAME, text, label.end)
         # A thought may come between the name and the input.
-        following = [other for other in later if other.kind != "thought"]
-        self.input = following[0] if following and following[0].kind == "input" else None
+        following = next((other for other in later if other.kind != "thought"), None)
+        self.input = following if following and following.kind == "input" else None
         stop = min(self.at + MAX_NAME, later[0].start if later else len(text))
         head = text[self.at : stop].partition("\n")[0]
         self.head = head[: tag.start()] if (tag := MARKUP.search(head)) else head
@@ -42,21 +43,20 @@ class Action:
         self.name = self.head[: opening.start()] if opening else self.head
         self.arguments = self.at + opening.end() if opening else None
         self.tool = names.find(self.name)
-        if not self.tool and (tool := names.find(self.head)):  # as in "use [search]"
-            self.tool, self.arguments = tool, None
 
     def read(self, *, in_step: bool, fenced: bool) -> Parsed | None:
         """The decision, or None if the line is prose or means "no tool". `in_step`: a thought came before."""
         text, start = self.text, self.label.start
-        if OPENING.match(text, self.at):
-            return read_native(text, self.at, self.names)
         if OBJECT.match(text, self.at) or _LIST_OF_OBJECTS.match(text, self.at):
-            return self._read_blob()
-        if not self._is_meant(in_step):
+            found = read_blob(text, self.at, self.names, expected=True) if self.label.strong else None
+            found = Parsed(Problem("no_decision"), 0, found) if isinstance(found, int) else found
+            return found and replace(found, start=start)
+        if OPENING.match(text, self.at) or not self._is_meant(in_step):
             return None
         if not self.tool and means_finish(self.name):
             return self._read_finish(fenced)
-        if not self.tool and self._means_none():
+        has_object = self.input and OBJECT.match(text, skip(SPACE, text, self.input.end))
+        if self.is_skipped and not has_object:
             return None
         signature = Signature(self.tool) if self.tool else None
         try:
@@ -65,7 +65,7 @@ class Action:
             if self.tool:
                 return error.decision(start, self.tool.name)
             given = Input(None, error.at)
-        outcome = signature.bind(given.value, given.positional) if signature else self._unknown()
+        outcome = signature.bind(given) if signature else Problem("unknown_tool", self.head.strip())
         return Parsed(outcome, start, given.end)
 
     @property
@@ -73,16 +73,12 @@ class Action:
         """Whether the name says that no tool is to run, so that an answer must follow."""
         return not self.tool and (means_finish(self.name) or means_no_tool(self.head))
 
-    def _unknown(self) -> Problem:
-        return Problem("unknown_tool", (self.head if self.input else self.name).strip())
-
     def _is_meant(self, in_step: bool) -> bool:
         """Whether this is a step, and not a line of prose such as "Action: call the supplier"."""
         label, given = self.label, self.input
         is_known = bool(self.tool) or means_finish(self.name)
-        if given and (given.strong or (in_step and not label.inline) or is_known):
-            return True
-        if given and _NEXT_LINE_OBJECT.match(self.text, given.end):
+        has_object = given and _NEXT_LINE_OBJECT.match(self.text, given.end)
+        if given and (given.strong or (in_step and not label.inline) or is_known or has_object):
             return True
         if label.inline:
             is_alone = in_step and bool(self.names.alone(self.name))
@@ -91,19 +87,6 @@ class Action:
             return is_known and in_step
         is_name = bool(_IDENTIFIER.fullmatch(self.name))
         return is_known or in_step or is_name or (label.english and label.start == 0)
-
-    def _means_none(self) -> bool:
-        if self.input and OBJECT.match(self.text, skip(SPACE, self.text, self.input.end)):
-            return False
-        return means_no_tool(self.head)
-
-    def _read_blob(self) -> Parsed | None:
-        if not self.label.strong:
-            return None
-        found = read_blob(self.text, self.at, self.names, expected=True)
-        decision = found if isinstance(found, Parsed) else Parsed(Problem("no_decision"), 0, found)
-        decision.start = self.label.start
-        return decision
 
     def _read_finish(self, fenced: bool) -> Parsed | None:
         text, start = self.text, self.label.start
@@ -115,12 +98,11 @@ class Action:
             elif text.startswith(("{", '"', "```json"), skip(SPACE, text, self.input.end)):
                 given = read_input(text, self.input.end, None)
             else:
-                decision = read_answer(text, self.input._replace(strong=False), self.names, fenced=fenced)
-                decision.start = start
-                return decision
+                label = self.input._replace(strong=False, start=start)
+                return read_answer(text, label, self.names, fenced=fenced)
         except Unreadable as error:
             return error.decision(start, "finish")
-        outcome = finish_with(given.value, given.positional)
+        outcome = finish_with(given)
         return Parsed(outcome, start, given.end) if isinstance(outcome, str) else None
 
     def _has_input(self) -> bool:
@@ -139,13 +121,15 @@ class Action:
             if not (self.input and self.input.start >= given.end and self._has_input()):
                 return given
         if self.input:
-            return self._read_labelled(self.input, signature)
-        if _NEXT_LINE_OBJECT.match(text, end):
-            return read_input(text, end, signature)
-        if odd := _ODD_INPUT_LABEL.match(text, end):
-            return read_input(text, odd.end(), signature)
-        half = _HALF_LABEL.match(text, end)
-        if half and half[1] and any(word.startswith(fold(half[1])) for word in ("actioninput", "行动输入")):
+            if signature and signature.properties and not text[self.input.end :].strip():
+                raise CutOff(len(text))
+            if self.input.unclosed:  # **Action Input: 17*3**
+                end = line_end(text, self.input.end)
+                text = text[:end].rstrip().removesuffix(self.input.unclosed).ljust(end) + text[end:]
+            return read_input(text, self.input.end, signature, inline=self.input.inline)
+        if unlabelled := _UNLABELLED_INPUT.match(text, end):
+            return read_input(text, unlabelled.end(), signature)
+        if _HALF_LABEL.match(text, end):
             raise CutOff(len(text))
         # Words after the name may be the input, which a call with no arguments would lose.
         if signature and signature.properties and not signature.required and not self.names.alone(self.head):
@@ -159,13 +143,3 @@ class Action:
         if not ends_cleanly(self.text, given.end):
             raise Unreadable(given.end, AS_JSON)
         return given
-
-    def _read_labelled(self, label: Label, signature: Signature | None) -> Input:
-        text = self.text
-        if signature and signature.properties and not text[label.end :].strip():
-            raise CutOff(len(text))
-        if label.unclosed:  # **Action Input: 17*3**
-            end = line_end(text, label.end)
-            line = text[:end].rstrip().removesuffix(label.unclosed)
-            text = line.ljust(end) + text[end:]
-        return read_input(text, label.end, signature, inline=label.inline)

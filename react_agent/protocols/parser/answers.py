@@ -1,10 +1,11 @@
-"""Finds where an answer ends: at a chat token, or where the model carries on the ReAct format."""
+"""Reads an answer, with a label or without. It ends at a chat token, or where the format carries on."""
 
 import re
 
-from react_agent.protocols.parser.decision import Parsed
-from react_agent.protocols.parser.labels import STOP_WORD, Label, find_labels
-from react_agent.protocols.parser.markup import ANOTHER_TURN, BOX, Code, first_markup
+from react_agent.protocols.parser.decision import CutOff, Parsed
+from react_agent.protocols.parser.labels import STOP_WORD, Label, find_labels, fold
+from react_agent.protocols.parser.leaks import leaked_tool
+from react_agent.protocols.parser.markup import ANOTHER_TURN, BETWEEN_CALLS, BOX, OPENING, TURN_END, Code
 from react_agent.protocols.parser.names import MAX_NAME, Names
 from react_agent.protocols.parser.patterns import BLANK, SPACE, line_end, skip
 from react_agent.run.reading import Problem
@@ -13,7 +14,14 @@ _FENCE_LINE = re.compile(rf"(?m)^{BLANK}*+(?:`{{3,}}+|~{{3,}}+)([\w+#.-]*+){BLAN
 _RULE = re.compile(r"\n-{3,80}+\s*+\Z")
 _NO_ANSWER = re.compile(r"[\s.…]*+(?:(?:Observation|观察)[:：]\s*+)?")
 _TEXT = re.compile(r"[\s*_]*+[^\s<`]")
+# A tag or a bracket that opens as markup does, and that the text ends in.
+_HALF_TAG = re.compile(
+    r"(?:(?<![A-Za-z0-9])(?:</? ?[|｜]|<[A-Za-z/]|[\[✿][A-Za-z])|(?<!\w)[<\[【][^\W\d])"
+    r"""[\w|｜▁:：="' /-]{0,80}+\Z|\]<(?:\]\w*+(?:\[>?\[?<?)?)?\Z"""
+)
 _AFTER_NAME = re.compile(r"[\n(\[（]")
+_LABELS = ("thought", "action", "finalanswer", "最终答案")
+_INPUT_LABEL = re.compile(r"(?im)^[^\w>\n]{0,8}+(?:action[ _]?input|[行动][动作]输入)")
 
 
 def has_text(text: str, label: Label) -> bool:
@@ -21,15 +29,19 @@ def has_text(text: str, label: Label) -> bool:
     return bool(_TEXT.match(text, label.end))
 
 
-def read_prose(text: str, start: int) -> Parsed:
-    """The answer that runs from `start` to the first chat token."""
+def read_prose(text: str, start: int, names: Names) -> Parsed:
+    """The answer that runs from `start` to the first chat token. The preface of a call is none."""
     rest = text[start:]
     code = Code(rest)
-    end = first_markup(rest, code)
+    end = code.first_markup()
     answer = BOX.sub("", rest[:end]).strip()
+    turn = TURN_END.split(rest[end:], 1)[0]
+    half = _HALF_TAG.search(rest, max(len(rest) - 100, 0))
+    is_cut = half and half.start() != end and len(turn) == len(rest) - end and not code.around(half.start())
+    is_preface = is_cut or OPENING.match(turn, skip(BETWEEN_CALLS, turn, 0)) or leaked_tool(turn, names)
     may_be_code = rest.count("`", rest.rfind("\n", 0, end) + 1, end) % 2 and "\n" not in rest[end:]
     return Parsed(
-        answer or Problem("no_decision"),
+        answer if answer and not is_preface else Problem("no_decision"),
         start,
         start + end,
         ran_on=bool(ANOTHER_TURN.search(rest, end)) and not may_be_code,
@@ -46,11 +58,15 @@ def read_answer(text: str, label: Label, names: Names, *, fenced: bool) -> Parse
     if again and again[0].start == 0 and again[0].kind == "answer" and again[0].strong:
         start = skip(SPACE, text, start + again[0].end)
     close = _outer_close(text, start) if fenced else len(text)
-    decision = read_prose(text[:close], start)
+    decision = read_prose(text[:close], start, names)
     body = text[start : decision.end]
     cut, ran_on = _format_resumes(body, label, names)
-    answer = _tidy(_RULE.sub("", body[:cut]) if ran_on else body[:cut], label)
-    decision.outcome = answer or Problem("no_decision")
+    answer = without_leftovers(_RULE.sub("", body[:cut]) if ran_on else body[:cut])
+    odd = [line for line in answer.split("\n") if label.unclosed and line.count(label.unclosed) % 2]
+    if odd:  # **Final Answer: 42**
+        answer = answer.replace(odd[0], "".join(odd[0].rsplit(label.unclosed, 1)), 1).strip()
+    if cut < len(body) or isinstance(decision.outcome, str):
+        decision.outcome = answer or Problem("no_decision")
     decision.start, decision.end, decision.fenced = label.start, start + cut, fenced
     decision.ran_on |= ran_on
     # A stop word may have cut the reply inside the outer fence, or at an example that a colon announces.
@@ -63,7 +79,7 @@ def read_answer(text: str, label: Label, names: Names, *, fenced: bool) -> Parse
 
 def without_leftovers(answer: str) -> str:
     """An answer less the remains of a stop word, and a last fence that opens nothing."""
-    code = Code(answer)
+    code = Code(answer := BOX.sub("", answer))
     if code.unclosed and not answer[code.unclosed.start :].strip("`~ \r\n"):
         answer = answer[: code.unclosed.start]
     leftover = STOP_WORD.search(answer, max(len(answer.rstrip()) - 64, 0))
@@ -72,57 +88,34 @@ def without_leftovers(answer: str) -> str:
     return "" if _NO_ANSWER.fullmatch(answer) else answer.strip()
 
 
-def _tidy(body: str, label: Label) -> str:
-    answer = without_leftovers(BOX.sub("", body))
-    first, newline, rest = answer.partition("\n")
-    if label.unclosed and first.count(label.unclosed) % 2:
-        return ("".join(first.rsplit(label.unclosed, 1)) + newline + rest).strip()
-    return answer.removesuffix(label.unclosed) if answer.count(label.unclosed or "\0") % 2 else answer
-
-
 def _outer_close(text: str, start: int) -> int:
     """Where the fence round the whole step closes. Fences within the answer come in pairs."""
     fences = list(_FENCE_LINE.finditer(text, start))
-    for index in range(0, len(fences), 2):
-        fence = fences[index]
-        following = text[fence.end() : fence.end() + 40]
-        is_last = index == len(fences) - 1
-        if not fence[1] and (is_last or following.startswith("\n\n") or find_labels(following)[:1]):
+    for fence in fences[::2]:
+        after = text[fence.end() : fence.end() + 40]
+        if not fence[1] and (fence is fences[-1] or after.startswith("\n\n") or find_labels(after)[:1]):
             return fence.start()
     return len(text)
 
 
 def _format_resumes(body: str, own: Label, names: Names) -> tuple[int, bool]:
     """Where the model goes on to another step or question, and whether no more text could change that."""
-    code = Code(body)
-    labels = [
-        label
-        for label in find_labels(body)
-        if (own.inline or not label.inline) and not code.around(label.start)
-    ]
-    cut, resumes = len(body), False
-    following: Label | None = None
+    in_code = Code(body).around
+    labels = [one for one in find_labels(body) if (own.inline or not one.inline) and not in_code(one.start)]
+    cut, following = len(body), None
     # Backwards, since whether a label belongs to the format depends on those after it.
     for label in reversed(labels):
-        resumes = _resumes(body, label, own, names, following, resumes)
-        if resumes:
-            cut = label.start
+        cut = label.start if _resumes(body, label, own, names, following, cut) else cut
         following = label
-    if _is_announced(body, cut):
-        return len(body), False
-    if cut < len(body):
-        return cut, has_text(body, labels[-1]) and cut > 0
-    is_pair = [label.kind for label in labels if label.strong] == ["question", "thought"] and len(labels) == 2
-    if is_pair and labels[0].start and not (labels[0].heading or _is_announced(body, labels[0].start)):
-        return labels[0].start, False
-    if len(labels) == 1 and _is_afterthought(body, labels[0], own):
-        return labels[0].start, False
-    return cut, False
+    is_sure = 0 < cut < len(body) and has_text(body, labels[-1])
+    if cut == len(body) and _is_afterthought(body, labels, own):
+        cut = labels[0].start
+    is_example = body[:cut].rstrip().endswith((":", "："))
+    return (len(body), False) if is_example else (cut, is_sure)
 
 
-def _resumes(
-    body: str, label: Label, own: Label, names: Names, following: Label | None, resumed: bool
-) -> bool:
+def _resumes(body: str, label: Label, own: Label, names: Names, following: Label | None, cut: int) -> bool:
+    resumed = following is not None and following.start == cut
     if label.heading and not own.heading:
         return False
     then = following.kind if following and following.strong and not following.heading else None
@@ -140,14 +133,41 @@ def _resumes(
     return False
 
 
-def _is_announced(body: str, at: int) -> bool:
-    """Whether a colon presents what stands at `at` as an example."""
-    return at < len(body) and body[:at].rstrip().endswith((":", "："))
-
-
-def _is_afterthought(body: str, label: Label, own: Label) -> bool:
-    """Whether the answer's last line is the start of a new step, spelled as the model spells its labels."""
-    alike = label.strong and not label.heading and (label.style, label.english) == (own.style, own.english)
+def _is_afterthought(body: str, labels: list[Label], own: Label) -> bool:
+    """Whether an answer's only labels start a new step, which then breaks off."""
+    if len(labels) != 1 or labels[0].heading or not labels[0].strong:
+        is_pair = [(one.kind, one.strong) for one in labels] == [("question", True), ("thought", True)]
+        return is_pair and labels[0].start > 0 and not labels[0].heading
+    [label] = labels
     is_new = label.kind == "thought" or (label.kind == "question" and label.english)
     is_last = not body[line_end(body, label.end) :].strip()
-    return alike and is_new and is_last and not _is_announced(body, label.start)
+    return is_new and is_last and (label.style, label.english) == (own.style, own.english)
+
+
+def read_plain(text: str, names: Names, code: Code) -> Parsed:
+    decision = read_prose(text, 0, names)
+    decision.shown_from = None  # a guess in prose is often followed by a call
+    if not isinstance(decision.outcome, str):
+        return decision
+    prose, rest = text[: decision.end].rstrip(), text[decision.end :]
+    if (rest.startswith("<") and ">" not in rest) or _ends_as_a_step_starts(prose, names):
+        return CutOff(len(text), left_open=decision.left_open).decision(0)
+    is_half_a_step = any(not code.around(label.start()) for label in _INPUT_LABEL.finditer(prose))
+    answer = without_leftovers(decision.outcome)
+    decision.outcome = answer if answer and not is_half_a_step else Problem("no_decision")
+    return decision
+
+
+def _ends_as_a_step_starts(text: str, names: Names) -> bool:
+    """Whether the text stops partway through a label, or the head of a call that has no markup."""
+    first, _, rest = text.partition("\n")
+    last = fold(text.rpartition("\n")[2]).strip("*#【")
+    opens_fence = any(opening.startswith(rest) for opening in ("```python\ntool_call", "```json"))
+    named = text.removeprefix("call:")
+    return bool(
+        (len(last) > 2 and any(label.startswith(last) for label in _LABELS))
+        or (names.alone(first[:MAX_NAME]) and opens_fence)
+        or (("_" in text or named != text) and any(name.startswith(named) for name in names.exact))
+        or text.strip("`\n ") in ("", "json")
+        or STOP_WORD.match(f"\n{text}")
+    )

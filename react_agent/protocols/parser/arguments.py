@@ -6,31 +6,19 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from react_agent.protocols.parser.decision import Unreadable
+from react_agent.protocols.parser.decision import Input, Unreadable
 from react_agent.protocols.parser.labels import fold
-from react_agent.protocols.parser.placeholders import is_placeholder
+from react_agent.protocols.parser.leaks import is_placeholder
 from react_agent.protocols.parser.scanner import Bare, scan
 from react_agent.run.reading import Call, Problem
-from react_agent.toolkit.schema import (
-    BadArguments,
-    Schema,
-    branches_of,
-    flatten,
-    properties_of,
-    required_of,
-    types_of,
-)
-from react_agent.toolkit.tool import Tool, check_arguments
+from react_agent.toolkit.schema import BadArguments, Schema, flatten, json_types, properties_of, required_of
+from react_agent.toolkit.tool import Tool, aliases_of, check_arguments
 
 # The keys under which other frameworks put a call's name, and its arguments; folded, likeliest first.
-NAME_KEYS = (
-    *("action", "tool", "toolname", "function", "functionname", "name", "command"),
-    *("行动", "动作", "工具"),
-)
-ARGUMENT_KEYS = (
-    *("actioninput", "toolinput", "arguments", "args", "parameters", "params", "kwargs", "input", "inputs"),
-    *("toolargs", "actionargs", "arg1", "行动输入", "动作输入", "工具输入", "参数", "输入"),
-)
+_OWNERS = ("action", "tool", "function", "行动", "动作", "工具")
+NAME_KEYS = (*_OWNERS, "toolname", "functionname", "name", "command")
+_INPUTS = ("input", "arguments", "args", "parameters", "params", "kwargs", "inputs", "输入", "参数")
+ARGUMENT_KEYS = (*(owner + word for owner in (*_OWNERS, "") for word in _INPUTS), "arg1", "json")
 AS_JSON = "write the input as one JSON object"
 
 _LITERALS = {"true": True, "false": False, "null": None, "none": None, "undefined": None}
@@ -49,11 +37,9 @@ class Signature:
     """What the parser needs to know of a tool's parameters."""
 
     def __init__(self, tool: Tool) -> None:
-        self.tool = tool
-        self.root = tool.parameters
+        self.tool, self.root = tool, tool.parameters
         self.schema = flatten(self.root, self.root)
-        self.properties = properties_of(self.schema)
-        self.required = required_of(self.schema)
+        self.properties, self.required = properties_of(self.schema), required_of(self.schema)
         fillable = self.required or list(self.properties)
         self.sole = fillable[0] if len(fillable) == 1 else None  # the parameter that a bare value fills
         self._folded = {fold(name): name for name in self.properties}
@@ -61,13 +47,15 @@ class Signature:
     def parameter(self, key: str) -> str | None:
         return key if key in self.properties else self._folded.get(fold(key))
 
-    def takes(self, name: str, json_type: str) -> bool:
-        return json_type in _types(flatten(self.properties.get(name), self.root), self.root)
+    def is_named(self, word: str) -> bool:
+        return fold(word) in map(fold, (self.tool.name, *aliases_of(self.tool)))
 
-    def bind(self, value: Any, positional: Sequence[Any] = ()) -> Call | Problem:
-        """The call that a value makes, along with any values that came before it in call syntax."""
+    def takes(self, name: str, json_type: str) -> bool:
+        return json_type in json_types(self.properties.get(name), self.root)
+
+    def bind(self, given: Input) -> Call | Problem:
         try:
-            args = self._with_positional(self._named(value), positional)
+            args = self._with_positional(self._named(given.value), given.positional)
             args = type_bare_values(args, self.schema, self.root)
             self._refuse_blanks(args)
             return Call(self.tool.name, check_arguments(self.tool, args))
@@ -104,13 +92,10 @@ class Signature:
             if len(value) != 1 or not wrappers or is_placeholder(f"[{value[0]}]"):
                 raise BadArguments(AS_JSON)
             return self._named(value[0], wrappers - 1)
-        if not self.sole or (isinstance(value, Bare) and self._is_stand_in(value)):
+        only_names = value == self.sole or is_placeholder(str(value)) or _IN_ANGLES.fullmatch(str(value))
+        if not self.sole or (isinstance(value, Bare) and only_names):
             raise BadArguments(f"{AS_JSON} with {', '.join(self.required or self.properties)}")
         return {self.sole: value}
-
-    def _is_stand_in(self, text: str) -> bool:
-        """Whether a text only names the value that belongs in its place."""
-        return text == self.sole or is_placeholder(text) or bool(_IN_ANGLES.fullmatch(text))
 
     def _wrapper(self, value: dict[str, Any]) -> str | None:
         """The key that holds the real arguments, as in {"input": ...} or {"name": ..., "arguments": ...}."""
@@ -124,15 +109,12 @@ class Signature:
             return self._named(positional[0])
         if not self.properties:
             return named
-        order = list(self.properties)[: len(positional)]
+        given = dict(zip(self.properties, positional, strict=False))
         # Unquoted words that a comma divides may as well be one text.
-        unsure = any(
-            isinstance(value, Bare) and self.takes(name, "string")
-            for name, value in zip(order, positional, strict=False)
-        )
-        if len(order) < len(positional) or named.keys() & set(order) or (unsure and len(positional) > 1):
+        unsure = any(isinstance(value, Bare) and self.takes(name, "string") for name, value in given.items())
+        if len(given) < len(positional) or named.keys() & given or (unsure and len(given) > 1):
             raise BadArguments(AS_JSON)
-        return dict(zip(order, positional, strict=True)) | named
+        return given | named
 
 
 def is_filler(value: Any) -> bool:
@@ -144,15 +126,14 @@ def type_bare_values(value: Any, schema: object, root: Schema) -> Any:
     """Plain data: each unquoted value becomes text where the schema wants text, and a literal elsewhere."""
     flat = flatten(schema, root)
     if isinstance(value, dict):
-        return {
-            key: type_bare_values(item, properties_of(flat).get(key), root) for key, item in value.items()
-        }
+        parts = properties_of(flat)
+        return {key: type_bare_values(item, parts.get(key), root) for key, item in value.items()}
     if isinstance(value, list):
         return [type_bare_values(item, flat.get("items"), root) for item in value]
     if not isinstance(value, Bare):
         return value
     literal = _literal(str(value))
-    wants_text = _types(flat, root) - {"null"} == {"string"}
+    wants_text = json_types(flat, root) - {"null"} == {"string"}
     return str(value) if wants_text and literal is not None else literal
 
 
@@ -162,10 +143,6 @@ def as_answer(value: Any) -> str:
         return json.dumps(type_bare_values(value, {}, {}), ensure_ascii=False)
     is_null = value is None or (isinstance(value, Bare) and _literal(value) is None)
     return "" if is_null else str(value).strip()
-
-
-def _types(schema: Schema, root: Schema) -> set[str]:
-    return {name for branch in branches_of(schema, root) or [schema] for name in types_of(branch)}
 
 
 def _literal(text: str) -> Any:

@@ -1,9 +1,11 @@
 """What the parts of the parser hand to each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from react_agent.run.reading import Call, Problem
+
+MAX_CALLS = 32  # in one decision; a model that writes more is going round in circles
 
 Meaning = Call | Problem | str  # a string is an answer
 
@@ -12,8 +14,8 @@ class Input(NamedTuple):
     """What a call is given, and where that ends in the text."""
 
     value: Any
-    end: int
-    positional: tuple[Any, ...] = ()
+    end: int = 0
+    positional: tuple[Any, ...] = ()  # the values that came before it in call syntax
 
 
 @dataclass(slots=True)
@@ -30,16 +32,26 @@ class Parsed:
     prose: bool = False  # an answer written as running text, in which tags are markup and not content
     shown_from: int | None = None  # where the answer starts, if more text could only lengthen it
     fenced: bool = False  # the answer stands inside a fence round the whole step
+    later: list[Call] = field(default_factory=list)  # the calls that stand together with the outcome's
+
+    def add(self, *outcomes: Meaning | None) -> bool:
+        """Take further calls, even those that cannot run. False means that something else came."""
+        for outcome in outcomes:
+            if isinstance(outcome, Problem) and outcome.tool:
+                outcome = Call(outcome.tool, {}, problem=outcome)
+            if not isinstance(outcome, Call) or len(self.later) + 1 == MAX_CALLS:
+                return False
+            self.later.append(outcome)
+        return True
 
 
+@dataclass
 class Unreadable(Exception):
     """A value has no reading, or more than one."""
 
-    left_open = False
-
-    def __init__(self, at: int, detail: str = "the input is not one valid JSON object") -> None:
-        self.at = at
-        self.detail = detail
+    at: int
+    detail: str = "the input is not one valid JSON object"
+    left_open: bool = False
 
     def problem(self, tool: str) -> Problem:
         return Problem("bad_arguments", tool, self.detail)
@@ -50,10 +62,6 @@ class Unreadable(Exception):
 
 class CutOff(Unreadable):
     """The text ends inside a value."""
-
-    def __init__(self, at: int, *, left_open: bool = False) -> None:
-        super().__init__(at)
-        self.left_open = left_open
 
     def problem(self, tool: str) -> Problem:
         return Problem("cut_off", tool)

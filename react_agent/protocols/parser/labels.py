@@ -40,7 +40,7 @@ WORDS: dict[str, tuple[Kind, bool]] = {
     for kind, words in table.items()
     for word in words.split()
 }
-_MEANINGS = {word.replace("_", ""): meaning for word, meaning in WORDS.items()}
+MEANINGS = {word.replace("_", ""): meaning for word, meaning in WORDS.items()}
 
 _ANY_WORD = "|".join(
     word.replace("_", r"(?:\\?_|[ -]{0,2})") for word in sorted(WORDS, key=len, reverse=True)
@@ -95,14 +95,9 @@ def fold(word: str) -> str:
     return word.translate(_SEPARATORS).lower()
 
 
-def meaning(word: str) -> tuple[Kind, bool]:
-    """A label word's kind, and whether it is strong."""
-    return _MEANINGS[fold(word)]
-
-
 def label_of(match: re.Match[str]) -> Label:
     """The label that `AT_LINE_START` matched."""
-    kind, strong = meaning(match["word"])
+    kind, strong = MEANINGS[fold(match["word"])]
     return Label(
         "answer" if "✿RETURN" in match[0] else kind,
         strong or (match["bracket"] == "✿"),
@@ -120,11 +115,9 @@ def find_labels(text: str) -> list[Label]:
     labels: list[Label] = []
     at = 0
     for match in AT_LINE_START.finditer(text):
-        labels += _within_lines(text, at, match.start())
-        labels.append(label_of(match))
+        labels += [*_within_lines(text, at, match.start()), label_of(match)]
         at = match.end()
-    labels += _within_lines(text, at, len(text))
-    return labels
+    return [*labels, *_within_lines(text, at, len(text))]
 
 
 def _within_lines(text: str, at: int, stop: int) -> Iterator[Label]:
@@ -137,4 +130,4 @@ def _within_lines(text: str, at: int, stop: int) -> Iterator[Label]:
         # Chinese needs no space before an English label.
         stands_apart = _BOUNDARY.match(before[-1:]) or (english and before[-1:] >= "一")
         if stands_apart and not _MENTION.search(before):
-            yield Label(*meaning(match["word"]), start, end, english, inline=True)
+            yield Label(*MEANINGS[fold(match["word"])], start, end, english, inline=True)

@@ -3,22 +3,16 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
+from react_agent.protocols.parser.families import spelled
 from react_agent.protocols.parser.patterns import BLANK
 
-_THINK = r"(?:\w{1,8}:)?(?i:think(?:ing)?)"
-THINK_OPEN = rf"<{_THINK}>|◁think▷|\[THINK\]|<\|channel\|>analysis<\|message\|>|<\|channel>thought"
-THINK_CLOSE = rf"</{_THINK}>|◁/think▷|\[/THINK\]|<channel\|>|<\|end\|>(?=<\|start\|>assistant)"
-
-_CALL_TAG = r"(?:\w{1,8}:|[|｜]DSML[|｜])?(?:tool_calls?|function_calls?|tool_use|TOOLCALL)"
-CALL_OPEN = (
-    rf"<{_CALL_TAG}>|<(?:[|｜]DSML[|｜])?invoke(?=\s)|<function(?==)|\[TOOL_CALLS\]"
-    r"|<[|｜](?:tool[▁_]calls?(?:[▁_]section)?(?:[▁_](?:begin|start))?|python_tag|python_start|action_start)[|｜]?>"
-    r"|<\|channel\|>commentary(?= to=)|<\|FunctionCallBegin\|>|(?:function)?<[|｜]tool[▁_]sep[|｜]>"
-)
+THINK_OPEN, THINK_CLOSE, CALL_OPEN = spelled("think"), spelled("end_think"), spelled("call")
+OPENS, CLOSES = f"(?:{spelled('tag')}|<)", f"(?:{spelled('end_tag')}|</)"
 TOKEN = (
-    r"<[|｜][\w▁:.-]{1,40}[|｜]>|<\|\w{1,20}>|<\w{1,20}\|>|<(?:start|end)_of_(?:turn|sentence)>"
+    r"<[|｜][\w▁:./-]{1,40}[|｜]>|<\|\w{1,20}>|<\w{1,20}\|>|<(?:start|end)_(?:of|function)_[a-z]{4,8}>"
     r"|<(?:eos|EOS|bos|pad|eop|sop|eoa|eoh|eom|seed:[be]os|reserved_\d{1,4})>"
     r"|<</?SYS>>|\[/?(?:INST|TOOL_RESULTS)\]|\[(?:gMASK|EOS)\]|<｜[a-z ]{1,40}｜>"
     r"|\[e~\[|\]~!?b[\[\]]|<tool_response>|✿[A-Z]{4,8}✿"
@@ -32,17 +26,23 @@ NEW_TURN = (
     r"|<[|｜](?:[Uu]ser|observation|endoftext|end_of_text)[|｜]>|\[INST\]|<tool_response>"
 )
 
-MARKUP = re.compile(rf"{THINK_OPEN}|{THINK_CLOSE}|{CALL_OPEN}|{TOKEN}|{_CLOSER}")
+MARKUP = re.compile(rf"(?P<think>{THINK_OPEN}|{THINK_CLOSE})|{CALL_OPEN}|{TOKEN}|{_CLOSER}")
+OPENING = re.compile(CALL_OPEN)
 ANOTHER_TURN = re.compile(rf"(?:{NEW_TURN})\s*+[^\s<]")
-ANOTHER_CALL = re.compile(rf"(?:{NEW_TURN}|{CALL_OPEN})\s*+[^\s<]")
+TURN_END = re.compile(rf"{NEW_TURN}|<[^<>\s]{{0,12}}(?:im_end|eo[st]|end.of)|</s>")
 _HALF_TOKEN = re.compile(r"<[|｜][\w▁]{0,40}+[|｜]?\Z")
 BOX = re.compile(r"<\|(?:begin|end)_of_box\|>")  # GLM puts these round a result, in the middle of an answer
 # The head of the model's own turn, which a server that adds no template leaves in the reply.
 TURN_HEAD = re.compile(
-    r"(?:[\s\ufeff\u200b]++|<s>(?![^\n]{0,200}</s>.)|<bos>|<sop>|\[gMASK\]|\]~b\]ai"
+    rf"(?:[\s\ufeff\u200b]++|<s>(?![^\n]{{0,200}}</s>.)|<bos>|<sop>|\[gMASK\]|{spelled('head')}"
     r"|(?:<\|(?:im_start|start|start_header_id|header_start|im_assistant)\|>|<start_of_turn>|<\|turn>)"
-    r"(?!user|system)[a-z]*+|<\|channel\|>final<\|message\|>"
-    r"|<[|｜](?:[Aa]ssistant|end_header_id|header_end|im_sep|im_middle|begin[\w▁]{1,20})[|｜]>)*+"
+    r"(?!user|system)[a-z]*+(?! t[o=\w]{0,12}\Z)"
+    r"|<[|｜](?:[Aa]ssistant|end_header_id|header_end|im_sep|im_middle|begin[\w▁]{1,20})[|｜]>"
+    r"|(?i:assistant)[:：\n]\s*+(?=Thought|Action|Final))*+"
+)
+BETWEEN_CALLS = re.compile(
+    rf"(?:(?!{CALL_OPEN}|{NEW_TURN})"
+    rf"(?:<\|start\|>assistant|{CLOSES}[\w:|.-]++(?:>|<\|sep\|>)|{TOKEN}|```\w*+|[\s,;，；)\]】]))*+"
 )
 
 _BEFORE_MENTION = re.compile(r"""(?:[^\s.!?。！？}:：] |[(（、])\Z""")
@@ -68,16 +68,26 @@ class Code:
     """The fences and the inline code of a text."""
 
     def __init__(self, text: str) -> None:
+        self.text = text
         self.spans = list(_spans(text)) if "`" in text or "~~~" in text else []
-        self._starts = [span.start for span in self.spans]
+        self.unclosed = next((span for span in self.spans[-1:] if not span.closed), None)
 
     def around(self, at: int) -> Span | None:
-        index = bisect_right(self._starts, at) - 1
+        index = bisect_right(self.spans, at, key=lambda span: span.start) - 1
         return self.spans[index] if index >= 0 and at < self.spans[index].end else None
 
-    @property
-    def unclosed(self) -> Span | None:
-        return self.spans[-1] if self.spans and not self.spans[-1].closed else None
+    def first_markup(self) -> int:
+        """Where the first tag or token stands that is no part of the text; else the text's length."""
+        text = self.text
+        first_opened = cache(lambda name: text.find(f"<{name}>"))
+        for tag in MARKUP.finditer(text):
+            if tag["closes"] and 0 <= first_opened(tag["closes"]) < tag.start():
+                continue
+            # Reasoning is taken out before this is asked, so any such tag that is left is text.
+            if not (self.around(tag.start()) or is_mention(tag) or BOX.match(tag[0]) or tag["think"]):
+                return tag.start()
+        half = _HALF_TOKEN.search(text, max(len(text) - 44, 0))
+        return half.start() if half else len(text)
 
 
 def _spans(text: str) -> Iterator[Span]:
@@ -99,21 +109,3 @@ def is_mention(tag: re.Match[str]) -> bool:
     if text[start - 1 : start] + text[end : end + 1] in _QUOTES:
         return True
     return bool(_BEFORE_MENTION.search(text, max(start - 2, 0), start) and _AFTER_MENTION.match(text, end))
-
-
-def first_markup(text: str, code: Code) -> int:
-    """Where the first tag or token stands that is no part of the text; else the text's length."""
-    opened: dict[str, int] = {}
-    for tag in MARKUP.finditer(text):
-        if name := tag["closes"]:
-            if name not in opened:
-                opened[name] = text.find(f"<{name}>")
-            if 0 <= opened[name] < tag.start():
-                continue
-        # Reasoning is taken out before this is asked, so any such tag that is left is text.
-        if not (
-            code.around(tag.start()) or is_mention(tag) or BOX.match(tag[0]) or "think" in tag[0].lower()
-        ):
-            return tag.start()
-    half = _HALF_TOKEN.search(text, max(len(text) - 44, 0))
-    return half.start() if half else len(text)

@@ -10,6 +10,7 @@ MAX_NAME = 200  # a name and the words round it
 
 _DECORATION = re.compile(r"""[\\*`"'“”‘’「」『』《》【】\[\]<>{}]""")
 _NOT_NAME = re.compile(r"[\W_]+")
+_NAMESPACE = re.compile(r"\A(?:functions|default_api)\.")
 _PIECE = re.compile(r"[a-z0-9]+|[^\W_]")
 _INTRODUCTION = re.compile(
     r"[\W_]*+(?:(?:i(?:ll| will| should| need to| am going to)?|we(?:ll| will)?|let ?(?:me|s|us)|now|first"
@@ -66,7 +67,7 @@ class Names:
 
     def alone(self, name: str) -> Tool | None:
         """The tool that is named with no words round it."""
-        return self.exact.get(name.strip()) or self._by_key.get(_key(name))
+        return self.exact.get(name.strip()) or self._by_key.get(_key(_NAMESPACE.sub("", name)))
 
     def find(self, phrase: str) -> Tool | None:
         """The one tool that a phrase such as "Use the `search` tool" names."""

@@ -1,87 +1,107 @@
-"""Calls in a model family's own markup: tags, then a name, then JSON, call syntax or parameter elements."""
+"""Reads a call that has no ReAct label: some markup, a tool's name, and arguments in one of three shapes."""
 
+import html
 import re
-from typing import Any
+from dataclasses import replace
 
 from react_agent.protocols.parser.arguments import Signature
-from react_agent.protocols.parser.blobs import outcome_of, read_blob
-from react_agent.protocols.parser.decision import CutOff, Input, Parsed, Unreadable
-from react_agent.protocols.parser.inputs import read_brackets, read_input
-from react_agent.protocols.parser.markup import CALL_OPEN
-from react_agent.protocols.parser.names import Names
-from react_agent.protocols.parser.patterns import SPACE, skip
-from react_agent.protocols.parser.scanner import Bare, scan
+from react_agent.protocols.parser.blobs import OBJECT, finish_with, read_blob
+from react_agent.protocols.parser.decision import Input, Parsed, Unreadable
+from react_agent.protocols.parser.elements import TAG, read_elements
+from react_agent.protocols.parser.families import spelled
+from react_agent.protocols.parser.inputs import ends_cleanly, read_brackets, read_input
+from react_agent.protocols.parser.markup import CALL_OPEN, NEW_TURN, OPENING, is_mention
+from react_agent.protocols.parser.names import Names, means_finish
+from react_agent.protocols.parser.patterns import BLANK, skip
+from react_agent.protocols.parser.scanner import Bare
 from react_agent.run.reading import Problem
 
-OPENING = re.compile(CALL_OPEN)
+_CHATGLM = r"\s{0,16}+```\w{0,10}+\s{0,16}+tool_call\("
+CANDIDATE = re.compile(
+    rf"(?m)(?P<native>{CALL_OPEN})|(?P<turn>{NEW_TURN})|(?P<blob>(?:\[\s{{0,16}}+)?{OBJECT.pattern})"
+    rf"|(?P<lead>{spelled('lead')}|<)(?=[`\"']?(?P<led>\w[\w.-]{{0,80}}+))"
+    rf"|^{BLANK}{{0,8}}+(?:\[|print\()?(?P<name>[\w.-]{{1,80}}+)"
+    rf"(?=[(\[]|{BLANK}{{0,8}}+\n\s{{0,16}}+(?:```\w{{0,10}}+\s{{0,16}}+)?(?:\{{|<arg_key>))"
+    rf"|(?<!\w)(?P<phrase>\w{{1,80}}+)(?={BLANK}{{0,8}}+\n{_CHATGLM})"
+)
+_GLUE = re.compile(rf"(?:\s++|{spelled('glue')})*+")
+_FENCE = re.compile(r"```\w*+")
+_NAME = re.compile(r"""\[?["'`]?\.?(\w[\w.-]{0,200}+)(?::\d++)?["'`]?""")
+_KEYWORD = re.compile(r"""\((?:\w++\s*+=|["'{)])""")
+_ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
 
-_DSML = r"(?:[|｜]DSML[|｜])?"
-_SEP = r"<[|｜]tool[▁_]sep[|｜]>"
-_BEFORE_NAME = re.compile(
-    rf"(?:\s++|{CALL_OPEN}|<\|plugin\|>|```\w*+|call:|to=|name\s*+=|=|<(?:tool_)?name>)*+"
-)
-_NAME = re.compile(r"""\[?["']?(?:functions\.)?([\w.-]{1,200}+)(?::\d++)?["']?""")
-_BEFORE_INPUT = re.compile(
-    rf"(?:\s++|>|{_SEP}|<\|(?:tool_call_argument_begin|message)\|>|(?:<\|constrain\|>)?json|\[CALL_ID\]\w*+|\[ARGS\]"
-    r"|</(?:tool_)?name>|</?(?:arguments|parameters)>)*+"
-)
-_PARAMETER = re.compile(
-    rf"""<arg_key>\s*+(?P<key>[^<\s]++)\s*+</arg_key>\s*+<arg_value>"""
-    rf"""|<(?P<tag>{_DSML}parameter)(?:=|\s++name\s*+=\s*+)["']?(?P<name>[^"'>\s]++)[^<>]{{0,40}}+>"""
-)
-_CLOSING = re.compile(
-    r"(?:</(?:arguments|parameters)>\s*+)?(?:</[^<>\s]{1,40}>|<[|｜][\w▁]{0,30}end[|｜]>|<\w{1,20}\|>)"
-)
+
+def read_candidate(found: re.Match[str], names: Names) -> Parsed | int:
+    """The decision that a `CANDIDATE` starts. If it is none, the place to read on from."""
+    text, start, at = found.string, found.start(), found.end()
+    if found["blob"]:
+        return read_blob(text, start, names, expected=False)
+    if found["native"] or (found["lead"] and names.alone(found["led"])):
+        if is_mention(TAG.match(text, start) or found):
+            return at
+        opens = start if found["lead"] in (None, "<") else at
+        return replace(read_native(text, opens, names), start=start)
+    if phrase := found["phrase"]:
+        return _read_call(text, start, at, phrase, names)
+    if not (name := found["name"]):
+        return at
+    is_known = names.alone(name) or (means_finish(name) and text[at] in "([")
+    is_name = start == 0 and ("_" in name or name.endswith("工具"))
+    if not (is_known or (is_name and (text[at].isspace() or _KEYWORD.match(text, at)))):
+        return at
+    decision = _read_call(text, start, at, name, names)
+    goes_on = not ends_cleanly(text, decision.end) and text[decision.end] not in ")],"
+    is_sentence = goes_on and text[at] in "([" and text[decision.end - 1] in ")]"
+    if is_sentence and isinstance(decision.outcome, str):  # the answer may go on past its bracket
+        decision.outcome, is_sentence = Problem("no_decision"), False
+    return decision.end if is_sentence else decision
 
 
 def read_native(text: str, start: int, names: Names) -> Parsed:
     """Read the call whose markup opens at `start`."""
-    at = skip(_BEFORE_NAME, text, start)
-    name = _NAME.match(text, at)
-    if not name and text.startswith(("{", "["), at):
-        found = read_blob(text, at, names, expected=True)
-        if isinstance(found, int):
-            return Parsed(Problem("no_decision"), start, found)
-        found.start = start
-        return found
-    if not name:
-        return Parsed(Problem("no_decision" if _CLOSING.search(text, at) else "cut_off"), start, at)
-    tool = names.find(name[1].removesuffix(".call"))
+    at = start
+    while True:
+        at = skip(_GLUE, text, at)
+        if (tag := TAG.match(text, at)) and tag["closes"]:
+            return Parsed(Problem("no_decision"), start, at)
+        if tag and (name := tag["word"] if names.alone(tag["word"]) else tag["name"]):
+            return _read_call(text, start, tag.end(), name, names, tag)
+        if not (piece := tag or OPENING.match(text, at) or _FENCE.match(text, at)):
+            break
+        at = piece.end()
+    if named := _NAME.match(text, at):
+        return _read_call(text, start, named.end(), named[1].removesuffix(".call"), names)
+    found = read_blob(text, at, names, expected=True) if text.startswith(("{", "["), at) else at
+    if isinstance(found, int):
+        return Parsed(Problem("cut_off" if found == len(text) else "no_decision"), start, found)
+    return replace(found, start=start)
+
+
+def _read_call(
+    text: str, start: int, at: int, name: str, names: Names, tag: re.Match[str] | None = None
+) -> Parsed:
+    """Read the arguments that follow a name. `tag` is the one that gave the name, if any did."""
+    tool = names.find(name)
     try:
-        given = _read_arguments(text, name.end(), Signature(tool) if tool else None)
+        if not tool and means_finish(name) and text.startswith(("(", "["), at):
+            given = read_brackets(text, at, None)
+            return Parsed(finish_with(given), start, given.end)
+        if not tool:
+            return Parsed(Problem("cut_off") if at == len(text) else Problem("unknown_tool", name), start, at)
+        signature = Signature(tool)
+        given = Input({}, at) if tag and tag["empty"] else _read_arguments(text, at, signature)
     except Unreadable as error:
-        return error.decision(start, name[1])
-    outcome = outcome_of(names, tool.name if tool else name[1], given.value, given.positional)
-    return Parsed(outcome, start, given.end)
+        return error.decision(start, tool.name if tool else "finish")
+    if tag and not given.value:  # as in <search query="owls"/>
+        pairs = _ATTRIBUTE.findall(tag[0], tag.end("word") - tag.start())
+        own = [(k, v) for k, v in pairs if v != name and (signature.parameter(k) or k not in ("id", "index"))]
+        given = given._replace(value={key: Bare(html.unescape(value)) for key, value in own})
+    return Parsed(signature.bind(given), start, given.end)
 
 
-def _read_arguments(text: str, at: int, signature: Signature | None) -> Input:
-    if text.startswith("(", at):
+def _read_arguments(text: str, at: int, signature: Signature) -> Input:
+    """A Python call, JSON, or nested tags."""
+    if (start := skip(_GLUE, text, at)) == at and text.startswith(("(", "["), at):
         return read_brackets(text, at, signature)
-    at = skip(_BEFORE_INPUT, text, at)
-    if text.startswith(("{", "```"), at):
-        return read_input(text, at, signature)
-    values: dict[str, Any] = {}
-    while parameter := _PARAMETER.match(text, at):
-        key = parameter["key"] or parameter["name"]
-        values[key], at = _read_element(text, parameter, bool(signature and signature.takes(key, "string")))
-    # Only the closing tag shows that no more parameters were to come.
-    if not (closing := _CLOSING.match(text, at)):
-        raise Unreadable(at) if _CLOSING.search(text, at) else CutOff(len(text))
-    return Input(values, closing.end())
-
-
-def _read_element(text: str, opening: re.Match[str], is_text: bool) -> tuple[Any, int]:
-    closing = f"</{opening['tag'] or 'arg_value'}>"
-    end = text.find(closing, opening.end())
-    if end < 0:
-        raise CutOff(len(text), left_open=True)
-    body = text[opening.end() : end]
-    if _PARAMETER.search(body):
-        raise Unreadable(end, "a parameter is not closed")
-    value: Any = body.removeprefix("\n").removesuffix("\n")
-    if not is_text and 'string="true"' not in opening[0]:
-        value = Bare(body.strip())
-        if value.startswith(("{", "[")) and (scanned := scan(value, 0))[1] == len(value):
-            value = scanned[0]
-    return value, skip(SPACE, text, end + len(closing))
+    read = read_input if text.startswith(("{", "```"), start) else read_elements
+    return read(text, start, signature)

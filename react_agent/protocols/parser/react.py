@@ -4,46 +4,30 @@ import re
 from collections.abc import Iterator
 
 from react_agent.protocols.parser.actions import Action
-from react_agent.protocols.parser.answers import has_text, read_answer
-from react_agent.protocols.parser.decision import Parsed
+from react_agent.protocols.parser.answers import has_text, read_answer, read_plain
+from react_agent.protocols.parser.decision import MAX_CALLS, Parsed
+from react_agent.protocols.parser.inputs import REMARK, ends_cleanly
 from react_agent.protocols.parser.labels import AT_LINE_START, Label, find_labels, label_of
-from react_agent.protocols.parser.markup import ANOTHER_CALL, Code, Span, first_markup, is_mention
+from react_agent.protocols.parser.leaks import leaked_tool
+from react_agent.protocols.parser.markup import ANOTHER_TURN, BETWEEN_CALLS, OPENING, Code, Span, is_mention
 from react_agent.protocols.parser.names import Names
+from react_agent.protocols.parser.native import CANDIDATE, read_candidate
 from react_agent.protocols.parser.patterns import SPACE, skip
-from react_agent.protocols.parser.plain import read_plain
-from react_agent.protocols.parser.unlabelled import CANDIDATE, read_candidate
-from react_agent.run.reading import Problem
+from react_agent.run.reading import Call, Problem
 
 _EXAMPLE = re.compile(r"(?i)example|e\.g\.|instance|format|template|sample|like|例|格式|模板|这样|如：|形如")
 _STEP_FENCE = re.compile(r"(?i)[`~]++(?:text|txt|plain|plaintext|markdown|md|react|json|xml|tool\w*)?")
 _EDGES = re.compile(r"\A(?:\s*+[`~]{3}\w*+)|(?:[`~]{3}\w*+|</thought>|\n-{3})\s*+\Z")
-_QUOTED_STEP = re.compile(r"> ?\**(?:Thought|Action|Final Answer|思考|行动|最终答案)\**[:：]")
-_ROLE = re.compile(r"(?i:assistant)[:：\n]\s*+(?=Thought|Action|Final)")
-_QUOTE_MARK = re.compile(r"(?m)^> ?")
 
 
-def decide(text: str, names: Names, *, expect_labels: bool = True) -> Parsed:
-    """Read a whole reply from which reasoning has been taken out.
+class Reply:
+    """A whole reply from which reasoning has been taken out, and those of its labels that count."""
 
-    If the prompt never asked for labels, they are ordinary text unless the reply is plainly a ReAct step.
-    """
-    reply = _ReactReply(text, names)
-    if not (expect_labels or reply.is_in_format()):
-        reply.labels = []
-    return reply.decide()
-
-
-def unwrap(text: str) -> str:
-    """A step without a role's name before it, or the marks of a block quote round all of it."""
-    text = text[skip(_ROLE, text, 0) :]
-    return _QUOTE_MARK.sub("", text) if _QUOTED_STEP.match(text) else text
-
-
-class _ReactReply:
-    def __init__(self, text: str, names: Names) -> None:
-        self.text, self.names = text, names
+    def __init__(self, text: str, names: Names, labels: list[Label]) -> None:
+        self.text, self.names, self.labels = text, names, labels
         self.code = Code(text)
-        self.labels = find_labels(text)
+        # A fence that opens here has prose before it, so it may be an example.
+        self.preface = range(1, next((label.end for label in labels if label.strong), len(text)))
         self.skip_to = 0  # what comes before this has been read
         self.thought: Label | None = None
         self.in_step = False  # the reply has shown that it is written in the format
@@ -51,16 +35,32 @@ class _ReactReply:
         self.unsure: Label | None = None
 
     def decide(self) -> Parsed:
-        decision = self._first_decision() or self._fallback()
+        decision = self.first_decision() or self._fallback()
         if not decision.prose:
-            decision.ran_on = self._runs_on(decision)
+            decision = self._with_following_calls(decision)
+            decision.ran_on |= self._runs_on(decision)
         fence = self.code.around(decision.start)
-        if fence and not self._labelled_before(fence) and self.text[: fence.start].strip():
-            self._doubt(decision, fence)
+        if fence and fence.start in self.preface:  # what comes after it may yet show it to be an example
+            decision.shown_from, decision.ran_on = None, decision.ran_on and fence.closed
         if not decision.thought and decision.start:
             start = self.thought.end if self.thought and self.thought.end <= decision.start else 0
             decision.thought = _EDGES.sub("", self.text[start : decision.start]).strip()
         return decision
+
+    def _with_following_calls(self, first: Parsed) -> Parsed:
+        """Add each call that only markup parts from the one before. A thought starts a new step."""
+        while isinstance(first.outcome, Call) and not first.thought:
+            rest = self.text[(at := skip(BETWEEN_CALLS, self.text, first.end)) :]
+            following = Reply(rest, self.names, find_labels(rest) if self.labels else []).first_decision()
+            if not following or following.start or following.thought:
+                break
+            if isinstance(following.outcome, Problem) and following.outcome.kind == "cut_off":
+                return Parsed(following.outcome, first.start, len(self.text), left_open=following.left_open)
+            if not first.add(following.outcome, *following.later):
+                first.ran_on = len(first.later) + 1 == MAX_CALLS
+                break
+            first.end = at + following.end
+        return first
 
     def is_in_format(self) -> bool:
         """Whether the reply holds a call, or is laid out as a thought and an answer or as one of those."""
@@ -68,16 +68,11 @@ class _ReactReply:
         kinds = {label.kind for label in self.labels if label.strong}
         if "input" in kinds or any(self.names.alone(self._action(index).name) for index in actions):
             return True
-        opening = {
-            label.kind for label in self.labels[:1] if label.strong and not (label.start or label.heading)
-        }
-        return bool(opening & {"thought", "answer"}) and ("answer" in kinds or not actions)
+        opening = [one.kind for one in self.labels[:1] if one.strong and not (one.start or one.heading)]
+        return opening in (["thought"], ["answer"]) and ("answer" in kinds or not actions)
 
     def _action(self, index: int) -> Action:
         return Action(self.text, self.labels[index], self.labels[index + 1 : index + 3], self.names)
-
-    def _labelled_before(self, fence: Span) -> bool:
-        return any(label.strong and label.end <= fence.start for label in self.labels)
 
     def _marks(self) -> Iterator[int | re.Match[str]]:
         """The index of each label, and each other place where a decision may start, in order."""
@@ -90,7 +85,7 @@ class _ReactReply:
             if self.skip_to <= start and index < len(self.labels):
                 yield index
 
-    def _first_decision(self) -> Parsed | None:
+    def first_decision(self) -> Parsed | None:
         for mark in self._marks():
             start = self.labels[mark].start if isinstance(mark, int) else mark.start()
             span = self.code.around(start + isinstance(mark, int))
@@ -109,11 +104,16 @@ class _ReactReply:
 
     def _holds_step(self, span: Span) -> bool:
         """Whether code is only a wrapper round the step, and not an example or a program."""
-        text = self.text
-        body = skip(SPACE, text, span.body)
+        text, body = self.text, skip(SPACE, self.text, span.body)
         if not span.fence:
-            return span.start == 0 or bool(AT_LINE_START.match(text, span.start))
+            is_whole = span.start == 0 and ends_cleanly(text, span.end)
+            return is_whole or bool(AT_LINE_START.match(text, span.start))
         if not self.in_step and _EXAMPLE.search(text, max(span.start - 80, 0), span.start):
+            return False
+        after = skip(SPACE, text, span.end)
+        is_explained = text[after : after + 1].isalpha() and not text.startswith(("{", "["), body)
+        is_remark = AT_LINE_START.match(text, after) or REMARK.match(text, after)
+        if is_explained and not is_remark and span.start in self.preface:
             return False
         is_wrapper = bool(_STEP_FENCE.fullmatch(text, span.start, span.body))
         if label := AT_LINE_START.match(text[body : body + 64]):
@@ -136,6 +136,8 @@ class _ReactReply:
                 return decision
             case "input" if label.strong and not label.inline:
                 return Parsed(Problem("no_decision"), label.start, label.end)
+            case "answer" if label.strong and OPENING.match(self.text, skip(SPACE, self.text, label.end)):
+                self.in_step = True
             case "answer" if label.strong and not label.inline:
                 return read_answer(self.text, label, self.names, fenced=fenced)
             case "answer" if not self.unsure and self._may_answer(index):
@@ -166,29 +168,22 @@ class _ReactReply:
             return read_answer(self.text, self.unsure, self.names, fenced=bool(fence and fence.fence))
         results = [label for label in self.labels if label.kind == "observation" and label.strong]
         is_echo = bool(results) and results[0].start == 0 and results[0].english and len(self.labels) == 1
-        if not (self.thought or self.in_step or is_echo):
+        steps = (span for span in self.code.spans if _STEP_FENCE.fullmatch(self.text, span.start, span.body))
+        wrapped = (self.text[span.body : span.end] for span in steps if self._holds_step(span))
+        wraps_call = any(leaked_tool(body, self.names) for body in wrapped)
+        if not (self.thought or self.in_step or is_echo or wraps_call):
             return read_plain(self.text, self.names, self.code)
-        end = min(first_markup(self.text, self.code), results[0].start if results else len(self.text))
+        end = min(self.code.first_markup(), results[0].start if results else len(self.text))
         return Parsed(Problem("no_decision"), end, end, left_open=bool(self.code.unclosed), prose=True)
 
     def _runs_on(self, decision: Parsed) -> bool:
         """Whether text that only the program may write, or a second step, follows a whole call."""
         if any(label.inline and label.start == decision.start for label in self.labels):
             return False  # it may yet turn out to be a draft, in reasoning that has no opening tag
-        return bool(ANOTHER_CALL.search(self.text, decision.end)) or any(
-            label.start >= decision.end
-            and label.kind in ("observation", "answer", "action")
-            and label.strong
-            and not label.inline
-            and has_text(self.text, label)
-            for label in self.labels
-        )
-
-    def _doubt(self, decision: Parsed, fence: Span) -> None:
-        """A fenced step with prose on both sides may be an example, so it is neither run nor returned."""
-        after = skip(SPACE, self.text, fence.end)
-        decision.shown_from = None
-        decision.ran_on &= fence.closed
-        is_prose = self.text[after : after + 1].isalpha() and not AT_LINE_START.match(self.text, after)
-        if is_prose and self.text[decision.start] not in "{[":
-            decision.outcome = Problem("no_decision")
+        text, beside = self.text, skip(BETWEEN_CALLS, self.text, decision.end)
+        apart = not OPENING.match(text, beside) and OPENING.search(text, beside)
+        if ANOTHER_TURN.search(text, decision.end) or (apart and text[apart.end() :].strip(">\n ")):
+            return True
+        late = {"observation": decision.end, "answer": decision.end, "action": beside + 1}
+        sure = (label for label in self.labels if label.strong and not label.inline and label.kind in late)
+        return any(label.start >= late[label.kind] and has_text(text, label) for label in sure)

@@ -1,14 +1,14 @@
 """The readers: a pure reading of the whole text, repeated at a few places as the text streams in."""
 
+import re
 from abc import abstractmethod
 
-from react_agent.protocols.parser import react
 from react_agent.protocols.parser.answers import read_prose
-from react_agent.protocols.parser.blobs import decide_plan
 from react_agent.protocols.parser.decision import Parsed
+from react_agent.protocols.parser.labels import find_labels
+from react_agent.protocols.parser.leaks import is_placeholder, leaked_tool
 from react_agent.protocols.parser.names import Names
-from react_agent.protocols.parser.native import OPENING
-from react_agent.protocols.parser.placeholders import is_placeholder
+from react_agent.protocols.parser.react import Reply
 from react_agent.protocols.parser.reasoning import WithoutReasoning, decide_without_reasoning
 from react_agent.protocols.parser.stream import Cues, Shown
 from react_agent.run.reading import Call, Problem, Reader, Reading
@@ -16,6 +16,7 @@ from react_agent.toolkit.toolbox import Toolbox
 
 # Readings before the end may cover this many characters, plus twice the reply so far. That keeps time linear.
 _ALLOWANCE = 50_000
+_SECOND_PLAN = re.compile(r"""["'“]action["'”]\s*+[:：]\W*+\w""")
 
 
 class _StreamReader(Reader):
@@ -25,17 +26,13 @@ class _StreamReader(Reader):
         self._names = Names(tools or Toolbox())
         self._thinks = thinks
         self._chunks: list[str] = []
-        self._length = 0
-        self._spent = 0
+        self._length = self._spent = 0
         self._cues = Cues()
         self._shown: Shown | None = None
 
     @abstractmethod
     def _decide(self, text: str) -> Parsed:
         """Read a whole text that has no reasoning."""
-
-    def _tidy(self, text: str) -> str:
-        return text
 
     def feed(self, text: str) -> str:
         if self.ran_on:
@@ -54,9 +51,11 @@ class _StreamReader(Reader):
         outcome = decision.outcome
         if isinstance(outcome, str) and is_placeholder(outcome):
             outcome = Problem("no_decision")
+        elif isinstance(outcome, str) and (tool := leaked_tool(outcome, self._names)):
+            outcome = Problem("no_decision", tool)
         self.thought, self.left_open = decision.thought, decision.left_open and not self.ran_on
         return Reading(
-            calls=(outcome,) if isinstance(outcome, Call) else (),
+            calls=(outcome, *decision.later) if isinstance(outcome, Call) else (),
             answer=outcome if isinstance(outcome, str) else None,
             problem=outcome if isinstance(outcome, Problem) else None,
             thought=decision.thought,
@@ -71,7 +70,7 @@ class _StreamReader(Reader):
 
     def _read(self) -> WithoutReasoning:
         self._chunks = ["".join(self._chunks)]
-        cleaned = decide_without_reasoning(self._chunks[0], self._decide, self._tidy)
+        cleaned = decide_without_reasoning(self._chunks[0], self._decide, self._labelled)
         self.saw_reasoning = cleaned.saw_reasoning
         return cleaned
 
@@ -85,7 +84,7 @@ class _StreamReader(Reader):
         if self.ran_on or decision.shown_from is None or (self._shown and self._shown.any):
             return ""
         self.thought = decision.thought
-        self._shown = Shown(labelled=self._labelled, fenced=decision.fenced)
+        self._shown = Shown(self._names, labelled=self._labelled, fenced=decision.fenced)
         return self._shown.feed(text[decision.shown_from :])
 
 
@@ -95,32 +94,29 @@ class ReactReader(_StreamReader):
     _labelled = True
 
     def _decide(self, text: str) -> Parsed:
-        return react.decide(text, self._names)
-
-    def _tidy(self, text: str) -> str:
-        return react.unwrap(text)
+        return Reply(text, self._names, find_labels(text)).decide()
 
 
 class FunctionsReader(ReactReader):
     """Reads the text of a reply under native function calling, where servers do let call markup through."""
 
     def _decide(self, text: str) -> Parsed:
-        return react.decide(text, self._names, expect_labels=False)
+        # The prompt never asked for labels, so they are ordinary text unless the reply is plainly a step.
+        reply = Reply(text, self._names, find_labels(text))
+        return (reply if reply.is_in_format() else Reply(text, self._names, [])).decide()
 
 
 class PlanReader(_StreamReader):
     """Reads the `json` protocol. Its answer comes only with `finish`."""
 
     def _decide(self, text: str) -> Parsed:
-        return decide_plan(text, self._names)
+        decision = Reply(text, self._names, []).decide()
+        decision.ran_on |= bool(_SECOND_PLAN.search(text, decision.end))
+        return Parsed(Problem("no_decision"), 0, len(text), prose=True) if decision.prose else decision
 
 
 class PlainReader(_StreamReader):
     """Takes the whole reply as the answer, less reasoning and chat tokens."""
 
     def _decide(self, text: str) -> Parsed:
-        decision = read_prose(text, 0)
-        # The preface of a call that the server did not parse is no answer.
-        if OPENING.match(text, decision.end):
-            decision.outcome = Problem("no_decision")
-        return decision
+        return read_prose(text, 0, self._names)

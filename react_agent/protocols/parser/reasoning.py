@@ -13,13 +13,14 @@ from react_agent.run.reading import Problem
 _MOST_BLOCKS = 8
 
 _OPEN = re.compile(THINK_OPEN)
-_CLOSE = re.compile(THINK_CLOSE)
+_CLOSE = re.compile(rf"""(?<![`"]){THINK_CLOSE}|{THINK_CLOSE}(?![`"])""")  # not a tag in quotes
 _TAG = re.compile(rf"(?P<opens>{THINK_OPEN})|{THINK_CLOSE}")
 _BLOCK_START = re.compile(r"[\n:：>.。!！?？}][^\S\n]{0,4}\Z")
 # Spaces say little in Chinese, so there it is the words beside a tag that make it part of a sentence.
 _CHINESE = re.compile(r" ?[\u4e00-\u9fff]")
 _SPOKEN_OF = re.compile(r" ?(?:标签|标记|符号|之[前后间]|表示|作为|来?结[束尾])")
 _LINKING_WORDS = tuple(f"{word} " for word in "用以在和与或是到把的个出")
+_QUOTED_STEP = re.compile(r"> ?\**(?:Thought|Action|Final Answer|思考|行动|最终答案)\**[:：]")
 _WRAPPER = re.compile(r"\s*+<(?:answer|response)>")  # Hunyuan and ERNIE wrap what follows their reasoning
 
 
@@ -30,14 +31,13 @@ class WithoutReasoning(NamedTuple):
     reasoned: bool  # a block of reasoning has closed
 
 
-def decide_without_reasoning(
-    text: str, decide: Callable[[str], Parsed], tidy: Callable[[str], str]
-) -> WithoutReasoning:
+def decide_without_reasoning(text: str, decide: Callable[[str], Parsed], labelled: bool) -> WithoutReasoning:
     """Decide. If reasoning tags stand outside the decision's values, drop the reasoning and decide again."""
     reasoned = in_doubt = False
     for _ in range(_MOST_BLOCKS):
         text = text[skip(_WRAPPER, text, 0) if reasoned else 0 :]
-        text = tidy(text[skip(TURN_HEAD, text, 0) :])
+        text = text[skip(TURN_HEAD, text, 0) :]
+        text = re.sub(r"(?m)^> ?", "", text) if labelled and _QUOTED_STEP.match(text) else text
         if not (tag := _OPEN.match(text)):
             decision = decide(text)
             if not (tag := _first_tag(text, decision)):
@@ -48,7 +48,7 @@ def decide_without_reasoning(
             in_doubt |= bool(Code(text).around(tag.start()))
         if not _OPEN.match(tag[0]):
             text = text[tag.end() :]
-        elif close := _closing(text, tag):
+        elif close := _CLOSE.search(text, tag.end()):
             text = text[: tag.start()] + text[close.end() :]
         else:
             text = text[: tag.start()]
@@ -66,27 +66,17 @@ def _before_open_block(text: str, decide: Callable[[str], Parsed]) -> Parsed:
     return decision
 
 
-def _closing(text: str, opening: re.Match[str]) -> re.Match[str] | None:
-    tags = _CLOSE.finditer(text, opening.end())
-    return next(
-        (tag for tag in tags if text[tag.start() - 1] + text[tag.end() : tag.end() + 1] not in ("``", '""')),
-        None,
-    )
-
-
 def _first_tag(text: str, decision: Parsed) -> re.Match[str] | None:
     """The first reasoning tag that is not in a value, in code, or being talked about."""
-    if not _TAG.search(text):
-        return None
     code, mentioned = Code(text), False
     for tag in _TAG.finditer(text):
         at, span = tag.start(), code.around(tag.start())
         if (span and span.closed) or (not decision.prose and decision.start <= at < decision.end):
             continue
-        if not tag["opens"]:
-            if not mentioned and _ends_block(tag):
-                return tag
-        elif not span and not is_mention(tag) and _starts_block(tag):
+        starts_block = _BLOCK_START.search(text, max(at - 5, 0), at) or text.startswith("\n", tag.end())
+        if tag["opens"] and starts_block and not (span or is_mention(tag)):
+            return tag
+        if not (tag["opens"] or mentioned) and _ends_block(tag):
             return tag
         mentioned = bool(tag["opens"])
     return None
@@ -97,8 +87,3 @@ def _ends_block(tag: re.Match[str]) -> bool:
     if _CHINESE.match(text, tag.end()):
         return not (_SPOKEN_OF.match(text, tag.end()) or text.endswith(_LINKING_WORDS, 0, tag.start()))
     return not is_mention(tag)
-
-
-def _starts_block(tag: re.Match[str]) -> bool:
-    text, at = tag.string, tag.start()
-    return bool(_BLOCK_START.search(text, max(at - 5, 0), at)) or text.startswith("\n", tag.end())

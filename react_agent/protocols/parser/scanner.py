@@ -4,12 +4,44 @@ Repair libraries complete a value that was cut off and guess among readings. Thi
 """
 
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from react_agent.protocols.parser.decision import CutOff, Unreadable
 from react_agent.protocols.parser.patterns import ANYWHERE, skip
-from react_agent.protocols.parser.strings import QUOTES, read_string
 
+_LONG_QUOTES = ('"""', "'''", '<|"|>', "<escape>")  # Gemma's, the last two, hold text with no escapes
+_LONG = re.compile(rf"(?s)({'|'.join(map(re.escape, _LONG_QUOTES))})(.*?)\1")
+_DOUBLE = re.compile(r'(?s)\\.|["“”]')
+# For each opening quote, the marks that may close it. An apostrophe inside a word is never one.
+_MARKS = {
+    '"': re.compile(r'(?s)\\.|"'),
+    "'": re.compile(r"(?s)\\.|(?<![A-Za-z])'|'(?![A-Za-z])"),
+    "‘": re.compile(r"(?s)\\.|(?<![A-Za-z])[‘’]|[‘’](?![A-Za-z])"),
+    "“": _DOUBLE,
+    "”": _DOUBLE,
+    "「": re.compile(r"(?s)\\.|[「」]"),
+    "＂": re.compile(r"(?s)\\.|＂"),
+    "`": re.compile(r"(?s)\\.|`"),
+}
+QUOTES = (*_MARKS, *_LONG_QUOTES)
+
+# After a quote inside a string, signs that it is syntax after all, so that there are two readings.
+_SYNTAX = re.compile(r"""\s*+(?::|：\s*+["“\d]|\+|[}｝][ \r]*+\n)|[ \r]*+\n\s*+["'“}]| ++["']""")
+_SIMPLE = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"} | {char: char for char in "\\/\"'`“”"}
+_ESCAPE = re.compile(
+    r"(?s)(?P<path>(?<![A-Za-z0-9])(?:[C-Z]:|\.{1,2}(?<!\S\.))"
+    r"(?:\\(?![ntr][^a-z]|u[0-9a-f]{4})[\w$][\w$.-]*+(?: [A-Z(][\w()]*+)*+)++)"
+    r"|\\u(?P<code>[0-9a-fA-F]{4})|\\(?P<char>.)"
+)
+# No text has these, nor a backspace, a form feed or a carriage return straight before a word.
+_NO_ESCAPE = re.compile(r"""\\(?:[bfr][a-z]|(?!u[0-9a-fA-F]{4})[^ntbfr\\/"'`“”])""")
+# LaTeX that is also a line break or a tab before some letters. The short ones are that too often to be sure.
+_LATEX = re.compile(
+    r"\\(?:times|theta|tilde|tfrac|triangle|therefore|nabla|notin|neq|text\w{0,2}(?=\{))(?![a-z])"
+)
+_SHORT_LATEX = re.compile(r"\\(?:to|top|tau|tanh?|n[eui]|not|neg|newline)(?![a-z])")
+_MATHS = re.compile(r"\$[^$\\]*+\\[^$]*+\$")
 MAX_DEPTH = 64
 OPENERS = "{｛["
 
@@ -37,39 +69,94 @@ _GOES_ON = re.compile(
 )
 
 
+def read_string(
+    text: str, at: int, follows: re.Pattern[str], *, mixed_quotes: bool = False
+) -> tuple[str, int]:
+    """Read the string that opens at `at`. It ends at a quote that `follows` matches after.
+
+    Other quotes are part of the string if they come in pairs. With `mixed_quotes`, ” can close ".
+    """
+    if text.startswith(_LONG_QUOTES, at):
+        if not (long := _LONG.match(text, at)):
+            raise CutOff(len(text), left_open=True)
+        return long[2] if text[at] == "<" else unescape(long[2], long.end()), long.end()
+    marks = _DOUBLE if mixed_quotes and text[at] == '"' else _MARKS[text[at]]
+    paired = True
+    for mark in marks.finditer(text, at + 1):
+        if mark[0][0] == "\\":
+            continue
+        if paired and follows.match(text, mark.end()):
+            return unescape(text[at + 1 : mark.start()], mark.end()), mark.end()
+        if _SYNTAX.match(text, mark.end()):
+            raise Unreadable(mark.end(), 'a quote inside a string must be written \\"')
+        paired = not paired
+    raise CutOff(len(text), left_open=True)
+
+
+def unescape(body: str, end: int) -> str:
+    """Undo JSON's escapes. Backslashes that the model plainly did not mean as escapes are kept."""
+    if "\\" not in body:
+        return body
+    single = body.replace("\\\\", "")
+    backslashes = body.count("\\")
+    careless = bool(_NO_ESCAPE.search(single) or _LATEX.search(single))
+    unclear = Unreadable(end, "a backslash inside a string must be written \\\\")
+
+    def decode(escape: re.Match[str]) -> str:
+        if code := escape["code"]:
+            return chr(int(code, 16))
+        if path := escape["path"]:
+            if _NO_ESCAPE.search(path) or careless:
+                return path
+            if path[0] == "." or path.count("\\") < backslashes:  # as in "git add .\ngit commit"
+                return path.replace("\\n", "\n").replace("\\t", "\t")
+            if ("\\n" in path and "\\t" in path) or re.search(r"\.[a-z]{2,4}\Z", path):
+                return path
+            raise unclear
+        at, char = escape.start(), escape["char"]
+        is_command = _LATEX.match(body, at) or _SHORT_LATEX.match(body, at)
+        if not careless:
+            if is_command and _MATHS.search(body, max(at - 40, 0), at + 40):
+                raise unclear
+            return _SIMPLE[char]
+        if is_command or char in "bf" or _NO_ESCAPE.match(body, at):
+            return escape[0]
+        if char == "\\" or (char in "nt" and body[at + 2 : at + 3].islower()):
+            raise unclear
+        return _SIMPLE[char]
+
+    try:
+        return _ESCAPE.sub(decode, body).encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError:
+        raise Unreadable(end, "a \\u escape is half of a surrogate pair") from None
+
+
 class Bare(str):
     """An unquoted value. The schema decides whether it is text or a literal, so `3.10` can stay as it is."""
-
-    __slots__ = ()
 
 
 def scan(text: str, at: int) -> tuple[Any, int]:
     """Read the object or list that opens at `at`, and say where it ends."""
     try:
-        value, end = _Scanner(text, at).value(_AFTER_ITEM, 0)
+        value = (scanner := Scanner(text, at)).value(_AFTER_ITEM, 0)
     except Unreadable as error:
         # A text that is cut off may be the start of valid JSON, in which ” closes nothing.
         if isinstance(error, CutOff) or text.find("”", at, error.at) < 0:
             raise
         try:
-            value, end = _Scanner(text, at, mixed_quotes=True).value(_AFTER_ITEM, 0)
+            value = (scanner := Scanner(text, at, mixed_quotes=True)).value(_AFTER_ITEM, 0)
         except Unreadable as second:
             raise max(error, second, key=lambda failure: failure.at) from None
-    if isinstance(value, dict) and _GOES_ON.match(text, end):
-        raise Unreadable(end)
-    return value, end
+    if isinstance(value, dict) and _GOES_ON.match(text, scanner.at):
+        raise Unreadable(scanner.at)
+    return value, scanner.at
 
 
-def scan_arguments(text: str, at: int) -> tuple[list[Any], dict[str, Any], int]:
-    """Read the positional and the named arguments of a call, from just inside its opening bracket."""
-    return _Scanner(text, at).arguments()
-
-
-class _Scanner:
-    def __init__(self, text: str, at: int, *, mixed_quotes: bool = False) -> None:
-        self.text = text
-        self.at = at
-        self.mixed_quotes = mixed_quotes
+@dataclass
+class Scanner:
+    text: str
+    at: int
+    mixed_quotes: bool = False
 
     def peek(self, gap: re.Pattern[str] = _SKIP_GAP) -> str:
         self.at = skip(gap, self.text, self.at)
@@ -77,36 +164,30 @@ class _Scanner:
             raise CutOff(self.at)
         return self.text[self.at]
 
-    def value(self, follows: re.Pattern[str], depth: int) -> tuple[Any, int]:
+    def value(self, follows: re.Pattern[str], depth: int) -> Any:
         if depth > MAX_DEPTH:
             raise Unreadable(self.at, f"the input is nested more than {MAX_DEPTH} deep")
-        char = self.peek()
-        if char in OPENERS:
+        if (char := self.peek()) in OPENERS:
             self.at += 1
-            value: Any = self.items(depth + 1) if char == "[" else self.members(depth + 1)
-        elif self.text.startswith(QUOTES, self.at):
-            value, self.at = read_string(self.text, self.at, follows, mixed_quotes=self.mixed_quotes)
-        else:
-            value = self.bare()
-        return value, self.at
+            return self.items(depth + 1) if char == "[" else self.members(depth + 1)
+        if not self.text.startswith(QUOTES, self.at):
+            return self.bare()
+        value, self.at = read_string(self.text, self.at, follows, mixed_quotes=self.mixed_quotes)
+        return value
 
     def members(self, depth: int) -> Any:
-        members: dict[str, Any] = {}
-        if self.peek() == "{":  # braces doubled as in a format string
-            members, _ = self.value(_AFTER_MEMBER, depth)
+        # Braces may be doubled, as in a format string.
+        members: dict[str, Any] = self.value(_AFTER_MEMBER, depth) if self.peek() == "{" else {}
         while self.peek(_SKIP_COMMAS) not in "}｝":
-            key = self.key()
-            value, _ = self.value(_AFTER_MEMBER, depth)
+            key, value = self.key(), self.value(_AFTER_MEMBER, depth)
             if members.setdefault(key, value) != value:
                 raise Unreadable(self.at, f"{key[:40]!r} is given twice")
         self.at += 1
         return members
 
     def key(self) -> str:
-        if self.text.startswith(QUOTES, self.at):
-            key, self.at = read_string(self.text, self.at, ANYWHERE, mixed_quotes=self.mixed_quotes)
-        else:
-            key = self.take(_BARE_KEY)
+        is_quoted = self.text.startswith(QUOTES, self.at)
+        key: str = self.value(ANYWHERE, 0) if is_quoted else self.take(_BARE_KEY)
         self.peek()
         self.take(_COLON)
         return key
@@ -120,23 +201,24 @@ class _Scanner:
     def items(self, depth: int) -> list[Any]:
         items = []
         while self.peek(_SKIP_COMMAS) != "]":
-            items.append(self.value(_AFTER_ITEM, depth)[0])
+            items.append(self.value(_AFTER_ITEM, depth))
             if self.peek() not in "],，;；、":
                 raise Unreadable(self.at)
         self.at += 1
         return items
 
     def arguments(self) -> tuple[list[Any], dict[str, Any], int]:
+        """The positional and the named arguments of a call, from just inside its opening bracket."""
         positional: list[Any] = []
         named: dict[str, Any] = {}
         while self.peek(_SKIP_COMMAS) not in ")）]":
             if keyword := _KEYWORD.match(self.text, self.at):
                 self.at = keyword.end()
-                named[keyword[1]] = self.value(_AFTER_ARGUMENT, 1)[0]
+                named[keyword[1]] = self.value(_AFTER_ARGUMENT, 1)
             elif named:
                 raise Unreadable(self.at)
             else:
-                positional.append(self.value(_AFTER_ARGUMENT, 1)[0])
+                positional.append(self.value(_AFTER_ARGUMENT, 1))
             if self.peek() not in ")）],，;；":
                 raise Unreadable(self.at)
         return positional, named, self.at + 1

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from react_agent.protocols.parser.labels import AT_LINE_START, WORDS, fold, label_of
+from react_agent.protocols.parser.leaks import leaked_tool, may_become_placeholder
 from react_agent.protocols.parser.markup import MARKUP
-from react_agent.protocols.parser.placeholders import may_become_placeholder
+from react_agent.protocols.parser.names import Names
 
 _LONGEST_LABEL = 80
 
@@ -17,10 +18,10 @@ _CUES = (
     *("call", "begin", "start", "assistant", "model", "message", "endoftext", "id", "inst"),
 )
 
-_TAG_START = re.compile(r"[<\[◁✿\]]")
+_TAG_START = re.compile(r"[<\[◁✿\]【]")
 _TAG_SO_FAR = re.compile(
-    r"(?:<[\w|｜▁:./<-]{0,48}+|<\|\w++\|>[\w<|]{0,24}+|[\[\]][A-Z_/a-z~!]{0,16}+|[◁✿][\w/]{0,8}+"
-    r"|<｜[a-z ]{1,40}+｜?)\Z"
+    r"""(?:\]<[\]\w\[>]{0,12}+)?(?:<\|\w++\|>[\w<|]{0,24}+"""
+    r"""|[<\[\]【◁✿](?![\d ][^|])[\w|｜▁:：="' ./<~!-]{0,60}+)?\Z"""
 )
 # An end that may yet prove to be white space, a closing fence, a rule or the stop word.
 _UNSURE_END = re.compile(r"(?<![\s`~-])[\s`~-]*+(?:O[bservation]{0,10}+[:：]?\s*+)?\Z")
@@ -57,9 +58,8 @@ class Cues:
 class Shown:
     """Passes on an answer as it arrives. From a label or a tag that may end it, the rest is held back."""
 
-    def __init__(self, *, labelled: bool, fenced: bool) -> None:
-        self._fenced = fenced
-        self._labelled = labelled
+    def __init__(self, names: Names, *, labelled: bool, fenced: bool) -> None:
+        self._names, self._labelled, self._fenced = names, labelled, fenced
         self._held = ""
         self._line_start = True  # whether what is held starts a line
         self._stopped = False
@@ -89,8 +89,10 @@ class Shown:
             return len(text)
         if tag := MARKUP.search(text):
             self._stopped = True
+        elif leaked_tool(text, self._names):
+            tag, self._stopped = _TAG_START.search(text), True
         else:
-            tag = _TAG_SO_FAR.search(text, max(len(text) - 64, 0))
+            tag = _TAG_SO_FAR.search(text, max(len(text) - 80, 0))
         return tag.start() if tag else len(text)
 
     def _before_labels(self, text: str) -> int:

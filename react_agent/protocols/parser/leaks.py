@@ -1,0 +1,91 @@
+"""The safety net. Text that only looks like an answer is a call in unknown markup, or a placeholder."""
+
+import re
+
+from react_agent.protocols.parser.markup import Code
+from react_agent.protocols.parser.names import Names
+from react_agent.protocols.parser.patterns import line_end
+from react_agent.toolkit.schema import flatten, properties_of
+
+_REACH = 80  # the longest placeholder, and how far from a tool's name the markup of its call may stand
+
+_HTML = (
+    r"(?:[abipu]|em|li|t[dh]|d[td]|h\d|code|kbd|span|div|strong|title|button|label|option|input|form|img)\b"
+)
+_SYMBOL = (
+    r"""[^\w\s*"'`“”‘’「」『』《》()（）【】\[\]<>|/.,:;!?。，、：；！？—–-]"""  # one that prose does not use
+)
+# What may stand just before a name: a tag round it or before it, a marked word for calling, or a symbol.
+_IN_TAG = re.compile(rf"(?<![A-Za-z0-9])<(?!/?{_HTML}|https?:|[\s\d=-])[^<>\n]*+(?:>++\s*+(?:\w+\.)?)?\Z")
+_ANNOUNCED = re.compile(
+    rf"(?:{_SYMBOL}|(?:[\[【<]|{_SYMBOL}{{2}}(?<!#)|:::) ?|(?m:^)(?=[A-Z_]{{4}}|[a-z]+_))"
+    r"(?:[A-Za-z]{1,8}[ _-]?)?(?i:call|tool|func|invo[kc]|action|exec|run|use|调用|工具|函数)\w{0,12}"
+    r"(?:\W{1,3}(?i:name|tool|call|function))?[\W_]{1,12}(?:\w+\.)?\Z"
+)
+_MARKED = re.compile(rf"(?:{_SYMBOL}|\[\[|[>|:]{{2}})\Z")
+_PROSE = re.compile(r"\]\(|>(?:[,.，。、]| [a-z]| ?[\u4e00-\u9fff])| [a-z]+ [a-z]")
+# A parameter that is given a value. In a list of parameters, words follow the colon.
+_GIVEN = r"""(?<!\w)(?:{0})(?:\\?["'”]\s*[:：>]|\s*=|>|\s*[:：]\s*["'“\d])"""
+_LISTED = r"(?<!\w)(?:{0})\s*[^\w\s,，.。)）、]"
+# Our own prompts' wordings, then those of the ReAct prompt that most models were trained on.
+_WORDINGS = (
+    "your reply, in the user's language",
+    "你的回复，使用与用户相同的语言",
+    "its arguments, as a json object",
+    "工具的参数，写成 json 对象",
+    "the final answer to the original input question",
+    "the input to the action",
+    "原始输入问题的最终答案",
+    "对原始输入问题的最终答案",
+)
+# Brackets round words that only describe a value, as in [insert the result here] or <你的回答>.
+_SLOT = re.compile(
+    r"(?i)[\[<{【]++ ?(?:(?:insert|your|the|my|final|tool|search|calculation)[ _])*+"
+    r"(?:(?:answer|reply|response|result|output|query)"
+    r"(?: (?:goes )?here| (?:of|from|to|based on) [a-z_ ']++)?"
+    r"|(?:在此处?|此处|这里|填写|填入|输入|等待|你的|您的|最终的?|工具|返回的?|查询|计算|搜索)*+(?:答案|回答|回复|结果)"
+    r") ?[\]>}】]++"
+)
+_SLOT_SO_FAR = re.compile(r"[\[<{【]++[\w ']*+[\]>}】]*+")
+
+
+def leaked_tool(text: str, names: Names) -> str:
+    """A tool that the text names in markup, outside code; otherwise an empty string."""
+    lowered, code = text.lower(), Code(text)
+    for name, tool in names.exact.items():
+        if name.lower() not in lowered:
+            continue
+        keys = "|".join(map(re.escape, properties_of(flatten(tool.parameters, tool.parameters)))) or "(?!)"
+        for found in re.finditer(rf"(?i)(?<![a-z0-9]){re.escape(name)}(?![a-z0-9]|_[a-z])", text):
+            if not code.around(found.start()) and _is_call(found, keys):
+                return tool.name
+    return ""
+
+
+def _is_call(name: re.Match[str], keys: str) -> bool:
+    text = name.string
+    before, after = text[max(name.start() - _REACH, 0) : name.start()], text[name.end() : name.end() + _REACH]
+    if re.search(rf"<{_HTML}[^<>]*\Z", before):
+        return False
+    if not _PROSE.match(after) and (_IN_TAG.search(before) or _ANNOUNCED.search(before)):
+        return True
+    near = re.split(r"[.!?] [A-Z]|[。！？]", after, maxsplit=1)[0]
+    if _MARKED.search(before):
+        return bool(re.search(_LISTED.format(keys), near) or re.match(rf"\s*(?:\Z|[({{\]]|{_SYMBOL})", after))
+    given = re.search(_GIVEN.format(keys), near)
+    # A sentence may speak of a call, but markup does not end in a full stop.
+    rest = text[name.end() + given.end() :][: 4 * _REACH] if given else "."
+    return not rest[: line_end(rest, 0)].rstrip().endswith((".", "。"))
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether the whole text only says what should stand in its place."""
+    text = text.rstrip(".。")
+    return text.lower() in _WORDINGS or (len(text) <= _REACH and bool(_SLOT.fullmatch(text)))
+
+
+def may_become_placeholder(text: str) -> bool:
+    """Whether a text that is still arriving could turn out to be one."""
+    text = text.rstrip(".。")
+    is_slot = len(text) <= _REACH and bool(_SLOT_SO_FAR.fullmatch(text))
+    return is_slot or any(wording.startswith(text.lower()) for wording in _WORDINGS)
