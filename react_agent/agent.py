@@ -19,11 +19,12 @@ from react_agent.protocols.plan import Plan
 from react_agent.protocols.react import React
 from react_agent.providers.model import Model
 from react_agent.run.examples import Examples, load_examples
-from react_agent.run.history import checked_question, plain_messages, read_history
+from react_agent.run.history import checked_content, plain_messages, read_history
 from react_agent.run.limits import Limits
 from react_agent.run.records import Configured
 from react_agent.run.result import Decision, Result, run_of
 from react_agent.support.arguments import expect
+from react_agent.support.content import Content
 from react_agent.support.text import well_formed
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.tool import Tool, tool
@@ -136,12 +137,12 @@ class Agent:
         """The journal, which can be used as its file's path."""
         return self._config.journal
 
-    def run(self, question: str, *, history: Messages = None, **options: Unpack[RunOptions]) -> Result:
-        """Answer a question. `history` is the conversation so far, as OpenAI-shaped messages."""
+    def run(self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions]) -> Result:
+        """Answer a question: text, or text and image parts. `history` is a list of OpenAI-shaped messages."""
         return sync.run(self._start(question, history, options))
 
     def stream(
-        self, question: str, *, history: Messages = None, **options: Unpack[RunOptions]
+        self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions]
     ) -> Generator[Event, None, Result]:
         """`run`, as events. Closing the stream stops the run."""
         return sync.stream(self._start(question, history, options))
@@ -163,7 +164,7 @@ class Agent:
 
     def decide(
         self,
-        question: str | None = None,
+        question: Content | None = None,
         *,
         history: Messages = None,
         tool_choice: ToolChoice = None,
@@ -175,12 +176,14 @@ class Agent:
         """
         return sync.run(self._decide(question, history, tool_choice, options))
 
-    async def arun(self, question: str, *, history: Messages = None, **options: Unpack[RunOptions]) -> Result:
+    async def arun(
+        self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions]
+    ) -> Result:
         """The async form of `run`."""
         return await _run_async(self._start(question, history, options), options)
 
     def astream(
-        self, question: str, *, history: Messages = None, **options: Unpack[RunOptions]
+        self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions]
     ) -> AsyncGenerator[Event, None]:
         """The async form of `stream`."""
         return _stream_async(self._start(question, history, options))
@@ -199,7 +202,7 @@ class Agent:
 
     async def adecide(
         self,
-        question: str | None = None,
+        question: Content | None = None,
         *,
         history: Messages = None,
         tool_choice: ToolChoice = None,
@@ -220,8 +223,8 @@ class Agent:
     def __repr__(self) -> str:
         return f"Agent({self.model.name!r}, tools={[each.name for each in self.tools]})"
 
-    def _start(self, question: str, history: Messages, options: RunOptions) -> Driven[Result]:
-        question, messages = checked_question(question), plain_messages(history)
+    def _start(self, question: Content, history: Messages, options: RunOptions) -> Driven[Result]:
+        question, messages = checked_content(question), plain_messages(history)
         read_history(messages)  # a bad message is refused before anything is recorded
         return partial(operations.start, self._config_for(options), question, messages)
 
@@ -233,14 +236,14 @@ class Agent:
         return partial(operations.resume, self._config_for(options), run, approve)
 
     def _decide(
-        self, question: str | None, history: Messages, tool_choice: ToolChoice, options: RunOptions
+        self, question: Content | None, history: Messages, tool_choice: ToolChoice, options: RunOptions
     ) -> Driven[Decision]:
         if (tools := options.get("tools")) is not None:
             made = [Tool.from_schema(each) if isinstance(each, Mapping) else each for each in tools]
             options = options | {"tools": made}
         config, messages = self._config_for(options), plain_messages(history)
         if question is not None:
-            messages.append({"role": "user", "content": checked_question(question)})
+            messages.append({"role": "user", "content": checked_content(question)})
         conversation = read_history(messages)
         if not any(message["role"] == "user" for message in messages):
             raise UsageError("There is nothing to decide on. Give a question, or a history that has one.")

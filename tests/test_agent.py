@@ -259,7 +259,7 @@ def test_a_results_messages_continue_the_conversation():
         (["hello"], r"history\[0\] is not a message"),
         ([{"role": "robot", "content": "x"}], "role 'robot'"),
         ([{"role": "tool", "content": "x"}], "result with no call"),
-        ([{"role": "user", "content": [{"type": "image_url"}]}], "not text"),
+        ([{"role": "user", "content": [{"type": "image_url"}]}], "data:image"),
         ([{"role": "user", "content": object()}], "only JSON data"),
     ],
 )

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from react_agent.support.content import as_text
 from tests.helpers.common import ROOT, action, answer
 from tests.helpers.model_server import ModelServer
 
@@ -14,7 +15,7 @@ PAGES += [ROOT / "docs" / f"{name}.md" for name in ("python", "server", "batch")
 
 
 def obliging_model(body):
-    label, _, text = body["messages"][-1]["content"].partition(": ")
+    label, _, text = as_text(body["messages"][-1]["content"], "").partition(": ")
     if label == "Observation":
         return answer(text)
     offered = "temperature" in str(body["messages"])

@@ -80,10 +80,12 @@ class Config:
             takes_grammar=backend.takes_grammar,
         )
         policy = None
-        if protocol.small and self.tools:
+        # The policy takes what no text has given for made up, and it cannot read an image.
+        if protocol.small and self.tools and not (state.parts or history.has_images):
             policy = Policy(self.tools, question, self.instructions, history.text())
+        asked = Exchange(state.parts or question)
         transcript = Transcript(
-            protocol, self.instructions, self.examples, history, question, backend.context, policy
+            protocol, self.instructions, self.examples, history, asked, backend.context, policy
         )
         budget = self._budget(state, parent_budget or Budget())
         return Loop(state, protocol, transcript, policy, budget, wants_best_effort=parent_budget is None)

@@ -11,11 +11,22 @@ from react_agent.drivers.driver import Driver
 from react_agent.drivers.runner import RootRun, Runner, Traffic, prepare
 from react_agent.errors import AgentError, UsageError
 from react_agent.protocols.base import Choice
-from react_agent.run.history import History, Message, read_history
+from react_agent.run.history import IMAGE, History, Message, read_history
 from react_agent.run.limits import Budget
-from react_agent.run.records import Approval, CallStarted, Configured, InChild, Paused, Record, Run, innermost
+from react_agent.run.records import (
+    Approval,
+    Asked,
+    CallStarted,
+    Configured,
+    InChild,
+    Paused,
+    Record,
+    Run,
+    innermost,
+)
 from react_agent.run.result import Decision, Result, Status, decision_of, result_of, run_of
 from react_agent.run.state import State
+from react_agent.support.content import Content, as_text
 from react_agent.toolkit.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -24,10 +35,11 @@ if TYPE_CHECKING:
 _log = logging.getLogger("react_agent")
 
 
-async def start(config: Config, question: str, history: list[Message], driver: Driver) -> Result:
+async def start(config: Config, question: Content, history: list[Message], driver: Driver) -> Result:
     await prepare(driver, config.model)
     records: list[Record] = [] if config.per_run == Configured() else [config.per_run]
-    run = Run(config.hosting.run_id or _new_id(), question, history, records)
+    records += [] if isinstance(question, str) else [Asked(question)]
+    run = Run(config.hosting.run_id or _new_id(), as_text(question, IMAGE), history, records)
     if not (journal := _journal(config)):
         return await _drive(config, run, None, None, driver)
     stored = await driver.block(journal.begin_or_take if config.hosting.run_id else journal.begin, run)
@@ -61,7 +73,7 @@ async def decide(config: Config, history: History, choice: Choice, driver: Drive
     """Get the decision that follows the last exchange of `history`."""
     await prepare(driver, config.model)
     *earlier, current = history.exchanges
-    state = State()
+    state = State([] if isinstance(current.content, str) else [Asked(current.content)])
     state.turns += current.turns
     loop = config.loop(state, current.question, replace(history, exchanges=earlier), Budget())
 

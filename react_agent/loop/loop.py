@@ -8,7 +8,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from react_agent.errors import ContextError, ServiceError, UsageError
+from react_agent.errors import ServiceError, UsageError
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
 from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice, Protocol
@@ -130,7 +130,7 @@ class Loop:
         try:
             outcome = yield Ask(request, transcript.size(state), self.left().seconds, shown)
         except ServiceError as error:
-            if isinstance(error, ContextError) and (less := transcript.make_room(state, overflowed=True)):
+            if less := transcript.less_after(error, state):
                 yield less
             elif state.wrapping_up and not counts:  # a best effort is not worth raising an error for
                 yield Ended(reason=state.wrapping_up)

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from react_agent.errors import ContextError, ServiceError
 from react_agent.loop.policy import Policy
 from react_agent.protocols.base import ANYTHING, Protocol, size_of, user
-from react_agent.providers.backend import Message
+from react_agent.providers.backend import ImageRefusedError, Message
 from react_agent.run.history import Exchange, History
 from react_agent.run.records import Compacted
 from react_agent.run.state import State
+from react_agent.support.content import joined
 from react_agent.support.text import estimate_tokens
 
 # In tokens, for the results of one step.
@@ -24,20 +26,20 @@ class Transcript:
         instructions: str,
         examples: Sequence[Exchange],
         history: History,
-        question: str,
+        asked: Exchange,
         context: int | None,
         policy: Policy | None,
     ) -> None:
         self._policy = policy
         self._protocol = protocol
-        self._exchanges = history.exchanges
-        self._question = question
+        self._history, self._exchanges = history, history.exchanges
+        self._question, self._asked = asked.question, protocol.question(asked.content)
         self._context = context
         instructions = "\n\n".join(filter(None, [instructions, *history.instructions]))
         room = min(_EXAMPLES, context // 4) if context else _EXAMPLES
         self.opening = protocol.opening(instructions, examples, room)
         self._native_tools = estimate_tokens(str(protocol.request((), ANYTHING, use_stop=False).tools))
-        self._fixed = self._native_tools + size_of([*self.opening, protocol.question(question)])
+        self._fixed = self._native_tools + size_of([*self.opening, self._asked])
         # Messages are rendered once and kept here, until the compaction changes.
         self._compacted: Compacted | None = None
         self._messages: list[Message] = []
@@ -78,6 +80,13 @@ class Transcript:
         self._render_new(state, compacted)
         return compacted if self._size < size else None
 
+    def less_after(self, error: ServiceError, state: State) -> Compacted | None:
+        """What to leave out so that the server may take the prompt after all, if anything would help."""
+        has_old_images = self._history.has_images and not state.compacted.images_dropped
+        if isinstance(error, ImageRefusedError) and has_old_images:
+            return replace(state.compacted, images_dropped=True)
+        return self.make_room(state, overflowed=True) if isinstance(error, ContextError) else None
+
     def _shorten(self, state: State, start: Compacted) -> Compacted:
         """Give up the least useful parts first, until half of the room for them is free again."""
         assert start.window
@@ -113,7 +122,7 @@ class Transcript:
             self._add(self.opening)
             for n in range(compacted.history_dropped, len(self._exchanges)):
                 self._add(self._exchange(n, compacted))
-            self._add([self._protocol.question(self._question)])
+            self._add([self._asked])
             if compacted.turns_dropped:
                 self._add([user(self._protocol.omitted("steps", compacted.turns_dropped))])
         for n in range(self._turns, len(state.turns)):
@@ -131,7 +140,10 @@ class Transcript:
 
     def _exchange(self, n: int, compacted: Compacted) -> list[Message]:
         room = _CLIPPED_RESULT if compacted.window else self.room(compacted)
-        return self._protocol.exchange(self._exchanges[n], room=room, key=f"h{n}")
+        exchange = self._exchanges[n]
+        if compacted.images_dropped:
+            exchange = replace(exchange, content=self._protocol.without_images(exchange.content))
+        return self._protocol.exchange(exchange, room=room, key=f"h{n}")
 
 
 def _usable(window: int) -> int:
@@ -144,6 +156,6 @@ def _append(messages: list[Message], more: Iterable[Message]) -> None:
     for message in more:
         last = messages[-1] if messages else {}
         if last.get("role") == message["role"] and last.keys() == message.keys() == {"role", "content"}:
-            messages[-1] = last | {"content": f"{last['content']}\n\n{message['content']}"}
+            messages[-1] = last | {"content": joined(last["content"], message["content"])}
         else:
             messages.append(message)

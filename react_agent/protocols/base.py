@@ -16,6 +16,7 @@ from react_agent.run.reading import Call, Objection, Problem, Reader, Reading
 from react_agent.run.records import Observed
 from react_agent.run.state import Turn
 from react_agent.support.arguments import expect
+from react_agent.support.content import Content, as_text, rewritten, tokens_in
 from react_agent.support.text import estimate_tokens, head, tail
 from react_agent.toolkit.signature import notes, signature
 from react_agent.toolkit.tool import Tool, schema_in
@@ -117,7 +118,8 @@ class Protocol(ABC):
     def exchange(self, exchange: Exchange, *, room: int, key: str) -> list[Message]:
         """An earlier question and what came of it."""
         # Several vendors refuse an empty message, and a chat that opens with the assistant.
-        messages = [self.question(exchange.question.strip() or "...")]
+        content = exchange.content
+        messages = [self.question(content.strip() or "..." if isinstance(content, str) else content)]
         for n, turn in enumerate(exchange.turns):
             messages += self.turn(turn, exchange.question, room=room, key=f"{key}_{n}")
         return messages
@@ -127,8 +129,11 @@ class Protocol(ABC):
         """The tools as the model is shown them."""
         return defuse_data([schema_in(tool, self.prompts.language) for tool in self.tools])
 
-    def question(self, text: str) -> Message:
-        return user(self._render("question", question=quote(text), hints=()))
+    def question(self, content: Content) -> Message:
+        return user(rewritten(content, lambda text: self._render("question", question=quote(text), hints=())))
+
+    def without_images(self, content: Content) -> str:
+        return as_text(content, self._render("image"))
 
     def choice(self, choice: str) -> Message:
         return user(self._render("choice", choice=defuse(choice)))
@@ -209,8 +214,8 @@ class Protocol(ABC):
         return self.prompts.render(template, protocol=self.name, small=self.small, **variables)
 
 
-def user(text: str) -> Message:
-    return {"role": "user", "content": text}
+def user(content: Content) -> Message:
+    return {"role": "user", "content": content}
 
 
 def assistant(text: str) -> Message:
@@ -228,5 +233,9 @@ def _shown(leads: Sequence[Call]) -> list[dict[str, Any]]:
 
 def size_of(messages: Iterable[Message]) -> int:
     """The estimated tokens."""
-    fields = ("content", "tool_calls", "reasoning_content")
-    return sum(5 + sum(estimate_tokens(str(each.get(name) or "")) for name in fields) for each in messages)
+    return sum(
+        5
+        + tokens_in(each["content"] or "")
+        + estimate_tokens(f"{each.get('tool_calls', '')}{each.get('reasoning_content', '')}")
+        for each in messages
+    )

@@ -8,6 +8,7 @@ from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import Message
 from react_agent.run.history import Exchange
 from react_agent.run.reading import Call, Reader, Reading
+from react_agent.support.content import Content, rewritten
 
 
 class Plain(Protocol):
@@ -19,8 +20,8 @@ class Plain(Protocol):
     def opening(self, instructions: str, examples: Sequence[Exchange], room: int) -> list[Message]:
         return []
 
-    def question(self, text: str) -> Message:
-        return user(defuse(text))
+    def question(self, content: Content) -> Message:
+        return user(rewritten(content, defuse))
 
     def reply(self, reading: Reading, call: Call | None) -> str:
         return reading.answer or ""

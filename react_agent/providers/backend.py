@@ -56,6 +56,10 @@ class Chunk:
     tokens: Tokens | None = None
 
 
+class ImageRefusedError(RequestError):
+    """A request with images was refused, and they may be why."""
+
+
 class ParameterRefusedError(RequestError):
     """The server refused an optional field. Sending `corrected` each time always comes to an end."""
 

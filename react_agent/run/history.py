@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
@@ -12,22 +13,30 @@ from react_agent.run.reading import Call, Reading
 from react_agent.run.records import Observed, Outcome
 from react_agent.run.state import Turn
 from react_agent.support.arguments import expect
+from react_agent.support.content import Content, Part, as_text, images_in
 from react_agent.support.text import well_formed
 
 Message = dict[str, Any]
+IMAGE = "[image]"  # stands for one wherever a question is needed as text
 
 # OpenAI's tool message has no field for an outcome, so a call that did not succeed says so in its text.
 _MARKED_RESULT = re.compile(r"(?s)\((ok|error)\) (.+)|\((ok|error|timeout|interrupted|refused|repeated)\)")
 _LONGEST_RESULT = 50_000  # characters; no model is shown more, and a long chat would outgrow every limit
 _NO_RESULT_YET = Observed("interrupted")
+# Given a path, an SDK or a server would read its own files for whoever sent the message.
+_IMAGE_URL = re.compile(r"(?i)data:image/|https?://|ms://")
 
 
 @dataclass(slots=True)
 class Exchange:
     """A user's message and all that followed it. There is no question where the assistant spoke first."""
 
-    question: str
+    content: Content
     turns: list[Turn] = field(default_factory=list)
+
+    @property
+    def question(self) -> str:
+        return as_text(self.content, IMAGE)
 
     @property
     def tools(self) -> set[str]:
@@ -38,6 +47,10 @@ class Exchange:
 class History:
     instructions: list[str] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)
+
+    @property
+    def has_images(self) -> bool:
+        return any(images_in(exchange.content) for exchange in self.exchanges)
 
     def text(self) -> str:
         """All that was said and observed."""
@@ -61,7 +74,19 @@ def checked_question(question: str) -> str:
     return well_formed(question)
 
 
-def plain_messages(messages: Iterable[Any] | None) -> list[Message]:
+def checked_content(question: Content) -> Content:
+    """A question, which may be a list of text and image parts."""
+    if not isinstance(question, list):
+        return checked_question(question)
+    [message] = plain_messages([{"role": "user", "content": question}], "The question")
+    with _blaming("The question", "text, or a list of parts in OpenAI's shape"):
+        content = content_of(message)
+        text = as_text(content, IMAGE)
+    checked_question(text)
+    return content
+
+
+def plain_messages(messages: Iterable[Any] | None, name: str = "history") -> list[Message]:
     """A copy of the caller's history, as JSON data."""
     if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable | None):
         raise UsageError('history must be a list of messages, such as [{"role": "user", "content": "Hi"}].')
@@ -69,9 +94,9 @@ def plain_messages(messages: Iterable[Any] | None) -> list[Message]:
         # The openai package's own message objects are pydantic models.
         text = json.dumps(list(messages or ()), ensure_ascii=False, default=lambda item: item.model_dump())
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
-        raise UsageError(f"history must hold only JSON data: {error}") from None
+        raise UsageError(f"{name} must hold only JSON data: {error}") from None
     if len(text) > MAX_HISTORY:
-        raise UsageError(f"history is over {MAX_HISTORY:,} characters. Pass only its latest part.")
+        raise UsageError(f"{name} is over {MAX_HISTORY:,} characters. Pass less of it, or smaller images.")
     copy: list[Message] = json.loads(well_formed(text))
     return copy
 
@@ -80,29 +105,34 @@ def read_history(messages: Sequence[Message], name: str = "history") -> History:
     """Group messages into exchanges. `name` is what an error calls the list."""
     history = History()
     for index, message in enumerate(messages):
-        try:
+        with _blaming(f"{name}[{index}]", "a message in OpenAI's shape, with a role and a content"):
             _add(history, message)
-        except UsageError as error:
-            raise UsageError(f"{name}[{index}] {error}") from None
-        except (AttributeError, KeyError, TypeError):
-            raise UsageError(
-                f"{name}[{index}] is not a message in OpenAI's shape, with a role and a content."
-            ) from None
     return history
 
 
+@contextmanager
+def _blaming(name: str, shape: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{name} {error}") from None
+    except (AttributeError, KeyError, TypeError):
+        raise UsageError(f"{name} is not {shape}.") from None
+
+
 def _add(history: History, message: Message) -> None:
-    role, text = message["role"], text_of(message.get("content"))
+    role, content = message["role"], content_of(message)
+    text = as_text(content, IMAGE)
     if role in ("system", "developer"):
         history.instructions.append(text)
     elif role == "user":
-        history.exchanges.append(Exchange(text))
+        history.exchanges.append(Exchange(content))
     elif role == "assistant":
         if not history.exchanges:
             history.exchanges.append(Exchange(""))
         if calls := _calls(message):
             results = [_NO_RESULT_YET] * len(calls)
-            reasoning = text_of(message.get("reasoning_content"))
+            reasoning = as_text(message.get("reasoning_content") or "", "")
             reading = Reading(calls=calls, thought=text, reasoning=reasoning)
             history.exchanges[-1].turns.append(Turn(reading, results))
         elif text.strip():
@@ -113,12 +143,32 @@ def _add(history: History, message: Message) -> None:
         raise UsageError(f"has the role {role!r}. Use system, user, assistant or tool.")
 
 
-def text_of(content: Any) -> str:
+def content_of(message: Message) -> Content:
+    """A message's content, which is text unless it has an image."""
+    content = message.get("content")
     if content is None or isinstance(content, str):
         return content or ""
-    if not isinstance(content, list) or any(part.get("type") != "text" for part in content):
-        raise UsageError("has content that is not text. Give a string, or a list of text parts.")
-    return "\n".join(part["text"] for part in content)
+    if not isinstance(content, list) or any(
+        part.get("type") not in ("text", "image_url") for part in content
+    ):
+        raise UsageError(
+            "has content that is not text or an image. Give a string, or text and image_url parts."
+        )
+    if not images_in(content):
+        return as_text(content, "")
+    if message["role"] != "user":
+        raise UsageError("has an image, which only a user's message can hold.")
+    return [part if part["type"] == "text" else _image(part) for part in content]
+
+
+def _image(part: Part) -> Part:
+    image = part.get("image_url")
+    if not (isinstance(image, dict) and _IMAGE_URL.match(str(image.get("url")))):
+        raise UsageError(
+            'has an image_url that is not {"url": ...} with a data:image/ or an http(s) address.'
+        )
+    # Qwen takes sizes beside the image. Any other field there could name a file too.
+    return {name: v for name, v in part.items() if name in ("type", "image_url") or isinstance(v, int)}
 
 
 def _calls(message: Message) -> tuple[Call, ...]:

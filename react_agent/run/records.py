@@ -58,6 +58,14 @@ class Configured:
 
 
 @dataclass(frozen=True, slots=True)
+class Asked:
+    """The parts of a question that has images. The run's `question` is only its text."""
+
+    parts: list[dict[str, Any]]
+    type: Literal["Asked"] = "Asked"
+
+
+@dataclass(frozen=True, slots=True)
 class Replied:
     """The model's reply, as it was read."""
 
@@ -136,6 +144,7 @@ class Compacted:
     history_dropped: int = 0  # exchanges
     turns_dropped: int = 0
     turns_clipped: int = 0
+    images_dropped: bool = False  # those of the history, which the model has refused
     type: Literal["Compacted"] = "Compacted"
 
 
@@ -169,6 +178,7 @@ class InChild:
 
 Record = (
     Configured
+    | Asked
     | Replied
     | Discarded
     | SetAside

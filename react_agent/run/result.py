@@ -56,8 +56,10 @@ class Result:
     @property
     def messages(self) -> list[dict[str, Any]]:
         """The conversation up to the end of this run, to pass as the next one's `history`."""
-        messages = [*copy.deepcopy(self._run.history), {"role": "user", "content": self._run.question}]
-        for number, turn in enumerate(State(self._run.records).turns):
+        state = State(self._run.records)
+        question = {"role": "user", "content": state.parts or self._run.question}
+        messages = copy.deepcopy([*self._run.history, question])
+        for number, turn in enumerate(state.turns):
             if turn.results and len(turn.results) == len(turn.reading.calls):
                 texts = list(map(result_text, turn.reading.calls, turn.results))
                 messages += call_messages(turn.reading, texts, f"{self.run_id}_{number}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from react_agent.run import records
 from react_agent.run.reading import Call, Reading
+from react_agent.support.content import Part
 
 
 @dataclass(slots=True)
@@ -18,6 +19,7 @@ class Turn:
 class State:
     def __init__(self, so_far: Iterable[records.Record] = ()) -> None:
         self.configured = records.Configured()
+        self.parts: list[Part] = []  # of the question, if it has images
         self.turns: list[Turn] = []
         self.unreadable = 0  # how many of the latest replies in a row were unusable
         self.use_stop = True
@@ -55,6 +57,8 @@ class State:
         match record:
             case records.Configured():
                 self.configured = record
+            case records.Asked(parts):
+                self.parts = parts
             case records.Replied(reading) if self.wrapping_up:
                 self.closing_reply = reading
             case records.Replied(reading, usage):

@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from react_agent import errors
+from react_agent.providers.backend import ImageRefusedError
 from react_agent.server.json_body import JsonObject, json_response
 
 _log = logging.getLogger("react_agent.server")
@@ -18,6 +19,7 @@ _log = logging.getLogger("react_agent.server")
 _STATUSES: tuple[tuple[type[Exception], int, str], ...] = (
     (errors.UsageError, 400, "invalid_request"),
     (errors.ContextError, 400, "context_length_exceeded"),
+    (ImageRefusedError, 400, "image_refused"),
     (errors.ContentFilterError, 400, "content_filter"),
     (errors.RunBusyError, 409, "run_busy"),
     (errors.RateLimitError, 429, "rate_limit_exceeded"),

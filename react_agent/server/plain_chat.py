@@ -1,7 +1,8 @@
 """Answers a chat that has no tools. The messages go out as they are, and the reply is not parsed."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from react_agent.agent import Agent
@@ -15,9 +16,9 @@ from react_agent.loop.loop import Ask
 from react_agent.prompts import load_prompts
 from react_agent.protocols.plain import Plain
 from react_agent.protocols.quoting import defuse
-from react_agent.providers.backend import Request
+from react_agent.providers.backend import ImageRefusedError, Request
 from react_agent.providers.model import Model
-from react_agent.run.history import Message, text_of
+from react_agent.run.history import Message, content_of
 from react_agent.run.limits import MAX_REPLY
 from react_agent.run.reading import Reader, Reading
 from react_agent.run.records import Discarded, Ended, Reason
@@ -25,7 +26,7 @@ from react_agent.run.state import State
 from react_agent.server.completion import Completion
 from react_agent.server.errors import ApiError
 from react_agent.server.json_body import JsonObject
-from react_agent.support.text import estimate_tokens
+from react_agent.support.content import has_images, rewritten, tokens_in
 from react_agent.toolkit.toolbox import Toolbox
 
 
@@ -34,7 +35,7 @@ async def chat(
 ) -> Completion:
     """`form` is the client's `response_format`, which is passed on."""
     plain = [
-        {"role": each["role"].replace("developer", "system"), "content": defuse(text_of(each.get("content")))}
+        {"role": each["role"].replace("developer", "system"), "content": rewritten(content_of(each), defuse)}
         for each in messages
     ]
     stops = [stop for stop in stops if stop]
@@ -45,7 +46,7 @@ async def chat(
         max_tokens=hosting.max_tokens,
         response_format=form,
     )
-    size = sum(estimate_tokens(each["content"]) for each in plain)
+    size = sum(tokens_in(each["content"]) for each in request.messages)
     ask = Ask(request, size, agent.limits.seconds, shown=True)
     return await aio.run(partial(_complete, hosting.model or agent.model, ask), hosting.on_event)
 
@@ -56,7 +57,16 @@ async def _complete(model: Model, ask: Ask, driver: Driver) -> Completion:
     protocol = _PlainWithStops(prompts, Toolbox(), small=False, takes_grammar=False, stops=ask.request.stop)
     sender = EventSender(driver.emit, State())
     client = ModelClient(driver, sender, protocol, model)
-    outcome = await client.ask(ask)
+    try:
+        outcome = await client.ask(ask)
+    except ImageRefusedError:
+        messages = ask.request.messages
+        answered = max((n for n, each in enumerate(messages) if each["role"] == "assistant"), default=0)
+        if not has_images(messages[:answered]):
+            raise
+        old = [each | {"content": protocol.without_images(each["content"])} for each in messages[:answered]]
+        request = replace(ask.request, messages=[*old, *messages[answered:]])
+        outcome = await client.ask(replace(ask, request=request, seconds=client.deadline - time.monotonic()))
     if isinstance(outcome, Discarded) and outcome.why == "time":
         raise ApiError(504, Reason.TIME_LIMIT, "The model did not finish within the server's time limit.")
     reply = client.reply

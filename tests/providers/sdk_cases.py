@@ -88,6 +88,24 @@ def test_cached_tokens_are_counted(server, spec):
     assert agent(spec).run("?").usage.cached_tokens == 8
 
 
+LOOK = [{"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD"}}]
+
+
+def test_dashscope_gets_an_image_in_its_own_shape(server):
+    server.expect([native([{"text": FOUR}])])
+    assert agent("dashscope-sdk:qwen3-vl-plus", KEYS[NATIVE]).run(LOOK).answer == "四"
+    assert server.chats[0].body["input"]["messages"][-1]["content"][-1] == {
+        "image": "data:image/png;base64,QUJD"
+    }
+
+
+def test_v1_takes_no_image(server):
+    server.expect([v1(FOUR)])
+    assert agent(V1).run("?", history=[{"role": "user", "content": LOOK}]).answer == "四"
+    with pytest.raises(errors.RequestError, match="no images"):
+        agent(V1).run(LOOK)
+
+
 def test_v1_gets_its_own_shape(server):
     server.expect([v1(FOUR)])
     history = [{"role": role, "content": role} for role in ("assistant", "user", "user", "assistant")]

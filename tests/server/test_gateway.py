@@ -296,7 +296,7 @@ def test_the_models_failures_have_openais_shape(complete, stream, failure, statu
         ({"messages": []}, "messages"),
         ({"messages": [{"content": "?"}]}, r"messages\[0\]"),
         ({"messages": [{"role": "user", "content": [{"type": "text", "text": 1}]}]}, r"messages\[0\]"),
-        ({"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]}, "not text"),
+        ({"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]}, "data:image"),
         (
             {"messages": [*ASKED, {"role": "tool", "tool_call_id": "x", "content": "?"}]},
             "result with no call",

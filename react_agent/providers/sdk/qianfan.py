@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from react_agent.errors import UsageError
-from react_agent.providers.backend import Message, Request
+from react_agent.providers.backend import ImageRefusedError, Message, Request
 from react_agent.providers.sdk.base import SdkBackend, SdkThread
 from react_agent.providers.sdk.qianfan_settings import ALL_KEYS, ENDPOINT_PREFIX, settings_for
 from react_agent.providers.sdk.settings import SdkEndpoint
@@ -18,6 +18,7 @@ from react_agent.providers.vendors.quirks import Fields
 from react_agent.providers.vendors.table import ERNIE
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.failures import ReportedFailure
+from react_agent.support.content import has_images
 
 QIANFAN = replace(
     ERNIE,
@@ -44,6 +45,8 @@ class QianfanV1Dialect(Dialect):
     def body(self, request: Request) -> dict[str, Any]:
         if request.tools:
             raise UsageError('Qianfan v1 has no native tools. Use protocol="react" or "json", or a v2 model.')
+        if has_images(request.messages):
+            raise ImageRefusedError("Qianfan v1 takes no images. Use a v2 model with -vl in its name.")
         body = super().body(request)
         del body["model"]  # The model is named in the path.
         body.pop("stream_options", None)

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from react_agent import errors
 from react_agent.errors import ServiceError
-from react_agent.providers.backend import Chunk, ParameterRefusedError, Request
+from react_agent.providers.backend import Chunk, ImageRefusedError, ParameterRefusedError, Request
 from react_agent.providers.vendors.vendor import name_matches
 from react_agent.providers.wire.decoder import Decoder
 from react_agent.providers.wire.dialect import Dialect, encode
 from react_agent.providers.wire.endpoint import Endpoint
 from react_agent.providers.wire.failures import ReportedFailure, failure_in_body, retry_after
-from react_agent.support.text import estimate_tokens
+from react_agent.support.content import has_images, tokens_in
 
 _MAX_ERROR_BYTES = 64 * 1024
 _MAX_QUOTED = 400
@@ -32,6 +32,8 @@ _ADVICE: dict[type[ServiceError], str] = {
     errors.RateLimitError: "Send fewer requests at once, or try again later.",
     errors.UnavailableError: "Try again later.",
 }
+_ABOUT_IMAGES = r"(?i)image|multi-?modal|图片|图像|多模态"
+_IMAGE_ADVICE = "Use a model that reads images, check the image's format and size, or leave it out."
 
 # The process remembers each address and model that has sent a finish reason in a stream.
 _seen_to_finish: set[tuple[str, str]] = set()
@@ -99,8 +101,8 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
             yield Chunk()
 
     def _may_have_overflowed(self) -> bool:
-        is_silent = self._dialect.quirks.overflows_silently
-        return is_silent and estimate_tokens(self.content.decode()) > _SMALLEST_CONTEXT
+        texts = [str(self._request.tools), *(each["content"] or "" for each in self._request.messages)]
+        return self._dialect.quirks.overflows_silently and sum(map(tokens_in, texts)) > _SMALLEST_CONTEXT
 
     def _is_whole_without_a_reason(self) -> bool:
         # `"finish_reason": null` proves nothing: some servers put it in every frame and never give a reason.
@@ -133,12 +135,21 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
         what = f"{what} ({label})" if label else what
         said = f"{self._where} {what}: {self._quote(failure.message) or 'no reason given'}."
         about_a_field = kind is errors.RequestError and failure.status in (200, 400, 422)
+        with_images = has_images(self._request.messages)
+        # llama.cpp refuses an image with a 500.
+        is_refusal = kind is errors.RequestError or (
+            kind is errors.UnavailableError and failure.status == 500
+        )
+        if with_images and is_refusal and re.search(_ABOUT_IMAGES, failure.message):
+            return ImageRefusedError(f"{said} The model did not take an image. {_IMAGE_ADVICE}")
         if about_a_field and (correction := self._dialect.correct(self._request, self._sent, failure)):
             name, value = correction
             change = f"without `{name}`" if value is None else f"with `{name}` set to {value!r}"
             corrected = replace(self._request, corrections={**self._request.corrections, name: value})
             return ParameterRefusedError(f"{said} The request is sent again {change}.", corrected)
         message = f"{said} {self._advice(kind, failure)}"
+        if with_images and about_a_field:  # Some servers say no more than that a parameter is wrong.
+            return ImageRefusedError(f"{message} An image may be the cause. {_IMAGE_ADVICE}")
         if issubclass(kind, errors.UnavailableError):
             return kind(message, retry_after=retry_after(self._headers))
         return kind(message)
