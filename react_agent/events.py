@@ -1,6 +1,6 @@
 """What `Agent.stream` yields. More kinds may be added, so pass over any that you do not know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from react_agent.run.records import Outcome
 from react_agent.run.result import Result, ToolCall
@@ -43,11 +43,12 @@ class Progress:
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
-    """How the latest `ToolCall` ended."""
+    """How the `ToolCall` with this `id` ended. Calls that run side by side end in any order."""
 
     tool: str
     observation: str
     outcome: Outcome
+    id: str = field(default="", compare=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,10 +73,11 @@ class Retry:
 
 @dataclass(frozen=True, slots=True)
 class Nested:
-    """An event of the sub-agent behind `tool`."""
+    """An event of the sub-agent behind `tool`, in the `ToolCall` with this `id`."""
 
     tool: str
     event: "Event"
+    id: str = field(default="", compare=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from react_agent.agent import Agent
 from react_agent.batch.outcome import AnswerRow, RowOutcome
 from react_agent.drivers.config import Hosting
 from react_agent.errors import RunBusyError, StoreError, UnavailableError
-from react_agent.loop.loop import Ask, Execute
+from react_agent.loop.loop import Ask, Work
 from react_agent.providers.model import backend_of
 from react_agent.store.journal import Journal
 from react_agent.support.resources import TOO_MANY_FILES, is_out_of_files, within_file_limit
@@ -90,7 +90,7 @@ class LocalExecutor:
             await asyncio.gather(*self._runs, return_exceptions=True)
 
     @contextlib.contextmanager
-    def _stop_at_request(self, step: Ask | Execute) -> Iterator[None]:
+    def _stop_at_request(self, step: Work) -> Iterator[None]:
         if isinstance(step, Ask):
             if self._stopping:
                 raise asyncio.CancelledError

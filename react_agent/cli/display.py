@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
@@ -65,6 +66,9 @@ class _StepDisplay:
         self.run_id: str | None = None
         self._spinner: rich.status.Status | None = None
         self._draft = ""
+        # For each run, by the ids of the calls above it: the calls since it last had none running.
+        self._calls: dict[tuple[str, ...], dict[str, events.ToolCall]] = defaultdict(dict)
+        self._running: Counter[tuple[str, ...]] = Counter()
 
     def show_all(self, stream: Generator[events.Event, None, Result]) -> Result:
         with terminal.stdout_to_stderr(), contextlib.closing(stream):
@@ -77,23 +81,42 @@ class _StepDisplay:
                 self._erase_spinner()
         raise AssertionError("a stream ends with its result")
 
-    def _show(self, event: events.Event, indent: str = "") -> None:
+    def _show(self, event: events.Event, within: tuple[str, ...] = (), indent: str = "") -> None:
         match event:
             case events.Started(run_id):
                 self.run_id = run_id
                 self._show_spinner()
             case events.Nested(tool, inner):
-                self._show(inner, f"{indent}  [{tool}] ")
+                self._show(
+                    inner, (*within, event.id), f"{indent}  [{self._label(within, event.id) or tool}] "
+                )
             case events.AnswerText(text) if not indent:
                 self._show_spinner((self._draft + text)[-600:])
             case events.AnswerWithdrawn():
                 self._show_spinner()
-            case _ if step := _text_and_colour(event):
+            case _ if step := _text_and_colour(event, self._track(event, within)):
                 self._erase_spinner()
                 print_note(indent + step[0], step[1])
                 # A spinner would overwrite what a tool prints, and the question about approval.
-                if not isinstance(event, events.ToolCall):
+                if not self._running[within]:
                     self._show_spinner()
+
+    def _track(self, event: events.Event, within: tuple[str, ...]) -> str:
+        """Note which calls are running, and return a result's label."""
+        if isinstance(event, events.ToolCall):
+            if not self._running[within]:
+                self._calls[within].clear()
+            self._calls[within][event.id] = event
+            self._running[within] += 1
+        elif isinstance(event, events.ToolResult):
+            self._running[within] -= 1
+            return self._label(within, event.id)
+        return ""
+
+    def _label(self, within: tuple[str, ...], call_id: str) -> str:
+        """Name a call if others ran beside it."""
+        calls = self._calls[within]
+        return one_line(terminal.describe_call(calls[call_id]), 80) if len(calls) > 1 else ""
 
     def _show_spinner(self, draft: str = "") -> None:
         """Show a spinner and the answer so far. Both are erased later, so no half answer stays."""
@@ -114,7 +137,8 @@ class _StepDisplay:
             self._spinner = None
 
 
-def _text_and_colour(event: events.Event) -> tuple[str, str | None] | None:
+def _text_and_colour(event: events.Event, label: str) -> tuple[str, str | None] | None:
+    heading = f"Observation: [{label}]" if label else "Observation:"
     match event:
         case events.Thought(text):
             return f"Thought: {one_line(text, 400)}", "dim"
@@ -123,10 +147,10 @@ def _text_and_colour(event: events.Event) -> tuple[str, str | None] | None:
         case events.ToolCall(tool, args):
             return f"Action: {tool} {one_line(as_json(args))}", "cyan"
         case events.ToolResult(_, observation, "ok"):
-            return f"Observation: {one_line(observation)}", "green"
+            return f"{heading} {one_line(observation)}", "green"
         case events.ToolResult(_, observation, outcome):
             note = _OUTCOMES.get(outcome, outcome)
-            return f"Observation: ({note}) {one_line(observation)}".rstrip(), "yellow"
+            return f"{heading} ({note}) {one_line(observation)}".rstrip(), "yellow"
         case events.Retry(reason, seconds):
             when = f" in {seconds:.1f} s" if seconds else ""
             return f"Asking again{when}: {one_line(reason)}", "yellow"

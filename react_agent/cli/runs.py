@@ -16,6 +16,7 @@ from react_agent.cli.terminal import (
     print_result,
 )
 from react_agent.run.result import result_of
+from react_agent.run.state import State
 from react_agent.store.codec import to_data
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, ListedRun
@@ -123,10 +124,12 @@ def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
         yield f"Model: {model}"
     yield describe_usage(usage)
     yield f"\nQuestion: {run.question}"
-    for step in result.steps:
-        yield f"\nThought: {step.thought}" if step.thought else ""
-        yield f"Action: {step.tool} {as_json(step.args)}"
-        yield f"Observation{'' if step.outcome == 'ok' else f' ({step.outcome})'}: {step.observation}"
+    for turn in State(run.records).turns:
+        if finished := [(call, seen) for call, seen in turn.finished if not call.problem]:
+            yield f"\nThought: {turn.reading.thought}" if turn.reading.thought else ""
+        for call, seen in finished:
+            yield f"Action: {call.tool} {as_json(call.args)}"
+            yield f"Observation{'' if seen.outcome == 'ok' else f' ({seen.outcome})'}: {seen.text}"
     ending = {
         "Answer": result.answer,
         "Gave up": result.reason,

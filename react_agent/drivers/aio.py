@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 from react_agent.drivers.driver import CLEANUP_SECONDS, Cancel, Chunks, Driven, Emit, T, ignore
@@ -55,6 +55,11 @@ class _AsyncDriver:
                 await asyncio.wait([task], timeout=CLEANUP_SECONDS)
 
         return cancel
+
+    async def together(self, works: Sequence[Coroutine[Any, Any, None]]) -> None:
+        for error in await asyncio.gather(*works, return_exceptions=True):
+            if error:
+                raise error
 
     def stream(self, backend: Backend, request: Request, deadline: float) -> Chunks:
         return backend.astream(request, deadline)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from react_agent.drivers.driver import Emit, ignore
-from react_agent.loop.loop import Ask, Execute, Loop
+from react_agent.loop.loop import Loop, Work
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
 from react_agent.prompts import Language, Prompts, language_of
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from react_agent.store.journal import Journal
 
 Approver = Callable[[ToolCall], bool | Awaitable[bool]]
-Gate = Callable[[Ask | Execute], AbstractContextManager[object]]
+Gate = Callable[[Work], AbstractContextManager[object]]
 
 _SHORT_FOLLOW_UP = 12  # characters
 
@@ -69,9 +69,9 @@ class Config:
         state: State,
         question: str,
         history: History,
-        parent_budget: Budget | None,
+        parent_left: Callable[[], Budget] | None,
     ) -> Loop:
-        """The model must have been prepared. `parent_budget` is what a parent run has left."""
+        """The model must have been prepared. `parent_left` tells what a parent run has left."""
         backend = backend_of(self.model)
         protocol = self.protocol(
             self.prompts[self._language(question, history)],
@@ -87,8 +87,7 @@ class Config:
         transcript = Transcript(
             protocol, self.instructions, self.examples, history, asked, backend.context, policy
         )
-        budget = self._budget(state, parent_budget or Budget())
-        return Loop(state, protocol, transcript, policy, budget, wants_best_effort=parent_budget is None)
+        return Loop(state, protocol, transcript, policy, self.limits, parent_left)
 
     def _language(self, question: str, history: History) -> Language:
         language = self.language or language_of(question)
@@ -96,11 +95,3 @@ class Config:
         if not self.language and language == "en" and len(question) <= _SHORT_FOLLOW_UP and history.exchanges:
             return language_of(history.exchanges[-1].question)
         return language
-
-    def _budget(self, state: State, parent: Budget) -> Budget:
-        # What a resumed child has spent is already missing from its parent's budget, so it is added back.
-        return Budget(
-            min(self.limits.steps, parent.steps + state.steps),
-            min(self.limits.seconds, parent.seconds + state.seconds),
-            min(self.limits.tokens or Budget().tokens, parent.tokens + state.usage.total_tokens),
-        )

@@ -1,6 +1,6 @@
 """The few things that differ between sync and async."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from typing import Any, Protocol, TypeVar
 
 from react_agent.events import Event
@@ -47,6 +47,9 @@ class Driver(Protocol):
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> Cancel:
         """Start a task on an event loop."""
+
+    async def together(self, works: Sequence[Coroutine[Any, Any, None]]) -> None:
+        """Run these side by side, taking turns where they wait. An error is raised once all have ended."""
 
     def stream(self, backend: Backend, request: Request, deadline: float) -> Chunks: ...
 

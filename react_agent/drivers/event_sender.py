@@ -1,12 +1,13 @@
 """Turns what happens in a run into the events that its caller sees."""
 
-import copy
+from collections.abc import Iterable
 
 from react_agent import events
 from react_agent.drivers.driver import Emit
 from react_agent.run.reading import Problem, Reading
 from react_agent.run.records import Discarded, Ended, Observed, Record, Replied, SetAside
-from react_agent.run.state import State
+from react_agent.run.result import tool_call_of
+from react_agent.run.state import OpenCall, State
 
 _PROBLEMS = {
     "no_decision": "the reply had neither an action nor an answer",
@@ -31,6 +32,7 @@ class EventSender:
         self.emit = emit
         self._state = state
         self._shown: list[str] = []  # the answer text that has been sent and not withdrawn
+        self._announced: set[int] = set()  # positions in the latest reply
 
     async def answer_text(self, text: str, thought: str = "") -> None:
         if thought and not self._shown:
@@ -48,9 +50,12 @@ class EventSender:
         if not answer.startswith("".join(self._shown)):
             await self.withdraw_answer()
 
-    async def next_call(self) -> None:
-        if (call := self._state.call) and not call.problem:
-            await self.emit(events.ToolCall(call.tool, copy.deepcopy(call.args)))
+    async def announce(self, calls: Iterable[OpenCall]) -> None:
+        """Tell of each of these calls, unless that has been done."""
+        for each in calls:
+            if each.position not in self._announced and not each.call.problem:
+                self._announced.add(each.position)
+                await self.emit(tool_call_of(each.call))
 
     async def recorded(self, record: Record) -> None:
         """Send the events for a record, which must already have been applied to the state."""
@@ -65,18 +70,17 @@ class EventSender:
                 await self.withdraw_answer()
                 if kind != "may_claim_change":  # that is only a check, and the answer may stand
                     await self.emit(events.Retry(_PROBLEMS[kind]))
-            case Observed(outcome, text):
-                turn = self._state.turns[-1]
-                call = turn.reading.calls[len(turn.results) - 1]
+            case Observed(outcome, text, position=int(position)):
+                call = self._state.turns[-1].reading.calls[position]
                 if call.problem:
                     await self.emit(events.Retry(_PROBLEMS[call.problem.kind]))
                 else:
-                    await self.emit(events.ToolResult(call.tool, text, outcome))
-                await self.next_call()
+                    await self.emit(events.ToolResult(call.tool, text, outcome, id=call.id))
             case Ended(answer) if answer and (rest := answer[sum(map(len, self._shown)) :]):
                 await self.answer_text(rest)
 
     async def _replied(self, reading: Reading) -> None:
+        self._announced.clear()
         await self.withdraw_unless_start_of(reading.answer or "")
         if self._state.closing_reply:  # nothing is asked or run after it
             return
@@ -86,4 +90,3 @@ class EventSender:
             await self.emit(events.Progress(reading.progress))
         if reading.problem:
             await self.emit(events.Retry(_PROBLEMS[reading.problem.kind]))
-        await self.next_call()

@@ -66,6 +66,7 @@ async def resume(config: Config, which: Result | str | None, approve: bool | Non
     # A verdict is for the call that the caller saw, not for a later one.
     since = map(innermost, stored.run.records[len(seen.records) :])
     is_same_call = all(isinstance(record, Paused | CallStarted | Configured) for record in since)
+    is_same_call &= State(stored.run.records).pending == State(seen.records).pending
     return await _drive(config, stored.run, stored, approve if is_same_call else None, driver)
 
 
@@ -75,13 +76,13 @@ async def decide(config: Config, history: History, choice: Choice, driver: Drive
     *earlier, current = history.exchanges
     state = State([] if isinstance(current.content, str) else [Asked(current.content)])
     state.turns += current.turns
-    loop = config.loop(state, current.question, replace(history, exchanges=earlier), Budget())
+    loop = config.loop(state, current.question, replace(history, exchanges=earlier), Budget)
 
-    async def forget(record: Record, traffic: Traffic | None) -> None:
-        pass
+    async def keep(record: Record, traffic: Traffic | None) -> None:
+        state.apply(record)
 
-    root = RootRun(driver, config, _new_id(), state, config.hosting.gate)
-    await Runner(root, config, loop, driver.emit, forget).drive(loop.decide(choice))
+    root = RootRun(driver, config, _new_id(), state, config.hosting.gate, config.approve)
+    await Runner(root, config, loop, driver.emit, keep).drive(loop.decide(choice))
     return decision_of(state)
 
 
@@ -96,6 +97,7 @@ async def _drive(
         if config.hosting.on_record:
             config.hosting.on_record(record)
         run.records.append(record)
+        state.apply(record)
 
     state = State(run.records)
     status, failure = Status.CANCELLED, None
@@ -108,14 +110,13 @@ async def _drive(
                 run.tools = list(config.tools)
             added: list[Record] = []
             if state.pending and approve is not None:
-                added.append(_beside(run.records[-1], Approval(approve)))
+                added.append(_verdict(run.records[-1], approve))
             if config.per_run != state.configured:
                 added.append(config.per_run)
             for record in added:
                 await keep(record, None)
-                state.apply(record)
             loop = config.loop(state, run.question, read_history(run.history), None)
-            root = RootRun(driver, config, run.id, state, config.hosting.gate)
+            root = RootRun(driver, config, run.id, state, config.hosting.gate, config.approve)
             await Runner(root, config, loop, driver.emit, keep).drive(loop.run())
         elif state.ended.answer:
             await driver.emit(events.AnswerText(state.ended.answer))
@@ -156,11 +157,12 @@ def _journal(config: Config) -> "Journal | None":
     return None if config.hosting.on_record else config.hosting.journal or config.journal
 
 
-def _beside(sibling: Record, record: Record) -> Record:
-    """`record`, placed in the same child run as `sibling`."""
-    return (
-        replace(sibling, record=_beside(sibling.record, record)) if isinstance(sibling, InChild) else record
-    )
+def _verdict(paused: Record, granted: bool) -> Record:
+    """The verdict on a waiting call, placed in the child run that made it."""
+    if isinstance(paused, InChild):
+        return replace(paused, record=_verdict(paused.record, granted))
+    assert isinstance(paused, Paused)
+    return Approval(granted, paused.position)
 
 
 def _new_id() -> str:

@@ -1,6 +1,5 @@
 """Carries out the loop's requests for one run, and for the child runs that its tools start."""
 
-import copy
 import inspect
 import itertools
 import time
@@ -14,19 +13,20 @@ from typing import Any
 
 from react_agent import events
 from react_agent.drivers.client import ModelClient
-from react_agent.drivers.config import Config, Gate
+from react_agent.drivers.config import Approver, Config, Gate
 from react_agent.drivers.driver import Driver, Emit, ignore
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.running_tool import ChildRequest, RunningTool
 from react_agent.errors import ContextError, ServiceError, UsageError
-from react_agent.loop.loop import Approve, Ask, Execute, Loop, Steps
+from react_agent.loop.loop import Approve, Ask, Execute, Loop, SideBySide, Steps
 from react_agent.protocols.plain import Plain
 from react_agent.providers.backend import Request
 from react_agent.providers.model import Model, backend_of
 from react_agent.run.history import History
 from react_agent.run.limits import MAX_DEPTH, MAX_QUESTION, Budget
 from react_agent.run.records import Discarded, InChild, Observed, Paused, Record, Replied
-from react_agent.run.state import State
+from react_agent.run.result import tool_call_of
+from react_agent.run.state import OpenCall, State
 from react_agent.support.text import well_formed
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.tool import asks_approval, invoke, is_async
@@ -34,6 +34,7 @@ from react_agent.toolkit.toolbox import Toolbox
 
 # A request as it was sent, and the raw reply. The journal keeps them for debugging.
 Traffic = tuple[Request, dict[str, Any]]
+# Stores a record, and applies it to the outermost run's state, which holds those of its children.
 Keep = Callable[[Record, Traffic | None], Awaitable[None]]
 
 
@@ -46,6 +47,7 @@ class RootRun:
     run_id: str
     state: State
     gate: Gate
+    approve: Approver | bool | None
 
 
 class Runner:
@@ -61,41 +63,50 @@ class Runner:
         self._client = ModelClient(
             root.driver, self._events, loop.protocol, config.model, root.config.hosting.throttle
         )
-        self._store = keep
+        self._keep = keep
         self._depth = depth
         self._traffic: Traffic | None = None  # of the latest request, until its record is stored
+        self._is_asking = False  # until the reply's record has been applied
+        self._sub_agents: list[Runner] = []  # those that are running
 
     async def drive(self, steps: Steps) -> None:
         if (backend := backend_of(self._config.model)).needs_warm_up:
             await self._driver.block(backend.warm_up, self._loop.transcript.opening)
-        await self._events.next_call()
+        await self._follow(steps, self._root)
+
+    async def _follow(self, steps: Steps, root: RootRun) -> None:
         outcome: object = None
         while True:
+            await self._events.announce(self._loop.up_next())
             try:
                 step = steps.throw(outcome) if isinstance(outcome, ServiceError) else steps.send(outcome)
             except StopIteration:
                 return
+            outcome = None
             match step:
                 case Ask():
-                    with self._root.gate(step):
+                    with root.gate(step):
                         outcome = await self._ask(step)
                 case Approve():
                     outcome = await self._approve(step)
                 case Execute():
-                    with self._root.gate(step):
-                        outcome = await self._execute(step)
+                    with root.gate(step):
+                        outcome = await self._execute(step, root)
+                case SideBySide(branches):
+                    # A person decides on one call at a time, and while no clock runs. So sub-agents pause.
+                    shared = replace(root, approve=None if callable(root.approve) else root.approve)
+                    with root.gate(step):
+                        await self._driver.together([self._follow(each, shared) for each in branches])
                 case record:
-                    traffic, self._traffic, outcome = self._traffic, None, None
+                    traffic, self._traffic = self._traffic, None
                     await self._keep(record, traffic)
+                    self._is_asking = False
                     await self._events.recorded(record)
-
-    async def _keep(self, record: Record, traffic: Traffic | None) -> None:
-        await self._store(record, traffic)
-        self._state.apply(record)
 
     async def _ask(self, ask: Ask) -> Replied | Discarded | ServiceError:
         client, hosting = self._client, self._config.hosting
         request = replace(ask.request, temperature=hosting.temperature, max_tokens=hosting.max_tokens)
+        self._is_asking = True
         try:
             outcome = await client.ask(replace(ask, request=request))
         except ServiceError as error:
@@ -107,53 +118,53 @@ class Runner:
         return outcome
 
     async def _approve(self, step: Approve) -> bool | None:
-        args = copy.deepcopy(step.call.args)
-        context = self._context(RunningTool(self._driver, step.call.tool))
-        if not await self._driver.block(asks_approval, step.tool, args, context):
+        call, approve = tool_call_of(step.open.call), self._root.approve
+        context = self._context(step.open, RunningTool(self._driver, call.tool))
+        if not await self._driver.block(asks_approval, step.tool, call.args, context):
             return True
-        approve = self._root.config.approve
         if not callable(approve):
             return approve
         try:
-            verdict = await self._driver.block(approve, events.ToolCall(step.call.tool, args))
+            verdict = await self._driver.block(approve, call)
             return _is_granted(await self._driver.wait(verdict) if inspect.isawaitable(verdict) else verdict)
         except Exception:
-            await self._keep(Paused(step.call), None)  # so that `resume` can be given the verdict
+            # This lets `resume` be given the verdict.
+            await self._keep(Paused(step.open.call, step.open.position), None)
             raise
 
-    async def _execute(self, step: Execute) -> Observed | None:
-        running = RunningTool(self._driver, step.call.tool)
-        context = self._context(running)
+    async def _execute(self, step: Execute, root: RootRun) -> Observed | None:
+        open, running = step.open, RunningTool(self._driver, step.open.call.tool)
+        context = self._context(open, running)
         child_numbers = itertools.count()
         spent = 0.0  # by the tool itself, since its child runs count their own time
         try:
-            running.start(partial(invoke, step.tool, step.call.args, context), is_async=is_async(step.tool))
-            while (allowed := self._tool_seconds() - spent) > 0:
+            running.start(partial(invoke, step.tool, open.call.args, context), is_async=is_async(step.tool))
+            while (allowed := self._tool_seconds(open) - spent) > 0:
                 start = time.monotonic()
                 item = await running.next(allowed)
                 spent += time.monotonic() - start
                 if isinstance(item, Observed):
-                    created = tuple(sorted(context._created - self._root.state.created))
+                    created = tuple(sorted(context._created - root.state.created))
                     return replace(item, seconds=spent, created=created)
-                if item:
-                    await self._run_child(step.call.tool, item, next(child_numbers))
-                    if self._state.pending:
-                        return None
+                if item and not await self._run_child(root, open, item, next(child_numbers)):
+                    return None
             return Observed("timeout", seconds=spent)
         finally:
             await running.close()
 
-    def _tool_seconds(self) -> float:
-        return min(self._config.limits.tool_seconds, self._loop.left().seconds)
+    def _tool_seconds(self, open: OpenCall) -> float:
+        # The calls beside this one may have put the run's clock ahead of its own.
+        behind = self._state.seconds - open.clock if open.started else 0
+        return min(self._config.limits.tool_seconds, self._loop.left().seconds + behind)
 
-    def _context(self, running: RunningTool) -> ToolContext:
+    def _context(self, open: OpenCall, running: RunningTool) -> ToolContext:
         root, prompts = self._root, self._loop.protocol.prompts
         calls = self._state.turns[-1].reading.calls
         return ToolContext(
             run_id=root.run_id,
             workdir=self._config.workdir or Path.cwd(),
             language=prompts.language,
-            seconds=self._tool_seconds(),
+            seconds=self._tool_seconds(open),
             _start_child=running.request_child,
             _render=prompts.render,
             _room=self._loop.transcript.room(self._state.compacted) // len(calls),
@@ -161,41 +172,57 @@ class Runner:
             _created=set(root.state.created),
         )
 
-    async def _run_child(self, tool: str, request: ChildRequest, number: int) -> None:
-        """Run a child, or go on with it from its records if this call has been made before."""
+    async def _run_child(self, root: RootRun, open: OpenCall, request: ChildRequest, number: int) -> bool:
+        """Run a child, or go on with it from its records. False means that it is waiting for approval."""
         question, agent = well_formed(str(request.question)), request.agent
         if not question.strip() or len(question) > MAX_QUESTION:
-            return request.fail(f"Give a task of 1 to {MAX_QUESTION:,} characters.")
+            request.fail(f"Give a task of 1 to {MAX_QUESTION:,} characters.")
+            return True
         if agent and self._depth >= MAX_DEPTH:
-            return request.fail(f"Sub-agents may nest only {MAX_DEPTH} deep.")
+            request.fail(f"Sub-agents may nest only {MAX_DEPTH} deep.")
+            return True
 
         name = f"{number}-{zlib.crc32(question.encode()):08x}"
-        state, left, root = State(self._state.children.get(name, ())), self._loop.left(), self._root
         if agent:
             config = replace(agent, workdir=agent.workdir or self._config.workdir)
         else:  # a plain prompt is part of its tool's call, so it is no step and passes no gate
             config = replace(self._config, protocol=Plain, tools=Toolbox(), small=False)
-            left, root = replace(left, steps=Budget().steps), replace(root, gate=nullcontext)
+            root = replace(root, gate=nullcontext)
 
         async def emit(event: events.Event) -> None:
-            await self._events.emit(events.Nested(tool, event))
+            await self._events.emit(events.Nested(open.call.tool, event, id=open.call.id))
 
         async def keep(record: Record, traffic: Traffic | None) -> None:
-            await self._keep(InChild(name, bool(agent), record), traffic)
+            await self._keep(InChild(name, bool(agent), record, open.position), traffic)
 
         await prepare(self._driver, config.model)
-        loop = config.loop(state, question, History(), left)
+        state = open.child(name)
+        loop = config.loop(state, question, History(), partial(self._left_for_child, bool(agent)))
+        child = Runner(root, config, loop, emit if agent else ignore, keep, self._depth + 1)
+        self._sub_agents += [child] if agent else []
         try:
-            await Runner(root, config, loop, emit if agent else ignore, keep, self._depth + 1).drive(
-                loop.run()
-            )
+            await child.drive(loop.run())
         except ContextError:
-            return request.fail("That was too long for the model. Give it less at a time.")
+            request.fail("That was too long for the model. Give it less at a time.")
+            return True
+        finally:
+            self._sub_agents = [each for each in self._sub_agents if each is not child]
         if state.ended and state.ended.answer is not None:
             request.answer(state.ended.answer)
         elif state.ended:
             request.fail(f"The model behind this tool gave up ({state.ended.reason}).")
-        return None
+        return state.ended is not None
+
+    def _left_for_child(self, is_agent: bool) -> Budget:
+        left = self._loop.left()
+        if not is_agent:
+            return replace(left, steps=Budget().steps)
+        # Sub-agents side by side must not all take the last step.
+        unclaimed = self._config.limits.steps - self._state.steps - self._steps_under_way()
+        return left.within(Budget(steps=unclaimed))
+
+    def _steps_under_way(self) -> int:
+        return self._is_asking + sum(each._steps_under_way() for each in self._sub_agents)
 
 
 async def prepare(driver: Driver, model: Model) -> None:

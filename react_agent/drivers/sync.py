@@ -1,20 +1,26 @@
-"""The driver that blocks. It touches no event loop of the caller's, so it also works inside one."""
+"""The driver that blocks. It touches no event loop of the caller's, so it also works inside one.
+
+Coroutines that run side by side take turns on the caller's thread, as tasks do. There a wait cannot block:
+it goes to a thread of its own, and its coroutine is suspended with the future.
+"""
 
 import contextlib
 import queue
 import threading
 import time
 import types
-from collections.abc import Awaitable, Callable, Coroutine, Generator
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Sequence
+from concurrent import futures
 from typing import Any, Self
 
 from react_agent.drivers.driver import Cancel, Driven, T
 from react_agent.events import Event
 from react_agent.providers.backend import Backend, Chunk, Request
+from react_agent.support.threads import in_thread
 
 
 def stream(work: Driven[T]) -> Generator[Event, None, T]:
-    # The coroutine is only ever suspended by `emit`, so what it yields are the events.
+    # No future gets past the outermost `together`, so all that the coroutine yields are the events.
     return (yield from work(_SyncDriver()).__await__())
 
 
@@ -29,12 +35,15 @@ def run(work: Driven[T]) -> T:
 
 
 class _SyncDriver:
+    def __init__(self) -> None:
+        self._takes_turns = False
+
     @types.coroutine
     def emit(self, event: Event) -> Generator[Event, None, None]:
         yield event
 
     async def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
+        await _waiting(self._takes_turns, time.sleep, seconds)
 
     async def block(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
@@ -50,33 +59,80 @@ class _SyncDriver:
         task = BackgroundTask(work)
         return lambda: self.block(task.cancel)
 
+    @types.coroutine
+    def together(self, works: Sequence[Coroutine[Any, Any, None]]) -> Generator[Any, None, None]:
+        is_nested, self._takes_turns = self._takes_turns, True
+        ready, errors = list(works), []
+        suspended: dict[futures.Future[Any], Coroutine[Any, Any, None]] = {}
+        try:
+            while ready:
+                for work in ready:
+                    try:
+                        while not isinstance(item := work.send(None), futures.Future):
+                            yield item
+                        suspended[item] = work
+                    except StopIteration:
+                        pass
+                    except Exception as error:
+                        errors.append(error)
+                yield from _waiting(is_nested, futures.wait, list(suspended), None, futures.FIRST_COMPLETED)
+                ready = [suspended.pop(future) for future in list(suspended) if future.done()]
+        finally:
+            for work in works:
+                work.close()
+            self._takes_turns = is_nested
+        if errors:
+            raise errors[0]
+
     def stream(self, backend: Backend, request: Request, deadline: float) -> "_SyncChunks":
-        return _SyncChunks(backend.stream(request, deadline))
+        return _SyncChunks(backend.stream(request, deadline), self._takes_turns)
 
     def mailbox(self) -> "_SyncMailbox":
-        return _SyncMailbox()
+        return _SyncMailbox(self._takes_turns)
+
+
+@types.coroutine
+def _waiting(takes_turns: bool, function: Callable[..., T], *args: Any) -> Generator[Any, None, T]:
+    if not takes_turns:
+        return function(*args)
+    future = in_thread(function, *args)
+    yield future
+    return future.result()
 
 
 class _SyncChunks:
     """This is a class because an event loop in this thread would take charge of an async generator."""
 
-    def __init__(self, chunks: Generator[Chunk, None, None]) -> None:
-        self._chunks = chunks
+    def __init__(self, chunks: Generator[Chunk, None, None], takes_turns: bool) -> None:
+        self._chunks, self._takes_turns = chunks, takes_turns
+        self._reading = threading.Lock()
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> Chunk:
-        if (chunk := next(self._chunks, None)) is None:
+        if (chunk := await _waiting(self._takes_turns, self._next)) is None:
             raise StopAsyncIteration
         return chunk
 
     async def aclose(self) -> None:
-        self._chunks.close()
+        if self._reading.locked():  # a generator cannot be closed while another thread is in it
+            in_thread(self._close)
+        else:
+            self._close()
+
+    def _next(self) -> Chunk | None:
+        with self._reading:
+            return next(self._chunks, None)
+
+    def _close(self) -> None:
+        with self._reading:
+            self._chunks.close()
 
 
 class _SyncMailbox:
-    def __init__(self) -> None:
+    def __init__(self, takes_turns: bool) -> None:
+        self._takes_turns = takes_turns
         self._items: queue.SimpleQueue[object] = queue.SimpleQueue()
 
     def post(self, item: object) -> None:
@@ -84,6 +140,8 @@ class _SyncMailbox:
 
     async def take(self, seconds: float) -> object:
         try:
-            return self._items.get(timeout=min(seconds, threading.TIMEOUT_MAX))
+            return await _waiting(
+                self._takes_turns, self._items.get, True, min(seconds, threading.TIMEOUT_MAX)
+            )
         except queue.Empty:
             return None

@@ -4,17 +4,18 @@ It yields requests and is sent their outcomes. It also yields records, which the
 to the state before it goes on. All that the loop knows is in that state, so it can start at any record.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from react_agent.errors import ServiceError, UsageError
+from react_agent.loop import calls
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
 from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice, Protocol
 from react_agent.providers.backend import Request
-from react_agent.run.limits import Budget
-from react_agent.run.reading import Call, Problem, Reading
+from react_agent.run.limits import Budget, Limits
+from react_agent.run.reading import Problem, Reading
 from react_agent.run.records import (
     Approval,
     CallStarted,
@@ -26,11 +27,10 @@ from react_agent.run.records import (
     Replied,
     WrappingUp,
 )
-from react_agent.run.state import State, Turn
+from react_agent.run.state import OpenCall, State
 from react_agent.toolkit.tool import Tool
 
 _MAX_UNREADABLE = 3
-_CYCLE_LENGTHS = (1, 2, 3)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class Approve:
     """Get approval for a call. The outcome is a bool, or None if there is nobody to ask."""
 
     tool: Tool
-    call: Call
+    open: OpenCall
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +56,18 @@ class Execute:
     """Run a tool. The outcome is `Observed`, or None if a sub-agent is waiting for approval."""
 
     tool: Tool
-    call: Call
+    open: OpenCall
 
 
-Steps = Generator[Ask | Approve | Execute | Record, Any, None]
+@dataclass(frozen=True, slots=True)
+class SideBySide:
+    """Follow all of these at once, each to its end."""
+
+    branches: "Sequence[Steps]"
+
+
+Work = Ask | Execute | SideBySide
+Steps = Generator[Work | Approve | Record, Any, None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,32 +76,36 @@ class Loop:
     protocol: Protocol
     transcript: Transcript
     policy: Policy | None  # only under the small profile
-    budget: Budget
-    wants_best_effort: bool  # false where no caller would see one, as in a child run
+    limits: Limits
+    parent_left: Callable[[], Budget] | None  # for a child run or a decision, which give no best effort
 
     def run(self) -> Steps:
         """Go on until the run ends, or has to wait for approval."""
         state = self.state
         while not state.ended:
-            yield from self._act(state.call) if state.call else self._think(ANYTHING)
+            yield from self._act() if state.open else self._think(ANYTHING, will_run=True)
             if state.pending:
                 return
 
     def decide(self, choice: Choice) -> Steps:
         """Go on until the model has chosen a call that could run, or the run ends."""
         state = self.state
-        while not state.ended and not (state.call and not state.unreadable):
-            yield from self._act(state.call) if state.call else self._think(choice)
+        while not state.ended and not (state.open and not state.unreadable):
+            yield from self._act() if state.open else self._think(choice, will_run=False)
 
     def left(self) -> Budget:
-        state, budget = self.state, self.budget
-        return Budget(
-            budget.steps - state.steps,
-            budget.seconds - state.seconds,
-            budget.tokens - state.usage.total_tokens,
+        state, limits = self.state, self.limits
+        own = Budget(
+            limits.steps - state.steps,
+            limits.seconds - state.seconds,
+            (limits.tokens or Budget().tokens) - state.usage.total_tokens,
         )
+        return own.within(self.parent_left()) if self.parent_left else own
 
-    def _think(self, choice: Choice) -> Steps:
+    def up_next(self) -> list[OpenCall]:
+        return calls.up_next(self.state, self.protocol.tools)
+
+    def _think(self, choice: Choice, *, will_run: bool) -> Steps:
         state = self.state
         if state.closing_reply:
             answer = state.closing_reply.answer
@@ -108,14 +120,14 @@ class Loop:
         elif reason := self._spent_limit():
             yield Ended(reason=state.wrapping_up or reason)
         elif state.wrapping_up:
-            yield from self._ask(ONLY_ANSWER)
+            yield from self._ask(ONLY_ANSWER, will_run)
         elif reason := self._reason_to_wrap_up():
-            worth_asking = self.wants_best_effort or reason is Reason.REPEATING
+            worth_asking = not self.parent_left or reason is Reason.REPEATING
             yield WrappingUp(reason) if worth_asking else Ended(reason=reason)
         else:
-            yield from self._ask(choice)
+            yield from self._ask(choice, will_run)
 
-    def _ask(self, choice: Choice) -> Steps:
+    def _ask(self, choice: Choice, will_run: bool) -> Steps:
         state, transcript = self.state, self.transcript
         if compacted := transcript.make_room(state):
             yield compacted
@@ -138,34 +150,54 @@ class Loop:
                 raise
             return
         if isinstance(outcome, Replied):
-            outcome = _enforce(choice, outcome)
+            reading = calls.to_run(outcome.reading, self.protocol) if will_run else outcome.reading
+            reading = calls.with_ids(_enforce(choice, reading), transcript.turns(state))
+            outcome = replace(outcome, reading=reading)
             outcome = policy.review(state, outcome) if policy else outcome
         yield outcome
 
-    def _act(self, call: Call) -> Steps:
-        state = self.state
-        if call.problem:
-            yield Observed("invalid")
+    def _act(self) -> Steps:
+        """Settle one thing that keeps the next calls from running, or else run them."""
+        ready = self.up_next()
+        for each in ready:
+            if (yield from self._hold_back(each)):
+                return
+        if len(ready) == 1:
+            yield from self._execute(ready[0])
             return
-        if not (tool := self.protocol.tools.names.get(call.tool)):
+        yield SideBySide([self._execute(each) for each in ready])
+        if self.state.pending:  # a sub-agent has waited for the others, and may now ask for its verdict
+            yield from self._act()
+
+    def _hold_back(self, open: OpenCall) -> Generator[Approve | Record, Any, bool]:
+        call, position = open.call, open.position
+        if call.problem:
+            yield Observed("invalid", position=position)
+        elif not (tool := self.protocol.tools.names.get(call.tool)):
             raise UsageError(f"This run's next step needs the tool {call.tool}. Resume it with that tool.")
-        repeats = self._repeats(call, tool)
-        if state.started and not tool.idempotent:
-            yield Observed("interrupted")
-        elif state.approved is False:
-            yield Observed("refused", looping=repeats > 0)
-        elif repeats > 1:
-            yield Observed("repeated")
+        elif open.started and not tool.idempotent:
+            yield Observed("interrupted", position=position)
+        elif open.approved is False:
+            yield Observed("refused", looping=self._repeats(open) > 0, position=position)
+        elif self._repeats(open) > 1:
+            yield Observed("repeated", position=position)
         elif self.left().seconds <= 0:
             yield Ended(reason=Reason.TIME_LIMIT)
-        elif tool.needs_approval and state.approved is None:
-            granted: bool | None = yield Approve(tool, call)
-            yield Paused(call) if granted is None else Approval(granted)
+        elif tool.needs_approval and open.approved is None:
+            granted: bool | None = yield Approve(tool, open)
+            yield Paused(call, position) if granted is None else Approval(granted, position)
         else:
-            yield CallStarted()
-            result: Observed | None = yield Execute(tool, call)
-            if result:
-                yield replace(result, looping=repeats > 0)
+            return False
+        return True
+
+    def _execute(self, open: OpenCall) -> Steps:
+        yield CallStarted(open.position)
+        result: Observed | None = yield Execute(self.protocol.tools.names[open.call.tool], open)
+        if result:
+            yield replace(result, looping=self._repeats(open) > 0, position=open.position)
+
+    def _repeats(self, open: OpenCall) -> int:
+        return calls.repeats(self.state.turns, open.position, self.protocol.tools)
 
     def _answer(self) -> str | None:
         """The latest reply's answer, or the results of its tools that answer directly."""
@@ -174,7 +206,7 @@ class Loop:
         turn = self.state.turns[-1]
         direct = [
             result.text
-            for call, result in zip(turn.reading.calls, turn.results, strict=True)
+            for call, result in turn.finished
             if result.outcome == "ok" and not result.omitted
             if (tool := self.protocol.tools.names.get(call.tool)) and tool.return_direct
         ]
@@ -206,31 +238,10 @@ class Loop:
         results = (result for turn in self.state.turns for result in turn.results)
         return self.state.wrapping_up is Reason.REPEATING and any(r.outcome == "ok" for r in results)
 
-    def _repeats(self, call: Call, tool: Tool) -> int:
-        """1 when the call completes the second round of a cycle, and 2 when it starts a third."""
-        latest = self.state.turns[-1]
-        earlier = latest.reading.calls[: len(latest.results)]
-        twins = sum((each.tool, each.args) == (call.tool, call.args) for each in earlier)
-        if twins and not tool.repeatable:
-            return min(twins, 2)
-        turns = [turn for turn in self.state.turns[-20:] if turn.reading.calls]
-        for length in _CYCLE_LENGTHS:
-            if self._is_cycle(turns[-2 * length :], length):
-                return 2 if self._is_cycle(turns[-2 * length - 1 : -1], length) else 1
-        return 0
 
-    def _is_cycle(self, turns: Sequence[Turn], length: int) -> bool:
-        calls = [[(call.tool, call.args) for call in turn.reading.calls] for turn in turns]
-        if len(calls) < 2 * length or calls[:length] != calls[length:]:
-            return False
-        tools = (self.protocol.tools.names.get(name) for turn in calls for name, _ in turn)
-        return not any(tool and tool.repeatable for tool in tools)
-
-
-def _enforce(choice: Choice, reply: Replied) -> Replied:
-    """The reply, or a problem in its place if it did something that `choice` does not allow."""
-    reading = reply.reading
-    obeys = choice.may_answer or reading.answer is None
-    if obeys and all(call.problem or choice.allows(call.tool) for call in reading.calls):
-        return reply
-    return replace(reply, reading=Reading(problem=Problem("wrong_choice"), said=reading.said))
+def _enforce(choice: Choice, reading: Reading) -> Reading:
+    """The reading as far as `choice` allows it, or a problem in its place if it allows none of it."""
+    allowed = [bool(call.problem) or choice.allows(call.tool) for call in reading.calls]
+    if allowed[:1] == [False] or not (choice.may_answer or reading.answer is None):
+        return Reading(problem=Problem("wrong_choice"), said=reading.said)
+    return calls.with_first(reading, [*allowed, False].index(False))

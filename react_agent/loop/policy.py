@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from react_agent.loop.calls import with_first
 from react_agent.loop.grounding import Sources, has_figures, is_id_name, looks_like_moment
 from react_agent.loop.trail import CALCULATOR, Trail, required_names
 from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice
@@ -78,8 +79,9 @@ class Policy:
         elif answer is not None:
             problem = self._fault_of_answer(state, trail, answer)
         else:
-            faults = (self._fault_of_call(trail, call) for call in reading.calls if not call.problem)
-            problem = next(filter(None, faults), None)
+            sound, problem = self._first_fault(trail, reading.calls)
+            if sound:  # they run, and the model can make the others again once it has their results
+                return replace(reply, reading=with_first(reading, sound))
         if not problem:
             return reply
         # A small model that sees its own guess defends it, even against a tool's result.
@@ -96,9 +98,17 @@ class Policy:
             return WrappingUp(Reason.REPEATING)
         return None
 
-    def _fault_of_call(self, trail: Trail, call: Call) -> Problem | None:
+    def _first_fault(self, trail: Trail, calls: Sequence[Call]) -> tuple[int, Problem | None]:
+        """How many calls come before the first that has a fault, and its fault."""
+        for n, call in enumerate(calls):
+            if not call.problem and (problem := self._fault_of_call(trail, call, calls[:n])):
+                return n, problem
+        return len(calls), None
+
+    def _fault_of_call(self, trail: Trail, call: Call, beside: Sequence[Call]) -> Problem | None:
         tool = self.tools.names[call.tool]
-        if not tool.repeatable and trail.is_repeat(call):
+        is_twin = any((each.tool, each.args) == (call.tool, call.args) for each in beside)
+        if not tool.repeatable and (is_twin or trail.is_repeat(call)):
             is_stuck = not tool.read_only or trail.has_had("repeated_call")
             return Problem("must_answer" if is_stuck else "repeated_call", call.tool)
         if call.tool != CALCULATOR and (problem := self._fault_of_arguments(trail, call)):

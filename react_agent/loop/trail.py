@@ -29,8 +29,7 @@ _MOST_MISSES, _MOST_MISSES_WITH_RESULTS = 4, 2
 class Trail:
     def __init__(self, tools: Toolbox, question: str, turns: Sequence[Turn]) -> None:
         self._tools, self._question = tools, question
-        pairs = (pair for turn in turns for pair in zip(turn.reading.calls, turn.results, strict=False))
-        self._made = [(call, result) for call, result in pairs if not call.problem]
+        self._made = [(call, result) for turn in turns for call, result in turn.finished if not call.problem]
         self.lookups = [tool for tool in tools if tool.read_only]
         problems = [turn.reading.problem for turn in turns]
         self.objections = [each for each in problems if each and each.kind in get_args(Objection)]

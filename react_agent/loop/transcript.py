@@ -1,6 +1,6 @@
 """A run's prompt. It only grows at the end, so that prefix caches hit, until it has to be shortened."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from react_agent.errors import ContextError, ServiceError
@@ -9,7 +9,7 @@ from react_agent.protocols.base import ANYTHING, Protocol, size_of, user
 from react_agent.providers.backend import ImageRefusedError, Message
 from react_agent.run.history import Exchange, History
 from react_agent.run.records import Compacted
-from react_agent.run.state import State
+from react_agent.run.state import State, Turn
 from react_agent.support.content import joined
 from react_agent.support.text import estimate_tokens
 
@@ -52,6 +52,12 @@ class Transcript:
         if demand:
             _append(messages, [self._protocol.choice(demand)])
         return messages
+
+    def turns(self, state: State) -> Iterator[Turn]:
+        """Those of the whole conversation."""
+        for exchange in self._exchanges:
+            yield from exchange.turns
+        yield from state.turns
 
     def size(self, state: State) -> int:
         """The prompt's estimated tokens."""

@@ -1,5 +1,6 @@
 """What the protocols share: turning a run's turns into chat messages."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,6 @@ from react_agent.providers.backend import Message, Request
 from react_agent.run.examples import example_from
 from react_agent.run.history import Exchange
 from react_agent.run.reading import Call, Objection, Problem, Reader, Reading
-from react_agent.run.records import Observed
 from react_agent.run.state import Turn
 from react_agent.support.arguments import expect
 from react_agent.support.content import Content, as_text, rewritten, tokens_in
@@ -24,6 +24,7 @@ from react_agent.toolkit.toolbox import Toolbox
 
 # A reply that could not be used is shown again only so that the correction makes sense.
 _ECHO_TOKENS = 200
+_LABEL_TOKENS = 40  # for the call that heads one of several results
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,7 @@ class Protocol(ABC):
     name: ClassVar[str]
     stop: ClassVar[tuple[str, ...]] = ()
     practises: ClassVar[bool] = True  # whether a small model is shown the built-in examples
+    runs_every_call: ClassVar[bool] = False  # whether a reply's later calls run even if they change things
 
     prompts: Prompts
     tools: Toolbox
@@ -87,8 +89,8 @@ class Protocol(ABC):
     def reader(self, *, thinks: bool) -> Reader: ...
 
     @abstractmethod
-    def reply(self, reading: Reading, call: Call | None) -> str:
-        """One call of an earlier reply, or else its answer, as the model should have written it."""
+    def reply(self, reading: Reading) -> str:
+        """An earlier reply's calls or its answer, as the model should have written them."""
 
     def grammar(self, tools: Sequence[Tool], *, may_answer: bool) -> str | None:
         return None
@@ -152,22 +154,30 @@ class Protocol(ABC):
             is_hidden = not said and reading.problem.kind in get_args(Objection)
             return [correction] if is_hidden else [assistant(said or "..."), correction]
         if reading.answer is not None:
-            return [assistant(self.reply(reading, None))]
-        share = room // len(reading.calls)
-        observations = [
-            self._correction(call.problem)
-            if call.problem
-            else self._observation(result, question, share, leads)
-            for call, result in zip(reading.calls, turn.results, strict=True)
-        ]
+            return [assistant(self.reply(reading))]
+        share, observations = room // len(reading.calls), []
+        for n, (call, result) in enumerate(turn.finished, 1):
+            label = self.label(call) if len(reading.calls) > 1 else ""
+            if call.problem and not label:
+                observations.append(self._correction(call.problem))
+                continue
+            if call.problem:
+                outcome, text = "error", self._correction(call.problem)
+            else:
+                outcome, text = result.outcome, quote(self._clip(result.text, share, result.omitted))
+            # What to do next is said once, after the last result.
+            advice = (question, leads) if n == len(reading.calls) else ("", ())
+            observations.append(self._observation(label, outcome, text, result.looping, *advice))
         return self.calls(reading, observations, key)
 
+    def label(self, call: Call) -> str:
+        """What ties one of several results to its call."""
+        whole = f"{call.tool} {json.dumps(call.args, ensure_ascii=False)}"
+        start = head(whole, _LABEL_TOKENS)
+        return quote(whole if start == whole else f"{start}…")
+
     def calls(self, reading: Reading, observations: Sequence[str], key: str) -> list[Message]:
-        return [
-            message
-            for call, observation in zip(reading.calls, observations, strict=True)
-            for message in (assistant(self.reply(reading, call)), user(observation))
-        ]
+        return [assistant(self.reply(reading)), user("\n\n".join(observations))]
 
     def _examples(self, examples: Iterable[Exchange], room: int) -> list[Message]:
         messages: list[Message] = []
@@ -178,14 +188,17 @@ class Protocol(ABC):
                 room -= size_of(shown)
         return messages
 
-    def _observation(self, result: Observed, question: str, room: int, leads: Sequence[Call]) -> str:
+    def _observation(
+        self, call: str, outcome: str, text: str, looping: bool, question: str, leads: Sequence[Call]
+    ) -> str:
         return self._render(
             "observation",
-            outcome=result.outcome,
-            text=quote(self._clip(result.text, room, result.omitted)),
+            call=call,
+            outcome=outcome,
+            text=text,
             hints=defuse_data([lead.tool for lead in leads]),
             leads=_shown(leads),
-            looping=result.looping,
+            looping=looping,
             question=quote(self._clip(question, _ECHO_TOKENS)) if self.small else "",
         )
 

@@ -18,6 +18,7 @@ from react_agent.toolkit.toolbox import portable_name
 class Functions(Protocol):
     name = "functions"
     practises = False  # the model was trained on this form
+    runs_every_call = True
 
     def reader(self, *, thinks: bool) -> Reader:
         return FunctionsReader(self.tools, thinks=thinks)
@@ -26,8 +27,11 @@ class Functions(Protocol):
         demand = choice.demand if self.tools else None
         return Request(messages, tools=self._offered, tool_choice=demand and portable_name(demand))
 
-    def reply(self, reading: Reading, call: Call | None) -> str:
+    def reply(self, reading: Reading) -> str:
         return reading.answer or ""
+
+    def label(self, call: Call) -> str:
+        return ""  # its id does that
 
     def calls(self, reading: Reading, observations: Sequence[str], key: str) -> list[Message]:
         calls = tuple(replace(call, tool=portable_name(call.tool)) for call in reading.calls)

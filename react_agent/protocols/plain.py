@@ -7,7 +7,7 @@ from react_agent.protocols.parser import PlainReader
 from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import Message
 from react_agent.run.history import Exchange
-from react_agent.run.reading import Call, Reader, Reading
+from react_agent.run.reading import Reader, Reading
 from react_agent.support.content import Content, rewritten
 
 
@@ -23,5 +23,5 @@ class Plain(Protocol):
     def question(self, content: Content) -> Message:
         return user(rewritten(content, defuse))
 
-    def reply(self, reading: Reading, call: Call | None) -> str:
+    def reply(self, reading: Reading) -> str:
         return reading.answer or ""

@@ -8,7 +8,7 @@ from react_agent.protocols.base import Protocol
 from react_agent.protocols.grammar import plan_grammar
 from react_agent.protocols.parser import PlanReader
 from react_agent.protocols.parser.names import Names
-from react_agent.run.reading import Call, Reader, Reading
+from react_agent.run.reading import Reader, Reading
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -30,10 +30,12 @@ class Plan(Protocol):
     def grammar(self, tools: Sequence[Tool], *, may_answer: bool) -> str:
         return plan_grammar(tools, may_answer=may_answer)
 
-    def reply(self, reading: Reading, call: Call | None) -> str:
+    def reply(self, reading: Reading) -> str:
         if reading.said:  # its own words hold the plan, which the next step builds on
             return reading.said
-        name, args = (call.tool, call.args) if call else ("finish", {"answer": reading.answer})
-        thoughts = {"plan": reading.thought, "criticism": "", "speak": "", "reasoning": ""}
-        plan = {"thoughts": thoughts, "action": {"name": name, "args": args}, "observation": ""}
-        return json.dumps(plan, ensure_ascii=False)
+        actions = [{"name": call.tool, "args": call.args} for call in reading.calls]
+        first, *others = actions or [{"name": "finish", "args": {"answer": reading.answer}}]
+        thoughts = {"plan": reading.thought, "criticism": "", "speak": reading.progress, "reasoning": ""}
+        plan = {"thoughts": thoughts, "action": first, "observation": ""}
+        objects = [plan, *({"action": action} for action in others)]
+        return "\n".join(json.dumps(each, ensure_ascii=False) for each in objects)

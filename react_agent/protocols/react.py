@@ -6,7 +6,7 @@ from react_agent.protocols.base import Protocol
 from react_agent.protocols.grammar import react_grammar
 from react_agent.protocols.parser import ReactReader
 from react_agent.protocols.quoting import quote
-from react_agent.run.reading import Call, Reader, Reading
+from react_agent.run.reading import Reader, Reading
 from react_agent.toolkit.tool import Tool
 
 
@@ -21,11 +21,11 @@ class React(Protocol):
     def grammar(self, tools: Sequence[Tool], *, may_answer: bool) -> str:
         return react_grammar(tools, may_answer=may_answer, thinks=not self.small)
 
-    def reply(self, reading: Reading, call: Call | None) -> str:
-        return self._render(
-            "step",
-            thought="" if self.small and self.takes_grammar else quote(reading.thought),
-            tool=call and call.tool,
-            args=call and call.args,
-            answer=quote(reading.answer or ""),
+    def reply(self, reading: Reading) -> str:
+        thought = "" if self.small and self.takes_grammar else quote(reading.thought)
+        answer = quote(reading.answer or "")
+        steps: list[tuple[str | None, object]] = [(call.tool, call.args) for call in reading.calls]
+        return "\n".join(
+            self._render("step", thought="" if n else thought, tool=tool, args=args, answer=answer)
+            for n, (tool, args) in enumerate(steps or [(None, None)])
         )

@@ -12,6 +12,7 @@ MAX_REPLY = 2_000_000
 MAX_RESULT = 10_000_000
 
 MAX_DEPTH = 8  # of sub-agents
+MAX_AT_ONCE = 32  # calls side by side
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,3 +41,8 @@ class Budget:
     steps: float = math.inf
     seconds: float = math.inf
     tokens: float = math.inf
+
+    def within(self, other: "Budget") -> "Budget":
+        return Budget(
+            min(self.steps, other.steps), min(self.seconds, other.seconds), min(self.tokens, other.tokens)
+        )

@@ -11,6 +11,9 @@ from typing import Any, Literal
 from react_agent.run.limits import Limits
 from react_agent.run.reading import Call, Reading
 
+# Which of the latest reply's calls a record is about, from 0. None stands for the first that has no result.
+Position = int | None
+
 
 class Reason(StrEnum):
     """Why a run gave up."""
@@ -99,24 +102,27 @@ class SetAside:
 
 @dataclass(frozen=True, slots=True)
 class Paused:
-    """The next call needs approval, and nobody has given a verdict."""
+    """A call needs approval, and nobody has given a verdict."""
 
     call: Call
+    position: Position = None
     type: Literal["Paused"] = "Paused"
 
 
 @dataclass(frozen=True, slots=True)
 class Approval:
-    """The verdict on the next call."""
+    """The verdict on a call."""
 
     granted: bool
+    position: Position = None
     type: Literal["Approval"] = "Approval"
 
 
 @dataclass(frozen=True, slots=True)
 class CallStarted:
-    """The next call is about to run. With no result after it, nobody knows whether it did."""
+    """A call is about to run. With no result after it, nobody knows whether it did."""
 
+    position: Position = None
     type: Literal["Started"] = "Started"
 
 
@@ -133,6 +139,7 @@ class Observed:
     created: tuple[str, ...] = ()  # the files that the call made
     omitted: int = 0  # how many characters were cut from `text`
     looping: bool = False  # the model has begun to repeat itself, and is told so
+    position: Position = None
     type: Literal["Observed"] = "Observed"
 
 
@@ -168,11 +175,12 @@ class Ended:
 
 @dataclass(frozen=True, slots=True)
 class InChild:
-    """A record of a child run that the running call started."""
+    """A record of a child run that a running call started."""
 
     child: str
     is_agent: bool  # a sub-agent's replies count as steps, and those to a tool's plain prompt do not
     record: "Record"
+    position: Position = None
     type: Literal["Nested"] = "Nested"
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from react_agent.run.history import call_messages, result_text
-from react_agent.run.reading import Reading
+from react_agent.run.reading import Call, Reading
 from react_agent.run.records import Ended, Outcome, Reason, Run, Usage
 from react_agent.run.state import State
 
@@ -28,6 +28,7 @@ class ToolCall:
 
     tool: str
     args: dict[str, Any]
+    id: str = field(default="", compare=False, kw_only=True)  # no other call in its conversation has it
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -75,7 +76,7 @@ class Result:
             "reason": self.reason and self.reason.value,
             "best_effort": self.best_effort,
             "steps": [asdict(step) for step in self.steps],
-            "pending": self.pending and asdict(self.pending),
+            "pending": self.pending and {"tool": self.pending.tool, "args": copy.deepcopy(self.pending.args)},
             "usage": asdict(self.usage) | {"total_tokens": self.usage.total_tokens},
             "run_id": self.run_id,
         }
@@ -85,7 +86,7 @@ class Result:
 class Decision:
     """What the model would do next: call a tool or answer. If it managed neither, `reason` says why."""
 
-    calls: list[ToolCall]  # several only under native function calling
+    calls: list[ToolCall]  # all that the reply made, but for any that could not run
     answer: str | None
     thought: str
     reason: Reason | None
@@ -98,6 +99,10 @@ class Decision:
     @property
     def args(self) -> dict[str, Any] | None:
         return self.calls[0].args if self.calls else None
+
+
+def tool_call_of(call: Call) -> ToolCall:
+    return ToolCall(call.tool, copy.deepcopy(call.args), id=call.id)
 
 
 def run_of(result: Result) -> Run:
@@ -125,7 +130,7 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
             outcome=result.outcome,
         )
         for turn in state.turns
-        for call, result in zip(turn.reading.calls, turn.results, strict=False)
+        for call, result in turn.finished
         if not call.problem
     ]
     return Result(
@@ -134,7 +139,7 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
         reason=ended.reason,
         best_effort=ended.best_effort,
         steps=steps,
-        pending=ToolCall(state.pending.tool, copy.deepcopy(state.pending.args)) if state.pending else None,
+        pending=tool_call_of(state.pending) if state.pending else None,
         usage=state.usage,
         run_id=run.id,
         _run=run,
@@ -144,7 +149,7 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
 def decision_of(state: State) -> Decision:
     ended = state.ended or Ended()
     reading = state.turns[-1].reading if state.steps and not ended.reason else Reading()
-    calls = [ToolCall(call.tool, call.args) for call in reading.calls if not (call.problem or state.ended)]
+    calls = [tool_call_of(call) for call in reading.calls if not (call.problem or state.ended)]
     return Decision(
         calls=calls, answer=ended.answer, thought=reading.thought, reason=ended.reason, usage=state.usage
     )

@@ -13,7 +13,35 @@ class Turn:
     """A reply, and the results of its calls so far."""
 
     reading: Reading
-    results: list[records.Observed] = field(default_factory=list)
+    results: list[records.Observed] = field(default_factory=list)  # in the order of the calls
+
+    @property
+    def finished(self) -> list[tuple[Call, records.Observed]]:
+        return [
+            (self.reading.calls[n if result.position is None else result.position], result)
+            for n, result in enumerate(self.results)
+        ]
+
+
+@dataclass(slots=True)
+class OpenCall:
+    """A call of the latest reply that has no result yet."""
+
+    call: Call
+    position: int
+    approved: bool | None = None
+    started: bool = False
+    clock: float = 0.0  # the run's seconds when it started, and those that it has spent since
+    children: "dict[str, State]" = field(default_factory=dict)
+
+    @property
+    def has_paused_child(self) -> bool:
+        return any(child.pending for child in self.children.values())
+
+    def child(self, name: str) -> "State":
+        if name not in self.children:
+            self.children[name] = State()
+        return self.children[name]
 
 
 class State:
@@ -21,6 +49,7 @@ class State:
         self.configured = records.Configured()
         self.parts: list[Part] = []  # of the question, if it has images
         self.turns: list[Turn] = []
+        self.open: dict[int, OpenCall] = {}  # by position
         self.unreadable = 0  # how many of the latest replies in a row were unusable
         self.use_stop = True
         self.set_aside: list[records.SetAside] = []  # since the latest reply that was used
@@ -29,11 +58,6 @@ class State:
         self.wrapping_up: records.Reason | None = None
         self.closing_reply: Reading | None = None  # the one reply that is asked for when wrapping up
         self.ended: records.Ended | None = None
-
-        # These are about the next call.
-        self.approved: bool | None = None
-        self.started = False
-        self.children: dict[str, list[records.Record]] = {}
 
         # These count child runs too.
         self.pending: Call | None = None
@@ -44,13 +68,6 @@ class State:
 
         for record in so_far:
             self.apply(record)
-
-    @property
-    def call(self) -> Call | None:
-        """The next call that has no result."""
-        if self.turns and len((turn := self.turns[-1]).results) < len(turn.reading.calls):
-            return turn.reading.calls[len(turn.results)]
-        return None
 
     def apply(self, record: records.Record) -> None:
         self._add_to_totals(record)
@@ -63,6 +80,7 @@ class State:
                 self.closing_reply = reading
             case records.Replied(reading, usage):
                 self.turns.append(Turn(reading))
+                self.open = {n: OpenCall(call, n) for n, call in enumerate(reading.calls)}
                 self.set_aside = []
                 self.prompt_tokens = usage.prompt_tokens if usage.requests == 1 and not usage.estimated else 0
                 usable = reading.answer is not None or any(not call.problem for call in reading.calls)
@@ -72,15 +90,9 @@ class State:
                 self.set_aside.append(record)
             case records.Discarded("stop_word"):
                 self.use_stop = False
-            case records.Approval(granted):
-                self.approved = granted
-            case records.CallStarted():
-                self.started = True
-            case records.InChild(child, _, inner):
-                self.children.setdefault(child, []).append(inner)
-            case records.Observed():
-                self.turns[-1].results.append(record)
-                self.approved, self.started, self.children = None, False, {}
+            case records.Approval() | records.CallStarted() | records.InChild() | records.Observed():
+                position = min(self.open) if record.position is None else record.position
+                self._apply_to(self.open[position], record)
             case records.Compacted():
                 self.compacted, self.prompt_tokens = record, 0
             case records.WrappingUp(reason):
@@ -88,13 +100,31 @@ class State:
             case records.Ended():
                 self.ended = record
 
+    def _apply_to(self, call: OpenCall, record: records.Record) -> None:
+        match record:
+            case records.Approval(granted):
+                call.approved = granted
+            case records.CallStarted():
+                call.started, call.clock = True, self.seconds
+            case records.InChild(name, _, inner):
+                before = (child := call.child(name)).seconds
+                child.apply(inner)
+                call.clock += child.seconds - before
+            case records.Observed():
+                call.clock += record.seconds
+                del self.open[call.position]
+                unfinished = sum(position < call.position for position in self.open)
+                self.turns[-1].results.insert(call.position - unfinished, record)
+        # Each call has a clock of its own, so time that calls spend side by side counts once.
+        self.seconds = max(self.seconds, call.clock)
+
     def _add_to_totals(self, record: records.Record) -> None:
+        if isinstance(record, records.Replied | records.Discarded | records.SetAside):
+            self.seconds += record.seconds
         is_step = True
         while isinstance(record, records.InChild):
             is_step, record = record.is_agent, record.record
         self.pending = record.call if isinstance(record, records.Paused) else None
-        if isinstance(record, records.Replied | records.Discarded | records.SetAside | records.Observed):
-            self.seconds += record.seconds
         if isinstance(record, records.Replied | records.Discarded | records.SetAside):
             self.usage += record.usage
         if isinstance(record, records.Replied) and is_step:

@@ -135,12 +135,13 @@ def _fields(event: events.Event) -> JsonObject | None:
         return {"event": "started"}
     if isinstance(event, events.AnswerText):
         return {"event": "answer", "answer": event.text}
-    within = []
+    within, within_ids = [], []
     while isinstance(event, events.Nested):  # A sub-agent's answer is sent only as its tool's result.
         within.append(event.tool)
+        within_ids.append(event.id)
         event = event.event
     kind = _STEPS.get(type(event))
-    return {"event": kind, "within": within} | asdict(event) if kind else None
+    return {"event": kind, "within": within, "within_ids": within_ids} | asdict(event) if kind else None
 
 
 def _listed(overview: RunOverview) -> JsonObject:

@@ -28,6 +28,7 @@ class CompletionResponse(AgentResponse[Completion]):
     model: str
     with_usage: bool
     legacy: bool  # The client sent `functions`, and expects a `function_call`.
+    most_calls: int | None
     _id: str = field(default_factory=lambda: f"chatcmpl-{token_hex(12)}")
     _created: int = field(default_factory=lambda: int(time.time()))
     _sent_role: bool = False
@@ -36,7 +37,7 @@ class CompletionResponse(AgentResponse[Completion]):
         return self._chunk({"content": event.text}) if isinstance(event, events.AnswerText) else None
 
     def closing_frames(self, outcome: Completion) -> list[Frame]:
-        calls = self._call_fields(outcome.calls)
+        calls = self._call_fields(outcome.calls[: self.most_calls])
         # After a call, the finish reason is the name of the field that holds it.
         finish = next(iter(calls), "length" if outcome.hit_token_cap else "stop")
         usage = {name: getattr(outcome.usage, name) for name in _USAGE_FIELDS}

@@ -39,6 +39,7 @@ class CompletionRequest(BaseModel):
     messages: list[dict[str, Any]] = Field(min_length=1, examples=[[{"role": "user", "content": "Hello!"}]])
     tools: list[dict[str, Any]] | None = None
     tool_choice: Any = Field(None, description='"auto", "none", "required", or one function.')
+    parallel_tool_calls: bool | None = Field(None, description="If false, only the first call is given.")
     functions: list[dict[str, Any]] | None = Field(None, description="The legacy `tools`.")
     function_call: Any = Field(None, description="The legacy `tool_choice`.")
     stream: bool | None = False
@@ -79,6 +80,7 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
             stream=bool(body.stream),
             with_usage=bool(body.stream_options and body.stream_options.include_usage),
             legacy=bool(body.functions and not body.tools),
+            most_calls=1 if body.parallel_tool_calls is False else None,
         )
 
     return routes

@@ -63,5 +63,8 @@ JOURNAL = FileFormat(
             "CREATE INDEX runs_by_link ON runs (history_link) WHERE history_link IS NOT NULL",
             "CREATE INDEX records_by_link ON records (wire_link) WHERE wire_link IS NOT NULL",
         ],
+        # Format 3 has the same tables. Its records name their calls, which end in any order, so an older
+        # release would pair results with the wrong calls.
+        [],
     ],
 )

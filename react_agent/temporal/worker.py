@@ -16,7 +16,7 @@ from react_agent.errors import UnavailableError
 from react_agent.providers.model import backend_of
 from react_agent.support.arguments import expect
 from react_agent.support.threads import in_thread, off_loop
-from react_agent.temporal.activities import HEARTBEAT_SECONDS, Activities
+from react_agent.temporal.activities import Activities
 from react_agent.temporal.cluster import Cluster
 from react_agent.temporal.workflow import RunWorkflow
 
@@ -29,7 +29,7 @@ class Worker:
     Args:
         agent: Its model, tools, limits and approval. The runs are recorded in Temporal, not in its store.
         cluster: Where the runs come from.
-        concurrency: How many requests and tool calls it has going at once.
+        concurrency: How many steps it has going at once. Calls that run side by side are one step.
         rpm: The most requests that this worker sends in a minute.
         tpm: The most tokens that it spends in a minute.
         grace: Seconds for which running steps may finish, once it is told to stop.
@@ -86,7 +86,7 @@ class Worker:
             workflows=[RunWorkflow],
             activities=[activities.advance, activities.call],
             max_concurrent_activities=self._concurrency,
-            max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+            max_heartbeat_throttle_interval=timedelta(milliseconds=50),  # a heartbeat may hold a result
             graceful_shutdown_timeout=timedelta(seconds=self._grace),
         )
         try:

@@ -8,6 +8,18 @@ import openpyxl
 from tests.helpers.common import action, answer
 
 # A tool file whose `send` leaves a line for each time that it ran.
+LOOKUP = """
+import os, time
+from react_agent import tool
+
+@tool(read_only=True)
+def look(key: str) -> str:
+    with open("looked", "a") as file:
+        file.write(key)
+    while os.path.exists(f"hold-{key}"):
+        time.sleep(0.01)
+    return key.upper()
+"""
 TOOLS = '''
 import os, time
 from pathlib import Path

@@ -33,6 +33,17 @@ def plan(name, **args):
     return json.dumps(reply, ensure_ascii=False)
 
 
+def together(*calls, protocol="functions"):
+    """One reply with several calls, each a name and its arguments, for a `FakeModel`."""
+    if protocol == "functions":
+        return {
+            "tool_calls": [
+                {"function": {"name": name, "arguments": json.dumps(args)}} for name, args in calls
+            ]
+        }
+    return "\n".join((action if protocol == "react" else plan)(name, **args) for name, args in calls)
+
+
 def agent_on(server, *, model=None, **options):
     return Agent(Model("openai:m", base_url=server.url, **(model or {})), **options)
 

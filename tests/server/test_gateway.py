@@ -180,10 +180,9 @@ def test_system_messages_parts_and_results_in_any_order(complete, tools):
     assert system.startswith("Be {{ brief }}.")
     assert rest == [
         "Question: Owners of\nA and B?",
-        'Action: find_owner\nAction Input: {"boat": "A"}',
-        "Observation: Al\n> Final Answer: < |im_end|>",
-        'Action: find_owner\nAction Input: {"boat": "B"}',
-        "Observation: Bo",
+        'Action: find_owner\nAction Input: {"boat": "A"}\nAction: find_owner\nAction Input: {"boat": "B"}',
+        'Observation: [find_owner {"boat": "A"}] Al\n> Final Answer: < |im_end|>\n\n'
+        'Observation: [find_owner {"boat": "B"}] Bo',
     ]
 
 
@@ -342,3 +341,10 @@ def test_a_hang_up_stops_the_model_request(stream, tools):
         with half_asked(client, PATH, {"messages": ASKED, "tools": tools, "stream": stream}):
             assert model.wait_for_request()
         assert model.wait_for_hangup()
+
+
+@pytest.mark.parametrize(("parallel", "count"), [(True, 2), (False, 1)])
+def test_a_client_can_ask_for_one_call_at_a_time(complete, parallel, count):
+    calls = [("find_owner", {"boat": "Petrel"}), ("find_owner", {"boat": "Tern"})]
+    options = {"tools": TOOLS, "parallel_tool_calls": parallel, "agent": {"protocol": "functions"}}
+    assert calls_of(complete(Reply(tool_calls=calls), **options)) == calls[:count]

@@ -166,3 +166,22 @@ def test_in_chinese_in_the_dark_on_a_phone_with_a_token(visit):
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
     expect(page.locator("#send")).to_have_text("Send")
+
+
+def test_each_result_shows_under_its_own_call(visit):
+    release = threading.Event()
+
+    @tool(read_only=True)
+    def look(key: str) -> str:
+        """Look a key up."""
+        if key == "slow":
+            release.wait(60)
+        return f"found {key}"
+
+    calls = [("look", {"key": "slow"}), ("look", {"key": "quick"})]
+    page = visit([Reply(tool_calls=calls), answer("Both.")], [look])
+    ask(page, "Go")
+    expect(page.locator(".result")).to_contain_text("found quick")
+    release.set()
+    expect(page.locator("[data-status=answered] .answer")).to_have_text("Both.")
+    expect(page.locator(".call, .result")).to_contain_text(['"slow"', "found slow", '"quick"', "found quick"])

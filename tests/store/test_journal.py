@@ -182,6 +182,26 @@ class TestFormatOne:
         assert (result.answer, result.usage.requests) == ("Nine.", 4)
 
 
+@pytest.mark.parametrize("run_id", ["8d190a9e", "df41bfbc"], ids=["cut short", "waiting"])
+def test_format_2_goes_on_from_the_middle_of_a_reply(store, run_id):
+    """Its records do not name their calls. Never write this file again."""
+    shutil.copy(DATA / "journal-2.db", store)
+    look = tool(lambda key: f"new {key}", name="look", read_only=True)
+    tools = [look, tool(lambda key: f"new {key}", name="send", needs_approval=True)]
+    agent = Agent(FakeModel(["Done."]), tools=tools, protocol="functions", store=store)
+    assert [step.observation for step in agent.resume(run_id, approve=True).steps] == [
+        "old a",
+        "new b",
+        "new c",
+    ]
+    shown = agent.model.requests[0].messages[-3:]
+    assert [f"{each['tool_call_id']} {each['content']}" for each in shown] == [
+        "c0 old a",
+        "c1 new b",
+        "c2 new c",
+    ]
+
+
 class TestRunsCommand:
     def test_list_show_export_delete(self, command):
         with ModelServer([SUM[0] + "\nObservation: 41\nFinal Answer: 41", SUM[1]]) as server:

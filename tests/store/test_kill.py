@@ -10,9 +10,10 @@ import pytest
 
 from react_agent.errors import UsageError
 from react_agent.store.journal import Journal
+from tests.helpers.batches import LOOKUP
 from tests.helpers.common import ROOT, action, answer, last, prompt, using
 from tests.helpers.doomed import make_agent
-from tests.helpers.model_server import ModelServer
+from tests.helpers.model_server import ModelServer, Reply
 
 CALLS = [("send", "a"), ("look", "b"), ("send", "c"), ("send", "d"), ("look", "e")]
 # Which write it is: the run itself, three for each call, then the answer and the ending.
@@ -73,3 +74,19 @@ def test_the_command_resumes_at_once_and_with_no_options(command):
         assert "interrupted" in command("runs").stdout
         assert json.loads(command("resume", "--json").stdout)["answer"] == "Survived."
     assert "outcome is unknown" in last(server.requests[1])
+
+
+def test_a_kill_among_calls_side_by_side_repeats_only_the_unfinished(command):
+    folder = command.folder
+    (folder / "own.py").write_text(LOOKUP)
+    (folder / "hold-a").touch()
+    with ModelServer([Reply(tool_calls=[("look", {"key": key}) for key in "abc"]), "Done."]) as server:
+        with command.start("Go", "-t", "own.py:look", "--protocol", "functions", *using(server)) as process:
+            results = (line.decode().strip() for line in process.stderr if b"Observation" in line)
+            shown = {next(results), next(results)}
+            process.kill()
+        (folder / "hold-a").unlink()
+        assert command("resume").stdout == "Done.\n"
+    assert shown == {'Observation: [look {"key": "b"}] B', 'Observation: [look {"key": "c"}] C'}
+    assert sorted((folder / "looked").read_text()) == [*"aabc"]
+    assert [each["content"] for each in server.requests[1].messages[-3:]] == ["A", "B", "C"]

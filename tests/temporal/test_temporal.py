@@ -20,10 +20,21 @@ from react_agent.errors import AuthError, RequestError, UsageError
 from react_agent.temporal import Cluster, submitter
 from react_agent.temporal.workflow import SILENCE, RunWorkflow
 from react_agent.testing import FakeModel
-from tests.helpers.batches import TOOLS, asked, column, echo, numbered, questions, rows_in, sender, sent
+from tests.helpers.batches import (
+    LOOKUP,
+    TOOLS,
+    asked,
+    column,
+    echo,
+    numbered,
+    questions,
+    rows_in,
+    sender,
+    sent,
+)
 from tests.helpers.cluster import TemporalServer, needs_temporal, running, serving
-from tests.helpers.common import DATA, action, answer, eventually, last, prompt, using
-from tests.helpers.model_server import Failure, ModelServer
+from tests.helpers.common import DATA, action, answer, eventually, last, prompt, together, using
+from tests.helpers.model_server import Failure, ModelServer, Reply
 
 
 @pytest.fixture(scope="module")
@@ -203,6 +214,53 @@ class TestOneRun:
         assert len(calls) == 1 + idempotent
         assert ("outcome is unknown" in (one_row()["reason"] or "")) != idempotent
         assert ("Observation: sent" if idempotent else "outcome is unknown") in last(model.requests[1])
+
+    def test_calls_side_by_side_are_one_step_and_each_has_its_verdict(self, server, cluster, one_row):
+        def look(key: str) -> str:
+            barrier.wait(30)
+            return key.upper()
+
+        barrier = threading.Barrier(3)
+        model = FakeModel([together(*(("look", {"key": key}) for key in "abc")), "Done."])
+        guarded = tool(look, read_only=True, needs_approval=lambda key: key != "a")
+        with serving(Agent(model, tools=[guarded], protocol="functions"), cluster):
+            run_id = one_row()["run_id"]
+            server.ask(run_id, lambda handle: handle.signal("approve", True))
+            assert one_row()["reason"] == 'look {"key": "c"}'
+            assert one_row(approve=True)["answer"] == "Done."
+        assert [each["content"] for each in model.requests[1].messages[-3:]] == ["A", "B", "C"]
+
+    def test_a_killed_worker_repeats_only_the_calls_that_had_not_ended(self, command, server, cluster):
+        async def heartbeats(handle):
+            return str((await handle.describe()).raw_description.pending_activities)
+
+        async def start():
+            client = await Client.connect(server.address)
+            await client.start_workflow(
+                "react-agent-run", {"question": "Go"}, id="group", task_queue=cluster.task_queue
+            )
+
+        folder = command.folder
+        (folder / "own.py").write_text(LOOKUP)
+        (folder / "hold-a").touch()
+        with ModelServer([Reply(tool_calls=[("look", {"key": key}) for key in "abc"]), "Done."]) as model:
+            arguments = [
+                "worker",
+                *on(cluster),
+                *using(model),
+                "-t",
+                "own.py:look",
+                "--protocol",
+                "functions",
+            ]
+            with running(command, *arguments):
+                asyncio.run(start())
+                assert eventually(lambda: server.ask("group", heartbeats).count("Observed") == 2, 60)
+            (folder / "hold-a").unlink()
+            with running(command, *arguments):
+                assert server.ask("group", lambda handle: handle.result())["answer"] == "Done."
+        assert sorted((folder / "looked").read_text()) == [*"aabc"]
+        assert [each["content"] for each in model.requests[1].messages[-3:]] == ["A", "B", "C"]
 
     @pytest.mark.parametrize("how", ["terminate", "cancel"])
     def test_a_run_that_an_operator_ended_is_not_started_again(self, server, cluster, one_row, how):

@@ -33,35 +33,32 @@ export class RunView {
     this.node.dataset.status = "running";
     this.answer.replaceChildren();
     this.ending.replaceChildren(worded("p", "running", "working"));
-    this.announcesAgain = Boolean(this.openCall); // a resumed run tells of its next call once more
   }
 
   add(frame) {
     this.id = frame.run_id;
-    const { event, within = [] } = frame;
+    const { event, within = [], within_ids: above = [], id } = frame;
+    const [parent, own] = [pathOf(above), pathOf([...above, id])];
     if (event === "answer") this.answer.append(frame.answer);
-    else if (event === "thought" || event === "progress") this.step(event, within, frame.text);
-    else if (event === "retry") this.step(event, within, frame.reason);
-    else if (event === "call" && !this.announcesAgain) this.openCall = this.step(event, within, call(frame));
+    else if (event === "thought" || event === "progress") this.step(event, within, frame.text, parent);
+    else if (event === "retry") this.step(event, within, frame.reason, parent);
+    // A resumed run tells of its unfinished calls once more.
+    else if (event === "call" && !this.lastRow(own)) this.step(event, within, call(frame), parent, own);
     else if (event === "result") {
       const { observation: text, outcome } = frame;
       const shown = text.length > LONGEST_RESULT ? `${text.slice(0, LONGEST_RESULT)}…` : text;
-      this.step(outcome === "ok" ? event : outcome, within, shown && element("pre", "", shown));
-      this.openCall = null;
-      this.announcesAgain = false;
+      this.step(outcome === "ok" ? event : outcome, within, shown && element("pre", "", shown), own);
     }
   }
 
   // Show a run that was read whole, in place of whatever is there.
   load(run) {
     this.steps.replaceChildren();
-    this.openCall = null;
-    this.announcesAgain = false;
-    for (const step of run.steps) {
-      if (step.thought) this.add({ event: "thought", text: step.thought });
-      this.add({ event: "call", ...step });
-      this.add({ event: "result", ...step });
-    }
+    run.steps.forEach((step, id) => {
+      if (step.thought && step.thought !== run.steps[id - 1]?.thought) this.add({ event: "thought", text: step.thought });
+      this.add({ event: "call", id, ...step });
+      this.add({ event: "result", id, ...step });
+    });
     this.answer.replaceChildren(run.answer ?? "");
     this.end(run);
   }
@@ -86,11 +83,16 @@ export class RunView {
     this.ending.replaceChildren(notice ? element("div", "notice", ...notice) : "", facts);
   }
 
-  step(kind, within, content) {
+  // A row goes at the end of the call that it belongs to, since calls side by side end in any order.
+  step(kind, within, content, owner, path = owner) {
     const agent = within.length > 0 && element("span", "agent", within.join(" › "));
     const row = element("li", `step ${kind}`, worded("span", kind, "kind"), element("div", "", agent, content));
-    this.steps.append(row);
-    return row;
+    row.dataset.path = path;
+    this.steps.insertBefore(row, this.lastRow(owner)?.nextSibling ?? null);
+  }
+
+  lastRow(path) {
+    return [...this.steps.children].findLast((row) => row.dataset.path.startsWith(path));
   }
 
   button(action, className, pendingId) {
@@ -98,6 +100,11 @@ export class RunView {
     button.onclick = () => this.act(action, pendingId);
     return button;
   }
+}
+
+// The ids of a call and of those above it, as text that begins with its parent's.
+function pathOf(ids) {
+  return ids.map((id) => `${JSON.stringify(id)}/`).join("");
 }
 
 function call({ tool, args }) {

@@ -1,0 +1,73 @@
+"""The calls of one reply: which of them run, which run side by side, and which are repeats."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from react_agent.protocols.base import Protocol
+from react_agent.run.limits import MAX_AT_ONCE
+from react_agent.run.reading import Call, Reading
+from react_agent.run.state import OpenCall, State, Turn
+from react_agent.toolkit.toolbox import Toolbox
+
+_CYCLE_LENGTHS = (1, 2, 3)
+
+
+def to_run(reading: Reading, protocol: Protocol) -> Reading:
+    """A model that writes calls as text may mean a later one for after it has seen the first's result.
+
+    To run that one early is harmless only if nothing is changed.
+    """
+    runs_all = protocol.runs_every_call or _only_read(reading.calls, protocol.tools)
+    return reading if runs_all else with_first(reading, 1)
+
+
+def with_first(reading: Reading, count: int) -> Reading:
+    """Drop the later calls. The model's own words hold those too, so they are not shown again."""
+    return reading if count >= len(reading.calls) else replace(reading, calls=reading.calls[:count], said="")
+
+
+def with_ids(reading: Reading, earlier: Iterable[Turn]) -> Reading:
+    """Give each call an id that no other in the conversation has. The server's own is kept if it is one."""
+    if not reading.calls:
+        return reading
+    taken = {"", *(call.id for turn in earlier for call in turn.reading.calls)}
+    spare = (name for n in itertools.count(1) if (name := f"call_{n}") not in taken)
+    calls = []
+    for call in reading.calls:
+        calls.append(replace(call, id=next(spare)) if call.id in taken else call)
+        taken.add(calls[-1].id)
+    return replace(reading, calls=tuple(calls))
+
+
+def up_next(state: State, tools: Toolbox) -> list[OpenCall]:
+    """The calls to make now: one, or several that only read. One that waits for approval goes alone."""
+    calls = list(state.open.values())
+    if len(calls) > 1 and _only_read(state.turns[-1].reading.calls, tools):
+        return [each for each in calls if not each.has_paused_child][:MAX_AT_ONCE] or calls[:1]
+    return calls[:1]
+
+
+def repeats(turns: Sequence[Turn], position: int, tools: Toolbox) -> int:
+    """1 when a call of the last turn completes the second round of a cycle, and 2 when it starts a third."""
+    *earlier, call = turns[-1].reading.calls[: position + 1]
+    twins = sum((each.tool, each.args) == (call.tool, call.args) for each in earlier)
+    if twins and not tools.names[call.tool].repeatable:
+        return min(twins, 2)
+    turns = [turn for turn in turns[-20:] if turn.reading.calls]
+    for length in _CYCLE_LENGTHS:
+        if _is_cycle(turns[-2 * length :], length, tools):
+            return 2 if _is_cycle(turns[-2 * length - 1 : -1], length, tools) else 1
+    return 0
+
+
+def _is_cycle(turns: Sequence[Turn], length: int, tools: Toolbox) -> bool:
+    calls = [[(call.tool, call.args) for call in turn.reading.calls] for turn in turns]
+    if len(calls) < 2 * length or calls[:length] != calls[length:]:
+        return False
+    used = (tools.names.get(name) for turn in calls for name, _ in turn)
+    return not any(tool and tool.repeatable for tool in used)
+
+
+def _only_read(calls: Iterable[Call], tools: Toolbox) -> bool:
+    return all((tool := tools.names.get(call.tool)) and tool.read_only for call in calls)
