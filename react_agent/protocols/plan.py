@@ -34,8 +34,11 @@ class Plan(Protocol):
         if reading.said:  # its own words hold the plan, which the next step builds on
             return reading.said
         actions = [{"name": call.tool, "args": call.args} for call in reading.calls]
-        first, *others = actions or [{"name": "finish", "args": {"answer": reading.answer}}]
+        actions = actions or [{"name": "finish", "args": {"answer": reading.answer}}]
         thoughts = {"plan": reading.thought, "criticism": "", "speak": reading.progress, "reasoning": ""}
-        plan = {"thoughts": thoughts, "action": first, "observation": ""}
-        objects = [plan, *({"action": action} for action in others)]
-        return "\n".join(json.dumps(each, ensure_ascii=False) for each in objects)
+        plan = {
+            "thoughts": thoughts,
+            "action": actions if len(actions) > 1 else actions[0],
+            "observation": "",
+        }
+        return json.dumps(plan, ensure_ascii=False)

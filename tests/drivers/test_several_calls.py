@@ -107,6 +107,15 @@ def test_a_call_that_cannot_run_does_not_stop_the_others(driver, protocol):
     assert re.search(r"(?s)found-a.*key.*found-c", prompt(agent.model.requests[1]))
 
 
+@pytest.mark.parametrize("protocol", ["react", "json"])
+def test_earlier_calls_are_shown_in_a_form_that_reads_as_the_same_calls(protocol):
+    agent = agent_for(looks("c"), [lookup([])], protocol)
+    agent.decide("More", history=agent_for(looks("ab"), [lookup([])]).run("Go").messages)
+    copied = FakeModel([agent.model.requests[0].messages[2]["content"]])
+    decision = Agent(copied, tools=agent.tools, protocol=protocol).decide("Go")
+    assert [(call.tool, call.args) for call in decision.calls] == looks("ab")
+
+
 def test_no_id_comes_twice_in_a_conversation(protocol):
     first = agent_for(looks("ab"), [lookup([])], protocol).run("Go")
     messages = agent_for(looks("cd"), [lookup([])], protocol).run("More", history=first.messages).messages

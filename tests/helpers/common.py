@@ -41,7 +41,11 @@ def together(*calls, protocol="functions"):
                 {"function": {"name": name, "arguments": json.dumps(args)}} for name, args in calls
             ]
         }
-    return "\n".join((action if protocol == "react" else plan)(name, **args) for name, args in calls)
+    if protocol == "json":
+        actions = [{"name": name, "args": args} for name, args in calls]
+        return json.dumps({"thoughts": {"plan": "All at once."}, "action": actions})
+    actions = (f"Action: {name}\nAction Input: {json.dumps(args)}" for name, args in calls)
+    return "\n".join(["Thought: All at once.", *actions])
 
 
 def agent_on(server, *, model=None, **options):
