@@ -28,8 +28,8 @@ from react_agent.providers.backend import Request
 from react_agent.providers.model import backend_of
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import OPENAI
-from react_agent.providers.wire.connections import route_to
 from react_agent.providers.wire.endpoint import Endpoint
+from react_agent.providers.wire.routes import route_to
 from tests.helpers.model_server import Failure, ModelServer, Raw, delta
 
 KEY = "bce-v3/ALTAK-0123456789/abcdef"
@@ -264,7 +264,7 @@ def test_no_proxy_is_honoured(proxies):
         route_to(Endpoint(OPENAI, ModelOptions(base_url=f"http://{host}"), {}))
         for host in ("a.inside.invalid:8000", "localhost", "[::1]", "outside.invalid")
     ]
-    assert [route.proxy for route in routes] == [None, None, None, "http://proxy.invalid"]
+    assert [route.proxy and route.proxy.name for route in routes] == [None, None, None, "proxy.invalid"]
 
 
 def test_an_unusable_proxy_is_a_usage_error(proxies):

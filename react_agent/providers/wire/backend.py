@@ -1,22 +1,19 @@
-"""The back ends that talk to a server.
-
-httpcore is slow to import, so the modules that use it are imported at the first request.
-"""
+"""The back ends that talk to a server."""
 
 import os
 from collections.abc import AsyncGenerator, Generator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from react_agent.providers.backend import Backend, Chunk, Request
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.vendor import Vendor
 from react_agent.providers.wire.dialect import Dialect, is_small
 from react_agent.providers.wire.endpoint import Endpoint
+from react_agent.providers.wire.idle import close_idle
+from react_agent.providers.wire.loaded import loaded_context
 from react_agent.providers.wire.round_trip import RoundTrip
-
-if TYPE_CHECKING:
-    from react_agent.providers.wire.connections import Route
+from react_agent.providers.wire.routes import Route, route_to
+from react_agent.providers.wire.transport import asend, send
 
 
 class WireBackend(Backend):
@@ -56,7 +53,7 @@ class HttpBackend(WireBackend):
 
     def __init__(self, vendor: Vendor, name: str, options: ModelOptions) -> None:
         super().__init__(vendor, name, options)
-        self._route: Route | None = None
+        self._routes: dict[str, Route] = {}  # by origin, which changes when an embedded engine restarts
         self._find_endpoint()
         self.small = self._endpoint.self_hosted and is_small(name)
 
@@ -76,32 +73,23 @@ class HttpBackend(WireBackend):
             raise self._endpoint.credentials_error()
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
-        from react_agent.providers.wire.transport import send
-
         trip = self._round_trip(request, deadline)
-        return send(self._find_route(), trip)
+        return send(self._route_to(trip.endpoint), trip)
 
     def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
-        from react_agent.providers.wire.transport import asend
-
         trip = self._round_trip(request, deadline)
-        return asend(self._find_route(), trip)
+        return asend(self._route_to(trip.endpoint), trip)
 
     def loaded_context(self) -> tuple[int, str] | None:
-        from react_agent.providers.wire.loaded import loaded_context
-
         path = self._vendor.loaded_models_path
-        tokens = path and loaded_context(self._find_route(), self._endpoint, path, self._name)
+        tokens = path and loaded_context(self._route_to(self._endpoint), self._endpoint, path, self._name)
         return (tokens, self._vendor.context_hint) if tokens else None
 
     def close(self) -> None:
-        if self._route:
-            from react_agent.providers.wire.connections import close_idle
+        for route in list(self._routes.values()):
+            close_idle(route)
 
-            close_idle(self._route)
-
-    def _find_route(self) -> "Route":
-        from react_agent.providers.wire.connections import route_to
-
-        self._route = self._route or route_to(self._endpoint)
-        return self._route
+    def _route_to(self, endpoint: Endpoint) -> Route:
+        return self._routes.get(endpoint.origin) or self._routes.setdefault(
+            endpoint.origin, route_to(endpoint)
+        )

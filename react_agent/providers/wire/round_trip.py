@@ -170,7 +170,7 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
         return _ADVICE[kind]
 
     def _network_error(self, problem: Exception) -> ServiceError:
-        # Errors come from httpcore, httpx, requests and urllib3, which share these names but no classes.
+        # Our transport, httpx, requests and urllib3 share these names of errors, but no classes.
         name = type(problem).__name__
         unreachable = name in ("ConnectError", "ConnectTimeout", "ProxyError")
         if "Timeout" in name and not unreachable:

@@ -1,90 +1,95 @@
-"""Carries a round trip over HTTP, with httpcore.
-
-httpx's client would log URLs, which can hold keys, and httpx's import is a sixth of a short program.
-"""
+"""Carries a round trip over HTTP."""
 
 import string
-from collections.abc import AsyncGenerator, Generator, Iterable
+import time
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator, Mapping
 from contextlib import closing, suppress
-from functools import lru_cache
 from typing import Any
-from urllib.parse import quote, urlsplit
-
-import httpcore
+from urllib.parse import quote
 
 from react_agent.providers.backend import Chunk
-from react_agent.providers.wire import connections
+from react_agent.providers.wire.connecting import aconnect, connect
+from react_agent.providers.wire.http import Response, request_head
+from react_agent.providers.wire.idle import idle_for_this_loop, idle_for_threads
 from react_agent.providers.wire.round_trip import RoundTrip
+from react_agent.providers.wire.routes import Route
 
-_CONNECT_SECONDS = 30
+_PIECE = 64 * 1024  # Each read or write of this much gets the time that is left.
+_IDLE_SECONDS = 60
 
 
-def send(route: connections.Route, trip: RoundTrip) -> Generator[Chunk, None, None]:
-    idle = connections.idle_for_threads()
-    to_close = pool = idle.take(route) or connections.TimedPool(**route.pool_options())
-    pool.seconds_to_wait = trip.seconds_to_wait
+def send(route: Route, trip: RoundTrip) -> Generator[Chunk, None, None]:
+    request = request_bytes(route, trip.endpoint.url, trip.endpoint.headers(), trip.content)
+    with trip, closing(exchange(route, request, Response(trip.begin), trip.seconds_to_wait)) as body:
+        for data in body:
+            yield from trip.feed(data)
+        yield from trip.feed(None)
+
+
+def exchange(
+    route: Route, request: bytes, response: Response, seconds: Callable[[], float]
+) -> Generator[bytes, None, None]:
+    """Send a request, and yield the pieces of the response's body."""
+    idle = idle_for_threads()
+    while (kept := idle.take(route)) and _is_stale(*kept):
+        kept[0].close()
+    to_close = stream = kept[0] if kept else connect(route, seconds)
     try:
-        with trip:
-            with closing(pool.handle_request(_request(trip))) as response:
-                for data in _begin(trip, response):
-                    yield from trip.feed(data)
-            del pool.seconds_to_wait  # An idle connection must not keep the request's text in memory.
-            to_close = idle.put(route, pool)
-            yield from trip.feed(None)
+        with suppress(Exception):  # A server can refuse a request, and hang up, before it has read it all.
+            for piece in _pieces(request):
+                stream.write(piece, seconds())
+        while not response.is_whole:
+            yield from response.feed(stream.read(_PIECE, seconds()))
+        to_close = idle.put(route, stream) if _can_keep(request, response) else stream
     finally:
         if to_close:
             to_close.close()
 
 
-async def asend(route: connections.Route, trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
-    idle = await connections.idle_for_this_loop()
-    to_close = pool = idle.take(route) or connections.AsyncTimedPool(**route.pool_options())
-    pool.seconds_to_wait = trip.seconds_to_wait
-    body = None
+async def asend(route: Route, trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
+    request = request_bytes(route, trip.endpoint.url, trip.endpoint.headers(), trip.content)
+    idle, response, seconds = await idle_for_this_loop(), Response(trip.begin), trip.seconds_to_wait
+    while (kept := idle.take(route)) and _is_stale(*kept):
+        await kept[0].aclose()
+    to_close = None
     try:
         with trip:
-            response = await pool.handle_async_request(_request(trip))
-            async for data in (body := aiter(_begin(trip, response))):
-                for chunk in trip.feed(data):
-                    yield chunk
-            await response.aclose()
-            del pool.seconds_to_wait
-            to_close = idle.put(route, pool)
+            to_close = stream = kept[0] if kept else await aconnect(route, seconds)
+            with suppress(Exception):
+                for piece in _pieces(request):
+                    await stream.write(piece, seconds())
+            while not response.is_whole:
+                for data in response.feed(await stream.read(_PIECE, seconds())):
+                    for chunk in trip.feed(data):
+                        yield chunk
+            to_close = idle.put(route, stream) if _can_keep(request, response) else stream
             for chunk in trip.feed(None):
                 yield chunk
     finally:
         if to_close:
             await to_close.aclose()
-        if body:  # Reading from the closed socket ends httpcore's nested generators, or they stay suspended.
-            with suppress(Exception):
-                async for _ in body:
-                    pass
 
 
-def _request(trip: RoundTrip) -> httpcore.Request:
-    host, url = _parse_url(trip.endpoint.url)
-    headers = {"host": host, "content-length": str(len(trip.content))} | trip.endpoint.headers()
-    timeout = {"connect": min(trip.seconds_to_wait(), _CONNECT_SECONDS)}
-    return httpcore.Request(
-        "POST", url, headers=list(headers.items()), content=trip.content, extensions={"timeout": timeout}
+def request_bytes(route: Route, url: str, headers: Mapping[str, str], body: bytes = b"") -> bytes:
+    """A POST of the body, or a GET if there is none."""
+    host, target = route.server.host_header, quote(f"/{url.split('/', 3)[3]}", safe=string.punctuation)
+    headers = {"host": host, **headers, "content-length": str(len(body))}
+    if proxy := route.forwarder:
+        target, headers = f"http://{host}{target}", proxy.proxy_headers | headers
+    return request_head("POST" if body else "GET", target, headers) + body
+
+
+def _pieces(request: bytes) -> Iterator[bytes]:
+    return (request[at : at + _PIECE] for at in range(0, len(request), _PIECE))
+
+
+def _can_keep(request: bytes, response: Response) -> bool:
+    """A server that was asked to close need not say that it will."""
+    return (
+        response.keeps_alive and b"\nconnection: close" not in request[: request.index(b"\r\n\r\n")].lower()
     )
 
 
-@lru_cache
-def _parse_url(url: str) -> tuple[str, httpcore.URL]:
-    """The Host header and the URL, both in ASCII."""
-    parts = urlsplit(url)
-    host = parts.netloc.encode("idna").decode()
-    return host, httpcore.URL(quote(parts._replace(netloc=host).geturl(), safe=string.punctuation))
-
-
-def _begin(trip: RoundTrip, response: httpcore.Response) -> Any:
-    """Report the response's head, and return the pieces of its body."""
-    headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers}
-    trip.begin(response.status, headers)
-    if "content-encoding" not in headers:
-        return response.stream
-    import httpx  # We ask for no compression, but some proxies add it.
-
-    packed = httpx.Response(response.status, headers=response.headers, content=response.stream)
-    return packed.iter_bytes() if isinstance(response.stream, Iterable) else packed.aiter_bytes()
+def _is_stale(stream: Any, since: float) -> bool:
+    """An idle connection has something to read only if the server has closed it."""
+    return time.monotonic() - since > _IDLE_SECONDS or bool(stream.get_extra_info("is_readable"))
