@@ -23,6 +23,8 @@ _FRAMED = re.compile(r"\W*[\u4e00-\u9fff].*([：，。？]|[\u4e00-\u9fff]\W*$)"
 
 def language_of(text: str) -> Language:
     """Chinese, unless the Han characters are only quoted in an English sentence, or are Japanese."""
+    if text.isascii():
+        return "en"
     # A long text is mostly material; the request stands at its start or its end.
     sample = (text if len(text) < 400 else f"{text[:200]} {text[-200:]}").lower()
     han = len(re.findall("[\u4e00-\u9fff]", sample))
