@@ -19,6 +19,7 @@ from tests.helpers.common import EXECUTABLE
 
 COMMAND = f"{OURS} ask"
 REPEATS = 5
+STEP_FIGURES = {"step_ms": "CPU per step", "first_step_ms": "CPU per step, first 20"}
 
 Figures = dict[str, dict[str, float]]  # by agent, then by name
 
@@ -26,12 +27,15 @@ Figures = dict[str, dict[str, float]]  # by agent, then by name
 def report(peers: Sequence[Peer], repeats: int = REPEATS) -> Iterator[str]:
     figures = measure(peers, repeats)
     (CACHE / "cost.json").write_text(json.dumps(figures, indent=2))
-    formats = {"step_ms": "{:.2f} ms", "process_seconds": "{:.2f} s", "process_mb": "{:.0f} MB"}
+    formats = dict.fromkeys(STEP_FIGURES, "{:.2f} ms") | {
+        "process_seconds": "{:.2f} s",
+        "process_mb": "{:.0f} MB",
+    }
     rows = [
         [agent, *(form.format(found[name]) if name in found else "" for name, form in formats.items())]
         for agent, found in figures.items()
     ]
-    head = ["", "CPU per step", "One-tool process: CPU", "Peak memory"]
+    head = ["", *STEP_FIGURES.values(), "One-tool process: CPU", "Peak memory"]
     yield table(f"Cost: medians of {repeats}", head, rows)
     yield table("Cost: targets", ["", "Measured", "Ratio", "At most", "Met"], targets(figures))
 
@@ -56,7 +60,8 @@ def measure(peers: Sequence[Peer], repeats: int) -> Figures:
 def targets(figures: Figures) -> Iterator[list[str]]:
     ours, langchain = figures[OURS], figures.get("LangChain")
     if langchain:
-        yield _ratio("CPU per step, to LangChain's", ours["step_ms"], langchain["step_ms"], "ms", 1 / 3)
+        for key, name in STEP_FIGURES.items():
+            yield _ratio(f"{name}, to LangChain's", ours[key], langchain[key], "ms", 1 / 4)
     yield _ratio("CPU per step, step 200 to step 20", ours["step_200_ms"], ours["step_20_ms"], "ms", 2)
     yield _ratio(f"CPU per step, {CROWD:,} runs at once to one", ours["crowd_ms"], ours["alone_ms"], "ms", 2)
     for agent, name in ((OURS, "One-tool script"), (COMMAND, "One-tool command")):
@@ -78,13 +83,14 @@ def _ratio(name: str, value: float, base: float, unit: str, most: float) -> list
 
 def _commands(peers: Sequence[Peer], url: str) -> Iterator[tuple[str, list[str]]]:
     usage, run = [sys.executable, "-m", "benchmarks.workloads.usage"], ["-m", "benchmarks.workloads.run"]
-    for workload in ("steps", "long_run", "crowd"):
+    for workload in ("long_run", "crowd", "steps", "first_steps"):
         yield OURS, [sys.executable, *run, workload, url]
     yield OURS, [*usage, sys.executable, *run, "once", url]
     ask = [str(EXECUTABLE), "ask", "Look up 1 keys."]
     yield COMMAND, [*usage, *ask, "-m", "openai:model", "--base-url", url, "-t", lookup.__file__]
     for peer in peers:
-        yield peer.name, [python_of(peer), *run, "steps", url, peer.adapter]
+        for workload in ("steps", "first_steps"):
+            yield peer.name, [python_of(peer), *run, workload, url, peer.adapter]
         yield peer.name, [*usage, python_of(peer), *run, "once", url, peer.adapter]
 
 

@@ -34,6 +34,14 @@ def steps(url: str, adapter: str = "") -> dict[str, float]:
     return {"step_ms": 1000 * (process_time() - start) / (6 * runs)}
 
 
+def first_steps(url: str, adapter: str = "") -> dict[str, float]:
+    """A fresh process's first run, of 20 steps. Whatever is loaded or compiled at first use counts."""
+    ask = _asker(url, adapter)
+    start = process_time()
+    _check(ask("Look up 19 keys."))
+    return {"first_step_ms": 1000 * (process_time() - start) / 20}
+
+
 def long_run(url: str) -> dict[str, float]:
     times = []
 
@@ -89,5 +97,5 @@ def _check(answer: str | None) -> None:
 
 
 if __name__ == "__main__":
-    workloads: dict[str, Any] = {each.__name__: each for each in (once, steps, long_run, crowd)}
+    workloads: dict[str, Any] = {each.__name__: each for each in (once, steps, first_steps, long_run, crowd)}
     print(json.dumps(workloads[sys.argv[1]](*sys.argv[2:])))
