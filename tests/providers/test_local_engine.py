@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from react_agent.errors import ContextError, UsageError
+from react_agent import Agent
+from react_agent.errors import ContextError, RequestError, UsageError
 from react_agent.providers.backend import Request
 from react_agent.providers.local.engine import available_cores
 from react_agent.providers.model import Model, backend_of
@@ -232,3 +233,9 @@ def test_the_opening_of_a_prompt_is_read_once_across_engines(path, tmp_path):
 
     saved.write_bytes(b"damaged")
     assert cached_tokens() > 400 and saved.stat().st_size > 100
+
+
+def test_the_engine_refuses_an_image_and_is_not_asked_again(path):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD"}}
+    with pytest.raises(RequestError, match="did not take an image"):
+        Agent(f"local:{path}").run([image])
