@@ -1,7 +1,7 @@
 """`Agent`: configuration only, so threads and tasks can share one."""
 
 import os
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -54,7 +54,7 @@ class Agent:
     """A model and its tools.
 
     Args:
-        model: `provider:name`, or a `Model`.
+        model: `provider:name`, or a `Model`. In a list, each stands in when those before it are down.
         tools: Tools, or plain typed functions.
         protocol: How tools are put to the model.
         limits: The budget of each run.
@@ -73,7 +73,7 @@ class Agent:
 
     def __init__(
         self,
-        model: str | Model,
+        model: str | Model | Sequence[str | Model],
         *,
         tools: Iterable[ToolLike] = (),
         protocol: Literal["react", "json", "functions"] = "react",
@@ -94,7 +94,7 @@ class Agent:
             callable(approve) or isinstance(approve, bool | None), "approve", "a function or a bool", approve
         )
         self._config = Config(
-            model=model if isinstance(model, Model) else Model(model),
+            models=_models(model),
             tools=_toolbox(tools, PROTOCOLS[protocol]),
             protocol=PROTOCOLS[protocol],
             limits=_limits(limits) or Limits(),
@@ -110,7 +110,8 @@ class Agent:
 
     @property
     def model(self) -> Model:
-        return self._config.model
+        """The first model, if there are several."""
+        return self._config.models[0]
 
     @property
     def tools(self) -> list[Tool]:
@@ -262,10 +263,16 @@ class Agent:
             tools=tools,
             limits=limits or config.limits,
             per_run=Configured(instructions, None if given is None else tuple(t.name for t in tools), limits),
-            model=hosting.model or config.model,
+            models=models_of(self, hosting),
             approve=config.approve if hosting.approve is None else hosting.approve,
             hosting=hosting,
         )
+
+
+def models_of(agent: Agent, hosting: Hosting) -> list[Model]:
+    """The model that a host chose or else the agent's first, and then its stand-ins."""
+    first = hosting.model or agent.model
+    return [first, *(each for each in agent._config.models[1:] if each is not hosting.model)]
 
 
 async def _run_async(work: Driven[T], options: RunOptions) -> T:
@@ -278,6 +285,12 @@ def _stream_async(work: Driven[Result]) -> AsyncGenerator[Event, None]:
     from react_agent.drivers import aio
 
     return aio.stream(work)
+
+
+def _models(model: Any) -> list[Model]:
+    listed = model if isinstance(model, list | tuple) else [model]
+    expect(bool(listed), "model", "a model, or a list of one or more", model)
+    return [each if isinstance(each, Model) else Model(each) for each in listed]
 
 
 def _instructions(instructions: str | None) -> str | None:

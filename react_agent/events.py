@@ -9,6 +9,7 @@ __all__ = [
     "AnswerText",
     "AnswerWithdrawn",
     "Event",
+    "Fallback",
     "Finished",
     "Nested",
     "Progress",
@@ -72,6 +73,15 @@ class Retry:
 
 
 @dataclass(frozen=True, slots=True)
+class Fallback:
+    """The run goes on with `model`, because the model `failed` is down or out of quota."""
+
+    model: str
+    failed: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Nested:
     """An event of the sub-agent behind `tool`, in the `ToolCall` with this `id`."""
 
@@ -96,6 +106,7 @@ Event = (
     | AnswerText
     | AnswerWithdrawn
     | Retry
+    | Fallback
     | Nested
     | Finished
 )

@@ -30,8 +30,8 @@ def test_the_public_surface():
         *("Tool", "ToolContext", "ToolError", "Usage", "errors", "events", "tool"),
     ]
     assert events.__all__ == [
-        *("AnswerText", "AnswerWithdrawn", "Event", "Finished", "Nested", "Progress", "Retry", "Started"),
-        *("Thought", "ToolCall", "ToolResult"),
+        *("AnswerText", "AnswerWithdrawn", "Event", "Fallback", "Finished", "Nested", "Progress", "Retry"),
+        *("Started", "Thought", "ToolCall", "ToolResult"),
     ]
     assert [name for name in dir(Agent) if not name.startswith("_")] == [
         *("adecide", "aresume", "aresume_stream", "arun", "as_tool", "astream", "decide", "instructions"),

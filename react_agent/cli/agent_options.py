@@ -1,6 +1,7 @@
 """Holds the values of the shared options, and builds the agent that they describe."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,12 +12,14 @@ from react_agent.cli.environment import check_address, default_model
 from react_agent.cli.loading import default_tools, load_tools
 from react_agent.cli.terminal import ask_approval, can_ask, print_note, stdout_to_stderr
 from react_agent.errors import AuthError, UsageError
-from react_agent.providers.model import Model, backend_of
+from react_agent.providers.model import Model, backend_of, url_variables
 from react_agent.run.limits import Limits
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
 from react_agent.toolkit.tool import Tool
 from react_agent.tools.mcp import McpTools, sources
+
+_FOR_EVERY_MODEL = ("temperature", "timeout", "retries")  # The other model options describe one model.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +29,7 @@ class AgentOptions:
     model: str | None = None
     base_url: str | None = None
     model_options: dict[str, Any] = field(default_factory=dict)
+    fallbacks: Sequence[str] = ()
     protocol: Any = None
     profile: Any = None
     tools: list[str] = field(default_factory=list)
@@ -75,6 +79,7 @@ class AgentOptions:
         # An address belongs to its model, and another vendor's key must not be sent there.
         if self.model and self.model.partition(":")[0] != record.get("model", "").partition(":")[0]:
             record |= {"base_url": None, "withheld": set(record.get("withheld", ())) - {"base_url"}}
+            record.pop("fallbacks", None)  # They may have shared that address.
         for name in record.pop("withheld", ()):
             if name not in given:
                 flag = f"--{name.replace('_', '-')}"
@@ -113,9 +118,9 @@ class AgentOptions:
         }
         with stdout_to_stderr():
             tools = self.with_mcp(load_tools(self.tools))  # A mistake here should show before any download.
-            model = self.ready_model()
+            models = [each.ready_model() for each in [self, *map(self._for_fallback, self.fallbacks)]]
         return Agent(
-            model,
+            models,
             tools=tools,
             protocol=self.protocol or "react",
             limits=Limits(**{name: value for name, value in limits.items() if value is not None}),
@@ -128,6 +133,13 @@ class AgentOptions:
             workdir=self.workdir,
             store=store,
         )
+
+    def _for_fallback(self, model: str) -> Self:
+        """It shares --base-url only if it has no address of its own, and the same provider and key."""
+        variables = url_variables(model)
+        is_there = variables == url_variables(str(self.model)) and not any(map(os.environ.get, variables))
+        shared = {name: value for name, value in self.model_options.items() if name in _FOR_EVERY_MODEL}
+        return replace(self, model=model, base_url=self.base_url if is_there else None, model_options=shared)
 
     def _model(self) -> Model:
         assert self.model, "call with_defaults first"

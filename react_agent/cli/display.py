@@ -154,4 +154,6 @@ def _text_and_colour(event: events.Event, label: str) -> tuple[str, str | None] 
         case events.Retry(reason, seconds):
             when = f" in {seconds:.1f} s" if seconds else ""
             return f"Asking again{when}: {one_line(reason)}", "yellow"
+        case events.Fallback(model, failed, reason):
+            return f"Falling back from {failed} to {model}: {one_line(reason)}", "yellow"
     return None

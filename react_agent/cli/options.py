@@ -77,6 +77,13 @@ model_options = option_group(_model_name, _model_settings)
 agent_options_but_model = option_group(
     _model_settings,
     click.option(
+        "--fallback",
+        "fallbacks",
+        multiple=True,
+        metavar="MODEL",
+        help="A model that takes over when those before it are down. Repeatable.",
+    ),
+    click.option(
         "-t",
         "--tool",
         "tools",

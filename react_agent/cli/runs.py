@@ -117,14 +117,16 @@ def _export(journal: Journal, summary: ListedRun) -> dict[str, Any]:
 
 def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
     run = journal.load(summary.id)
-    result = result_of(run)
+    result, state = result_of(run), State(run.records)
     usage = result.usage
     yield f"Run {run.id}, {_started(summary):%Y-%m-%d %H:%M}: {journal.status(summary)}"
     if model := (summary.options or {}).get("model"):
         yield f"Model: {model}"
+    if state.down:
+        yield f"Fell back from: {', '.join(state.down)}"
     yield describe_usage(usage)
     yield f"\nQuestion: {run.question}"
-    for turn in State(run.records).turns:
+    for turn in state.turns:
         if finished := [(call, seen) for call, seen in turn.finished if not call.problem]:
             yield f"\nThought: {turn.reading.thought}" if turn.reading.thought else ""
         for call, seen in finished:

@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -27,24 +28,27 @@ class ModelClient:
     driver: Driver
     events: EventSender
     protocol: Protocol
-    model: Model
+    models: Sequence[Model]  # it asks the first, and leaves time for any others
     throttle: "Throttle | None" = None
     # Any answer can hold a reasoning tag by chance, so what the tags suggest is kept to this run.
     saw_reasoning_tags: bool = field(default=False, init=False)
     # These describe the latest `Ask`, and its latest request.
     usage: Usage = field(init=False)
+    seconds: float = field(init=False)
     deadline: float = field(init=False)
     request: Request = field(init=False)
     reply: IncomingReply = field(init=False)
 
     @property
     def backend(self) -> Backend:
-        return backend_of(self.model)
+        return backend_of(self.models[0])
 
     async def ask(self, ask: Ask) -> Replied | Discarded:
         self.usage, self.deadline = Usage(), time.monotonic() + ask.seconds
-        whole = await self._with_retries(ask)
-        seconds = max(0, ask.seconds - (self.deadline - time.monotonic()))
+        try:
+            whole = await self._with_retries(ask)
+        finally:
+            seconds = self.seconds = max(0, ask.seconds - (self.deadline - time.monotonic()))
         if not whole:
             return Discarded("time", self.usage, max(ask.seconds, seconds))
         reading = self.reply.read()
@@ -55,9 +59,11 @@ class ModelClient:
 
     async def _with_retries(self, ask: Ask) -> bool:
         """Try until a reply is whole. False means that the time ran out."""
-        failures = 0
+        failures, reserve = 0, ask.seconds / 2 if len(self.models) > 1 else 0
         while True:
             self._make_request(ask)
+            if reserve and self.backend.paused_until >= self.deadline - reserve:
+                raise RateLimitError("The model is holding off after a rate limit.")
             if not await self._wait_for_rate_limit():
                 return False
             try:
@@ -75,7 +81,7 @@ class ModelClient:
                     return False
                 delay = _delay(error, failures)
                 failures += 1
-                if failures > self.model.retries or time.monotonic() + delay >= self.deadline:
+                if failures > self.models[0].retries or time.monotonic() + delay >= self.deadline - reserve:
                     raise
                 if isinstance(error, RateLimitError):  # every run on this model holds off
                     self.backend.paused_until = max(self.backend.paused_until, time.monotonic() + delay)

@@ -34,7 +34,7 @@ _SHORT_FOLLOW_UP = 12  # characters
 class Hosting:
     """What the server, a batch or a worker asks of one run. It is not part of the public surface."""
 
-    model: Model | None = None  # in place of the agent's
+    model: Model | None = None  # in place of the agent's first
     temperature: float | None = None
     max_tokens: int | None = None
     approve: bool | None = None  # one verdict for every call, in place of the agent's `approve`
@@ -49,7 +49,7 @@ class Hosting:
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    model: Model
+    models: Sequence[Model]  # each stands in for those before it
     tools: Toolbox
     protocol: type[Protocol]
     limits: Limits
@@ -70,9 +70,10 @@ class Config:
         question: str,
         history: History,
         parent_left: Callable[[], Budget] | None,
+        model: Model,
     ) -> Loop:
         """The model must have been prepared. `parent_left` tells what a parent run has left."""
-        backend = backend_of(self.model)
+        backend = backend_of(model)
         protocol = self.protocol(
             self.prompts[self._language(question, history)],
             self.tools,

@@ -3,6 +3,7 @@
 import logging
 import os
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from react_agent import events
@@ -10,6 +11,7 @@ from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.runner import RootRun, Runner, Traffic, prepare
 from react_agent.errors import AgentError, UsageError
+from react_agent.loop.loop import Loop
 from react_agent.protocols.base import Choice
 from react_agent.run.history import IMAGE, History, Message, read_history
 from react_agent.run.limits import Budget
@@ -36,7 +38,7 @@ _log = logging.getLogger("react_agent")
 
 
 async def start(config: Config, question: Content, history: list[Message], driver: Driver) -> Result:
-    await prepare(driver, config.model)
+    await prepare(driver, config.models[0])  # a missing key is found before anything is recorded
     records: list[Record] = [] if config.per_run == Configured() else [config.per_run]
     records += [] if isinstance(question, str) else [Asked(question)]
     run = Run(config.hosting.run_id or _new_id(), as_text(question, IMAGE), history, records)
@@ -72,17 +74,16 @@ async def resume(config: Config, which: Result | str | None, approve: bool | Non
 
 async def decide(config: Config, history: History, choice: Choice, driver: Driver) -> Decision:
     """Get the decision that follows the last exchange of `history`."""
-    await prepare(driver, config.model)
     *earlier, current = history.exchanges
     state = State([] if isinstance(current.content, str) else [Asked(current.content)])
     state.turns += current.turns
-    loop = config.loop(state, current.question, replace(history, exchanges=earlier), Budget)
+    loop_for = partial(config.loop, state, current.question, replace(history, exchanges=earlier), Budget)
 
     async def keep(record: Record, traffic: Traffic | None) -> None:
         state.apply(record)
 
     root = RootRun(driver, config, _new_id(), state, config.hosting.gate, config.approve)
-    await Runner(root, config, loop, driver.emit, keep).drive(loop.decide(choice))
+    await Runner(root, config, state, driver.emit, keep).drive(loop_for, partial(Loop.decide, choice=choice))
     return decision_of(state)
 
 
@@ -104,7 +105,6 @@ async def _drive(
     try:
         await driver.emit(events.Started(run.id))
         if not state.ended:
-            await prepare(driver, config.model)
             config = _with_options_of_run(config, state.configured)
             if config.per_run.tools is not None:
                 run.tools = list(config.tools)
@@ -115,9 +115,9 @@ async def _drive(
                 added.append(config.per_run)
             for record in added:
                 await keep(record, None)
-            loop = config.loop(state, run.question, read_history(run.history), None)
+            loop_for = partial(config.loop, state, run.question, read_history(run.history), None)
             root = RootRun(driver, config, run.id, state, config.hosting.gate, config.approve)
-            await Runner(root, config, loop, driver.emit, keep).drive(loop.run())
+            await Runner(root, config, state, driver.emit, keep).drive(loop_for, Loop.run)
         elif state.ended.answer:
             await driver.emit(events.AnswerText(state.ended.answer))
     except Exception as error:

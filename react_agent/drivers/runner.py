@@ -4,7 +4,7 @@ import inspect
 import itertools
 import time
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from react_agent import events
+from react_agent.drivers import fallback
 from react_agent.drivers.client import ModelClient
 from react_agent.drivers.config import Approver, Config, Gate
 from react_agent.drivers.driver import Driver, Emit, ignore
@@ -24,7 +25,7 @@ from react_agent.providers.backend import Request
 from react_agent.providers.model import Model, backend_of
 from react_agent.run.history import History
 from react_agent.run.limits import MAX_DEPTH, MAX_QUESTION, Budget
-from react_agent.run.records import Discarded, InChild, Observed, Paused, Record, Replied
+from react_agent.run.records import ChangedModel, Discarded, InChild, Observed, Paused, Record, Replied
 from react_agent.run.result import tool_call_of
 from react_agent.run.state import OpenCall, State
 from react_agent.support.text import well_formed
@@ -51,28 +52,50 @@ class RootRun:
 
 
 class Runner:
+    # These are made anew for each model that the run comes to.
+    _models: Sequence[Model]  # that model, and those that can stand in for it
+    _loop: Loop
+    _client: ModelClient
+
     def __init__(
-        self, root: RootRun, config: Config, loop: Loop, emit: Emit, keep: Keep, depth: int = 0
+        self, root: RootRun, config: Config, state: State, emit: Emit, keep: Keep, depth: int = 0
     ) -> None:
         self._root = root
         self._driver = root.driver
         self._config = config
-        self._loop = loop
-        self._state = loop.state
-        self._events = EventSender(emit, loop.state)
-        self._client = ModelClient(
-            root.driver, self._events, loop.protocol, config.model, root.config.hosting.throttle
-        )
+        self._state = state
+        self._events = EventSender(emit, state)
         self._keep = keep
         self._depth = depth
         self._traffic: Traffic | None = None  # of the latest request, until its record is stored
         self._is_asking = False  # until the reply's record has been applied
         self._sub_agents: list[Runner] = []  # those that are running
 
-    async def drive(self, steps: Steps) -> None:
-        if (backend := backend_of(self._config.model)).needs_warm_up:
+    async def drive(self, loop_for: Callable[[Model], Loop], steps_of: Callable[[Loop], Steps]) -> None:
+        """A loop can start at any record, so falling back is starting one that is made for the next model."""
+        models = self._config.models
+        while True:
+            left = self._models = fallback.models_left(models, self._state.down)
+            try:
+                await self._take_up(left[0], loop_for)
+                return await self._follow(steps_of(self._loop), self._root)
+            except ServiceError as error:
+                if self._state.open:  # the failure is a child run's, which has models of its own
+                    raise
+                if not fallback.falls_back(error, left):
+                    if self._state.down:  # by the time that the run is resumed, the first may be back
+                        await self._keep(ChangedModel(()), None)
+                    raise
+                await self._keep(ChangedModel(tuple(each.name for each in models[: 1 - len(left)])), None)
+                await self._events.emit(fallback.notice(error, left))
+
+    async def _take_up(self, model: Model, loop_for: Callable[[Model], Loop]) -> None:
+        await prepare(self._driver, model)
+        self._loop, self._is_asking = loop_for(model), False
+        throttle = self._root.config.hosting.throttle
+        self._client = ModelClient(self._driver, self._events, self._loop.protocol, self._models, throttle)
+        if (backend := backend_of(model)).needs_warm_up:
             await self._driver.block(backend.warm_up, self._loop.transcript.opening)
-        await self._follow(steps, self._root)
 
     async def _follow(self, steps: Steps, root: RootRun) -> None:
         outcome: object = None
@@ -110,9 +133,12 @@ class Runner:
         try:
             outcome = await client.ask(replace(ask, request=request))
         except ServiceError as error:
-            # An outage costs no time budget, or there might be none left to resume with.
             traffic = client.request, client.reply.raw() | {"error": str(error)}
-            await self._keep(Discarded("error", client.usage, 0), traffic)
+            # An outage that ends the run costs no time budget, or there might be none left to resume with.
+            goes_on = fallback.falls_back(error, self._models)
+            await self._keep(Discarded("error", client.usage, client.seconds if goes_on else 0), traffic)
+            if goes_on:
+                raise
             return error
         self._traffic = client.request, client.reply.raw()
         return outcome
@@ -186,7 +212,7 @@ class Runner:
         if agent:
             config = replace(agent, workdir=agent.workdir or self._config.workdir)
         else:  # a plain prompt is part of its tool's call, so it is no step and passes no gate
-            config = replace(self._config, protocol=Plain, tools=Toolbox(), small=False)
+            config = replace(self._config, models=self._models, protocol=Plain, tools=Toolbox(), small=False)
             root = replace(root, gate=nullcontext)
 
         async def emit(event: events.Event) -> None:
@@ -195,13 +221,14 @@ class Runner:
         async def keep(record: Record, traffic: Traffic | None) -> None:
             await self._keep(InChild(name, bool(agent), record, open.position), traffic)
 
-        await prepare(self._driver, config.model)
         state = open.child(name)
-        loop = config.loop(state, question, History(), partial(self._left_for_child, bool(agent)))
-        child = Runner(root, config, loop, emit if agent else ignore, keep, self._depth + 1)
+        loop_for = partial(
+            config.loop, state, question, History(), partial(self._left_for_child, bool(agent))
+        )
+        child = Runner(root, config, state, emit if agent else ignore, keep, self._depth + 1)
         self._sub_agents += [child] if agent else []
         try:
-            await child.drive(loop.run())
+            await child.drive(loop_for, Loop.run)
         except ContextError:
             request.fail("That was too long for the model. Give it less at a time.")
             return True

@@ -89,6 +89,14 @@ class Discarded:
 
 
 @dataclass(frozen=True, slots=True)
+class ChangedModel:
+    """From here on the run asks the first of its models after these."""
+
+    down: tuple[str, ...]
+    type: Literal["ChangedModel"] = "ChangedModel"
+
+
+@dataclass(frozen=True, slots=True)
 class SetAside:
     """A small model's reply that was not used: a call to `tool`, or an `answer`. It is not a step."""
 
@@ -189,6 +197,7 @@ Record = (
     | Asked
     | Replied
     | Discarded
+    | ChangedModel
     | SetAside
     | Paused
     | Approval

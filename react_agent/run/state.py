@@ -51,6 +51,7 @@ class State:
         self.turns: list[Turn] = []
         self.open: dict[int, OpenCall] = {}  # by position
         self.unreadable = 0  # how many of the latest replies in a row were unusable
+        self.down: tuple[str, ...] = ()  # the names of the models that the run has left behind
         self.use_stop = True
         self.set_aside: list[records.SetAside] = []  # since the latest reply that was used
         self.compacted = records.Compacted()
@@ -90,6 +91,13 @@ class State:
                 self.set_aside.append(record)
             case records.Discarded("stop_word"):
                 self.use_stop = False
+            case records.ChangedModel(down):
+                # What was learnt of one model, or objected to it, does not hold for another.
+                self.turns = self.turns[
+                    : len(self.turns) - sum(bool(each.reading) for each in self.set_aside)
+                ]
+                self.down, self.set_aside, self.unreadable, self.use_stop = down, [], 0, True
+                self.compacted, self.prompt_tokens = records.Compacted(), 0
             case records.Approval() | records.CallStarted() | records.InChild() | records.Observed():
                 position = min(self.open) if record.position is None else record.position
                 self._apply_to(self.open[position], record)

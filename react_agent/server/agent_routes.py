@@ -27,6 +27,7 @@ _STEPS: dict[type, str] = {
     events.ToolCall: "call",
     events.ToolResult: "result",
     events.Retry: "retry",
+    events.Fallback: "fallback",
 }
 
 

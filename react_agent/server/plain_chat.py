@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from react_agent.agent import Agent
-from react_agent.drivers import aio
+from react_agent.agent import Agent, models_of
+from react_agent.drivers import aio, fallback
 from react_agent.drivers.client import ModelClient
 from react_agent.drivers.config import Hosting
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.runner import prepare
+from react_agent.errors import ServiceError
 from react_agent.loop.loop import Ask
 from react_agent.prompts import load_prompts
 from react_agent.protocols.plain import Plain
@@ -48,15 +49,26 @@ async def chat(
     )
     size = sum(tokens_in(each["content"]) for each in request.messages)
     ask = Ask(request, size, agent.limits.seconds, shown=True)
-    return await aio.run(partial(_complete, hosting.model or agent.model, ask), hosting.on_event)
+    return await aio.run(partial(_falling_back, models_of(agent, hosting), ask), hosting.on_event)
 
 
-async def _complete(model: Model, ask: Ask, driver: Driver) -> Completion:
-    await prepare(driver, model)
+async def _falling_back(models: Sequence[Model], ask: Ask, driver: Driver) -> Completion:
+    deadline = time.monotonic() + ask.seconds
+    try:
+        return await _complete(models, ask, driver)
+    except ServiceError as error:
+        if not fallback.falls_back(error, models):
+            raise
+        await driver.emit(fallback.notice(error, models))
+    return await _falling_back(models[1:], replace(ask, seconds=deadline - time.monotonic()), driver)
+
+
+async def _complete(models: Sequence[Model], ask: Ask, driver: Driver) -> Completion:
+    await prepare(driver, models[0])
     prompts = load_prompts(None)["en"]
     protocol = _PlainWithStops(prompts, Toolbox(), small=False, takes_grammar=False, stops=ask.request.stop)
     sender = EventSender(driver.emit, State())
-    client = ModelClient(driver, sender, protocol, model)
+    client = ModelClient(driver, sender, protocol, models)
     try:
         outcome = await client.ask(ask)
     except ImageRefusedError:

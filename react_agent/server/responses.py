@@ -111,7 +111,7 @@ class AgentResponse(Response, ABC, Generic[T]):
         async def on_event(event: events.Event) -> None:
             nonlocal withdrawn
             if withdrawn:
-                raise _reply_failed(event.reason if isinstance(event, events.Retry) else "")
+                raise _reply_failed(event.reason if isinstance(event, events.Retry | events.Fallback) else "")
             # The error waits for the next event, because that one says what went wrong.
             withdrawn = self.stream and isinstance(event, events.AnswerWithdrawn)
             if (frame := self.frame_for(event)) and self.stream:

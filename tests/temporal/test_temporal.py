@@ -16,7 +16,7 @@ from temporalio.worker import Replayer
 
 from react_agent import Agent, Limits, ToolContext, temporal, tool
 from react_agent.batch import Batch
-from react_agent.errors import AuthError, RequestError, UsageError
+from react_agent.errors import AuthError, QuotaError, RequestError, UsageError
 from react_agent.temporal import Cluster, submitter
 from react_agent.temporal.workflow import SILENCE, RunWorkflow
 from react_agent.testing import FakeModel
@@ -194,6 +194,13 @@ class TestOneRun:
                 one_row()
             assert one_row()["answer"] == "Done."
         assert calls == [("send", "a")]
+
+    def test_a_run_that_fell_back_stays_with_that_model_from_step_to_step(self, cluster, one_row):
+        calls, first = [], FakeModel([action("send", to="a"), QuotaError("Spent.")])
+        second = FakeModel([action("send", to="b"), answer("Done.")])
+        with serving(Agent([first, second], tools=[counting(calls, "send")]), cluster):
+            assert one_row()["answer"] == "Done."
+        assert (calls, len(first.requests)) == ([("send", "a"), ("send", "b")], 2)
 
     @pytest.mark.parametrize("idempotent", [False, True])
     def test_a_call_that_is_cut_short_is_made_again_only_if_that_is_safe(self, cluster, one_row, idempotent):

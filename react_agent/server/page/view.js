@@ -42,6 +42,7 @@ export class RunView {
     if (event === "answer") this.answer.append(frame.answer);
     else if (event === "thought" || event === "progress") this.step(event, within, frame.text, parent);
     else if (event === "retry") this.step(event, within, frame.reason, parent);
+    else if (event === "fallback") this.step(event, within, `${frame.model} · ${frame.reason}`, parent);
     // A resumed run tells of its unfinished calls once more.
     else if (event === "call" && !this.lastRow(own)) this.step(event, within, call(frame), parent, own);
     else if (event === "result") {

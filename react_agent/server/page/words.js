@@ -25,6 +25,7 @@ const WORDS = {
   call: ["Call", "调用"],
   result: ["Result", "结果"],
   retry: ["Retry", "重试"],
+  fallback: ["Fallback", "改用备用模型"],
   approve: ["Approve", "批准"],
   refuse: ["Refuse", "拒绝"],
   resume: ["Resume", "继续运行"],
