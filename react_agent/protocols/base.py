@@ -108,7 +108,10 @@ class Protocol(ABC):
     def opening(self, instructions: str, examples: Sequence[Exchange], room: int) -> list[Message]:
         """The system prompt, then the built-in examples and the user's, each as far as `room` tokens go."""
         tools = [_listed(schema) for schema in self.schemas]
-        system = self._render(self.name, tools=tools, instructions=defuse(instructions))
+        has_lookups = any(tool.read_only for tool in self.tools)
+        system = self._render(
+            self.name, tools=tools, has_lookups=has_lookups, instructions=defuse(instructions)
+        )
         messages: list[Message] = [{"role": "system", "content": system}]
         if self.small and self.tools and self.practises:
             messages += self._examples(map(example_from, self.prompts.data("examples")), room)
