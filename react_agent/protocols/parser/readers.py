@@ -16,6 +16,7 @@ from react_agent.toolkit.toolbox import Toolbox
 
 # Readings before the end may cover this many characters, plus twice the reply so far. That keeps time linear.
 _ALLOWANCE = 50_000
+_JUST_BEGUN = re.compile(r"(?:(?:Thought: .*\n)?(?:Thought|Action): )?.")  # nothing can be decided yet
 _SECOND_PLAN = re.compile(r"""["'“]action["'”]\s*+[:：]\W*+\w""")
 
 
@@ -76,6 +77,8 @@ class _StreamReader(Reader):
 
     def _look(self) -> str:
         """Read the text so far: hang up if it has run on, or start to show its answer."""
+        if self._labelled and self._length < 1000 and _JUST_BEGUN.fullmatch("".join(self._chunks)):
+            return ""
         self._spent += self._length
         text, decision, _, reasoned = self._read()
         if self._thinks and not reasoned:
