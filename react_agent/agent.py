@@ -5,11 +5,14 @@ from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mappi
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Literal, Unpack
+
+from typing_extensions import TypedDict, TypeForm, TypeVar
 
 from react_agent.drivers import operations, sync
-from react_agent.drivers.config import Approver, Config, Hosting
+from react_agent.drivers.config import Approver, Config, Hosting, SubAgent
 from react_agent.drivers.driver import Driven
+from react_agent.drivers.span import Span
 from react_agent.errors import UsageError
 from react_agent.events import Event
 from react_agent.prompts import LANGUAGES, Language, load_prompts
@@ -18,6 +21,7 @@ from react_agent.protocols.functions import Functions
 from react_agent.protocols.plan import Plan
 from react_agent.protocols.react import React
 from react_agent.providers.model import Model
+from react_agent.run.approval import Refuse, Verdict
 from react_agent.run.examples import Examples, load_examples
 from react_agent.run.history import checked_content, plain_messages, read_history
 from react_agent.run.limits import Limits
@@ -26,27 +30,32 @@ from react_agent.run.result import Decision, Result, run_of
 from react_agent.support.arguments import expect
 from react_agent.support.content import Content
 from react_agent.support.text import well_formed
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.langchain import LangChainTool
+from react_agent.toolkit.output import Output
 from react_agent.toolkit.tool import Tool, tool
 from react_agent.toolkit.toolbox import Toolbox
 
 if TYPE_CHECKING:
     from react_agent.store.journal import Journal
 
-T = TypeVar("T")
+T = TypeVar("T", default=Any)
 Messages = Iterable[Mapping[str, Any]] | None
-ToolLike = Tool | Callable[..., Any]
+ToolLike = Tool | Callable[..., Any] | LangChainTool
 
 PROTOCOLS: dict[str, type[Protocol]] = {each.name: each for each in (React, Plan, Functions)}
+_LONGEST_SESSION = 500
 PROFILES = {"small": True, "lean": False}
 
 
-class RunOptions(TypedDict, total=False):
+class RunOptions(TypedDict, Generic[T], total=False):
     """What one run uses in place of the agent's own. None leaves the agent's."""
 
     instructions: str | None
     tools: Iterable[ToolLike | Mapping[str, Any]] | None  # only `decide` takes bare schemas
     limits: Limits | None
+    output: type[T] | TypeForm[T] | Mapping[str, Any] | None  # the answer's type, or its JSON Schema
+    deps: Any  # reaches tools as `context.deps`
+    session: str | None  # the conversation in the store that the run belongs to
     hosting: Hosting  # for this package's own front ends
 
 
@@ -67,8 +76,9 @@ class Agent:
             With none, the run ends as `needs_approval`.
         workdir: The folder that file tools stay in. By default, the current one.
         store: The SQLite file in which runs are recorded, so that they can be resumed.
+        trace: Whether to make OpenTelemetry spans. With "content", they hold what was said too.
 
-    Each method that runs, resumes or decides also takes `instructions`, `tools` and `limits`, for that run.
+    Each method that runs, resumes or decides also takes the `RunOptions`, for that run.
     """
 
     def __init__(
@@ -83,15 +93,19 @@ class Agent:
         prompts: str | os.PathLike[str] | None = None,
         profile: Literal["small", "lean"] | None = None,
         examples: Examples = (),
-        approve: Approver | bool | None = None,
+        approve: Approver | bool | Refuse | None = None,
         workdir: str | os.PathLike[str] | None = None,
         store: str | os.PathLike[str] | None = None,
+        trace: bool | Literal["content"] = False,
     ) -> None:
         expect(language in (None, *LANGUAGES), "language", '"en" or "zh"', language)
         expect(protocol in list(PROTOCOLS), "protocol", '"react", "json" or "functions"', protocol)
         expect(profile in (None, *PROFILES), "profile", '"small" or "lean"', profile)
         expect(
-            callable(approve) or isinstance(approve, bool | None), "approve", "a function or a bool", approve
+            callable(approve) or isinstance(approve, bool | Refuse | None),
+            "approve",
+            "a function or a bool",
+            approve,
         )
         self._config = Config(
             models=_models(model),
@@ -106,6 +120,7 @@ class Agent:
             approve=approve,
             workdir=_folder("workdir", workdir),
             journal=_journal(store),
+            trace=_trace(trace),
         )
 
     @property
@@ -138,19 +153,25 @@ class Agent:
         """The journal, which can be used as its file's path."""
         return self._config.journal
 
-    def run(self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions]) -> Result:
+    def run(
+        self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions[T]]
+    ) -> Result[T]:
         """Answer a question: text, or text and image parts. `history` is a list of OpenAI-shaped messages."""
         return sync.run(self._start(question, history, options))
 
     def stream(
-        self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions]
-    ) -> Generator[Event, None, Result]:
+        self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions[T]]
+    ) -> Generator[Event, None, Result[T]]:
         """`run`, as events. Closing the stream stops the run."""
         return sync.stream(self._start(question, history, options))
 
     def resume(
-        self, run: Result | str | None = None, *, approve: bool | None = None, **options: Unpack[RunOptions]
-    ) -> Result:
+        self,
+        run: Result | str | None = None,
+        *,
+        approve: Verdict | None = None,
+        **options: Unpack[RunOptions[T]],
+    ) -> Result[T]:
         """Go on with a result, a stored run's id, or else the latest unfinished stored run.
 
         `approve` is the verdict on the call that the run is waiting on.
@@ -158,8 +179,12 @@ class Agent:
         return sync.run(self._resume(run, approve, options))
 
     def resume_stream(
-        self, run: Result | str | None = None, *, approve: bool | None = None, **options: Unpack[RunOptions]
-    ) -> Generator[Event, None, Result]:
+        self,
+        run: Result | str | None = None,
+        *,
+        approve: Verdict | None = None,
+        **options: Unpack[RunOptions[T]],
+    ) -> Generator[Event, None, Result[T]]:
         """`resume`, as events."""
         return sync.stream(self._resume(run, approve, options))
 
@@ -178,8 +203,8 @@ class Agent:
         return sync.run(self._decide(question, history, tool_choice, options))
 
     async def arun(
-        self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions]
-    ) -> Result:
+        self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions[T]]
+    ) -> Result[T]:
         """The async form of `run`."""
         return await _run_async(self._start(question, history, options), options)
 
@@ -190,13 +215,21 @@ class Agent:
         return _stream_async(self._start(question, history, options))
 
     async def aresume(
-        self, run: Result | str | None = None, *, approve: bool | None = None, **options: Unpack[RunOptions]
-    ) -> Result:
+        self,
+        run: Result | str | None = None,
+        *,
+        approve: Verdict | None = None,
+        **options: Unpack[RunOptions[T]],
+    ) -> Result[T]:
         """The async form of `resume`."""
         return await _run_async(self._resume(run, approve, options), options)
 
     def aresume_stream(
-        self, run: Result | str | None = None, *, approve: bool | None = None, **options: Unpack[RunOptions]
+        self,
+        run: Result | str | None = None,
+        *,
+        approve: Verdict | None = None,
+        **options: Unpack[RunOptions],
     ) -> AsyncGenerator[Event, None]:
         """The async form of `resume_stream`."""
         return _stream_async(self._resume(run, approve, options))
@@ -212,14 +245,23 @@ class Agent:
         """The async form of `decide`."""
         return await _run_async(self._decide(question, history, tool_choice, options), options)
 
-    def as_tool(self, name: str, description: str) -> Tool:
+    def as_tool(self, name: str, description: str, *, output: Any = None) -> Tool:
         """This agent as another's tool, with one argument, `task`. It spends that agent's budget."""
-
-        def delegate(task: str, context: ToolContext) -> str:
-            return context._start_child(task, self._config).result()
-
+        delegate = SubAgent(self._config_for({"output": output}))
         # Running it again is safe, because the child run goes on from its records.
         return tool(delegate, name=name, description=description, idempotent=True)
+
+    def read_session(self, session: str) -> list[dict[str, Any]]:
+        """A session's whole conversation, as OpenAI-shaped messages. One that has had no run is empty."""
+        from react_agent.store import sessions
+
+        return sessions.messages(*_stored_session(session, self.store))
+
+    def delete_session(self, session: str) -> None:
+        """Delete a session's runs and memories."""
+        from react_agent.store import sessions
+
+        sessions.delete(*_stored_session(session, self.store))
 
     def __repr__(self) -> str:
         return f"Agent({self.model.name!r}, tools={[each.name for each in self.tools]})"
@@ -227,18 +269,31 @@ class Agent:
     def _start(self, question: Content, history: Messages, options: RunOptions) -> Driven[Result]:
         question, messages = checked_content(question), plain_messages(history)
         read_history(messages)  # a bad message is refused before anything is recorded
+        if messages and options.get("session") is not None:
+            raise UsageError(
+                "A session's history comes from the store. Give `session` or `history`, not both."
+            )
         return partial(operations.start, self._config_for(options), question, messages)
 
-    def _resume(self, run: Result | str | None, approve: bool | None, options: RunOptions) -> Driven[Result]:
+    def _resume(
+        self, run: Result | str | None, approve: Verdict | None, options: RunOptions
+    ) -> Driven[Result]:
         expect(isinstance(run, Result | str | None), "run", "a result or a run's id", run)
-        expect(isinstance(approve, bool | None), "approve", "True or False", approve)
+        expect(isinstance(approve, Verdict | None), "approve", "True or False, a Refuse or an Edit", approve)
         if isinstance(run, Result) and options.get("tools") is None:
             options = options | {"tools": run_of(run).tools}
-        return partial(operations.resume, self._config_for(options), run, approve)
+        config = self._config_for(options)
+        if isinstance(run, Result):
+            config = replace(config, output=config.output or run_of(run).output)
+        return partial(operations.resume, config, run, approve)
 
     def _decide(
         self, question: Content | None, history: Messages, tool_choice: ToolChoice, options: RunOptions
     ) -> Driven[Decision]:
+        if options.get("session") is not None:
+            raise UsageError(
+                "A decision is not stored, so it has no session. Give history=agent.read_session(...)."
+            )
         if (tools := options.get("tools")) is not None:
             made = [Tool.from_schema(each) if isinstance(each, Mapping) else each for each in tools]
             options = options | {"tools": made}
@@ -252,17 +307,26 @@ class Agent:
 
     def _config_for(self, options: RunOptions) -> Config:
         if unknown := options.keys() - RunOptions.__optional_keys__:
-            raise TypeError(f"A run has no option {min(unknown)}. It takes instructions, tools and limits.")
+            known = ", ".join(name for name in RunOptions.__annotations__ if name != "hosting")
+            raise TypeError(f"A run has no option {min(unknown)}. It takes {known}.")
         config, hosting = self._config, options.get("hosting", self._config.hosting)
         instructions, limits = _instructions(options.get("instructions")), _limits(options.get("limits"))
         given = options.get("tools")
         tools = config.tools if given is None else _toolbox(given, config.protocol)
+        output = None if options.get("output") is None else Output(options["output"])
+        if (session := options.get("session")) is not None:
+            _, session = _stored_session(session, hosting.journal or config.journal)
+        names = None if given is None else tuple(each.name for each in tools)
+        memory = None if hosting.shares_memory else session
         return replace(
             config,
+            output=output,
+            deps=options.get("deps"),
+            session=session,
             instructions=config.instructions if instructions is None else instructions,
             tools=tools,
             limits=limits or config.limits,
-            per_run=Configured(instructions, None if given is None else tuple(t.name for t in tools), limits),
+            per_run=Configured(instructions, names, limits, output.schema if output else None, memory),
             models=models_of(self, hosting),
             approve=config.approve if hosting.approve is None else hosting.approve,
             hosting=hosting,
@@ -316,6 +380,27 @@ def _folder(name: str, path: str | os.PathLike[str] | None) -> Path | None:
     folder = Path(path).expanduser().resolve()
     expect(folder.is_dir(), name, "a folder that exists", os.fspath(path))
     return folder
+
+
+def _stored_session(session: str, journal: "Journal | None") -> "tuple[Journal, str]":
+    is_name = (
+        isinstance(session, str) and 0 < len(session) <= _LONGEST_SESSION and session == well_formed(session)
+    )
+    expect(is_name, "session", f"a name of 1 to {_LONGEST_SESSION} characters", session)
+    if not journal:
+        raise UsageError('A session is kept in the store. Give the agent one, as in store="runs.db".')
+    return journal, session
+
+
+def _trace(trace: bool | str) -> Span:
+    expect(trace in (True, False, "content"), "trace", 'True, False or "content"', trace)
+    if not trace:
+        return Span()
+    try:
+        from react_agent.drivers.tracing import TracedSpan
+    except ImportError:
+        raise UsageError("Traces need the trace extra: pip install 'react-agent[trace]'") from None
+    return TracedSpan(has_content=trace == "content")
 
 
 def _journal(store: str | os.PathLike[str] | None) -> "Journal | None":

@@ -26,17 +26,17 @@ def weather(city: str, days: int = 1) -> str:
 
 def test_the_public_surface():
     assert react_agent.__all__ == [
-        *("Agent", "AgentError", "Decision", "Limits", "Model", "Reason", "Result", "Status", "Step"),
-        *("Tool", "ToolContext", "ToolError", "Usage", "errors", "events", "tool"),
+        *("Agent", "AgentError", "Decision", "Edit", "Limits", "Model", "Reason", "Refuse", "Result"),
+        *("Status", "Step", "Tool", "ToolContext", "ToolError", "Usage", "errors", "events", "tool"),
     ]
     assert events.__all__ == [
         *("AnswerText", "AnswerWithdrawn", "Event", "Fallback", "Finished", "Nested", "Progress", "Retry"),
         *("Started", "Thought", "ToolCall", "ToolResult"),
     ]
     assert [name for name in dir(Agent) if not name.startswith("_")] == [
-        *("adecide", "aresume", "aresume_stream", "arun", "as_tool", "astream", "decide", "instructions"),
-        *("language", "limits", "model", "protocol", "resume", "resume_stream", "run", "store", "stream"),
-        "tools",
+        *("adecide", "aresume", "aresume_stream", "arun", "as_tool", "astream", "decide", "delete_session"),
+        *("instructions", "language", "limits", "model", "protocol", "read_session", "resume"),
+        *("resume_stream", "run", "store", "stream", "tools"),
     ]
 
 

@@ -17,7 +17,7 @@ PAGES += [ROOT / "docs" / f"{name}.md" for name in ("python", "server", "batch")
 def obliging_model(body):
     label, _, text = as_text(body["messages"][-1]["content"], "").partition(": ")
     if label == "Observation":
-        return answer(text)
+        return answer({"city": "Beijing", "degrees": text} if "degrees:" in str(body["messages"]) else text)
     offered = "temperature" in str(body["messages"])
     return action("temperature", city="Beijing") if offered else answer("Hello!")
 

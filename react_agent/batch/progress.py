@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from react_agent.batch.outcome import RowOutcome, Summary
 from react_agent.batch.reading import Row
 from react_agent.errors import UsageError
+from react_agent.run.codec import dumps
 from react_agent.run.history import checked_question
-from react_agent.store.codec import dumps
 from react_agent.store.database import Database
 from react_agent.store.migrations import FileFormat
 from react_agent.support.text import well_formed

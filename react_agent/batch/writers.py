@@ -10,7 +10,7 @@ from typing import Any
 
 from react_agent.batch.xlsx import openpyxl
 from react_agent.errors import UsageError
-from react_agent.store.codec import dumps
+from react_agent.run.codec import dumps
 
 Rows = Iterable[dict[str, Any]]
 Writer = Callable[[Path, Sequence[str], Rows], None]

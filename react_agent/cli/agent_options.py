@@ -57,9 +57,9 @@ class AgentOptions:
             print_note(f"Model: {complete._model().name.rstrip(':')} ({why})", "dim")
         return complete
 
-    def journal(self, conversation: str | None = None) -> Journal:
+    def journal(self) -> Journal:
         """Open the command's journal, which will record these options with each new run."""
-        return Journal(default_path(), options=self.to_record(), conversation=conversation)
+        return Journal(default_path(), options=self.to_record())
 
     def to_record(self) -> dict[str, Any]:
         """Return the options that may be stored, which leaves out secrets and blanket approvals."""

@@ -12,16 +12,17 @@ from react_agent.cli.display import show_run
 from react_agent.cli.exits import ExitStatus, Terminated
 from react_agent.cli.options import agent_options, json_option, no_store_option
 from react_agent.cli.terminal import can_ask, print_note
+from react_agent.drivers.config import Hosting
 from react_agent.errors import AgentError, UsageError
 from react_agent.run.history import Message
 from react_agent.run.limits import MAX_HISTORY
-from react_agent.run.result import Status, result_of
 from react_agent.store.database import default_path
-from react_agent.store.journal import Journal, ListedRun
+from react_agent.store.journal import Journal
 from react_agent.support.files import decode
 from react_agent.support.secrets import mask
 
 _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
+_ONE_PERSON = Hosting(shares_memory=True)
 
 
 @click.command()
@@ -42,11 +43,11 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
         if not (past := journal.conversation(conversation)):
             which = f"the id {mask(conversation)}" if conversation else "a start in this folder"
             raise UsageError(f"No conversation has {which}. `react-agent runs --json` shows their ids.")
-        options, history = options.filled_from(past[0].options or {}), _history(journal, past)
+        options = options.filled_from(past[0].options or {})
         print_note(f"Continuing after: {past[0].question}", "dim")
     name = past[0].conversation if past else os.urandom(4).hex()
     options = options.with_defaults()
-    agent = options.agent(None if no_store else options.journal(conversation=name))
+    agent = options.agent(None if no_store else options.journal())
     read = _line_editor([run.question for run in reversed(past)]) if can_ask() else _read_line
 
     status, has_turns = 0, bool(past)
@@ -55,7 +56,10 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
             continue
         has_turns = True
         try:
-            result = show_run(agent.stream(line, history=history), resumable=False, json_output=json_output)
+            stream = agent.stream(
+                line, history=history, session=None if no_store else name, hosting=_ONE_PERSON
+            )
+            result = show_run(stream, resumable=False, json_output=json_output)
         except Terminated:
             raise
         except KeyboardInterrupt:
@@ -64,17 +68,10 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
             print_note(f"Error: {error}", "red")
             status = 0 if can_ask() else ExitStatus.SERVICE_ERROR  # A script must learn of the failure.
         else:
-            history = _without_oldest(result.messages)
+            history = _without_oldest(result.messages) if no_store else []
     if has_turns and not no_store:
         print_note(f"To continue: react-agent chat {name}", "dim")
     return status
-
-
-def _history(journal: Journal, runs: list[ListedRun]) -> list[Message]:
-    """Return the conversation so far, from the latest run that ended. `runs` has the newest first."""
-    ended = (Status.ANSWERED, Status.GAVE_UP, Status.NEEDS_APPROVAL)
-    latest = next((run for run in runs if run.status in ended), None)
-    return result_of(journal.load(latest.id)).messages if latest else []
 
 
 def _without_oldest(messages: list[Message]) -> list[Message]:

@@ -15,9 +15,9 @@ from react_agent.cli.terminal import (
     print_note,
     print_result,
 )
+from react_agent.run.codec import to_data
 from react_agent.run.result import result_of
 from react_agent.run.state import State
-from react_agent.store.codec import to_data
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, ListedRun
 

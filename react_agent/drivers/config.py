@@ -4,27 +4,31 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from react_agent.drivers.driver import Emit, ignore
+from react_agent.drivers.span import Span
 from react_agent.loop.loop import Loop, Work
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
 from react_agent.prompts import Language, Prompts, language_of
 from react_agent.protocols.base import Protocol
 from react_agent.providers.model import Model, backend_of
+from react_agent.run.approval import Refuse, Verdict
 from react_agent.run.history import Exchange, History
 from react_agent.run.limits import Budget, Limits
 from react_agent.run.records import Configured, Record
 from react_agent.run.result import ToolCall
 from react_agent.run.state import State
+from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.output import Output
 from react_agent.toolkit.toolbox import Toolbox
 
 if TYPE_CHECKING:
     from react_agent.drivers.throttle import Throttle
     from react_agent.store.journal import Journal
 
-Approver = Callable[[ToolCall], bool | Awaitable[bool]]
+Approver = Callable[[ToolCall], Verdict | Awaitable[Verdict | None] | None]
 Gate = Callable[[Work], AbstractContextManager[object]]
 
 _SHORT_FOLLOW_UP = 12  # characters
@@ -41,6 +45,7 @@ class Hosting:
     journal: "Journal | None" = None  # records the run, in place of the agent's store
     run_id: str | None = None  # if the journal has this run already, it goes on from its records
     on_record: Callable[[Record], None] | None = None  # is given each record, in place of any journal
+    shares_memory: bool = False  # its session is one of several that the same person has
     # The rest are only for async runs.
     on_event: Emit = ignore
     throttle: "Throttle | None" = None
@@ -58,10 +63,15 @@ class Config:
     prompts: Mapping[Language, Prompts]
     small: bool | None
     examples: Sequence[Exchange]
-    approve: Approver | bool | None
+    approve: Approver | bool | Refuse | None
     workdir: Path | None
     journal: "Journal | None"
-    per_run: Configured = field(default_factory=Configured)  # what the caller chose for this run alone
+    trace: Span
+    # The rest are what the caller chose for this run alone.
+    output: Output | None = None
+    deps: Any = field(default=None, repr=False)
+    session: str | None = None
+    per_run: Configured = field(default_factory=Configured)  # the part of that which is recorded
     hosting: Hosting = field(default_factory=Hosting)
 
     def loop(
@@ -79,11 +89,12 @@ class Config:
             self.tools,
             small=backend.small if self.small is None else self.small,
             takes_grammar=backend.takes_grammar,
+            output=self.output,
         )
         policy = None
         # The policy takes what no text has given for made up, and it cannot read an image.
         if protocol.small and self.tools and not (state.parts or history.has_images):
-            policy = Policy(self.tools, question, self.instructions, history.text())
+            policy = Policy(self.tools, question, self.instructions, history.text(), self.output)
         asked = Exchange(state.parts or question)
         transcript = Transcript(
             protocol, self.instructions, self.examples, history, asked, backend.context, policy
@@ -96,3 +107,13 @@ class Config:
         if not self.language and language == "en" and len(question) <= _SHORT_FOLLOW_UP and history.exchanges:
             return language_of(history.exchanges[-1].question)
         return language
+
+
+@dataclass(frozen=True)
+class SubAgent:
+    """The function of a tool that hands its task to another agent."""
+
+    config: Config
+
+    def __call__(self, task: str, context: ToolContext) -> str:
+        return context._start_child(task, self.config).result()

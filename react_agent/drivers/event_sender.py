@@ -15,6 +15,7 @@ _PROBLEMS = {
     "too_long": "the reply hit the length limit",
     "unknown_tool": "the reply named no known tool",
     "bad_arguments": "the arguments did not fit the tool",
+    "bad_answer": "the answer did not fit the output type",
     "wrong_choice": "the reply did not do as it was told",
     "repeated_call": "the reply repeated a call",
     "must_answer": "the reply repeated a call again",
@@ -89,4 +90,5 @@ class EventSender:
         if reading.progress:
             await self.emit(events.Progress(reading.progress))
         if reading.problem:
-            await self.emit(events.Retry(_PROBLEMS[reading.problem.kind]))
+            kind, detail = reading.problem.kind, reading.problem.detail
+            await self.emit(events.Retry(_PROBLEMS[kind] + (f" ({detail})" if kind == "bad_answer" else "")))

@@ -7,16 +7,16 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from react_agent import events
-from react_agent.drivers.config import Config
+from react_agent.drivers.config import Config, SubAgent
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.runner import RootRun, Runner, Traffic, prepare
 from react_agent.errors import AgentError, UsageError
 from react_agent.loop.loop import Loop
 from react_agent.protocols.base import Choice
+from react_agent.run.approval import Verdict, approval_of
 from react_agent.run.history import IMAGE, History, Message, read_history
 from react_agent.run.limits import Budget
 from react_agent.run.records import (
-    Approval,
     Asked,
     CallStarted,
     Configured,
@@ -26,9 +26,11 @@ from react_agent.run.records import (
     Run,
     innermost,
 )
-from react_agent.run.result import Decision, Result, Status, decision_of, result_of, run_of
+from react_agent.run.result import Decision, Result, Status, decision_of, result_of, run_of, status_of
 from react_agent.run.state import State
 from react_agent.support.content import Content, as_text
+from react_agent.toolkit.output import Output
+from react_agent.toolkit.tool import function_of
 from react_agent.toolkit.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -41,35 +43,45 @@ async def start(config: Config, question: Content, history: list[Message], drive
     await prepare(driver, config.models[0])  # a missing key is found before anything is recorded
     records: list[Record] = [] if config.per_run == Configured() else [config.per_run]
     records += [] if isinstance(question, str) else [Asked(question)]
-    run = Run(config.hosting.run_id or _new_id(), as_text(question, IMAGE), history, records)
+    run = Run(config.hosting.run_id or _new_id(), as_text(question, IMAGE), history, records, config.session)
     if not (journal := _journal(config)):
         return await _drive(config, run, None, None, driver)
-    stored = await driver.block(journal.begin_or_take if config.hosting.run_id else journal.begin, run)
+    from react_agent.drivers import stored_runs  # a program with no store need not load SQLite
+
+    stored = await stored_runs.begin(journal, run, config, driver)
     return await _drive(config, stored.run, stored, None, driver)
 
 
-async def resume(config: Config, which: Result | str | None, approve: bool | None, driver: Driver) -> Result:
+async def resume(
+    config: Config, which: Result | str | None, approve: Verdict | None, driver: Driver
+) -> Result:
+    seen = run_of(which) if isinstance(which, Result) else which
+    if isinstance(which, Result) and which.pending and which.pending != result_of(run_of(which)).pending:
+        _log.warning(
+            "A change to `result.pending` has no effect. Give `approve=Edit(args)` to change the call."
+        )
+    if isinstance(seen, Run) and config.session not in (None, seen.session):
+        raise UsageError(f"This session has no run {seen.id!r}.")
     journal = _journal(config)
-    if not isinstance(which, Result):
-        if not journal:
-            raise UsageError(
-                "Only a stored run can be resumed by its id. Pass store=, or resume the result itself."
-            )
-        stored = await driver.block(journal.take, which)
-        return await _drive(config, stored.run, stored, approve, driver)
-
-    seen = run_of(which)
-    if which.pending and which.pending != result_of(seen).pending:
-        _log.warning("A change to `result.pending` has no effect. The call stays as the model made it.")
-    if not journal:
+    if isinstance(seen, Run) and (not journal or (seen.has_travelled and State(seen.records).ended)):
         return await _drive(config, replace(seen, records=seen.records.copy()), None, approve, driver)
+    if not journal:
+        raise UsageError(
+            "Only a stored run can be resumed by its id. Pass store=, or resume the result itself."
+        )
+    from react_agent.drivers import stored_runs
+
     # The journal may have got further than the caller's result, so it is the one to trust.
-    stored = await driver.block(journal.take, which.run_id)
-    # A verdict is for the call that the caller saw, not for a later one.
-    since = map(innermost, stored.run.records[len(seen.records) :])
-    is_same_call = all(isinstance(record, Paused | CallStarted | Configured) for record in since)
-    is_same_call &= State(stored.run.records).pending == State(seen.records).pending
-    return await _drive(config, stored.run, stored, approve if is_same_call else None, driver)
+    stored = await stored_runs.take(journal, seen, config, driver)
+    is_current = not isinstance(seen, Run) or _waits_on_same_call(stored.run, seen)
+    return await _drive(config, stored.run, stored, approve if is_current else None, driver)
+
+
+def _waits_on_same_call(run: Run, seen: Run) -> bool:
+    """A verdict is for the call that the caller saw, not for a later one."""
+    since = map(innermost, run.records[len(seen.records) :])
+    has_waited = all(isinstance(record, Paused | CallStarted | Configured) for record in since)
+    return has_waited and State(run.records).pending == State(seen.records).pending
 
 
 async def decide(config: Config, history: History, choice: Choice, driver: Driver) -> Decision:
@@ -83,12 +95,13 @@ async def decide(config: Config, history: History, choice: Choice, driver: Drive
         state.apply(record)
 
     root = RootRun(driver, config, _new_id(), state, config.hosting.gate, config.approve)
-    await Runner(root, config, state, driver.emit, keep).drive(loop_for, partial(Loop.decide, choice=choice))
+    steps_of, traced = partial(Loop.decide, choice=choice), config.trace.agent(None, config.models[0], None)
+    await Runner(root, config, state, driver.emit, keep).drive(loop_for, steps_of, traced)
     return decision_of(state)
 
 
 async def _drive(
-    config: Config, run: Run, stored: "OpenRun | None", approve: bool | None, driver: Driver
+    config: Config, run: Run, stored: "OpenRun | None", approve: Verdict | None, driver: Driver
 ) -> Result:
     """Take a run as far as it goes, from its first event to its last."""
 
@@ -105,19 +118,20 @@ async def _drive(
     try:
         await driver.emit(events.Started(run.id))
         if not state.ended:
-            config = _with_options_of_run(config, state.configured)
+            config = replace(_with_options_of_run(config, state.configured), session=run.session)
             if config.per_run.tools is not None:
                 run.tools = list(config.tools)
             added: list[Record] = []
             if state.pending and approve is not None:
-                added.append(_verdict(run.records[-1], approve))
+                added.append(_approval(run.records[-1], approve, state, config.tools))
             if config.per_run != state.configured:
                 added.append(config.per_run)
             for record in added:
                 await keep(record, None)
             loop_for = partial(config.loop, state, run.question, read_history(run.history), None)
             root = RootRun(driver, config, run.id, state, config.hosting.gate, config.approve)
-            await Runner(root, config, state, driver.emit, keep).drive(loop_for, Loop.run)
+            traced = config.trace.agent(None, config.models[0], run.session)
+            await Runner(root, config, state, driver.emit, keep).drive(loop_for, Loop.run, traced)
         elif state.ended.answer:
             await driver.emit(events.AnswerText(state.ended.answer))
     except Exception as error:
@@ -126,9 +140,10 @@ async def _drive(
             error.run_id = run.id
         raise
     finally:
-        result = result_of(run, status)
         if stored:
-            stored.close(result.status, failure)
+            stored.close(status_of(state, status), failure)
+    run.output = config.output
+    result = result_of(run, status)
     await driver.emit(events.Finished(result))
     return result
 
@@ -147,22 +162,31 @@ def _with_options_of_run(config: Config, recorded: Configured) -> Config:
         instructions=recorded.instructions if given.instructions is None else given.instructions,
         tools=recorded.tools if given.tools is None else given.tools,
         limits=given.limits or recorded.limits,
+        output=recorded.output if given.output is None else given.output,
+        memory=recorded.memory,
     )
     instructions = config.instructions if chosen.instructions is None else chosen.instructions
     limits = chosen.limits or config.limits
-    return replace(config, per_run=chosen, instructions=instructions, tools=tools, limits=limits)
+    output = config.output or (None if chosen.output is None else Output(chosen.output))
+    return replace(
+        config, per_run=chosen, instructions=instructions, tools=tools, limits=limits, output=output
+    )
 
 
 def _journal(config: Config) -> "Journal | None":
     return None if config.hosting.on_record else config.hosting.journal or config.journal
 
 
-def _verdict(paused: Record, granted: bool) -> Record:
-    """The verdict on a waiting call, placed in the child run that made it."""
-    if isinstance(paused, InChild):
-        return replace(paused, record=_verdict(paused.record, granted))
-    assert isinstance(paused, Paused)
-    return Approval(granted, paused.position)
+def _approval(paused: Record, verdict: Verdict, state: State, tools: Toolbox) -> Record:
+    """The record of a verdict on a waiting call, placed in the child run that made it."""
+    assert isinstance(paused, InChild | Paused)
+    open = state.open[min(state.open) if paused.position is None else paused.position]
+    tool = tools.names.get(open.call.tool)
+    if isinstance(paused, Paused):
+        return approval_of(verdict, tool, paused.position)
+    agent = tool and function_of(tool)
+    tools = agent.config.tools if isinstance(agent, SubAgent) else Toolbox()
+    return replace(paused, record=_approval(paused.record, verdict, open.child(paused.child), tools))
 
 
 def _new_id() -> str:

@@ -5,7 +5,7 @@ import itertools
 import time
 import zlib
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,14 +18,25 @@ from react_agent.drivers.config import Approver, Config, Gate
 from react_agent.drivers.driver import Driver, Emit, ignore
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.running_tool import ChildRequest, RunningTool
-from react_agent.errors import ContextError, ServiceError, UsageError
+from react_agent.drivers.span import Span
+from react_agent.errors import ContextError, ServiceError
 from react_agent.loop.loop import Approve, Ask, Execute, Loop, SideBySide, Steps
 from react_agent.protocols.plain import Plain
 from react_agent.providers.backend import Request
 from react_agent.providers.model import Model, backend_of
+from react_agent.run.approval import Refuse, approval_of
 from react_agent.run.history import History
 from react_agent.run.limits import MAX_DEPTH, MAX_QUESTION, Budget
-from react_agent.run.records import ChangedModel, Discarded, InChild, Observed, Paused, Record, Replied
+from react_agent.run.records import (
+    Approval,
+    ChangedModel,
+    Discarded,
+    InChild,
+    Observed,
+    Paused,
+    Record,
+    Replied,
+)
 from react_agent.run.result import tool_call_of
 from react_agent.run.state import OpenCall, State
 from react_agent.support.text import well_formed
@@ -48,7 +59,7 @@ class RootRun:
     run_id: str
     state: State
     gate: Gate
-    approve: Approver | bool | None
+    approve: Approver | bool | Refuse | None
 
 
 class Runner:
@@ -56,6 +67,7 @@ class Runner:
     _models: Sequence[Model]  # that model, and those that can stand in for it
     _loop: Loop
     _client: ModelClient
+    _span: Span
 
     def __init__(
         self, root: RootRun, config: Config, state: State, emit: Emit, keep: Keep, depth: int = 0
@@ -71,7 +83,17 @@ class Runner:
         self._is_asking = False  # until the reply's record has been applied
         self._sub_agents: list[Runner] = []  # those that are running
 
-    async def drive(self, loop_for: Callable[[Model], Loop], steps_of: Callable[[Loop], Steps]) -> None:
+    async def drive(
+        self,
+        loop_for: Callable[[Model], Loop],
+        steps_of: Callable[[Loop], Steps],
+        traced: AbstractContextManager[Span],
+    ) -> None:
+        with traced as self._span:
+            await self._drive(loop_for, steps_of)
+            self._span.ended_with(self._state.ended)
+
+    async def _drive(self, loop_for: Callable[[Model], Loop], steps_of: Callable[[Loop], Steps]) -> None:
         """A loop can start at any record, so falling back is starting one that is made for the next model."""
         models = self._config.models
         while True:
@@ -108,13 +130,13 @@ class Runner:
             outcome = None
             match step:
                 case Ask():
-                    with root.gate(step):
-                        outcome = await self._ask(step)
+                    with root.gate(step), self._span.chat(self._models[0], step.request) as span:
+                        span.ended_with(outcome := await self._ask(step))
                 case Approve():
                     outcome = await self._approve(step)
                 case Execute():
-                    with root.gate(step):
-                        outcome = await self._execute(step, root)
+                    with root.gate(step), self._span.tool(step.open.call) as span:
+                        span.ended_with(outcome := await self._execute(step, root, span))
                 case SideBySide(branches):
                     # A person decides on one call at a time, and while no clock runs. So sub-agents pause.
                     shared = replace(root, approve=None if callable(root.approve) else root.approve)
@@ -143,28 +165,34 @@ class Runner:
         self._traffic = client.request, client.reply.raw()
         return outcome
 
-    async def _approve(self, step: Approve) -> bool | None:
-        call, approve = tool_call_of(step.open.call), self._root.approve
+    async def _approve(self, step: Approve) -> Approval | None:
+        call, position, approve = tool_call_of(step.open.call), step.open.position, self._root.approve
+        for refused, reason in self._root.state.refusals:  # nobody is asked the same thing twice
+            if (refused.tool, refused.args) == (call.tool, call.args):
+                return Approval(False, position, reason)
         context = self._context(step.open, RunningTool(self._driver, call.tool))
         if not await self._driver.block(asks_approval, step.tool, call.args, context):
-            return True
+            return Approval(True, position)
         if not callable(approve):
-            return approve
+            return None if approve is None else approval_of(approve, step.tool, position)
         try:
             verdict = await self._driver.block(approve, call)
-            return _is_granted(await self._driver.wait(verdict) if inspect.isawaitable(verdict) else verdict)
+            verdict = await self._driver.wait(verdict) if inspect.isawaitable(verdict) else verdict
+            return approval_of(verdict, step.tool, position)
         except Exception:
             # This lets `resume` be given the verdict.
             await self._keep(Paused(step.open.call, step.open.position), None)
             raise
 
-    async def _execute(self, step: Execute, root: RootRun) -> Observed | None:
+    async def _execute(self, step: Execute, root: RootRun, span: Span) -> Observed | None:
         open, running = step.open, RunningTool(self._driver, step.open.call.tool)
         context = self._context(open, running)
         child_numbers = itertools.count()
         spent = 0.0  # by the tool itself, since its child runs count their own time
         try:
-            running.start(partial(invoke, step.tool, open.call.args, context), is_async=is_async(step.tool))
+            with span.as_current():
+                work = partial(invoke, step.tool, open.call.args, context)
+                running.start(work, is_async=is_async(step.tool))
             while (allowed := self._tool_seconds(open) - spent) > 0:
                 start = time.monotonic()
                 item = await running.next(allowed)
@@ -172,7 +200,7 @@ class Runner:
                 if isinstance(item, Observed):
                     created = tuple(sorted(context._created - root.state.created))
                     return replace(item, seconds=spent, created=created)
-                if item and not await self._run_child(root, open, item, next(child_numbers)):
+                if item and not await self._run_child(root, open, item, next(child_numbers), span):
                     return None
             return Observed("timeout", seconds=spent)
         finally:
@@ -191,6 +219,8 @@ class Runner:
             workdir=self._config.workdir or Path.cwd(),
             language=prompts.language,
             seconds=self._tool_seconds(open),
+            deps=root.config.deps,
+            _memory=root.state.configured.memory,
             _start_child=running.request_child,
             _render=prompts.render,
             _room=self._loop.transcript.room(self._state.compacted) // len(calls),
@@ -198,7 +228,9 @@ class Runner:
             _created=set(root.state.created),
         )
 
-    async def _run_child(self, root: RootRun, open: OpenCall, request: ChildRequest, number: int) -> bool:
+    async def _run_child(
+        self, root: RootRun, open: OpenCall, request: ChildRequest, number: int, span: Span
+    ) -> bool:
         """Run a child, or go on with it from its records. False means that it is waiting for approval."""
         question, agent = well_formed(str(request.question)), request.agent
         if not question.strip() or len(question) > MAX_QUESTION:
@@ -211,9 +243,14 @@ class Runner:
         name = f"{number}-{zlib.crc32(question.encode()):08x}"
         if agent:
             config = replace(agent, workdir=agent.workdir or self._config.workdir)
+            traced = (span or agent.trace).agent(open.call.tool, agent.models[0], root.config.session)
         else:  # a plain prompt is part of its tool's call, so it is no step and passes no gate
             config = replace(self._config, models=self._models, protocol=Plain, tools=Toolbox(), small=False)
-            root = replace(root, gate=nullcontext)
+            config, root, traced = (
+                replace(config, output=None),
+                replace(root, gate=nullcontext),
+                nullcontext(span),
+            )
 
         async def emit(event: events.Event) -> None:
             await self._events.emit(events.Nested(open.call.tool, event, id=open.call.id))
@@ -228,7 +265,7 @@ class Runner:
         child = Runner(root, config, state, emit if agent else ignore, keep, self._depth + 1)
         self._sub_agents += [child] if agent else []
         try:
-            await child.drive(loop_for, Loop.run)
+            await child.drive(loop_for, Loop.run, traced)
         except ContextError:
             request.fail("That was too long for the model. Give it less at a time.")
             return True
@@ -255,13 +292,3 @@ class Runner:
 async def prepare(driver: Driver, model: Model) -> None:
     if not (backend := backend_of(model)).ready:
         await driver.block(backend.prepare)
-
-
-def _is_granted(verdict: object) -> bool:
-    """Only a real yes approves. Text such as "no" is true in Python, and must not run the call."""
-    if verdict not in (True, False, None):
-        raise UsageError(
-            f"The approve function must return True or False, not {verdict!r:.80}. The call has not run. "
-            "Correct the function, or give the verdict to `resume`."
-        )
-    return bool(verdict)

@@ -1,6 +1,7 @@
 """A tool call, running beside the driver so that the driver can stop waiting for it."""
 
 import contextlib
+import contextvars
 import inspect
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, InvalidStateError
@@ -42,6 +43,7 @@ class RunningTool:
         self._closed = False
 
     def start(self, work: Callable[[], object], *, is_async: bool) -> None:
+        self._context = contextvars.copy_context()
         if is_async:
             self._call(work)  # this only makes the coroutine
         else:
@@ -62,7 +64,7 @@ class RunningTool:
         if isinstance(item, KeyboardInterrupt):
             raise item
         if inspect.isawaitable(item):
-            self._cancel = self._driver.spawn(self._await(item))
+            self._cancel = self._context.run(self._driver.spawn, self._await(item))
         return item if isinstance(item, Observed | ChildRequest) else None
 
     async def close(self) -> None:

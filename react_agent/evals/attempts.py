@@ -11,7 +11,7 @@ from react_agent.agent import Agent
 from react_agent.errors import ContentFilterError, ContextError
 from react_agent.evals.matching import is_call, states
 from react_agent.evals.tasks import Task, WantedCall
-from react_agent.store.codec import dumps
+from react_agent.run.codec import dumps
 from react_agent.store.database import create_private
 from react_agent.toolkit.tool import Tool
 

@@ -13,11 +13,11 @@ from react_agent.loop import calls
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
 from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice, Protocol
+from react_agent.protocols.typed_answer import typed
 from react_agent.providers.backend import Request
 from react_agent.run.limits import Budget, Limits
 from react_agent.run.reading import Problem, Reading
 from react_agent.run.records import (
-    Approval,
     CallStarted,
     Ended,
     Observed,
@@ -45,7 +45,7 @@ class Ask:
 
 @dataclass(frozen=True, slots=True)
 class Approve:
-    """Get approval for a call. The outcome is a bool, or None if there is nobody to ask."""
+    """Get approval for a call. The outcome is an `Approval`, or None if there is nobody to ask."""
 
     tool: Tool
     open: OpenCall
@@ -138,7 +138,7 @@ class Loop:
         messages = transcript.messages(state, None if is_silent else choice.demand)
         request = self.protocol.request(messages, choice, use_stop=state.use_stop)
         counts = self._closing_reply_counts() if state.wrapping_up else choice.may_answer
-        shown = counts and not (policy and policy.checks_answer(state))
+        shown = counts and not (self.protocol.output or (policy and policy.checks_answer(state)))
         try:
             outcome = yield Ask(request, transcript.size(state), self.left().seconds, shown)
         except ServiceError as error:
@@ -151,6 +151,7 @@ class Loop:
             return
         if isinstance(outcome, Replied):
             reading = calls.to_run(outcome.reading, self.protocol) if will_run else outcome.reading
+            reading = reading if choice is YES_OR_NO else typed(reading, self.protocol.output)
             reading = calls.with_ids(_enforce(choice, reading), transcript.turns(state))
             outcome = replace(outcome, reading=reading)
             outcome = policy.review(state, outcome) if policy else outcome
@@ -177,15 +178,16 @@ class Loop:
             raise UsageError(f"This run's next step needs the tool {call.tool}. Resume it with that tool.")
         elif open.started and not tool.idempotent:
             yield Observed("interrupted", position=position)
-        elif open.approved is False:
-            yield Observed("refused", looping=self._repeats(open) > 0, position=position)
+        elif open.approval and not open.approval.granted:
+            yield Observed(
+                "refused", open.approval.reason, looping=self._repeats(open) > 0, position=position
+            )
         elif self._repeats(open) > 1:
             yield Observed("repeated", position=position)
         elif self.left().seconds <= 0:
             yield Ended(reason=Reason.TIME_LIMIT)
-        elif tool.needs_approval and open.approved is None:
-            granted: bool | None = yield Approve(tool, open)
-            yield Paused(call, position) if granted is None else Approval(granted, position)
+        elif tool.needs_approval and not open.approval:
+            yield (yield Approve(tool, open)) or Paused(call, position)
         else:
             return False
         return True
@@ -210,13 +212,16 @@ class Loop:
             if result.outcome == "ok" and not result.omitted
             if (tool := self.protocol.tools.names.get(call.tool)) and tool.return_direct
         ]
-        return "\n\n".join(direct) if direct else turn.reading.answer
+        reading = typed(Reading(answer="\n\n".join(direct)), self.protocol.output) if direct else turn.reading
+        return reading.answer
 
     def _spent_limit(self) -> Reason | None:
         """The limit that allows no further request, if there is one."""
         left = self.left()
         if left.seconds <= 0:
             return Reason.TIME_LIMIT
+        if self.state.bad_answers >= _MAX_UNREADABLE:
+            return Reason.UNREADABLE
         # The next prompt holds the last one, so it costs at least as much.
         return Reason.TOKEN_LIMIT if left.tokens <= self.state.prompt_tokens else None
 

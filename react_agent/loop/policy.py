@@ -15,6 +15,7 @@ from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice
 from react_agent.run.reading import Call, Problem, Reading
 from react_agent.run.records import Ended, Reason, Replied, SetAside, WrappingUp
 from react_agent.run.state import State, Turn
+from react_agent.toolkit.output import Output
 from react_agent.toolkit.toolbox import Toolbox
 
 _MOST_FALSE_ANSWERS = 2  # in a run, after which it gives up
@@ -27,6 +28,7 @@ class Policy:
     question: str
     instructions: str
     history: str
+    output: Output | None = None
 
     def choice(self, state: State) -> Choice:
         """What the next reply may do."""
@@ -140,7 +142,9 @@ class Policy:
         return problem if guesses == 1 and trail.leads() else replace(problem, kind="must_ask")
 
     def _fault_of_answer(self, state: State, trail: Trail, answer: str) -> Problem | None:
-        numbers = self._sources(trail).made_up_numbers(answer)
+        numbers = self._sources(trail).made_up_numbers(
+            self.output.facts_in(answer) if self.output else answer
+        )
         if trail.lookups and self._may_be_guess(state) and (numbers or trail.exact_leads()):
             return Problem("not_looked_up")
         if trail.has_results() and numbers:

@@ -33,7 +33,7 @@ class Transcript:
         self._policy = policy
         self._protocol = protocol
         self._history, self._exchanges = history, history.exchanges
-        self._question, self._asked = asked.question, protocol.question(asked.content)
+        self._question, self._asked = asked.question, protocol.asked(asked.content)
         self._context = context
         instructions = "\n\n".join(filter(None, [instructions, *history.instructions]))
         room = min(_EXAMPLES, context // 4) if context else _EXAMPLES

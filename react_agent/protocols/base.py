@@ -16,9 +16,11 @@ from react_agent.run.history import Exchange
 from react_agent.run.reading import Call, Objection, Problem, Reader, Reading
 from react_agent.run.state import Turn
 from react_agent.support.arguments import expect
-from react_agent.support.content import Content, as_text, rewritten, tokens_in
+from react_agent.support.content import Content, as_text, joined, rewritten, tokens_in
 from react_agent.support.text import estimate_tokens, head, tail
-from react_agent.toolkit.signature import notes, signature
+from react_agent.toolkit.output import Output
+from react_agent.toolkit.schema import Schema
+from react_agent.toolkit.signature import notes, shape, signature
 from react_agent.toolkit.tool import Tool, schema_in
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -79,6 +81,7 @@ class Protocol(ABC):
     tools: Toolbox
     small: bool
     takes_grammar: bool
+    output: Output | None = field(default=None, kw_only=True)
     _grammars: dict[Choice, str | None] = field(default_factory=dict, init=False)
 
     @staticmethod  # noqa: B027
@@ -92,13 +95,15 @@ class Protocol(ABC):
     def reply(self, reading: Reading) -> str:
         """An earlier reply's calls or its answer, as the model should have written them."""
 
-    def grammar(self, tools: Sequence[Tool], *, may_answer: bool) -> str | None:
+    def grammar(self, tools: Sequence[Tool], *, may_answer: bool, output: Schema | None) -> str | None:
         return None
 
     def grammar_for(self, choice: Choice) -> str | None:
         if self.takes_grammar and choice not in self._grammars:
             allowed = [tool for tool in self.tools if choice.allows(tool.name)]
-            grammar = self.grammar(allowed, may_answer=choice.may_answer)
+            grammar = self.grammar(
+                allowed, may_answer=choice.may_answer, output=self.output.schema if self.output else None
+            )
             self._grammars[choice] = YES_OR_NO_GRAMMAR if choice.yes_or_no else grammar
         return self._grammars.get(choice)
 
@@ -137,6 +142,15 @@ class Protocol(ABC):
     def question(self, content: Content) -> Message:
         return user(rewritten(content, lambda text: self._render("question", question=quote(text), hints=())))
 
+    def asked(self, content: Content) -> Message:
+        """The run's own question, and the shape that its answer must have."""
+        message = self.question(content)
+        if not self.output:
+            return message
+        schema = defuse_data(self.output.schema)
+        wanted = self._render("output", shape=shape(schema), notes=notes(schema, with_limits=True))
+        return user(joined(message["content"], quote(wanted)))
+
     def without_images(self, content: Content) -> str:
         return as_text(content, self._render("image"))
 
@@ -170,7 +184,7 @@ class Protocol(ABC):
                 outcome, text = result.outcome, quote(self._clip(result.text, share, result.omitted))
             # What to do next is said once, after the last result.
             advice = (question, leads) if n == len(reading.calls) else ("", ())
-            observations.append(self._observation(label, outcome, text, result.looping, *advice))
+            observations.append(self._observation(label, outcome, text, result.looping, call.edited, *advice))
         return self.calls(reading, observations, key)
 
     def label(self, call: Call) -> str:
@@ -192,7 +206,14 @@ class Protocol(ABC):
         return messages
 
     def _observation(
-        self, call: str, outcome: str, text: str, looping: bool, question: str, leads: Sequence[Call]
+        self,
+        call: str,
+        outcome: str,
+        text: str,
+        looping: bool,
+        edited: bool,
+        question: str,
+        leads: Sequence[Call],
     ) -> str:
         return self._render(
             "observation",
@@ -202,6 +223,7 @@ class Protocol(ABC):
             hints=defuse_data([lead.tool for lead in leads]),
             leads=_shown(leads),
             looping=looping,
+            edited=edited,
             question=quote(self._clip(question, _ECHO_TOKENS)) if self.small else "",
         )
 

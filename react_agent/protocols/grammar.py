@@ -46,10 +46,12 @@ unsigned-integer ::= "0" | [1-9] [0-9]{0,19}
 boolean ::= "true" | "false"
 null ::= "null"
 """
-_FINISH = {"properties": {"answer": {"type": "string", "minLength": 1}}, "required": ["answer"]}
+_TEXT = {"type": "string", "minLength": 1}
 
 
-def react_grammar(tools: Sequence[Tool], *, may_answer: bool = True, thinks: bool = True) -> str:
+def react_grammar(
+    tools: Sequence[Tool], *, may_answer: bool = True, thinks: bool = True, output: Schema | None = None
+) -> str:
     """An action or the final answer, after one line of thought if it `thinks`."""
     rules = _Rules()
     decisions = []
@@ -57,18 +59,21 @@ def react_grammar(tools: Sequence[Tool], *, may_answer: bool = True, thinks: boo
         labels = _literal(f"Action: {tool.name}\nAction Input: ")
         decisions.append(f"{labels} {rules.arguments(tool.parameters)}")
     if may_answer:
-        decisions.append(r'"Final Answer: " [^\u0000-\u0020] [^\u0000]*')
+        answer = r"[^\u0000-\u0020] [^\u0000]*" if output is None else rules.value(output)
+        decisions.append(f'"Final Answer: " {answer}')
     if not thinks:
         return rules.grammar(_one_of(decisions))
     thought = rules.add(rf"[^\u0000-\u0020] [^\u0000-\u001f]{{0,{_LONGEST_THOUGHT - 1}}}")
     return rules.grammar(rf'"Thought: " {thought} "\n" {rules.add(_one_of(decisions))}')
 
 
-def plan_grammar(tools: Sequence[Tool], *, may_answer: bool = True) -> str:
+def plan_grammar(tools: Sequence[Tool], *, may_answer: bool = True, output: Schema | None = None) -> str:
     """The `json` protocol's object. The thoughts come first, so that they can inform the action."""
     rules = _Rules()
-    schemas = [(tool.name, tool.parameters) for tool in tools] + [("finish", _FINISH)] * may_answer
-    actions = [_record(name=_constant(name), args=rules.arguments(schema)) for name, schema in schemas]
+    actions = [_record(name=_constant(tool.name), args=rules.arguments(tool.parameters)) for tool in tools]
+    if may_answer:
+        answer = rules.value(_TEXT if output is None else output)
+        actions.append(_record(name=_constant("finish"), args=_record(answer=answer)))
     note = rules.add(_string(0, _LONGEST_NOTE))
     thoughts = _record(plan=note, criticism=note, speak=note, reasoning=note)
     return rules.grammar(_record(thoughts=thoughts, action=rules.add(_one_of(actions)), observation=note))
@@ -94,11 +99,13 @@ class _Rules:
 
     def arguments(self, root: Schema) -> str:
         """The rule for one tool's arguments."""
-        self._root, self._names = root, {}
         schema = flatten(root, root) | {"type": "object", "nullable": False}
-        if is_empty_object(schema):
-            return '"{}"'
-        start = self._value(schema)
+        return '"{}"' if is_empty_object(schema) else self.value(root, schema)
+
+    def value(self, root: Schema, schema: Schema | None = None) -> str:
+        """The rule for a whole schema, or for `schema` with the definitions of `root`."""
+        self._root, self._names = root, {}
+        start = self._value(schema or root)
         while self._unwritten:
             name, schema = self._unwritten.pop()
             self._bodies[name] = " | ".join(dict.fromkeys(self._alternatives(schema)))

@@ -9,6 +9,7 @@ from react_agent.protocols.grammar import plan_grammar
 from react_agent.protocols.parser import PlanReader
 from react_agent.protocols.parser.names import Names
 from react_agent.run.reading import Reader, Reading
+from react_agent.toolkit.schema import Schema
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -27,8 +28,8 @@ class Plan(Protocol):
     def reader(self, *, thinks: bool) -> Reader:
         return PlanReader(self.tools, thinks=thinks)
 
-    def grammar(self, tools: Sequence[Tool], *, may_answer: bool) -> str:
-        return plan_grammar(tools, may_answer=may_answer)
+    def grammar(self, tools: Sequence[Tool], *, may_answer: bool, output: Schema | None) -> str:
+        return plan_grammar(tools, may_answer=may_answer, output=output)
 
     def reply(self, reading: Reading) -> str:
         if reading.said:  # its own words hold the plan, which the next step builds on

@@ -7,6 +7,7 @@ from react_agent.protocols.grammar import react_grammar
 from react_agent.protocols.parser import ReactReader
 from react_agent.protocols.quoting import quote
 from react_agent.run.reading import Reader, Reading
+from react_agent.toolkit.schema import Schema
 from react_agent.toolkit.tool import Tool
 
 
@@ -18,8 +19,8 @@ class React(Protocol):
     def reader(self, *, thinks: bool) -> Reader:
         return ReactReader(self.tools, thinks=thinks)
 
-    def grammar(self, tools: Sequence[Tool], *, may_answer: bool) -> str:
-        return react_grammar(tools, may_answer=may_answer, thinks=not self.small)
+    def grammar(self, tools: Sequence[Tool], *, may_answer: bool, output: Schema | None) -> str:
+        return react_grammar(tools, may_answer=may_answer, thinks=not self.small, output=output)
 
     def reply(self, reading: Reading) -> str:
         thought = "" if self.small and self.takes_grammar else quote(reading.thought)

@@ -20,7 +20,9 @@ Message = dict[str, Any]
 IMAGE = "[image]"  # stands for one wherever a question is needed as text
 
 # OpenAI's tool message has no field for an outcome, so a call that did not succeed says so in its text.
-_MARKED_RESULT = re.compile(r"(?s)\((ok|error)\) (.+)|\((ok|error|timeout|interrupted|refused|repeated)\)")
+_MARKED_RESULT = re.compile(
+    r"(?s)\((ok|error|refused)\) (.+)|\((ok|error|timeout|interrupted|refused|repeated)\)"
+)
 _LONGEST_RESULT = 50_000  # characters; no model is shown more, and a long chat would outgrow every limit
 _NO_RESULT_YET = Observed("interrupted")
 # Given a path, an SDK or a server would read its own files for whoever sent the message.

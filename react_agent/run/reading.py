@@ -24,10 +24,11 @@ class Problem:
 
     kind: (
         Literal["no_decision", "cut_off", "too_long", "unknown_tool", "bad_arguments", "wrong_choice"]
+        | Literal["bad_answer"]  # it does not fit the run's output type
         | Objection
     )
     tool: str = ""  # the name that the reply gave, if any
-    detail: str = ""  # for bad arguments, what is wrong with them
+    detail: str = ""  # what is wrong with the arguments, or with the answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,7 @@ class Call:
     args: dict[str, Any]
     id: str = ""  # the server's id, for a native call
     problem: Problem | None = None  # set on a native call that cannot run, which still needs a result
+    edited: bool = False  # a person gave these arguments in place of the model's
 
 
 @dataclass(frozen=True, slots=True)

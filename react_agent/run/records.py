@@ -6,10 +6,13 @@ those needs a migration.
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from react_agent.run.limits import Limits
 from react_agent.run.reading import Call, Reading
+
+if TYPE_CHECKING:
+    from react_agent.toolkit.output import Output
 
 # Which of the latest reply's calls a record is about, from 0. None stands for the first that has no result.
 Position = int | None
@@ -57,6 +60,8 @@ class Configured:
     instructions: str | None = None
     tools: tuple[str, ...] | None = None
     limits: Limits | None = None
+    output: dict[str, Any] | None = None  # the answer's JSON Schema
+    memory: str | None = None  # the session whose memories it has
     type: Literal["Configured"] = "Configured"
 
 
@@ -123,6 +128,8 @@ class Approval:
 
     granted: bool
     position: Position = None
+    reason: str = ""  # for a refusal
+    args: dict[str, Any] | None = None  # for an edit
     type: Literal["Approval"] = "Approval"
 
 
@@ -142,7 +149,7 @@ class Observed:
     """How a call ended."""
 
     outcome: Outcome
-    text: str = ""  # the tool's result or error; the templates have words for the other outcomes
+    text: str = ""  # the tool's result or error, or why it was refused; the templates have the other words
     seconds: float = 0.0  # not counting child runs, whose records carry their own
     created: tuple[str, ...] = ()  # the files that the call made
     omitted: int = 0  # how many characters were cut from `text`
@@ -221,4 +228,8 @@ class Run:
     question: str
     history: list[dict[str, Any]] = field(default_factory=list)  # OpenAI-shaped messages
     records: list[Record] = field(default_factory=list)
-    tools: list[Any] | None = None  # those given for this run alone; only their names are ever stored
+    session: str | None = None
+    # These were given for this run alone. Only the tools' names and the output's schema are ever stored.
+    tools: list[Any] | None = None
+    output: "Output | None" = None
+    has_travelled: bool = False  # it was read from text, so a journal may lack some or all of it

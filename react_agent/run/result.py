@@ -1,14 +1,19 @@
 """What a caller gets back."""
 
 import copy
-from dataclasses import asdict, dataclass, field
+import json
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, Generic
 
-from react_agent.run.history import call_messages, result_text
+from typing_extensions import TypeVar
+
+from react_agent.run.history import Message, call_messages, result_text
 from react_agent.run.reading import Call, Reading
-from react_agent.run.records import Ended, Outcome, Reason, Run, Usage
+from react_agent.run.records import Ended, Observed, Outcome, Reason, Run, Usage
 from react_agent.run.state import State
+
+T = TypeVar("T", default=Any, covariant=True)
 
 
 class Status(StrEnum):
@@ -43,9 +48,10 @@ class Step:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(Generic[T]):
     status: Status
     answer: str | None
+    output: T | None = None  # the answer as a value of the run's `output` type
     reason: Reason | None
     best_effort: str | None  # the model's guess on giving up, which is not an answer
     steps: list[Step]
@@ -57,22 +63,28 @@ class Result:
     @property
     def messages(self) -> list[dict[str, Any]]:
         """The conversation up to the end of this run, to pass as the next one's `history`."""
-        state = State(self._run.records)
-        question = {"role": "user", "content": state.parts or self._run.question}
-        messages = copy.deepcopy([*self._run.history, question])
-        for number, turn in enumerate(state.turns):
-            if turn.results and len(turn.results) == len(turn.reading.calls):
-                texts = list(map(result_text, turn.reading.calls, turn.results))
-                messages += call_messages(turn.reading, texts, f"{self.run_id}_{number}")
-        if self.answer is not None:
-            messages.append({"role": "assistant", "content": self.answer})
-        return messages
+        return copy.deepcopy([*self._run.history, *own_messages(self._run)])
+
+    def dumps(self) -> str:
+        """The whole run as JSON text, which `Result.loads` reads."""
+        from react_agent.run.portable import to_text
+
+        return to_text(self._run)
+
+    @staticmethod
+    def loads(text: str | bytes) -> "Result":
+        """A run that `dumps` wrote, on this machine or another. Its `output` is plain JSON data."""
+        from react_agent.run.portable import from_text
+
+        return result_of(from_text(text))
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON data."""
+        is_typed = State(self._run.records).configured.output is not None
         return {
             "status": self.status.value,
             "answer": self.answer,
+            **({"output": self.answer and json.loads(self.answer)} if is_typed else {}),
             "reason": self.reason and self.reason.value,
             "best_effort": self.best_effort,
             "steps": [asdict(step) for step in self.steps],
@@ -110,6 +122,30 @@ def run_of(result: Result) -> Run:
     return result._run
 
 
+def own_messages(run: Run) -> list[Message]:
+    """A run's question, its calls that ended or were cut short, and its answer."""
+    state = State(run.records)
+    for each in list(state.open.values()):
+        if each.started and not state.pending:
+            state.apply(Observed("interrupted", position=each.position))
+    messages: list[Message] = [{"role": "user", "content": state.parts or run.question}]
+    for number, turn in enumerate(state.turns):
+        if finished := turn.finished:
+            reading = replace(turn.reading, calls=tuple(call for call, _ in finished))
+            messages += call_messages(
+                reading, [result_text(*pair) for pair in finished], f"{run.id}_{number}"
+            )
+    if state.ended and state.ended.answer is not None:
+        messages.append({"role": "assistant", "content": state.ended.answer})
+    return messages
+
+
+def status_of(state: State, unfinished: Status) -> Status:
+    if state.ended:
+        return Status.GAVE_UP if state.ended.reason else Status.ANSWERED
+    return Status.NEEDS_APPROVAL if state.pending else unfinished
+
+
 def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
     """The result that a run's records add up to. `unfinished` is its status if they do not say.
 
@@ -117,10 +153,6 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
     """
     state = State(run.records)
     ended = state.ended or Ended()
-    if state.ended:
-        status = Status.GAVE_UP if ended.reason else Status.ANSWERED
-    else:
-        status = Status.NEEDS_APPROVAL if state.pending else unfinished
     steps = [
         Step(
             thought=turn.reading.thought,
@@ -133,9 +165,15 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
         for call, result in turn.finished
         if not call.problem
     ]
+    output = None
+    if ended.answer is not None and run.output:
+        output = run.output.value_of(ended.answer)
+    elif ended.answer is not None and state.configured.output is not None:
+        output = json.loads(ended.answer)
     return Result(
-        status=status,
+        status=status_of(state, unfinished),
         answer=ended.answer,
+        output=output,
         reason=ended.reason,
         best_effort=ended.best_effort,
         steps=steps,

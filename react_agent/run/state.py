@@ -1,7 +1,8 @@
 """Where a run stands, worked out from its records alone."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from react_agent.run import records
 from react_agent.run.reading import Call, Reading
@@ -29,7 +30,7 @@ class OpenCall:
 
     call: Call
     position: int
-    approved: bool | None = None
+    approval: records.Approval | None = None
     started: bool = False
     clock: float = 0.0  # the run's seconds when it started, and those that it has spent since
     children: "dict[str, State]" = field(default_factory=dict)
@@ -51,6 +52,7 @@ class State:
         self.turns: list[Turn] = []
         self.open: dict[int, OpenCall] = {}  # by position
         self.unreadable = 0  # how many of the latest replies in a row were unusable
+        self.bad_answers = 0  # that did not fit the output type
         self.down: tuple[str, ...] = ()  # the names of the models that the run has left behind
         self.use_stop = True
         self.set_aside: list[records.SetAside] = []  # since the latest reply that was used
@@ -66,6 +68,7 @@ class State:
         self.seconds = 0.0
         self.usage = records.Usage()
         self.created: set[str] = set()
+        self.refusals: list[tuple[Call, str]] = []  # each with its reason
 
         for record in so_far:
             self.apply(record)
@@ -85,6 +88,7 @@ class State:
                 self.set_aside = []
                 self.prompt_tokens = usage.prompt_tokens if usage.requests == 1 and not usage.estimated else 0
                 usable = reading.answer is not None or any(not call.problem for call in reading.calls)
+                self.bad_answers += bool(reading.problem and reading.problem.kind == "bad_answer")
                 self.unreadable = 0 if usable else self.unreadable + 1
             case records.SetAside(reading=shown):
                 self.turns += [Turn(shown)] if shown else []
@@ -110,13 +114,19 @@ class State:
 
     def _apply_to(self, call: OpenCall, record: records.Record) -> None:
         match record:
-            case records.Approval(granted):
-                call.approved = granted
+            case records.Approval(granted, _, reason, args):
+                call.approval = record
+                if not granted:
+                    self.refusals.append((call.call, reason))
+                elif args is not None:
+                    self._edit(call, args)
             case records.CallStarted():
                 call.started, call.clock = True, self.seconds
             case records.InChild(name, _, inner):
-                before = (child := call.child(name)).seconds
+                child = call.child(name)
+                before, refused = child.seconds, len(child.refusals)
                 child.apply(inner)
+                self.refusals += child.refusals[refused:]
                 call.clock += child.seconds - before
             case records.Observed():
                 call.clock += record.seconds
@@ -125,6 +135,12 @@ class State:
                 self.turns[-1].results.insert(call.position - unfinished, record)
         # Each call has a clock of its own, so time that calls spend side by side counts once.
         self.seconds = max(self.seconds, call.clock)
+
+    def _edit(self, open: OpenCall, args: dict[str, Any]) -> None:
+        """From here on the turn is as it really went. The model's own words no longer are."""
+        turn, open.call = self.turns[-1], replace(open.call, args=args, edited=True)
+        calls = tuple(open.call if n == open.position else each for n, each in enumerate(turn.reading.calls))
+        turn.reading = replace(turn.reading, calls=calls, said="")
 
     def _add_to_totals(self, record: records.Record) -> None:
         if isinstance(record, records.Replied | records.Discarded | records.SetAside):

@@ -132,11 +132,11 @@ class RunLock:
     to wait out. Unlike `flock`, it does not live on in a child that a tool has forked.
     """
 
-    def __init__(self, journal: Path, run_id: str) -> None:
+    def __init__(self, journal: Path, run_id: str, seconds: float = 0.2) -> None:
         self._path = journal.with_name(f"{journal.name}-locks") / run_id
         create_private(self._path)
         self._connection = sqlite3.connect(
-            self._path, timeout=0.2, isolation_level=None, check_same_thread=False
+            self._path, timeout=seconds, isolation_level=None, check_same_thread=False
         )
         try:
             self._connection.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")

@@ -14,11 +14,11 @@ from typing import Any
 
 from react_agent.errors import RunBusyError, StoreError, UsageError
 from react_agent.providers.backend import Request
+from react_agent.run.codec import decode, dumps, encode
 from react_agent.run.records import Ended, Record, Run
 from react_agent.run.result import Status
 from react_agent.run.state import State
 from react_agent.store import messages
-from react_agent.store.codec import decode, dumps, encode
 from react_agent.store.database import Database, RunLock
 from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
@@ -45,13 +45,12 @@ class ListedRun:
 
 
 class Journal:
-    """`options` and `conversation` are recorded with each run that this object begins."""
+    """`options` are recorded with each run that this object begins."""
 
-    def __init__(self, path: Path, *, options: dict[str, Any] | None = None, conversation: str | None = None):
+    def __init__(self, path: Path, *, options: dict[str, Any] | None = None) -> None:
         self._database = Database(path)
         self.path = self._database.path
         self._options = options
-        self._conversation = conversation
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -76,7 +75,7 @@ class Journal:
                 "INSERT INTO runs "
                 "(id, question, history, history_link, status, started, folder, options, conversation) "
                 "VALUES (?, ?, '[]', ?, 'running', ?, ?, ?, ?)",
-                (run.id, run.question, history, time.time(), _here(), options, self._conversation),
+                (run.id, run.question, history, time.time(), _here(), options, run.session),
             )
             for position, record in enumerate(run.records):
                 connection.execute(_ADD_RECORD, (run.id, position, encode(record), None, None))
@@ -120,10 +119,13 @@ class Journal:
         place = "that was started in this folder" if here else f"in {self.path}"
         raise UsageError(f"There is no unfinished run {place}. `react-agent runs` lists all runs.")
 
+    def lock(self, name: str, seconds: float = 0.2) -> RunLock:
+        with self._database.explaining():
+            return RunLock(self.path, name, seconds)
+
     def is_busy(self, run_id: str) -> bool:
         try:
-            with self._database.explaining():
-                RunLock(self.path, run_id).release(delete_file=False)
+            self.lock(run_id).release(delete_file=False)
         except RunBusyError:
             return True
         return False
@@ -162,7 +164,7 @@ class Journal:
             records = [decode(row["record"]) for row in rows]
             State(records)  # records that do not add up fail here
             history = json.loads(head["history"]) + messages.load_list(connection, head["history_link"])
-            return Run(run_id, head["question"], history, records)
+            return Run(run_id, head["question"], history, records, head["conversation"])
 
     def traffic(self, run_id: str) -> list[dict[str, Any]]:
         with self._database.transaction() as connection, self._decoding():
@@ -183,8 +185,7 @@ class Journal:
     @contextlib.contextmanager
     def _locking(self, run_id: str) -> Iterator[RunLock]:
         """Take a run's lock. It is released if the block fails, and is otherwise the caller's to release."""
-        with self._database.explaining():
-            lock = RunLock(self.path, run_id)
+        lock = self.lock(run_id)
         try:
             yield lock
         except BaseException:
@@ -218,6 +219,7 @@ class OpenRun:
         # A cancelled task closes the run while its last write may still be going on in a thread.
         self._mutex = threading.Lock()
         self._closed = False
+        self.turn: RunLock | None = None  # its session's, which it holds until it is closed
 
     def append(self, record: Record, sent: tuple[Request, dict[str, Any]] | None) -> None:
         with self._mutex:
@@ -244,6 +246,8 @@ class OpenRun:
                 pass  # The status is only a label for lists, and a failure here must not hide the run's own.
             finally:
                 self._lock.release(delete_file=finished)
+                if self.turn:
+                    self.turn.release(delete_file=False)
 
 
 def _listed_run(row: sqlite3.Row) -> ListedRun:

@@ -33,22 +33,28 @@ class Memory(NamedTuple):
 
 
 class Memories:
-    def __init__(self, path: Path) -> None:
-        self._database = Database(path)
+    """Those of one session, or those that runs with no session share."""
+
+    def __init__(self, path: Path, session: str | None = None) -> None:
+        self._database, self._session = Database(path), session or ""
 
     def add(self, text: str) -> None:
         with self._database.transaction(write=True) as connection:
             connection.execute(
-                "INSERT INTO memories (text, saved) VALUES (?, ?) "
-                "ON CONFLICT (text) DO UPDATE SET saved = excluded.saved",
-                (text, time.time()),
+                "INSERT INTO memories (text, saved, session) VALUES (?, ?, ?) "
+                "ON CONFLICT (session, text) DO UPDATE SET saved = excluded.saved",
+                (text, time.time(), self._session),
             )
+
+    def forget(self) -> None:
+        with self._database.transaction(write=True) as connection:
+            connection.execute("DELETE FROM memories WHERE session = ?", (self._session,))
 
     def search(self, query: str) -> list[Memory]:
         """The best matches first, and the latest first among equals. An empty query matches all."""
         with self._database.transaction() as connection:
-            rows = connection.execute("SELECT text, saved FROM memories ORDER BY saved DESC, number DESC")
-            memories = [Memory(*row) for row in rows]
+            latest = "SELECT text, saved FROM memories WHERE session = ? ORDER BY saved DESC, number DESC"
+            memories = [Memory(*row) for row in connection.execute(latest, (self._session,))]
         if not query.strip():
             return memories
         scores = _scores(_fold(query), [_fold(memory.text) for memory in memories])

@@ -14,8 +14,8 @@ from dataclasses import fields
 from typing import Any
 
 from react_agent.providers.backend import Request
+from react_agent.run.codec import dumps
 from react_agent.run.history import Message
-from react_agent.store.codec import dumps
 
 # More new messages than this mean a conversation's history, which other runs' requests hold too.
 _MOST_INLINE = 4

@@ -63,8 +63,19 @@ JOURNAL = FileFormat(
             "CREATE INDEX runs_by_link ON runs (history_link) WHERE history_link IS NOT NULL",
             "CREATE INDEX records_by_link ON records (wire_link) WHERE wire_link IS NOT NULL",
         ],
-        # Format 3 has the same tables. Its records name their calls, which end in any order, so an older
-        # release would pair results with the wrong calls.
-        [],
+        # In format 3 each memory belongs to a session, or to none. Records name their calls, which end in any
+        # order, so an older release would pair results with the wrong calls.
+        [
+            "ALTER TABLE memories RENAME TO old_memories",
+            """CREATE TABLE memories (
+                number INTEGER PRIMARY KEY,
+                text TEXT NOT NULL,
+                saved REAL NOT NULL,
+                session TEXT NOT NULL DEFAULT '',
+                UNIQUE (session, text)
+            )""",
+            "INSERT INTO memories (number, text, saved) SELECT * FROM old_memories",
+            "DROP TABLE old_memories",
+        ],
     ],
 )

@@ -13,10 +13,10 @@ from react_agent.batch.outcome import RowOutcome
 from react_agent.drivers.config import Hosting
 from react_agent.errors import AgentError
 from react_agent.loop.loop import Execute, SideBySide, Work
+from react_agent.run.codec import decode, encode
 from react_agent.run.records import Record, Run
 from react_agent.run.result import result_of
 from react_agent.run.state import State
-from react_agent.store.codec import decode, encode
 from react_agent.temporal.payloads import MAX_BYTES, clipped, fitted, size
 from react_agent.temporal.workflow import ADVANCE, CALL, RunSnapshot, StepResult
 

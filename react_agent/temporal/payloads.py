@@ -7,9 +7,9 @@ from typing import Any
 from temporalio.exceptions import ApplicationError
 
 from react_agent.loop.transcript import FULL_RESULT
+from react_agent.run.codec import decode, encode
 from react_agent.run.records import InChild, Observed, Record
 from react_agent.run.result import Status
-from react_agent.store.codec import decode, encode
 from react_agent.support.text import head, tail
 from react_agent.temporal.workflow import RunSnapshot, StepResult
 

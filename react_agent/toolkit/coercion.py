@@ -19,10 +19,9 @@ _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 _PREFERRED_TYPES = ("null", "integer", "number", "boolean", "string", "object", "array")
 
 
-def coerce(args: dict[str, Any], schema: Schema, *, fill_defaults: bool = False) -> dict[str, Any]:
-    """A copy of `args` with the schema's types, choices and required names, or `BadArguments`."""
-    fitted: dict[str, Any] = _Fitter(schema, fill_defaults).fit(args, schema, ())
-    return fitted
+def coerce(value: Any, schema: Schema, *, fill_defaults: bool = False) -> Any:
+    """A copy of the value with the schema's types, choices and required names, or `BadArguments`."""
+    return _Fitter(schema, fill_defaults).fit(value, schema, ())
 
 
 @dataclass(frozen=True)

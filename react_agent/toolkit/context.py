@@ -5,25 +5,31 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
+
+from typing_extensions import TypeVar
 
 from react_agent.errors import UsageError
 
+Deps = TypeVar("Deps", default=Any, covariant=True)
+
 
 @dataclass(frozen=True, kw_only=True)
-class ToolContext:
+class ToolContext(Generic[Deps]):
     """Give a tool a parameter of this type, and it is filled in. The model never sees it."""
 
     run_id: str
     workdir: Path
     language: str  # of the prompts: "en" or "zh"
     seconds: float  # how long this call may take
+    deps: Deps = field(repr=False)  # what the caller gave as `deps`, or None
 
     # Starts a child run from a question and a sub-agent's config, or from a plain prompt and None.
     _start_child: Callable[[str, Any], Future[str]] = field(repr=False)
     _render: Callable[..., str] = field(repr=False)  # a prompt template, by name and variables
     _room: int = field(repr=False)  # the estimated tokens of a result that the model is shown whole
     _store: Path | None = field(repr=False)
+    _memory: str | None = field(repr=False)  # the session whose memories the run has
     _created: set[str] = field(repr=False)  # files that the run has made; what a tool adds is journalled
 
     def ask(self, prompt: str) -> str:

@@ -34,7 +34,7 @@ class DeclaredArguments:
         validate(args, self.schema)
 
     def keywords(self, args: dict[str, Any]) -> dict[str, Any]:
-        return coerce(args, self.schema, fill_defaults=True)
+        return dict(coerce(args, self.schema, fill_defaults=True))
 
 
 def unpack(definition: object) -> tuple[Any, Any, Any]:

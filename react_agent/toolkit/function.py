@@ -102,7 +102,8 @@ class Function:
     def _is_context(self, parameter: Parameter) -> bool:
         with suppress(Exception):
             annotation = self.annotation(parameter)
-            return ToolContext in (annotation, *typing.get_args(annotation))
+            options = (annotation, *typing.get_args(annotation))
+            return any(ToolContext in (each, typing.get_origin(each)) for each in options)
         # It may have been imported for the type checker only.
         return re.search(r"\bToolContext\b", str(parameter.annotation)) is not None
 

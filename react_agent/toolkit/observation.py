@@ -3,11 +3,12 @@
 import json
 import logging
 import traceback
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from react_agent.support.secrets import mask
+from react_agent.toolkit.schema import BadArguments, problem
 
 _LONGEST_FAILURE = 1000  # characters
 _log = logging.getLogger("react_agent")
@@ -57,6 +58,20 @@ def describe_failure(error: BaseException) -> str:
         message = before + rest.strip().rpartition("\n")[2]
     # The last cut comes after masking, since half of a secret would not be recognised.
     return mask(f"{type(error).__name__}: {message}".rstrip(": ")[: 2 * _LONGEST_FAILURE])[:_LONGEST_FAILURE]
+
+
+@contextmanager
+def blaming_arguments(validator: str) -> Iterator[None]:
+    """Turn whatever a user's validator raises into `BadArguments`."""
+    try:
+        yield
+    except BadArguments:
+        raise
+    except RecursionError as error:
+        raise BadArguments(problem((), "nested too deeply")) from error
+    except (Exception, SystemExit) as error:
+        log_failure(validator, error)
+        raise BadArguments(problem((), mask(as_text(error)[:2000]) or type(error).__name__)) from error
 
 
 def log_failure(what: str, error: BaseException) -> None:

@@ -7,6 +7,10 @@ from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.schema import Schema
 
 _DEEPEST = 6
+_LIMITS = [
+    *("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+    *("minLength", "maxLength", "minItems", "maxItems"),
+]
 
 
 def signature(name: str, parameters: Schema) -> str:
@@ -14,9 +18,21 @@ def signature(name: str, parameters: Schema) -> str:
     return f"{name}({_fields(schemas.flatten(parameters, parameters), parameters, ())})"
 
 
-def notes(parameters: Schema) -> list[str]:
-    """What the signature leaves out: `path: description` for each argument that has one."""
-    return list(_notes(parameters, parameters, "", ()))
+def shape(schema: Schema) -> str:
+    """Such as `[{to: string, seat?: "aisle" | "window"}]`."""
+    return _type(schema, schema, ())
+
+
+def notes(root: Schema, *, with_limits: bool = False) -> list[str]:
+    """What a signature or a shape leaves out: `path: description` for each part that has one."""
+    lines = []
+    for path, schema in _parts(root, root, "", ()):
+        words = [" ".join(str(schema.get("description") or "").split())]
+        for branch in schemas.branches_of(schema, root) if with_limits else ():
+            words += [f"{key} {branch[key]}" for key in _LIMITS if key in branch]
+        if (path or with_limits) and any(words):
+            lines.append(f"{path}{': ' if path else ''}{'; '.join(filter(None, words))}")
+    return lines
 
 
 def _fields(schema: Schema, root: Schema, above: tuple[object, ...]) -> str:
@@ -43,17 +59,16 @@ def _type(part: object, root: Schema, above: tuple[object, ...]) -> str:
     return " | ".join(dict.fromkeys(names))
 
 
-def _notes(part: object, root: Schema, path: str, above: tuple[object, ...]) -> Iterator[str]:
+def _parts(part: object, root: Schema, path: str, above: tuple[object, ...]) -> Iterator[tuple[str, Schema]]:
     if _too_deep(part, above):
         return
     schema, above = schemas.flatten(part, root), (*above, part)
-    if path and (description := " ".join(str(schema.get("description") or "").split())):
-        yield f"{path}: {description}"
+    yield path, schema
     for branch in schemas.branches_of(schema, root):
         for name, inner in schemas.properties_of(branch).items():
-            yield from _notes(inner, root, f"{path}.{name}".lstrip("."), above)
+            yield from _parts(inner, root, f"{path}.{name}".lstrip("."), above)
         if item := schemas.items_of(branch)[1]:
-            yield from _notes(item, root, f"{path}[]", above)
+            yield from _parts(item, root, f"{path}[]", above)
 
 
 def _too_deep(part: object, above: tuple[object, ...]) -> bool:

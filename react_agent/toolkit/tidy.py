@@ -36,7 +36,7 @@ def tidy(root: Schema) -> Schema:
         own = {key: value for key, value in schema.items() if key != "$ref"}
         return clean(target_of(schema.get("$ref"), root) | own)
 
-    tidied: Schema = {"type": "object"} | inline(root)
+    tidied: Schema = inline(root)
     if recursive:
         tidied["$defs"] = {definitions[ref]: clean(target_of(ref, root)) for ref in recursive}
     return tidied

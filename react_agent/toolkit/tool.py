@@ -11,13 +11,13 @@ from typing_extensions import ParamSpec, TypeVar
 
 from react_agent.errors import ToolError, UsageError
 from react_agent.support.arguments import expect
-from react_agent.support.secrets import mask
 from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import coerce
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.declared import DeclaredArguments, unpack
 from react_agent.toolkit.function import Function
-from react_agent.toolkit.observation import as_text, log_failure
+from react_agent.toolkit.langchain import LangChainTool, is_langchain_tool, parts_of
+from react_agent.toolkit.observation import blaming_arguments, log_failure
 from react_agent.toolkit.schema import BadArguments, Schema, plain, problem
 
 if TYPE_CHECKING:
@@ -130,8 +130,10 @@ class Tool(Generic[P, R]):
 @overload
 def tool(function: Callable[P, R], /, **options: Unpack[ToolOptions]) -> Tool[P, R]: ...
 @overload
+def tool(function: LangChainTool, /, **options: Unpack[ToolOptions]) -> Tool: ...
+@overload
 def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
-def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOptions]) -> Any:
+def tool(function: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
     """Make a function into a tool, described by its name, its annotations and its docstring.
 
     `name`, `description` and `args_schema` (a pydantic model or a JSON Schema) replace those.
@@ -158,6 +160,9 @@ def define(
             del kept["idempotent"]
         options = kept | {"description": target._description, "args_schema": target._args_schema} | options
         target = target._function.target
+    elif is_langchain_tool(target):
+        target, own = parts_of(target)
+        options = own | options
     function = Function(target)
     flags: dict[str, Any] = dict(options)
     name = flags.pop("name", None)
@@ -181,22 +186,19 @@ def check_arguments(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
     if unknown := [name for name in args if name not in valid and not arguments.accepts(name)]:
         listing = f"unknown argument, the valid ones are {', '.join(valid or tool._function.parameters)}"
         raise BadArguments(*(problem([str(name)], listing) for name in unknown))
-    try:
-        checked = coerce(plain(args), arguments.schema)
+    with blaming_arguments(f"A validator of {tool.name}"):
+        checked: dict[str, Any] = coerce(plain(args), arguments.schema)
         arguments.validate(checked)
-    except BadArguments:
-        raise
-    except RecursionError as error:
-        raise BadArguments(problem((), "nested too deeply")) from error
-    except (Exception, SystemExit) as error:  # A user's validator may raise anything.
-        log_failure(f"A validator of {tool.name}", error)
-        raise BadArguments(problem((), mask(as_text(error)[:2000]) or type(error).__name__)) from error
     return checked
 
 
 def invoke(tool: Tool, args: dict[str, Any], context: ToolContext) -> Any:
     """Call the tool with checked arguments. The result may be awaitable."""
     return tool._function.call(_keywords(tool, args), context)
+
+
+def function_of(tool: Tool) -> Callable[..., Any]:
+    return tool._function.target
 
 
 def is_async(tool: Tool) -> bool:

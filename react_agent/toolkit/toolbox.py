@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from react_agent.errors import UsageError
+from react_agent.toolkit.langchain import is_langchain_tool
 from react_agent.toolkit.tool import Tool, aliases_of, tool
 
 MOST_TOOLS = 1000
@@ -43,12 +44,12 @@ def portable_name(name: str) -> str:
     return f"{stem}_{zlib.crc32(ascii(name).encode()):08x}"
 
 
-def _as_tool(item: object) -> Tool:
+def _as_tool(item: Any) -> Tool:
     if isinstance(item, Tool):
         return item
-    if callable(item):
+    if callable(item) or is_langchain_tool(item):
         return tool(item)
     raise UsageError(
-        f"{item!r:.80} is not a tool. Pass a function, a built-in from react_agent.tools, "
+        f"{item!r:.80} is not a tool. Pass a function, a built-in from react_agent.tools, a LangChain tool, "
         "or Tool.from_schema(schema, function)."
     )

@@ -8,7 +8,7 @@ from types import UnionType
 from typing import Any, ClassVar
 
 import typing_extensions
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaWarningKind
 from pydantic_core import PydanticSerializationError
@@ -51,7 +51,7 @@ class TypedArguments:
         except UsageError:
             raise
         except Exception as error:
-            reason = shorten(str(error).partition("\n")[0].partition(". ")[0], 200)
+            reason = _first_sentence(error)
             raise UsageError(
                 f"A parameter of {function.name} has a type with no JSON Schema: {reason}. Use plain data "
                 "types, dataclasses or pydantic models, defined before the tool, or bind the parameter "
@@ -66,14 +66,10 @@ class TypedArguments:
         self.keywords(args)
 
     def keywords(self, args: dict[str, Any]) -> dict[str, Any]:
-        try:
-            # Even a strict model is validated laxly, since JSON has no dates or tuples.
-            return self._keywords(self._model.model_validate(plain(args), strict=False))
-        except ValidationError as error:
-            raise BadArguments(*(problem(each["loc"], each["msg"]) for each in error.errors())) from error
+        return self._keywords(_validated(self._model.model_validate, args))
 
     def _describe(self) -> Schema:
-        schema = tidy(self._model.model_json_schema(schema_generator=_QuietSchema))
+        schema = {"type": "object"} | tidy(self._model.model_json_schema(schema_generator=_QuietSchema))
         notes = self._function.documentation[1]
         for name, part in properties_of(schema).items():
             if name in notes:
@@ -90,6 +86,38 @@ class TypedArguments:
             or isinstance(parameter.default, FieldInfo)
         }
         return keywords | (values.model_extra or {})
+
+
+class TypedValue:
+    """A value of any type that pydantic validates."""
+
+    def __init__(self, annotation: Any) -> None:
+        try:
+            self._adapter: TypeAdapter[Any] = TypeAdapter(_supported(annotation))
+            self.schema = tidy(self._adapter.json_schema(schema_generator=_QuietSchema))
+        except Exception as error:
+            raise UsageError(
+                f"output must be a type that pydantic validates, or a JSON Schema dict, "
+                f"not {annotation!r:.80}: {_first_sentence(error)}."
+            ) from error
+
+    def build(self, data: Any) -> Any:
+        return _validated(self._adapter.validate_python, data)
+
+    def dump(self, value: Any) -> Any:
+        return self._adapter.dump_python(value, mode="json", by_alias=True, round_trip=True, warnings=False)
+
+
+def _validated(validate: Callable[..., Any], data: Any) -> Any:
+    try:
+        # Even a strict type is validated laxly, since JSON has no dates or tuples.
+        return validate(plain(data), strict=False)
+    except ValidationError as error:
+        raise BadArguments(*(problem(each["loc"], each["msg"]) for each in error.errors())) from error
+
+
+def _first_sentence(error: Exception) -> str:
+    return shorten(str(error).partition("\n")[0].partition(". ")[0], 200)
 
 
 def _field(name: str) -> str:
@@ -117,7 +145,10 @@ def _model_of(function: Function) -> type[BaseModel]:
 
 
 def _annotation(function: Function, parameter: Parameter) -> Any:
-    annotation = function.annotation(parameter)
+    return _supported(function.annotation(parameter))
+
+
+def _supported(annotation: Any) -> Any:
     return annotation if sys.version_info >= (3, 12) else _backport(annotation, {})
 
 

@@ -24,10 +24,10 @@ _CLEANERS: dict[str, Callable[[Schema], Any]] = {
 }
 
 
-def validate(args: dict[str, Any], schema: Schema) -> None:
+def validate(value: Any, schema: Schema) -> None:
     # `$schema` would bring back a stock validator; an empty registry fetches nothing.
     rules = {key: value for key, value in schema.items() if key != "$schema"}
-    errors = _Validator(rules, registry=Registry()).iter_errors(args)
+    errors = _Validator(rules, registry=Registry()).iter_errors(value)
     if problems := [_describe(best_match([error])) for error in errors]:
         raise BadArguments(*problems)
 

@@ -13,6 +13,10 @@ _LONGEST = 2000  # characters
 _MOST_RECALLED = 10
 
 
+def _memories(context: ToolContext) -> Memories:
+    return Memories(context._store or default_path(), context._memory)
+
+
 @builtin(zh="把一条信息存入长期记忆。", zh_arguments={"text": "要记住的一句完整的话。"}, idempotent=True)
 def remember(text: str, *, context: ToolContext) -> str:
     """Save a fact in long-term memory.
@@ -23,7 +27,7 @@ def remember(text: str, *, context: ToolContext) -> str:
     text = well_formed(text).strip()
     if not 0 < len(text) <= _LONGEST:
         raise ToolError(f"Give one fact of 1 to {_LONGEST} characters.")
-    Memories(context._store or default_path()).add(text)
+    _memories(context).add(text)
     return "Remembered."
 
 
@@ -35,7 +39,7 @@ def recall(query: str = "", *, context: ToolContext) -> str:
         query: Keywords.
     """
     lines: list[str] = []
-    for memory in Memories(context._store or default_path()).search(query[:_LONGEST])[:_MOST_RECALLED]:
+    for memory in _memories(context).search(query[:_LONGEST])[:_MOST_RECALLED]:
         line = f"- {memory.text} (saved {time.strftime('%Y-%m-%d', time.localtime(memory.saved))})"
         if lines and estimate_tokens("\n".join([*lines, line])) > context._room:
             break

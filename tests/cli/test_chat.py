@@ -49,7 +49,8 @@ def test_on_a_terminal(command):
         terminal.expect(">")
         terminal.type("exit\r")
         assert terminal.wait() == 0
-    assert last(server.requests[1]) == last(server.requests[2]) == "Question: 你好吗"
+    assert last(server.requests[1]) == "Question: slow\n\nQuestion: 你好吗"  # it knows that it was asked
+    assert last(server.requests[2]) == "Question: 你好吗"
 
 
 def test_sigterm_ends_the_chat(command):

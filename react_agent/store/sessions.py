@@ -1,0 +1,70 @@
+"""A session is the runs that share its name. Each holds only its own turn, so space is linear."""
+
+import hashlib
+import itertools
+from collections.abc import Iterable, Iterator
+
+from react_agent.errors import RunBusyError, UsageError
+from react_agent.run.history import Message
+from react_agent.run.limits import MAX_HISTORY
+from react_agent.run.records import Run
+from react_agent.run.result import Status, own_messages
+from react_agent.store.database import RunLock
+from react_agent.store.journal import Journal, ListedRun
+from react_agent.store.memory import Memories
+
+# In characters, and more than any model can take. Earlier turns are kept, but are not loaded for a run.
+_LONGEST_HISTORY = MAX_HISTORY // 10
+
+
+def lock(journal: Journal, session: str) -> RunLock:
+    """Take a session's turn, without waiting."""
+    try:
+        return journal.lock(f"session-{hashlib.sha256(session.encode()).hexdigest()[:32]}", seconds=0)
+    except RunBusyError:
+        raise RunBusyError("Another run of this session is going on. Wait for it, or stop it.") from None
+
+
+def find(journal: Journal, session: str, run_id: str | None) -> str:
+    """The id of a session's run: this one, or else its latest that is unfinished."""
+    for run in journal.conversation(session):
+        if run.id == run_id or (run_id is None and run.status not in (Status.ANSWERED, Status.GAVE_UP)):
+            return run.id
+    raise UsageError(f"This session has no {'unfinished run' if run_id is None else f'run {run_id!r:.40}'}.")
+
+
+def messages(journal: Journal, session: str) -> list[Message]:
+    return _joined(_turns(journal, journal.conversation(session)))
+
+
+def history_of(journal: Journal, run: Run) -> list[Message]:
+    """The latest turns that come before a run in its session."""
+    _, *earlier = itertools.dropwhile(lambda each: each.id != run.id, journal.conversation(run.session))
+    latest, size = [], 0
+    for turn in _turns(journal, earlier):
+        if (size := size + len(str(turn))) > _LONGEST_HISTORY:
+            break
+        latest.append(turn)
+    return _joined(latest)
+
+
+def delete(journal: Journal, session: str) -> None:
+    held = lock(journal, session)
+    try:
+        for run in journal.conversation(session):
+            journal.delete(run.id)
+        Memories(journal.path, session).forget()
+    finally:
+        held.release(delete_file=True)
+
+
+def _turns(journal: Journal, runs: Iterable[ListedRun]) -> Iterator[list[Message]]:
+    for run in runs:
+        turn = own_messages(journal.load(run.id))
+        # The question itself may be what a service refused, and must not spoil every later turn.
+        if turn[1:] or run.status is not Status.FAILED:
+            yield turn
+
+
+def _joined(newest_first: Iterable[list[Message]]) -> list[Message]:
+    return [message for turn in reversed(list(newest_first)) for message in turn]

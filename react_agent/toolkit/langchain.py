@@ -1,0 +1,53 @@
+"""Takes an object that has the shape of a LangChain tool, without importing LangChain."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+from react_agent.toolkit.schema import Schema
+from react_agent.toolkit.tidy import tidy
+
+
+class LangChainTool(Protocol):
+    name: str
+    description: str
+
+    def invoke(self, input: Any, /) -> Any: ...
+
+
+def is_langchain_tool(item: object) -> bool:
+    is_described = all(isinstance(getattr(item, name, None), str) for name in ("name", "description"))
+    return is_described and callable(getattr(item, "invoke", None))
+
+
+def parts_of(item: Any) -> tuple[Callable[..., Any], Any]:
+    """A function that calls it, and the options of `tool` that describe it."""
+
+    def call(**args: Any) -> Any:
+        return item.invoke(args)
+
+    async def call_async(**args: Any) -> Any:
+        return await item.ainvoke(args)
+
+    is_async = getattr(item, "coroutine", None) and not getattr(item, "func", None)
+    return call_async if is_async else call, {
+        "name": item.name,
+        "description": item.description,
+        "args_schema": _schema(item),
+        "return_direct": bool(getattr(item, "return_direct", False)),
+    }
+
+
+def _schema(item: Any) -> Schema:
+    if not (declared := getattr(item, "args_schema", None)):
+        args = getattr(item, "args", {})
+        return tidy(
+            {
+                "type": "object",
+                "properties": args,
+                "required": [name for name in args if "default" not in args[name]],
+            }
+        )
+    # This one leaves out the arguments that LangChain fills in itself.
+    declared = getattr(item, "tool_call_schema", declared)
+    schema = tidy(dict(declared) if isinstance(declared, Mapping) else declared.model_json_schema())
+    return {key: value for key, value in schema.items() if key != "description"}

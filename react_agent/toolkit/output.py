@@ -1,0 +1,78 @@
+"""The type that a run's answer must have: one that pydantic validates, or a JSON Schema."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from react_agent.errors import UsageError
+from react_agent.toolkit import schema as schemas
+from react_agent.toolkit.coercion import coerce
+from react_agent.toolkit.observation import blaming_arguments
+from react_agent.toolkit.schema import BadArguments, Schema, plain
+
+_SHAPING = {"type", "properties", "items", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"}
+
+
+class Output:
+    """Made for one run. It keeps the values that it has built, so that no validator sees one twice."""
+
+    def __init__(self, given: Any) -> None:
+        self._values: dict[str, Any] = {}
+        self._type = None
+        if isinstance(given, Mapping):
+            self.schema = _checked_schema(given)
+        else:
+            from react_agent.toolkit.typed import TypedValue
+
+            self._type = TypedValue(given)
+            self.schema = self._type.schema
+
+    def accept(self, data: Any) -> str:
+        """The answer that a model's data makes, as JSON text, or `BadArguments`."""
+        with blaming_arguments("A validator of the output"):
+            value = data = coerce(plain(data), self.schema, fill_defaults=not self._type)
+            if self._type:
+                data = self._type.dump(value := self._type.build(data))
+            else:
+                from react_agent.toolkit.validation import validate
+
+                validate(data, self.schema)
+            answer = json.dumps(data, ensure_ascii=False)
+        self._values[answer] = value
+        return answer
+
+    def value_of(self, answer: str) -> Any:
+        try:
+            return self._values[answer if answer in self._values else self.accept(json.loads(answer))]
+        except (BadArguments, ValueError) as error:
+            raise UsageError(f"The run has ended, and its answer does not fit `output`: {error}") from None
+
+    def facts_in(self, answer: str) -> str:
+        """An answer's values, less those on a scale or from a list, which are the model's to judge."""
+        return "\n".join(_facts(json.loads(answer), self.schema, self.schema))
+
+
+def _checked_schema(given: Mapping[str, Any]) -> Schema:
+    try:
+        schema: Schema = plain(given)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"The output's schema must hold only JSON data: {error}.") from error
+    if schema and not _SHAPING & schema.keys():
+        raise UsageError(
+            "The output's schema says nothing of its shape. "
+            'Give one like {"type": "object", "properties": {}}.'
+        )
+    return schema
+
+
+def _facts(value: Any, part: object, root: Schema) -> Iterator[str]:
+    branches = schemas.branches_of(schemas.flatten(part, root), root)
+    schema = next((each for each in branches if schemas.has_type(value, schemas.types_of(each))), {})
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _facts(item, schemas.properties_of(schema).get(name), root)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _facts(item, schemas.items_of(schema)[1], root)
+    elif not (schemas.choices_of(schema) or "maximum" in schema or value == schema.get("default")):
+        yield str(value)

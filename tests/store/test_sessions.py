@@ -1,0 +1,192 @@
+"""`session=`: a conversation that the store keeps."""
+
+import asyncio
+import shutil
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from react_agent import Agent, Limits, Result, events, tool
+from react_agent.errors import ContentFilterError, RunBusyError, UsageError
+from react_agent.testing import FakeModel
+from react_agent.tools import recall, remember
+from tests.helpers.common import DATA, action, answer, last, prompt
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "runs.db"
+
+
+def look(order_id: str) -> str:
+    """Look up an order."""
+    return f"Order {order_id} is a kettle."
+
+
+def said(agent, session):
+    return [(each["role"], each["content"]) for each in agent.read_session(session)]
+
+
+def test_a_later_agent_goes_on_with_the_calls_too_and_no_other_session_sees_them(driver, store):
+    first = Agent(FakeModel([action("look", order_id="7"), answer("Found.")]), tools=[look], store=store)
+    driver.run(first, "What is 7?", session="ann")
+    model = FakeModel([answer("Yes.")] * 3)
+    agent = Agent(model, tools=[look], store=store)
+    results = [driver.run(agent, "Sure?", session=name) for name in ("ann", "Ann", None)]
+    assert ["7 is a kettle" in prompt(request) for request in model.requests] == [True, False, False]
+    assert agent.read_session("ann") == results[0].messages
+    assert [role for role, _ in said(agent, "ann")] == [
+        "user",
+        "assistant",
+        "tool",
+        "assistant",
+        "user",
+        "assistant",
+    ]
+
+
+def test_memories_belong_to_their_session_and_are_deleted_with_it(store):
+    def recalled(session):
+        model = FakeModel([action("recall"), answer("Done.")])
+        return Agent(model, tools=[recall], store=store).run("Recall.", session=session).steps[0].observation
+
+    for session, fact in (("ann", "Likes owls."), ("bo", "Likes owls."), (None, "Likes bats.")):
+        helper = Agent(FakeModel([action("remember", text=fact), answer("Done.")]), tools=[remember])
+        model = FakeModel([action("helper", task="Note it."), answer("Done.")])
+        agent = Agent(model, tools=[helper.as_tool("helper", "Notes.")], store=store)
+        agent.run("Note it.", session=session)
+    agent.delete_session("bo")
+    assert agent.read_session("bo") == [] and agent.read_session("ann")
+    found = {session: recalled(session) for session in ("ann", "bo", None)}
+    assert {name: ("owls" in text, "bats" in text) for name, text in found.items()} == {
+        "ann": (True, False),
+        "bo": (False, False),
+        None: (False, True),
+    }
+
+
+def counting(messages):
+    return answer(f"Turn {sum(each['role'] == 'user' for each in messages)}")
+
+
+def test_runs_at_once_take_turns(store):
+    agent = Agent(FakeModel(counting, chunk_size=1), store=store)
+
+    async def several():
+        return await asyncio.gather(*(agent.arun("Next.", session="s") for _ in range(4)))
+
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(4):
+            pool.submit(Agent(agent.model, store=store).run, "Next.", session="s")
+        asyncio.run(several())
+    assert [text for role, text in said(agent, "s") if role == "assistant"] == [
+        f"Turn {n}" for n in range(1, 9)
+    ]
+
+
+def test_other_sessions_do_not_wait(store):
+    both = threading.Barrier(2, timeout=20)
+    agent = Agent(FakeModel(lambda _: answer(both.wait())), store=store)
+    with ThreadPoolExecutor(2) as pool:
+        assert {each.answer for each in pool.map(lambda name: agent.run("Hi", session=name), "ab")} == {
+            "0",
+            "1",
+        }
+
+
+def test_the_wait_for_a_turn_ends_and_a_stopped_run_gives_its_turn_up(store):
+    agent = Agent(FakeModel(counting), store=store)
+    stream = agent.stream("First.", session="s")
+    next(stream)
+    with pytest.raises(RunBusyError, match="this session"):
+        agent.run("Second.", session="s", limits=Limits(seconds=0.1))
+    with pytest.raises(RunBusyError):
+        agent.delete_session("s")
+    stream.close()
+    for event in agent.stream("Third.", session="s"):
+        if isinstance(event, events.Finished):
+            agent.run("Fourth.", session="s")
+    assert [text for role, text in said(agent, "s") if role == "user"] == ["First.", "Third.", "Fourth."]
+
+
+def test_a_question_that_a_service_refused_does_not_spoil_the_session(store):
+    model = FakeModel([ContentFilterError("No."), answer("Hello.")])
+    agent = Agent(model, store=store)
+    with pytest.raises(ContentFilterError):
+        agent.run("Something rude.", session="s")
+    agent.run("Hi.", session="s")
+    assert "rude" not in prompt(model.requests[1])
+
+
+def test_a_call_that_was_cut_short_is_in_the_next_turn(store):
+    def pay() -> str:
+        raise KeyboardInterrupt
+
+    model = FakeModel([action("pay"), answer("It may have.")])
+    agent = Agent(model, tools=[pay], store=store)
+    with pytest.raises(KeyboardInterrupt):
+        agent.run("Pay.", session="s")
+    agent.run("Did it go through?", session="s")
+    assert "may or may not" in last(model.requests[1])
+
+
+def test_a_paused_run_keeps_its_place_and_only_its_session_resumes_it(store):
+    model = FakeModel([answer("Hi."), action("look", order_id="7"), answer("Soon."), answer("A kettle.")])
+    agent = Agent(model, tools=[tool(look, needs_approval=True)], store=store)
+    agent.run("I am Ann.", session="ann")
+    waiting = agent.run("What is 7?", session="ann")
+    agent.run("When?", session="ann")
+    for run in (None, waiting, waiting.run_id):
+        with pytest.raises(UsageError, match="This session has no"):
+            agent.resume(run, approve=True, session="bo")
+    assert agent.resume(approve=True, session="ann").answer == "A kettle."
+    assert "I am Ann." in prompt(model.requests[-1]) and "When?" not in prompt(model.requests[-1])
+    assert [text for _, text in said(agent, "ann")][-3:] == ["A kettle.", "When?", "Soon."]
+
+
+def test_a_run_travels_with_its_conversation(store, tmp_path):
+    model = FakeModel([answer("Hi."), action("look", order_id="7"), answer("A kettle.")])
+    here, there = (
+        Agent(model, tools=[tool(look, needs_approval=True)], store=path)
+        for path in (store, tmp_path / "b.db")
+    )
+    here.run("I am Ann.", session="ann")
+    there.resume(Result.loads(here.run("What is 7?", session="ann").dumps()), approve=True)
+    assert "I am Ann." in prompt(model.requests[-1])
+    assert said(there, "ann")[-1] == ("assistant", "A kettle.")
+
+
+def test_space_is_linear(tmp_path):
+    def size(turns):
+        agent = Agent(FakeModel(lambda _: answer("Yes. " * 200)), store=tmp_path / f"{turns}.db")
+        for n in range(turns):
+            agent.run(f"Question {n}. " * 100, session="s")
+        agent.store.close()
+        return (tmp_path / f"{turns}.db").stat().st_size
+
+    assert size(60) < 3.3 * size(20)
+
+
+def test_memories_of_an_older_journal_are_kept_for_runs_with_no_session(tmp_path):
+    path = shutil.copy(DATA / "journal-2.db", tmp_path)
+    connection = sqlite3.connect(path)
+    with connection:
+        connection.execute("INSERT INTO memories (text, saved) VALUES ('Likes owls.', 1e9)")
+    connection.close()
+    agent = Agent(FakeModel([action("recall"), answer("Done.")]), tools=[recall], store=path)
+    assert "Likes owls." in agent.run("Recall.").steps[0].observation
+
+
+def test_mistakes_are_named(store):
+    agent = Agent(FakeModel([]), store=store)
+    with pytest.raises(UsageError, match="store="):
+        Agent(FakeModel([])).run("Hi", session="s")
+    with pytest.raises(UsageError, match="not both"):
+        agent.run("Hi", session="s", history=[{"role": "user", "content": "a"}])
+    with pytest.raises(UsageError, match="read_session"):
+        agent.decide("Hi", session="s")
+    for name in ("", 42, "x" * 501, "\ud800"):
+        with pytest.raises(UsageError, match="session must be a name"):
+            agent.run("Hi", session=name)
