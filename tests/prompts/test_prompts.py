@@ -148,7 +148,9 @@ def test_no_chat_token_gets_through_anywhere(protocol, profile):
     assert [token for token in tokens if json.dumps(token, ensure_ascii=False)[1:-1] in sent] == []
 
 
-@pytest.mark.parametrize(("question", "words"), [("Well?", "several lookups"), ("怎么样？", "几个互不依赖的查询")])
+@pytest.mark.parametrize(
+    ("question", "words"), [("Well?", "several lookups"), ("怎么样？", "几个互不依赖的查询")]
+)
 @pytest.mark.parametrize("read_only", [True, False])
 def test_several_calls_are_invited_only_where_they_would_run(question, words, read_only):
     model = FakeModel([answer("Fine.")])
