@@ -4,10 +4,13 @@ import functools
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
+import jinja2
 from jinja2 import FunctionLoader, StrictUndefined, Template, TemplateSyntaxError
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from jinja2.sandbox import SandboxedEnvironment
 
 from react_agent.errors import UsageError
@@ -56,6 +59,7 @@ class Prompts:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=None if folder else _compiled_templates(),
         )
         # Jinja's own tojson escapes Chinese and sorts keys.
         self._environment.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False)
@@ -70,10 +74,11 @@ class Prompts:
         """The value that a template sets under its own name."""
         return self._use(f"{name}.jinja", lambda template: getattr(template.module, name))
 
-    def _source(self, file: str) -> str | None:
+    def _source(self, file: str) -> tuple[str, str, None] | None:
         if not (path := self._files.get(file)):
             return None
-        return path.read_text(encoding="utf-8") if path.is_relative_to(_BUILT_IN) else read_text(path)
+        text = path.read_text(encoding="utf-8") if path.is_relative_to(_BUILT_IN) else read_text(path)
+        return text, str(path), None
 
     def _use(self, file: str, use: Callable[[Template], Any]) -> Any:
         try:
@@ -83,6 +88,19 @@ class Prompts:
         except Exception as error:  # a user's template can fail in any way that an expression can
             line = f", line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
             raise UsageError(f"The template {self._files[file]}{line} has a fault: {error}") from None
+
+
+class _CompiledTemplates(FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):  # a full disk must not stop a run
+            super().dump_bytecode(bucket)
+
+
+def _compiled_templates() -> _CompiledTemplates | None:
+    """Compiling templates costs as much as eight steps, so Jinja keeps them in a private temporary folder."""
+    with suppress(OSError, RuntimeError):
+        return _CompiledTemplates(pattern=f"react-agent-{jinja2.__version__}-%s")
+    return None
 
 
 def _templates(folder: Path) -> dict[str, Path]:

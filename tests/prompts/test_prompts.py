@@ -1,5 +1,9 @@
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -156,3 +160,22 @@ def test_several_calls_are_invited_only_where_they_would_run(question, words, re
     model = FakeModel([answer("Fine.")])
     Agent(model, tools=[tool(lambda: 1, name="look", read_only=read_only)]).run(question)
     assert (words in model.requests[0].messages[0]["content"]) is read_only
+
+
+def test_a_process_uses_compiled_templates_and_works_without_them(tmp_path):
+    program = "from react_agent import Agent, testing; print(Agent(testing.FakeModel('Hi')).run('Yo').answer)"
+
+    def run():
+        env = os.environ | {"TMPDIR": str(tmp_path)}
+        assert subprocess.check_output([sys.executable, "-c", program], env=env, text=True) == "Hi\n"
+        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/react-agent-*")}
+
+    compiled = run()
+    assert compiled and run() == compiled
+    for path in compiled:
+        path.write_bytes(path.read_bytes()[:-40])
+    run()
+    [folder] = tmp_path.iterdir()
+    shutil.rmtree(folder)
+    folder.write_text("in the way")
+    assert not run()
