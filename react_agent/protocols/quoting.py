@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import TypeVar
 
 from react_agent.protocols.parser.labels import LABEL, MEANINGS, fold
@@ -24,15 +26,19 @@ _TOKENS = (
     r"\[/?(?:ARGS|CALL_ID|AVAILABLE_TOOLS|SYSTEM_PROMPT|TOOL_CONTENT|s?MASK|USER|BOT|SEP)\]",
     r"\[(?:BEGIN|END) FINAL RESPONSE\]",
 )
-_TOKEN_START = re.compile(
-    rf"(?=[<>\[\]◁✿〈])(?={'|'.join([THINK_OPEN, THINK_CLOSE, CALL_OPEN, TOKEN, *_TOKENS])})."
+_TOKEN, _LABEL = (
+    re.compile("|".join([THINK_OPEN, THINK_CLOSE, CALL_OPEN, TOKEN, *_TOKENS])),
+    re.compile(LABEL, re.I),
 )
-_LABEL_LINE = re.compile(rf"(?i)[\n\r\v\f\x1c-\x1e\x85\u2028\u2029](?={LABEL})")
+# Each place is tried apart, since one search of a long text for the whole pattern holds up every thread.
+_TOKEN_START, _NEWLINE = re.compile(r"[<>\[\]◁✿〈]"), re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 def defuse(text: str) -> str:
     """Put a space after the first character of each chat token, so that no server reads it as special."""
-    return _TOKEN_START.sub(r"\g<0> ", text)
+    return _inserted(
+        " ", text, (at.end() for at in _TOKEN_START.finditer(text) if _TOKEN.match(text, at.start()))
+    )
 
 
 def defuse_data(data: T) -> T:
@@ -43,13 +49,16 @@ def defuse_data(data: T) -> T:
 
 def quote(text: str) -> str:
     """Defuse the text, and put "> " before each line but the first that starts with a label."""
-    return _LABEL_LINE.sub(_quoted, defuse(text))
+    text = defuse(text)
+    labels = (_LABEL.match(text, newline.end()) for newline in _NEWLINE.finditer(text))
+    return _inserted("> ", text, (label.start() for label in labels if label and _is_step(label)))
 
 
-def _quoted(newline: re.Match[str]) -> str:
+def _inserted(mark: str, text: str, places: Iterable[int]) -> str:
+    return mark.join(text[start:end] for start, end in pairwise([0, *places, len(text)]))
+
+
+def _is_step(label: re.Match[str]) -> bool:
     # Words such as "user" and "result" head lines of ordinary data, and cannot pass for a step.
-    kind, strong = MEANINGS[fold(newline["word"])]
-    is_label = strong or (
-        kind in ("thought", "action", "answer") and (newline["colon"] or newline["bracket"])
-    )
-    return f"{newline[0]}> " if is_label else newline[0]
+    kind, strong = MEANINGS[fold(label["word"])]
+    return strong or (kind in ("thought", "action", "answer") and bool(label["colon"] or label["bracket"]))
