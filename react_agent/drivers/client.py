@@ -10,7 +10,7 @@ from react_agent import events
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.reply import IncomingReply
-from react_agent.errors import RateLimitError, ServiceError, UnavailableError
+from react_agent.errors import ContextError, RateLimitError, ServiceError, UnavailableError
 from react_agent.loop.loop import Ask
 from react_agent.protocols.base import Protocol
 from react_agent.providers.backend import Backend, ParameterRefusedError, Request
@@ -75,6 +75,10 @@ class ModelClient:
                     await self.events.emit(events.Retry(str(error)))
                     ask = replace(ask, request=error.corrected)
                     continue
+                # Many servers count the cap against the context. Without it, the reply gets what is left.
+                if isinstance(error, ContextError) and ask.request.max_tokens:
+                    ask = replace(ask, request=replace(ask.request, max_tokens=None))
+                    continue
                 if not isinstance(error, UnavailableError):
                     raise
                 if time.monotonic() >= self.deadline:
@@ -91,6 +95,9 @@ class ModelClient:
     def _make_request(self, ask: Ask) -> None:
         thinks = self.backend.thinks or self.saw_reasoning_tags
         self.request, self.reply = ask.request, IncomingReply(self.protocol, thinks=thinks)
+        if (cap := ask.request.max_tokens) and (window := self.backend.context):
+            # Our estimate errs high, so whether a smaller cap fits is left to the server.
+            self.request = replace(self.request, max_tokens=min(cap, max(window - ask.tokens, window // 2)))
         # A stop word inside reasoning would end the whole reply, and a grammar leaves no room to reason.
         if thinks:
             self.request = replace(self.request, stop=(), grammar=None)
