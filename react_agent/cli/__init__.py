@@ -18,7 +18,7 @@ from react_agent.cli.terminal import escape_unencodable_output, print_note
 from react_agent.errors import AgentError, UsageError
 from react_agent.support.secrets import hide
 
-_COMMANDS = ("ask", "chat", "resume", "runs", "tools", "doctor", "eval", "serve", "batch", "worker")
+_COMMANDS = ("ask", "chat", "resume", "runs", "tools", "doctor", "eval", "serve", "mcp", "batch", "worker")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

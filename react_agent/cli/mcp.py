@@ -1,0 +1,31 @@
+"""The `mcp` command offers the agent as one MCP tool."""
+
+import io
+import sys
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.log import show_log
+from react_agent.cli.options import agent_options, no_store_option
+from react_agent.errors import UsageError
+
+
+@click.command()
+@agent_options
+@no_store_option
+def mcp(no_store: bool, **given: Any) -> None:
+    """Serve the agent as one MCP tool over stdio, so that an editor can hand it a task."""
+    if not find_spec("mcp"):
+        raise UsageError('This command needs the mcp extra. In a clone, run: pip install ".[mcp]"')
+    from react_agent.cli.mcp_server import server_for
+
+    show_log()
+    options = AgentOptions(**given).with_defaults()
+    agent = options.agent(None if no_store else options.journal(), attended=False)
+    # While it serves, the SDK sends what tools print to stderr. None of it may be left in a buffer.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+    server_for(agent).run()
