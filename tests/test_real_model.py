@@ -1,5 +1,6 @@
 """The embedded model, for real. The first run downloads it."""
 
+import asyncio
 import json
 import shlex
 import sys
@@ -8,6 +9,7 @@ import pytest
 
 from tests.helpers.clients import TWO_TOOL_QUESTION, with_openai
 from tests.helpers.common import ROOT
+from tests.helpers.frameworks import with_agents_sdk
 from tests.helpers.serving import serve_command
 
 pytestmark = [pytest.mark.real_model, pytest.mark.timeout(900)]
@@ -43,3 +45,10 @@ def test_an_openai_client_calls_two_tools_through_the_gateway(command):
         text, calls = with_openai(client, TWO_TOOL_QUESTION, stream=True)
     assert calls == ["find_owner", "get_phone"]
     assert "4417" in text
+
+
+def test_the_agents_sdk_gets_a_typed_result_through_the_gateway(command):
+    model = "local:ibm-granite/granite-3.3-2b-instruct"
+    with serve_command(command, "-m", model, "--no-store") as (_, client):
+        contact = asyncio.run(with_agents_sdk(str(client.base_url), stream=True))
+    assert "Ada Voss" in contact.name and "4417" in contact.phone

@@ -41,6 +41,8 @@ class Hosting:
     model: Model | None = None  # in place of the agent's first
     temperature: float | None = None
     max_tokens: int | None = None
+    whole_results: bool = False  # a result is cut only if the context is full
+    checks_replies: bool = True  # whether the small profile does
     approve: bool | None = None  # one verdict for every call, in place of the agent's `approve`
     journal: "Journal | None" = None  # records the run, in place of the agent's store
     run_id: str | None = None  # if the journal has this run already, it goes on from its records
@@ -93,11 +95,19 @@ class Config:
         )
         policy = None
         # The policy takes what no text has given for made up, and it cannot read an image.
-        if protocol.small and self.tools and not (state.parts or history.has_images):
+        can_check = self.hosting.checks_replies and not (state.parts or history.has_images)
+        if protocol.small and self.tools and can_check:
             policy = Policy(self.tools, question, self.instructions, history.text(), self.output)
         asked = Exchange(state.parts or question)
         transcript = Transcript(
-            protocol, self.instructions, self.examples, history, asked, backend.context, policy
+            protocol,
+            self.instructions,
+            self.examples,
+            history,
+            asked,
+            backend.context,
+            policy,
+            whole_results=self.hosting.whole_results,
         )
         return Loop(state, protocol, transcript, policy, self.limits, parent_left)
 

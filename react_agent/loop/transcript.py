@@ -8,6 +8,7 @@ from react_agent.loop.policy import Policy
 from react_agent.protocols.base import ANYTHING, Protocol, size_of, user
 from react_agent.providers.backend import ImageRefusedError, Message
 from react_agent.run.history import Exchange, History
+from react_agent.run.limits import MAX_HISTORY
 from react_agent.run.records import Compacted
 from react_agent.run.state import State, Turn
 from react_agent.support.content import joined
@@ -29,7 +30,10 @@ class Transcript:
         asked: Exchange,
         context: int | None,
         policy: Policy | None,
+        *,
+        whole_results: bool,
     ) -> None:
+        self._whole_results = whole_results
         self._policy = policy
         self._protocol = protocol
         self._history, self._exchanges = history, history.exchanges
@@ -66,11 +70,13 @@ class Transcript:
 
     def room(self, compacted: Compacted) -> int:
         """The tokens that one step's results may take."""
+        if self._whole_results and not compacted.window:
+            return MAX_HISTORY
         if not (window := compacted.window or self._context):
             return FULL_RESULT
         # Our estimate errs high, so there may be some room even where it says that there is none.
         free = max(window // 16, (_usable(window) - self._fixed) * 2 // 3)
-        return max(_CLIPPED_RESULT, min(FULL_RESULT, window // 4, free))
+        return max(_CLIPPED_RESULT, free if self._whole_results else min(FULL_RESULT, window // 4, free))
 
     def make_room(self, state: State, *, overflowed: bool = False) -> Compacted | None:
         """How to shorten the prompt, if it needs to be shortened and can be."""

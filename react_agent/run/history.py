@@ -81,7 +81,7 @@ def checked_content(question: Content) -> Content:
     if not isinstance(question, list):
         return checked_question(question)
     [message] = plain_messages([{"role": "user", "content": question}], "The question")
-    with _blaming("The question", "text, or a list of parts in OpenAI's shape"):
+    with blaming("The question", "text, or a list of parts in OpenAI's shape"):
         content = content_of(message)
         text = as_text(content, IMAGE)
     checked_question(text)
@@ -107,13 +107,13 @@ def read_history(messages: Sequence[Message], name: str = "history") -> History:
     """Group messages into exchanges. `name` is what an error calls the list."""
     history = History()
     for index, message in enumerate(messages):
-        with _blaming(f"{name}[{index}]", "a message in OpenAI's shape, with a role and a content"):
-            _add(history, message)
+        with blaming(f"{name}[{index}]", "a message in OpenAI's shape, with a role and a content"):
+            add_message(history, message)
     return history
 
 
 @contextmanager
-def _blaming(name: str, shape: str) -> Iterator[None]:
+def blaming(name: str, shape: str) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
@@ -122,7 +122,7 @@ def _blaming(name: str, shape: str) -> Iterator[None]:
         raise UsageError(f"{name} is not {shape}.") from None
 
 
-def _add(history: History, message: Message) -> None:
+def add_message(history: History, message: Message) -> None:
     role, content = message["role"], content_of(message)
     text = as_text(content, IMAGE)
     if role in ("system", "developer"):
@@ -140,7 +140,12 @@ def _add(history: History, message: Message) -> None:
         elif text.strip():
             history.exchanges[-1].turns.append(Turn(Reading(answer=text)))
     elif role in ("tool", "function"):
-        _add_result(history, message.get("tool_call_id"), text)
+        if not (place := place_for_result(history, message.get("tool_call_id"))):
+            raise UsageError(
+                "is a tool result with no call. Put the assistant message with its tool_calls first."
+            )
+        turn, index = place
+        turn.results[index] = _read_result(text)
     else:
         raise UsageError(f"has the role {role!r}. Use system, user, assistant or tool.")
 
@@ -173,13 +178,15 @@ def _image(part: Part) -> Part:
     return {name: v for name, v in part.items() if name in ("type", "image_url") or isinstance(v, int)}
 
 
+def calls_in(message: Message) -> Sequence[Message]:
+    legacy = message.get("function_call")
+    return [{"function": legacy}] if legacy else message.get("tool_calls") or ()
+
+
 def _calls(message: Message) -> tuple[Call, ...]:
-    calls = message.get("tool_calls") or ()
-    if legacy := message.get("function_call"):
-        calls = [{"function": legacy}]
     return tuple(
         Call(str(call["function"]["name"]), _arguments(call["function"]), str(call.get("id") or ""))
-        for call in calls
+        for call in calls_in(message)
     )
 
 
@@ -192,15 +199,15 @@ def _arguments(function: Message) -> dict[str, Any]:
     return args if isinstance(args, dict) else {"input": args}
 
 
-def _add_result(history: History, call_id: str | None, text: str) -> None:
+def place_for_result(history: History, call_id: str | None) -> tuple[Turn, int] | None:
+    """The turn and the position of the call that is waiting for this result."""
     for exchange in history.exchanges[-1:]:
         for turn in reversed(exchange.turns):
             for index, call in enumerate(turn.reading.calls):
                 matches = not call_id or not call.id or call.id == call_id
                 if matches and turn.results[index] is _NO_RESULT_YET:
-                    turn.results[index] = _read_result(text)
-                    return
-    raise UsageError("is a tool result with no call. Put the assistant message with its tool_calls first.")
+                    return turn, index
+    return None
 
 
 def result_text(call: Call, result: Observed) -> str:

@@ -1,4 +1,4 @@
-"""Serves an agent over HTTP, and function calling to any OpenAI client. It needs the `server` extra."""
+"""Serves an agent over HTTP, and function calling to existing clients. It needs the `server` extra."""
 
 from importlib.util import find_spec
 

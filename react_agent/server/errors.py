@@ -1,4 +1,4 @@
-"""Every error goes out in OpenAI's shape, with a status that tells a client whether to try again."""
+"""Every error goes out in the client's own shape, with a status that tells a client whether to try again."""
 
 import logging
 import math
@@ -29,6 +29,8 @@ _STATUSES: tuple[tuple[type[Exception], int, str], ...] = (
 )
 # OpenAI's clients would retry after these errors, which cannot help.
 _DO_NOT_RETRY = ("model_refused", "run_busy", "not_waiting")
+_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+_ANTHROPIC_TYPES = _TYPES | {404: "not_found_error", 413: "request_too_large", 504: "timeout_error"}
 
 OPENAPI_ERRORS: dict[int | str, dict[str, Any]] = {
     "default": {"description": 'An error: `{"error": {"message", "type", "param", "code"}}`.'}
@@ -44,9 +46,16 @@ class ApiError(Exception):
     headers: dict[str, str] = field(default_factory=dict)
 
     def body(self) -> JsonObject:
-        kinds = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
-        kind = kinds.get(self.status, "server_error" if self.status >= 500 else "invalid_request_error")
+        kind = _TYPES.get(self.status, "server_error" if self.status >= 500 else "invalid_request_error")
         return {"error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}}
+
+    def anthropic_body(self) -> JsonObject:
+        kind = _ANTHROPIC_TYPES.get(
+            self.status, "api_error" if self.status >= 500 else "invalid_request_error"
+        )
+        # On this code, the anthropic package's tool runner goes on without a thread.
+        details = {"details": {"error_code": "thread_unsupported_request"}} if self.param == "thread" else {}
+        return {"type": "error", "error": {"type": kind, "message": self.message} | details}
 
     def response(self, body: JsonObject | None = None) -> Response:
         retry = {"X-Should-Retry": "false"} if self.code in _DO_NOT_RETRY else {}
@@ -58,7 +67,12 @@ def invalid_request(message: str, param: str | None = None) -> ApiError:
 
 
 async def handle_error(request: Request, error: Exception) -> Response:
-    return as_api_error(error).response()
+    return error_response(request.scope["path"], error)
+
+
+def error_response(path: str, cause: Exception) -> Response:
+    error = as_api_error(cause)
+    return error.response(error.anthropic_body() if "/v1/messages" in path else None)
 
 
 def as_api_error(error: BaseException) -> ApiError:
@@ -68,7 +82,7 @@ def as_api_error(error: BaseException) -> ApiError:
         return _malformed(error)
     if isinstance(error, HTTPException):
         code = "not_found" if error.status_code == 404 else "invalid_request"
-        advice = "The routes are listed at /docs; OpenAI clients need a base URL ending in /v1."
+        advice = "The routes are listed at /docs; only OpenAI clients need a base URL ending in /v1."
         headers = dict(error.headers or {})
         return ApiError(error.status_code, code, f"{error.detail}. {advice}", headers=headers)
     for kind, status, code in _STATUSES:
@@ -90,4 +104,6 @@ def _malformed(error: RequestValidationError) -> ApiError:
         )
     if not (param := ".".join(map(str, first["loc"][1:]))):
         return invalid_request("Send a JSON object, with the header Content-Type: application/json.")
+    if first["type"] == "too_long":
+        return invalid_request(f"{param}: The limit is {first['ctx']['max_length']:,}. Send fewer.", param)
     return invalid_request(f"{param}: {first['msg'].removeprefix('Value error, ')}.", param)

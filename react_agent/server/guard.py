@@ -11,7 +11,9 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from react_agent.errors import UsageError
-from react_agent.server.errors import ApiError
+from react_agent.server.errors import ApiError, error_response
+from react_agent.server.json_body import SMALL_BODY, check_json
+from react_agent.support.threads import off_loop
 
 # These paths show nothing of any run, and a browser cannot send a token when it loads them.
 _NEEDS_NO_TOKEN = re.compile(r"/(health|docs|openapi\.json|(page|docs)/.*)?")
@@ -38,9 +40,10 @@ class AccessRules:
             raise ApiError(403, "local_only", message)
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         if self._token and not _NEEDS_NO_TOKEN.fullmatch(path):
-            scheme, _, given = headers.get("authorization", "").partition(" ")
+            scheme, _, bearer = headers.get("authorization", "").partition(" ")
+            keys = (bearer if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
             # Digests are compared, so that not even the length shows in the time taken.
-            if not hmac.compare_digest(_digest(given.strip()), self._token) or scheme.lower() != "bearer":
+            if not any(hmac.compare_digest(_digest(key.strip()), self._token) for key in keys):
                 advice = "Send the server's token as the API key, or as Authorization: Bearer TOKEN."
                 raise ApiError(401, "invalid_api_key", advice, headers={"WWW-Authenticate": "Bearer"})
 
@@ -66,8 +69,12 @@ class GuardMiddleware:
         try:
             self._rules.check(scope)
             unread = [await self._read_body(scope, receive)]
-        except ApiError as error:
-            await error.response()(scope, receive, send)
+            if len(body := unread[0]["body"]) > SMALL_BODY:
+                await off_loop(_check_body, body)
+            else:
+                _check_body(body)
+        except (ApiError, UsageError) as error:
+            await error_response(scope["path"], error)(scope, receive, send)
             return
 
         async def replay() -> Message:
@@ -94,6 +101,15 @@ class GuardMiddleware:
                 return {**message, "body": bytes(body)}
         advice = "Send less, or have the operator raise --max-body."
         raise ApiError(413, "body_too_large", f"The body is over {self._max_body:,} bytes. {advice}")
+
+
+def _check_body(body: bytes) -> None:
+    try:
+        check_json(body.decode(errors="surrogatepass"), "The body")
+    except UnicodeDecodeError as error:
+        raise UsageError(
+            f"The body is not UTF-8, from byte {error.start:,} on. Encode it as UTF-8."
+        ) from None
 
 
 def _digest(token: str) -> bytes:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from asyncio import FIRST_COMPLETED
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, replace
-from typing import Any, Generic
+from typing import Any, ClassVar, Generic
 
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
@@ -58,12 +58,13 @@ class AgentResponse(Response, ABC, Generic[T]):
     hosting: Hosting
     tasks: RunningTasks
     stream: bool
+    names_events: ClassVar[bool] = False  # Whether each frame's `type` also goes in an `event:` line.
 
     def __post_init__(self) -> None:
         super().__init__()
 
     @abstractmethod
-    def frame_for(self, event: events.Event) -> Frame | None:
+    def frame_for(self, event: events.Event) -> Frame | list[Frame] | None:
         """Return what a stream shows of this event, if anything."""
 
     @abstractmethod
@@ -74,7 +75,7 @@ class AgentResponse(Response, ABC, Generic[T]):
         return error.body()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        stream = _EventStream(send)
+        stream = _EventStream(send, self.names_events)
         with contextlib.suppress(OSError):  # The client has gone.
             try:
                 frames = await self._run_while_connected(stream, receive)
@@ -115,7 +116,7 @@ class AgentResponse(Response, ABC, Generic[T]):
             # The error waits for the next event, because that one says what went wrong.
             withdrawn = self.stream and isinstance(event, events.AnswerWithdrawn)
             if (frame := self.frame_for(event)) and self.stream:
-                await stream.write(_event(frame))
+                await stream.write(stream.encoded(frame if isinstance(frame, list) else [frame]))
 
         outcome = await self.call(hosting=replace(self.hosting, on_event=on_event))
         if withdrawn:
@@ -131,13 +132,16 @@ def _reply_failed(cause: str) -> ApiError:
 class _EventStream:
     """Writes server-sent events. The status and headers go out with the first one."""
 
-    def __init__(self, send: Send) -> None:
-        self._send = send
+    def __init__(self, send: Send, names_events: bool) -> None:
+        self._send, self._names_events = send, names_events
         self._lock = asyncio.Lock()
         self.started = self.broken = False
 
     async def end(self, frames: list[Frame]) -> None:
-        await self.write(b"".join(map(_event, frames)), more=False)
+        await self.write(self.encoded(frames), more=False)
+
+    def encoded(self, frames: list[Frame]) -> bytes:
+        return b"".join(_event(frame, self._names_events) for frame in frames)
 
     async def write(self, body: bytes, *, more: bool = True) -> None:
         try:
@@ -151,5 +155,7 @@ class _EventStream:
             raise
 
 
-def _event(frame: Frame) -> bytes:
-    return b"data: %b\n\n" % (frame if isinstance(frame, bytes) else encode(frame))
+def _event(frame: Frame, is_named: bool) -> bytes:
+    if isinstance(frame, bytes):
+        return b"data: %b\n\n" % frame
+    return (f"event: {frame['type']}\n".encode() if is_named else b"") + b"data: %b\n\n" % encode(frame)

@@ -3,10 +3,16 @@
 import json
 
 import openai
+from pydantic import BaseModel
 
 from react_agent import tool
 
 TWO_TOOL_QUESTION = "What is the phone number of the owner of the boat Petrel?"
+
+
+class Contact(BaseModel):
+    name: str
+    phone: str
 
 
 def find_owner(boat: str) -> str:

@@ -1,7 +1,7 @@
-"""The gateway, with the real openai package and a real framework as its clients."""
+"""The gateway, in the Chat Completions format, with the real openai package as its client."""
 
-import asyncio
 import json
+import threading
 
 import openai
 import pytest
@@ -10,7 +10,7 @@ from openai.lib.streaming.chat import ChatCompletionStreamState
 from react_agent import Agent, Model, tool
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator
-from tests.helpers.clients import FUNCTIONS, TOOLS, TWO_TOOL_QUESTION, openai_on, with_openai
+from tests.helpers.clients import FUNCTIONS, TOOLS, TWO_TOOL_QUESTION, Contact, openai_on, with_openai
 from tests.helpers.common import action, agent_on, answer, last, prompt
 from tests.helpers.model_server import Failure, ModelServer, Reply
 from tests.helpers.serving import frames, half_asked, serving
@@ -19,6 +19,8 @@ PATH = "/v1/chat/completions"
 OWNER, PHONE = action("find_owner", boat="Petrel"), action("get_phone", person="Ada Voss")
 TWO_TOOLS = [f"{OWNER}\nObservation: Nobody\nFinal Answer: Nobody", PHONE, answer("It is 555-4417.")]
 ASKED = [{"role": "user", "content": "Go on."}]
+TOO_LONG = Failure(400, message="This model's maximum context length is 4096 tokens.")
+PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD"}}
 
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 
@@ -60,6 +62,14 @@ def called(*calls):
     return {"role": "assistant", "content": None, "tool_calls": listed}
 
 
+def with_result(content):
+    return [
+        *ASKED,
+        called(("find_owner", {"boat": "A"})),
+        {"role": "tool", "tool_call_id": "id0", "content": content},
+    ]
+
+
 @both_ways
 def test_the_openai_package_completes_a_two_tool_task(stream, tmp_path):
     with ModelServer(TWO_TOOLS) as model:
@@ -79,27 +89,6 @@ def test_the_openai_package_completes_a_two_tool_task(stream, tmp_path):
     }
     assert not any(word in prompt(third) for word in ("Nobody", "calculator", "Ours."))
     assert prompt(third).startswith(prompt(second)) and prompt(second).startswith(prompt(first))
-
-
-@both_ways
-def test_pydantic_ai_completes_a_two_tool_task(stream):
-    import pydantic_ai
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
-
-    async def run(url):
-        model = OpenAIChatModel("gpt-4o", provider=OpenAIProvider(base_url=url, api_key="none"))
-        async with pydantic_ai.Agent(
-            model, tools=list(FUNCTIONS.values()), instructions="Be brief."
-        ) as agent:
-            if not stream:
-                return (await agent.run(TWO_TOOL_QUESTION)).output
-            async with agent.run_stream(TWO_TOOL_QUESTION) as running:
-                return await running.get_output()
-
-    with ModelServer(TWO_TOOLS) as model, serving(agent_on(model)) as client:
-        assert asyncio.run(run(f"{client.base_url}/v1")) == "It is 555-4417."
-    assert last(model.requests[2]) == "Observation: 555-4417"
 
 
 @both_ways
@@ -296,16 +285,12 @@ def test_the_models_failures_have_openais_shape(complete, stream, failure, statu
         ({"messages": [{"content": "?"}]}, r"messages\[0\]"),
         ({"messages": [{"role": "user", "content": [{"type": "text", "text": 1}]}]}, r"messages\[0\]"),
         ({"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]}, "data:image"),
-        (
-            {"messages": [*ASKED, {"role": "tool", "tool_call_id": "x", "content": "?"}]},
-            "result with no call",
-        ),
         ({"tools": [{"type": "function", "function": {}}]}, r"tools\[0\]"),
         ({"tools": [{"type": "custom", "custom": {"name": "x"}}]}, "type"),
         ({"tools": TOOLS * 2}, "same name"),
         ({"tools": TOOLS, "tool_choice": {"type": "function", "function": {"name": "x"}}}, "tool_choice"),
         ({"tool_choice": "required"}, "tool_choice"),
-        ({"tools": TOOLS, "response_format": {"type": "json_object"}}, "response_format"),
+        ({"tools": TOOLS, "response_format": {"type": "json_schema"}}, "response_format"),
         ({"n": 2}, "n: "),
     ],
 )
@@ -335,10 +320,10 @@ def test_an_unknown_name_is_served_only_by_a_lone_model():
 
 
 @both_ways
-@pytest.mark.parametrize("tools", [TOOLS, []])
-def test_a_hang_up_stops_the_model_request(stream, tools):
+@pytest.mark.parametrize(("tools", "size"), [(TOOLS, 1), ([], 1), (TOOLS, 999)])
+def test_a_hang_up_stops_the_model_request(stream, tools, size):
     with ModelServer(Reply("Thought: Hm", fault="stall")) as model, serving(agent_on(model)) as client:
-        with half_asked(client, PATH, {"messages": ASKED, "tools": tools, "stream": stream}):
+        with half_asked(client, PATH, {"messages": ASKED * size, "tools": tools, "stream": stream}):
             assert model.wait_for_request()
         assert model.wait_for_hangup()
 
@@ -348,3 +333,128 @@ def test_a_client_can_ask_for_one_call_at_a_time(complete, parallel, count):
     calls = [("find_owner", {"boat": "Petrel"}), ("find_owner", {"boat": "Tern"})]
     options = {"tools": TOOLS, "parallel_tool_calls": parallel, "agent": {"protocol": "functions"}}
     assert calls_of(complete(Reply(tool_calls=calls), **options)) == calls[:count]
+
+
+@both_ways
+@pytest.mark.parametrize("tools", [TOOLS, []])
+@pytest.mark.parametrize(
+    "form",
+    [
+        {"type": "json_object"},
+        {"type": "json_schema", "json_schema": {"name": "x", "schema": Contact.model_json_schema()}},
+    ],
+)
+def test_a_format_with_tools_or_after_calls_is_a_typed_result(complete, stream, tools, form):
+    script = [answer("Ask Ada."), answer("Here: {'name': 'Ada Voss', 'phone': '555-4417',}")]
+    made = complete(
+        script, stream=stream, messages=with_result("555-4417"), tools=tools, response_format=form
+    )
+    assert json.loads(made.choices[0].message.content) == {"name": "Ada Voss", "phone": "555-4417"}
+    assert "response_format" not in complete.requests[0].body
+
+
+LONG = f"{'word ' * 14_000}The code is 73519. {'word ' * 2000}"
+
+
+@both_ways
+@pytest.mark.parametrize("agent", [{}, {"model": {"context": 32_000}, "profile": "small"}])
+@pytest.mark.parametrize("later", [[], [{"role": "assistant", "content": "Read."}, *ASKED]])
+def test_a_long_result_is_whole_while_the_context_has_room(complete, stream, agent, later):
+    made = complete(
+        [answer("73519")], stream=stream, agent=agent, messages=with_result(LONG) + later, tools=TOOLS
+    )
+    assert made.choices[0].message.content == "73519"
+    assert LONG.strip() in prompt(complete.requests[0])
+
+
+@pytest.mark.parametrize("model", [{}, {"context": 8000}])
+def test_a_long_result_is_cut_once_it_has_not(complete, model):
+    def script(body):
+        return TOO_LONG if len(str(body)) > 30_000 else answer("Words.")
+
+    made = complete(script, agent={"model": model}, messages=with_result(LONG), tools=TOOLS)
+    assert made.choices[0].message.content == "Words."
+    assert "characters omitted" in last(complete.requests[-1]) and len(last(complete.requests[-1])) > 10_000
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        with_result("Ada")[2:],
+        [*ASKED, with_result("Ada")[2]],
+        [*with_result("Ada")[:2], *ASKED, with_result("Ada")[2]],
+    ],
+)
+def test_a_result_whose_call_was_trimmed_away_is_still_an_observation(complete, messages):
+    assert complete([answer("Ada")], messages=messages, tools=TOOLS).choices[0].message.content == "Ada"
+    assert last(complete.requests[0]) == "Observation: Ada"
+
+
+@pytest.mark.parametrize("tools", [TOOLS, []])
+@pytest.mark.parametrize("model", [{}, {"context": 4096}])
+def test_a_max_tokens_equal_to_the_window_is_lowered(complete, tools, model):
+    def script(body):
+        return TOO_LONG if body.get("max_tokens", 0) + len(str(body["messages"])) // 9 > 4096 else "Fine."
+
+    messages = [*ASKED, {"role": "assistant", "content": "Kept. " * 99}, *ASKED]
+    made = complete(script, agent={"model": model}, messages=messages, tools=tools, max_tokens=4096)
+    assert made.choices[0].message.content == "Fine."
+    assert len(complete.requests) == (1 if model else 2) and "Kept." in prompt(complete.requests[-1])
+
+
+@pytest.mark.parametrize("tools", [TOOLS, []])
+@pytest.mark.parametrize("old", [[{"role": "user", "content": [PICTURE]}], with_result([PICTURE])])
+def test_an_old_image_does_not_end_a_chat_with_a_model_that_cannot_see(complete, tools, old):
+    def script(body):
+        return Failure(400, message="No image input.") if "QUJD" in str(body) else "Fine."
+
+    assert complete(script, messages=old + ASKED, tools=tools).choices[0].message.content == "Fine."
+    assert len(complete.requests) == 2
+
+
+def nested(depth):
+    return "[" * depth + "]" * depth
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ('{"messages": [{"role": "user", "content": "你好"}]}'.encode("gbk"), "not UTF-8"),
+        (nested(101), "nests more than 100 deep"),
+        (nested(100_000), "nests more than 100 deep"),
+        ({"messages": [1] * 1_000_000}, "more than 200,000 values"),
+        ({"messages": [1] * 9000}, "messages.0"),
+        ({"messages": ASKED * 10_001}, "limit is 10,000"),
+        ({"messages": [called(*[("f", {})] * 10_000)]}, "limit of 10,000"),
+        ({"messages": [called(("f", json.loads(nested(200))))]}, "messages[0] has a call whose JSON nests"),
+        ({"messages": ASKED, "tools": TOOLS * 501}, "limit is 1,000"),
+    ],
+    ids=lambda each: each if isinstance(each, str) and len(each) < 99 else "",
+)
+def test_a_body_past_a_limit_is_told_which(body, cause):
+    content = json.dumps(body) if isinstance(body, dict) else body
+    with serving(Agent(FakeModel([]))) as client:
+        response = client.post(PATH, content=content, headers={"Content-Type": "application/json"})
+    assert response.status_code == 400 and cause in response.json()["error"]["message"]
+
+
+def test_brackets_and_commas_in_text_count_towards_no_limit(complete):
+    messages = [{"role": "user", "content": '\\"' + "[," * 110_000}]
+    assert complete(["Fine."], messages=messages).choices[0].message.content == "Fine."
+
+
+def test_a_large_request_that_holds_its_thread_stalls_no_other():
+    held, released = threading.Event(), threading.Event()
+
+    def script(messages):
+        if "word" in str(messages):
+            held.set()
+            assert released.wait(20)
+        return "Fine."
+
+    large = {"messages": [{"role": "user", "content": LONG}]}
+    with serving(Agent(FakeModel(script))) as client, half_asked(client, PATH, large) as connection:
+        assert held.wait(20)
+        assert client.post(PATH, json={"messages": with_result("x" * 99_999)}).status_code == 200
+        released.set()
+        assert connection.getresponse().status == 200

@@ -19,40 +19,35 @@ from react_agent.protocols.plain import Plain
 from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import ImageRefusedError, Request
 from react_agent.providers.model import Model
-from react_agent.run.history import Message, content_of
+from react_agent.run.history import content_of
 from react_agent.run.limits import MAX_REPLY
 from react_agent.run.reading import Reader, Reading
 from react_agent.run.records import Discarded, Ended, Reason
 from react_agent.run.state import State
-from react_agent.server.completion import Completion
 from react_agent.server.errors import ApiError
-from react_agent.server.json_body import JsonObject
+from react_agent.server.gateway.chat import Chat, Reply
 from react_agent.support.content import has_images, rewritten, tokens_in
 from react_agent.toolkit.toolbox import Toolbox
 
 
-async def chat(
-    agent: Agent, messages: list[Message], stops: list[str], form: JsonObject | None, *, hosting: Hosting
-) -> Completion:
-    """`form` is the client's `response_format`, which is passed on."""
+async def reply_to(agent: Agent, chat: Chat, hosting: Hosting) -> Reply:
     plain = [
         {"role": each["role"].replace("developer", "system"), "content": rewritten(content_of(each), defuse)}
-        for each in messages
+        for each in chat.conversation.messages
     ]
-    stops = [stop for stop in stops if stop]
     request = Request(
         plain,
-        stop=stops,
+        stop=[stop for stop in chat.stop if stop],
         temperature=hosting.temperature,
         max_tokens=hosting.max_tokens,
-        response_format=form,
+        response_format=chat.response_format,
     )
     size = sum(tokens_in(each["content"]) for each in request.messages)
     ask = Ask(request, size, agent.limits.seconds, shown=True)
     return await aio.run(partial(_falling_back, models_of(agent, hosting), ask), hosting.on_event)
 
 
-async def _falling_back(models: Sequence[Model], ask: Ask, driver: Driver) -> Completion:
+async def _falling_back(models: Sequence[Model], ask: Ask, driver: Driver) -> Reply:
     deadline = time.monotonic() + ask.seconds
     try:
         return await _complete(models, ask, driver)
@@ -63,7 +58,7 @@ async def _falling_back(models: Sequence[Model], ask: Ask, driver: Driver) -> Co
     return await _falling_back(models[1:], replace(ask, seconds=deadline - time.monotonic()), driver)
 
 
-async def _complete(models: Sequence[Model], ask: Ask, driver: Driver) -> Completion:
+async def _complete(models: Sequence[Model], ask: Ask, driver: Driver) -> Reply:
     await prepare(driver, models[0])
     prompts = load_prompts(None)["en"]
     protocol = _PlainWithStops(prompts, Toolbox(), small=False, takes_grammar=False, stops=ask.request.stop)
@@ -73,11 +68,11 @@ async def _complete(models: Sequence[Model], ask: Ask, driver: Driver) -> Comple
         outcome = await client.ask(ask)
     except ImageRefusedError:
         messages = ask.request.messages
-        answered = max((n for n, each in enumerate(messages) if each["role"] == "assistant"), default=0)
-        if not has_images(messages[:answered]):
+        latest = max((n for n, each in enumerate(messages) if each["role"] == "user"), default=0)
+        if not has_images(messages[:latest]):
             raise
-        old = [each | {"content": protocol.without_images(each["content"])} for each in messages[:answered]]
-        request = replace(ask.request, messages=[*old, *messages[answered:]])
+        old = [each | {"content": protocol.without_images(each["content"])} for each in messages[:latest]]
+        request = replace(ask.request, messages=[*old, *messages[latest:]])
         outcome = await client.ask(replace(ask, request=request, seconds=client.deadline - time.monotonic()))
     if isinstance(outcome, Discarded) and outcome.why == "time":
         raise ApiError(504, Reason.TIME_LIMIT, "The model did not finish within the server's time limit.")
@@ -86,7 +81,7 @@ async def _complete(models: Sequence[Model], ask: Ask, driver: Driver) -> Comple
     await sender.withdraw_unless_start_of(text)
     await sender.recorded(Ended(text))
     hit_token_cap = not reply.reader.ran_on and (reply.finish == "length" or reply.length > MAX_REPLY)
-    return Completion(text, (), outcome.usage, hit_token_cap)
+    return Reply(text, (), outcome.usage, hit_token_cap)
 
 
 @dataclass

@@ -1,0 +1,160 @@
+"""Anthropic's Messages format."""
+
+import json
+from collections.abc import Iterator
+from secrets import token_hex
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from react_agent.run.history import IMAGE, Message
+from react_agent.run.records import Usage
+from react_agent.server.errors import ApiError
+from react_agent.server.gateway.chat import (
+    Chat,
+    ChatRequest,
+    ChatResponse,
+    Messages,
+    Reply,
+    StopWords,
+    TokenCap,
+    Tools,
+    schema_in,
+)
+from react_agent.server.gateway.conversation import Conversation, image, text, unserved
+from react_agent.server.json_body import JsonObject
+from react_agent.server.responses import Frame
+from react_agent.support.content import Part, as_text
+
+
+class MessagesToolChoice(BaseModel):
+    type: Literal["auto", "any", "tool", "none"]
+    name: str | None = None
+    disable_parallel_tool_use: bool | None = None
+
+
+class MessagesRequest(ChatRequest):
+    messages: Messages = Field(examples=[[{"role": "user", "content": "Hello!"}]])
+    system: Any = Field(None, description="Text, or a list of text blocks.")
+    max_tokens: TokenCap | None = None
+    tools: Tools | None = None
+    tool_choice: MessagesToolChoice | None = None
+    stop_sequences: StopWords | None = Field(None, description="Only in plain chat.")
+    output_config: JsonObject | None = None
+    output_format: JsonObject | None = Field(None, description="The legacy `output_config.format`.")
+    thread: Any = Field(None, description="Refused, as are the next three.")
+    compaction: Any = None
+    container: Any = None
+    mcp_servers: Any = None
+
+    def chat(self) -> Chat:
+        self.refuse("thread", "compaction", "container", "mcp_servers")
+        conversation = Conversation("messages", self.messages, _messages)
+        conversation.instruct("system", self.system)
+        choice = self.tool_choice or MessagesToolChoice(type="auto")
+        choices: JsonObject = {"any": "required", "tool": {"name": choice.name}}
+        form = (self.output_config or {}).get("format") or self.output_format
+        return Chat(
+            conversation=conversation,
+            tools=[t | {"type": "function"} if t.get("type") == "custom" else t for t in self.tools or ()],
+            tool_choice=choices.get(choice.type, choice.type),
+            one_call=bool(choice.disable_parallel_tool_use),
+            max_tokens=self.max_tokens,
+            output=schema_in(form, "output_config.format"),
+            stop=self.stop_sequences or (),
+        )
+
+
+def _messages(message: JsonObject) -> Iterator[Message]:
+    """The results that a message holds, and then the rest of it."""
+    parts, calls = [], []
+    for block in _blocks(message["content"]):
+        if block["type"] == "tool_use":
+            calls.append(
+                {"id": block["id"], "function": {"name": block["name"], "arguments": block["input"]}}
+            )
+        elif block["type"] == "tool_result":
+            result = list(map(_part, _blocks(block.get("content") or [])))
+            yield {
+                "role": "tool",
+                "tool_call_id": block["tool_use_id"],
+                "content": f"(error) {as_text(result, IMAGE)}".strip() if block.get("is_error") else result,
+            }
+        elif block["type"] not in ("thinking", "redacted_thinking"):
+            parts.append(_part(block))
+    if parts or calls:
+        yield {"role": message["role"], "content": parts, "tool_calls": calls}
+
+
+def _blocks(content: Any) -> Any:
+    return [text(content)] if isinstance(content, str) else content
+
+
+def _part(block: Part) -> Part:
+    match block:
+        case {"type": "text", "text": words} | {"source": {"type": "text", "data": words}}:
+            return text(words)
+        case {"type": "image", "source": {"url": url}}:
+            return image(url)
+        case {"type": "image", "source": {"media_type": kind, "data": data}}:
+            return image(f"data:{kind};base64,{data}")
+    raise unserved(block)
+
+
+class MessagesResponse(ChatResponse[MessagesRequest]):
+    names_events = True
+
+    def whole(self, reply: Reply) -> JsonObject:
+        calls = [
+            {"type": "tool_use", "id": f"toolu_{token_hex(12)}", "name": call.tool, "input": call.args}
+            for call in reply.calls
+        ]
+        reason = "tool_use" if calls else "max_tokens" if reply.hit_token_cap else "end_turn"
+        return self._message(calls or [text(reply.text or "")], reason, reply.usage)
+
+    def text_frames(self, piece: str) -> list[Frame]:
+        opening = [] if self.has_begun else [self._start(), _block("start", 0, content_block=text(""))]
+        return [*opening, _block("delta", 0, delta={"type": "text_delta", "text": piece})]
+
+    def last_frames(self, reply: Reply) -> list[Frame]:
+        frames, message = [] if self.has_begun else [self._start()], self.whole(reply)
+        for index, block in enumerate(message["content"]):
+            if reply.calls:
+                arguments = json.dumps(block["input"], ensure_ascii=False)
+                frames.append(_block("start", index, content_block=block | {"input": {}}))
+                frames.append(
+                    _block("delta", index, delta={"type": "input_json_delta", "partial_json": arguments})
+                )
+            frames.append(_block("stop", index))
+        delta = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+        return [
+            *frames,
+            {"type": "message_delta", "delta": delta, "usage": message["usage"]},
+            {"type": "message_stop"},
+        ]
+
+    def error_body(self, error: ApiError) -> JsonObject:
+        return error.anthropic_body()
+
+    def _start(self) -> Frame:
+        return {"type": "message_start", "message": self._message([], None, Usage())}
+
+    def _message(self, content: list[Part], reason: str | None, usage: Usage) -> JsonObject:
+        return {
+            "id": f"msg_{self.id}",
+            "type": "message",
+            "role": "assistant",
+            "model": self.model,
+            "content": content,
+            "stop_reason": reason,
+            "stop_sequence": None,
+            "usage": {
+                "input_tokens": usage.prompt_tokens - usage.cached_tokens,
+                "cache_read_input_tokens": usage.cached_tokens,
+                "output_tokens": usage.completion_tokens,
+            },
+        }
+
+
+def _block(stage: str, index: int, **fields: Any) -> Frame:
+    return {"type": f"content_block_{stage}", "index": index, **fields}

@@ -1,0 +1,117 @@
+"""The one request and the one reply that every format is translated to and from."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from secrets import token_hex
+from typing import Annotated, Any, Generic
+
+from pydantic import BaseModel, BeforeValidator, Field
+from typing_extensions import TypeVar
+
+from react_agent import events
+from react_agent.protocols.base import ToolChoice
+from react_agent.run.records import Usage
+from react_agent.run.result import ToolCall
+from react_agent.server.errors import invalid_request
+from react_agent.server.gateway.conversation import MOST_MESSAGES, Conversation
+from react_agent.server.json_body import JsonObject
+from react_agent.server.responses import AgentResponse, Frame
+from react_agent.toolkit.toolbox import MOST_TOOLS
+
+Messages = Annotated[list[JsonObject], Field(min_length=1, max_length=MOST_MESSAGES, fail_fast=True)]
+Tools = Annotated[list[JsonObject], Field(max_length=MOST_TOOLS, fail_fast=True)]
+TokenCap = Annotated[int, Field(ge=1)]
+StopWords = Annotated[
+    list[str], Field(max_length=16), BeforeValidator(lambda s: [s] if isinstance(s, str) else s)
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chat:
+    conversation: Conversation
+    tools: Sequence[JsonObject]
+    tool_choice: ToolChoice
+    one_call: bool
+    max_tokens: int | None
+    output: JsonObject | None  # the answer's schema
+    # These two are only for plain chat.
+    stop: Sequence[str] = ()
+    response_format: JsonObject | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """It has text or calls, never both."""
+
+    text: str | None
+    calls: Sequence[ToolCall]
+    usage: Usage
+    hit_token_cap: bool = False
+
+
+class ChatRequest(BaseModel):
+    """A request in one of the formats."""
+
+    model: str | None = None
+    stream: bool | None = False
+    temperature: float | None = Field(None, ge=0, le=2)
+
+    @abstractmethod
+    def chat(self) -> Chat: ...
+
+    def refuse(self, *names: str) -> None:
+        """Refuse any of these fields, which need a server that keeps state."""
+        for name in names:
+            if getattr(self, name) not in (None, False, "", []):
+                advice = "Leave it out, and send the whole conversation and your tools with each request."
+                raise invalid_request(f"{name} is not supported: this server keeps no state. {advice}", name)
+
+
+Body = TypeVar("Body", bound=ChatRequest, default=Any)
+
+
+@dataclass(eq=False)
+class ChatResponse(AgentResponse[Reply], Generic[Body]):
+    """A reply in one of the formats. Only text is streamed as it comes."""
+
+    model: str
+    request: Body
+    id: str = field(default_factory=lambda: token_hex(12))
+    has_begun: bool = False
+
+    @abstractmethod
+    def whole(self, reply: Reply) -> JsonObject: ...
+
+    @abstractmethod
+    def text_frames(self, text: str) -> list[Frame]:
+        """Those for a piece of text, after those that open the stream if it has not begun."""
+
+    @abstractmethod
+    def last_frames(self, reply: Reply) -> list[Frame]: ...
+
+    def frame_for(self, event: events.Event) -> list[Frame] | None:
+        if not (self.stream and isinstance(event, events.AnswerText)):
+            return None
+        frames, self.has_begun = self.text_frames(event.text), True
+        return frames
+
+    def closing_frames(self, outcome: Reply) -> list[Frame]:
+        if not self.stream:
+            return [self.whole(outcome)]
+        empty_text = None if outcome.calls or self.has_begun else self.frame_for(events.AnswerText(""))
+        return [*(empty_text or ()), *self.last_frames(outcome)]
+
+
+def schema_in(form: JsonObject | None, param: str) -> JsonObject | None:
+    """The schema that a response format asks for, whichever of the three spellings it has."""
+    match form:
+        case None | {"type": "text"}:
+            return None
+        case {"type": "json_schema", "schema": dict(schema)} | {"json_schema": {"schema": dict(schema)}}:
+            return schema
+        case {"type": "json_object"}:
+            return {"type": "object"}
+    raise invalid_request(
+        f'{param} must be of the type "json_object", or "json_schema" with a schema.', param
+    )

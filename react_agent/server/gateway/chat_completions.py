@@ -1,0 +1,115 @@
+"""OpenAI's Chat Completions format."""
+
+import json
+import time
+from dataclasses import dataclass, field
+from secrets import token_hex
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from react_agent.run.records import Usage
+from react_agent.server.gateway.chat import (
+    Chat,
+    ChatRequest,
+    ChatResponse,
+    Messages,
+    Reply,
+    StopWords,
+    TokenCap,
+    Tools,
+    schema_in,
+)
+from react_agent.server.gateway.conversation import Conversation
+from react_agent.server.json_body import JsonObject
+from react_agent.server.responses import Frame
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool | None = False
+
+
+class CompletionRequest(ChatRequest):
+    messages: Messages = Field(examples=[[{"role": "user", "content": "Hello!"}]])
+    tools: Tools | None = None
+    tool_choice: Any = Field(None, description='"auto", "none", "required", or one function.')
+    parallel_tool_calls: bool | None = Field(None, description="If false, only the first call is given.")
+    functions: Tools | None = Field(None, description="The legacy `tools`.")
+    function_call: Any = Field(None, description="The legacy `tool_choice`.")
+    stream_options: StreamOptions | None = None
+    max_tokens: TokenCap | None = None
+    max_completion_tokens: TokenCap | None = None
+    stop: StopWords | None = Field(None, description="Only in plain chat.")
+    response_format: JsonObject | None = None
+    n: Literal[1] | None = 1
+
+    def chat(self) -> Chat:
+        conversation = Conversation("messages", self.messages, lambda message: [message])
+        tools, form = self.tools or self.functions or (), self.response_format or None
+        # In plain chat the format goes to the model's server, which may know more kinds than we do.
+        is_typed = tools or conversation.has_calls
+        return Chat(
+            conversation=conversation,
+            tools=tools,
+            tool_choice=self.tool_choice or self.function_call,
+            one_call=self.parallel_tool_calls is False,
+            max_tokens=self.max_completion_tokens or self.max_tokens,
+            output=schema_in(form, "response_format") if is_typed else None,
+            stop=self.stop or (),
+            response_format=None if form == {"type": "text"} else form,
+        )
+
+
+@dataclass(eq=False)
+class CompletionResponse(ChatResponse[CompletionRequest]):
+    _created: int = field(default_factory=lambda: int(time.time()))
+
+    def whole(self, reply: Reply) -> JsonObject:
+        calls, finish = self._ending(reply)
+        message = {"role": "assistant", "content": reply.text} | calls
+        return self._envelope([{"index": 0, "message": message, "finish_reason": finish}]) | _usage(
+            reply.usage
+        )
+
+    def text_frames(self, text: str) -> list[Frame]:
+        return [self._chunk(({} if self.has_begun else {"role": "assistant"}) | {"content": text})]
+
+    def last_frames(self, reply: Reply) -> list[Frame]:
+        calls, finish = self._ending(reply)
+        frames: list[Frame] = [self._chunk({"role": "assistant"} | calls)] if calls else []
+        frames.append(self._chunk({}, finish))
+        if (options := self.request.stream_options) and options.include_usage:
+            frames.append(self._envelope([]) | _usage(reply.usage))
+        return [*frames, b"[DONE]"]
+
+    def _ending(self, reply: Reply) -> tuple[JsonObject, str]:
+        """The field that holds the calls, and the finish reason."""
+        listed = []
+        for index, call in enumerate(reply.calls):
+            function = {"name": call.tool, "arguments": json.dumps(call.args, ensure_ascii=False)}
+            if not self.request.tools:  # The client sent the legacy `functions`.
+                return {"function_call": function}, "function_call"
+            entry: JsonObject = {"id": f"call_{token_hex(12)}", "type": "function", "function": function}
+            listed.append({"index": index} | entry if self.stream else entry)
+        if listed:
+            return {"tool_calls": listed}, "tool_calls"
+        return {}, "length" if reply.hit_token_cap else "stop"
+
+    def _chunk(self, delta: JsonObject, finish: str | None = None) -> JsonObject:
+        return self._envelope([{"index": 0, "delta": delta, "finish_reason": finish}])
+
+    def _envelope(self, choices: list[JsonObject]) -> JsonObject:
+        return {
+            "id": f"chatcmpl-{self.id}",
+            "object": "chat.completion.chunk" if self.stream else "chat.completion",
+            "created": self._created,
+            "model": self.model,
+            "choices": choices,
+        }
+
+
+def _usage(usage: Usage) -> JsonObject:
+    counts = {name: getattr(usage, name) for name in ("prompt_tokens", "completion_tokens", "total_tokens")}
+    if usage.cached_tokens:  # Without the field, the client knows it to be unknown.
+        counts["prompt_tokens_details"] = {"cached_tokens": usage.cached_tokens}
+    return {"usage": counts}

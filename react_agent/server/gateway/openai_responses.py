@@ -1,0 +1,217 @@
+"""OpenAI's Responses format."""
+
+import itertools
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from secrets import token_hex
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from react_agent.errors import UsageError
+from react_agent.run.history import Message
+from react_agent.server.errors import ApiError
+from react_agent.server.gateway.chat import (
+    Chat,
+    ChatRequest,
+    ChatResponse,
+    Messages,
+    Reply,
+    TokenCap,
+    Tools,
+    schema_in,
+)
+from react_agent.server.gateway.conversation import Conversation, image, text, unserved
+from react_agent.server.json_body import JsonObject
+from react_agent.server.responses import Frame
+from react_agent.support.content import Content, Part
+
+_Input = Annotated[
+    Messages,
+    BeforeValidator(lambda given: [{"role": "user", "content": given}] if isinstance(given, str) else given),
+]
+
+
+class ResponsesRequest(ChatRequest):
+    input: _Input = Field(description="Text, or the whole conversation.", examples=["Hello!"])
+    instructions: str | None = None
+    tools: Tools | None = None
+    tool_choice: Any = None
+    parallel_tool_calls: bool | None = None
+    max_output_tokens: TokenCap | None = None
+    text: JsonObject | None = None
+    previous_response_id: Any = Field(None, description="Refused, as are the next three.")
+    conversation: Any = None
+    prompt: Any = None
+    background: Any = None
+
+    def chat(self) -> Chat:
+        self.refuse("previous_response_id", "conversation", "prompt", "background")
+        conversation = Conversation("input", self.input, _messages)
+        conversation.instruct("instructions", self.instructions)
+        conversation.messages = _with_calls_joined(conversation.messages)
+        tools, choice = self.tools or [], self.tool_choice
+        match choice:
+            case {"type": "allowed_tools", "mode": mode, "tools": list(allowed)}:
+                names = [each.get("name") for each in allowed if isinstance(each, dict)]
+                tools, choice = [tool for tool in tools if tool.get("name") in names], mode
+        return Chat(
+            conversation=conversation,
+            tools=tools,
+            tool_choice=choice,
+            one_call=self.parallel_tool_calls is False,
+            max_tokens=self.max_output_tokens,
+            output=schema_in((self.text or {}).get("format"), "text.format"),
+        )
+
+
+def _messages(item: JsonObject) -> Iterator[Message]:
+    kind = item.get("type") or "message"
+    if kind == "message":
+        yield {"role": item["role"], "content": _content(item["content"])}
+    elif kind == "function_call":
+        function = {"name": item["name"], "arguments": item["arguments"]}
+        yield {"role": "assistant", "tool_calls": [{"id": item["call_id"], "function": function}]}
+    elif kind == "function_call_output":
+        yield {"role": "tool", "tool_call_id": item["call_id"], "content": _content(item["output"])}
+    elif kind != "reasoning":
+        raise UsageError(
+            f"is of the type {kind!r:.60}, which cannot be served: this server keeps no state and has no "
+            "tools of its own. Send messages, function calls and their outputs in full."
+        )
+
+
+def _content(given: Any) -> Content:
+    return given if isinstance(given, str) else list(map(_part, given))
+
+
+def _part(part: Part) -> Part:
+    match part:
+        case {"text": words} | {"refusal": words}:
+            return text(words)
+        case {"type": "input_image", "image_url": str(url)}:
+            return image(url)
+    raise unserved(part)
+
+
+def _with_calls_joined(messages: list[Message]) -> list[Message]:
+    """Here the text and each call of one reply are separate items."""
+    joined: list[Message] = []
+    for message in messages:
+        if "tool_calls" in message and joined and joined[-1]["role"] == "assistant":
+            joined[-1].setdefault("tool_calls", []).extend(message["tool_calls"])
+        else:
+            joined.append(message)
+    return joined
+
+
+@dataclass(eq=False)
+class ResponsesResponse(ChatResponse[ResponsesRequest]):
+    names_events = True
+
+    _created: int = field(default_factory=lambda: int(time.time()))
+    _numbers: Iterator[int] = field(default_factory=itertools.count)
+
+    def whole(self, reply: Reply) -> JsonObject:
+        status, usage = "incomplete" if reply.hit_token_cap else "completed", reply.usage
+        calls = [
+            {
+                "type": "function_call",
+                "id": f"fc_{token_hex(12)}",
+                "call_id": f"call_{token_hex(12)}",
+                "name": call.tool,
+                "arguments": json.dumps(call.args, ensure_ascii=False),
+                "status": status,
+            }
+            for call in reply.calls
+        ]
+        return self._response(status) | {
+            "output": calls or [self._message(status, [_output_text(reply.text or "")])],
+            "incomplete_details": {"reason": "max_output_tokens"} if reply.hit_token_cap else None,
+            "usage": {
+                "input_tokens": usage.prompt_tokens,
+                "input_tokens_details": {"cached_tokens": usage.cached_tokens, "cache_write_tokens": 0},
+                "output_tokens": usage.completion_tokens,
+                "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": usage.total_tokens,
+            },
+        }
+
+    def text_frames(self, text: str) -> list[Frame]:
+        frames = []
+        if not self.has_begun:
+            frames = [
+                *self._opening(),
+                self._event("output_item.added", output_index=0, item=self._message("in_progress", [])),
+                self._text_event("content_part.added", part=_output_text("")),
+            ]
+        return [*frames, self._text_event("output_text.delta", delta=text, logprobs=[])]
+
+    def last_frames(self, reply: Reply) -> list[Frame]:
+        frames, response = [] if self.has_begun else self._opening(), self.whole(reply)
+        for index, item in enumerate(response["output"]):
+            if reply.calls:
+                # Pydantic AI adds the deltas to the item as it was announced, so that has no arguments.
+                empty, at = item | {"arguments": "", "status": "in_progress"}, {"output_index": index}
+                call = at | {"item_id": item["id"]}
+                frames += [
+                    self._event("output_item.added", **at, item=empty),
+                    self._event("function_call_arguments.delta", **call, delta=item["arguments"]),
+                    self._event(
+                        "function_call_arguments.done", **call, name=item["name"], arguments=item["arguments"]
+                    ),
+                ]
+            else:
+                frames += [
+                    self._text_event("output_text.done", text=reply.text, logprobs=[]),
+                    self._text_event("content_part.done", part=item["content"][0]),
+                ]
+            frames.append(self._event("output_item.done", output_index=index, item=item))
+        return [*frames, self._event(response["status"], response=response)]
+
+    def error_body(self, error: ApiError) -> JsonObject:
+        """An event has the fields at its top, but the openai package raises only if it finds `error`."""
+        body = error.body()
+        event = body["error"] | {"type": "error", "sequence_number": next(self._numbers)}
+        return event | body if self.stream else body
+
+    def _opening(self) -> list[Frame]:
+        return [
+            self._event(kind, response=self._response("in_progress")) for kind in ("created", "in_progress")
+        ]
+
+    def _event(self, kind: str, **fields: Any) -> Frame:
+        return {"type": f"response.{kind}", "sequence_number": next(self._numbers), **fields}
+
+    def _text_event(self, kind: str, **fields: Any) -> Frame:
+        return self._event(kind, item_id=f"msg_{self.id}", output_index=0, content_index=0, **fields)
+
+    def _message(self, status: str, parts: list[Part]) -> JsonObject:
+        return {
+            "type": "message",
+            "id": f"msg_{self.id}",
+            "role": "assistant",
+            "status": status,
+            "content": parts,
+        }
+
+    def _response(self, status: str) -> JsonObject:
+        return {
+            "id": f"resp_{self.id}",
+            "object": "response",
+            "created_at": self._created,
+            "model": self.model,
+            "status": status,
+            "output": [],
+            "error": None,
+            "store": False,
+            "tools": self.request.tools or [],
+            "tool_choice": self.request.tool_choice or "auto",
+            "parallel_tool_calls": self.request.parallel_tool_calls is not False,
+        }
+
+
+def _output_text(text: str) -> Part:
+    return {"type": "output_text", "text": text, "annotations": []}
