@@ -1,6 +1,6 @@
-"""Hold many streams open through `react-agent serve`, and measure the latency that the gateway adds.
+"""Measure the gateway: the latency that it adds, many streams at once, and /health beside the worst bodies.
 
-Usage: python -m benchmarks.gateway [--streams 200] [--requests 300]
+Usage: python -m benchmarks.gateway [--streams 200] [--requests 300] [--profile lean]
 """
 
 import argparse
@@ -26,7 +26,8 @@ from tests.helpers.common import Command, action, answer
 from tests.helpers.model_server import ModelServer, Reply
 from tests.helpers.serving import serve_command
 
-GATEWAY, AGENT = "/v1/chat/completions", "/chat/agent_chat"
+GATEWAY = "/v1/chat/completions"
+ROUTES = (GATEWAY, "/v1/responses", "/v1/messages", "/chat/agent_chat")
 _TLS = ssl.create_default_context()  # or each client would load the certificates again
 
 
@@ -39,8 +40,7 @@ def model(streams: int) -> None:
     everyone = threading.Barrier(streams, timeout=60)
 
     def reply(body: dict[str, Any]) -> Reply:
-        text = str(body["messages"])
-        key = re.findall(r"\w+-\d+", text)[-1]
+        key = ["none", *re.findall(r"(?:crowd|text|call)-\d+", str(body["messages"]))][-1]
         if key.startswith("crowd"):
             everyone.wait()
         is_call = key.startswith("call")
@@ -53,7 +53,8 @@ def model(streams: int) -> None:
 
 
 async def frames(client: httpx.AsyncClient, url: str, key: str) -> AsyncIterator[dict[str, Any]]:
-    body = {"query": key, "messages": [{"role": "user", "content": key}], "tools": TOOLS, "stream": True}
+    asked = {"query": key, "input": key, "messages": [{"role": "user", "content": key}]}
+    body = asked | {"tools": TOOLS, "stream": True}
     async with client.stream("POST", url, json=body) as response:
         async for line in response.raise_for_status().aiter_lines():
             if line.startswith("data: {"):
@@ -61,8 +62,14 @@ async def frames(client: httpx.AsyncClient, url: str, key: str) -> AsyncIterator
 
 
 def text_of(frame: dict[str, Any]) -> str:
-    choices = frame.get("choices")
-    return str(choices[0]["delta"].get("content", "") if choices else frame.get("answer", ""))
+    match frame:
+        case (
+            {"choices": [{"delta": {"content": text}}]}
+            | {"delta": {"text": text} | str(text)}
+            | {"answer": text}
+        ):
+            return str(text)
+    return ""
 
 
 async def crowd(url: str, streams: int) -> list[object]:
@@ -96,6 +103,55 @@ async def latency(direct: str, gateway: str, kind: str, requests: int, *, whole:
     return [f"{value:.1f} ms" for at in (9, 18) for value in (before[at], after[at], after[at] - before[at])]
 
 
+def worst_bodies() -> dict[str, dict[str, Any]]:
+    """Each is as large as some limit allows, but for the first, which is past one."""
+
+    def user(content: object) -> dict[str, Any]:
+        return {"role": "user", "content": content}
+
+    def step(n: int, arguments: str, result: str) -> list[dict[str, Any]]:
+        call = {"id": str(n), "function": {"name": "find_owner", "arguments": arguments}}
+        return [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": result}]
+
+    def steps(count: int, arguments: str, result: str) -> list[dict[str, Any]]:
+        return [user("?"), *(each for n in range(count) for each in step(n, arguments, result))]
+
+    fields = {f"field_{n}": {"type": "string", "description": "word " * 4} for n in range(50)}
+    tools = [
+        {"name": f"tool_{n}", "parameters": {"type": "object", "properties": fields}} for n in range(1000)
+    ]
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD"}}
+    messages = {
+        "A million items": [1] * 1_000_000,
+        "10,000 messages": [user("word " * 70)] * 10_000,
+        "3,333 calls and results": steps(3333, "{}", "word " * 200),
+        "Calls with 1.2 million lists": steps(12, json.dumps({"a": [[]] * 99_000}, separators=",:"), "ok"),
+        "60,000 parts": [user([{"type": "text", "text": "word " * 6}] * 59_999 + [image])],
+        "A result of words and numbers": steps(1, "{}", "ab 1 " * 790_000),
+        "A result of brackets": steps(1, "{}", "<[" * 1_990_000),
+        "A result of labels": steps(1, "{}", "\n\nAction:" * 360_000),
+    }
+    bodies = {name: {"messages": each, "tools": TOOLS} for name, each in messages.items()}
+    return bodies | {"1,000 tools": {"messages": [user("?")], "tools": tools}}
+
+
+async def health_beside(server: str, body: dict[str, Any]) -> list[Any]:
+    """The body's size, status and time, and the longest wait for /health meanwhile."""
+    content, waits = json.dumps(body).encode(), []
+    async with httpx.AsyncClient(base_url=server, timeout=300, trust_env=False, verify=_TLS) as client:
+        start = time.perf_counter()
+        posted = asyncio.create_task(
+            client.post(GATEWAY, content=content, headers={"Content-Type": "application/json"})
+        )
+        while not posted.done():
+            asked = time.perf_counter()
+            (await client.get("/health")).raise_for_status()
+            waits.append(time.perf_counter() - asked)
+            await asyncio.wait([posted], timeout=0.005)
+    took = f"{time.perf_counter() - start:.2f} s"
+    return [f"{len(content) / 1e6:.1f} MB", posted.result().status_code, took, round(1000 * max(waits))]
+
+
 async def measure(direct: str, server: str, options: argparse.Namespace) -> bool:
     cases = [
         ("First answer text", "text", False),
@@ -108,15 +164,18 @@ async def measure(direct: str, server: str, options: argparse.Namespace) -> bool
     ]
     head = ["", "Median: direct", "gateway", "added", "95th percentile: direct", "gateway", "added"]
     print(table(f"Latency: {options.requests} streamed requests, one at a time", head, rows))
-    crowds = [[path, *await crowd(server + path, options.streams)] for path in (GATEWAY, AGENT)]
+    crowds = [[path, *await crowd(server + path, options.streams)] for path in ROUTES]
     print(table(f"{options.streams} streams at once", ["", "Right", "Errors", "Crossed", "In all"], crowds))
-    return all(row[1] == options.streams for row in crowds)
+    worst = [[name, *await health_beside(server, body)] for name, body in worst_bodies().items()]
+    print(table("The worst bodies", ["", "Size", "Status", "Took", "Slowest /health, ms"], worst))
+    return all(row[1] == options.streams for row in crowds) and all(row[-1] <= 200 for row in worst)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--streams", type=int, default=200, help="default: %(default)s")
     parser.add_argument("--requests", type=int, default=300, help="default: %(default)s")
+    parser.add_argument("--profile", default="lean", help="the server's; default: %(default)s")
     parser.add_argument("--model", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.model:
@@ -129,10 +188,8 @@ def main() -> None:
     ):
         url = scripted.stdout.readline().decode().strip()
         settings = {"REACT_AGENT_HOME": home, "REACT_AGENT_TOKEN": "", "OPENAI_API_KEY": "none"}
-        with serve_command(Command(Path(home)), "-m", "openai:m", "--base-url", url, env=settings) as (
-            _,
-            client,
-        ):
+        args = ["-m", "openai:m", "--base-url", url, "--profile", options.profile]
+        with serve_command(Command(Path(home)), *args, env=settings) as (_, client):
             all_right = asyncio.run(measure(f"{url}/chat/completions", str(client.base_url), options))
     return sys.exit(not all_right)
 
