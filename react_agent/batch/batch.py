@@ -3,9 +3,9 @@
 import contextlib
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from react_agent.agent import Agent
 from react_agent.batch.local import LocalExecutor
@@ -21,13 +21,15 @@ from react_agent.drivers.throttle import throttle_for
 from react_agent.errors import UsageError
 from react_agent.support.arguments import expect
 from react_agent.support.threads import off_loop
+from react_agent.toolkit.output import Output
+from react_agent.toolkit.schema import Schema
 
 
 @runtime_checkable
 class Workers(Protocol):
     """Somewhere else that can answer rows: a `react_agent.temporal.Cluster`."""
 
-    def executor(self, approve: bool | None) -> RowExecutor: ...
+    def executor(self, approve: bool | None, schema: Schema | None) -> RowExecutor: ...
 
 
 class Batch:
@@ -39,6 +41,7 @@ class Batch:
         column: The column of questions. By default the one called question, query or 问题.
         sheet: The sheet of a workbook, where more than one could be meant.
         encoding: That of a text file, where it is not UTF-8, UTF-16, GBK or Windows-1252.
+        output_schema: The JSON Schema of each answer. Each of its top-level fields becomes a column.
         concurrency: How many rows are answered at once.
         rpm: The most requests to send in a minute.
         tpm: The most tokens to spend in a minute.
@@ -57,6 +60,7 @@ class Batch:
         column: str | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
+        output_schema: Mapping[str, Any] | None = None,
         concurrency: int = 8,
         rpm: float | None = None,
         tpm: float | None = None,
@@ -77,7 +81,9 @@ class Batch:
             expect(isinstance(flag, bool | None), name, "True or False", flag)
         expect(type(grace) in (int, float) and 0 <= grace < math.inf, "grace", "a number of seconds", grace)
         expect(on_progress is None or callable(on_progress), "on_progress", "a function", on_progress)
+        expect(isinstance(output_schema, Mapping | None), "output_schema", "a JSON Schema", output_schema)
         throttle_for(rpm, tpm)
+        self._schema = None if output_schema is None else Output(output_schema).schema
         self._source = Source(Path(source).expanduser().absolute(), column, sheet, encoding)
         self._output = OutputFile(Path(output).expanduser())
         self._concurrency, self._rpm, self._tpm, self._approve = concurrency, rpm, tpm, approve
@@ -122,8 +128,8 @@ class Batch:
         throttle = throttle_for(self._rpm, self._tpm)
         if isinstance(on, Agent):
             hosting = Hosting(throttle=throttle, approve=self._approve)
-            return LocalExecutor(on, hosting, self._output.spare_journal, self._grace)
+            return LocalExecutor(on, hosting, self._schema, self._output.spare_journal, self._grace)
         expect(isinstance(on, Workers), "What a batch runs on", "an Agent or a Cluster", on)
         if throttle:
             raise UsageError("On a cluster the workers make the requests, so give rpm and tpm to them.")
-        return on.executor(self._approve)
+        return on.executor(self._approve, self._schema)

@@ -20,17 +20,21 @@ from react_agent.providers.model import backend_of
 from react_agent.store.journal import Journal
 from react_agent.support.resources import TOO_MANY_FILES, is_out_of_files, within_file_limit
 from react_agent.support.threads import off_loop
+from react_agent.toolkit.schema import Schema
 
 _log = logging.getLogger("react_agent")
 
 
 class LocalExecutor:
-    def __init__(self, agent: Agent, hosting: Hosting, spare_journal: Path, grace: float) -> None:
+    def __init__(
+        self, agent: Agent, hosting: Hosting, schema: Schema | None, spare_journal: Path, grace: float
+    ) -> None:
         self._agent, self._spare_journal, self._grace = agent, spare_journal, grace
         self._hosting = replace(hosting, gate=self._stop_at_request, on_event=self._stop_before_call)
         self._runs: set[asyncio.Task[Any]] = set()
         self._asking: set[Any] = set()  # the tasks that are waiting for the model
         self._stopping = False
+        self.schema = schema
         self.scope: str | None = None
         self.records_location = os.fspath(agent.store) if agent.store else ""
         self.setup = {
@@ -63,7 +67,8 @@ class LocalExecutor:
     ) -> tuple[RowOutcome, bool]:
         journal = next((each for each in others if each.has(run_id)), own)
         hosting = replace(self._hosting, journal=journal, run_id=run_id)
-        self._runs.add(run := asyncio.create_task(self._agent.arun(question, hosting=hosting)))
+        run = asyncio.create_task(self._agent.arun(question, output=self.schema, hosting=hosting))
+        self._runs.add(run)
         run.add_done_callback(self._runs.discard)
         try:
             return RowOutcome.of(await asyncio.shield(run)), False  # only `_stop` may cancel a run

@@ -11,6 +11,7 @@ from react_agent.run.records import Observed, Record, innermost
 from react_agent.run.result import Result, Status, run_of
 from react_agent.run.state import State
 from react_agent.support.text import well_formed
+from react_agent.toolkit.schema import Schema
 
 UNKNOWN_CALL = (
     "A tool call was interrupted or timed out: its outcome is unknown. Check whether it took effect."
@@ -103,6 +104,7 @@ class RowExecutor(Protocol):
     """Where rows are answered: on this machine, or by a cluster's workers."""
 
     setup: dict[str, str]  # what must be the same for all the answers in one file
+    schema: Schema | None  # of each answer
     scope: str | None  # if it is set, the same questions get the same run ids, whoever submits them
     records_location: str  # where its runs are recorded; empty for the progress folder
 

@@ -10,12 +10,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from react_agent.batch.outcome import RowOutcome
+from react_agent.batch.layout import Layout
 from react_agent.batch.progress import ProgressFile
 from react_agent.batch.writers import writer_for
 from react_agent.errors import StoreError, UsageError
-
-_ADDED = tuple(RowOutcome(status="").cells(""))
 
 
 class OutputFile:
@@ -58,17 +56,16 @@ class OutputFile:
         """Write the rows that have an outcome, if there are any."""
         with self._writing, self._explaining():
             metadata = progress.metadata()
-            names = _renamed(metadata["columns"])
+            layout = Layout(metadata["columns"], metadata["schema"])
             rows = (
-                {names[name]: cell for name, cell in json.loads(row.cells).items()}
-                | outcome.cells(row.run_id)
+                layout.row(json.loads(row.cells), outcome, row.run_id)
                 for row in progress.attempted()
                 if (outcome := row.outcome)
             )
             if not (first := next(rows, None)):
                 return
             draft = self.folder / "draft"
-            self._writer(draft, [*names.values(), *_ADDED], chain([first], rows))
+            self._writer(draft, layout.columns, chain([first], rows))
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
             if current := self.check(metadata["written"]):
@@ -86,17 +83,6 @@ class OutputFile:
                 f"Cannot write {self.path}: {error.strerror}. Close it if it is open, or free some space, "
                 "and run the batch again. The answers so far are kept."
             ) from None
-
-
-def _renamed(columns: Sequence[str]) -> dict[str, str]:
-    """An input's own `answer`, such as the expected one, becomes `input_answer`."""
-    names = {}
-    for column in columns:
-        name = column
-        while name.lower() in _ADDED or (name != column and name in columns):
-            name = f"input_{name}"
-        names[column] = name
-    return names
 
 
 def _digest(path: Path) -> str:

@@ -11,6 +11,7 @@ from react_agent.batch.progress import ProgressFile
 from react_agent.batch.reading import Row
 from react_agent.batch.writers import MAX_SHEET_ROWS
 from react_agent.errors import RunBusyError, UsageError
+from react_agent.run.codec import dumps
 from react_agent.store.database import RunLock
 
 
@@ -58,6 +59,13 @@ def _load(
     existing = output.fingerprint() if overwrite else output.check(written)
     # Deleting the output of a finished batch asks for a new one.
     afresh = restart or not before.get("digest") or (before["finished"] and not existing)
+    # Unfinished runs have their schema too, so this holds even before the first answer.
+    if not afresh and dumps(schema := before.get("schema")) != dumps(executor.schema):
+        begun = "no output schema" if schema is None else f"another output schema ({dumps(schema):.200})"
+        raise UsageError(
+            f"The batch for {output.path} was begun with {begun}. "
+            "Go on as it was begun, choose another output, or pass --restart to ask every row again."
+        )
     if not afresh and progress.summary().earlier:
         setup = before["setup"].items()
         if changed := [f"{key}: {old or 'none':.80}" for key, old in setup if executor.setup.get(key) != old]:
@@ -76,6 +84,7 @@ def _load(
         salt=os.urandom(16).hex() if needs_new_ids else before.get("salt", ""),
         scope=executor.scope,
         setup=executor.setup,
+        schema=executor.schema,
         places=sorted({executor.records_location, *([] if afresh else before["places"])}),
         written=[existing],
         finished=False,

@@ -145,7 +145,10 @@ class ProgressFile:
 
     def _rows(self, where: str) -> Iterator[StoredRow]:
         """The rows are read in input order, a page at a time, so that no transaction stays open."""
-        seed, position = dumps([self.metadata()[name] for name in ("digest", "salt", "scope")]), -1
+        metadata, position = self.metadata(), -1
+        # With another schema, a cluster must not hand back the answers that it has.
+        typed = [] if metadata["schema"] is None else [metadata["schema"]]
+        seed = dumps([metadata[name] for name in ("digest", "salt", "scope")] + typed)
         query = f"SELECT * FROM {_JOINED} WHERE position > ? AND ({where}) ORDER BY position LIMIT {_PAGE}"
         while True:
             with self._database.transaction() as connection:

@@ -10,7 +10,7 @@ import click
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.display import show_run
 from react_agent.cli.exits import ExitStatus
-from react_agent.cli.options import agent_options, json_option, no_store_option
+from react_agent.cli.options import agent_options, json_option, no_store_option, schema_option
 from react_agent.cli.stray_keys import KEY_ADVICE, find_keys
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
@@ -18,6 +18,7 @@ from react_agent.prompts import language_of
 from react_agent.run.history import checked_question
 from react_agent.run.limits import MAX_QUESTION
 from react_agent.support.files import decode
+from react_agent.toolkit.schema import Schema
 
 _WAITING = "Waiting for piped input to end. If there is none, add </dev/null."
 _MAX_BYTES = 4 * MAX_QUESTION  # A character takes up to four bytes.
@@ -26,9 +27,12 @@ _MAX_BYTES = 4 * MAX_QUESTION  # A character takes up to four bytes.
 @click.command()
 @click.argument("question", nargs=-1)
 @agent_options
+@schema_option
 @json_option
 @no_store_option
-def ask(question: tuple[str, ...], json_output: bool, no_store: bool, **given: Any) -> int:
+def ask(
+    question: tuple[str, ...], output_schema: Schema | None, json_output: bool, no_store: bool, **given: Any
+) -> int:
     """Answer a question. Steps go to stderr, and only the answer to stdout.
 
     Piped input is added to the question.
@@ -46,7 +50,7 @@ def ask(question: tuple[str, ...], json_output: bool, no_store: bool, **given: A
     text = checked_question("\n\n".join(filter(None, [typed, piped])))
     options = options.with_defaults()
     agent = options.agent(None if no_store else options.journal())
-    result = show_run(agent.stream(text), resumable=not no_store, json_output=json_output)
+    result = show_run(agent.stream(text, output=output_schema), resumable=not no_store, json_output=json_output)
     return ExitStatus[result.status.name]
 
 

@@ -15,7 +15,7 @@ from react_agent.cli.cluster import cluster_options, refuse_workers_options, tak
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.meter import Meter, counts
-from react_agent.cli.options import agent_options, grace_option, json_option, pace_options
+from react_agent.cli.options import agent_options, grace_option, json_option, pace_options, schema_option
 from react_agent.cli.terminal import as_json, describe_tokens, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
 from react_agent.store.database import default_path
@@ -29,6 +29,7 @@ from react_agent.support.resources import allow_many_files
 @click.option("--column", metavar="NAME", help="The column of questions [question, query or 问题].")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @click.option("--encoding", metavar="NAME", help="Such as big5. UTF-8, UTF-16 and GBK need none.")
+@schema_option
 @pace_options
 @grace_option
 @click.option("--overwrite", is_flag=True, help="Replace OUT even if it holds something else.")
@@ -45,7 +46,7 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
     show_log()
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles and other parts that are not read
     cluster = take_cluster(given)
-    own = ("column", "sheet", "encoding", "concurrency", "overwrite", "restart", "grace")
+    own = ("column", "sheet", "encoding", "output_schema", "concurrency", "overwrite", "restart", "grace")
     chosen = {name: given.pop(name) for name in own}
     if cluster:
         has_grace = click.get_current_context().get_parameter_source("grace") is ParameterSource.COMMANDLINE

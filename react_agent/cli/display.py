@@ -26,7 +26,7 @@ _REASONS = {
     Reason.STEP_LIMIT: "the step limit was reached; --max-steps raises it",
     Reason.TIME_LIMIT: "the time limit was reached; --max-seconds raises it",
     Reason.TOKEN_LIMIT: "the token limit was reached; --token-budget raises it",
-    Reason.UNREADABLE: "three replies in a row were unreadable; `react-agent doctor` tests the model",
+    Reason.UNREADABLE: "three replies were unreadable or did not fit; `react-agent doctor` tests the model",
     Reason.UNSUPPORTED: "the answer did not follow from the tools' results",
     Reason.REPEATING: "the model kept repeating itself",
 }

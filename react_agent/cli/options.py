@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -9,6 +10,7 @@ import click
 from react_agent.agent import PROFILES, PROTOCOLS
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.log import capture_log
+from react_agent.cli.schema_file import read_schema
 from react_agent.errors import UsageError
 from react_agent.prompts import LANGUAGES
 from react_agent.tools.mcp import sources
@@ -125,6 +127,12 @@ agent_options_but_model = option_group(
 )
 agent_options = option_group(_model_name, agent_options_but_model)
 json_option = click.option("--json", "json_output", is_flag=True, help="Print the result as JSON.")
+schema_option = click.option(
+    "--output-schema",
+    metavar="FILE",
+    callback=lambda context, option, given: None if given is None else read_schema(Path(given).expanduser()),
+    help="A JSON Schema that the answer must fit.",
+)
 pace_options = option_group(
     click.option(
         "--concurrency", type=click.IntRange(1), default=8, metavar="N", help="How many at once [8]."

@@ -13,6 +13,7 @@ from react_agent.errors import UnavailableError, UsageError
 from react_agent.support.arguments import expect
 from react_agent.temporal.failures import explained
 from react_agent.temporal.submitter import Submitter
+from react_agent.toolkit.schema import Schema
 
 File = str | os.PathLike[str] | None
 
@@ -94,8 +95,8 @@ class Cluster:
             ) from None
         return client
 
-    def executor(self, approve: bool | None) -> RowExecutor:
-        return Submitter(self, approve)
+    def executor(self, approve: bool | None, schema: Schema | None) -> RowExecutor:
+        return Submitter(self, approve, schema)
 
 
 def _pem(path: File) -> bytes | None:

@@ -17,10 +17,13 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from react_agent.batch.outcome import AnswerRow, RowOutcome
+from react_agent.run.codec import encode
+from react_agent.run.records import Configured
 from react_agent.temporal.failures import OutageRetrier
 from react_agent.temporal.following import Handle, final_outcome, follow, waiting_call, watch_for_workers
 from react_agent.temporal.payloads import MAX_BYTES, size
 from react_agent.temporal.workflow import RunSnapshot, RunWorkflow
+from react_agent.toolkit.schema import Schema
 
 if TYPE_CHECKING:
     from react_agent.temporal.cluster import Cluster
@@ -31,8 +34,8 @@ _log = logging.getLogger("react_agent")
 class Submitter:
     """A run's id is its workflow's id, so the server itself refuses to start one twice."""
 
-    def __init__(self, cluster: "Cluster", approve: bool | None) -> None:
-        self._cluster, self._approve = cluster, approve
+    def __init__(self, cluster: "Cluster", approve: bool | None, schema: Schema | None = None) -> None:
+        self._cluster, self._approve, self.schema = cluster, approve, schema
         self._retrying = OutageRetrier(cluster.namespace)
         self._client: Client
         self.scope: str | None = f"{cluster.namespace}/{cluster.task_queue}"
@@ -67,7 +70,8 @@ class Submitter:
             return await self._retrying(lambda: follow(handle, None))
 
     async def _answer(self, run_id: str, question: str) -> tuple[RowOutcome, bool]:
-        if size(run := RunSnapshot(question)) > MAX_BYTES * 9 // 10:
+        records = [] if self.schema is None else [encode(Configured(output=self.schema))]
+        if size(run := RunSnapshot(question, records)) > MAX_BYTES * 9 // 10:
             reason = "The question is too long for Temporal. Shorten it, or run it without."
             return RowOutcome(status="skipped", reason=reason), False
         is_new = await self._retrying(lambda: self._start(run_id, run))

@@ -371,6 +371,18 @@ def test_a_run_that_an_earlier_release_began_goes_on(server, cluster):
 
 
 @needs_temporal
+def test_a_schema_travels_with_each_row_and_another_makes_new_runs(tmp_path, cluster):
+    calls, source = [], questions(tmp_path, "Go")
+    script = [answer("Prose."), action("send", to="Ada"), answer("Prose."), answer('{"z": "1", "a": 2}')]
+    schema = {"type": "object", "properties": {"z": {"type": "integer"}, "a": {"type": "integer"}}}
+    with serving(Agent(FakeModel(script), tools=[counting(calls, "send")]), cluster):
+        Batch(source, tmp_path / "plain.jsonl").run(cluster)
+        for name in ("typed.jsonl", "again.jsonl"):
+            Batch(source, tmp_path / name, output_schema=schema).run(cluster)
+            assert list(rows_in(tmp_path / name)[0].items())[1:3] == [("z", 1), ("a", 2)]
+    assert calls == [("send", "Ada")]
+
+
 def test_a_second_submission_is_harmless(tmp_path, cluster):
     source, model = questions(tmp_path, "a", "b", "a"), FakeModel(echo)
     jobs = [Batch(source, tmp_path / name) for name in ("one.csv", "two.csv", "three.csv")]
