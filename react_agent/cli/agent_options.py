@@ -3,14 +3,16 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 from react_agent.agent import Agent
+from react_agent.cli.approval import ask_approval
 from react_agent.cli.environment import check_address, default_model
 from react_agent.cli.loading import default_tools, load_tools
-from react_agent.cli.terminal import ask_approval, can_ask, print_note, stdout_to_stderr
+from react_agent.cli.terminal import can_ask, print_note, stdout_to_stderr
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.model import Model, backend_of, url_variables
 from react_agent.run.limits import Limits
@@ -129,7 +131,7 @@ class AgentOptions:
             prompts=self.prompts,
             profile=self.profile,
             examples=self.examples or (),
-            approve=self.yes or (ask_approval if attended and can_ask() else None),
+            approve=self.yes or (partial(ask_approval, tools) if attended and can_ask() else None),
             workdir=self.workdir,
             store=store,
         )

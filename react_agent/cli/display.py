@@ -49,7 +49,7 @@ def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, 
     if result.best_effort:
         print_note(f"The model's best guess, which is not an answer: {result.best_effort}", "yellow")
     if result.pending:
-        resume = f"react-agent resume {result.run_id} --approve (or --refuse)"
+        resume = f"react-agent resume {result.run_id} --approve (or --refuse, --reason TEXT, --edit JSON)"
         print_note(f"Needs approval: {terminal.describe_call(result.pending)}", "yellow")
         print_note(f"To go on: {resume if resumable else 'run again with --yes'}", "yellow")
     if result.usage.cached_tokens:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.approval import parse_arguments
 from react_agent.cli.cluster import cluster_options, refuse_workers_options, take_cluster
 from react_agent.cli.display import show_run
 from react_agent.cli.environment import load_env_file
@@ -16,7 +17,8 @@ from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, json_option
 from react_agent.cli.terminal import as_json, print_note, print_result
 from react_agent.errors import UsageError
-from react_agent.run.result import Status
+from react_agent.run.approval import Edit, Refuse, Verdict
+from react_agent.run.result import Status, result_of
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
 
@@ -27,19 +29,34 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("run_id", metavar="[ID]", required=False)
 @click.option("--approve/--refuse", default=None, help="The verdict on the call that the run is waiting on.")
+@click.option("--reason", metavar="TEXT", help="Refuse the call, and tell the model why.")
+@click.option("--edit", metavar="JSON", help="Run the call with these arguments, in place of the model's.")
 @agent_options
 @json_option
 @cluster_options
-def resume(run_id: str | None, approve: bool | None, json_output: bool, **given: Any) -> int:
+def resume(
+    run_id: str | None,
+    approve: bool | None,
+    reason: str | None,
+    edit: str | None,
+    json_output: bool,
+    **given: Any,
+) -> int:
     """Carry on with a run: by default the latest unfinished one that was started in this folder.
 
     It has the model and tools that it was started with, unless options say otherwise.
     """
+    verdict = _verdict(approve, reason, edit)
+    flag = {Edit: "--edit", Refuse: "--reason"}.get(type(verdict))
     if cluster := take_cluster(given):
+        if flag:
+            raise UsageError(f"A run on Temporal takes no {flag}. Give only --approve or --refuse.")
         refuse_workers_options(given)
         return _resume_remote(cluster, run_id, approve, json_output)
     journal = Journal(default_path())
     run = journal.latest_unfinished(here=True) if run_id is None else journal.find(run_id)
+    if flag and not result_of(journal.load(run.id)).pending:  # It could go on to run the call unchanged.
+        raise UsageError(f"Run {run.id} is not waiting for approval. Resume it without {flag}.")
     options = AgentOptions(**given)
     if not (options.model or "model" in (run.options or {})):
         raise UsageError(
@@ -50,8 +67,16 @@ def resume(run_id: str | None, approve: bool | None, json_output: bool, **given:
             os.chdir(run.folder)
             load_env_file()
     agent = options.filled_from(run.options or {}).with_defaults().agent(journal)
-    stream = agent.resume_stream(run.id, approve=approve)
+    stream = agent.resume_stream(run.id, approve=verdict)
     return ExitStatus[show_run(stream, resumable=True, json_output=json_output).status.name]
+
+
+def _verdict(approve: bool | None, reason: str | None, edit: str | None) -> Verdict | None:
+    if (approve or edit is not None) and (approve is False or reason is not None):
+        raise UsageError("--approve and --edit run the call, and --refuse and --reason do not. Choose one.")
+    if edit is not None:
+        return Edit(parse_arguments(edit))
+    return approve if reason is None else Refuse(reason)
 
 
 def _resume_remote(cluster: "Cluster", run_id: str | None, approve: bool | None, json_output: bool) -> int:

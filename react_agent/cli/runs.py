@@ -130,7 +130,7 @@ def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
         if finished := [(call, seen) for call, seen in turn.finished if not call.problem]:
             yield f"\nThought: {turn.reading.thought}" if turn.reading.thought else ""
         for call, seen in finished:
-            yield f"Action: {call.tool} {as_json(call.args)}"
+            yield f"Action{' (edited)' if call.edited else ''}: {call.tool} {as_json(call.args)}"
             yield f"Observation{'' if seen.outcome == 'ok' else f' ({seen.outcome})'}: {seen.text}"
     ending = {
         "Answer": result.answer,

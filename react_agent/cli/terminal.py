@@ -90,12 +90,6 @@ def describe_usage(usage: Usage) -> str:
     return f"Used: {usage.requests} requests, {'about ' if usage.estimated else ''}{tokens}"
 
 
-def ask_approval(call: ToolCall) -> bool:
-    print_note(f"Approval needed: {describe_call(call)}", "yellow")
-    print("Allow this call? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes", "是", "好")
-
-
 @contextlib.contextmanager
 def stdout_to_stderr() -> Iterator[None]:
     """Keep whatever tools and their child processes print out of the answer."""

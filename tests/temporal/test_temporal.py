@@ -107,6 +107,8 @@ def test_a_recorded_history_replays(name):
         (["worker", "--temporal", "http://127.0.0.1:1"], "must be host:port"),
         (["worker", "--temporal", "127.0.0.1:1", "--tls-cert", "in.txt"], "both a certificate and its key"),
         (["worker", "--temporal", "127.0.0.1:1", "--tls-ca", "in.txt"], "not a PEM file"),
+        (["resume", "b1", "--temporal", "127.0.0.1:1", "--edit", "{}"], "takes no --edit"),
+        (["resume", "b1", "--temporal", "127.0.0.1:1", "--refuse", "--reason", "No."], "takes no --reason"),
         (["batch", "in.txt", "-o", "o.csv", "--namespace", "n"], "--namespace is for Temporal"),
         (
             ["batch", "in.txt", "-o", "o.csv", "--temporal", "127.0.0.1:1", "-m", "qwen", "--rpm", 5],

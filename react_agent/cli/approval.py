@@ -1,0 +1,80 @@
+"""Asks the person at the terminal about a call that needs approval."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from react_agent.cli.terminal import as_json, describe_call, print_note, printable
+from react_agent.drivers.config import SubAgent
+from react_agent.errors import UsageError
+from react_agent.run.approval import Edit, Refuse, Verdict
+from react_agent.run.result import ToolCall
+from react_agent.toolkit.schema import BadArguments
+from react_agent.toolkit.tool import Tool, check_arguments, function_of
+
+
+def ask_approval(tools: Iterable[Tool], call: ToolCall) -> Verdict:
+    while True:
+        print_note(f"Approval needed: {describe_call(call)}", "yellow")
+        choice = _read("Allow this call? (r: refuse with a reason, e: edit) [y/N] ").lower()
+        if choice in ("r", "refuse"):
+            return Refuse(_read("Reason: "))
+        if choice not in ("e", "edit"):
+            return choice in ("y", "yes", "是", "好")
+        if (args := _edited(tools, call)) is not None:
+            print_note(f"Action (edited): {describe_call(replace(call, args=args))}", "cyan")
+            return Edit(args)
+
+
+def parse_arguments(text: str) -> dict[str, Any]:
+    try:
+        args = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"The edit is not JSON: {error}.") from None
+    if not isinstance(args, dict):
+        raise UsageError('The edit must be an object of all the arguments, such as {"name": "value"}.')
+    return args
+
+
+def _read(question: str) -> str:
+    print(question, end="", file=sys.stderr, flush=True)
+    return sys.stdin.buffer.readline().decode(sys.stdin.encoding, "replace").strip()
+
+
+def _edited(tools: Iterable[Tool], call: ToolCall) -> dict[str, Any] | None:
+    """The edit is checked here, where it can be corrected. None means that it was given up."""
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.output import create_output
+
+    # A sub-agent's tool may have the name of another, but the call fits only its own.
+    named = [each for each in _all_tools(tools) if each.name == call.tool and each.needs_approval]
+    tool = max(named, key=lambda each: _fits(each, call))
+    print_note("Enter runs the call. An empty line goes back; Ctrl-U clears it.", "dim")
+    session: PromptSession[str] = PromptSession(output=create_output(sys.stderr))
+    text = printable(as_json(call.args))
+    while True:
+        try:
+            text = session.prompt("Arguments: ", default=text)
+            return check_arguments(tool, parse_arguments(text)) if text.strip() else None
+        except EOFError:
+            return None
+        except BadArguments as error:
+            print_note(f"The edit does not fit {tool.name}: {error}.", "red")
+        except UsageError as error:
+            print_note(str(error), "red")
+
+
+def _all_tools(tools: Iterable[Tool]) -> Iterator[Tool]:
+    for tool in tools:
+        yield tool
+        if isinstance(agent := function_of(tool), SubAgent):
+            yield from _all_tools(agent.config.tools)
+
+
+def _fits(tool: Tool, call: ToolCall) -> bool:
+    try:
+        return check_arguments(tool, call.args) == call.args
+    except BadArguments:
+        return False
