@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from react_agent.agent import Agent
@@ -13,6 +13,7 @@ from react_agent.cli.approval import ask_approval
 from react_agent.cli.environment import check_address, default_model
 from react_agent.cli.loading import default_tools, load_tools
 from react_agent.cli.terminal import can_ask, print_note, stdout_to_stderr
+from react_agent.cli.tracing import start_tracing
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.model import Model, backend_of, url_variables
 from react_agent.run.limits import Limits
@@ -22,6 +23,7 @@ from react_agent.toolkit.tool import Tool
 from react_agent.tools.mcp import McpTools, sources
 
 _FOR_EVERY_MODEL = ("temperature", "timeout", "retries")  # The other model options describe one model.
+_NEVER_RECORDED = ("yes", "trust_mcp", "trace", "trace_content")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +49,9 @@ class AgentOptions:
     tool_seconds: float | None = None
     token_budget: int | None = None
     yes: bool = False
+    # `eval` finds its progress by the repr, and a trace changes no answer.
+    trace: bool = field(default=False, repr=False)
+    trace_content: bool = field(default=False, repr=False)
 
     def with_defaults(self) -> Self:
         """Fill in the defaults that depend on the environment, so that they are recorded for resuming."""
@@ -64,8 +69,8 @@ class AgentOptions:
         return Journal(default_path(), options=self.to_record())
 
     def to_record(self) -> dict[str, Any]:
-        """Return the options that may be stored, which leaves out secrets and blanket approvals."""
-        record = {name: value for name, value in self._given().items() if name not in ("yes", "trust_mcp")}
+        """Return the options that may be stored, which leaves out secrets, blanket approvals and tracing."""
+        record = {name: value for name, value in self._given().items() if name not in _NEVER_RECORDED}
         record["model"] = self._model().name
         if self.base_url and ((url := urlsplit(self.base_url)).query or "@" in url.netloc):
             record["withheld"] = ["base_url"]
@@ -110,6 +115,12 @@ class AgentOptions:
             return tools
         return [*tools, *McpTools(self.mcp, trust=self.trust_mcp, taken=[each.name for each in tools])]
 
+    def ready_trace(self) -> bool | Literal["content"]:
+        """Set up tracing if it was asked for, and return the agent's `trace`."""
+        if self.trace or self.trace_content:
+            start_tracing()
+        return "content" if self.trace_content else self.trace
+
     def agent(self, store: os.PathLike[str] | None = None, *, attended: bool = True) -> Agent:
         """Build the agent. If it is `attended`, it asks for approval on the terminal."""
         limits: dict[str, Any] = {
@@ -120,6 +131,7 @@ class AgentOptions:
         }
         with stdout_to_stderr():
             tools = self.with_mcp(load_tools(self.tools))  # A mistake here should show before any download.
+            trace = self.ready_trace()  # A file of tools may have set up a provider of its own.
             models = [each.ready_model() for each in [self, *map(self._for_fallback, self.fallbacks)]]
         return Agent(
             models,
@@ -134,6 +146,7 @@ class AgentOptions:
             approve=self.yes or (partial(ask_approval, tools) if attended and can_ask() else None),
             workdir=self.workdir,
             store=store,
+            trace=trace,
         )
 
     def _for_fallback(self, model: str) -> Self:

@@ -11,7 +11,7 @@ import click
 from react_agent.agent import Agent
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.exits import ExitStatus
-from react_agent.cli.options import json_option, model_options
+from react_agent.cli.options import json_option, model_options, trace_options
 from react_agent.cli.terminal import as_json, one_line, print_result
 from react_agent.errors import AgentError, RequestError, ServiceError
 from react_agent.providers.backend import Backend, Chunk, ParameterRefusedError, Request
@@ -30,6 +30,7 @@ Finding = tuple[Literal["ok", "note", "failed"], str]
 
 @click.command()
 @model_options
+@trace_options
 @click.option("-y", "--yes", is_flag=True, help="Download without asking.")
 @json_option
 def doctor(json_output: bool, **given: Any) -> int:
@@ -136,6 +137,7 @@ def _check_tool_call(model: Model, options: AgentOptions) -> Finding:
         protocol=options.protocol or "react",
         profile=options.profile,
         limits=Limits(steps=3, seconds=_SECONDS),
+        trace=options.ready_trace(),
     )
     result = agent.run("What is the code of locker 7?")
     if not result.steps:

@@ -27,6 +27,7 @@ _SETTING = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
 
 _original: dict[str, str] = {}  # This is the environment as it was before any file was loaded.
 _withheld: dict[str, str] = {}  # This maps each address variable that was not used to the reason.
+_from_file: list[str] = []  # These are the variables that the file set.
 
 
 def load_env_file() -> None:
@@ -35,6 +36,7 @@ def load_env_file() -> None:
         os.environ.clear()
         os.environ.update(_original)
         _withheld.clear()
+        _from_file.clear()
     _original.update(os.environ)
     path = Path(".env")
     values = _parse(path) if path.is_file() else {}
@@ -46,6 +48,12 @@ def load_env_file() -> None:
             print_note(f"Ignoring {name} in .env. Set it in the environment if you mean it.", "yellow")
         elif not _ADDRESS.search(name) or _pair_with_key(name, values, own):
             os.environ[name] = value
+            if _original.get(name) != value:
+                _from_file.append(name)
+
+
+def variables_from_file() -> list[str]:
+    return _from_file
 
 
 def _pair_with_key(address: str, values: dict[str, str], own: set[str]) -> bool:

@@ -75,6 +75,10 @@ _model_settings = option_group(
     click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="How tools are put to the model."),
     click.option("--profile", type=click.Choice(list(PROFILES)), help="Aids for a small model, or none."),
 )
+trace_options = option_group(
+    click.option("--trace", is_flag=True, help="Send OpenTelemetry spans, as the OTEL_* variables say."),
+    click.option("--trace-content", is_flag=True, help="The same, with prompts, arguments and results."),
+)
 model_options = option_group(_model_name, _model_settings)
 agent_options_but_model = option_group(
     _model_settings,
@@ -115,6 +119,7 @@ agent_options_but_model = option_group(
     click.option("--max-seconds", type=_POSITIVE, metavar="N", help="Time for a run [600]."),
     click.option("--tool-seconds", type=_POSITIVE, metavar="N", help="Time for a tool call [60]."),
     click.option("--token-budget", type=click.IntRange(1), metavar="N", help="Tokens for a run."),
+    trace_options,
     click.option("-y", "--yes", is_flag=True, help="Approve every call and download without asking."),
     click.option(
         "-v",

@@ -1,0 +1,73 @@
+"""Gives `--trace` somewhere to send its spans. Only that flag imports OpenTelemetry."""
+
+import logging
+import re
+from concurrent import futures
+from typing import TYPE_CHECKING
+
+import click
+
+from react_agent.cli.environment import variables_from_file
+from react_agent.cli.terminal import one_line, print_note
+from react_agent.errors import UsageError
+from react_agent.support.secrets import mask
+from react_agent.support.threads import in_thread
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.trace import TracerProvider
+
+_FLUSH_SECONDS = 3
+# These choose who gets the spans, and the user's own headers with them, or they load code.
+_NOT_FROM_FILE = re.compile(r"OTEL_(EXPORTER|PYTHON)_", re.IGNORECASE)
+
+
+def start_tracing() -> None:
+    """Export spans until the command ends, unless the process has a tracer provider already."""
+    if names := list(filter(_NOT_FROM_FILE.match, variables_from_file())):
+        raise UsageError(
+            f"A folder's .env may not say where traces go. Set {', '.join(names)} in the environment if "
+            "you mean it, or remove that from the file."
+        )
+    try:
+        from opentelemetry import trace
+
+        if not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+            return
+        log = logging.getLogger("opentelemetry")
+        log.handlers, log.propagate = [_FirstWarning(logging.WARNING)], False
+        trace.set_tracer_provider(provider := _provider())
+    except ImportError:
+        raise UsageError("Traces need the trace extra: pip install 'react-agent[trace]'") from None
+    except (ValueError, RuntimeError, OSError, StopIteration) as error:
+        raise UsageError(f"Cannot set up traces: {mask(repr(error))}. Check the OTEL_* variables.") from None
+    click.get_current_context().find_root().call_on_close(lambda: _flush(provider))
+
+
+def _provider() -> "TracerProvider":
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import OTELResourceDetector, Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    resource = Resource.create({"service.name": "react-agent", **OTELResourceDetector().detect().attributes})
+    provider = TracerProvider(resource=resource, shutdown_on_exit=False)
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    return provider
+
+
+def _flush(provider: "TracerProvider") -> None:
+    """The SDK would go on trying a receiver that is down, and ignores the time limit of its own flush."""
+    if futures.wait([in_thread(provider.shutdown)], _FLUSH_SECONDS).not_done:
+        print_note(
+            f"Traces: the last spans were not taken in {_FLUSH_SECONDS} seconds, and are lost. "
+            "Check the receiver, and OTEL_EXPORTER_OTLP_ENDPOINT.",
+            "yellow",
+        )
+
+
+class _FirstWarning(logging.Handler):
+    """The exporter complains of each attempt, at times with a traceback."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.setLevel(logging.CRITICAL + 1)
+        print_note(f"Traces: {one_line(mask(record.getMessage()), 400)}", "yellow")
