@@ -18,7 +18,7 @@ from react_agent.errors import AuthError, UsageError
 from react_agent.providers.model import Model, backend_of, url_variables
 from react_agent.run.limits import Limits
 from react_agent.store.database import default_path
-from react_agent.store.journal import Journal
+from react_agent.store.journal import Journal, ListedRun
 from react_agent.toolkit.tool import Tool
 from react_agent.tools.mcp import McpTools, sources
 
@@ -80,9 +80,13 @@ class AgentOptions:
             del record["mcp"]
         return record
 
-    def filled_from(self, record: dict[str, Any]) -> Self:
+    def to_resume(self, run: ListedRun) -> Self:
         """Take each option that was not given from a recorded run."""
-        given, record = self._given(), dict(record)
+        given, record = self._given(), dict(run.options or {})
+        if not (self.model or "model" in record):
+            raise UsageError(
+                f"Run {run.id} was started from Python. Resume it there, or give its -m and -t here."
+            )
         # An address belongs to its model, and another vendor's key must not be sent there.
         if self.model and self.model.partition(":")[0] != record.get("model", "").partition(":")[0]:
             record |= {"base_url": None, "withheld": set(record.get("withheld", ())) - {"base_url"}}

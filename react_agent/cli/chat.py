@@ -11,18 +11,19 @@ from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.display import show_run
 from react_agent.cli.exits import ExitStatus, Terminated
 from react_agent.cli.options import agent_options, json_option, no_store_option
+from react_agent.cli.runs import find_conversation
 from react_agent.cli.terminal import can_ask, print_note
 from react_agent.drivers.config import Hosting
-from react_agent.errors import AgentError, UsageError
+from react_agent.errors import AgentError
 from react_agent.run.history import Message
 from react_agent.run.limits import MAX_HISTORY
+from react_agent.run.state import State
+from react_agent.store import sessions
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
 from react_agent.support.files import decode
-from react_agent.support.secrets import mask
 
 _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
-_ONE_PERSON = Hosting(shares_memory=True)
 
 
 @click.command()
@@ -36,16 +37,17 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
 
     Ctrl-C stops the turn; `exit` or Ctrl-D ends the chat.
     """
-    options, past = AgentOptions(**given), []
-    history: list[Message] = []
+    options, past, name = AgentOptions(**given), [], os.urandom(4).hex()
+    history: list[Message] = []  # This stands in for the session when nothing is stored.
+    hosting = Hosting(shares_memory=True)
     if conversation or latest:
         journal = Journal(default_path())
-        if not (past := journal.conversation(conversation)):
-            which = f"the id {mask(conversation)}" if conversation else "a start in this folder"
-            raise UsageError(f"No conversation has {which}. `react-agent runs --json` shows their ids.")
-        options = options.filled_from(past[0].options or {})
+        past = find_conversation(journal, conversation)
+        options, name = options.to_resume(past[0]), str(past[0].conversation)
+        history = _without_oldest(sessions.messages(journal, name)) if no_store else []
+        if State(journal.load(past[0].id).records).configured.memory:  # A program's session has its own.
+            hosting = Hosting()
         print_note(f"Continuing after: {past[0].question}", "dim")
-    name = past[0].conversation if past else os.urandom(4).hex()
     options = options.with_defaults()
     agent = options.agent(None if no_store else options.journal())
     read = _line_editor([run.question for run in reversed(past)]) if can_ask() else _read_line
@@ -56,9 +58,7 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
             continue
         has_turns = True
         try:
-            stream = agent.stream(
-                line, history=history, session=None if no_store else name, hosting=_ONE_PERSON
-            )
+            stream = agent.stream(line, history=history, session=None if no_store else name, hosting=hosting)
             result = show_run(stream, resumable=False, json_output=json_output)
         except Terminated:
             raise

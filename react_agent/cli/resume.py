@@ -57,16 +57,11 @@ def resume(
     run = journal.latest_unfinished(here=True) if run_id is None else journal.find(run_id)
     if flag and not result_of(journal.load(run.id)).pending:  # It could go on to run the call unchanged.
         raise UsageError(f"Run {run.id} is not waiting for approval. Resume it without {flag}.")
-    options = AgentOptions(**given)
-    if not (options.model or "model" in (run.options or {})):
-        raise UsageError(
-            f"Run {run.id} was started from Python. Resume it there, or give its -m and -t here."
-        )
     with contextlib.suppress(OSError):
         if not Path.cwd().samefile(run.folder):  # The run's modules, relative paths and .env are there.
             os.chdir(run.folder)
             load_env_file()
-    agent = options.filled_from(run.options or {}).with_defaults().agent(journal)
+    agent = AgentOptions(**given).to_resume(run).with_defaults().agent(journal)
     stream = agent.resume_stream(run.id, approve=verdict)
     return ExitStatus[show_run(stream, resumable=True, json_output=json_output).status.name]
 

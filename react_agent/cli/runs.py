@@ -1,5 +1,6 @@
 """The `runs` command lists, shows, exports and deletes the journal's runs."""
 
+import shlex
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -15,11 +16,14 @@ from react_agent.cli.terminal import (
     print_note,
     print_result,
 )
+from react_agent.errors import UsageError
 from react_agent.run.codec import to_data
 from react_agent.run.result import result_of
 from react_agent.run.state import State
+from react_agent.store import sessions
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, ListedRun
+from react_agent.support.secrets import mask
 
 _limit_option = click.option(
     "-n", "--limit", type=click.IntRange(0), default=20, help="How many, newest first; 0 for all [20]."
@@ -78,13 +82,35 @@ def export(run_ids: tuple[str, ...], json_output: bool) -> None:
 
 
 @runs.command()
-@click.argument("run_ids", metavar="ID...", nargs=-1, required=True)
-def delete(run_ids: tuple[str, ...]) -> None:
+@click.argument("run_ids", metavar="[ID]...", nargs=-1)
+@click.option("--conversation", metavar="ID", help="Every turn of this chat or session, in place of ids.")
+def delete(run_ids: tuple[str, ...], conversation: str | None) -> None:
     """Delete runs, for good."""
+    if bool(run_ids) == bool(conversation):
+        raise UsageError("Give either the ids of runs, or --conversation ID.")
     journal = Journal(default_path())
-    for summary in [journal.find(run_id) for run_id in run_ids]:
+    if conversation:
+        turns = find_conversation(journal, conversation)
+        sessions.delete(journal, str(turns[0].conversation))
+        print_note(f"Deleted {', '.join(run.id for run in turns)}.")
+    chosen = [journal.find(run_id) for run_id in run_ids]
+    for summary in chosen:
         journal.delete(summary.id)
         print_note(f"Deleted {summary.id}.")
+    for name in {run.conversation for run in chosen if run.conversation}:
+        if journal.conversation(name):
+            print_note(
+                "The recorded prompts of any later turns still hold what was said. To delete every turn: "
+                f"react-agent runs delete --conversation {shlex.quote(name)}"
+            )
+
+
+def find_conversation(journal: Journal, name: str | None) -> list[ListedRun]:
+    """The runs of a conversation, or else of this folder's latest, newest first."""
+    if not (found := journal.conversation(name)):
+        which = f"the id {mask(name)}" if name else "a start in this folder"
+        raise UsageError(f"No conversation has {which}. `react-agent runs --json` shows their ids.")
+    return found
 
 
 def _started(run: ListedRun) -> datetime:
@@ -108,7 +134,7 @@ def _export(journal: Journal, summary: ListedRun) -> dict[str, Any]:
     run = journal.load(summary.id)
     details = {
         "question": run.question,
-        "history": run.history,
+        "history": run.history or (sessions.history_of(journal, run) if run.session else []),
         "records": [to_data(record) for record in run.records],
         "exchanges": journal.traffic(run.id),
     }
@@ -122,6 +148,9 @@ def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
     yield f"Run {run.id}, {_started(summary):%Y-%m-%d %H:%M}: {journal.status(summary)}"
     if model := (summary.options or {}).get("model"):
         yield f"Model: {model}"
+    if run.session:
+        turns = [each.id for each in reversed(journal.conversation(run.session))]
+        yield f"Conversation: {run.session}, turn {turns.index(run.id) + 1} of {len(turns)}"
     if state.down:
         yield f"Fell back from: {', '.join(state.down)}"
     yield describe_usage(usage)

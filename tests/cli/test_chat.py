@@ -1,7 +1,26 @@
+import json
+import os
+import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
+from pathlib import Path
 
-from tests.helpers.common import action, answer, last, prompt, using
+import pytest
+
+from react_agent import Agent, tools
+from react_agent.testing import FakeModel
+from tests.helpers.common import DATA, action, answer, last, prompt, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
+
+
+@pytest.fixture
+def store():
+    return Path(os.environ["REACT_AGENT_HOME"]) / "runs.db"
+
+
+def exported(command):
+    return [json.loads(line) for line in command("runs", "export").stdout.splitlines()]
 
 
 def test_each_turn_sees_the_ones_before(command):
@@ -21,6 +40,48 @@ def test_a_conversation_is_continued_with_no_options(command):
         assert command("chat", "--continue", stdin="Sure?\n").stdout == "Still Ada.\n"
     sent = prompt(server.requests[3])
     assert "I am Ada" in sent and "Who am I?" in sent and "Bob" not in sent
+
+
+def test_a_conversation_is_continued_off_the_record(command):
+    with ModelServer(answer("ok")) as server:
+        command("chat", *using(server), stdin="one\n")
+        command("chat", "--continue", "--no-store", stdin="two\nthree\n")
+    assert [each["role"] for each in server.requests[2].messages].count("user") == 3
+    assert len(exported(command)) == 1
+
+
+def test_a_chat_whose_runs_each_hold_their_history_goes_on(command, store):
+    shutil.copyfile(DATA / "journal-1-chat.db", store)
+    with closing(sqlite3.connect(store)) as connection, connection:  # as the command would have marked them
+        connection.execute("""UPDATE runs SET conversation = 'old', options = '{"model": "openai:m"}'""")
+    with ModelServer([answer("Again.")]) as server:
+        assert command("chat", "old", "--base-url", server.url, stdin="Once more\n").stdout == "Again.\n"
+    sent = prompt(server.requests[0])
+    assert [sent.count(each) for each in ("你好！", "What is 6 * 7?", "6*7", "Bye.")] == [1, 1, 1, 1]
+
+
+def test_a_programs_session_needs_its_model_and_keeps_its_own_memories(command, store):
+    script = [action("remember", text="The code is 4711."), answer("Noted.")]
+    Agent(FakeModel(script), tools=[tools.remember], store=store).run("Note it", session="user-42")
+    assert "started from Python" in command("chat", "user-42").stderr
+    with ModelServer([action("recall", query="code"), answer("ok")] * 2) as server:
+        for _ in range(2):
+            command("chat", "user-42", "-t", "recall", *using(server), stdin="The code?\n")
+            assert "4711" in last(server.requests[-1])
+
+
+def test_turns_are_shown_exported_and_deleted(command, store):
+    with ModelServer(answer("ok")) as server:
+        name = command("chat", *using(server), stdin="first\nprivate\nthird\n").stderr.split()[-1]
+        runs = exported(command)
+        assert [len(run["history"]) for run in runs] == [0, 2, 4]
+        assert f"Conversation: {name}, turn 2 of 3" in command("runs", "show", runs[1]["run_id"]).stdout
+        assert f"--conversation {name}" in command("runs", "delete", runs[1]["run_id"]).stderr
+        command("chat", name, stdin="fourth\n")
+    assert "third" in prompt(server.requests[3]) and "private" not in prompt(server.requests[3])
+    assert [command("runs", "delete", *more).returncode for more in ([], ["--conversation", "x"])] == [2, 2]
+    command("runs", "delete", "--conversation", name)
+    assert not exported(command) and b"private" not in store.read_bytes()
 
 
 def test_an_unknown_conversation(command):
