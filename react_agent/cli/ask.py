@@ -50,7 +50,9 @@ def ask(
     text = checked_question("\n\n".join(filter(None, [typed, piped])))
     options = options.with_defaults()
     agent = options.agent(None if no_store else options.journal())
-    result = show_run(agent.stream(text, output=output_schema), resumable=not no_store, json_output=json_output)
+    result = show_run(
+        agent.stream(text, output=output_schema), resumable=not no_store, json_output=json_output
+    )
     return ExitStatus[result.status.name]
 
 

@@ -1,6 +1,7 @@
 """The `runs` command lists, shows, exports and deletes the journal's runs."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -18,6 +19,7 @@ from react_agent.cli.terminal import (
 )
 from react_agent.errors import UsageError
 from react_agent.run.codec import to_data
+from react_agent.run.records import InChild, Record
 from react_agent.run.result import result_of
 from react_agent.run.state import State
 from react_agent.store import sessions
@@ -155,12 +157,7 @@ def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
         yield f"Fell back from: {', '.join(state.down)}"
     yield describe_usage(usage)
     yield f"\nQuestion: {run.question}"
-    for turn in state.turns:
-        if finished := [(call, seen) for call, seen in turn.finished if not call.problem]:
-            yield f"\nThought: {turn.reading.thought}" if turn.reading.thought else ""
-        for call, seen in finished:
-            yield f"Action{' (edited)' if call.edited else ''}: {call.tool} {as_json(call.args)}"
-            yield f"Observation{'' if seen.outcome == 'ok' else f' ({seen.outcome})'}: {seen.text}"
+    yield from _call_lines(run.records)
     ending = {
         "Answer": result.answer,
         "Gave up": result.reason,
@@ -169,6 +166,25 @@ def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
         "Error": summary.error,
     }
     yield from (f"\n{label}: {text}" for label, text in ending.items() if text)
+
+
+def _call_lines(records: list[Record]) -> Iterator[str]:
+    """The calls that ended, each with those of its sub-agents under it."""
+    state = State()
+    children: dict[int, dict[str, list[Record]]] = defaultdict(dict)  # by identity: old calls have no id
+    for record in records:
+        if isinstance(record, InChild):
+            call = state.open[min(state.open) if record.position is None else record.position].call
+            children[id(call)].setdefault(record.child, []).append(record.record)
+        state.apply(record)
+    for turn in state.turns:
+        if finished := [(call, seen) for call, seen in turn.finished if not call.problem]:
+            yield f"\nThought: {turn.reading.thought}" if turn.reading.thought else ""
+        for call, seen in finished:
+            yield f"Action{' (edited)' if call.edited else ''}: {call.tool} {as_json(call.args)}"
+            for child in children[id(call)].values():
+                yield from (f"  [{call.tool}] {line.lstrip()}" for line in _call_lines(child) if line)
+            yield f"Observation{'' if seen.outcome == 'ok' else f' ({seen.outcome})'}: {seen.text}"
 
 
 def _raw_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:

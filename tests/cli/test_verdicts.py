@@ -67,6 +67,7 @@ def test_an_edit_that_does_not_fit_is_corrected_in_place(command, tools):
         terminal.expect('Action (edited): pay {"amount": 75}')
         terminal.expect("Observation: paid 75")
         assert terminal.wait() == 0
+    assert 'Action (edited): pay {"amount": 75}' in shown(command)
 
 
 def test_resume_takes_an_edit_and_still_waits_after_a_bad_one(command):
