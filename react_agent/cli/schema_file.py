@@ -17,10 +17,9 @@ def read_schema(path: Path) -> Schema:
 
     text = read_text(path)
     try:
-        if not isinstance(schema := json.loads(text), dict):
-            raise UsageError(f"{path} does not hold a JSON object. {_EXAMPLE}")
-        draft = validators.validator_for({"$schema": str(schema.get("$schema"))}, Draft202012Validator)
-        draft.check_schema(schema)
+        if isinstance(schema := json.loads(text), dict):
+            draft = validators.validator_for({"$schema": str(schema.get("$schema"))}, Draft202012Validator)
+            draft.check_schema(schema)
     except json.JSONDecodeError as error:
         fault = f"line {error.lineno}, column {error.colno}: {error.msg}, at {text[error.pos :][:20]!r}"
         raise UsageError(f"{path} is not JSON ({fault}). {_EXAMPLE}") from None
@@ -29,4 +28,6 @@ def read_schema(path: Path) -> Schema:
         raise UsageError(f"{path} is not a valid schema ({fault}). {_EXAMPLE}") from None
     except (RecursionError, ValueError):
         raise UsageError(f"{path} is nested too deeply, or has too long a number.") from None
+    if not isinstance(schema, dict):
+        raise UsageError(f"{path} does not hold a JSON object. {_EXAMPLE}")
     return Output(schema).schema

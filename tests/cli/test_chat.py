@@ -43,7 +43,7 @@ def test_a_conversation_is_continued_with_no_options(command):
 
 
 def test_a_conversation_is_continued_off_the_record(command):
-    with ModelServer(answer("ok")) as server:
+    with ModelServer([answer("ok")] * 4) as server:
         command("chat", *using(server), stdin="one\n")
         command("chat", "--continue", "--no-store", stdin="two\nthree\n")
     assert [each["role"] for each in server.requests[2].messages].count("user") == 3
@@ -71,7 +71,7 @@ def test_a_programs_session_needs_its_model_and_keeps_its_own_memories(command, 
 
 
 def test_turns_are_shown_exported_and_deleted(command, store):
-    with ModelServer(answer("ok")) as server:
+    with ModelServer([answer("ok")] * 4) as server:
         name = command("chat", *using(server), stdin="first\nprivate\nthird\n").stderr.split()[-1]
         runs = exported(command)
         assert [len(run["history"]) for run in runs] == [0, 2, 4]

@@ -85,7 +85,7 @@ def test_a_provider_that_is_there_is_used(command, received):
 
 
 def test_the_env_file_names_the_service_but_not_the_receiver(command, received):
-    with ModelServer(answer("ok")) as server:
+    with ModelServer([answer("ok")] * 2) as server:
         (command.folder / ".env").write_text(f"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT={server.url}")
         refused = command("?", "--trace", *using(server))
         assert refused.returncode == 2 and "TRACES_ENDPOINT" in refused.stderr and not server.requests
