@@ -1,34 +1,30 @@
-"""These routes ask the operator's agent, and read or resume its runs."""
+"""These routes ask the operator's agent, and read or resume its runs and sessions."""
 
-from dataclasses import asdict, dataclass
+import re
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from react_agent import events
 from react_agent.agent import Agent
 from react_agent.drivers.config import Hosting
+from react_agent.run.approval import Edit, Refuse, Verdict
 from react_agent.run.history import checked_question, read_history
-from react_agent.run.result import Result, run_of
+from react_agent.run.result import Result
+from react_agent.server.background import BackgroundRuns
 from react_agent.server.errors import ApiError
 from react_agent.server.json_body import JsonObject, json_response
 from react_agent.server.models import ServedModels
-from react_agent.server.responses import AgentResponse, Frame, RunningTasks
-from react_agent.server.served_runs import ModelChoice, RunOverview, ServedRuns
+from react_agent.server.responses import AgentCall, RunningTasks
+from react_agent.server.run_frames import RunResponse
+from react_agent.server.served_runs import ServedRuns
+from react_agent.store.journal import served_prefix
 
 _ROLES = {"human": "user", "ai": "assistant"}
-_VERDICTS = {"approve": True, "refuse": False, "resume": None}
-_STEPS: dict[type, str] = {
-    events.Thought: "thought",
-    events.Progress: "progress",
-    events.ToolCall: "call",
-    events.ToolResult: "result",
-    events.Retry: "retry",
-    events.Fallback: "fallback",
-}
+_LAST = 2**63 - 1  # SQLite has no higher number.
 
 
 def _as_message(given: Any) -> Any:
@@ -40,116 +36,111 @@ def _as_message(given: Any) -> Any:
     return given
 
 
+def _session_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.@:+=-]{0,199}", name):  # It has to stand in an address.
+        raise ValueError("Give 1 to 200 letters, digits or _.@:+=-, beginning with a letter or a digit")
+    return name
+
+
 _Message = Annotated[JsonObject, BeforeValidator(_as_message)]
+_Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
-class AgentChatRequest(BaseModel):
+class RunRequest(BaseModel):
+    stream: bool | None = False
+    background: bool | None = Field(False, description="Stream, and go on if the caller hangs up.")
+
+
+class AgentChatRequest(RunRequest):
     query: str = Field(examples=["What is 37593 * 67?"])
     history: list[_Message] | None = Field(None, description="Earlier messages.", examples=[[]])
-    stream: bool | None = False
+    session: Annotated[str, AfterValidator(_session_name)] | None = Field(
+        None, description="The conversation that the server keeps, in place of `history`.", examples=["demo"]
+    )
+    shared_memory: bool | None = Field(False, description="Use the common memories, not the session's own.")
     model_name: str | None = Field(None, description="A name from /v1/models.", examples=[""])
     temperature: float | None = Field(None, ge=0, le=2, examples=[0])
 
 
-class ResumeRequest(BaseModel):
-    stream: bool | None = False
+class ResumeRequest(RunRequest):
     pending_id: str | None = Field(None, description="The `pending.id` of the call that the verdict is for.")
+    reason: str | None = Field(None, description="To refuse: what the model is told.")
+    args: JsonObject | None = Field(
+        None, description="To approve: all the arguments, in place of the model's."
+    )
+
+    def verdict(self, action: str) -> Verdict | None:
+        if action == "approve":
+            return True if self.args is None else Edit(self.args)
+        return Refuse(self.reason or "") if action == "refuse" else None
 
 
-def router(agent: Agent, models: ServedModels, runs: ServedRuns, tasks: RunningTasks) -> APIRouter:
-    routes = APIRouter(tags=["agent"])
+def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter:
+    routes, runs = APIRouter(tags=["agent"]), ServedRuns(agent.store, models)
+    background = BackgroundRuns(runs, tasks)
+
+    async def respond(call: AgentCall[Result], hosting: Hosting, body: RunRequest) -> Response:
+        if body.background:
+            return await background.start(call, hosting)
+        return RunResponse(call, hosting, tasks, bool(body.stream))
 
     @routes.post("/chat/agent_chat")
     async def agent_chat(body: AgentChatRequest) -> Response:
         """Run the agent. With `stream`, the `answer` fields of the events join to the answer."""
-        choice = ModelChoice(models.find(body.model_name, param="model_name"), body.temperature)
-        hosting = Hosting(model=models[choice.model_name], temperature=choice.temperature)
+        hosting = runs.hosting(body.model_name, body.temperature)
         read_history(body.history or [])  # This refuses a bad history before the request counts as a run.
-        call = partial(agent.arun, checked_question(body.query), history=body.history)
-        return RunResponse(partial(runs.track, call, choice, None), hosting, tasks, bool(body.stream))
+        session = body.session and served_prefix() + body.session
+        call = partial(agent.arun, checked_question(body.query), history=body.history, session=session)
+        return await respond(call, replace(hosting, shares_memory=bool(body.shared_memory)), body)
 
     @routes.get("/runs")
-    def list_runs(limit: Annotated[int, Query(ge=1, le=1000)] = 50) -> Response:
-        """List this server's latest runs, newest first."""
-        return json_response({"runs": [_listed(overview) for overview in runs.recent(limit)]})
+    def list_runs(limit: _Limit = 50, lone: bool = False) -> Response:
+        """List this server's latest runs, newest first. With `lone`, only those that have no session."""
+        return json_response({"runs": runs.recent(limit, lone)})
 
     @routes.get("/runs/{run_id}")
     def read_run(run_id: str) -> Response:
         """Read a run as it stands, with the call that it is waiting on, if any."""
-        overview, result = runs.find(run_id)
-        run = run_of(result)
-        details = {"query": run.question, "history": run.history, "failure": overview.failure}
-        return json_response(_result_body(result) | _listed(overview) | details)
+        return json_response(runs.find(run_id)[0])
+
+    @routes.get("/runs/{run_id}/events")
+    async def join_run(run_id: str) -> Response:
+        """Follow a background run, from where it was last begun or resumed."""
+        return await background.join(run_id)
+
+    @routes.post("/runs/{run_id}/stop")
+    async def stop_run(run_id: str) -> Response:
+        """Stop a background run. It can be resumed."""
+        return json_response(await background.stop(run_id))
 
     @routes.post("/runs/{run_id}/{action}")
     async def resume_run(
         run_id: str, action: Literal["approve", "refuse", "resume"], body: ResumeRequest | None = None
     ) -> Response:
         """Approve or refuse the waiting call, or resume a run that was cut short."""
-        overview, result = await run_in_threadpool(runs.find, run_id)
-        body, verdict, choice = body or ResumeRequest(pending_id=None), _VERDICTS[action], overview.choice
-        if verdict is not None and not (result.pending and body.pending_id in (None, _pending_id(result))):
-            message = f"Run {run_id} is not waiting on that call; it is {overview.status}. Read it again."
+        run, result = await run_in_threadpool(runs.find, run_id)
+        body = body or ResumeRequest.model_validate({})
+        if action != "resume" and not (run["pending"] and body.pending_id in (None, run["pending"]["id"])):
+            message = f"Run {run_id} is not waiting on that call; it is {run['status']}. Read it again."
             raise ApiError(409, "not_waiting", message)
-        model = models[models.find(choice.model_name, param="model_name")]
-        hosting = Hosting(model=model, temperature=choice.temperature)
-        call = partial(agent.aresume, result, approve=verdict)
-        return RunResponse(partial(runs.track, call, choice, result), hosting, tasks, bool(body.stream))
+        call = partial(agent.aresume, result, approve=body.verdict(action))
+        return await respond(call, runs.hosting(run["model_name"], run["temperature"]), body)
+
+    @routes.get("/sessions")
+    def list_sessions(
+        limit: _Limit = 50, before: Annotated[int, Query(ge=1, le=_LAST)] = _LAST, search: str = ""
+    ) -> Response:
+        """List sessions, the latest used first. For the next page, give `next` as `before`."""
+        return json_response(runs.sessions(limit, before, search))
+
+    @routes.get("/sessions/{session}")
+    def read_session(session: str) -> Response:
+        """Read a session's runs, oldest first."""
+        return json_response({"session": session, "runs": runs.read_session(session)})
+
+    @routes.delete("/sessions/{session}", status_code=204)
+    def delete_session(session: str) -> None:
+        """Delete a session's runs and its own memories."""
+        runs.delete_session(session)
 
     return routes
-
-
-@dataclass(eq=False)
-class RunResponse(AgentResponse[Result]):
-    """Sends a run to its caller, whole or as events."""
-
-    _run_id: str | None = None
-
-    def frame_for(self, event: events.Event) -> Frame | None:
-        if isinstance(event, events.Started):
-            self._run_id = event.run_id
-        fields = _fields(event) if self.stream else None
-        return fields and {"answer": "", "run_id": self._run_id} | fields
-
-    def closing_frames(self, outcome: Result) -> list[Frame]:
-        return [_result_body(outcome) | ({"event": "finished", "answer": ""} if self.stream else {})]
-
-    def error_body(self, error: ApiError) -> JsonObject:
-        ending = {"event": "error", "answer": ""} if self.stream else {"answer": None}
-        return ending | {"status": "failed", "run_id": self._run_id} | error.body()
-
-
-def _result_body(result: Result) -> JsonObject:
-    data = result.to_dict()
-    if result.pending:
-        data["pending"]["id"] = _pending_id(result)
-    return data
-
-
-def _pending_id(result: Result) -> str:
-    """Records are only ever added, so their number marks a point in the run."""
-    return str(len(run_of(result).records))
-
-
-def _fields(event: events.Event) -> JsonObject | None:
-    if isinstance(event, events.Started):
-        return {"event": "started"}
-    if isinstance(event, events.AnswerText):
-        return {"event": "answer", "answer": event.text}
-    within, within_ids = [], []
-    while isinstance(event, events.Nested):  # A sub-agent's answer is sent only as its tool's result.
-        within.append(event.tool)
-        within_ids.append(event.id)
-        event = event.event
-    kind = _STEPS.get(type(event))
-    return {"event": kind, "within": within, "within_ids": within_ids} | asdict(event) if kind else None
-
-
-def _listed(overview: RunOverview) -> JsonObject:
-    return {
-        "run_id": overview.run_id,
-        "query": overview.query,
-        "status": overview.status,
-        "created": overview.created,
-        "model_name": overview.choice.model_name,
-    }

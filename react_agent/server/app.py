@@ -22,7 +22,6 @@ from react_agent.server.errors import OPENAPI_ERRORS, ApiError, handle_error
 from react_agent.server.guard import AccessRules, GuardMiddleware
 from react_agent.server.models import ServedModels
 from react_agent.server.responses import RunningTasks
-from react_agent.server.served_runs import InMemoryRuns, RecordedRuns
 
 _HANDLED_ERRORS = (ApiError, AgentError, HTTPException, RequestValidationError)
 _PAGE = Path(__file__).with_name("page")
@@ -62,7 +61,6 @@ def create_app(
             raise UsageError(f"{name} must be a whole number above 0, not {value!r}.")
     rules = AccessRules(token, hosts, origins)
     served, tasks = ServedModels(agent.model, models or {}), RunningTasks(max_runs)
-    runs = RecordedRuns(agent.store) if agent.store else InMemoryRuns()
 
     app = FastAPIOffline(
         title="react-agent",
@@ -74,7 +72,7 @@ def create_app(
     app.state.tasks = tasks
     # The guard checks the token. This only gives the OpenAPI page its Authorize button.
     bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
-    for router in (agent_routes.router(agent, served, runs, tasks), gateway.router(agent, served, tasks)):
+    for router in (agent_routes.router(agent, served, tasks), gateway.router(agent, served, tasks)):
         app.include_router(router, dependencies=bearer, responses=OPENAPI_ERRORS)
 
     @app.get("/health", tags=["server"])
@@ -92,7 +90,7 @@ def create_app(
         app.add_middleware(
             CORSMiddleware,
             allow_origins=sorted(rules.origins),
-            allow_methods=["GET", "POST"],
+            allow_methods=["GET", "POST", "DELETE"],
             allow_headers=["*"],
             expose_headers=["Retry-After"],
         )

@@ -17,7 +17,7 @@ from react_agent.drivers.driver import T
 from react_agent.server.errors import ApiError, as_api_error
 from react_agent.server.json_body import JsonObject, encode, json_response
 
-_PING_SECONDS = 15  # Proxies drop a stream that is silent for long.
+PING_SECONDS = 15  # Proxies drop a stream that is silent for long.
 _SEND_SECONDS = 60  # A client that stops reading must not count against --max-runs for ever.
 _SSE_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
@@ -90,7 +90,7 @@ class AgentResponse(Response, ABC, Generic[T]):
         gone = asyncio.ensure_future(receive())  # The body has been read, so only a disconnect can follow.
         try:
             while not (task.done() or gone.done()):
-                done, _ = await asyncio.wait([task, gone], timeout=_PING_SECONDS, return_when=FIRST_COMPLETED)
+                done, _ = await asyncio.wait([task, gone], timeout=PING_SECONDS, return_when=FIRST_COMPLETED)
                 if self.stream and not done:
                     await stream.write(b": ping\n\n")
             if not task.done():

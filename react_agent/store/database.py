@@ -53,6 +53,10 @@ class Database:
             if connection := self._connections.pop(os.getpid(), None):
                 connection.close()
 
+    def lock(self, name: str, seconds: float = 0.2) -> "RunLock":
+        with self.explaining():
+            return RunLock(self.path, name, seconds)
+
     def damaged(self, how: object) -> StoreError:
         noun = self._format.noun
         return StoreError(
@@ -60,10 +64,13 @@ class Database:
             "Move it aside to start a new one; sqlite3's .recover command can often save its contents."
         )
 
-    def _open(self) -> sqlite3.Connection:
+    def _file(self) -> Path | str:
         create_private(self.path)
+        return self.path
+
+    def _open(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            self._file(), timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         try:
             version = self._version(connection)  # before anything is written to a file that may not be ours
@@ -144,11 +151,7 @@ class RunLock:
             self._connection.close()
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
                 raise
-            busy = RunBusyError(
-                f"Run {run_id} is already running elsewhere. Wait for it, or stop that process."
-            )
-            busy.run_id = run_id
-            raise busy from None
+            raise run_is_busy(run_id) from None
 
     def release(self, *, delete_file: bool) -> None:
         """Delete the file only when the run is over, because deleting it can let two holders in at once."""
@@ -156,6 +159,12 @@ class RunLock:
         if delete_file:
             with contextlib.suppress(OSError):
                 self._path.unlink()
+
+
+def run_is_busy(run_id: str) -> RunBusyError:
+    busy = RunBusyError(f"Run {run_id} is already running elsewhere. Wait for it, or stop that process.")
+    busy.run_id = run_id
+    return busy
 
 
 def create_private(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import hashlib
 import json
 import os
 import sqlite3
@@ -23,17 +24,23 @@ from react_agent.store.database import Database, RunLock
 from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
-_LISTED = "id, substr(question, 1, 2000) AS question, status, error, started, folder, options, conversation"
+_LISTED = (
+    "number, id, substr(question, 1, 2000) AS question, status, error, started, folder, options, conversation"
+)
 _UNFINISHED = f"status NOT IN ('{Status.ANSWERED}', '{Status.GAVE_UP}')"
 _ADD_RECORD = "INSERT INTO records VALUES (?, ?, ?, ?, ?)"
 _SET_STATUS = f"UPDATE runs SET status = ?, error = ? WHERE id = ? AND {_UNFINISHED}"
 _SERVED = "json_extract(options, '$.served') IS NOT NULL"
+_SERVED_HERE = f"{_SERVED} AND folder = ?"
+_ITS_TURNS = "FROM runs AS turn WHERE turn.conversation = runs.conversation"
+_ANSWER = "SELECT json_extract(record, '$.answer') FROM records WHERE run = turn.id ORDER BY position DESC"
 
 
 @dataclass(frozen=True, slots=True)
 class ListedRun:
     """What the journal knows of a run without reading its records."""
 
+    number: int  # a later run's is higher
     id: str
     question: str  # only its first 2,000 characters
     status: Status
@@ -68,7 +75,7 @@ class Journal:
         options = dumps(self._options) if self._options else None
         with contextlib.ExitStack() as undo, self._database.transaction(write=True) as connection:
             # The lock comes first, so that nobody can see the run and take it.
-            lock = RunLock(self.path, run.id)
+            lock = self.lock(run.id)
             undo.push(lambda error, *_: lock.release(delete_file=True) if error else None)
             history = messages.save_list(connection, run.history)
             connection.execute(
@@ -120,35 +127,53 @@ class Journal:
         raise UsageError(f"There is no unfinished run {place}. `react-agent runs` lists all runs.")
 
     def lock(self, name: str, seconds: float = 0.2) -> RunLock:
-        with self._database.explaining():
-            return RunLock(self.path, name, seconds)
+        return self._database.lock(name, seconds)
 
     def is_busy(self, run_id: str) -> bool:
         try:
-            self.lock(run_id).release(delete_file=False)
+            self.lock(run_id, 0.02).release(delete_file=False)
         except RunBusyError:
             return True
         return False
 
+    def surplus(self, most: int) -> list[ListedRun]:
+        """The runs to delete so that `most` are left: the oldest that have ended, or else the oldest."""
+        kept = f"SELECT number FROM runs ORDER BY {_UNFINISHED} DESC, number DESC LIMIT ?"
+        return self._select(f"number NOT IN ({kept})", (most,), None)
+
     def recent(self, most: int | None) -> list[ListedRun]:
         return self._select("1", (), most)
 
-    def served(self, most: int) -> list[ListedRun]:
-        """The latest runs that a server in this folder began."""
-        return self._select(f"{_SERVED} AND folder = ?", (_here(),), most)
+    def served(self, most: int, *, lone: bool = False) -> list[ListedRun]:
+        """The latest runs that a server in this folder began. A `lone` one has no session."""
+        return self._select(_SERVED_HERE + (" AND conversation IS NULL" if lone else ""), (_here(),), most)
 
     def find_served(self, run_id: str) -> ListedRun | None:
-        return next(iter(self._select(f"{_SERVED} AND id = ?", (run_id,), 1)), None)
+        return next(iter(self._select(f"{_SERVED_HERE} AND id = ?", (_here(), run_id), 1)), None)
+
+    def served_sessions(self, most: int, before: int, search: str) -> list[tuple[ListedRun, ListedRun]]:
+        """The first and the last run of each, latest first, if a question or an answer in it has `search`."""
+        said = f"turn.question || char(10) || coalesce(({_ANSWER}), '')"
+        where = (
+            f"number < ? AND {_SERVED_HERE} AND number = (SELECT max(number) {_ITS_TURNS}) "
+            f"AND EXISTS (SELECT 1 {_ITS_TURNS} AND instr(lower({said}), lower(?)))"
+        )
+        first = "number = (SELECT min(number) FROM runs WHERE conversation = ?)"
+        latest = self._select(where, (before, _here(), well_formed(search)), most)
+        return [(run, last) for last in latest for run in self._select(first, (last.conversation,), 1)]
 
     def status(self, run: ListedRun) -> str:
         """Its status, or "interrupted" if the process that ran it has died."""
-        return "interrupted" if run.status is Status.RUNNING and not self.is_busy(run.id) else run.status
+        if run.status is not Status.RUNNING or self.is_busy(run.id):
+            return run.status
+        [run] = self._select("id = ?", (run.id,), 1) or [run]  # It may have ended since it was listed.
+        return "interrupted" if run.status is Status.RUNNING else run.status
 
     def conversation(self, name: str | None) -> list[ListedRun]:
-        """The runs of a conversation, or else of this folder's latest, newest first."""
+        """The runs of a conversation, or else of this folder's latest that is no server's, newest first."""
         if name is not None:
             return self._select("conversation = ?", (well_formed(name),), None)
-        latest = self._select("conversation IS NOT NULL AND folder = ?", (_here(),), 1)
+        latest = self._select(f"conversation IS NOT NULL AND NOT {_SERVED} AND folder = ?", (_here(),), 1)
         return self.conversation(latest[0].conversation) if latest else []
 
     def load(self, run_id: str) -> Run:
@@ -192,7 +217,7 @@ class Journal:
             lock.release(delete_file=False)
             raise
 
-    def _select(self, where: str, values: Sequence[str], most: int | None) -> list[ListedRun]:
+    def _select(self, where: str, values: Sequence[object], most: int | None) -> list[ListedRun]:
         query = f"SELECT {_LISTED} FROM runs WHERE {where} ORDER BY number DESC LIMIT ?"
         with self._database.transaction() as connection, self._decoding():
             return [_listed_run(row) for row in connection.execute(query, (*values, most or -1))]
@@ -253,6 +278,11 @@ class OpenRun:
 def _listed_run(row: sqlite3.Row) -> ListedRun:
     decoded = {"status": Status(row["status"]), "options": row["options"] and json.loads(row["options"])}
     return ListedRun(**dict(row) | decoded)
+
+
+def served_prefix() -> str:
+    """What a server puts before its callers' names for sessions, to keep them apart from all others."""
+    return f"served:{hashlib.sha256(_here().encode()).hexdigest()[:16]}:"
 
 
 def _here() -> str:

@@ -53,7 +53,8 @@ def delete(journal: Journal, session: str) -> None:
     try:
         for run in journal.conversation(session):
             journal.delete(run.id)
-        Memories(journal.path, session).forget()
+        if journal.path.exists():  # A journal in memory has none, unless a tool has remembered something.
+            Memories(journal.path, session).forget()
     finally:
         held.release(delete_file=True)
 
