@@ -399,7 +399,7 @@ def _trace(trace: bool | str) -> Span:
     try:
         from react_agent.drivers.tracing import TracedSpan
     except ImportError:
-        raise UsageError("Traces need the trace extra: pip install 'react-agent[trace]'") from None
+        raise UsageError('Traces need the trace extra. In a clone, run: pip install ".[trace]"') from None
     return TracedSpan(has_content=trace == "content")
 
 

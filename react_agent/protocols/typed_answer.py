@@ -19,11 +19,16 @@ _FENCED = re.compile(r"(?s)```\w*+\n(.*)\n```")
 
 def typed(reading: Reading, output: Output | None) -> Reading:
     """The reading with its answer as JSON text that fits `output`, or else with why it does not."""
-    if not output or reading.answer is None:
+    # The parser withholds JSON that looks like a call, as {"topic": "refund", "order_id": "7"} may.
+    withheld = reading.problem.detail if reading.problem and reading.problem.kind == "no_decision" else ""
+    if not output or not (text := reading.answer or withheld):
         return reading
+    schema = output.schema
     try:
-        value = _as_named(_value_in(reading.answer, json_types(output.schema, output.schema)), output.schema)
-        return replace(reading, answer=output.accept(type_bare_values(value, output.schema, output.schema)))
+        value = _as_named(_value_in(text, json_types(schema, schema)), schema)
+        if withheld and not (isinstance(value, dict | list) and text.endswith(("}", "]"))):
+            return reading
+        return replace(reading, answer=output.accept(type_bare_values(value, schema, schema)), problem=None)
     except BadArguments as error:
         detail = str(error).removeprefix("arguments: ")
         return replace(reading, answer=None, problem=Problem("bad_answer", detail=detail))

@@ -28,7 +28,9 @@ class Problem:
         | Objection
     )
     tool: str = ""  # the name that the reply gave, if any
-    detail: str = ""  # what is wrong with the arguments, or with the answer
+    detail: str = (
+        ""  # what is wrong with the arguments or the answer; with no decision, JSON that was withheld
+    )
 
 
 @dataclass(frozen=True, slots=True)

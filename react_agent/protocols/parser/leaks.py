@@ -4,7 +4,6 @@ import re
 
 from react_agent.protocols.parser.markup import Code
 from react_agent.protocols.parser.names import Names
-from react_agent.protocols.parser.patterns import line_end
 from react_agent.toolkit.schema import flatten, properties_of
 
 _REACH = 80  # the longest placeholder, and how far from a tool's name the markup of its call may stand
@@ -22,10 +21,11 @@ _ANNOUNCED = re.compile(
     r"(?:[A-Za-z]{1,8}[ _-]?)?(?i:call|tool|func|invo[kc]|action|exec|run|use|调用|工具|函数)\w{0,12}"
     r"(?:\W{1,3}(?i:name|tool|call|function))?[\W_]{1,12}(?:\w+\.)?\Z"
 )
-_MARKED = re.compile(rf"(?:{_SYMBOL}|\[\[|[>|:]{{2}})\Z")
+_MARKED = re.compile(rf"(?:{_SYMBOL}(?<!#)|\[\[|[>|:]{{2}})\Z")
 _PROSE = re.compile(r"\]\(|>(?:[,.，。、]| [a-z]| ?[\u4e00-\u9fff])| [a-z]+ [a-z]")
 # A parameter that is given a value. In a list of parameters, words follow the colon.
-_GIVEN = r"""(?<!\w)(?:{0})(?:\\?["'”]\s*[:：>]|\s*=|>|\s*[:：]\s*["'“\d])"""
+_JOINING = r"(?:\W|(?:with|arg|param|input|key|name|参数)[a-z]*+)*?"
+_GIVEN = _JOINING + r"""(?:{0})(?:\\?["'”]\s*[:：>]|\s*=|>|\s*[:：]\s*["'“\d])"""
 _LISTED = r"(?<!\w)(?:{0})\s*[^\w\s,，.。)）、]"
 # Our own prompts' wordings, then those of the ReAct prompt that most models were trained on.
 _WORDINGS = (
@@ -57,25 +57,25 @@ def leaked_tool(text: str, names: Names) -> str:
             continue
         keys = "|".join(map(re.escape, properties_of(flatten(tool.parameters, tool.parameters)))) or "(?!)"
         for found in re.finditer(rf"(?i)(?<![a-z0-9]){re.escape(name)}(?![a-z0-9]|_[a-z])", text):
-            if not code.around(found.start()) and _is_call(found, keys):
+            if not code.around(found.start()) and _is_call(found, keys, found[0] == name):
                 return tool.name
     return ""
 
 
-def _is_call(name: re.Match[str], keys: str) -> bool:
+def _is_call(name: re.Match[str], keys: str, is_exact: bool) -> bool:
     text = name.string
     before, after = text[max(name.start() - _REACH, 0) : name.start()], text[name.end() : name.end() + _REACH]
     if re.search(rf"<{_HTML}[^<>]*\Z", before):
         return False
     if not _PROSE.match(after) and (_IN_TAG.search(before) or _ANNOUNCED.search(before)):
         return True
-    near = re.split(r"[.!?] [A-Z]|[。！？]", after, maxsplit=1)[0]
+    if not is_exact or re.search(r"://\S*\Z", before):
+        return False
     if _MARKED.search(before):
-        return bool(re.search(_LISTED.format(keys), near) or re.match(rf"\s*(?:\Z|[({{\]]|{_SYMBOL})", after))
-    given = re.search(_GIVEN.format(keys), near)
-    # A sentence may speak of a call, but markup does not end in a full stop.
-    rest = text[name.end() + given.end() :][: 4 * _REACH] if given else "."
-    return not rest[: line_end(rest, 0)].rstrip().endswith((".", "。"))
+        near = re.split(r"[.!?] [A-Z]|[。！？]", after, maxsplit=1)[0]
+        return bool(re.search(_LISTED.format(keys), near) or re.match(rf"\s*(?:\Z|[({{\]])|{_SYMBOL}", after))
+    # With no mark before it, a name must start a clause and lead straight to a parameter.
+    return bool(re.match(_GIVEN.format(keys), after)) and not re.search(r"[^\W\d_] ?\Z", before)
 
 
 def is_placeholder(text: str) -> bool:

@@ -53,7 +53,7 @@ class _StreamReader(Reader):
         if isinstance(outcome, str) and is_placeholder(outcome):
             outcome = Problem("no_decision")
         elif isinstance(outcome, str) and (tool := leaked_tool(outcome, self._names)):
-            outcome = Problem("no_decision", tool)
+            outcome = Problem("no_decision", tool, outcome if outcome[0] in "{[" else "")
         self.thought, self.left_open = decision.thought, decision.left_open and not self.ran_on
         return Reading(
             calls=(outcome, *decision.later) if isinstance(outcome, Call) else (),
