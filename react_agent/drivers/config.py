@@ -22,6 +22,7 @@ from react_agent.run.result import ToolCall
 from react_agent.run.state import State
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.output import Output
+from react_agent.toolkit.tool import function_of
 from react_agent.toolkit.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -127,3 +128,9 @@ class SubAgent:
 
     def __call__(self, task: str, context: ToolContext) -> str:
         return context._start_child(task, self.config).result()
+
+
+def tools_behind(tools: Toolbox, name: str) -> Toolbox:
+    """The tools of the sub-agent that has this name, or none if it is not one."""
+    agent = function_of(tools.names[name]) if name in tools.names else None
+    return agent.config.tools if isinstance(agent, SubAgent) else Toolbox()

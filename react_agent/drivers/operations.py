@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from react_agent import events
-from react_agent.drivers.config import Config, SubAgent
+from react_agent.drivers.config import Config, tools_behind
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.runner import RootRun, Runner, Traffic, prepare
 from react_agent.errors import AgentError, UsageError
@@ -30,7 +30,6 @@ from react_agent.run.result import Decision, Result, Status, decision_of, result
 from react_agent.run.state import State
 from react_agent.support.content import Content, as_text
 from react_agent.toolkit.output import Output
-from react_agent.toolkit.tool import function_of
 from react_agent.toolkit.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -181,11 +180,9 @@ def _approval(paused: Record, verdict: Verdict, state: State, tools: Toolbox) ->
     """The record of a verdict on a waiting call, placed in the child run that made it."""
     assert isinstance(paused, InChild | Paused)
     open = state.open[min(state.open) if paused.position is None else paused.position]
-    tool = tools.names.get(open.call.tool)
     if isinstance(paused, Paused):
-        return approval_of(verdict, tool, paused.position)
-    agent = tool and function_of(tool)
-    tools = agent.config.tools if isinstance(agent, SubAgent) else Toolbox()
+        return approval_of(verdict, tools.names.get(open.call.tool), paused.position)
+    tools = tools_behind(tools, open.call.tool)
     return replace(paused, record=_approval(paused.record, verdict, open.child(paused.child), tools))
 
 

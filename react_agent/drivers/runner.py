@@ -7,14 +7,14 @@ import zlib
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 from react_agent import events
 from react_agent.drivers import fallback
 from react_agent.drivers.client import ModelClient
-from react_agent.drivers.config import Approver, Config, Gate
+from react_agent.drivers.config import Approver, Config, Gate, tools_behind
 from react_agent.drivers.driver import Driver, Emit, ignore
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.running_tool import ChildRequest, RunningTool
@@ -41,7 +41,7 @@ from react_agent.run.result import tool_call_of
 from react_agent.run.state import OpenCall, State
 from react_agent.support.text import well_formed
 from react_agent.toolkit.context import ToolContext
-from react_agent.toolkit.tool import asks_approval, invoke, is_async
+from react_agent.toolkit.tool import asks_approval, function_of, invoke, is_async
 from react_agent.toolkit.toolbox import Toolbox
 
 # A request as it was sent, and the raw reply. The journal keeps them for debugging.
@@ -167,8 +167,10 @@ class Runner:
 
     async def _approve(self, step: Approve) -> Approval | None:
         call, position, approve = tool_call_of(step.open.call), step.open.position, self._root.approve
-        for refused, reason in self._root.state.refusals:  # nobody is asked the same thing twice
-            if (refused.tool, refused.args) == (call.tool, call.args):
+        for within, refused, reason in self._root.state.refusals:  # nobody is asked the same thing twice
+            tool = reduce(tools_behind, within, self._root.config.tools).names.get(refused.tool)
+            is_same_tool = tool and refused.tool == call.tool and function_of(tool) == function_of(step.tool)
+            if is_same_tool and refused.args == call.args:
                 return Approval(False, position, reason)
         context = self._context(step.open, RunningTool(self._driver, call.tool))
         if not await self._driver.block(asks_approval, step.tool, call.args, context):

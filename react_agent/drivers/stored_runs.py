@@ -1,7 +1,10 @@
 """Opens a run in the journal. A run of a session first waits its turn, and is given the turns before it."""
 
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 
 from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Driver
@@ -19,7 +22,8 @@ async def begin(journal: Journal, run: Run, config: Config, driver: Driver) -> O
     # A run's place in its session is the one that it is stored in, so the turn comes first.
     turn = await _turn(journal, run, config, driver)
     try:
-        stored = await driver.block(journal.begin_or_take if config.hosting.run_id else journal.begin, run)
+        open = journal.begin_or_take if config.hosting.run_id else journal.begin
+        stored = await _opened(driver, partial(open, run))
     except BaseException:
         if turn:
             turn.release(delete_file=False)
@@ -29,7 +33,19 @@ async def begin(journal: Journal, run: Run, config: Config, driver: Driver) -> O
 
 
 async def take(journal: Journal, which: Run | str | None, config: Config, driver: Driver) -> OpenRun:
-    return await _ready(journal, await driver.block(_take, journal, which, config.session), config, driver)
+    stored = await _opened(driver, partial(_take, journal, which, config.session))
+    return await _ready(journal, stored, config, driver)
+
+
+async def _opened(driver: Driver, open: Callable[[], OpenRun]) -> OpenRun:
+    """If the task is cancelled, its thread goes on, and the run that it opens must still be closed."""
+    opened: Future[OpenRun] = Future()
+    try:
+        await driver.block(lambda: opened.set_result(open()))
+    except BaseException:
+        opened.add_done_callback(lambda _: opened.result().close(Status.CANCELLED, None))
+        raise
+    return opened.result()
 
 
 def _take(journal: Journal, which: Run | str | None, session: str | None) -> OpenRun:

@@ -11,7 +11,7 @@ from opentelemetry import trace
 from react_agent.drivers.span import Span
 from react_agent.providers.backend import Request
 from react_agent.providers.model import Model
-from react_agent.run.history import IMAGE
+from react_agent.run.history import IMAGE, Message, call_messages
 from react_agent.run.reading import Call
 from react_agent.run.records import Discarded, Ended, Observed, Replied, Usage
 from react_agent.support.content import as_text
@@ -36,8 +36,7 @@ class TracedSpan(Span):
     def chat(self, model: Model, request: Request) -> AbstractContextManager[Span]:
         attributes = {"request.stream": True, **_named(model)}
         if self.has_content:
-            texts = ((each["role"], as_text(each["content"] or "", IMAGE)) for each in request.messages)
-            attributes["input.messages"] = _json([_message(*each) for each in texts])
+            attributes["input.messages"] = _json(list(map(_message, request.messages)))
         return self._child("chat", attributes["request.model"], attributes, trace.SpanKind.CLIENT)
 
     def tool(self, call: Call) -> AbstractContextManager[Span]:
@@ -56,7 +55,8 @@ class TracedSpan(Span):
                 finish = "length" if reading.problem and reading.problem.kind == "too_long" else "stop"
                 self._set({"response.finish_reasons": [finish]})
                 if self.has_content:
-                    said = _message("assistant", reading.said) | {"finish_reason": finish}
+                    asked = call_messages(reading, [""] * len(reading.calls), "")[0]
+                    said = _message(asked | {"content": reading.said}) | {"finish_reason": finish}
                     self._set({"output.messages": _json([said])})
             case Discarded("time"):
                 self._fail("timeout")
@@ -121,8 +121,12 @@ def _prefixed(attributes: dict[str, Any]) -> dict[str, Any]:
     return {f"gen_ai.{name}": value for name, value in attributes.items() if value is not None}
 
 
-def _message(role: str, text: str) -> dict[str, Any]:
-    return {"role": role, "parts": [{"type": "text", "content": text}]}
+def _message(message: Message) -> dict[str, Any]:
+    text = {"type": "text", "content": as_text(message["content"] or "", IMAGE)}
+    calls = [
+        {"type": "tool_call", "id": call["id"], **call["function"]} for call in message.get("tool_calls", ())
+    ]
+    return {"role": message["role"], "parts": [text, *calls]}
 
 
 def _json(value: Any) -> str:

@@ -13,25 +13,30 @@ from react_agent.run.reading import Problem, Reading
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.schema import BadArguments, Schema, flatten, has_type, json_types, properties_of
 
-_OPENING = re.compile(r"""[{｛]|\[(?=\s*+(?:[\[\]{"'“\d-]|true|false|null|\Z))|\A\[""")
+# A value stands at the start of a line or after a colon. Within a sentence it is an example or a footnote.
+_OPENING = re.compile(r"(?m)(?:^|[:：]|```\w*+|(?<=[}\]])[ ,a-z或和]{0,8}+)[ `*]{0,40}+(?=[{｛\[])")
+_NESTED = {"object", "array", "null"}
 _FENCED = re.compile(r"(?s)```\w*+\n(.*)\n```")
 
 
 def typed(reading: Reading, output: Output | None) -> Reading:
     """The reading with its answer as JSON text that fits `output`, or else with why it does not."""
-    # The parser withholds JSON that looks like a call, as {"topic": "refund", "order_id": "7"} may.
-    withheld = reading.problem.detail if reading.problem and reading.problem.kind == "no_decision" else ""
-    if not output or not (text := reading.answer or withheld):
+    if not output or reading.calls:
         return reading
-    schema = output.schema
-    try:
-        value = _as_named(_value_in(text, json_types(schema, schema)), schema)
-        if withheld and not (isinstance(value, dict | list) and text.endswith(("}", "]"))):
-            return reading
-        return replace(reading, answer=output.accept(type_bare_values(value, schema, schema)), problem=None)
-    except BadArguments as error:
-        detail = str(error).removeprefix("arguments: ")
-        return replace(reading, answer=None, problem=Problem("bad_answer", detail=detail))
+    # The parser may have taken the value for a step, or withheld it because it looks like a call.
+    withheld = reading.problem.detail if reading.problem and reading.problem.kind == "no_decision" else ""
+    bare = [text for text in (withheld, reading.said) if text.startswith(("{", "[")) and text[-1] in "}]"]
+    schema, faults = output.schema, []
+    types = json_types(schema, schema)
+    for text in filter(None, [reading.answer, *(bare if types and types <= _NESTED else ())]):
+        try:
+            data = type_bare_values(_as_named(_value_in(text, types), schema), schema, schema)
+            return replace(reading, answer=output.accept(data), problem=None)
+        except BadArguments as error:
+            faults.append(str(error).removeprefix("arguments: "))
+    if reading.answer is None:
+        return reading
+    return replace(reading, answer=None, problem=Problem("bad_answer", detail=faults[0]))
 
 
 def _value_in(text: str, types: set[str]) -> Any:
@@ -44,7 +49,7 @@ def _value_in(text: str, types: set[str]) -> Any:
         if any(value != values[0] for value in values):
             raise BadArguments("it holds several JSON values; give one")
         return values[0]
-    if types and types <= {"object", "array", "null"} and text != "null":
+    if types and types <= _NESTED and text != "null":
         raise BadArguments("it is not JSON")
     try:
         [value], _ = scan(f"[{text}]", 0) if text.startswith('"') else ([Bare(text)], 0)
@@ -57,7 +62,7 @@ def _objects_and_lists(text: str) -> Iterator[Any]:
     at = 0
     while opening := _OPENING.search(text, at):
         try:
-            value, at = scan(text, opening.start())
+            value, at = scan(text, opening.end())
         except Unreadable as error:  # to read on would take a part of the value for the whole
             raise BadArguments(error.detail.replace("the input", "it")) from None
         yield value
@@ -71,7 +76,11 @@ def _as_named(value: Any, root: Schema) -> Any:
     named = {names.get(fold(key), key): item for key, item in value.items()}
     if named.keys() & names.values():
         return named if len(named) == len(value) else value
-    if len(value) == 1 and isinstance(inner := next(iter(value.values())), dict | list):
+    if (
+        len(value) == 1
+        and "error" not in value
+        and isinstance(inner := next(iter(value.values())), dict | list)
+    ):
         return _as_named(inner, root)
     if names:
         raise BadArguments(f"it has none of the fields {', '.join(names.values())}")

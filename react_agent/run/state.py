@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from react_agent.run import records
 from react_agent.run.reading import Call, Reading
@@ -45,6 +45,12 @@ class OpenCall:
         return self.children[name]
 
 
+class Refusal(NamedTuple):
+    within: tuple[str, ...]  # the sub-agents that led to the call, by their tools' names
+    call: Call
+    reason: str
+
+
 class State:
     def __init__(self, so_far: Iterable[records.Record] = ()) -> None:
         self.configured = records.Configured()
@@ -68,7 +74,7 @@ class State:
         self.seconds = 0.0
         self.usage = records.Usage()
         self.created: set[str] = set()
-        self.refusals: list[tuple[Call, str]] = []  # each with its reason
+        self.refusals: list[Refusal] = []
 
         for record in so_far:
             self.apply(record)
@@ -102,7 +108,13 @@ class State:
                 ]
                 self.down, self.set_aside, self.unreadable, self.use_stop = down, [], 0, True
                 self.compacted, self.prompt_tokens = records.Compacted(), 0
-            case records.Approval() | records.CallStarted() | records.InChild() | records.Observed():
+            case (
+                records.Paused()
+                | records.Approval()
+                | records.CallStarted()
+                | records.InChild()
+                | records.Observed()
+            ):
                 position = min(self.open) if record.position is None else record.position
                 self._apply_to(self.open[position], record)
             case records.Compacted():
@@ -117,7 +129,7 @@ class State:
             case records.Approval(granted, _, reason, args):
                 call.approval = record
                 if not granted:
-                    self.refusals.append((call.call, reason))
+                    self.refusals.append(Refusal((), call.call, reason))
                 elif args is not None:
                     self._edit(call, args)
             case records.CallStarted():
@@ -126,7 +138,8 @@ class State:
                 child = call.child(name)
                 before, refused = child.seconds, len(child.refusals)
                 child.apply(inner)
-                self.refusals += child.refusals[refused:]
+                new = child.refusals[refused:]
+                self.refusals += [each._replace(within=(call.call.tool, *each.within)) for each in new]
                 call.clock += child.seconds - before
             case records.Observed():
                 call.clock += record.seconds

@@ -13,9 +13,6 @@ from react_agent.store.database import RunLock
 from react_agent.store.journal import Journal, ListedRun
 from react_agent.store.memory import Memories
 
-# In characters, and more than any model can take. Earlier turns are kept, but are not loaded for a run.
-_LONGEST_HISTORY = MAX_HISTORY // 10
-
 
 def lock(journal: Journal, session: str) -> RunLock:
     """Take a session's turn, without waiting."""
@@ -42,7 +39,7 @@ def history_of(journal: Journal, run: Run) -> list[Message]:
     _, *earlier = itertools.dropwhile(lambda each: each.id != run.id, journal.conversation(run.session))
     latest, size = [], 0
     for turn in _turns(journal, earlier):
-        if (size := size + len(str(turn))) > _LONGEST_HISTORY:
+        if (size := size + len(str(turn))) > MAX_HISTORY:  # the earlier ones stay in the store
             break
         latest.append(turn)
     return _joined(latest)
@@ -68,4 +65,14 @@ def _turns(journal: Journal, runs: Iterable[ListedRun]) -> Iterator[list[Message
 
 
 def _joined(newest_first: Iterable[list[Message]]) -> list[Message]:
-    return [message for turn in reversed(list(newest_first)) for message in turn]
+    """A run that waited for approval may have used a call's id that a later one used too."""
+    joined: list[Message] = []
+    taken: set[str] = set()
+    for number, turn in enumerate(reversed(list(newest_first))):
+        calls = [call for message in turn for call in message.get("tool_calls", ())]
+        for holder, key in [*((call, "id") for call in calls), *((each, "tool_call_id") for each in turn)]:
+            if holder.get(key) in taken:
+                holder[key] += f"_{number}"
+        taken.update(call["id"] for call in calls)
+        joined += turn
+    return joined

@@ -49,5 +49,7 @@ def _schema(item: Any) -> Schema:
         )
     # This one leaves out the arguments that LangChain fills in itself.
     declared = getattr(item, "tool_call_schema", declared)
-    schema = tidy(dict(declared) if isinstance(declared, Mapping) else declared.model_json_schema())
+    if not isinstance(declared, Mapping):
+        declared = (getattr(declared, "model_json_schema", None) or declared.schema)()  # pydantic 2 or 1
+    schema = tidy(dict(declared))
     return {key: value for key, value in schema.items() if key != "description"}

@@ -14,10 +14,8 @@ _SHAPING = {"type", "properties", "items", "enum", "const", "anyOf", "oneOf", "a
 
 
 class Output:
-    """Made for one run. It keeps the values that it has built, so that no validator sees one twice."""
-
     def __init__(self, given: Any) -> None:
-        self._values: dict[str, Any] = {}
+        self._latest: tuple[str, Any] = ("", None)  # an answer, and the value that was built for it
         self._type = None
         if isinstance(given, Mapping):
             self.schema = _checked_schema(given)
@@ -32,18 +30,21 @@ class Output:
         with blaming_arguments("A validator of the output"):
             value = data = coerce(plain(data), self.schema, fill_defaults=not self._type)
             if self._type:
-                data = self._type.dump(value := self._type.build(data))
+                value = self._type.build(data)
+                data = self._type.data_of(value, data)
             else:
                 from react_agent.toolkit.validation import validate
 
                 validate(data, self.schema)
             answer = json.dumps(data, ensure_ascii=False)
-        self._values[answer] = value
+        self._latest = answer, value
         return answer
 
     def value_of(self, answer: str) -> Any:
         try:
-            return self._values[answer if answer in self._values else self.accept(json.loads(answer))]
+            if self._latest[0] != answer:
+                self.accept(json.loads(answer))
+            return self._latest[1]
         except (BadArguments, ValueError) as error:
             raise UsageError(f"The run has ended, and its answer does not fit `output`: {error}") from None
 

@@ -212,6 +212,8 @@ def asks_approval(tool: Tool, args: dict[str, Any], context: ToolContext) -> boo
     decides = Function(tool.needs_approval)
     try:
         keywords = {name: value for name, value in _keywords(tool, args).items() if decides.accepts(name)}
+        if "context" in decides.parameters:  # a lambda has no annotations to ask for it by
+            keywords.setdefault("context", context)
         return bool(decides.call(keywords, context))
     except Exception as error:
         log_failure(f"needs_approval of {tool.name}", error)

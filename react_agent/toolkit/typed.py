@@ -3,6 +3,7 @@
 import sys
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from inspect import Parameter
 from types import UnionType
 from typing import Any, ClassVar
@@ -104,8 +105,13 @@ class TypedValue:
     def build(self, data: Any) -> Any:
         return _validated(self._adapter.validate_python, data)
 
-    def dump(self, value: Any) -> Any:
-        return self._adapter.dump_python(value, mode="json", by_alias=True, round_trip=True, warnings=False)
+    def data_of(self, value: Any, source: Any) -> Any:
+        """JSON data that builds the value again: its own, or else the data that it was built from."""
+        with suppress(Exception):
+            data = self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
+            if data == source or self.build(data) == value:
+                return data
+        return source
 
 
 def _validated(validate: Callable[..., Any], data: Any) -> Any:

@@ -1,5 +1,7 @@
 """Refusing with a reason, editing a call, and the caller's own objects."""
 
+import threading
+
 import pytest
 
 from react_agent import Agent, Edit, Refuse, Result, ToolContext, tool
@@ -106,3 +108,33 @@ def test_deps_reach_tools_and_approval_rules_and_nothing_else(driver, tmp_path):
     agent.store.close()
     assert "hidden-name" not in f"{waiting}{waiting.dumps()}{model.requests}{leader.requests}"
     assert b"hidden-name" not in (tmp_path / "runs.db").read_bytes()
+
+
+def test_a_refusal_does_not_reach_another_tool_of_the_same_name():
+    def helper(name):
+        delete = tool(lambda row: name, name="delete", needs_approval=True)
+        return Agent(FakeModel([action("delete", row=1), answer("Done.")]), tools=[delete]).as_tool(
+            name, "Helps."
+        )
+
+    model = FakeModel([action("live", task="Go."), action("test", task="Go."), answer("Done.")])
+    asked = []
+    Agent(model, tools=[helper("live"), helper("test")], approve=asked.append).run("Go.")
+    assert len(asked) == 2
+
+
+@pytest.mark.parametrize(("limit", "status"), [(20, "answered"), (5, "needs_approval")])
+def test_a_lambda_takes_the_context_by_its_name(limit, status):
+    careful = tool(refund, needs_approval=lambda amount, context: amount > context.deps)
+    agent = Agent(FakeModel([action("refund", order_id="7"), answer("Done.")]), tools=[careful])
+    assert agent.run("Refund.", deps=limit).status == status
+
+
+def test_no_run_sees_the_thread_local_data_of_another():
+    local = threading.local()
+
+    def who(context: ToolContext) -> str:
+        return vars(local).setdefault("user", context.deps)
+
+    agent = Agent(FakeModel([action("who")] * 2), tools=[tool(who, return_direct=True)])
+    assert [agent.run("Who?", deps=name).answer for name in ("ann", "bo")] == ["ann", "bo"]

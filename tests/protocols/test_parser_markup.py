@@ -113,6 +113,10 @@ UNKNOWN = [
     'Let me look.\n@@search {"query": "owls"}@@',
     "<|act|>search<|with|>query: owls<|done|>",
     "TOOL_REQUEST: search | query=owls",
+    'invoke search(query="owls")',
+    '调用工具 search {"query": "猫"}',
+    '{"op": "search", "payload": {"query": "owls"}}',
+    '(search :query "owls")',
 ]
 
 
@@ -128,6 +132,13 @@ def test_unknown_markup_that_names_a_tool_is_asked_for_again_unless_it_is_quoted
     "answer",
     [
         "I used search to find it, and then the calculator.",
+        'I ran search(query="owls"), which found nothing.',
+        "See https://example.org/search?query=owls",
+        'Search query: "owls"\n1. Owl facts',
+        "Your calculator expression: 2 + 2 = 4",
+        "The search (query=owls) found three",
+        "已为您用天气查询工具（city：3 个）查过",
+        "#search #owls",
         '<form action="/search"><input name="query"></form>',
         "| Tool | Use |\n|---|---|\n| search | Finds pages |",
         "See [search](https://example.org/search?query=owls).",
@@ -147,9 +158,26 @@ def test_the_model_is_told_how_to_quote_markup():
     assert "backticks" in model.requests[1].messages[-1]["content"]
 
 
-@pytest.mark.parametrize("text", [r"\frac{1}{2} \times \beta", r"C:\new\table.txt", r"\d+\.\w"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"\frac{1}{2} \times \beta",
+        r"C:\new\table.txt",
+        r"\d+\.\w",
+        r"data\report.txt",
+        r"D:\reports",
+        r"\rho",
+    ],
+)
 def test_single_backslashes_that_are_no_escapes_are_kept(text):
     assert read(f'Action: search\nAction Input: {{"query": "{text}"}}').calls[0].args == {"query": text}
+
+
+@pytest.mark.parametrize("text", ["progress\rdone", "Option C:\nnext line", "name\tage\rbob\t3"])
+def test_valid_json_with_one_likely_reading_is_exact(text):
+    assert read(f"Action: search\nAction Input: {json.dumps({'query': text})}").calls[0].args == {
+        "query": text
+    }
 
 
 @pytest.mark.parametrize("text", [r"C:\new\notes", r"$a \ne b$", r"\alpha\nand more"])

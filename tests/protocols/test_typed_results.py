@@ -118,6 +118,9 @@ def test_an_answer_is_repaired_and_coerced(output, text, value):
         (Ticket, f"{GOOD} or {GOOD.replace('high', 'low')}"),
         (Tree, '{"name": "a", "children": [{"name": "b"}'),
         (list[str], "I do not know."),
+        (list[int], "I could not find any [1]."),
+        (Point, 'I do not know. It would be like {"x": 0, "y": 0}'),
+        (Tree, '{"error": {"name": "NotFound"}}'),
         (int, "About 42"),
         (int, "4.5"),
         ({"type": "object", "properties": {"n": {"type": "integer"}}}, '{"error": "none found"}'),
@@ -133,12 +136,23 @@ def test_a_plan_may_hold_the_value_itself():
     assert Agent(model, protocol="json").run("Go.", output=Ticket).output == TICKET
 
 
-def test_a_validator_sees_an_answer_once():
+@pytest.mark.parametrize("protocol", FINAL)
+@pytest.mark.parametrize("is_bare", [False, True])
+@pytest.mark.parametrize("value", [{"intent": "look", "order_id": "7"}, {"thought": "t", "answer": "x"}])
+def test_a_value_that_resembles_a_step_is_still_the_answer(protocol, is_bare, value):
+    schema = {"type": "object", "properties": {name: {"type": "string"} for name in value}}
+    model = FakeModel([(str if is_bare else FINAL[protocol])(json.dumps(value))])
+    assert Agent(model, tools=[look], protocol=protocol).run("Go.", output=schema).output == value
+
+
+def test_a_validator_changes_a_value_once_however_often_the_run_is_read(tmp_path):
     class Doubled(BaseModel):
         n: int
         _double = field_validator("n")(lambda n: n * 2)
 
-    assert Agent(FakeModel([answer('{"n": 2}')])).run("Go.", output=Doubled).output.n == 4
+    agent = Agent(FakeModel([answer('{"n": 2}')]), store=tmp_path / "runs.db")
+    result = agent.run("Go.", output=Doubled)
+    assert result.output.n == agent.resume(result.run_id, output=Doubled).output.n == 4
 
 
 def test_only_the_checked_answer_is_streamed():

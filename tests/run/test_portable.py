@@ -53,7 +53,14 @@ def test_a_store_takes_a_run_in_catches_up_with_it_and_never_repeats_its_call(tm
 
 @pytest.mark.parametrize(
     "change",
-    [{"records": [{"type": "Started"}]}, {"id": "../x"}, {"history": [1]}, {"question": 5}, {"format": "x"}],
+    [
+        {"records": [{"type": "Started"}]},
+        {"records": json.loads(SAVED)["records"][-1:]},
+        {"id": "../x"},
+        {"history": [1]},
+        {"question": 5},
+        {"format": "x"},
+    ],
 )
 def test_a_damaged_run_is_named_as_one(change):
     with pytest.raises(UsageError, match="damaged"):

@@ -12,7 +12,7 @@ from react_agent import Agent, Limits, Result, events, tool
 from react_agent.errors import ContentFilterError, RunBusyError, UsageError
 from react_agent.testing import FakeModel
 from react_agent.tools import recall, remember
-from tests.helpers.common import DATA, action, answer, last, prompt
+from tests.helpers.common import DATA, action, answer, eventually, last, prompt
 
 
 @pytest.fixture
@@ -190,3 +190,35 @@ def test_mistakes_are_named(store):
     for name in ("", 42, "x" * 501, "\ud800"):
         with pytest.raises(UsageError, match="session must be a name"):
             agent.run("Hi", session=name)
+
+
+def test_a_task_that_is_cancelled_as_it_starts_leaves_no_run_locked(store):
+    agent = Agent(FakeModel(counting), store=store)
+
+    async def cancel_each():
+        for turns in range(1, 30):
+            task = asyncio.create_task(agent.arun("Hi.", session="s"))
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            task.cancel()
+            await asyncio.wait([task])
+
+    asyncio.run(cancel_each())
+    assert eventually(lambda: (runs := agent.store.recent(None)) and all(r.status != "running" for r in runs))
+
+
+def test_runs_that_waited_side_by_side_leave_no_id_twice(store):
+    model = FakeModel([action("look", order_id="7")] * 2 + [answer("Done.")] * 2)
+    agent = Agent(model, tools=[tool(look, needs_approval=True)], store=store)
+    for waiting in [agent.run("What is 7?", session="s") for _ in range(2)]:
+        agent.resume(waiting, approve=True)
+    messages = agent.read_session("s")
+    ids = [call["id"] for each in messages for call in each.get("tool_calls", ())]
+    assert ids == [each["tool_call_id"] for each in messages if each["role"] == "tool"] and len(set(ids)) == 2
+
+
+def test_a_photo_does_not_push_out_the_turns_before_it(store):
+    model = FakeModel(counting)
+    agent = Agent(model, store=store)
+    photo = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 3_000_000}}
+    assert [agent.run(each, session="s").answer for each in ("Hi.", [photo], "Well?")][-1] == "Turn 3"

@@ -24,8 +24,10 @@ _ANNOUNCED = re.compile(
 _MARKED = re.compile(rf"(?:{_SYMBOL}(?<!#)|\[\[|[>|:]{{2}})\Z")
 _PROSE = re.compile(r"\]\(|>(?:[,.，。、]| [a-z]| ?[\u4e00-\u9fff])| [a-z]+ [a-z]")
 # A parameter that is given a value. In a list of parameters, words follow the colon.
-_JOINING = r"(?:\W|(?:with|arg|param|input|key|name|参数)[a-z]*+)*?"
-_GIVEN = _JOINING + r"""(?:{0})(?:\\?["'”]\s*[:：>]|\s*=|>|\s*[:：]\s*["'“\d])"""
+_GIVEN = r"""(?:\W|(?:with|arg|param|input|key|name)[a-z]*+)*?(?:{0})\W{{0,3}}?(?:[=>]|[:： ]\s*["'“\d])"""
+_AS_CODE = (
+    r"""[^\n.。]{{0,40}}?(?:\{{\s*\\?["'](?:{0})\\?["']\s*:|\b(?:{0})\s*=\s*["'])(?!.*[.。] *(?:\n|\Z))"""
+)
 _LISTED = r"(?<!\w)(?:{0})\s*[^\w\s,，.。)）、]"
 # Our own prompts' wordings, then those of the ReAct prompt that most models were trained on.
 _WORDINGS = (
@@ -74,8 +76,9 @@ def _is_call(name: re.Match[str], keys: str, is_exact: bool) -> bool:
     if _MARKED.search(before):
         near = re.split(r"[.!?] [A-Z]|[。！？]", after, maxsplit=1)[0]
         return bool(re.search(_LISTED.format(keys), near) or re.match(rf"\s*(?:\Z|[({{\]])|{_SYMBOL}", after))
-    # With no mark before it, a name must start a clause and lead straight to a parameter.
-    return bool(re.match(_GIVEN.format(keys), after)) and not re.search(r"[^\W\d_] ?\Z", before)
+    # With no mark before it, a name needs arguments in code's own syntax, or to open a clause with them.
+    opens_clause = re.match(_GIVEN.format(keys), after) and not re.search(r"[^\W\d_] ?\Z", before)
+    return bool(opens_clause or re.match(_AS_CODE.format(keys), text[name.end() : name.end() + 4 * _REACH]))
 
 
 def is_placeholder(text: str) -> bool:

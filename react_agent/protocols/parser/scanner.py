@@ -34,11 +34,11 @@ _ESCAPE = re.compile(
     r"(?:\\(?![ntr][^a-z]|u[0-9a-f]{4})[\w$][\w$.-]*+(?: [A-Z(][\w()]*+)*+)++)"
     r"|\\u(?P<code>[0-9a-fA-F]{4})|\\(?P<char>.)"
 )
-# No text has these, nor a backspace, a form feed or a carriage return straight before a word.
-_NO_ESCAPE = re.compile(r"""\\(?:[bfr][a-z]|(?!u[0-9a-fA-F]{4})[^ntbfr\\/"'`“”])""")
+# No text has these, nor a backspace or a form feed before a word, nor a carriage return before a file's name.
+_NO_ESCAPE = re.compile(r"""\\(?:[bf][a-z]|r[a-z]\w{0,99}+\.[a-z]|(?!u[0-9a-fA-F]{4})[^ntbfr\\/"'`“”])""")
 # LaTeX that is also a line break or a tab before some letters. The short ones are that too often to be sure.
 _LATEX = re.compile(
-    r"\\(?:times|theta|tilde|tfrac|triangle|therefore|nabla|notin|neq|text\w{0,2}(?=\{))(?![a-z])"
+    r"\\(?:times|theta|tilde|tfrac|triangle|therefore|nabla|notin|neq|text\w{0,2}(?=\{)|rho|right\w*|rangle)(?![a-z])"
 )
 _SHORT_LATEX = re.compile(r"\\(?:to|top|tau|tanh?|n[eui]|not|neg|newline)(?![a-z])")
 _MATHS = re.compile(r"\$[^$\\]*+\\[^$]*+\$")
@@ -106,9 +106,10 @@ def unescape(body: str, end: int) -> str:
         if code := escape["code"]:
             return chr(int(code, 16))
         if path := escape["path"]:
-            if _NO_ESCAPE.search(path) or careless:
+            if _NO_ESCAPE.search(path) or careless or "\\r" in path:
                 return path
-            if path[0] == "." or path.count("\\") < backslashes:  # as in "git add .\ngit commit"
+            is_prose = re.match(" [a-z]", body[escape.end() : escape.end() + 2]) and "." not in path
+            if path[0] == "." or path.count("\\") < backslashes or is_prose:  # as in "git add .\ngit commit"
                 return path.replace("\\n", "\n").replace("\\t", "\t")
             if ("\\n" in path and "\\t" in path) or re.search(r"\.[a-z]{2,4}\Z", path):
                 return path
@@ -121,7 +122,7 @@ def unescape(body: str, end: int) -> str:
             return _SIMPLE[char]
         if is_command or char in "bf" or _NO_ESCAPE.match(body, at):
             return escape[0]
-        if char == "\\" or (char in "nt" and body[at + 2 : at + 3].islower()):
+        if char == "\\" or (char in "ntr" and body[at + 2 : at + 3].islower()):
             raise unclear
         return _SIMPLE[char]
 
