@@ -2,9 +2,9 @@
 
 from react_agent import errors, events
 from react_agent.agent import Agent
+from react_agent.drivers.approval import Edit, Refuse
 from react_agent.errors import AgentError, ToolError
 from react_agent.providers.model import Model
-from react_agent.run.approval import Edit, Refuse
 from react_agent.run.limits import Limits
 from react_agent.run.records import Reason, Usage
 from react_agent.run.result import Decision, Result, Status, Step

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Unpack
 from typing_extensions import TypedDict, TypeForm, TypeVar
 
 from react_agent.drivers import operations, sync
+from react_agent.drivers.approval import Refuse, Verdict
 from react_agent.drivers.config import Approver, Config, Hosting, SubAgent
 from react_agent.drivers.driver import Driven
 from react_agent.drivers.span import Span
@@ -21,7 +22,6 @@ from react_agent.protocols.functions import Functions
 from react_agent.protocols.plan import Plan
 from react_agent.protocols.react import React
 from react_agent.providers.model import Model
-from react_agent.run.approval import Refuse, Verdict
 from react_agent.run.examples import Examples, load_examples
 from react_agent.run.history import checked_content, plain_messages, read_history
 from react_agent.run.limits import Limits

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from react_agent.cli.terminal import as_json, describe_call, print_note, printable
+from react_agent.drivers.approval import Edit, Refuse, Verdict
 from react_agent.drivers.config import SubAgent
 from react_agent.errors import UsageError
-from react_agent.run.approval import Edit, Refuse, Verdict
 from react_agent.run.result import ToolCall
 from react_agent.toolkit.schema import BadArguments
 from react_agent.toolkit.tool import Tool, check_arguments, function_of

@@ -16,8 +16,8 @@ from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, json_option
 from react_agent.cli.terminal import as_json, print_note, print_result
+from react_agent.drivers.approval import Edit, Refuse, Verdict
 from react_agent.errors import UsageError
-from react_agent.run.approval import Edit, Refuse, Verdict
 from react_agent.run.result import Status, result_of
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal

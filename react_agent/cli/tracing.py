@@ -37,7 +37,7 @@ def start_tracing() -> None:
         log.handlers, log.propagate = [_FirstWarning(logging.WARNING)], False
         trace.set_tracer_provider(provider := _provider())
     except ImportError:
-        raise UsageError("Traces need the trace extra: pip install 'react-agent[trace]'") from None
+        raise UsageError('Traces need the trace extra. In a clone, run: pip install ".[trace]"') from None
     except (ValueError, RuntimeError, OSError, StopIteration) as error:
         raise UsageError(f"Cannot set up traces: {mask(repr(error))}. Check the OTEL_* variables.") from None
     click.get_current_context().find_root().call_on_close(lambda: _flush(provider))

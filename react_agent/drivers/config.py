@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from react_agent.drivers.approval import Refuse, Verdict
 from react_agent.drivers.driver import Emit, ignore
 from react_agent.drivers.span import Span
 from react_agent.loop.loop import Loop, Work
@@ -14,7 +15,6 @@ from react_agent.loop.transcript import Transcript
 from react_agent.prompts import Language, Prompts, language_of
 from react_agent.protocols.base import Protocol
 from react_agent.providers.model import Model, backend_of
-from react_agent.run.approval import Refuse, Verdict
 from react_agent.run.history import Exchange, History
 from react_agent.run.limits import Budget, Limits
 from react_agent.run.records import Configured, Record

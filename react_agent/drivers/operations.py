@@ -7,13 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from react_agent import events
+from react_agent.drivers.approval import Verdict, approval_of
 from react_agent.drivers.config import Config, tools_behind
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.runner import RootRun, Runner, Traffic, prepare
 from react_agent.errors import AgentError, UsageError
 from react_agent.loop.loop import Loop
 from react_agent.protocols.base import Choice
-from react_agent.run.approval import Verdict, approval_of
 from react_agent.run.history import IMAGE, History, Message, read_history
 from react_agent.run.limits import Budget
 from react_agent.run.records import (

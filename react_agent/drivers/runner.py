@@ -13,6 +13,7 @@ from typing import Any
 
 from react_agent import events
 from react_agent.drivers import fallback
+from react_agent.drivers.approval import Refuse, approval_of
 from react_agent.drivers.client import ModelClient
 from react_agent.drivers.config import Approver, Config, Gate, tools_behind
 from react_agent.drivers.driver import Driver, Emit, ignore
@@ -24,7 +25,6 @@ from react_agent.loop.loop import Approve, Ask, Execute, Loop, SideBySide, Steps
 from react_agent.protocols.plain import Plain
 from react_agent.providers.backend import Request
 from react_agent.providers.model import Model, backend_of
-from react_agent.run.approval import Refuse, approval_of
 from react_agent.run.history import History
 from react_agent.run.limits import MAX_DEPTH, MAX_QUESTION, Budget
 from react_agent.run.records import (

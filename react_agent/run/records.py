@@ -6,13 +6,10 @@ those needs a migration.
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from react_agent.run.limits import Limits
 from react_agent.run.reading import Call, Reading
-
-if TYPE_CHECKING:
-    from react_agent.toolkit.output import Output
 
 # Which of the latest reply's calls a record is about, from 0. None stands for the first that has no result.
 Position = int | None
@@ -231,5 +228,5 @@ class Run:
     session: str | None = None
     # These were given for this run alone. Only the tools' names and the output's schema are ever stored.
     tools: list[Any] | None = None
-    output: "Output | None" = None
+    output: Any = None
     has_travelled: bool = False  # it was read from text, so a journal may lack some or all of it

@@ -10,8 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from react_agent.agent import Agent
+from react_agent.drivers.approval import Edit, Refuse, Verdict
 from react_agent.drivers.config import Hosting
-from react_agent.run.approval import Edit, Refuse, Verdict
 from react_agent.run.history import checked_question, read_history
 from react_agent.run.result import Result
 from react_agent.server.background import BackgroundRuns

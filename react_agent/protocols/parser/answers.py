@@ -32,8 +32,7 @@ def has_text(text: str, label: Label) -> bool:
 def read_prose(text: str, start: int, names: Names) -> Parsed:
     """The answer that runs from `start` to the first chat token. The preface of a call is none."""
     rest = text[start:]
-    code = Code(rest)
-    end = code.first_markup()
+    end = (code := Code(rest)).first_markup()
     answer = BOX.sub("", rest[:end]).strip()
     turn = TURN_END.split(rest[end:], 1)[0]
     half = _HALF_TAG.search(rest, max(len(rest) - 100, 0))

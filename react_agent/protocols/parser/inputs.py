@@ -140,9 +140,8 @@ def _delimited(text: str, at: int) -> Input | None:
 
 def ends_cleanly(text: str, at: int) -> bool:
     """Whether the rest of the line is nothing that could belong to the value before it."""
-    if _NOTHING_MORE.match(text, at):
-        return True
-    return any(label.strong for label in find_labels(text[at : at + 32])[:1] if label.start <= 2)
+    labels = (label for label in find_labels(text[at : at + 32])[:1] if label.start <= 2)
+    return bool(_NOTHING_MORE.match(text, at)) or any(label.strong for label in labels)
 
 
 def _ends_input(text: str, line: int) -> bool:

@@ -53,7 +53,7 @@ def read_candidate(found: re.Match[str], names: Names) -> Parsed | int:
     goes_on = not ends_cleanly(text, decision.end) and text[decision.end] not in ")],"
     is_sentence = goes_on and text[at] in "([" and text[decision.end - 1] in ")]"
     if is_sentence and isinstance(decision.outcome, str):  # the answer may go on past its bracket
-        decision.outcome, is_sentence = Problem("no_decision"), False
+        return replace(decision, outcome=Problem("no_decision"))
     return decision.end if is_sentence else decision
 
 

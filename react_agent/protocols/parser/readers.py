@@ -77,9 +77,9 @@ class _StreamReader(Reader):
 
     def _look(self) -> str:
         """Read the text so far: hang up if it has run on, or start to show its answer."""
-        if self._labelled and self._length < 1000 and _JUST_BEGUN.fullmatch("".join(self._chunks)):
-            return ""
         self._spent += self._length
+        if self._labelled and _JUST_BEGUN.fullmatch("".join(self._chunks)):
+            return ""
         text, decision, _, reasoned = self._read()
         if self._thinks and not reasoned:
             return ""

@@ -187,8 +187,7 @@ class Scanner:
         return members
 
     def key(self) -> str:
-        is_quoted = self.text.startswith(QUOTES, self.at)
-        key: str = self.value(ANYWHERE, 0) if is_quoted else self.take(_BARE_KEY)
+        key: str = self.value(ANYWHERE, 0) if self.text.startswith(QUOTES, self.at) else self.take(_BARE_KEY)
         self.peek()
         self.take(_COLON)
         return key

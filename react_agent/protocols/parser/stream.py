@@ -62,8 +62,7 @@ class Shown:
         self._names, self._labelled, self._fenced = names, labelled, fenced
         self._held = ""
         self._line_start = True  # whether what is held starts a line
-        self._stopped = False
-        self.any = False
+        self._stopped = self.any = False
 
     def feed(self, chunk: str) -> str:
         if self._stopped:
