@@ -116,7 +116,7 @@ def worst_bodies() -> dict[str, dict[str, Any]]:
     def steps(count: int, arguments: str, result: str) -> list[dict[str, Any]]:
         return [user("?"), *(each for n in range(count) for each in step(n, arguments, result))]
 
-    fields = {f"field_{n}": {"type": "string", "description": "word " * 4} for n in range(50)}
+    fields = {f"field_{n}": {"type": "string", "description": "word " * 14} for n in range(30)}
     tools = [
         {"name": f"tool_{n}", "parameters": {"type": "object", "properties": fields}} for n in range(1000)
     ]
@@ -125,8 +125,11 @@ def worst_bodies() -> dict[str, dict[str, Any]]:
         "A million items": [1] * 1_000_000,
         "10,000 messages": [user("word " * 70)] * 10_000,
         "3,333 calls and results": steps(3333, "{}", "word " * 200),
-        "Calls with 1.2 million lists": steps(12, json.dumps({"a": [[]] * 99_000}, separators=",:"), "ok"),
-        "60,000 parts": [user([{"type": "text", "text": "word " * 6}] * 59_999 + [image])],
+        "A call with 49,000 lists": steps(1, json.dumps({"a": [["word " * 14]] * 49_000}), "ok"),
+        "33,000 parts": [user([{"type": "text", "text": "word " * 18}] * 32_999 + [image])],
+        "19,000 numbers": [user("?") | {"more": [1e-300] * 19_000}],
+        "An image and 2 million words": [user([{"type": "text", "text": "a " * 1_990_000}, image])],
+        "3,333 results with no call": [{"role": "tool", "content": "word " * 230}] * 3333,
         "A result of words and numbers": steps(1, "{}", "ab 1 " * 790_000),
         "A result of brackets": steps(1, "{}", "<[" * 1_990_000),
         "A result of labels": steps(1, "{}", "\n\nAction:" * 360_000),

@@ -13,25 +13,29 @@ from react_agent.support.text import well_formed
 JsonObject = dict[str, Any]
 
 SMALL_BODY = 16_000  # bytes; the work on a larger one is kept off the event loop
-_MOST_VALUES, _DEEPEST = 200_000, 100
-_STRING_OR_MARK = re.compile(r'(?s)"(?:[^"\\]++|\\.)*+"?|([\[\]{},])')
+_MOST_VALUES, _DEEPEST = 100_000, 100
+_STRING_OR_MARK = re.compile(r'(?s)"(?:[^"\\]++|\\.)*+"?|([\[\]{},0-9])')
 
 # JSON allows these as they are, but many clients split a stream's lines at them.
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-def check_json(text: str, subject: str) -> None:
-    """Refuse JSON that is too much to parse, since no other thread runs while the parser does."""
-    values = depth = 0
+def check_json(text: str, subject: str, values: int = 0) -> int:
+    """Refuse JSON that is too much to parse, since no other thread runs while the parser does.
+
+    It returns the count of values, going on from `values`.
+    """
+    depth = 0
     for found in _STRING_OR_MARK.finditer(text):
         if not (mark := found[1]):
             continue
         depth += (mark in "[{") - (mark in "]}")
-        values += mark in "[{,"
+        values += mark not in "]}"  # Numbers are slow to convert, so each digit counts too.
         if depth > _DEEPEST:
             raise UsageError(f"{subject} nests more than {_DEEPEST} deep. Flatten it.")
         if values > _MOST_VALUES:
-            raise UsageError(f"{subject} has more than {_MOST_VALUES:,} values. Send fewer.")
+            raise UsageError(f"{subject} has more than {_MOST_VALUES:,} values and digits. Send fewer.")
+    return values
 
 
 def encode(data: object) -> bytes:

@@ -11,11 +11,11 @@ from react_agent.run.records import Reason
 from react_agent.server.errors import ApiError, invalid_request
 from react_agent.server.gateway import plain_chat
 from react_agent.server.gateway.chat import Chat, ChatRequest, Reply
-from react_agent.server.json_body import JsonObject, encode
+from react_agent.server.json_body import JsonObject
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
-# In bytes. The small profile's checks read no more of a result, and are slow on a long conversation.
+# In characters. The small profile's checks read no more of a result, and are slow on a long conversation.
 _LONGEST_CHECKED = 50_000
 _NO_DECISION = {
     Reason.UNREADABLE: "The model gave no usable reply in three tries: each was malformed, did not fit "
@@ -26,17 +26,17 @@ _NO_DECISION = {
 
 async def reply_to(agent: Agent, request: ChatRequest, *, hosting: Hosting) -> Reply:
     chat = request.chat()
-    tools, hosting = _toolbox(chat.tools), replace(hosting, max_tokens=chat.max_tokens)
+    tools, hosting = _toolbox(chat.tools, chat.tools_name), replace(hosting, max_tokens=chat.max_tokens)
     try:
         choice_of(chat.tool_choice, tools)
     except UsageError as error:
-        raise invalid_request(str(error), "tool_choice") from None
+        raise invalid_request(str(error), chat.choice_name) from None
     if tools or chat.conversation.has_calls or chat.output is not None:
         return await _decide(agent, chat, tools, hosting)
     return await plain_chat.reply_to(agent, chat, hosting)
 
 
-def _toolbox(schemas: Sequence[JsonObject]) -> Toolbox:
+def _toolbox(schemas: Sequence[JsonObject], param: str) -> Toolbox:
     tools = []
     for index, schema in enumerate(schemas):
         try:
@@ -44,9 +44,9 @@ def _toolbox(schemas: Sequence[JsonObject]) -> Toolbox:
                 raise UsageError(f"A tool of the type {kind!r:.60} cannot be served. Offer only functions.")
             tools.append(Tool.from_schema(schema))
         except UsageError as error:
-            raise invalid_request(f"tools[{index}]: {error}", "tools") from None
+            raise invalid_request(f"{param}[{index}]: {error}", param) from None
     if len({tool.name for tool in tools}) < len(tools):
-        raise invalid_request("Two of the tools have the same name. Rename one.", "tools")
+        raise invalid_request(f"Two of the {param} have the same name. Rename one.", param)
     return Toolbox(tools)
 
 
@@ -62,9 +62,7 @@ async def _decide(agent: Agent, chat: Chat, tools: Toolbox, hosting: Hosting) ->
         tool_choice=chat.tool_choice if tools else None,
         output=chat.output,
         instructions="",  # The operator's are about the operator's tools.
-        hosting=replace(
-            hosting, whole_results=True, checks_replies=len(encode(messages)) <= _LONGEST_CHECKED
-        ),
+        hosting=replace(hosting, whole_results=True, checks_replies=len(str(messages)) <= _LONGEST_CHECKED),
     )
     if reason := decision.reason:
         message = _NO_DECISION.get(reason, f"The request ended with no reply to give: {reason}.")

@@ -35,6 +35,8 @@ class Chat:
     one_call: bool
     max_tokens: int | None
     output: JsonObject | None  # the answer's schema
+    tools_name: str = "tools"  # what the client called these two fields
+    choice_name: str = "tool_choice"
     # These two are only for plain chat.
     stop: Sequence[str] = ()
     response_format: JsonObject | None = None

@@ -55,6 +55,8 @@ class CompletionRequest(ChatRequest):
             one_call=self.parallel_tool_calls is False,
             max_tokens=self.max_completion_tokens or self.max_tokens,
             output=schema_in(form, "response_format") if is_typed else None,
+            tools_name="tools" if self.tools else "functions",
+            choice_name="tool_choice" if self.tool_choice else "function_call",
             stop=self.stop or (),
             response_format=None if form == {"type": "text"} else form,
         )

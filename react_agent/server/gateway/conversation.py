@@ -19,9 +19,8 @@ class Conversation:
     ) -> None:
         self.messages: list[Message] = []
         self.history = History()
-        self._functions: dict[str, Message] = {}  # of the calls so far, by id
         self._images: list[Part] = []  # that wait for a user's message to be in
-        self._count = 0
+        self._count = self._values = 0
         for index, item in enumerate(items):
             with blaming(f"{name}[{index}]", "a well-formed message, call or result"):
                 for message in translate(item):
@@ -36,13 +35,9 @@ class Conversation:
         return any(exchange.tools for exchange in self.history.exchanges)
 
     def _add(self, message: Message) -> None:
-        self._count += 1 + len(calls := calls_in(message))
-        if self._count > MOST_MESSAGES:
-            raise UsageError(f"is past the limit of {MOST_MESSAGES:,} messages and calls. Send fewer.")
-        for call in calls:
-            self._functions[str(call.get("id"))] = call["function"]
+        for call in calls_in(message):
             if isinstance(arguments := call["function"].get("arguments"), str):
-                check_json(arguments, "has a call whose JSON")
+                self._values = check_json(arguments, "has a call, and the calls' JSON", self._values)
         if message["role"] in ("tool", "function"):
             self._restore_call(message)
         else:
@@ -56,7 +51,7 @@ class Conversation:
     def _restore_call(self, result: Message) -> None:
         """A result whose call was trimmed away gets one, so that it never passes for the user's words."""
         if not place_for_result(self.history, call_id := result.get("tool_call_id")):
-            function = self._functions.get(str(call_id)) or {"name": result.get("name") or "earlier_tool"}
+            function = {"name": result.get("name") or "earlier_tool"}
             self._keep({"role": "assistant", "tool_calls": [{"id": call_id, "function": function}]})
 
     def _show_images(self) -> None:
@@ -65,6 +60,9 @@ class Conversation:
             self._images = []
 
     def _keep(self, message: Message) -> None:
+        self._count += 1 + len(calls_in(message))
+        if self._count > MOST_MESSAGES:
+            raise UsageError(f"is past the limit of {MOST_MESSAGES:,} messages and calls. Send fewer.")
         add_message(self.history, message)
         self.messages.append(message)
 
