@@ -62,11 +62,6 @@ def visit(browser, tmp_path):
 
 
 @pytest.fixture
-def paid():
-    return []
-
-
-@pytest.fixture
 def pay(paid):
     @tool(needs_approval=True)
     def pay(account: int, note: str = "") -> str:
@@ -255,6 +250,8 @@ def test_a_model_that_is_down_is_told_of_in_the_pages_language_and_tried_again(v
     for said in ("暂时无法连接到模型", "模型可能暂时不可用"):
         expect(page.locator(".notice")).to_contain_text(said)
         assert "Scripted" not in page.locator("#chat").inner_text()
+        page.get_by_text("技术细节").click()
+        expect(page.locator(".notice").get_by_text("Scripted")).to_be_visible()
         page.reload()
     reply = answer("你好！")
     press(page, "重试")

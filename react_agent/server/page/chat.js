@@ -157,5 +157,7 @@ pane.onscroll = () => {
   isAtEnd = isNear || (isAtEnd && pane.scrollTop >= top);
   top = pane.scrollTop;
 };
-pane.onclick = (event) => (isAtEnd &&= !event.target.closest("summary, .to-edit"));
+pane.onclick = (event) => {
+  if (event.target.closest("summary, .to-edit")) isAtEnd = false;
+};
 new ResizeObserver(() => isAtEnd && toEnd()).observe($("chat"));
