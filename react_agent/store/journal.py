@@ -137,9 +137,9 @@ class Journal:
         return False
 
     def surplus(self, most: int) -> list[ListedRun]:
-        """The runs to delete so that `most` are left: the oldest that have ended, or else the oldest."""
-        kept = f"SELECT number FROM runs ORDER BY {_UNFINISHED} DESC, number DESC LIMIT ?"
-        return self._select(f"number NOT IN ({kept})", (most,), None)
+        """The runs to delete so that `most` are left: the oldest, sparing any that run or await approval."""
+        kept = "SELECT number FROM runs ORDER BY status IN (?, ?) DESC, number DESC LIMIT ?"
+        return self._select(f"number NOT IN ({kept})", (Status.RUNNING, Status.NEEDS_APPROVAL, most), None)
 
     def recent(self, most: int | None) -> list[ListedRun]:
         return self._select("1", (), most)

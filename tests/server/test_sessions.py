@@ -13,9 +13,7 @@ from react_agent.tools import calculator, recall, remember
 from tests.helpers.common import action, agent_on, answer, last, prompt, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 from tests.helpers.serving import frames, serve_command, serving
-from tests.server.test_agent import CHAT, SUM, paid, pay, store, streamed  # noqa: F401 (fixtures)
-
-# ruff: noqa: F811
+from tests.server.test_agent import CHAT, SUM, streamed
 
 
 def ask(client, query, session=None, **body):
@@ -130,7 +128,8 @@ def test_a_session_has_its_own_memories_unless_it_asks_for_the_common_ones(store
 
 def test_with_no_store_the_oldest_ended_runs_are_forgotten(monkeypatch, pay):
     monkeypatch.setattr(in_memory, "_MOST_RUNS", 3)
-    with serving(Agent(FakeModel([action("pay", amount=1), *[answer("Yes.")] * 4]), tools=[pay])) as client:
+    script = [action("pay", amount=1), Failure(401), *[answer("Yes.")] * 3]
+    with ModelServer(script) as model, serving(agent_on(model, tools=[pay])) as client:
         for query in "abcde":
             ask(client, query)
         assert [run["query"] for run in client.get("/runs").json()["runs"]] == ["e", "d", "a"]
