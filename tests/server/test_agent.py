@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fastapi import FastAPI
 
-from react_agent import Agent, Limits, Model, tool
+from react_agent import Agent, Limits, Model
 from react_agent.server import create_app
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator
@@ -15,27 +15,6 @@ from tests.helpers.serving import frames, half_asked, hosting, serving
 
 CHAT = "/chat/agent_chat"
 SUM = [action("calculator", expression="6*7"), answer("It is 42.")]
-
-
-@pytest.fixture(params=["journal", "memory"])
-def store(request, tmp_path):
-    return tmp_path / "runs.db" if request.param == "journal" else None
-
-
-@pytest.fixture
-def paid():
-    return []
-
-
-@pytest.fixture
-def pay(paid):
-    @tool(needs_approval=True)
-    def pay(amount: int) -> str:
-        """Pay."""
-        paid.append(amount)
-        return "Paid."
-
-    return pay
 
 
 def streamed(client, path=CHAT, **body):
@@ -282,6 +261,7 @@ def test_it_can_be_mounted_with_its_token_and_its_pages():
     with hosting(outer) as client:
         for path in ("/", "/page/page.js", "/health", "/docs", "/docs/files/swagger-ui.css"):
             assert client.get(f"/agent{path}").status_code == 200
+        assert client.get("/agent/page/page.js").headers["Cache-Control"] == "no-cache"
         assert {CHAT, "/v1/chat/completions"} <= client.get("/agent/openapi.json").json()["paths"].keys()
         assert client.post(f"/agent{CHAT}", json={"query": "?"}).status_code == 401
         client.headers["Authorization"] = "Bearer secret"
