@@ -47,6 +47,7 @@ def test_an_openai_client_calls_two_tools_through_the_gateway(command):
     assert "4417" in text
 
 
+@pytest.mark.second_model
 def test_the_agents_sdk_gets_a_typed_result_through_the_gateway(command):
     model = "local:ibm-granite/granite-3.3-2b-instruct"
     with serve_command(command, "-m", model, "--no-store") as (_, client):

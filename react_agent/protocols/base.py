@@ -148,7 +148,8 @@ class Protocol(ABC):
         if not self.output:
             return message
         schema = defuse_data(self.output.schema)
-        wanted = self._render("output", shape=shape(schema), notes=notes(schema, with_limits=True))
+        described = {"shape": shape(schema), "notes": notes(schema, with_limits=True)}
+        wanted = self._render("output", has_tools=bool(self.tools), **described)
         return user(joined(message["content"], quote(wanted)))
 
     def without_images(self, content: Content) -> str:

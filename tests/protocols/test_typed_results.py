@@ -270,3 +270,10 @@ def test_a_type_checker_knows_the_type():
         cwd=ROOT,
     )
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("tools", [[], [look]])
+def test_a_model_with_tools_is_told_to_use_them_before_it_fills_the_shape(tools):
+    model = FakeModel([answer(GOOD)])
+    Agent(model, tools=tools).run("File it.", output=Ticket)
+    assert ("Call the tools" in last(model.requests[0])) is bool(tools)
