@@ -135,7 +135,12 @@ def worst_bodies() -> dict[str, dict[str, Any]]:
         "A result of labels": steps(1, "{}", "\n\nAction:" * 360_000),
     }
     bodies = {name: {"messages": each, "tools": TOOLS} for name, each in messages.items()}
-    return bodies | {"1,000 tools": {"messages": [user("?")], "tools": tools}}
+    runs = {
+        "A run after 30,000 messages": {"query": "?", "history": [user("word " * 20)] * 30_000},
+        "A run after a result of labels": {"query": "?", "history": messages["A result of labels"]},
+        "A run on a question of brackets": {"query": "<[" * 499_000},
+    }
+    return bodies | {"1,000 tools": {"messages": [user("?")], "tools": tools}} | runs
 
 
 async def health_beside(server: str, body: dict[str, Any]) -> list[Any]:
@@ -143,8 +148,9 @@ async def health_beside(server: str, body: dict[str, Any]) -> list[Any]:
     content, waits = json.dumps(body).encode(), []
     async with httpx.AsyncClient(base_url=server, timeout=300, trust_env=False, verify=_TLS) as client:
         start = time.perf_counter()
+        path = "/chat/agent_chat" if "query" in body else GATEWAY
         posted = asyncio.create_task(
-            client.post(GATEWAY, content=content, headers={"Content-Type": "application/json"})
+            client.post(path, content=content, headers={"Content-Type": "application/json"})
         )
         while not posted.done():
             asked = time.perf_counter()

@@ -127,8 +127,10 @@ async def _drive(
                 added.append(config.per_run)
             for record in added:
                 await keep(record, None)
-            loop_for = partial(config.loop, state, run.question, read_history(run.history), None)
-            root = RootRun(driver, config, run.id, state, config.hosting.gate, config.approve)
+            is_large = len(run.history) > 200 or len(run.question) + len(str(run.history)) > 50_000
+            root = RootRun(driver, config, run.id, state, config.hosting.gate, config.approve, is_large)
+            history = await root.compute(read_history, run.history)
+            loop_for = partial(config.loop, state, run.question, history, None)
             traced = config.trace.agent(None, config.models[0], run.session)
             await Runner(root, config, state, driver.emit, keep).drive(loop_for, Loop.run, traced)
         elif state.ended.answer:

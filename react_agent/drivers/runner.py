@@ -16,12 +16,12 @@ from react_agent.drivers import fallback
 from react_agent.drivers.approval import Refuse, approval_of
 from react_agent.drivers.client import ModelClient
 from react_agent.drivers.config import Approver, Config, Gate, tools_behind
-from react_agent.drivers.driver import Driver, Emit, ignore
+from react_agent.drivers.driver import Driver, Emit, T, ignore
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.running_tool import ChildRequest, RunningTool
 from react_agent.drivers.span import Span
 from react_agent.errors import ContextError, ServiceError
-from react_agent.loop.loop import Approve, Ask, Execute, Loop, SideBySide, Steps
+from react_agent.loop.loop import Approve, Ask, Execute, Loop, SideBySide, Steps, Work
 from react_agent.protocols.plain import Plain
 from react_agent.providers.backend import Request
 from react_agent.providers.model import Model, backend_of
@@ -60,6 +60,10 @@ class RootRun:
     state: State
     gate: Gate
     approve: Approver | bool | Refuse | None
+    is_large: bool = False  # its prompt takes so long to build that other tasks would be held up
+
+    async def compute(self, function: Callable[..., T], *args: Any) -> T:
+        return await self.driver.block(function, *args) if self.is_large else function(*args)
 
 
 class Runner:
@@ -113,7 +117,7 @@ class Runner:
 
     async def _take_up(self, model: Model, loop_for: Callable[[Model], Loop]) -> None:
         await prepare(self._driver, model)
-        self._loop, self._is_asking = loop_for(model), False
+        self._loop, self._is_asking = await self._root.compute(loop_for, model), False
         throttle = self._root.config.hosting.throttle
         self._client = ModelClient(self._driver, self._events, self._loop.protocol, self._models, throttle)
         if (backend := backend_of(model)).needs_warm_up:
@@ -123,12 +127,10 @@ class Runner:
         outcome: object = None
         while True:
             await self._events.announce(self._loop.up_next())
-            try:
-                step = steps.throw(outcome) if isinstance(outcome, ServiceError) else steps.send(outcome)
-            except StopIteration:
-                return
-            outcome = None
+            step, outcome = await root.compute(_advance, steps, outcome), None
             match step:
+                case None:
+                    return
                 case Ask():
                     with root.gate(step), self._span.chat(self._models[0], step.request) as span:
                         span.ended_with(outcome := await self._ask(step))
@@ -140,6 +142,7 @@ class Runner:
                 case SideBySide(branches):
                     # A person decides on one call at a time, and while no clock runs. So sub-agents pause.
                     shared = replace(root, approve=None if callable(root.approve) else root.approve)
+                    shared = replace(shared, is_large=False)  # branches share a state, and so a thread
                     with root.gate(step):
                         await self._driver.together([self._follow(each, shared) for each in branches])
                 case record:
@@ -289,6 +292,13 @@ class Runner:
 
     def _steps_under_way(self) -> int:
         return self._is_asking + sum(each._steps_under_way() for each in self._sub_agents)
+
+
+def _advance(steps: Steps, outcome: object) -> Work | Approve | Record | None:
+    try:
+        return steps.throw(outcome) if isinstance(outcome, ServiceError) else steps.send(outcome)
+    except StopIteration:
+        return None
 
 
 async def prepare(driver: Driver, model: Model) -> None:

@@ -88,7 +88,8 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
     async def agent_chat(body: AgentChatRequest) -> Response:
         """Run the agent. With `stream`, the `answer` fields of the events join to the answer."""
         hosting = runs.hosting(body.model_name, body.temperature)
-        read_history(body.history or [])  # This refuses a bad history before the request counts as a run.
+        if body.history:  # A bad one is refused before the request counts as a run.
+            await run_in_threadpool(read_history, body.history)
         session = body.session and served_prefix() + body.session
         call = partial(agent.arun, checked_question(body.query), history=body.history, session=session)
         return await respond(call, replace(hosting, shares_memory=bool(body.shared_memory)), body)

@@ -3,8 +3,10 @@
 import asyncio
 import re
 import threading
+from typing import Annotated
 
 import pytest
+from pydantic import AfterValidator
 
 from react_agent import Agent, Limits, ToolContext, events, tool
 from react_agent.errors import RequestError
@@ -234,3 +236,20 @@ class TestSubAgents:
         with pytest.raises(RequestError):
             driver.stream(self.leader(lookup([]), ["broken", "b"]), "Go", into=seen)
         assert [each.observation for each in of_kind(events.ToolResult, seen)] == ["found-b"]
+
+
+def test_a_long_prompt_is_built_off_the_event_loop_and_its_calls_still_run():
+    threads = []
+
+    def look(word: str) -> str:
+        return word
+
+    def note_thread(value):
+        threads.append(threading.current_thread())
+        return value
+
+    replies = [together(("look", {"word": "a"}), ("look", {"word": "b"}), protocol="react"), answer("1")]
+    agent = Agent(FakeModel(replies), tools=[tool(look, read_only=True)])
+    result = asyncio.run(agent.arun("word " * 20_000, output=Annotated[int, AfterValidator(note_thread)]))
+    assert ([step.observation for step in result.steps], result.output) == (["a", "b"], 1)
+    assert threads and threading.current_thread() not in threads
