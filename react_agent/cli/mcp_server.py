@@ -1,6 +1,7 @@
 """An MCP server whose one tool runs the agent. It needs the `mcp` extra."""
 
 import itertools
+import secrets
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from importlib.metadata import version
@@ -27,7 +28,7 @@ _FORM = {
 
 def server_for(agent: Agent) -> MCPServer:
     server = MCPServer("react-agent", version=version("react-agent"), log_level="WARNING")
-    waiting: dict[str, Result] = {}  # by run id; each is taken once, so no verdict counts twice
+    waiting: dict[str, Result] = {}  # each pause has a key of its own, so no verdict counts twice
 
     async def ask_agent(task: str, context: Context) -> str | types.InputRequiredResult:
         try:
@@ -54,9 +55,9 @@ def server_for(agent: Agent) -> MCPServer:
                 )
             form = types.ElicitRequestFormParams(message=f"Approval needed: {call}", requested_schema=_FORM)
             if (context.protocol_version or "") >= _ASKS_BY_RETURNING:
-                waiting[result.run_id] = result
+                waiting[key := secrets.token_hex(16)] = result
                 asked: types.InputRequests = {"approval": types.ElicitRequest(params=form)}
-                return types.InputRequiredResult(input_requests=asked, request_state=result.run_id)
+                return types.InputRequiredResult(input_requests=asked, request_state=key)
             verdict = await context.session.elicit_form(form.message, _FORM, context.request_id)
             stream = agent.aresume_stream(result, approve=_approves(verdict))
         if result.answer is None:

@@ -49,6 +49,7 @@ class Hosting:
     run_id: str | None = None  # if the journal has this run already, it goes on from its records
     on_record: Callable[[Record], None] | None = None  # is given each record, in place of any journal
     shares_memory: bool = False  # its session is one of several that the same person has
+    refuses_late_verdicts: bool = False  # a verdict on a call that is decided already is an error
     # The rest are only for async runs.
     on_event: Emit = ignore
     throttle: "Throttle | None" = None

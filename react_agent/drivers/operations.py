@@ -11,7 +11,7 @@ from react_agent.drivers.approval import Verdict, approval_of
 from react_agent.drivers.config import Config, tools_behind
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.runner import RootRun, Runner, Traffic, prepare
-from react_agent.errors import AgentError, UsageError
+from react_agent.errors import AgentError, RunBusyError, UsageError
 from react_agent.loop.loop import Loop
 from react_agent.protocols.base import Choice
 from react_agent.run.history import IMAGE, History, Message, read_history
@@ -73,6 +73,9 @@ async def resume(
     # The journal may have got further than the caller's result, so it is the one to trust.
     stored = await stored_runs.take(journal, seen, config, driver)
     is_current = not isinstance(seen, Run) or _waits_on_same_call(stored.run, seen)
+    if approve is not None and not is_current and config.hosting.refuses_late_verdicts:
+        stored.close(status_of(State(stored.run.records), Status.CANCELLED), None)
+        raise RunBusyError("Another request has decided that call. Read the run again.")
     return await _drive(config, stored.run, stored, approve if is_current else None, driver)
 
 

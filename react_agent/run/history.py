@@ -201,10 +201,11 @@ def _arguments(function: Message) -> dict[str, Any]:
 
 def place_for_result(history: History, call_id: str | None) -> tuple[Turn, int] | None:
     """The turn and the position of the call that is waiting for this result."""
-    for exchange in history.exchanges[-1:]:
+    # The user may have spoken again before the result came.
+    for exchange in reversed(history.exchanges[-5:]):
         for turn in reversed(exchange.turns):
             for index, call in enumerate(turn.reading.calls):
-                matches = not call_id or not call.id or call.id == call_id
+                matches = call.id == call_id if call.id and call_id else exchange is history.exchanges[-1]
                 if matches and turn.results[index] is _NO_RESULT_YET:
                     return turn, index
     return None
@@ -219,8 +220,12 @@ def result_text(call: Call, result: Observed) -> str:
         text = f"{text[:half]}\n[...]\n{text[-half:]}"
     if not text:
         return f"({result.outcome})"
-    # A real result is marked too if it could be taken for a marked one.
-    return f"({result.outcome}) {text}" if result.outcome != "ok" or _MARKED_RESULT.fullmatch(text) else text
+    return as_success(text) if result.outcome == "ok" else f"({result.outcome}) {text}"
+
+
+def as_success(text: str) -> str:
+    """A real result is marked too if it could be taken for a marked one."""
+    return f"(ok) {text}" if _MARKED_RESULT.fullmatch(text) else text
 
 
 def _read_result(text: str) -> Observed:

@@ -125,7 +125,8 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
             message = f"Run {run_id} is not waiting on that call; it is {run['status']}. Read it again."
             raise ApiError(409, "not_waiting", message)
         call = partial(agent.aresume, result, approve=body.verdict(action))
-        return await respond(call, runs.hosting(run["model_name"], run["temperature"]), body)
+        hosting = runs.hosting(run["model_name"], run["temperature"])
+        return await respond(call, replace(hosting, refuses_late_verdicts=True), body)
 
     @routes.get("/sessions")
     def list_sessions(

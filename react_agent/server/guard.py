@@ -104,6 +104,8 @@ class GuardMiddleware:
 
 
 def _check_body(body: bytes) -> None:
+    if b"\0" in body:  # UTF-16 and UTF-32 have these, and Python's JSON reader would take them unchecked.
+        raise UsageError("The body is not UTF-8 JSON: it has null bytes. Encode it as UTF-8.")
     try:
         check_json(body.decode(errors="surrogatepass"), "The body")
     except UnicodeDecodeError as error:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from functools import partial
 
 import pytest
 from mcp import Client, StdioServerParameters, types
@@ -98,4 +99,20 @@ def test_with_a_client_that_cannot_ask_the_run_waits_for_the_command(session, co
         is_error, text = session(model, ask)
         assert is_error and not (tmp_path / "paid").exists()
         assert command(*re.search("`react-agent (.*)`", text)[1].split()).stdout == "Done.\n"
+    assert (tmp_path / "paid").read_text() == "A"
+
+
+def test_a_yes_that_is_sent_twice_does_not_approve_the_next_call(session, tmp_path):
+    async def work(client):
+        call = partial(client.session.call_tool, "ask_agent", {"task": "Pay."}, allow_input_required=True)
+        yes = {"approval": types.ElicitResult(action="accept", content={"approve": True})}
+        state = (await call()).request_state
+        await call(request_state=state, input_responses=yes)
+        return await call(request_state=state, input_responses=yes)
+
+    async def never_asked(context, params):
+        raise AssertionError
+
+    with ModelServer([action("pay", bill=bill) for bill in "AB"]) as model:
+        assert "decided already" in session(model, work, elicitation_callback=never_asked).content[0].text
     assert (tmp_path / "paid").read_text() == "A"

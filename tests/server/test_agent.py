@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fastapi import FastAPI
 
-from react_agent import Agent, Limits, Model
+from react_agent import Agent, Limits, Model, tool
 from react_agent.server import create_app
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator
@@ -266,3 +266,13 @@ def test_it_can_be_mounted_with_its_token_and_its_pages():
         assert client.post(f"/agent{CHAT}", json={"query": "?"}).status_code == 401
         client.headers["Authorization"] = "Bearer secret"
         assert client.post(f"/agent{CHAT}", json={"query": "?"}).json()["answer"] == "Hi."
+
+
+def test_of_two_verdicts_at_once_only_one_counts(store):
+    pay = tool(lambda: "Paid.", name="pay", needs_approval=True)
+    model = FakeModel(lambda seen: answer("Done.") if seen[2:] else action("pay"))
+    with serving(Agent(model, tools=[pay], store=store)) as client, ThreadPoolExecutor(2) as pool:
+        for _ in range(5):
+            run = client.post("/chat/agent_chat", json={"query": "Pay."}).json()["run_id"]
+            replies = pool.map(client.post, [f"/runs/{run}/approve", f"/runs/{run}/refuse"])
+            assert sorted(reply.status_code for reply in replies) == [200, 409]

@@ -382,7 +382,7 @@ def test_a_long_result_is_cut_once_it_has_not(complete, model):
     [
         with_result("Ada")[2:],
         [*ASKED, with_result("Ada")[2]],
-        [*with_result("Ada")[:2], *ASKED, with_result("Ada")[2]],
+        [*with_result("Ada")[:2], *ASKED, with_result("Ada")[2] | {"tool_call_id": "other"}],
     ],
 )
 def test_a_result_whose_call_was_trimmed_away_is_still_an_observation(complete, messages):
@@ -460,3 +460,28 @@ def test_a_large_request_that_holds_its_thread_stalls_no_other():
         assert client.post(PATH, json={"messages": with_result("x" * 99_999)}).status_code == 200
         released.set()
         assert connection.getresponse().status == 200
+
+
+def after_a_call(*messages):
+    """The prompt for a conversation that goes on from a call to find_owner."""
+    call = {"id": "1", "type": "function", "function": {"name": "find_owner", "arguments": "{}"}}
+    body = {"messages": [*ASKED, {"role": "assistant", "tool_calls": [call]}, *messages], "tools": TOOLS}
+    model = FakeModel([answer("Done.")])
+    with serving(Agent(model)) as client:
+        assert client.post(PATH, json=body).status_code == 200
+        for encoding in ("utf-16-le", "utf-32-be"):
+            content, kind = json.dumps(body).encode(encoding), {"content-type": "application/json"}
+            assert "not UTF-8" in client.post(PATH, content=content, headers=kind).text
+    return prompt(model.requests[0])
+
+
+@pytest.mark.parametrize("text", ["(refused) connection to db", "(timeout)", "(ok) 3 passed"])
+def test_a_result_that_reads_as_an_outcome_stays_text(text):
+    assert f"Observation: {text}" in after_a_call({"role": "tool", "tool_call_id": "1", "content": text})
+
+
+def test_a_result_that_comes_after_the_users_next_message_goes_with_its_call():
+    shown = after_a_call(
+        {"role": "user", "content": "Hurry."}, {"role": "tool", "tool_call_id": "1", "content": "Ada"}
+    )
+    assert "Observation: Ada" in shown and "interrupted" not in shown and "earlier_tool" not in shown

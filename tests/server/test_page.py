@@ -154,6 +154,14 @@ def test_markdown_is_rendered_and_copied_and_nothing_in_it_runs_or_loads(visit):
         assert page.evaluate("navigator.clipboard.readText()") == copied
 
 
+def test_paths_products_and_addresses_are_shown_as_written(visit):
+    text = r"C:\me\.ssh __init__.py *.py or *.txt /a/*/b/*.c 长*宽*高 见https://a.test/x，然后继续。"
+    page = visit(lambda body: answer(f"{text} *so*"))
+    ask(page, "Show me")
+    answers(page).to_contain_text(f"{text} so")
+    expect(page.locator(".answer a")).to_have_text("https://a.test/x")
+
+
 def test_markup_stays_text_live_and_after_a_reload(visit):
     def fetch(url: str) -> str:
         """Fetch."""

@@ -79,6 +79,7 @@ def _messages(message: JsonObject) -> Iterator[Message]:
                 "role": "tool",
                 "tool_call_id": block["tool_use_id"],
                 "content": f"(error) {as_text(result, IMAGE)}".strip() if block.get("is_error") else result,
+                "is_error": bool(block.get("is_error")),
             }
         elif block["type"] not in ("thinking", "redacted_thinking"):
             parts.append(_part(block))

@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from react_agent.errors import UsageError
-from react_agent.run.history import IMAGE, History, Message, add_message, blaming, calls_in, place_for_result
+from react_agent.run.history import (
+    IMAGE,
+    History,
+    Message,
+    add_message,
+    as_success,
+    blaming,
+    calls_in,
+    content_of,
+    place_for_result,
+)
 from react_agent.server.json_body import check_json
 from react_agent.support.content import Content, Part, as_text
 
@@ -46,6 +56,9 @@ class Conversation:
         if message["role"] != "user" and isinstance(parts := message.get("content"), list):
             self._images += [part for part in parts if part["type"] == "image_url"]
             message = message | {"content": [text(IMAGE) if p["type"] == "image_url" else p for p in parts]}
+        # What a client's tool returned is only text, even if it reads as one of our outcomes.
+        if message["role"] in ("tool", "function") and not message.get("is_error"):
+            message = message | {"content": as_success(as_text(content_of(message), IMAGE))}
         self._keep(message)
 
     def _restore_call(self, result: Message) -> None:

@@ -19,8 +19,16 @@ marked.use({
     def() {}, // a source, as in "[1]: address", would vanish
     list: (source) => (/^\s*\d+[.)]\s*(\n|$)/.test(source) ? undefined : false), // "42." is an answer
     del: (source) => (source.startsWith("~~") ? false : undefined), // 10~20 is a range
+    escape: (source) => (source.startsWith("\\.") ? undefined : false), // C:\me\.ssh
+    url(source) {
+      // Chinese has no space after an address.
+      const [address] = /^https?:[^\s，。；：！？、（）]*/.exec(source) ?? [];
+      return address ? marked.Tokenizer.prototype.url.call(this, address) : false;
+    },
     emStrong(source, masked, before) {
       if (/[\w)]/.test(before)) return; // 2*3*4 is a product
+      if (/^_|^\*[./]/.test(source)) return; // __init__.py and *.txt are files
+      if (/[\p{L}/]/u.test(before) && !source.startsWith("**")) return; // 长*宽*高
       // Chinese has no space after **结论：**, and CommonMark wants one.
       const [raw, text] = /^\*\*(?!\s)([^*\n]+\p{P})(?<!\*)\*\*(?!\*)/u.exec(source) ?? [];
       return raw ? { type: "strong", raw, text, tokens: this.lexer.inlineTokens(text) } : false;
