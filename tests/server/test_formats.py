@@ -167,7 +167,7 @@ def test_one_conversation_in_both_formats_gives_one_prompt(gateway):
             "call_id": "id1",
             "output": [{"type": "input_image", "image_url": PICTURE}],
         },
-        {"type": "function_call_output", "call_id": "id0", "output": "(error) No such boat."},
+        {"type": "function_call_output", "call_id": "id0", "output": "No such boat."},
     ]
     gateway.responses([answer("Hm.")], input=items, tools=FLAT_TOOLS)
     _, *sent = gateway.requests[0].messages
@@ -179,14 +179,17 @@ def test_one_conversation_in_both_formats_gives_one_prompt(gateway):
     ]
     results = [
         {"type": "tool_result", "tool_use_id": "id1", "content": [picture]},
-        {"type": "tool_result", "tool_use_id": "id0", "content": "No such boat.", "is_error": True},
+        {"type": "tool_result", "tool_use_id": "id0", "content": "No such boat."},
     ]
     messages = [*ASKED, {"role": "assistant", "content": said}, {"role": "user", "content": results}]
     gateway.messages([answer("Hm.")], messages=messages, tools=ANTHROPIC_TOOLS)
     assert gateway.requests[0].messages[1:] == sent
     assert sent[1]["content"].startswith("Thought: Both.") and sent[1]["content"].count("Action:") == 2
     observed, *_, image = sent[2]["content"]
-    assert "The tool failed: No such boat." in observed["text"] and image["image_url"]["url"] == PICTURE
+    assert "] No such boat." in observed["text"] and image["image_url"]["url"] == PICTURE
+    results[1]["is_error"] = True
+    gateway.messages([answer("Hm.")], messages=messages, tools=ANTHROPIC_TOOLS)
+    assert "] The tool failed: No such boat." in str(gateway.requests[0].messages)
 
 
 def said(*parts):
