@@ -36,7 +36,7 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel_from_sdist, git_url])
+@pytest.mark.parametrize("source", [wheel_from_sdist, pytest.param(git_url, marks=pytest.mark.slow)])
 def test_an_installed_copy_answers(tmp_path, source):
     scripts, work = tmp_path / "env" / "bin", tmp_path / "work"
     run(sys.executable, "-m", "venv", scripts.parent)

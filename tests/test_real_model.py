@@ -29,12 +29,14 @@ def test_it_uses_the_calculator(command):
     assert "2518731" in result["answer"].replace(",", "")
 
 
+@pytest.mark.slow
 def test_it_reads_a_file(command):
     (command.folder / "number.txt").write_text("4217\n")
     result = ask(command, "Which number is in number.txt?", "-t", "read_file", "-t", "calculator")
     assert result["steps"][0]["tool"] == "read_file" and "4217" in result["answer"].replace(",", "")
 
 
+@pytest.mark.slow
 def test_it_uses_a_tool_from_an_mcp_server(command):
     server = shlex.join([sys.executable, str(ROOT / "tests" / "helpers" / "mcp_server.py")])
     assert "6674" in ask(command, "What is the code of locker 7?", "--mcp", server, "--trust-mcp")["answer"]
@@ -47,7 +49,7 @@ def test_an_openai_client_calls_two_tools_through_the_gateway(command):
     assert "4417" in text
 
 
-@pytest.mark.second_model
+@pytest.mark.slow
 def test_the_agents_sdk_gets_a_typed_result_through_the_gateway(command):
     model = "local:ibm-granite/granite-3.3-2b-instruct"
     with serve_command(command, "-m", model, "--no-store") as (_, client):

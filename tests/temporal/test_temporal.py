@@ -456,6 +456,7 @@ def test_a_namespace_that_is_not_there(tmp_path, server):
 
 @needs_temporal
 @pytest.mark.timeout(400)
+@pytest.mark.slow
 def test_a_killed_worker_and_a_restarted_server_lose_no_row_and_repeat_no_side_effect(command):
     folder, lines = command.folder, numbered(300)
     questions(folder, *lines)
