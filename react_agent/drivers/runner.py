@@ -204,7 +204,8 @@ class Runner:
                 spent += time.monotonic() - start
                 if isinstance(item, Observed):
                     created = tuple(sorted(context._created - root.state.created))
-                    return replace(item, seconds=spent, created=created)
+                    sources = tuple(context._sources) if item.outcome == "ok" else ()
+                    return replace(item, seconds=spent, created=created, sources=sources)
                 if item and not await self._run_child(root, open, item, next(child_numbers), span):
                     return None
             return Observed("timeout", seconds=spent)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from react_agent.run.limits import Limits
 from react_agent.run.reading import Call, Reading
+from react_agent.support.source import Source
 
 # Which of the latest reply's calls a record is about, from 0. None stands for the first that has no result.
 Position = int | None
@@ -152,6 +153,7 @@ class Observed:
     omitted: int = 0  # how many characters were cut from `text`
     looping: bool = False  # the model has begun to repeat itself, and is told so
     position: Position = None
+    sources: tuple[Source, ...] = ()
     type: Literal["Observed"] = "Observed"
 
 

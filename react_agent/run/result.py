@@ -10,8 +10,9 @@ from typing_extensions import TypeVar
 
 from react_agent.run.history import Message, call_messages, result_text
 from react_agent.run.reading import Call, Reading
-from react_agent.run.records import Ended, Observed, Outcome, Reason, Run, Usage
+from react_agent.run.records import Ended, Observed, Outcome, Reason, Run, Usage, innermost
 from react_agent.run.state import State
+from react_agent.support.source import Source
 
 T = TypeVar("T", default=Any, covariant=True)
 
@@ -55,6 +56,7 @@ class Result(Generic[T]):
     reason: Reason | None
     best_effort: str | None  # the model's guess on giving up, which is not an answer
     steps: list[Step]
+    sources: list[Source] = field(default_factory=list)  # what tools returned, those of sub-agents too
     pending: ToolCall | None  # the call that awaits approval
     usage: Usage
     run_id: str
@@ -88,6 +90,7 @@ class Result(Generic[T]):
             "reason": self.reason and self.reason.value,
             "best_effort": self.best_effort,
             "steps": [asdict(step) for step in self.steps],
+            "sources": [asdict(source) for source in self.sources],
             "pending": self.pending and {"tool": self.pending.tool, "args": copy.deepcopy(self.pending.args)},
             "usage": asdict(self.usage) | {"total_tokens": self.usage.total_tokens},
             "run_id": self.run_id,
@@ -165,6 +168,7 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
         for call, result in turn.finished
         if not call.problem
     ]
+    observed = (each for each in map(innermost, run.records) if isinstance(each, Observed))
     output = None
     if ended.answer is not None and run.output:
         output = run.output.value_of(ended.answer)
@@ -177,6 +181,7 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
         reason=ended.reason,
         best_effort=ended.best_effort,
         steps=steps,
+        sources=list(dict.fromkeys(source for each in observed for source in each.sources)),
         pending=tool_call_of(state.pending) if state.pending else None,
         usage=state.usage,
         run_id=run.id,

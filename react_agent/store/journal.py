@@ -126,6 +126,11 @@ class Journal:
         place = "that was started in this folder" if here else f"in {self.path}"
         raise UsageError(f"There is no unfinished run {place}. `react-agent runs` lists all runs.")
 
+    def latest_answered(self) -> ListedRun | None:
+        """Of the runs that the command began in this folder."""
+        where = f"status = ? AND folder = ? AND options IS NOT NULL AND NOT {_SERVED}"
+        return next(iter(self._select(where, (Status.ANSWERED, _here()), 1)), None)
+
     def lock(self, name: str, seconds: float = 0.2) -> RunLock:
         return self._database.lock(name, seconds)
 

@@ -62,4 +62,5 @@ def _shortened(record: Record, tokens: int) -> Record:
         return record
     text = f"{head(record.text, tokens // 2)} […] {tail(record.text, tokens // 2)}"
     saved = len(record.text) - len(text)
+    record = replace(record, sources=())  # they repeat the text, and a row's outcome does not give them
     return replace(record, text=text, omitted=record.omitted + saved) if saved > 0 else record

@@ -10,6 +10,7 @@ from typing import Any, Generic
 from typing_extensions import TypeVar
 
 from react_agent.errors import UsageError
+from react_agent.support.source import Source
 
 Deps = TypeVar("Deps", default=Any, covariant=True)
 
@@ -31,6 +32,7 @@ class ToolContext(Generic[Deps]):
     _store: Path | None = field(repr=False)
     _memory: str | None = field(repr=False)  # the session whose memories the run has
     _created: set[str] = field(repr=False)  # files that the run has made; what a tool adds is journalled
+    _sources: list[Source] = field(default_factory=list, repr=False)  # a tool adds those of its result
 
     def ask(self, prompt: str) -> str:
         """Put a plain prompt to the agent's own model, on the run's budget, and return its reply."""

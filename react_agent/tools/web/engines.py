@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from react_agent.support.source import Source
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
 from react_agent.tools.web.call import Service, WebCall
@@ -39,7 +40,7 @@ def search(query: str, *, context: ToolContext | None = None) -> str:
     return listing(call, engine(call, checked_query(call, query, _LONGEST_QUERY)), _RESULTS)
 
 
-def _tavily(call: WebCall, query: str) -> list[str]:
+def _tavily(call: WebCall, query: str) -> list[Source]:
     from tavily import AsyncTavilyClient
 
     from react_agent.tools.web.client import run_with_client
@@ -60,7 +61,7 @@ def _tavily(call: WebCall, query: str) -> list[str]:
     ]
 
 
-def _bocha(call: WebCall, query: str) -> list[str]:
+def _bocha(call: WebCall, query: str) -> list[Source]:
     body = {"query": query, "count": _RESULTS, "summary": True, "freshness": "noLimit"}
     reply = call.request(_BOCHA, "POST", "/v1/web-search", json=body)
     if (code := number(reply.get("code"))) not in (200, None):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from urllib.parse import quote
 
+from react_agent.support.source import Source
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
 from react_agent.tools.web.call import Service, WebCall, setting
@@ -66,7 +67,7 @@ def _user_agent() -> str:
     return f"react-agent/{version('react-agent')}{comment} httpx/{version('httpx')}"
 
 
-def _summary(page: JsonObject, language: str) -> str:
+def _summary(page: JsonObject, language: str) -> Source:
     title = line(page.get("title"), 255)
     # Letters stay as they are: escaped, a Chinese title costs nine characters for each of its own.
     path = "".join(char if char.isalnum() else quote(char, safe="/:(),") for char in title.replace(" ", "_"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from react_agent.support.source import Source
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.web.values import line
 
@@ -9,11 +10,11 @@ DAYS = 3  # in a forecast
 _LONGEST_ADDRESS = 600
 
 
-def hit(title: object, url: object, text: object, *, characters: int) -> str:
+def hit(title: object, url: object, text: object, *, characters: int) -> Source:
     """One page's entry in the list. An address that is too long is left out, as part of one is useless."""
     address = line(url, _LONGEST_ADDRESS + 1)
-    parts = (line(title, 150), address if len(address) <= _LONGEST_ADDRESS else "", line(text, characters))
-    return "\n".join(filter(None, parts))
+    address = address if len(address) <= _LONGEST_ADDRESS else ""
+    return Source(url=address, title=line(title, 150), text=line(text, characters))
 
 
 def checked_query(call: WebCall, query: str, characters: int) -> str:
@@ -22,10 +23,12 @@ def checked_query(call: WebCall, query: str, characters: int) -> str:
     raise call.error("The query is empty. Give the words to search for.", "搜索词为空。请给出要搜索的内容。")
 
 
-def listing(call: WebCall, hits: Iterable[str], count: int) -> str:
-    if not (entries := list(filter(None, hits))):
+def listing(call: WebCall, hits: Iterable[Source], count: int) -> str:
+    if not (shown := [each for each in hits if each.title or each.url or each.text][:count]):
         return call.say("No results. Try fewer or different words.", "没有找到结果。请减少或更换关键词。")
-    return "\n\n".join(f"{place}. {entry}" for place, entry in enumerate(entries[:count], 1))
+    call.sources += [each for each in shown if each.url]
+    entries = ("\n".join(filter(None, [each.title, each.url, each.text])) for each in shown)
+    return "\n\n".join(f"{place}. {entry}" for place, entry in enumerate(entries, 1))
 
 
 def report_of(call: WebCall, lines: list[str], source: str) -> str:

@@ -1,0 +1,18 @@
+"""Where a tool found what it returned."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source:
+    """A passage or a page. It has either a `file` or a `url`."""
+
+    file: str | None = None  # its name within the folder
+    url: str | None = None
+    page: int | None = None  # of a PDF, or a slide's number
+    title: str = ""  # a web page's, a sheet's, or the heading above a passage
+    text: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"page {self.page}" if self.page else self.title
