@@ -8,9 +8,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from react_agent.batch.xlsx import openpyxl
 from react_agent.errors import UsageError
 from react_agent.run.codec import dumps
+from react_agent.support.tables.workbook import openpyxl
 
 Rows = Iterable[dict[str, Any]]
 Writer = Callable[[Path, Sequence[str], Rows], None]

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from react_agent.batch.reading import delimited, objects, workbook
 from react_agent.batch.reading.columns import Row
-from react_agent.batch.reading.lines import TextFile
 from react_agent.batch.reading.suspects import checked_rows
 from react_agent.errors import UsageError
+from react_agent.support.tables.text import TextFile
+from react_agent.support.tables.workbook import is_workbook
 
 __all__ = ["TABLE_SUFFIXES", "Row", "Source"]
 
@@ -21,7 +22,6 @@ _TEXT_READERS = {
     **dict.fromkeys(TABLE_SUFFIXES, delimited.read_table),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), objects.read_objects),
 }
-_ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 @dataclass(frozen=True)
@@ -48,17 +48,13 @@ class Source:
         path = self.path
         if path.exists() and not path.is_file():
             raise UsageError("It is a folder or a pipe. Save the questions in a file.")
-        with path.open("rb") as file:
-            start = file.read(4)
-        if start == _ZIP:
+        if is_workbook(path):
             return workbook.read_workbook(path, self.column, self.sheet)
-        if start == _OLE:
-            raise UsageError("It is an old .xls workbook, or has a password. Save it as .xlsx, with none.")
         if self.sheet is not None:
             raise UsageError("It is not a workbook, so leave out --sheet.")
         if not (reader := _TEXT_READERS.get(self.read_as or path.suffix.lower())):
             raise UsageError("Its name must end in .txt, .csv, .tsv, .jsonl or .xlsx, to tell its format.")
-        text = TextFile(path, self.encoding)
+        text = TextFile(path, self.encoding, ", or give --encoding")
         rows = reader(text, self.column)
         return rows if self.encoding or text.encoding.startswith("utf") else _guessed(rows, text.encoding)
 

@@ -1,33 +1,19 @@
 """Telling a table's header from the titles above it and the data below, which may have the same word."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
-from react_agent.batch.reading.columns import SENTENCE_ENDS, as_text, matching, unclear_column, unique
+from react_agent.batch.reading.columns import SENTENCE_ENDS, matching, unclear_column
 from react_agent.errors import UsageError
+from react_agent.support.tables.cells import Line, as_text, unique, usual_width
 
 _LABEL = re.compile(r"[A-Za-z_]*|[^\W\d]{1,4}")
 _DETAIL = re.compile(r"[\d:：]")  # as in "Exported: 2026-01-01"
 
 
-class Line(NamedTuple):
-    number: int
-    cells: list[Any]
-    problem: str | None = None  # why its question must not be asked
-
-    @property
-    def texts(self) -> list[str]:
-        """The cells that are not blank."""
-        return list(filter(None, map(as_text, self.cells)))
-
-    @property
-    def is_names(self) -> bool:
-        """Whether every cell could be the name of a column."""
-        return not any(
-            len(text) > 40 or text.isdigit() or text.endswith(SENTENCE_ENDS) for text in self.texts
-        )
+def is_names(line: Line) -> bool:
+    """Whether every cell could be the name of a column."""
+    return not any(len(text) > 40 or text.isdigit() or text.endswith(SENTENCE_ENDS) for text in line.texts)
 
 
 def find_header(sample: Sequence[Line], column: str | None) -> Line | None:
@@ -38,11 +24,6 @@ def find_header(sample: Sequence[Line], column: str | None) -> Line | None:
     if not found:
         return None
     return next((line for line in found[1:] if _was_title(found[0], line, sample, column)), found[0])
-
-
-def usual_width(sample: Sequence[Line]) -> int:
-    counts = Counter(len(line.texts) for line in sample)
-    return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
 def is_bare_list(sample: Sequence[Line]) -> bool:
@@ -65,17 +46,17 @@ def _is_data(line: Line, sample: Sequence[Line]) -> bool:
     """Whether its "question" is only a value, such as a ticket's kind, under a header of other names."""
     wide = [each for each in sample if each.number < line.number and len(each.texts) >= len(line.texts)]
     if all(_DETAIL.search("".join(each.texts)) for each in wide):
-        return bool(wide) and not line.is_names
+        return bool(wide) and not is_names(line)
     rows, index = below(line, sample), question_index(line, None)
     is_longest = _length(rows, index) == max(_length(rows, each) for each in range(len(line.cells)))
     is_labels = all(_LABEL.fullmatch(text) for text in _column(rows, index))
-    return not (line.is_names and is_longest and not is_labels)
+    return not (is_names(line) and is_longest and not is_labels)
 
 
 def _was_title(first: Line, later: Line, sample: Sequence[Line], column: str | None) -> bool:
     """Whether `first` was only a title or a note, such as "Query: SELECT 1", above the header `later`."""
     rows, ours, theirs = below(later, sample), question_index(first, column), question_index(later, column)
-    if not later.is_names or usual_width(rows) < 2 or sorted(first.texts) == sorted(later.texts):
+    if not is_names(later) or usual_width(rows) < 2 or sorted(first.texts) == sorted(later.texts):
         return False
     return len(first.texts) < len(later.texts) or _length(rows, ours) < _length(rows, theirs)
 

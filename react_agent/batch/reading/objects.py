@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from react_agent.batch.reading.columns import MAX_ROW, Row, as_text, matching, unclear_column
-from react_agent.batch.reading.lines import TextFile
+from react_agent.batch.reading.columns import Row, matching, unclear_column
 from react_agent.errors import UsageError
+from react_agent.support.tables.cells import MAX_ROW, as_text
+from react_agent.support.tables.text import TextFile
 
 _EXAMPLE = (
     'Give one object on each line, such as {"question": "..."}, or one array of them: from pandas, '

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from react_agent.batch.reading.columns import SENTENCE_ENDS, Row, as_text, matching, peek, unclear_column
-from react_agent.batch.reading.header import Line, below, question_index
+from react_agent.batch.reading.columns import SENTENCE_ENDS, Row, matching, unclear_column
+from react_agent.batch.reading.header import below, question_index
+from react_agent.support.tables.cells import Line, as_text, peek
 
 _QUESTION_WORD = r"questions?|query|prompt|问题|問題|题目|題目|题干|提问|質問|질문|frage|pregunta|вопрос"
 _TEXT_WORD = r"text|string|body|content|wording|\bstem|description|内容|內容|文本|正文|描述|详情"

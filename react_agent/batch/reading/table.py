@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Iterable, Iterator
 
-from react_agent.batch.reading.columns import MAX_COLUMNS, Row, as_text, matching, unclear_column, unique
-from react_agent.batch.reading.header import Line
+from react_agent.batch.reading.columns import Row, matching, unclear_column
 from react_agent.errors import UsageError
+from react_agent.support.tables.cells import MAX_COLUMNS, Line, as_text, unique
 
 _log = logging.getLogger("react_agent")
 
