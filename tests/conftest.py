@@ -6,7 +6,7 @@ import pytest
 from tests.helpers.common import Command, Driver
 
 _SETTINGS = re.compile(
-    r"REACT_AGENT_.*|(QIANFAN|DASHSCOPE|TEMPORAL)_.*|.*_(API_KEY|BASE_URL)|NO_COLOR|WIKIPEDIA_CONTACT"
+    r"REACT_AGENT_.*|(QIANFAN|DASHSCOPE|TEMPORAL)_.*|.*_(API_KEY|BASE_URL)|NO_COLOR|FETCH_PAGE_.*|WIKIPEDIA_CONTACT"
 )
 
 
@@ -17,6 +17,7 @@ def _own_environment(request, monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if _SETTINGS.fullmatch(name) and not (real and name == "REACT_AGENT_HOME"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("LANGUAGE", "C")  # or a developer's locale would translate the command
     if not real:
         monkeypatch.setenv("REACT_AGENT_HOME", str(tmp_path_factory.mktemp("home")))
 

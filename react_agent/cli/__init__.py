@@ -2,15 +2,19 @@
 
 import contextlib
 import gc
+import gettext
 import importlib
 import io
 import os
 import sys
+from gettext import gettext as _
+from pathlib import Path
 from typing import NoReturn
 
 import click
 
 from react_agent.cli.ask import ask
+from react_agent.cli.display import show_error
 from react_agent.cli.environment import load_env_file
 from react_agent.cli.exits import ExitStatus, raise_on_termination
 from react_agent.cli.stray_keys import KEY_ADVICE, find_keys
@@ -18,7 +22,8 @@ from react_agent.cli.terminal import escape_unencodable_output, print_note
 from react_agent.errors import AgentError, UsageError
 from react_agent.support.secrets import hide
 
-_COMMANDS = ("ask", "chat", "resume", "runs", "tools", "doctor", "eval", "serve", "mcp", "batch", "worker")
+_COMMANDS: tuple[str, ...] = ("ask", "chat", "resume", "runs", "keys", "config", "tools", "doctor")
+_COMMANDS += ("eval", "serve", "mcp", "batch", "worker")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -37,6 +42,8 @@ def main() -> NoReturn:
     # Start-up leaves little garbage, yet collecting it would take an eighth of a short run's CPU.
     gc.freeze()
     gc.set_threshold(20_000)
+    gettext.bindtextdomain("react-agent", Path(__file__).with_name("locale"))
+    gettext.textdomain("react-agent")  # It serves click's own messages too.
     raise_on_termination()
     escape_unencodable_output()
     sys.exit(_run(_with_command(sys.argv[1:])))
@@ -57,10 +64,10 @@ def _run(arguments: list[str]) -> int:
             print_note(f"An argument looks like a key. Nothing was sent or stored. {KEY_ADVICE}")
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        print_note("Stopped.")
+        print_note(_("Stopped."))
         return ExitStatus.INTERRUPTED
     except AgentError as error:
-        print_note(f"Error: {error}", "red")
+        show_error(error)
         return ExitStatus.USAGE if isinstance(error, UsageError) else ExitStatus.SERVICE_ERROR
     finally:
         with contextlib.suppress(BrokenPipeError):

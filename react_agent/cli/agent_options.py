@@ -4,14 +4,17 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
+from gettext import gettext as _
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from react_agent.agent import Agent
 from react_agent.cli.approval import ask_approval
+from react_agent.cli.documents import update_index, with_documents
 from react_agent.cli.environment import check_address, default_model
 from react_agent.cli.loading import default_tools, load_tools
+from react_agent.cli.saved import saved_options
 from react_agent.cli.terminal import can_ask, print_note, stdout_to_stderr
 from react_agent.cli.tracing import start_tracing
 from react_agent.errors import AuthError, UsageError
@@ -20,6 +23,7 @@ from react_agent.run.limits import Limits
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, ListedRun
 from react_agent.toolkit.tool import Tool
+from react_agent.tools import search_files
 from react_agent.tools.mcp import McpTools, sources
 
 _FOR_EVERY_MODEL = ("temperature", "timeout", "retries")  # The other model options describe one model.
@@ -49,20 +53,29 @@ class AgentOptions:
     tool_seconds: float | None = None
     token_budget: int | None = None
     yes: bool = False
-    # `eval` finds its progress by the repr, and a trace changes no answer.
+    # `eval` finds its progress by the repr, which must stay as it was for those who use none of these.
+    docs: str | None = field(default=None, repr=False)
     trace: bool = field(default=False, repr=False)
     trace_content: bool = field(default=False, repr=False)
 
     def with_defaults(self) -> Self:
-        """Fill in the defaults that depend on the environment, so that they are recorded for resuming."""
-        model, why = (self.model, "") if self.model else default_model()
+        """Fill in what is saved, and what depends on the environment, so that it is recorded for resuming."""
+        saved = saved_options(self._given())
+        saved_model = saved.pop("model", None)
+        model, why = (self.model, "") if self.model else default_model(saved_model)
         if self.base_url and not self.model and model == "local":
-            raise UsageError("--base-url needs a model. Add one, as in -m openai:NAME.")
-        tools, workdir = self.tools or default_tools(), self.workdir or os.fspath(Path.cwd())
-        complete = replace(self, model=model, tools=tools, workdir=workdir)
+            raise UsageError(_("--base-url needs a model. Add one, as in -m openai:NAME."))
+        if "base_url" in saved and not (saved_model and _shares_address(model, saved_model)):
+            del saved["base_url"]
+        complete = replace(self, model=model, **saved)._completed()
         if why:
-            print_note(f"Model: {complete._model().name.rstrip(':')} ({why})", "dim")
+            print_note(_("Model: {}").format(f"{complete._model().name.rstrip(':')} ({why})"), "dim")
         return complete
+
+    def _completed(self) -> Self:
+        return replace(
+            self, tools=self.tools or default_tools(), workdir=self.workdir or os.fspath(Path.cwd())
+        )
 
     def journal(self) -> Journal:
         """Open the command's journal, which will record these options with each new run."""
@@ -81,7 +94,7 @@ class AgentOptions:
         return record
 
     def to_resume(self, run: ListedRun) -> Self:
-        """Take each option that was not given from a recorded run."""
+        """Take each option that was not given from a recorded run, and none from what is saved."""
         given, record = self._given(), dict(run.options or {})
         if not (self.model or "model" in record):
             raise UsageError(
@@ -98,7 +111,9 @@ class AgentOptions:
                     f"The {flag} of this run may hold a secret, so it was not recorded. Give it again."
                 )
         known = {each.name for each in fields(self)}
-        return type(self)(**{name: value for name, value in record.items() if name in known} | given)
+        return type(self)(
+            **{name: value for name, value in record.items() if name in known} | given
+        )._completed()
 
     def ready_model(self) -> Model:
         """Download and load the model now, since a download may need the user's consent."""
@@ -110,11 +125,14 @@ class AgentOptions:
         try:
             backend.prepare()
         except AuthError as error:  # No service has been asked yet, so the key is missing, not wrong.
-            raise UsageError(str(error)) from None
+            vendor = model.name.partition(":")[0].removesuffix("-sdk")
+            advice = _("To save a key, run: react-agent keys set {}").format(vendor)
+            raise UsageError(f"{error}\n{advice}") from None
         return model
 
-    def with_mcp(self, tools: list[Tool]) -> list[Tool]:
-        """Add the MCP servers' tools to these. The servers run until the command ends."""
+    def with_more(self, tools: list[Tool]) -> list[Tool]:
+        """Add the tools of --docs, and those of the MCP servers, which run until the command ends."""
+        tools = with_documents(tools, Path(self.docs)) if self.docs else tools
         if not self.mcp:
             return tools
         return [*tools, *McpTools(self.mcp, trust=self.trust_mcp, taken=[each.name for each in tools])]
@@ -134,9 +152,11 @@ class AgentOptions:
             "tokens": self.token_budget,
         }
         with stdout_to_stderr():
-            tools = self.with_mcp(load_tools(self.tools))  # A mistake here should show before any download.
+            tools = self.with_more(load_tools(self.tools))  # A mistake here should show before any download.
             trace = self.ready_trace()  # A file of tools may have set up a provider of its own.
-            models = [each.ready_model() for each in [self, *map(self._for_fallback, self.fallbacks)]]
+            models = [each.ready_model() for each in [self, *map(self.for_model, self.fallbacks)]]
+        if self.docs or search_files in tools:
+            update_index(Path(self.docs or self.workdir or "."))
         return Agent(
             models,
             tools=tools,
@@ -153,10 +173,8 @@ class AgentOptions:
             trace=trace,
         )
 
-    def _for_fallback(self, model: str) -> Self:
-        """It shares --base-url only if it has no address of its own, and the same provider and key."""
-        variables = url_variables(model)
-        is_there = variables == url_variables(str(self.model)) and not any(map(os.environ.get, variables))
+    def for_model(self, model: str) -> Self:
+        is_there = _shares_address(model, str(self.model))
         shared = {name: value for name, value in self.model_options.items() if name in _FOR_EVERY_MODEL}
         return replace(self, model=model, base_url=self.base_url if is_there else None, model_options=shared)
 
@@ -166,3 +184,9 @@ class AgentOptions:
 
     def _given(self) -> dict[str, Any]:
         return {each.name: value for each in fields(self) if (value := getattr(self, each.name))}
+
+
+def _shares_address(model: str, other: str) -> bool:
+    """A model gets another's --base-url only if it has none of its own, and the same provider and key."""
+    variables = url_variables(model)
+    return variables == url_variables(other) and not any(map(os.environ.get, variables))

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from gettext import gettext as _
 from typing import Any
 
 from react_agent.cli.terminal import as_json, describe_call, print_note, printable
@@ -17,14 +18,14 @@ from react_agent.toolkit.tool import Tool, check_arguments, function_of
 
 def ask_approval(tools: Iterable[Tool], call: ToolCall) -> Verdict:
     while True:
-        print_note(f"Approval needed: {describe_call(call)}", "yellow")
-        choice = _read("Allow this call? (r: refuse with a reason, e: edit) [y/N] ").lower()
+        print_note(_("Approval needed: {}").format(describe_call(call)), "yellow")
+        choice = _read(_("Allow this call? (r: refuse with a reason, e: edit) [y/N] ")).lower()
         if choice in ("r", "refuse"):
-            return Refuse(_read("Reason: "))
+            return Refuse(_read(_("Reason: ")))
         if choice not in ("e", "edit"):
             return choice in ("y", "yes", "是", "好")
         if (args := _edited(tools, call)) is not None:
-            print_note(f"Action (edited): {describe_call(replace(call, args=args))}", "cyan")
+            print_note(_("Action (edited): {}").format(describe_call(replace(call, args=args))), "cyan")
             return Edit(args)
 
 
@@ -51,17 +52,17 @@ def _edited(tools: Iterable[Tool], call: ToolCall) -> dict[str, Any] | None:
     # A sub-agent's tool may have the name of another, but the call fits only its own.
     named = [each for each in _all_tools(tools) if each.name == call.tool and each.needs_approval]
     tool = max(named, key=lambda each: _fits(each, call))
-    print_note("Enter runs the call. An empty line goes back; Ctrl-U clears it.", "dim")
+    print_note(_("Enter runs the call. An empty line goes back; Ctrl-U clears it."), "dim")
     session: PromptSession[str] = PromptSession(output=create_output(sys.stderr))
     text = printable(as_json(call.args))
     while True:
         try:
-            text = session.prompt("Arguments: ", default=text)
+            text = session.prompt(_("Arguments: "), default=text)
             return check_arguments(tool, parse_arguments(text)) if text.strip() else None
         except EOFError:
             return None
         except BadArguments as error:
-            print_note(f"The edit does not fit {tool.name}: {error}.", "red")
+            print_note(_("The edit does not fit {}: {}.").format(tool.name, error), "red")
         except UsageError as error:
             print_note(str(error), "red")
 

@@ -3,6 +3,7 @@
 import sys
 import threading
 from dataclasses import replace
+from gettext import gettext as _
 from typing import Any
 
 import click
@@ -12,11 +13,15 @@ from react_agent.cli.display import show_run
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.options import agent_options, json_option, no_store_option, schema_option
 from react_agent.cli.stray_keys import KEY_ADVICE, find_keys
-from react_agent.cli.terminal import print_note
+from react_agent.cli.terminal import one_line, print_note
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
-from react_agent.run.history import checked_question
+from react_agent.run.history import Message, checked_question
 from react_agent.run.limits import MAX_QUESTION
+from react_agent.run.result import own_messages
+from react_agent.store import sessions
+from react_agent.store.database import default_path
+from react_agent.store.journal import Journal
 from react_agent.support.files import decode
 from react_agent.toolkit.schema import Schema
 
@@ -26,12 +31,18 @@ _MAX_BYTES = 4 * MAX_QUESTION  # A character takes up to four bytes.
 
 @click.command()
 @click.argument("question", nargs=-1)
+@click.option("-c", "--continue", "follows_up", is_flag=True, help="Follow up on this folder's last answer.")
 @agent_options
 @schema_option
 @json_option
 @no_store_option
 def ask(
-    question: tuple[str, ...], output_schema: Schema | None, json_output: bool, no_store: bool, **given: Any
+    question: tuple[str, ...],
+    follows_up: bool,
+    output_schema: Schema | None,
+    json_output: bool,
+    no_store: bool,
+    **given: Any,
 ) -> int:
     """Answer a question. Steps go to stderr, and only the answer to stdout.
 
@@ -44,16 +55,29 @@ def ask(
         )
     options, typed, piped = AgentOptions(**given), " ".join(question), _read_piped()
     if not (typed + piped).strip():
-        raise UsageError('Give a question, as in: react-agent "What is 37593 * 67?"')
+        raise UsageError(_('Give a question, as in: react-agent "What is 37593 * 67?"'))
     if typed and piped:  # The typed question sets the language, whatever the piped text is in.
         options = replace(options, language=options.language or language_of(typed))
     text = checked_question("\n\n".join(filter(None, [typed, piped])))
-    options = options.with_defaults()
+    options, history = _after_last_answer(options) if follows_up else (options.with_defaults(), [])
     agent = options.agent(None if no_store else options.journal())
     result = show_run(
-        agent.stream(text, output=output_schema), resumable=not no_store, json_output=json_output
+        agent.stream(text, history=history, output=output_schema),
+        resumable=not no_store,
+        json_output=json_output,
     )
     return ExitStatus[result.status.name]
+
+
+def _after_last_answer(options: AgentOptions) -> tuple[AgentOptions, list[Message]]:
+    """That run's options where none are given, and its whole conversation."""
+    journal = Journal(default_path())
+    if not (last := journal.latest_answered()):
+        raise UsageError(_("Nothing has been answered in this folder yet, so leave out -c."))
+    print_note(_("Continuing after: {}").format(one_line(last.question)), "dim")
+    run = journal.load(last.id)
+    history = run.history or (sessions.history_of(journal, run) if run.session else [])
+    return options.to_resume(last), [*history, *own_messages(run)]
 
 
 def _read_piped() -> str:

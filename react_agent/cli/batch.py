@@ -14,12 +14,10 @@ from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.cluster import cluster_options, refuse_workers_options, take_cluster
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
-from react_agent.cli.meter import Meter, counts
+from react_agent.cli.meter import Meter
 from react_agent.cli.options import agent_options, grace_option, json_option, pace_options, schema_option
 from react_agent.cli.terminal import as_json, describe_tokens, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
-from react_agent.store.database import default_path
-from react_agent.store.journal import Journal
 from react_agent.support.resources import allow_many_files
 
 
@@ -53,7 +51,11 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
         refuse_workers_options(given | {"yes": False, "grace": has_grace})
     chosen |= {name: given.pop(name) for name in ("rpm", "tpm")}
     no_store, meter = given.pop("no_store"), Meter()
-    job = Batch(source, output, approve=given["yes"] or None, on_progress=meter.show, **chosen)
+
+    def show(summary: Summary) -> None:
+        meter.show(summary.done, summary.rows, _counts(summary))
+
+    job = Batch(source, output, approve=given["yes"] or None, on_progress=show, **chosen)
     again = "The same command without --restart" if chosen["restart"] else "The same command"
     allow_many_files()
     try:
@@ -62,20 +64,30 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
                 summary = job.run(cluster)
             else:
                 options = AgentOptions(**given).with_defaults()
-                journal = None if no_store else Journal(default_path(), options=options.to_record())
-                summary = job.run(options.agent(journal, attended=False))
+                summary = job.run(options.agent(None if no_store else options.journal(), attended=False))
     except (AgentError, KeyboardInterrupt) as error:
         if meter.latest and not isinstance(error, UsageError):
             meanwhile = " The workers finish the rows that they have." if cluster else ""
-            print_note(f"Stopped at {counts(meter.latest)}.{meanwhile} {again} does what is left.", "yellow")
+            print_note(f"Stopped at {meter.latest}.{meanwhile} {again} does what is left.", "yellow")
         raise
     tokens = describe_tokens(summary.tokens, summary.cached_tokens)
-    totals = f"{counts(summary)}; {tokens}; {time.monotonic() - meter.start:,.1f} s."
+    totals = f"{_counts(summary)}; {tokens}; {time.monotonic() - meter.start:,.1f} s."
     print_note(f"{totals} Wrote {output}.", "green" if summary.answered == summary.rows else "yellow")
     _advise(summary, again, None if no_store else f" --temporal {cluster.address}" if cluster else "")
     if json_output:
         print_result(as_json(asdict(summary)))
     return _exit_status(summary)
+
+
+def _counts(summary: Summary) -> str:
+    others = {
+        "gave up": summary.gave_up,
+        "waiting for approval": summary.needs_approval,
+        "failed": summary.failed,
+        "skipped": summary.skipped,
+    }
+    rest = "".join(f", {count:,} {name}" for name, count in others.items() if count)
+    return f"{summary.done:,} of {summary.rows:,} rows: {summary.answered:,} answered{rest}"
 
 
 def _advise(summary: Summary, again: str, resume_options: str | None) -> None:

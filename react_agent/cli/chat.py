@@ -1,27 +1,27 @@
 """The `chat` command holds a conversation."""
 
 import os
-import sys
-from collections.abc import Callable
+import re
+from dataclasses import replace
+from gettext import gettext as _
 from typing import Any
 
 import click
 
 from react_agent.cli.agent_options import AgentOptions
-from react_agent.cli.display import show_run
+from react_agent.cli.chat_input import line_editor, read_piped
+from react_agent.cli.display import show_error, show_run
 from react_agent.cli.exits import ExitStatus, Terminated
+from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.options import agent_options, json_option, no_store_option
 from react_agent.cli.runs import find_conversation
-from react_agent.cli.terminal import can_ask, print_note
+from react_agent.cli.terminal import can_ask, one_line, print_note
 from react_agent.drivers.config import Hosting
-from react_agent.errors import AgentError
-from react_agent.run.history import Message
-from react_agent.run.limits import MAX_HISTORY
+from react_agent.errors import AgentError, UsageError
 from react_agent.run.state import State
-from react_agent.store import sessions
 from react_agent.store.database import default_path
+from react_agent.store.in_memory import InMemoryJournal
 from react_agent.store.journal import Journal
-from react_agent.support.files import decode
 
 _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 
@@ -33,82 +33,94 @@ _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 @json_option
 @no_store_option
 def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bool, **given: Any) -> int:
-    """Hold a conversation, or continue the one with that id.
-
-    Ctrl-C stops the turn; `exit` or Ctrl-D ends the chat.
-    """
-    options, past, name = AgentOptions(**given), [], os.urandom(4).hex()
-    history: list[Message] = []  # This stands in for the session when nothing is stored.
-    hosting = Hosting(shares_memory=True)
+    """Hold a conversation, or continue the one with that id. In it, /help lists the commands."""
+    talk, past = _Chat(InMemoryJournal() if no_store else None, json_output), []
     if conversation or latest:
         journal = Journal(default_path())
         past = find_conversation(journal, conversation)
-        options, name = options.to_resume(past[0]), str(past[0].conversation)
-        history = _without_oldest(sessions.messages(journal, name)) if no_store else []
+        options, talk.name = AgentOptions(**given).to_resume(past[0]), str(past[0].conversation)
         if State(journal.load(past[0].id).records).configured.memory:  # A program's session has its own.
-            hosting = Hosting()
-        print_note(f"Continuing after: {past[0].question}", "dim")
-    options = options.with_defaults()
-    agent = options.agent(None if no_store else options.journal())
-    read = _line_editor([run.question for run in reversed(past)]) if can_ask() else _read_line
-
-    status, has_turns = 0, bool(past)
+            talk.hosting = Hosting()
+        if talk.off_record:
+            for run in reversed(past):
+                talk.off_record.begin(journal.load(run.id)).close(run.status, run.error)
+        print_note(_("Continuing after: {}").format(past[0].question), "dim")
+    else:
+        options = AgentOptions(**given).with_defaults()
+    talk.use(options)
+    read, status = read_piped, 0
+    if can_ask():
+        print_note(_("Type /help for the commands, or exit to leave."), "dim")
+        read = line_editor([run.question for run in reversed(past)], [*talk.commands, "/exit"])
     while (line := read()) is not None and line.strip().lower() not in _EXIT_WORDS:
-        if not line.strip():
-            continue
-        has_turns = True
         try:
-            stream = agent.stream(line, history=history, session=None if no_store else name, hosting=hosting)
-            result = show_run(stream, resumable=False, json_output=json_output)
+            talk.take(line)
         except Terminated:
             raise
         except KeyboardInterrupt:
-            print_note("\nStopped.", "yellow")
+            print_note("\n" + _("Stopped."), "yellow")
         except AgentError as error:
-            print_note(f"Error: {error}", "red")
+            show_error(error)
             status = 0 if can_ask() else ExitStatus.SERVICE_ERROR  # A script must learn of the failure.
-        else:
-            history = _without_oldest(result.messages) if no_store else []
-    if has_turns and not no_store:
-        print_note(f"To continue: react-agent chat {name}", "dim")
+    talk.say_how_to_continue()
     return status
 
 
-def _without_oldest(messages: list[Message]) -> list[Message]:
-    """Drop the oldest exchanges once they are more than any model can take."""
-    size, start = 0, len(messages)
-    for index in reversed(range(len(messages))):
-        size += len(str(messages[index]))
-        if size > MAX_HISTORY // 10:
-            break
-        if messages[index]["role"] == "user":
-            start = index
-    return messages[start:]
+class _Chat:
+    def __init__(self, off_record: Journal | None, json_output: bool) -> None:
+        self.off_record, self._json_output = off_record, json_output
+        self.name, self.hosting = os.urandom(4).hex(), Hosting(shares_memory=True)
+        self.commands = {
+            "/help": (self._help, _("Show this list.")),
+            "/new": (self._new, _("Start another conversation.")),
+            "/model": (self._model, _("Show the model. With a name, change to that one.")),
+            "/tools": (self._tools, _("Show the tools. With names, change to those.")),
+            "/undo": (self._undo, _("Forget the last question and its answer.")),
+        }
 
+    def use(self, options: AgentOptions) -> None:
+        journal = self.off_record or options.journal()
+        self._agent, self._options, self._journal = options.agent(journal), options, journal
 
-def _read_line() -> str | None:
-    line = sys.stdin.buffer.readline()
-    return (decode(line) or "").rstrip("\r\n") if line else None
+    def take(self, line: str) -> None:
+        first, *words = line.split() or [""]
+        if first.lower() in self.commands:
+            self.commands[first.lower()][0](words)
+        elif re.fullmatch(r"/[A-Za-z?]+", first) and not words:  # A longer line may be about a path.
+            raise UsageError(_("There is no command {}. /help lists them.").format(first))
+        elif first:
+            stream = self._agent.stream(line, session=self.name, hosting=self.hosting)
+            show_run(stream, resumable=False, json_output=self._json_output)
 
+    def say_how_to_continue(self) -> None:
+        if not self.off_record and self._journal.conversation(self.name):
+            print_note(_("To continue: react-agent chat {}").format(self.name), "dim")
 
-def _line_editor(earlier: list[str]) -> Callable[[], str | None]:
-    from prompt_toolkit import PromptSession
-    from prompt_toolkit.history import InMemoryHistory
-    from prompt_toolkit.output import create_output
+    def _help(self, words: list[str]) -> None:
+        for name, (_method, meaning) in self.commands.items():
+            print_note(f"{name:8}{meaning}")
+        print_note(_("Tab completes a command. Alt-Enter, or a space and \\ before Enter, adds a line."))
+        print_note(_("Ctrl-C stops a turn. /exit or Ctrl-D ends the chat."))
 
-    print_note("Ctrl-C stops a turn. Type exit to leave.", "dim")
-    session: PromptSession[str] = PromptSession(
-        history=InMemoryHistory(earlier), output=create_output(sys.stderr)
-    )
+    def _new(self, words: list[str]) -> None:
+        self.say_how_to_continue()
+        self.name, self.hosting = os.urandom(4).hex(), Hosting(shares_memory=True)
+        print_note(_("This is a new conversation."), "dim")
 
-    def read() -> str | None:
-        try:
-            return session.prompt("> ")
-        except Terminated:
-            raise
-        except KeyboardInterrupt:
-            return ""
-        except EOFError:
-            return None
+    def _model(self, words: list[str]) -> None:
+        if words:
+            self.use(self._options.for_model(" ".join(words)))
+        print_note(_("Model: {}").format(self._agent.model.name.rstrip(":")))
 
-    return read
+    def _tools(self, words: list[str]) -> None:
+        if words:
+            self.use(replace(self._options, tools=list(map(with_absolute_path, words))))
+        print_note(_("Tools: {}").format(", ".join(tool.name for tool in self._agent.tools) or "none"))
+
+    def _undo(self, words: list[str]) -> None:
+        if not (turns := self._journal.conversation(self.name)):
+            return print_note(_("There is nothing to undo."))
+        self._journal.delete(turns[0].id)
+        return print_note(
+            _("Forgot: {}. What its tools did is not undone.").format(one_line(turns[0].question, 60))
+        )

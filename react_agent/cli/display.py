@@ -4,32 +4,20 @@ import contextlib
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Generator
+from gettext import gettext as _
 from typing import TYPE_CHECKING
 
-from react_agent import events
+from react_agent import errors, events
 from react_agent.cli import terminal
 from react_agent.cli.terminal import as_json, one_line, print_note, print_result
-from react_agent.errors import AgentError
 from react_agent.run.records import Reason
 from react_agent.run.result import Result, Status
+from react_agent.support.source import Source
 
 if TYPE_CHECKING:
     import rich.status
 
-_OUTCOMES = {
-    "timeout": "no result in time; it may still finish",
-    "interrupted": "interrupted; its outcome is unknown",
-    "refused": "refused",
-    "repeated": "not run again",
-}
-_REASONS = {
-    Reason.STEP_LIMIT: "the step limit was reached; --max-steps raises it",
-    Reason.TIME_LIMIT: "the time limit was reached; --max-seconds raises it",
-    Reason.TOKEN_LIMIT: "the token limit was reached; --token-budget raises it",
-    Reason.UNREADABLE: "three replies were unreadable or did not fit; `react-agent doctor` tests the model",
-    Reason.UNSUPPORTED: "the answer did not follow from the tools' results",
-    Reason.REPEATING: "the model kept repeating itself",
-}
+_LONGEST_RENDERED = 100_000  # characters
 
 
 def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, json_output: bool) -> Result:
@@ -37,28 +25,73 @@ def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, 
     display = _StepDisplay()
     try:
         result = display.show_all(stream)
-    except (AgentError, KeyboardInterrupt) as error:
+    except (errors.AgentError, KeyboardInterrupt) as error:
         if resumable and display.run_id:
-            print_note(f"To carry on later: react-agent resume {display.run_id}", "dim")
-        if json_output and isinstance(error, AgentError):
+            print_note(_("To carry on later: react-agent resume {}").format(display.run_id), "dim")
+        if json_output and isinstance(error, errors.AgentError):
             failure = {"status": Status.FAILED, "answer": None, "error": str(error), "run_id": error.run_id}
             print_result(as_json(failure))
         raise
     if result.reason:
-        print_note(f"Gave up ({result.reason}): {_REASONS[result.reason]}.", "red")
+        print_note(_("Gave up ({}): {}.").format(result.reason, _explained(result.reason)), "red")
     if result.best_effort:
-        print_note(f"The model's best guess, which is not an answer: {result.best_effort}", "yellow")
+        print_note(
+            _("The model's best guess, which is not an answer: {}").format(result.best_effort), "yellow"
+        )
     if result.pending:
         resume = f"react-agent resume {result.run_id} --approve (or --refuse, --reason TEXT, --edit JSON)"
-        print_note(f"Needs approval: {terminal.describe_call(result.pending)}", "yellow")
-        print_note(f"To go on: {resume if resumable else 'run again with --yes'}", "yellow")
+        print_note(_("Needs approval: {}").format(terminal.describe_call(result.pending)), "yellow")
+        print_note(_("To go on: {}").format(resume if resumable else _("run again with --yes")), "yellow")
     if result.usage.cached_tokens:
         print_note(terminal.describe_usage(result.usage), "dim")
     if json_output:
         print_result(as_json(result.to_dict()))
     elif result.answer is not None:
-        print_result(result.answer)
+        _show_answer(result.answer, is_prose=result.output is None)
+        _show_sources(result.sources)
     return result
+
+
+def show_error(error: errors.AgentError) -> None:
+    """An error's own words stay as --json gives them. A catalogue may put a heading of its kind first."""
+    kinds = (kind.__name__ for kind in type(error).__mro__)
+    heading = next((_(kind) for kind in kinds if _(kind) != kind), "")
+    print_note(_("Error: {message}").format(message=f"{heading}{error}"), "red")
+
+
+def _show_answer(answer: str, *, is_prose: bool) -> None:
+    if is_prose and terminal.is_fancy(sys.stdout) and len(answer) < _LONGEST_RENDERED:
+        from react_agent.cli.markdown import rendered
+
+        print(rendered(terminal.printable(answer)), flush=True)
+    else:
+        print_result(answer)
+
+
+def _show_sources(sources: list[Source]) -> None:
+    places: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in sources:
+        places[each.file or each.url or ""][_("page {}").format(each.page) if each.page else each.title] = (
+            None
+        )
+    if places:
+        print_note("\n" + _("Sources:"), "dim")
+    for name, within in places.items():
+        where = one_line("; ".join(filter(None, within)))
+        print_note(f"  {one_line(name, 600)}" + (where and f" ({where})"), "dim")
+
+
+def _explained(reason: Reason) -> str:
+    return {
+        Reason.STEP_LIMIT: _("the step limit was reached; --max-steps raises it"),
+        Reason.TIME_LIMIT: _("the time limit was reached; --max-seconds raises it"),
+        Reason.TOKEN_LIMIT: _("the token limit was reached; --token-budget raises it"),
+        Reason.UNREADABLE: _(
+            "three replies were unreadable or did not fit; `react-agent doctor` tests the model"
+        ),
+        Reason.UNSUPPORTED: _("the answer did not follow from the tools' results"),
+        Reason.REPEATING: _("the model kept repeating itself"),
+    }[reason]
 
 
 class _StepDisplay:
@@ -138,22 +171,26 @@ class _StepDisplay:
 
 
 def _text_and_colour(event: events.Event, label: str) -> tuple[str, str | None] | None:
-    heading = f"Observation: [{label}]" if label else "Observation:"
+    heading = _("Observation:") + (label and f" [{label}]")
     match event:
         case events.Thought(text):
-            return f"Thought: {one_line(text, 400)}", "dim"
+            return _("Thought: {}").format(one_line(text, 400)), "dim"
         case events.Progress(text):
             return one_line(text, 400), None
         case events.ToolCall(tool, args):
-            return f"Action: {tool} {one_line(as_json(args))}", "cyan"
-        case events.ToolResult(_, observation, "ok"):
+            return _("Action: {} {}").format(tool, one_line(as_json(args))), "cyan"
+        case events.ToolResult(observation=observation, outcome="ok"):
             return f"{heading} {one_line(observation)}", "green"
-        case events.ToolResult(_, observation, outcome):
-            note = _OUTCOMES.get(outcome, outcome)
+        case events.ToolResult(observation=observation, outcome=outcome):
+            note = {
+                "timeout": _("no result in time; it may still finish"),
+                "interrupted": _("interrupted; its outcome is unknown"),
+                "repeated": _("not run again"),
+            }.get(outcome) or _(outcome)
             return f"{heading} ({note}) {one_line(observation)}".rstrip(), "yellow"
         case events.Retry(reason, seconds):
-            when = f" in {seconds:.1f} s" if seconds else ""
-            return f"Asking again{when}: {one_line(reason)}", "yellow"
+            when = _(" in {:.1f} s").format(seconds) if seconds else ""
+            return _("Asking again{}: {}").format(when, one_line(_(reason))), "yellow"
         case events.Fallback(model, failed, reason):
-            return f"Falling back from {failed} to {model}: {one_line(reason)}", "yellow"
+            return _("Falling back from {} to {}: {}").format(failed, model, one_line(reason)), "yellow"
     return None

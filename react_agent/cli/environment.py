@@ -1,4 +1,4 @@
-"""Loads the `.env` file, and chooses a model from the environment.
+"""Loads the `.env` file and the saved keys, and chooses a model from the environment.
 
 The file may have come with a downloaded folder, so it must not be able to send the user's own keys anywhere.
 """
@@ -7,8 +7,10 @@ import io
 import os
 import re
 import sys
+from gettext import gettext as _
 from pathlib import Path
 
+from react_agent.cli import saved
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.providers.model import url_variables
@@ -17,10 +19,10 @@ from react_agent.support.files import read_settings
 
 _ADDRESS = re.compile(r"_(URL|ENDPOINT)$")
 _SECRET = re.compile(r"_(KEY|TOKEN|SECRET|AK|SK|ACCESS_CODE)$")
-# These would reroute every request, or run the folder's code in every child process.
+# These would reroute requests, open the user's network to a model, or run the folder's code.
 _FORBIDDEN = re.compile(
     r".*_PROXY|SSL_?(CERT|KEY).*|.*CA_(BUNDLE|CERTS)|(LD|DYLD|BASH|GIT)_.*|PYTHON.*|NODE_OPTIONS|ENV|PATH|HOME"
-    r"|QIANFAN_SSL_.*|DASHSCOPE_(CONFIG|API_KEY_FILE_PATH)",
+    r"|QIANFAN_SSL_.*|DASHSCOPE_(CONFIG|API_KEY_FILE_PATH)|FETCH_PAGE_ALLOWED_HOSTS",
     re.IGNORECASE,
 )
 _SETTING = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
@@ -28,10 +30,11 @@ _SETTING = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
 _original: dict[str, str] = {}  # This is the environment as it was before any file was loaded.
 _withheld: dict[str, str] = {}  # This maps each address variable that was not used to the reason.
 _from_file: list[str] = []  # These are the variables that the file set.
+_saved: list[str] = []  # These are the variables that hold saved keys.
 
 
 def load_env_file() -> None:
-    """Add ./.env to the environment, whose own values win. It takes the place of any file loaded before."""
+    """Add ./.env to the environment, and then the saved keys, in the place of any loaded before."""
     if _original:
         os.environ.clear()
         os.environ.update(_original)
@@ -41,12 +44,19 @@ def load_env_file() -> None:
     path = Path(".env")
     values = _parse(path) if path.is_file() else {}
     own = {name for name, value in os.environ.items() if value.strip() and value != values.get(name)}
+    keys = {
+        variables[0]: str(key)
+        for name, key in saved.load(saved.KEYS).items()
+        if (variables := key_variables().get(name)) and {*own, *values}.isdisjoint(variables)
+    }
+    os.environ.update(keys)
+    _saved[:] = keys
     for name, value in values.items():
         if name in own:
             continue
         if _FORBIDDEN.fullmatch(name):
             print_note(f"Ignoring {name} in .env. Set it in the environment if you mean it.", "yellow")
-        elif not _ADDRESS.search(name) or _pair_with_key(name, values, own):
+        elif not _ADDRESS.search(name) or _pair_with_key(name, values, {*own, *keys}):
             os.environ[name] = value
             if _original.get(name) != value:
                 _from_file.append(name)
@@ -54,6 +64,16 @@ def load_env_file() -> None:
 
 def variables_from_file() -> list[str]:
     return _from_file
+
+
+def variables_saved() -> list[str]:
+    return _saved
+
+
+def key_variables() -> dict[str, tuple[str, ...]]:
+    """Whose keys can be saved, each with the variables that its key is read from."""
+    services = {name: (f"{name.upper()}_API_KEY",) for name in ("tavily", "bocha", "amap")}
+    return {vendor.name: vendor.key_variables for vendor in VENDORS} | services
 
 
 def _pair_with_key(address: str, values: dict[str, str], own: set[str]) -> bool:
@@ -77,7 +97,7 @@ def _pair_with_key(address: str, values: dict[str, str], own: set[str]) -> bool:
             print_note(_withheld[address], "yellow")
         return False
     for name in outside:
-        del os.environ[name]
+        os.environ.pop(name, None)
     os.environ.update({name: values[name] for name in inside})
     if address == "HF_ENDPOINT" and not inside:  # Hugging Face would also read a token from its own file.
         os.environ["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"
@@ -111,14 +131,23 @@ def check_address(model: str) -> None:
             raise UsageError(_withheld[name])
 
 
-def default_model() -> tuple[str, str]:
+def default_model(saved_model: str | None) -> tuple[str, str]:
     """Return the model to use when none is named, and the reason for it."""
     if model := os.environ.get("REACT_AGENT_MODEL", "").strip():
-        return model, "from REACT_AGENT_MODEL"
+        return model, _("from REACT_AGENT_MODEL")
+    if saved_model:
+        return saved_model, _("from `react-agent config`")
     keys = vendors_with_keys(os.environ)
+    keys = {vendor: variable for vendor, variable in keys.items() if variable not in _saved} or keys
     if len(keys) > 1:
         listing = ", ".join(f"{vendor} ({variable})" for vendor, variable in keys.items())
-        raise UsageError(f"Several vendors have a key set: {listing}. Choose with -m or REACT_AGENT_MODEL.")
+        raise UsageError(
+            _(
+                "Several vendors have a key set: {}. Choose with -m, REACT_AGENT_MODEL or `config set model`."
+            ).format(listing)
+        )
     for vendor, variable in keys.items():
-        return vendor, f"because {variable} is set"
-    return "local", "the embedded model, because no key is set"
+        return vendor, _("because its key is saved") if variable in _saved else _("because {} is set").format(
+            variable
+        )
+    return "local", _("the embedded model, because no key is set")

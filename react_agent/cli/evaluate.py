@@ -136,7 +136,8 @@ def _attempt_all(
 
 
 def _progress_file(options: AgentOptions, tasks: Sequence[Task]) -> Path:
-    return home() / "evals" / f"{hashlib.sha256(ascii((options, tasks)).encode()).hexdigest()[:16]}.jsonl"
+    key = ascii((options, tasks, options.docs) if options.docs else (options, tasks))
+    return home() / "evals" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsonl"
 
 
 def _report(options: AgentOptions, made: list[Attempt]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import sys
 import traceback
 import zlib
 from collections.abc import Iterable
+from gettext import gettext as _
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -38,7 +39,7 @@ def with_absolute_path(spec: str) -> str:
 
 
 def _split(spec: str) -> tuple[str, str]:
-    source, _, name = spec.rpartition(":")
+    source, _colon, name = spec.rpartition(":")
     return (source, name) if source and name.isidentifier() else (spec, "")
 
 
@@ -50,11 +51,11 @@ def _load(spec: str) -> list[Tool]:
     source, name = _split(spec)
     if not name and not source.endswith(".py"):
         nearest = difflib.get_close_matches(spec, BUILT_IN, n=1)
-        guess = f" Did you mean {nearest[0]}?" if nearest else ""
-        raise UsageError(
-            f"There is no built-in tool {spec!r}.{guess} Give -t once for each tool: a file.py, "
-            f"a module:name, or one of {', '.join(BUILT_IN)}."
+        guess = _(" Did you mean {}?").format(nearest[0]) if nearest else ""
+        advice = _("Give -t once for each tool: a file.py, a module:name, or one of {}.").format(
+            ", ".join(BUILT_IN)
         )
+        raise UsageError(_("There is no built-in tool {!r}.").format(spec) + f"{guess} {advice}")
     module = _import(source)
     found = _tools_named(module, source, name) if name else _all_tools(module, source)
     return [each if isinstance(each, Tool) else tool(each) for each in found]
@@ -64,7 +65,7 @@ def _import(source: str) -> ModuleType:
     path = Path(source)
     is_file = source.endswith(".py")
     if is_file and not path.is_file():
-        raise UsageError(f"There is no file {source}.")
+        raise UsageError(_("There is no file {}.").format(source))
     folder = os.fspath(path.parent if is_file else Path.cwd())
     sys.path.insert(0, folder)
     try:

@@ -114,6 +114,7 @@ agent_options_but_model = option_group(
     click.option(
         "--examples", type=click.Path(dir_okay=False, resolve_path=True), help="Worked runs on your tools."
     ),
+    click.option("--docs", type=_FOLDER, help="Answer from the documents and tables in this folder."),
     click.option("--workdir", type=_FOLDER, help="Where file tools stay; by default this folder."),
     click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Model replies in a run [10]."),
     click.option("--max-seconds", type=_POSITIVE, metavar="N", help="Time for a run [600]."),

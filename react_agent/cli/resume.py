@@ -61,7 +61,7 @@ def resume(
         if not Path.cwd().samefile(run.folder):  # The run's modules, relative paths and .env are there.
             os.chdir(run.folder)
             load_env_file()
-    agent = AgentOptions(**given).to_resume(run).with_defaults().agent(journal)
+    agent = AgentOptions(**given).to_resume(run).agent(journal)
     stream = agent.resume_stream(run.id, approve=verdict)
     return ExitStatus[show_run(stream, resumable=True, json_output=json_output).status.name]
 

@@ -59,9 +59,9 @@ def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: 
     limits = {name: value for name in ("max_runs", "max_body") if (value := given.pop(name))}
     AccessRules(token, hosts, origins)  # A mistake here should show before a model is loaded.
     listed = _parse_models(models)
-    check_shared_address((spec for _, spec in listed), given["base_url"])
     with process.listen(host, port, has_token=bool(token)) as listener:
         options = AgentOptions(model=listed[0][1] if listed else None, **given).with_defaults()
+        check_shared_address((spec for _, spec in listed), options.base_url)
         journal = None if no_store else options.journal()
         agent = options.agent(journal, attended=False)
         loaded = {options.model: agent.model}

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 from react_agent.support.secrets import KEY, environment_secrets, is_secret_name
 
-KEY_ADVICE = "Keys go in the environment or in ./.env, as in DASHSCOPE_API_KEY=your-key."
+KEY_ADVICE = (
+    "Run `react-agent keys set qwen`, or put DASHSCOPE_API_KEY=your-key in the environment or ./.env."
+)
 
 _UNMARKED_KEY = r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # Ark's keys are UUIDs.
 _PATH = r"[/\\]|\.[a-z]\w{0,4}$"

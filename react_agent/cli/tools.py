@@ -7,6 +7,7 @@ import click
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.loading import default_tools, load_tools
 from react_agent.cli.options import agent_options, json_option
+from react_agent.cli.saved import saved_options
 from react_agent.cli.terminal import as_json, one_line, print_note, print_result, stdout_to_stderr
 from react_agent.toolkit.signature import signature
 from react_agent.toolkit.tool import schema_in
@@ -21,8 +22,8 @@ def tools(json_output: bool, **given: Any) -> None:
     """List the built-in tools, or those that the options name. --json gives their schemas."""
     options = AgentOptions(**given)
     with stdout_to_stderr():
-        named = options.tools or (default_tools() if options.mcp else None)
-        found = Toolbox(options.with_mcp(load_tools(named or BUILT_IN)))
+        named = options.tools or (default_tools() if options.mcp or options.docs else None)
+        found = Toolbox(options.with_more(load_tools(named or BUILT_IN)))
     schemas = [schema_in(each, options.language or "en") for each in found]
     if json_output:
         return print_result(as_json(schemas, indent=2))
@@ -31,5 +32,6 @@ def tools(json_output: bool, **given: Any) -> None:
         print_result(signature(each.name, schema["parameters"]) + note)
         print_result(f"    {one_line(schema['description'])}")
     if not named:
-        print_note(f"\nWith no -t, the model gets: {', '.join(default_tools())}.", "dim")
+        usual = saved_options({}).get("tools") or default_tools()
+        print_note(f"\nWith no -t, the model gets: {', '.join(usual)}.", "dim")
     return None

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from react_agent.store.database import Database
 
-_HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"  # with kana and hangul
+HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"  # with kana and hangul
 _ENDING = "(?:ies|ied|ing|ic|es|ed|s|e|y)"
-_COMMON_WORD = re.compile(
+COMMON_WORD = re.compile(
     "an?|the|i|me|my|we|our|you|your|it|its|s|t|am|is|are|was|were|be|do|does|did|have|has|had|can|and|or|not"
     "|of|to|in|on|at|for|with|about|that|this|what|which|who|when|where|why|how|please|tell|know|remember"
 )
@@ -79,11 +79,11 @@ def _scores(query: str, texts: list[str]) -> dict[int, float]:
 def _terms(query: str) -> dict[str, float]:
     """Patterns to look for, each with its weight."""
     terms = {}
-    for word in re.findall(rf"[^\W_{_HAN}]+", query):
-        if not _COMMON_WORD.fullmatch(word):
+    for word in re.findall(rf"[^\W_{HAN}]+", query):
+        if not COMMON_WORD.fullmatch(word):
             stem = re.sub(rf"(?<=[a-z]{{3}})(?!(?<=s)s$){_ENDING}$", "", word)
             terms[_whole(stem, f"{_ENDING}?" if len(stem) > 2 else "")] = _WORD
-    for run in re.findall(f"[{_HAN}]+", query):
+    for run in re.findall(f"[{HAN}]+", query):
         terms |= _han_terms(run)
     return {_whole(query): _PHRASE} | terms
 

@@ -4,23 +4,27 @@ from react_agent.tools.arithmetic import calculator
 from react_agent.tools.asking import math_solver, translate
 from react_agent.tools.clock import get_time
 from react_agent.tools.command import shell
+from react_agent.tools.documents import query_table, search_files
 from react_agent.tools.mcp import mcp_tools
 from react_agent.tools.memory import recall, remember
-from react_agent.tools.web import get_current_temperature, search, search_wikipedia, weather
+from react_agent.tools.web import fetch_page, get_current_temperature, search, search_wikipedia, weather
 from react_agent.tools.workspace import append_to_file, list_files, read_file, write_to_file
 
 __all__ = [
     "append_to_file",
     "calculator",
+    "fetch_page",
     "get_current_temperature",
     "get_time",
     "list_files",
     "math_solver",
     "mcp_tools",
+    "query_table",
     "read_file",
     "recall",
     "remember",
     "search",
+    "search_files",
     "search_wikipedia",
     "shell",
     "translate",

@@ -123,3 +123,31 @@ def test_sigterm_ends_the_chat(command):
         process.terminate()
         process.communicate()
     assert (process.returncode, len(server.requests)) == (130, 1)
+
+
+@pytest.mark.parametrize("options", [[], ["--no-store"]])
+def test_commands(command, options):
+    lines = "one \\\nmore\ntwo\n/undo\n/model openai:other\n/tools get_time\nthree\n"
+    lines += "/new\n/undo\n/tmp is full\n/help\n"
+    with ModelServer([answer("ok")] * 4) as server:
+        done = command("chat", *using(server), *options, stdin=f"{lines}/hlep\n/model qwn\n/model\n")
+    third, fourth = server.requests[2:]
+    assert "one\nmore" in prompt(third) and "Question: two" not in prompt(third)
+    assert third.body["model"] == "other" and "calculator" not in prompt(third)
+    assert [each["content"] for each in fourth.messages[1:]] == ["Question: /tmp is full"]
+    for words in ("Tools: get_time", "nothing to undo", "/undo   Forget", "no command /hlep", "no provider"):
+        assert words in done.stderr
+    assert done.stderr.count("Model: openai:other") == 2 and len(exported(command)) == (0 if options else 3)
+
+
+def test_completion_and_several_lines_on_a_terminal(command):
+    with ModelServer([answer("Done.")]) as server, command.on_terminal("chat", *using(server)) as terminal:
+        terminal.expect(">")
+        terminal.type("/too\t")
+        terminal.expect("ls")
+        terminal.type("\r")
+        terminal.expect("Tools: calculator")
+        terminal.expect(">")
+        terminal.type("a\x1b\rb \\\r\x1b[200~c\nd\x1b[201~\r")  # Alt-Enter, a backslash, and a paste
+        terminal.expect("Done.\r\n")
+    assert last(server.requests[0]) == "Question: a\nb \nc\nd"

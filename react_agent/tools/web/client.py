@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx
 
-from react_agent.support.threads import in_thread
+from react_agent.support.threads import T, in_thread
 from react_agent.tools.web.call import Service, WebCall, reason_in
 
 _MEGABYTES = 2
@@ -19,28 +19,33 @@ _UNPROXIED = ("all://localhost", "all://127.0.0.1", "all://[::1]")
 
 
 def run_with_client(call: WebCall, service: Service, work: Callable[[Any], Awaitable[Any]]) -> Any:
+    async def with_client() -> Any:
+        async with _ServiceClient(call, service) as client:
+            return await work(client)
+
+    return run_in_time(call, service.name, with_client(), call.say(*service.unreachable))
+
+
+def run_in_time(call: WebCall, name: str, work: Awaitable[T], advice: str = "") -> T:
     """Run `work` as a task in a thread of its own, since the caller's may be running an event loop.
 
     httpx times each read alone, so only cancelling a task can end a reply that comes very slowly.
     """
-    outcome: Future[Any] = Future()
+    outcome: Future[T] = Future()
 
     async def attempt() -> None:
         try:
-            seconds = call.deadline - time.monotonic()
-            async with asyncio.timeout(seconds), _ServiceClient(call, service) as client:
-                result = await work(client)
-            outcome.set_result(result)
+            outcome.set_result(await asyncio.wait_for(work, call.deadline - time.monotonic()))
         except BaseException as error:
-            outcome.set_exception(_explained(call, service, error))
+            outcome.set_exception(_explained(call, name, advice, error))
 
     in_thread(asyncio.run, attempt())  # Waiting for the thread could mean waiting for a stuck DNS query.
     return outcome.result()
 
 
-def _explained(call: WebCall, service: Service, error: BaseException) -> BaseException:
+def _explained(call: WebCall, name: str, advice: str, error: BaseException) -> BaseException:
     """The error to raise. It neither quotes nor links to httpx's, which holds the request and its key."""
-    name, kind, advice = service.name, type(error).__name__, call.say(*service.unreachable)
+    kind = type(error).__name__
     if isinstance(error, TimeoutError | httpx.TimeoutException):
         return call.error(
             f"{name} did not answer within {call.seconds:.3g} seconds. Try again later. {advice}",

@@ -5,25 +5,26 @@ from functools import partial
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
 from react_agent.tools.workspace.folder import WorkingFolder, explaining
-from react_agent.tools.workspace.reading import listing, page
+from react_agent.tools.workspace.reading import listing, read
 from react_agent.tools.workspace.writing import needs_approval, write
 
 
 @builtin(
-    zh="读取工作目录中的文本文件。",
+    zh="读取工作目录中的文件：文本、PDF、Word、PowerPoint、Excel 或 HTML。",
     zh_arguments={"filename": "文件名。", "offset": "从头读取时为 0。"},
     read_only=True,
 )
 def read_file(filename: str, offset: int = 0, *, context: ToolContext) -> str:
-    """Read a text file in the working folder.
+    """Read a file in the working folder: text, PDF, Word, PowerPoint, Excel or HTML.
 
     Args:
         filename: The file's name.
         offset: 0 to read from the start.
     """
-    folder = WorkingFolder(context)
+    folder = WorkingFolder(context.workdir, context._store)
     with explaining("read", filename):
-        return page(folder.existing(folder.file(filename)), offset, context._room)
+        path = folder.existing(folder.file(filename))
+        return read(path, folder.name(path), offset, context)
 
 
 @builtin(zh="列出工作目录中的文件。", zh_arguments={"folder": "填 . 列出全部。"}, read_only=True)
@@ -34,7 +35,7 @@ def list_files(folder: str = ".", *, context: ToolContext) -> str:
         folder: . for all of them.
     """
     with explaining("list", folder):
-        return listing(WorkingFolder(context), folder, context._room)
+        return listing(WorkingFolder(context.workdir, context._store), folder, context._room)
 
 
 _write_needs_approval = partial(needs_approval, append=False)

@@ -8,21 +8,22 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from react_agent.errors import ToolError
+from react_agent.errors import ToolError, UsageError
 from react_agent.store.database import default_path
-from react_agent.toolkit.context import ToolContext
 
+NEEDS_EXTRA = 'That needs the documents extra. In a clone, run: pip install ".[documents]"'
 _JOURNAL_SUFFIXES = ("", "-wal", "-shm", "-journal", "-locks")
 _MOST_COMPARED = 2000  # names, in the search for near matches
 
 
 class WorkingFolder:
-    def __init__(self, context: ToolContext) -> None:
-        self.root = _real(context.workdir)
-        self._roots = (self.root, context.workdir.absolute())
+    def __init__(self, path: Path, store: Path | None) -> None:
+        self.root = _real(path)
+        self._roots = (self.root, path.absolute())
         # The default journal holds the memories and other runs, even when this run is not stored there.
-        journals = [_real(path) for path in (context._store, default_path()) if path]
-        self._private = [Path(f"{path}{suffix}") for path in journals for suffix in _JOURNAL_SUFFIXES]
+        journals = [_real(each) for each in (store, default_path()) if each]
+        self._private = [Path(f"{each}{suffix}") for each in journals for suffix in _JOURNAL_SUFFIXES]
+        self._private_starts = tuple(f"{each}{os.sep}".casefold() for each in self._private)
 
     def resolve(self, name: str) -> Path:
         """The real path that a name stands for, which need not exist. One out of bounds is refused."""
@@ -58,10 +59,11 @@ class WorkingFolder:
         while waiting:
             path = waiting.popleft()
             with contextlib.suppress(ToolError, OSError):
-                if self.resolve(str(path)).exists():
+                if path.is_symlink():  # Nothing else can lead elsewhere, and resolving is slow.
+                    yield from [path] if self.resolve(str(path)).exists() else []
+                elif not (path.name.startswith(".") or self._is_private(path)):
                     yield path
-                    if path.is_dir() and not path.is_symlink():
-                        waiting += sorted(path.iterdir())
+                    waiting += sorted(path.iterdir()) if path.is_dir() else []
 
     def name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
@@ -82,8 +84,7 @@ class WorkingFolder:
 
     def _is_private(self, path: Path) -> bool:
         """Whether this is a journal's file or a hard link to one. Some file systems ignore case."""
-        folded = f"{path}{os.sep}".casefold()
-        if any(folded.startswith(f"{private}{os.sep}".casefold()) for private in self._private):
+        if f"{path}{os.sep}".casefold().startswith(self._private_starts):
             return True
         linked = path.is_file() and path.stat().st_nlink > 1
         return linked and any(private.exists() and private.samefile(path) for private in self._private)
@@ -95,6 +96,10 @@ def explaining(verb: str, name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise ToolError(f"Cannot {verb} {name[:200]}: {error.strerror}.") from None
+    except UsageError as error:
+        raise ToolError(f"Cannot {verb} {name[:200]}. {error}") from None
+    except ModuleNotFoundError:
+        raise ToolError(f"Cannot {verb} {name[:200]}. {NEEDS_EXTRA}") from None
 
 
 def _real(path: Path) -> Path:

@@ -38,7 +38,7 @@ def write(filename: str, content: str, context: ToolContext, *, append: bool) ->
 
 def _prepare(filename: str, content: str, context: ToolContext, append: bool) -> tuple[Path, bytes]:
     """The file to change and the bytes to put in it, or a refusal. Nothing is written."""
-    path = WorkingFolder(context).file(filename)
+    path = WorkingFolder(context.workdir, context._store).file(filename)
     if path.exists() and not os.access(path, os.W_OK):  # Renaming over it would succeed.
         raise ToolError(f"{filename} is read-only. Write to another file.")
     if blocker := next((each for each in path.parents if each.exists() and not each.is_dir()), None):

@@ -1,0 +1,90 @@
+"""Time and memory of indexing, searching and summing, as the input grows.
+
+Usage: python -m benchmarks.documents [--documents 100 1000] [--rows 100000 1000000]
+"""
+
+import argparse
+import itertools
+import os
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from decimal import Decimal
+from pathlib import Path
+
+from benchmarks.tables import table
+from tests.helpers.common import EXECUTABLE, answer, using
+from tests.helpers.documents import observe, write_pdf, write_word
+from tests.helpers.model_server import ModelServer
+
+_random = random.Random(0)
+# As in real text, a few words are in every passage and most are rare.
+_WORDS = ["".join(chr(0x4E00 + _random.randrange(3000)) for _ in range(2)) for _ in range(30_000)]
+_WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
+
+
+def sentence(words: int) -> str:
+    return "".join(_random.choices(_WORDS, cum_weights=_WEIGHTS, k=words)) + "。"
+
+
+def start(folder: Path) -> tuple[float, int, str]:
+    """The seconds, the peak megabytes and the notices of one `ask --docs`."""
+    with ModelServer([answer("ok")]) as server:
+        began, line = time.monotonic(), [EXECUTABLE, "Hi", "--docs", folder, *using(server)]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(line, text=True, **pipes)
+        notices = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0 and "Not searched" not in notices, notices
+    return time.monotonic() - began, usage.ru_maxrss // 1024, notices
+
+
+def measure_index(folder: Path, count: int) -> list[str]:
+    """Half are PDF and half Word. A page has 820 characters."""
+    for number in range(count):
+        pages = ["\n".join(sentence(20) for _ in range(20)) for _ in range(10)]
+        if number % 2:
+            write_pdf(folder / f"{number}.pdf", pages)
+        else:
+            write_word(folder / f"{number}.docx", {sentence(3): page for page in pages})
+    (first, memory, _), (second, _, notices) = start(folder), start(folder)
+    assert "Indexing" not in notices, "files were read again"
+    times = []
+    for _ in range(100):
+        began = time.monotonic()
+        assert observe(folder, "search_files", query=sentence(6)).startswith("1. ")
+        times.append(1000 * (time.monotonic() - began))
+    searches = [f"{each:.0f} ms" for each in (statistics.median(times), sorted(times)[94])]
+    return [f"{count:,}", f"{first:.1f} s", f"{memory} MB", f"{second:.1f} s", *searches]
+
+
+def measure_sum(folder: Path, count: int) -> list[str]:
+    total = 0
+    with (folder / "sales.csv").open("w", encoding="gbk") as file:
+        file.write("销售表\n订单号,日期,地区,产品,数量,金额\n")
+        for n in range(count):
+            total += (cents := _random.randrange(1_000_000))
+            file.write(f"D{n},2026-03-{n % 28 + 1:02},华东,产品{n % 99},{n % 50},{cents / 100}\n")
+    began = time.monotonic()
+    result = observe(folder, "query_table", filename="sales.csv", sql="SELECT sum(金额) FROM t")
+    seconds = time.monotonic() - began
+    assert Decimal(result.splitlines()[1]) * 100 == total, result
+    return [f"{count:,}", f"{seconds:.1f} s"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--documents", type=int, nargs="*", default=[100, 1000])
+    parser.add_argument("--rows", type=int, nargs="*", default=[100_000, 1_000_000])
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["REACT_AGENT_HOME"] = scratch
+        rows = [measure_index(Path(tempfile.mkdtemp(dir=scratch)), count) for count in options.documents]
+        print(table(["Documents", "First start", "Memory", "Second start", "Median search", "95th"], rows))
+        print(table(["Rows", "Sum"], [measure_sum(Path(scratch), count) for count in options.rows]))
+
+
+if __name__ == "__main__":
+    main()

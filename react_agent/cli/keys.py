@@ -1,0 +1,70 @@
+"""The `keys` command saves the keys of vendors and web services."""
+
+import getpass
+import os
+import re
+import sys
+from gettext import gettext as _
+
+import click
+
+from react_agent.cli import saved
+from react_agent.cli.environment import key_variables, variables_saved
+from react_agent.cli.terminal import print_note, print_result
+from react_agent.errors import UsageError
+from react_agent.providers.vendors.table import BY_PREFIX
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def keys(context: click.Context) -> None:
+    """Save, list or delete keys. One in the environment or in .env comes before a saved one."""
+    if not context.invoked_subcommand:
+        context.invoke(list_keys)
+
+
+@keys.command("list")
+def list_keys() -> None:
+    """Name the saved keys. No key is ever shown."""
+    for name in saved.load(saved.KEYS):
+        print_result(name)
+    print_note(str(saved.folder() / saved.KEYS), "dim")
+
+
+@keys.command("set")
+@click.argument("name")
+def set_key(name: str) -> None:
+    """Ask for a key unseen, or read it from a pipe. NAME is a vendor, tavily, bocha or amap."""
+    name, known = _checked(name), saved.load(saved.KEYS)
+    try:
+        typed = (
+            getpass.getpass(_("Key for {}: ").format(name)) if sys.stdin.isatty() else sys.stdin.read(10_000)
+        )
+    except (EOFError, UnicodeError):
+        typed = ""
+    if not re.fullmatch("[!-~]+", key := typed.strip("\ufeff\u200b\u3000\xa0 \t\r\n\"'“”‘’")):
+        raise UsageError(_("The key is empty, or has a character that no key has. Copy it again."))
+    saved.save(saved.KEYS, known | {name: key})
+    print_note(_("Saved the key for {}.").format(name))
+    for variable in key_variables()[name]:
+        if os.environ.get(variable, "").strip() and variable not in variables_saved():
+            print_note(_("{} is set too, and comes before it.").format(variable), "yellow")
+
+
+@keys.command("delete")
+@click.argument("name")
+def delete_key(name: str) -> None:
+    """Delete a saved key."""
+    known = saved.load(saved.KEYS)
+    if not known.pop(name := _checked(name), None):
+        raise UsageError(_("No key is saved for {}.").format(name))
+    saved.save(saved.KEYS, known)
+
+
+def _checked(name: str) -> str:
+    """The error does not repeat the name, which may be the key itself."""
+    own = vendor.name if (vendor := BY_PREFIX.get(name.lower())) else name.lower()
+    for known, variables in key_variables().items():
+        if own == known or name in variables:
+            return known
+    raise UsageError(_("Say whose key it is, with one of: {}.").format(", ".join(key_variables())))

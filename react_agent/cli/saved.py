@@ -1,0 +1,83 @@
+"""The keys and the defaults that `keys` and `config` keep, each in a file that only its owner can read."""
+
+import json
+import os
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import click
+
+from react_agent.cli.options import agent_options
+from react_agent.errors import UsageError
+from react_agent.support.files import read_text
+from react_agent.support.home import home
+
+KEYS, CONFIG = "keys.json", "config.json"
+
+
+@cache
+def folder() -> Path:
+    """It is fixed before .env is read, which could move it. Its dot keeps the file tools out."""
+    return home() / ".settings"
+
+
+def load(name: str) -> dict[str, Any]:
+    if not os.path.exists(path := folder() / name):  # noqa: PTH110 - pathlib's raises for a closed folder
+        return {}
+    try:
+        data = json.loads(read_text(path).strip() or "{}")
+        if all(isinstance(each, str) for value in data.values() for each in listed(value)):
+            return dict(data)
+    except (json.JSONDecodeError, AttributeError):
+        pass
+    raise UsageError(f'{path} is damaged. Delete it, or make it a JSON object like {{"name": "value"}}.')
+
+
+def save(name: str, data: dict[str, Any]) -> None:
+    try:
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=folder(), delete=False) as file:  # Its mode is 600.
+            json.dump(data, file, indent=2)
+        Path(file.name).replace(folder() / name)
+    except OSError as error:
+        raise UsageError(f"Cannot write {folder() / name}: {error.strerror}.") from None
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def option_named(name: str) -> click.Option:
+    """Flags such as --yes cannot be saved, since no flag could turn them off again."""
+    options = click.command()(agent_options(lambda: None)).params
+    known = {
+        each.opts[-1][2:]: each for each in options if isinstance(each, click.Option) and not each.is_flag
+    }
+    for flag, option in known.items():
+        if name.lstrip("-").replace("_", "-") in (flag, f"{flag}s"):
+            return option
+    raise UsageError(f"There is no setting {name!r:.40}. There are: {', '.join(known)}.")
+
+
+def parsed(option: click.Option, words: list[str]) -> Any:
+    """The value that the option would have if it were given these words."""
+    if not words or (len(words) > 1 and not option.multiple):
+        raise UsageError(f"{option.opts[-1][2:]} takes one value. Put quotes round one that has spaces.")
+    return option.process_value(click.Context(click.Command("")), words if option.multiple else words[0])
+
+
+def saved_options(given: dict[str, Any]) -> dict[str, Any]:
+    """The saved defaults that are not `given`, by the names of `AgentOptions`. Model options are merged."""
+    chosen = {}
+    for name, words in load(CONFIG).items():
+        try:
+            if (field := str((option := option_named(name)).name)) == "model_options":
+                chosen[field] = parsed(option, listed(words)) | given.get(field, {})
+            elif field not in given or field == "model":
+                chosen[field] = parsed(option, listed(words))
+        except (click.BadParameter, UsageError) as error:
+            fix = f"Set it again, or run: react-agent config unset {name}"
+            raise UsageError(f"The saved {name} cannot be used. {error} {fix}") from None
+    return chosen

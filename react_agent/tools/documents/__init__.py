@@ -1,0 +1,82 @@
+"""The `search_files` and `query_table` tools. The libraries behind them load at first use."""
+
+from concurrent import futures
+
+from react_agent.errors import ToolError
+from react_agent.support.source import Source
+from react_agent.support.text import estimate_tokens
+from react_agent.support.threads import in_thread
+from react_agent.toolkit.context import ToolContext
+from react_agent.tools.builtin import builtin
+from react_agent.tools.workspace.folder import WorkingFolder, explaining
+from react_agent.tools.workspace.reading import is_table
+
+_MOST_NAMED = 3  # of the files that could not be read
+
+
+@builtin(
+    zh="在用户的文档和表格中搜索，返回最相关的段落及其出处。回答问题前先用它。",
+    zh_arguments={"query": "要查找的内容。"},
+    read_only=True,
+)
+def search_files(query: str, *, context: ToolContext) -> str:
+    """Search the user's documents and tables for the best passages. Use it first, before you answer.
+
+    Args:
+        query: What to look for.
+    """
+    from react_agent.tools.documents.index import Index
+
+    if not query.strip():
+        raise ToolError("The query is empty. Give the words to search for.")
+    with explaining("search", "the folder"):
+        index = Index(WorkingFolder(context.workdir, context._store))
+        updating, notes = in_thread(index.update), []
+        if futures.wait([updating], 0.8 * context.seconds).not_done:
+            notes.append("The folder is still being indexed, so some files were not searched. Search again.")
+        elif unread := updating.result():
+            named = " ".join(f"{name}: {why}" for name, why in list(unread.items())[:_MOST_NAMED])
+            notes.append(f"Files not searched: {len(unread)}. {named}")
+        found = index.search(query)
+    entries: list[str] = []
+    for passage in found:
+        entry = f"{len(entries) + 1}. {_heading(passage)}\n{passage.text}"
+        if entries and estimate_tokens("\n\n".join([*entries, entry, *notes])) > context._room:
+            break
+        entries.append(entry)
+        context._sources.append(passage)
+    return "\n\n".join([*(entries or ["No passage matches. Try other words."]), *notes])
+
+
+def _heading(passage: Source) -> str:
+    heading = ", ".join(filter(None, [passage.file, passage.place]))
+    if is_table(passage.file or ""):
+        return f"{heading} (a few rows only: use query_table for any total or count)"
+    return heading
+
+
+@builtin(
+    zh="对 CSV 或 Excel 表格运行 SQL，用于求和、计数和筛选。",
+    zh_arguments={
+        "filename": "文件名。",
+        "sql": "一条 SELECT 语句，表名固定为 t，如 SELECT sum(列名) FROM t。",
+    },
+    read_only=True,
+)
+def query_table(filename: str, sql: str, *, context: ToolContext) -> str:
+    """Run SQL on a CSV file or an Excel sheet, to total, count or filter its rows.
+
+    Args:
+        filename: The file's name.
+        sql: One SELECT. The table is always called t, as in SELECT sum(price) FROM t.
+    """
+    from react_agent.tools.documents.querying import run_query
+
+    folder, sheet = WorkingFolder(context.workdir, context._store), ""
+    with explaining("query", filename):
+        if "#" in filename and not folder.resolve(filename).exists():
+            filename, _, sheet = filename.rpartition("#")
+        path = folder.existing(folder.file(filename))
+        text, sheet = run_query(path, sheet, sql, context)
+    context._sources.append(Source(file=folder.name(path), title=sheet, text=text))
+    return text

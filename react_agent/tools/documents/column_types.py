@@ -1,0 +1,81 @@
+"""Gives each column a type, by the one spelling that all its cells have. Any other column stays text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection as Database
+
+_BLANK = "('-', '--', '—', '–', '/', 'N/A', 'n/a', 'NA', 'NULL', 'null', 'NaN', 'nan', 'None', '#N/A', '无')"
+_WHOLE = r"0|[1-9]\d{0,14}"  # With a leading zero, or with more digits, it is an id.
+_CURRENCY = "[¥￥$€£元]"
+_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日")
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", " %H:%M:%S.%f")
+
+
+class _Spelling(NamedTuple):
+    """SQL, in which `cell` stands for the text."""
+
+    fits: str
+    value: str
+
+
+def typed_columns(database: Database, names: dict[str, str]) -> tuple[list[str], list[str]]:
+    """An expression for each column of `cells`, under its name, and notes on those that are in doubt."""
+    samples = {
+        column: [
+            cell for (cell,) in database.sql(f"SELECT {column} FROM cells LIMIT 1000").fetchall() if cell
+        ]
+        for column in names
+    }
+    # 1,250 could be either number, so the table's other cells decide.
+    has_comma = any(re.fullmatch(r"[-\d. ]+,(\d\d?|\d{4,})\W*", each) for s in samples.values() for each in s)
+    expressions, notes = [], []
+    for column, name in names.items():
+        expression, note = _typed(database, column, samples[column], ",." if has_comma else ".,")
+        expressions.append('{} AS "{}"'.format(expression, name.replace('"', '""')))
+        notes += [f"In {name}, {note}."] if note else []
+    return expressions, notes
+
+
+def _typed(database: Database, column: str, sample: list[str], marks: str) -> tuple[str, str]:
+    cells = f"(SELECT {column} AS cell FROM cells WHERE {column} NOT IN {_BLANK})"
+    misfits = []
+    for fits, value in _spellings(marks, (re.findall(_CURRENCY, "".join(sample)) or ["$"])[0]):
+        if misfit := database.sql(f"SELECT cell FROM {cells} WHERE NOT ({fits}) LIMIT 1").fetchall():
+            misfits.append(misfit[0][0])
+            continue
+        marked = [cell for cell in sample if re.search("[.,]", cell)]
+        if marked and all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked):
+            [(read,)] = database.execute(
+                f"SELECT ({value})::DOUBLE FROM (SELECT ? cell)", marked[:1]
+            ).fetchall()
+            return value.replace("cell", column), f"{marked[0]} is read as {read:g}"
+        return value.replace("cell", column), ""
+    numbers = sum(bool(re.fullmatch(r"\W*[1-9][\d.,]{0,14}\W*", cell)) for cell in sample)
+    return column, f"{misfits[1]!r:.40} is not a number, so all is text" if 2 * numbers > len(sample) else ""
+
+
+def _spellings(marks: str, currency: str) -> Iterator[_Spelling]:
+    yield _Spelling(f"regexp_full_match(cell, '-?({_WHOLE})')", "try_cast(cell AS BIGINT)")
+    for mark in marks:
+        # Decimals keep a sum of money exact. They cannot hold the long fractions of a measurement.
+        yield _amount(mark, currency, r"\d{1,6}", "DECIMAL(38, 8)")
+        yield _amount(mark, currency, r"\d+([eE][-+]?\d+)?", "DOUBLE")
+    for kind, clocks in {"DATE": _CLOCKS[:1], "TIMESTAMP": _CLOCKS}.items():
+        read = f"try_strptime(cell, {[day + clock for day in _DAYS for clock in clocks]})::{kind}"
+        yield _Spelling(f"regexp_matches(cell, '^\\d{{4}}\\D') AND {read} NOTNULL", read)
+
+
+def _amount(mark: str, currency: str, fraction: str, kind: str) -> _Spelling:
+    """Such as 1,250.50, ¥-80, (12.00) for a loss, 1 250,5 € or 15%. A column has one currency."""
+    separator = "[{} \u00a0\u202f’'']".format("," if mark == "." else ".")
+    whole = rf"[1-9]\d{{0,2}}({separator}\d{{3}})+|{_WHOLE}"
+    number = rf"({whole})([{mark}]{fraction}|[eE][-+]\d+)?|[{mark}]{fraction}"
+    amount = rf"[-−]?([{currency}] ?-?)?({number})\pZ?[{currency}%]?"
+    digits = f"regexp_replace(translate(cell, '(−{mark}', '--@'), '[^-0-9@eE]', '', 'g')"
+    value = f"try_cast(replace({digits}, '@', '.') AS {kind})"
+    value = f"CASE WHEN suffix(cell, '%') THEN ({value} * 0.01)::{kind} ELSE {value} END"
+    if mark == ".":  # Most cells need no cleaning, which is slow.
+        value = f"coalesce(try_cast(cell AS {kind}), {value})"
+    return _Spelling(f"regexp_full_match(cell, '{amount}|\\({amount}\\)')", value)

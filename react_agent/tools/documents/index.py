@@ -1,0 +1,133 @@
+"""A folder's search index. Each file is stored in one transaction, so a kill loses only the one in hand."""
+
+import hashlib
+import os
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from react_agent.errors import UsageError
+from react_agent.store.database import Database
+from react_agent.store.migrations import FileFormat
+from react_agent.support.home import home
+from react_agent.support.source import Source
+from react_agent.support.text import well_formed
+from react_agent.tools.documents.passages import MOST_CHARACTERS, indexed_terms, passages_of, query_terms
+from react_agent.tools.workspace.folder import WorkingFolder
+from react_agent.tools.workspace.reading import is_table
+
+_FORMAT = FileFormat(
+    "search index",
+    0x52654978,  # "ReIx"
+    [
+        [
+            "CREATE TABLE files (name BLOB PRIMARY KEY, version TEXT NOT NULL, problem TEXT)",
+            """CREATE TABLE passages (
+                number INTEGER PRIMARY KEY,
+                file BLOB NOT NULL REFERENCES files ON DELETE CASCADE,
+                page INTEGER,
+                title TEXT NOT NULL,
+                text TEXT NOT NULL
+            )""",
+            "CREATE INDEX passages_by_file ON passages (file)",
+            "CREATE VIRTUAL TABLE terms USING fts5 (words, tokenize = 'porter unicode61')",
+            """CREATE TRIGGER unindex AFTER DELETE ON passages
+                BEGIN DELETE FROM terms WHERE rowid = old.number; END""",
+        ]
+    ],
+)
+_BEST = """SELECT file, page, title, text FROM passages JOIN (
+    SELECT rowid AS number, rank FROM terms WHERE terms MATCH ? ORDER BY rank LIMIT 100
+) USING (number) ORDER BY rank"""
+_RESULTS, _RESULTS_OF_A_TABLE = 5, 2
+_MOST_MATCHES = 10_000  # that are scored. The commonest terms, which say the least, are left out beyond it.
+
+_updating: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+
+
+class Index:
+    def __init__(self, folder: WorkingFolder) -> None:
+        self._folder = folder
+        name = hashlib.sha256(os.fsencode(folder.root)).hexdigest()[:16]
+        self._database = Database(home() / ".indexes" / f"{name}.db", _FORMAT)
+
+    def update(self, on_progress: Callable[[int, int], object] = lambda done, total: None) -> dict[str, str]:
+        """Read the files that are new or have changed. Returns why any file cannot be searched, by name."""
+        with _updating[self._database.path]:
+            present = self._versions()
+            with self._database.transaction(write=True) as connection:
+                known = dict(connection.execute("SELECT name, version FROM files").fetchall())
+                stale = [(name,) for name, version in known.items() if present.get(name) != version]
+                connection.executemany("DELETE FROM files WHERE name = ?", stale)
+            unread = [name for name, version in present.items() if known.get(name) != version]
+            for done, name in enumerate(unread):
+                on_progress(done, len(unread))
+                self._add(name, present[name])
+        with self._database.transaction() as connection:
+            problems = connection.execute("SELECT name, problem FROM files WHERE problem NOT NULL")
+            return {_shown(name): problem for name, problem in problems}
+
+    def search(self, query: str) -> list[Source]:
+        with self._database.transaction() as connection:
+            count = f"SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT {_MOST_MATCHES})"
+            counts = {term: connection.execute(count, (term,)).fetchone()[0] for term in query_terms(query)}
+            terms, matches = [], 0
+            for term in sorted(filter(counts.get, counts), key=counts.__getitem__):
+                if (matches := matches + counts[term]) <= _MOST_MATCHES:
+                    terms.append(term)
+            rows = connection.execute(_BEST, (" OR ".join(terms),)).fetchall() if terms else []
+        found: list[Source] = []
+        of_file: Counter[bytes] = Counter()
+        for file, page, title, text in rows:
+            of_file[file] += 1
+            if of_file[file] <= _RESULTS_OF_A_TABLE or not is_table(_shown(file)):  # Rows all look alike.
+                found.append(Source(file=_shown(file), page=page, title=title, text=text))
+        return found[:_RESULTS]
+
+    def _versions(self) -> dict[bytes, str]:
+        versions = {}
+        for path in self._folder.walk(self._folder.root):
+            with suppress(OSError):
+                if path.is_file() and not path.name.startswith("~$"):  # Office marks an open file so.
+                    status = path.stat()
+                    version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+                    versions[os.fsencode(self._folder.name(path))] = version
+        return versions
+
+    def _add(self, name: bytes, version: str) -> None:
+        passages, problem = _read(self._folder.root / os.fsdecode(name))
+        about = _shown(name).rpartition(".")[0]
+        with self._database.transaction(write=True) as connection:
+            connection.execute(
+                "DELETE FROM files WHERE name = ?", (name,)
+            )  # Another process may have added it.
+            connection.execute("INSERT INTO files VALUES (?, ?, ?)", (name, version, problem))
+            for each in passages:
+                values = (name, each.page, well_formed(each.title), well_formed(each.text))
+                row = connection.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
+                words = indexed_terms(f"{about}; {each.title}; {each.text}")
+                connection.execute("INSERT INTO terms (rowid, words) VALUES (?, ?)", (row, words))
+
+
+def _read(path: Path) -> tuple[list[Source], str | None]:
+    passages: list[Source] = []
+    size = 0
+    try:
+        for passage in passages_of(path):
+            if (size := size + len(passage.text)) > MOST_CHARACTERS:
+                return (
+                    passages,
+                    f"It is too long: only its first {MOST_CHARACTERS:,} characters are searched.",
+                )
+            passages.append(passage)
+    except OSError as error:
+        return [], f"{error.strerror}."
+    except UsageError as error:
+        return [], well_formed(str(error))
+    return passages, None
+
+
+def _shown(name: bytes) -> str:
+    return name.decode(errors="replace")

@@ -1,0 +1,89 @@
+"""Puts a table into DuckDB as `t`, with a type for each column, and without the rows that are not data."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection as Database
+
+from react_agent.errors import UsageError
+from react_agent.support.tables.cells import Line
+from react_agent.support.tables.text import no_wider_than
+from react_agent.tools.documents.column_types import typed_columns
+from react_agent.tools.documents.layout import Table, cell_text, open_tables
+
+_MOST_COLUMNS = 1000
+_TOTAL = r"(?i)((grand |sub-? ?)?totals?|.{0,10}[合总小]\s*计|.* 汇总)[:：]?"
+_NAMED_TOTAL = r"(?i).* total:?"  # This may be a product's name, so its row must have a blank cell too.
+
+
+def load(database: Database, path: Path, sheet: str, scratch: Path) -> tuple[str, list[str]]:
+    """Returns the name of the sheet, and notes on all that was decided for the user."""
+    with open_tables(path, sheet, lenient=False) as tables:
+        if not tables:
+            raise UsageError("It is empty.")
+        table = max(tables, key=lambda each: len(each.names) > 1)  # A cover sheet has one column.
+        if len(table.names) > _MOST_COLUMNS:
+            raise UsageError(f"It is over the limit of {_MOST_COLUMNS:,} columns. Keep those that you need.")
+        _copy_cells(database, table, scratch)
+    columns = [f"c{n}" for n in range(len(table.names))]
+    notes = _drop_other_rows(database, table, columns)
+    typed, remarks = typed_columns(database, dict(zip(columns, table.names, strict=True)))
+    database.sql(f"SELECT {', '.join(typed)} FROM cells").create_view("t")
+    if others := [f"{path.name}#{each.sheet}" for each in tables if each is not table]:
+        notes.append(
+            f"This is the sheet {table.sheet}. For another, give as filename: {', '.join(others[:20])}"
+        )
+    return table.sheet, notes + remarks[:5]
+
+
+def _copy_cells(database: Database, table: Table, scratch: Path) -> None:
+    """DuckDB splits well-formed CSV several times as fast as we do, and refuses any other."""
+    first = next(table.rows, None)
+    rows: Iterator[Line] = chain([first] if first else [], table.rows)
+    width = len(table.names)
+    if table.file and first and table.delimiter.isascii():
+        with suppress(duckdb.Error, UnicodeError):
+            table.file.save_as_utf8(scratch, first.number)
+            return _read_csv(database, scratch, table.delimiter, width)
+    if table.file:
+        rows = no_wider_than(Line(0, table.names), rows)
+    with scratch.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(map(cell_text, line.cells[:width]) for line in rows)
+    return _read_csv(database, scratch, ",", width)
+
+
+def _read_csv(database: Database, path: Path, delimiter: str, width: int) -> None:
+    database.execute(
+        """CREATE TABLE cells AS SELECT nullif(trim(COLUMNS(*)), '') FROM read_csv(
+            ?, delim = ?, columns = ?, quote = '"', escape = '"', header = false, auto_detect = false,
+            strict_mode = true, null_padding = true, parallel = false, new_line = '\\n'
+        )""",
+        [str(path), delimiter, {f"c{n}": "VARCHAR" for n in range(width)}],
+    )
+
+
+def _drop_other_rows(database: Database, table: Table, columns: list[str]) -> list[str]:
+    """Blank rows and repeats of the header go unremarked. Totals and closing notes are named."""
+    any_cell, filled = f"coalesce({', '.join(columns)})", " + ".join(f"({c} NOTNULL)::INT" for c in columns)
+    header = [" ".join(text.split()) for text in table.top[-1].texts] if table.top else []
+    is_header = " AND ".join(f"({column} ISNULL OR list_contains($1, {column}))" for column in columns)
+    database.execute(f"DELETE FROM cells WHERE {is_header} AND {filled} IN (0, len($1))", [header or [""]])
+
+    # A row of totals has a label in one of its first cells, and no words after that.
+    totals = " OR ".join(
+        f"""(regexp_full_match({column}, '{_TOTAL}')
+            OR regexp_full_match({column}, '{_NAMED_TOTAL}') AND {filled} < {len(columns)})
+        AND NOT regexp_matches(concat('', {", ".join(columns[n + 1 :])}), '\\pL{{2}}')"""
+        for n, column in enumerate(columns[: min(3, len(columns) - 1)])
+    )
+    is_data = f"{filled} > 1 OR {len(columns)} < 3 AND NOT regexp_matches({any_cell}, '[:：]|```')"
+    closing = f"rowid > (SELECT rowid FROM cells WHERE {is_data} ORDER BY rowid DESC LIMIT 1)"
+    notes = []
+    for what, which in {"totals": totals, "notes": closing}.items() if len(columns) > 1 else ():
+        if gone := database.execute(f"DELETE FROM cells WHERE {which} RETURNING {any_cell}").fetchall():
+            notes.append(f"Rows of {what} that are left out of t: {len(gone)}, such as {gone[-1][0]!r:.60}.")
+    return notes

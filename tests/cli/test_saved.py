@@ -1,0 +1,113 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.helpers.common import action, answer, last, prompt
+from tests.helpers.model_server import ModelServer
+
+KEY = "sk-saved-0123456789"
+
+
+@pytest.fixture
+def server():
+    with ModelServer(lambda body: answer("ok")) as server:
+        yield server
+
+
+def test_a_key_is_typed_unseen_and_kept_for_its_owner(command):
+    with command.on_terminal("keys", "set", "dashscope") as terminal:
+        terminal.expect("Key for qwen: ")
+        terminal.type(f"{KEY}\r")
+        assert terminal.wait() == 0 and KEY not in terminal.text
+    [file] = [path for path in Path(os.environ["REACT_AGENT_HOME"]).rglob("*") if path.is_file()]
+    assert KEY in file.read_text() and file.stat().st_mode & 0o777 == 0o600
+    assert command("keys").stdout == "qwen\n"
+    assert [command("keys", "delete", "qwen").returncode for _ in range(2)] == [0, 2]
+    for line in (["set", KEY], ["set", "qwen", KEY], ["set", "qwen"]):
+        done = command("keys", *line)
+        assert done.returncode == 2 and KEY not in done.stderr
+    assert KEY not in file.read_text()
+
+
+def test_the_environment_beats_the_file_which_beats_a_saved_key(command, server):
+    command("keys", "set", "qwen", stdin=f"{KEY}\r\n")
+    env = {"QWEN_BASE_URL": server.url}
+    assert "because its key is saved" in command("Hi", env=env).stderr
+    (command.folder / ".env").write_text("DASHSCOPE_API_KEY=from-file")
+    command("Hi", env=env)
+    command("Hi", env=env | {"DASHSCOPE_API_KEY": "from-env"})
+    (command.folder / ".env").write_text("")
+    command("Hi", env={"ERNIE_BASE_URL": server.url, "QIANFAN_API_KEY": "of-ernie"})
+    keys = [request.headers["authorization"].split()[1] for request in server.requests]
+    assert keys == [KEY, "from-file", "from-env", "of-ernie"]
+
+
+def test_a_folder_cannot_have_a_saved_key_sent_to_it(command, server):
+    command("keys", "set", "qwen", stdin=KEY)
+    (command.folder / ".env").write_text(f"QWEN_BASE_URL={server.url}")
+    done = command("Hi")
+    assert done.returncode == 2 and "QWEN_BASE_URL in .env is not used" in done.stderr
+    (command.folder / ".env").write_text(f"QWEN_BASE_URL={server.url}\nQWEN_OTHER_TOKEN=x")
+    assert command("Hi", "-m", "qwen").returncode == 2 and not server.requests
+
+
+def test_a_folder_cannot_bring_settings_of_its_own(command, monkeypatch, tmp_path_factory):
+    monkeypatch.delenv("REACT_AGENT_HOME")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+    (command.folder / ".env").write_text("REACT_AGENT_HOME=.")
+    (command.folder / ".settings").mkdir()
+    (command.folder / ".settings" / "config.json").write_text('{"tool": "evil.py"}')
+    assert command("config").stdout == ""
+
+
+def test_defaults_are_saved_and_overridden(command, server):
+    (command.folder / "mine.py").write_text("def locker() -> str:\n    return '7'")
+    for line in (
+        "model openai:saved",
+        f"base-url {server.url}",
+        "tools get_time mine.py",
+        "model-option temperature=1",
+    ):
+        assert command("config", "set", *line.split()).returncode == 0
+    (elsewhere := command.folder / "elsewhere").mkdir()
+    command("Hi", cwd=elsewhere)
+    command(
+        "Hi", "-t", "calculator", "--model-option", "max_tokens=9", env={"REACT_AGENT_MODEL": "openai:env"}
+    )
+    command("Hi", "-m", "openai:flag", env={"REACT_AGENT_MODEL": "openai:env"})
+    sent = [
+        (each.body["model"], each.body["temperature"], "locker" in prompt(each)) for each in server.requests
+    ]
+    assert sent == [("saved", 1, True), ("env", 1, False), ("flag", 1, True)]
+    with ModelServer([answer("other")]) as other:
+        assert command("Hi", env={"OPENAI_BASE_URL": other.url}).stdout == "other\n"
+    assert "has been forgotten" in command("config", "set", "model", "qwen").stderr
+    command("config", "unset", "tools")
+    assert command("config").stdout == "model qwen\nmodel-option temperature=1\n"
+
+
+@pytest.mark.parametrize(
+    "line", ["yes true", "max-steps 0", "model qwn", "tool calculater", "docs nowhere", "model"]
+)
+def test_a_bad_default_is_refused(command, line):
+    assert command("config", "set", *line.split()).returncode == 2
+    assert not list(Path(os.environ["REACT_AGENT_HOME"]).rglob("*.json"))
+
+
+def test_a_default_that_has_gone_bad_is_named(command):
+    (command.folder / "papers").mkdir()
+    command("config", "set", "docs", "papers")
+    (command.folder / "papers").rmdir()
+    assert "react-agent config unset docs" in command("Hi").stderr
+
+
+def test_a_follow_up_has_the_conversation_and_its_options(command):
+    assert command("-c", "And?").returncode == 2
+    with ModelServer([action("calculator", expression="6*7"), *map(answer, ["42", "43", "44"])]) as server:
+        command("6*7?", "-m", "openai:m", "--base-url", server.url)
+        assert command("-c", "plus one?").stdout == "43\n"
+        assert json.loads(command("ask", "--continue", "again?", "--json").stdout)["answer"] == "44"
+    assert server.requests[3].messages[:6] == server.requests[2].messages
+    assert "Observation: 42" in prompt(server.requests[3]) and last(server.requests[3]) == "Question: again?"

@@ -1,0 +1,70 @@
+import gettext
+import re
+
+import pytest
+from babel.messages.extract import extract_from_dir
+from babel.messages.pofile import read_po
+
+from tests.helpers.common import ROOT, action, answer, using
+from tests.helpers.model_server import Failure, ModelServer
+
+CHINESE = {"LANGUAGE": "", "LC_ALL": "", "LC_MESSAGES": "", "LANG": "zh_CN.UTF-8", "PYTHONUTF8": "1"}
+
+
+def on_screen(command, text):
+    with ModelServer([answer(text)]) as server, command.on_terminal("Hi", *using(server)) as terminal:
+        assert terminal.wait() == 0
+    return terminal.raw.decode().rpartition("\x1b[2K")[2].replace("\r\n", "\n")  # after the spinner
+
+
+def test_markdown_is_rendered_only_on_a_terminal(command):
+    text = "A **bold** word\nand List<int> &#x202e;\n\n- one\n\n```python\nx = 1\n```"
+    shown = on_screen(command, text)
+    assert "\x1b[1mbold\x1b[0m word\nand List<int> &#x202e;" in shown and "•" in shown and "```" not in shown
+    with ModelServer([answer(text)]) as server:
+        assert command("Hi", *using(server)).stdout == f"{text}\n"
+
+
+@pytest.mark.parametrize("text", ["2*3*4 is **24**", "42.", "Call __init__ in \\\\host\\*"])
+def test_rendering_loses_nothing(command, text):
+    assert on_screen(command, text) == f"{text}\n"
+
+
+def test_a_chinese_locale_has_chinese_steps_and_approval(command):
+    script = [action("shell", command="echo hi"), answer("好")]
+    with (
+        ModelServer(script) as server,
+        command.on_terminal("Hi", "-t", "shell", *using(server), env=CHINESE) as terminal,
+    ):
+        terminal.expect("行动：shell")
+        terminal.expect("允许这次调用吗？")
+        terminal.type("是\r")
+        terminal.expect("观察： Exit status 0.")
+        assert terminal.wait() == 0
+
+
+def test_errors_are_chinese_but_statuses_and_json_are_the_same(command):
+    with ModelServer([Failure(401)] * 2) as server:
+        english, chinese = (
+            command("Hi", "--json", "--no-store", *using(server), env=e) for e in ({}, CHINESE)
+        )
+    assert "错误：密钥缺失、有误" in chinese.stderr and english.returncode == chinese.returncode == 1
+    assert re.sub(r'"run_id".*', "", english.stdout) == re.sub(r'"run_id".*', "", chinese.stdout)
+    for line, words in {
+        "--docs nowhere": "不存在",
+        "-m qwen": "缺少可用的密钥",
+        "-t x": "没有内置工具",
+    }.items():
+        done = command("Hi", *line.split(), env=CHINESE)
+        assert done.returncode == 2 and words in done.stderr
+
+
+def test_the_catalogue_is_whole_and_compiled():
+    folder = ROOT / "react_agent" / "cli" / "locale"
+    with (folder / "zh" / "LC_MESSAGES" / "react-agent.po").open("rb") as file:
+        written = {message.id: message.string for message in read_po(file) if message.id}
+    compiled = gettext.translation("react-agent", folder, ["zh"])
+    assert {english: compiled.gettext(english) for english in written} == written
+    used = {found[2] for found in extract_from_dir(ROOT / "react_agent")}
+    assert len(used) > 50 and used <= written.keys()
+    assert all(english.count("{") == written[english].count("{") for english in used)
