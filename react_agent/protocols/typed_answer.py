@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from react_agent.protocols.parser.arguments import type_bare_values
-from react_agent.protocols.parser.decision import Unreadable
+from react_agent.protocols.parser.base import Unreadable
 from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.scanner import Bare, scan
 from react_agent.run.reading import Problem, Reading

@@ -1,10 +1,203 @@
 """Reads a model's reply as one decision.
 
 A reading is a pure function of the whole text. The readers add what a stream needs:
-which answer text is safe to show, and when to hang up.
+which answer text is safe to show, and when to hang up. They repeat the reading at a few places as the text
+streams in, and take reasoning out first, so that a draft is never read as the decision.
 """
 
-from react_agent.protocols.parser.inputs import read_call
-from react_agent.protocols.parser.readers import FunctionsReader, PlainReader, PlanReader, ReactReader
+import re
 
-__all__ = ["FunctionsReader", "PlainReader", "PlanReader", "ReactReader", "read_call"]
+from react_agent.protocols.parser.answers import read_prose
+from react_agent.protocols.parser.arguments import Signature
+from react_agent.protocols.parser.base import Parsed, Unreadable, skip
+from react_agent.protocols.parser.inputs import read_input
+from react_agent.protocols.parser.labels import find_labels
+from react_agent.protocols.parser.leaks import is_placeholder, leaked_tool
+from react_agent.protocols.parser.markup import THINK_CLOSE, THINK_OPEN, TURN_HEAD, Code, is_mention
+from react_agent.protocols.parser.names import Names
+from react_agent.protocols.parser.react import Reply
+from react_agent.protocols.parser.stream import Cues, Shown
+from react_agent.run.reading import Call, Problem, Reader, Reading
+from react_agent.toolkit.toolbox import Toolbox
+
+# Readings before the end may cover this many characters, plus twice the reply so far. That keeps time linear.
+_ALLOWANCE = 50_000
+_JUST_BEGUN = re.compile(r"(?:(?:Thought: .*\n)?(?:Thought|Action): )?.")  # nothing can be decided yet
+_SECOND_PLAN = re.compile(r"""["'“]action["'”]\s*+[:：]\W*+\w""")
+# Each block of reasoning costs one more reading of the reply, so their number is bounded.
+_MOST_BLOCKS = 8
+
+_OPEN = re.compile(THINK_OPEN)
+_CLOSE = re.compile(rf"""(?<![`"]){THINK_CLOSE}|{THINK_CLOSE}(?![`"])""")  # not a tag in quotes
+_TAG = re.compile(rf"(?P<opens>{THINK_OPEN})|{THINK_CLOSE}")
+_BLOCK_START = re.compile(r"[\n:：>.。!！?？}][^\S\n]{0,4}\Z")
+# Spaces say little in Chinese, so there it is the words beside a tag that make it part of a sentence.
+_CHINESE = re.compile(r" ?[\u4e00-\u9fff]")
+_SPOKEN_OF = re.compile(r" ?(?:标签|标记|符号|之[前后间]|表示|作为|来?结[束尾])")
+_LINKING_WORDS = tuple(f"{word} " for word in "用以在和与或是到把的个出")
+_QUOTED_STEP = re.compile(r"> ?\**(?:Thought|Action|Final Answer|思考|行动|最终答案)\**[:：]")
+_WRAPPER = re.compile(r"\s*+<(?:answer|response)>")  # Hunyuan and ERNIE wrap what follows their reasoning
+
+
+class PlainReader(Reader):
+    """Takes the whole reply as the answer, less reasoning and chat tokens. The others add a format."""
+
+    _labelled = False
+
+    def __init__(self, tools: Toolbox | None = None, *, thinks: bool = False) -> None:
+        self._names = Names(tools or Toolbox())
+        self._thinks = thinks
+        self._reasoned = False  # a block of reasoning has closed
+        self._chunks: list[str] = []
+        self._length = self._spent = 0
+        self._cues = Cues()
+        self._shown: Shown | None = None
+
+    def _decide(self, text: str) -> Parsed:
+        """Read a whole text that has no reasoning."""
+        return read_prose(text, 0, self._names)
+
+    def feed(self, text: str) -> str:
+        if self.ran_on:
+            return ""
+        shown, taken = "", 0
+        for cue in self._cues.find(text):
+            if self._spent <= _ALLOWANCE + self._length + cue - taken:
+                shown += self._take(text[taken:cue]) + self._look()
+                taken = cue
+                if self.ran_on:
+                    return shown
+        return shown + self._take(text[taken:])
+
+    def finish(self) -> Reading:
+        text, decision = self._read()
+        outcome = decision.outcome
+        if isinstance(outcome, str) and is_placeholder(outcome):
+            outcome = Problem("no_decision")
+        elif isinstance(outcome, str) and (tool := leaked_tool(outcome, self._names)):
+            outcome = Problem("no_decision", tool, outcome if outcome[0] in "{[" else "")
+        self.thought, self.left_open = decision.thought, decision.left_open and not self.ran_on
+        return Reading(
+            calls=(outcome, *decision.later) if isinstance(outcome, Call) else (),
+            answer=outcome if isinstance(outcome, str) else None,
+            problem=outcome if isinstance(outcome, Problem) else None,
+            thought=decision.thought,
+            progress=decision.progress,
+            said=text[: decision.end].strip(),
+        )
+
+    def _take(self, text: str) -> str:
+        self._chunks.append(text)
+        self._length += len(text)
+        return self._shown.feed(text) if self._shown else ""
+
+    def _read(self) -> tuple[str, Parsed]:
+        """The text less its reasoning, and its decision. Tags within the decision's values are only text."""
+        text = "".join(self._chunks)
+        self._chunks = [text]
+        self.saw_reasoning = self._reasoned = in_doubt = False
+        for _ in range(_MOST_BLOCKS):
+            text = text[skip(_WRAPPER, text, 0) if self._reasoned else 0 :]
+            text = text[skip(TURN_HEAD, text, 0) :]
+            text = re.sub(r"(?m)^> ?", "", text) if self._labelled and _QUOTED_STEP.match(text) else text
+            if not (tag := _OPEN.match(text)):
+                decision = self._decide(text)
+                if not (tag := _first_tag(text, decision)):
+                    if in_doubt:
+                        decision.ran_on, decision.shown_from = False, None
+                    return text, decision
+                # If the fence that the tag stands in is closed later, the tag was only text.
+                in_doubt |= bool(Code(text).around(tag.start()))
+            self.saw_reasoning = True
+            if not _OPEN.match(tag[0]):
+                text = text[tag.end() :]
+            elif close := _CLOSE.search(text, tag.end()):
+                text = text[: tag.start()] + text[close.end() :]
+            else:
+                return self._before_open_block(text[: tag.start()])
+            self._reasoned = True
+        return "", Parsed(Problem("no_decision"), 0, 0)
+
+    def _before_open_block(self, text: str) -> tuple[str, Parsed]:
+        decision = self._decide(text)
+        if decision.prose and decision.start == 0:  # words before unfinished reasoning are no answer
+            return text, Parsed(Problem("cut_off"), 0, len(text), left_open=True)
+        decision.shown_from = None
+        decision.left_open |= isinstance(decision.outcome, Problem)
+        return text, decision
+
+    def _look(self) -> str:
+        """Read the text so far: hang up if it has run on, or start to show its answer."""
+        self._spent += self._length
+        if self._labelled and _JUST_BEGUN.fullmatch("".join(self._chunks)):
+            return ""
+        text, decision = self._read()
+        if self._thinks and not self._reasoned:
+            return ""
+        self.ran_on = decision.ran_on
+        if self.ran_on or decision.shown_from is None or (self._shown and self._shown.any):
+            return ""
+        self.thought = decision.thought
+        self._shown = Shown(self._names, labelled=self._labelled, fenced=decision.fenced)
+        return self._shown.feed(text[decision.shown_from :])
+
+
+class ReactReader(PlainReader):
+    """Reads Thought / Action / Action Input / Final Answer. With `thinks`, reasoning is expected first."""
+
+    _labelled = True
+
+    def _decide(self, text: str) -> Parsed:
+        return Reply(text, self._names, find_labels(text)).decide()
+
+
+class FunctionsReader(ReactReader):
+    """Reads the text of a reply under native function calling, where servers do let call markup through."""
+
+    def _decide(self, text: str) -> Parsed:
+        # The prompt never asked for labels, so they are ordinary text unless the reply is plainly a step.
+        reply = Reply(text, self._names, find_labels(text))
+        return (reply if reply.is_in_format() else Reply(text, self._names, [])).decide()
+
+
+class PlanReader(PlainReader):
+    """Reads the `json` protocol. Its answer comes only with `finish`."""
+
+    def _decide(self, text: str) -> Parsed:
+        decision = Reply(text, self._names, []).decide()
+        decision.ran_on |= bool(_SECOND_PLAN.search(text, decision.end))
+        return Parsed(Problem("no_decision"), 0, len(text), prose=True) if decision.prose else decision
+
+
+def read_call(tools: Toolbox, name: str, arguments: str) -> Call | Problem:
+    """Read a native tool call from its name and its raw argument text."""
+    if not (tool := Names(tools).find(name)):
+        return Problem("unknown_tool", name)
+    signature = Signature(tool)
+    try:
+        return signature.bind(read_input(arguments, 0, signature))
+    except Unreadable as error:
+        return error.problem(tool.name)
+
+
+def _first_tag(text: str, decision: Parsed) -> re.Match[str] | None:
+    """The first reasoning tag that is not in a value, in code, or being talked about."""
+    code, mentioned = Code(text), False
+    for tag in _TAG.finditer(text):
+        at, span = tag.start(), code.around(tag.start())
+        if (span and span.closed) or (not decision.prose and decision.start <= at < decision.end):
+            continue
+        starts_block = _BLOCK_START.search(text, max(at - 5, 0), at) or text.startswith("\n", tag.end())
+        if tag["opens"] and starts_block and not (span or is_mention(tag)):
+            return tag
+        if not (tag["opens"] or mentioned) and _ends_block(tag):
+            return tag
+        mentioned = bool(tag["opens"])
+    return None
+
+
+def _ends_block(tag: re.Match[str]) -> bool:
+    text = tag.string
+    if _CHINESE.match(text, tag.end()):
+        return not (_SPOKEN_OF.match(text, tag.end()) or text.endswith(_LINKING_WORDS, 0, tag.start()))
+    return not is_mention(tag)

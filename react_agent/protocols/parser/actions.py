@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from react_agent.protocols.parser.answers import read_answer
 from react_agent.protocols.parser.arguments import AS_JSON, Signature, is_filler
+from react_agent.protocols.parser.base import SPACE, CutOff, Input, Parsed, Unreadable, line_end, skip
 from react_agent.protocols.parser.blobs import OBJECT, finish_with, read_blob
-from react_agent.protocols.parser.decision import CutOff, Input, Parsed, Unreadable
 from react_agent.protocols.parser.inputs import BRACKETS, ends_cleanly, read_brackets, read_input
 from react_agent.protocols.parser.labels import Label
 from react_agent.protocols.parser.markup import MARKUP, OPENING
 from react_agent.protocols.parser.names import MAX_NAME, Names, means_finish, means_no_tool
-from react_agent.protocols.parser.patterns import SPACE, line_end, skip
 from react_agent.run.reading import Problem
 
 _BEFORE_NAME = re.compile(r"\s*+(?:```(?:[a-z_]*+(?=[ \r]*+[\n{]))?\s*+|`(?=\{))?")
@@ -43,6 +42,8 @@ class Action:
         self.name = self.head[: opening.start()] if opening else self.head
         self.arguments = self.at + opening.end() if opening else None
         self.tool = names.find(self.name)
+        # The name says that no tool is to run, so an answer must follow.
+        self.is_skipped = not self.tool and (means_finish(self.name) or means_no_tool(self.head))
 
     def read(self, *, in_step: bool, fenced: bool) -> Parsed | None:
         """The decision, or None if the line is prose or means "no tool". `in_step`: a thought came before."""
@@ -67,11 +68,6 @@ class Action:
             given = Input(None, error.at)
         outcome = signature.bind(given) if signature else Problem("unknown_tool", self.head.strip())
         return Parsed(outcome, start, given.end)
-
-    @property
-    def is_skipped(self) -> bool:
-        """Whether the name says that no tool is to run, so that an answer must follow."""
-        return not self.tool and (means_finish(self.name) or means_no_tool(self.head))
 
     def _is_meant(self, in_step: bool) -> bool:
         """Whether this is a step, and not a line of prose such as "Action: call the supplier"."""

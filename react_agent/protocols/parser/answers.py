@@ -2,12 +2,11 @@
 
 import re
 
-from react_agent.protocols.parser.decision import CutOff, Parsed
+from react_agent.protocols.parser.base import BLANK, SPACE, CutOff, Parsed, line_end, skip
 from react_agent.protocols.parser.labels import STOP_WORD, Label, find_labels, fold
 from react_agent.protocols.parser.leaks import leaked_tool
 from react_agent.protocols.parser.markup import ANOTHER_TURN, BETWEEN_CALLS, BOX, OPENING, TURN_END, Code
 from react_agent.protocols.parser.names import MAX_NAME, Names
-from react_agent.protocols.parser.patterns import BLANK, SPACE, line_end, skip
 from react_agent.run.reading import Problem
 
 _FENCE_LINE = re.compile(rf"(?m)^{BLANK}*+(?:`{{3,}}+|~{{3,}}+)([\w+#.-]*+){BLANK}*+$")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from react_agent.protocols.parser.decision import Input, Unreadable
+from react_agent.protocols.parser.base import Input, Unreadable
 from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.leaks import is_placeholder
 from react_agent.protocols.parser.scanner import Bare, scan
@@ -42,13 +42,11 @@ class Signature:
         self.properties, self.required = properties_of(self.schema), required_of(self.schema)
         fillable = self.required or list(self.properties)
         self.sole = fillable[0] if len(fillable) == 1 else None  # the parameter that a bare value fills
+        self.names = {fold(name) for name in (tool.name, *aliases_of(tool))}
         self._folded = {fold(name): name for name in self.properties}
 
     def parameter(self, key: str) -> str | None:
         return key if key in self.properties else self._folded.get(fold(key))
-
-    def is_named(self, word: str) -> bool:
-        return fold(word) in map(fold, (self.tool.name, *aliases_of(self.tool)))
 
     def takes(self, name: str, json_type: str) -> bool:
         return json_type in json_types(self.properties.get(name), self.root)

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from react_agent.protocols.parser.arguments import ARGUMENT_KEYS, NAME_KEYS, Signature, as_answer
-from react_agent.protocols.parser.decision import MAX_CALLS, CutOff, Input, Meaning, Parsed, Unreadable
+from react_agent.protocols.parser.base import MAX_CALLS, CutOff, Input, Meaning, Parsed, Unreadable
 from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.names import MAX_NAME, Names, means_finish, means_no_tool
 from react_agent.protocols.parser.scanner import scan

@@ -4,14 +4,10 @@ import re
 from typing import Any
 
 from react_agent.protocols.parser.arguments import AS_JSON, Signature
-from react_agent.protocols.parser.decision import CutOff, Input, Unreadable
+from react_agent.protocols.parser.base import BLANK, SPACE, CutOff, Input, Unreadable, line_end, skip
 from react_agent.protocols.parser.labels import AT_LINE_START, STOP_WORD, find_labels, fold
 from react_agent.protocols.parser.markup import MARKUP, Code
-from react_agent.protocols.parser.names import Names
-from react_agent.protocols.parser.patterns import ANYWHERE, BLANK, SPACE, line_end, skip
 from react_agent.protocols.parser.scanner import OPENERS, QUOTES, Bare, Scanner, read_string, scan, unescape
-from react_agent.run.reading import Call, Problem
-from react_agent.toolkit.toolbox import Toolbox
 
 BRACKETS = {"(": ")", "（": "）", "[": "]", "【": "】"}
 
@@ -51,17 +47,6 @@ _ONE_LINE = re.compile(r"(?i)(?:\w+_)?(?:query|keywords?|expression|city|locatio
 _SENTENCE = re.compile(r"(?m)[A-Z\u4e00-\u9fff][^\n]{3,400}[.。!！…][^\S\n]*+$")
 
 
-def read_call(tools: Toolbox, name: str, arguments: str) -> Call | Problem:
-    """Read a native tool call from its name and its raw argument text."""
-    if not (tool := Names(tools).find(name)):
-        return Problem("unknown_tool", name)
-    signature = Signature(tool)
-    try:
-        return signature.bind(read_input(arguments, 0, signature))
-    except Unreadable as error:
-        return error.problem(tool.name)
-
-
 def read_input(text: str, at: int, signature: Signature | None, *, inline: bool = False) -> Input:
     """Read the input that starts at `at`. `inline` says that the step is written on one line."""
     start = skip(SPACE, text, at)
@@ -89,8 +74,7 @@ def read_brackets(text: str, at: int, signature: Signature | None) -> Input:
         named = signature and any(signature.parameter(key) for key in _NAMED_LATER.findall(text, inside, end))
         if not signature or (signature.sole and not named) or not signature.properties:
             return Input(Bare(text[inside : end - 1].strip()), end)
-    positional, keywords, end = Scanner(text, inside).arguments()
-    return Input(keywords, end, tuple(positional))
+    return Scanner(text, inside).arguments()
 
 
 def _own_call(text: str, at: int, signature: Signature) -> re.Match[str] | None:
@@ -130,7 +114,7 @@ def _delimited(text: str, at: int) -> Input | None:
         return Input(value, end) if isinstance(value, dict) or ends_cleanly(text, end) else None
     if not text.startswith(QUOTES, at):
         return None
-    value, end = read_string(text, at, ANYWHERE)
+    value, end = read_string(text, at)
     if ends_cleanly(text, end):
         return Input(value, end)
     if text[end] != " " or _DASH.match(text, end) or text.count(text[at], at, line_end(text, end)) % 2:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from react_agent.protocols.parser.patterns import BLANK
+from react_agent.protocols.parser.base import BLANK
 
 Kind = Literal["thought", "action", "input", "observation", "answer", "question"]
 

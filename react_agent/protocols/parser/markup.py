@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from react_agent.protocols.parser.base import BLANK
 from react_agent.protocols.parser.families import spelled
-from react_agent.protocols.parser.patterns import BLANK
 
 THINK_OPEN, THINK_CLOSE, CALL_OPEN = spelled("think"), spelled("end_think"), spelled("call")
 OPENS, CLOSES = f"(?:{spelled('tag')}|<)", f"(?:{spelled('end_tag')}|</)"

@@ -2,7 +2,7 @@
 
 import re
 
-from react_agent.protocols.parser.patterns import skip
+from react_agent.protocols.parser.base import skip
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 from react_agent.protocols.parser.actions import Action
 from react_agent.protocols.parser.answers import has_text, read_answer, read_plain
-from react_agent.protocols.parser.decision import MAX_CALLS, Parsed
+from react_agent.protocols.parser.base import MAX_CALLS, SPACE, Parsed, skip
 from react_agent.protocols.parser.inputs import REMARK, ends_cleanly
 from react_agent.protocols.parser.labels import AT_LINE_START, Label, find_labels, label_of
 from react_agent.protocols.parser.leaks import leaked_tool
 from react_agent.protocols.parser.markup import ANOTHER_TURN, BETWEEN_CALLS, OPENING, Code, Span, is_mention
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.native import CANDIDATE, read_candidate
-from react_agent.protocols.parser.patterns import SPACE, skip
 from react_agent.run.reading import Call, Problem
 
 _EXAMPLE = re.compile(r"(?i)example|e\.g\.|instance|format|template|sample|like|例|格式|模板|这样|如：|形如")

@@ -7,8 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from react_agent.protocols.parser.decision import CutOff, Unreadable
-from react_agent.protocols.parser.patterns import ANYWHERE, skip
+from react_agent.protocols.parser.base import CutOff, Input, Unreadable, skip
 
 _LONG_QUOTES = ('"""', "'''", '<|"|>', "<escape>")  # Gemma's, the last two, hold text with no escapes
 _LONG = re.compile(rf"(?s)({'|'.join(map(re.escape, _LONG_QUOTES))})(.*?)\1")
@@ -55,6 +54,7 @@ _BARE_KEY = re.compile(r"[\w$\\.-]++(?: [\w]++){0,3}")
 _KEYWORD = re.compile(r"""["']?([^\W\d]\w*+)["']?\s*+(?:[=＝](?!=)|[:：](?=\s*+["'“\d]))\s*+""")
 _BARE_STOP = re.compile(r"""[(（)）\[\]{}｛｝,，;；\n"“]|\s(?://(?! ?[\d(])|#\s|/\*)""")
 # What must follow a quote for it to end a string, in each place that a string can stand.
+_ANYWHERE = re.compile("")
 _AFTER_MEMBER = re.compile(
     rf"""{_GAP}(?:[}}｝]|\Z|{_COMMA}++{_GAP}(?:[}}｝"'“‘「]|\Z|{_KEY}))|(?=\s){_GAP}(?="){_KEY}"""
 )
@@ -70,7 +70,7 @@ _GOES_ON = re.compile(
 
 
 def read_string(
-    text: str, at: int, follows: re.Pattern[str], *, mixed_quotes: bool = False
+    text: str, at: int, follows: re.Pattern[str] = _ANYWHERE, *, mixed_quotes: bool = False
 ) -> tuple[str, int]:
     """Read the string that opens at `at`. It ends at a quote that `follows` matches after.
 
@@ -180,19 +180,16 @@ class Scanner:
         # Braces may be doubled, as in a format string.
         members: dict[str, Any] = self.value(_AFTER_MEMBER, depth) if self.peek() == "{" else {}
         while self.peek(_SKIP_COMMAS) not in "}｝":
-            key, value = self.key(), self.value(_AFTER_MEMBER, depth)
+            key = self.value(_ANYWHERE, 0) if self.text.startswith(QUOTES, self.at) else self.take(_BARE_KEY)
+            self.take(_COLON)
+            value = self.value(_AFTER_MEMBER, depth)
             if members.setdefault(key, value) != value:
                 raise Unreadable(self.at, f"{key[:40]!r} is given twice")
         self.at += 1
         return members
 
-    def key(self) -> str:
-        key: str = self.value(ANYWHERE, 0) if self.text.startswith(QUOTES, self.at) else self.take(_BARE_KEY)
-        self.peek()
-        self.take(_COLON)
-        return key
-
     def take(self, pattern: re.Pattern[str]) -> str:
+        self.peek()
         if not (match := pattern.match(self.text, self.at)):
             raise Unreadable(self.at)
         self.at = match.end()
@@ -207,7 +204,7 @@ class Scanner:
         self.at += 1
         return items
 
-    def arguments(self) -> tuple[list[Any], dict[str, Any], int]:
+    def arguments(self) -> Input:
         """The positional and the named arguments of a call, from just inside its opening bracket."""
         positional: list[Any] = []
         named: dict[str, Any] = {}
@@ -221,7 +218,7 @@ class Scanner:
                 positional.append(self.value(_AFTER_ARGUMENT, 1))
             if self.peek() not in ")）],，;；":
                 raise Unreadable(self.at)
-        return positional, named, self.at + 1
+        return Input(named, self.at + 1, tuple(positional))
 
     def bare(self) -> Bare:
         start, depth = self.at, 0

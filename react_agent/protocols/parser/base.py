@@ -1,11 +1,15 @@
-"""What the parts of the parser hand to each other."""
+"""What the parts of the parser share: the values that they hand on, and ways to step through a text."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from react_agent.run.reading import Call, Problem
 
 MAX_CALLS = 32  # in one decision; a model that writes more is going round in circles
+
+BLANK = r"[^\S\n]"  # white space within a line
+SPACE = re.compile(r"\s*")
 
 Meaning = Call | Problem | str  # a string is an answer
 
@@ -65,3 +69,14 @@ class CutOff(Unreadable):
 
     def problem(self, tool: str) -> Problem:
         return Problem("cut_off", tool)
+
+
+def skip(pattern: re.Pattern[str], text: str, at: int) -> int:
+    """Where a match at `at` ends, or `at` if there is none."""
+    match = pattern.match(text, at)
+    return match.end() if match else at
+
+
+def line_end(text: str, at: int) -> int:
+    end = text.find("\n", at)
+    return len(text) if end < 0 else end
