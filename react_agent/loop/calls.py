@@ -1,13 +1,13 @@
-"""The calls of one reply: which of them run, which run side by side, and which are repeats."""
+"""The calls of one reply: which of them run, what they are called, and which are repeats."""
 
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from react_agent.protocols.base import Protocol
-from react_agent.run.limits import MAX_AT_ONCE
+from react_agent.run.history import History
 from react_agent.run.reading import Call, Reading
-from react_agent.run.state import OpenCall, State, Turn
+from react_agent.run.state import State, Turn
 from react_agent.toolkit.toolbox import Toolbox
 
 _CYCLE_LENGTHS = (1, 2, 3)
@@ -18,7 +18,7 @@ def to_run(reading: Reading, protocol: Protocol) -> Reading:
 
     To run that one early is harmless only if nothing is changed.
     """
-    runs_all = protocol.runs_every_call or _only_read(reading.calls, protocol.tools)
+    runs_all = protocol.is_native or only_read(reading.calls, protocol.tools)
     return reading if runs_all else with_first(reading, 1)
 
 
@@ -27,10 +27,11 @@ def with_first(reading: Reading, count: int) -> Reading:
     return reading if count >= len(reading.calls) else replace(reading, calls=reading.calls[:count], said="")
 
 
-def with_ids(reading: Reading, earlier: Iterable[Turn]) -> Reading:
+def with_ids(reading: Reading, history: History, state: State) -> Reading:
     """Give each call an id that no other in the conversation has. The server's own is kept if it is one."""
     if not reading.calls:
         return reading
+    earlier = itertools.chain(*(exchange.turns for exchange in history.exchanges), state.turns)
     taken = {"", *(call.id for turn in earlier for call in turn.reading.calls)}
     spare = (name for n in itertools.count(1) if (name := f"call_{n}") not in taken)
     calls = []
@@ -38,14 +39,6 @@ def with_ids(reading: Reading, earlier: Iterable[Turn]) -> Reading:
         calls.append(replace(call, id=next(spare)) if call.id in taken else call)
         taken.add(calls[-1].id)
     return replace(reading, calls=tuple(calls))
-
-
-def up_next(state: State, tools: Toolbox) -> list[OpenCall]:
-    """The calls to make now: one, or several that only read. One that waits for approval goes alone."""
-    calls = list(state.open.values())
-    if len(calls) > 1 and _only_read(state.turns[-1].reading.calls, tools):
-        return [each for each in calls if not each.has_paused_child][:MAX_AT_ONCE] or calls[:1]
-    return calls[:1]
 
 
 def repeats(turns: Sequence[Turn], position: int, tools: Toolbox) -> int:
@@ -69,5 +62,5 @@ def _is_cycle(turns: Sequence[Turn], length: int, tools: Toolbox) -> bool:
     return not any(tool and tool.repeatable for tool in used)
 
 
-def _only_read(calls: Iterable[Call], tools: Toolbox) -> bool:
+def only_read(calls: Iterable[Call], tools: Toolbox) -> bool:
     return all((tool := tools.names.get(call.tool)) and tool.read_only for call in calls)

@@ -47,6 +47,18 @@ def without_ids(text: str) -> str:
     return _WORD.sub(lambda word: "" if ids_in(word[0]) else word[0], text)
 
 
+def fields_of(data: Any) -> Iterator[tuple[str, Any]]:
+    """The named texts and whole numbers in JSON data."""
+    waiting = [("", data)]
+    for name, value in waiting:
+        if isinstance(value, dict):
+            waiting += value.items()
+        elif isinstance(value, list):
+            waiting += [(name, item) for item in value]
+        elif name and type(value) in (str, int):
+            yield name, value
+
+
 class Sources:
     """The conversation and the tools' results."""
 
@@ -56,24 +68,16 @@ class Sources:
         self._in_order = [abs(number) for number in numbers_in(with_digits(self._text))]
         self._numbers = set(self._in_order)
 
-    def made_up_values(self, value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-        """The ids, dates and times with no source among a call's arguments, by name. Free text needs none."""
-        if isinstance(value, dict):
-            for key, item in value.items():
-                yield from self.made_up_values(item, key)
-        elif isinstance(value, list):
-            for item in value:
-                yield from self.made_up_values(item, name)
-        elif type(value) in (str, int) and (text := _folded(str(value))) and not self._has(text):
-            if moment := _moment(text):
-                is_made_up = not self._has_moment(*(part and int(part) for part in moment.groups()))
-            elif text.lstrip("-").replace(".", "", 1).isdecimal():  # a short number may be a quantity
-                needs_source = is_id_name(name) or (isinstance(value, str) and len(text) > 4)
-                is_made_up = needs_source and abs(Decimal(text)) not in self._numbers
-            else:
-                is_made_up = is_id_name(name) or looks_like_id(text)
-            if is_made_up:
-                yield name, value
+    def is_made_up(self, name: str, value: str | int) -> bool:
+        """Whether an argument is an id, a date or a time that has no source. Free text needs none."""
+        if not (text := _folded(str(value))) or self._has(text):
+            return False
+        if moment := _moment(text):
+            return not self._has_moment(*(part and int(part) for part in moment.groups()))
+        if text.lstrip("-").replace(".", "", 1).isdecimal():  # a short number may be a quantity
+            needs_source = is_id_name(name) or (isinstance(value, str) and len(text) > 4)
+            return needs_source and abs(Decimal(text)) not in self._numbers
+        return is_id_name(name) or looks_like_id(text)
 
     def lacks_amount(self, value: Any) -> bool:
         return type(value) in (int, float) and abs(Decimal(str(value))) not in {0, 1, *self._numbers}

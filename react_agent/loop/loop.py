@@ -15,7 +15,7 @@ from react_agent.loop.transcript import Transcript
 from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice, Protocol
 from react_agent.protocols.typed_answer import typed
 from react_agent.providers.backend import Request
-from react_agent.run.limits import Budget, Limits
+from react_agent.run.limits import MAX_AT_ONCE, Budget, Limits
 from react_agent.run.reading import Problem, Reading
 from react_agent.run.records import (
     CallStarted,
@@ -103,16 +103,18 @@ class Loop:
         return own.within(self.parent_left()) if self.parent_left else own
 
     def up_next(self) -> list[OpenCall]:
-        return calls.up_next(self.state, self.protocol.tools)
+        """The calls to make now: one, or several that only read. One that waits for approval goes alone."""
+        open = list(self.state.open.values())
+        if len(open) > 1 and calls.only_read(self.state.turns[-1].reading.calls, self.protocol.tools):
+            return [each for each in open if not each.has_paused_child][:MAX_AT_ONCE] or open[:1]
+        return open[:1]
 
     def _think(self, choice: Choice, *, will_run: bool) -> Steps:
         state = self.state
         if state.closing_reply:
             answer = state.closing_reply.answer
-            if answer is not None and self._closing_reply_counts():
-                yield Ended(answer)
-            else:
-                yield Ended(reason=state.wrapping_up, best_effort=answer)
+            counts = answer is not None and self._closing_reply_counts()
+            yield Ended(answer) if counts else Ended(reason=state.wrapping_up, best_effort=answer)
         elif (answer := self._answer()) is not None:
             yield Ended(answer)
         elif self.policy and (ending := self.policy.ending(state)):
@@ -152,7 +154,7 @@ class Loop:
         if isinstance(outcome, Replied):
             reading = calls.to_run(outcome.reading, self.protocol) if will_run else outcome.reading
             reading = reading if choice is YES_OR_NO else typed(reading, self.protocol.output)
-            reading = calls.with_ids(_enforce(choice, reading), transcript.turns(state))
+            reading = calls.with_ids(_enforce(choice, reading), transcript.history, state)
             outcome = replace(outcome, reading=reading)
             outcome = policy.review(state, outcome) if policy else outcome
         yield outcome
@@ -179,9 +181,8 @@ class Loop:
         elif open.started and not tool.idempotent:
             yield Observed("interrupted", position=position)
         elif open.approval and not open.approval.granted:
-            yield Observed(
-                "refused", open.approval.reason, looping=self._repeats(open) > 0, position=position
-            )
+            looping = self._repeats(open) > 0
+            yield Observed("refused", open.approval.reason, looping=looping, position=position)
         elif self._repeats(open) > 1:
             yield Observed("repeated", position=position)
         elif self.left().seconds <= 0:

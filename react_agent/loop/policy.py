@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from react_agent.loop.calls import with_first
-from react_agent.loop.grounding import Sources, has_figures, is_id_name, looks_like_moment
-from react_agent.loop.trail import CALCULATOR, Trail, required_names
+from react_agent.loop.grounding import fields_of, has_figures, is_id_name, looks_like_moment
+from react_agent.loop.trail import CALCULATOR, Trail
 from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice
+from react_agent.protocols.parser.arguments import Signature
 from react_agent.run.reading import Call, Problem, Reading
 from react_agent.run.records import Ended, Reason, Replied, SetAside, WrappingUp
 from react_agent.run.state import State, Turn
@@ -33,7 +34,7 @@ class Policy:
     def choice(self, state: State) -> Choice:
         """What the next reply may do."""
         trail = self._trail(state.turns)
-        lookups = tuple(lead.tool for lead in self._leads(trail))
+        lookups = tuple(lead.tool for lead in self.leads(state.turns))
         match trail.problem:
             case Problem("may_claim_change"):
                 return YES_OR_NO
@@ -51,9 +52,7 @@ class Policy:
 
     def leads(self, turns: Sequence[Turn]) -> list[Call]:
         """The lookups to name to the model after the last of these turns."""
-        return self._leads(self._trail(turns))
-
-    def _leads(self, trail: Trail) -> list[Call]:
+        trail = self._trail(turns)
         match trail.problem:
             case Problem("not_looked_up") if not trail.has_results():
                 return trail.exact_leads() or trail.leads()
@@ -81,9 +80,12 @@ class Policy:
         elif answer is not None:
             problem = self._fault_of_answer(state, trail, answer)
         else:
-            sound, problem = self._first_fault(trail, reading.calls)
-            if sound:  # they run, and the model can make the others again once it has their results
-                return replace(reply, reading=with_first(reading, sound))
+            problem = None
+            for n, call in enumerate(reading.calls):
+                if not call.problem and (problem := self._fault_of_call(trail, call, reading.calls[:n])):
+                    break
+            if problem and n:  # those before it run, and the model can make the others again after them
+                return replace(reply, reading=with_first(reading, n))
         if not problem:
             return reply
         # A small model that sees its own guess defends it, even against a tool's result.
@@ -100,13 +102,6 @@ class Policy:
             return WrappingUp(Reason.REPEATING)
         return None
 
-    def _first_fault(self, trail: Trail, calls: Sequence[Call]) -> tuple[int, Problem | None]:
-        """How many calls come before the first that has a fault, and its fault."""
-        for n, call in enumerate(calls):
-            if not call.problem and (problem := self._fault_of_call(trail, call, calls[:n])):
-                return n, problem
-        return len(calls), None
-
     def _fault_of_call(self, trail: Trail, call: Call, beside: Sequence[Call]) -> Problem | None:
         tool = self.tools.names[call.tool]
         is_twin = any((each.tool, each.args) == (call.tool, call.args) for each in beside)
@@ -120,14 +115,14 @@ class Policy:
         return None
 
     def _fault_of_arguments(self, trail: Trail, call: Call) -> Problem | None:
-        tool, sources = self.tools.names[call.tool], self._sources(trail)
-        made_up = dict(sources.made_up_values(call.args))
+        tool = self.tools.names[call.tool]
+        made_up = dict(field for field in fields_of(call.args) if trail.sources.is_made_up(*field))
         dates = [name for name, value in made_up.items() if looks_like_moment(value)]
         amounts = [
             name
-            for name in required_names(tool)
-            if not is_id_name(name) and sources.lacks_amount(call.args.get(name))
-            if not has_figures(self._conversation)  # or else it may be one of those, in another unit
+            for name in Signature(tool).required
+            if not is_id_name(name) and trail.sources.lacks_amount(call.args.get(name))
+            if not has_figures(trail.conversation)  # or else it may be one of those, in another unit
         ]
         # Sent to look for a date or an amount, a model takes any that it finds. So the user must give it.
         if (dates or amounts) and not tool.read_only:
@@ -142,9 +137,7 @@ class Policy:
         return problem if guesses == 1 and trail.leads() else replace(problem, kind="must_ask")
 
     def _fault_of_answer(self, state: State, trail: Trail, answer: str) -> Problem | None:
-        numbers = self._sources(trail).made_up_numbers(
-            self.output.facts_in(answer) if self.output else answer
-        )
+        numbers = trail.sources.made_up_numbers(self.output.facts_in(answer) if self.output else answer)
         if trail.lookups and self._may_be_guess(state) and (numbers or trail.exact_leads()):
             return Problem("not_looked_up")
         if trail.has_results() and numbers:
@@ -167,11 +160,5 @@ class Policy:
         return not state.turns and bool(re.search(r"[\d@]", self.question + self.history))
 
     def _trail(self, turns: Sequence[Turn]) -> Trail:
-        return Trail(self.tools, self.question, turns)
-
-    def _sources(self, trail: Trail) -> Sources:
-        return Sources("\n".join([self._conversation, *trail.texts()]))
-
-    @property
-    def _conversation(self) -> str:
-        return "\n".join([self.instructions, self.history, self.question])
+        conversation = "\n".join([self.instructions, self.history, self.question])
+        return Trail(self.tools, self.question, conversation, turns)

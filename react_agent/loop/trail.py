@@ -4,17 +4,18 @@ It goes by how values flow from results to parameters, never by a tool's name or
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, get_args
 
-from react_agent.loop.grounding import ids_in, is_id_name, looks_like_id, without_ids
+from react_agent.loop.grounding import Sources, fields_of, ids_in, is_id_name, looks_like_id, without_ids
+from react_agent.protocols.parser.arguments import Signature
 from react_agent.run.reading import Call, Objection
 from react_agent.run.records import Observed
 from react_agent.run.state import Turn
 from react_agent.support.figures import numbers_in
-from react_agent.toolkit.schema import choices_of, flatten, properties_of, required_of, types_of
+from react_agent.toolkit.schema import choices_of, flatten, types_of
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -27,16 +28,18 @@ _MOST_MISSES, _MOST_MISSES_WITH_RESULTS = 4, 2
 
 
 class Trail:
-    def __init__(self, tools: Toolbox, question: str, turns: Sequence[Turn]) -> None:
-        self._tools, self._question = tools, question
+    def __init__(self, tools: Toolbox, question: str, conversation: str, turns: Sequence[Turn]) -> None:
+        self._tools, self._question, self.conversation = tools, question, conversation
         self._made = [(call, result) for turn in turns for call, result in turn.finished if not call.problem]
         self.lookups = [tool for tool in tools if tool.read_only]
         problems = [turn.reading.problem for turn in turns]
         self.objections = [each for each in problems if each and each.kind in get_args(Objection)]
         self.problem = problems[-1] if problems else None  # with the latest reply
 
-    def texts(self) -> list[str]:
-        return [result.text[:_LONGEST_RESULT] for _, result in self._made]
+    @cached_property
+    def sources(self) -> Sources:
+        results = (result.text[:_LONGEST_RESULT] for _, result in self._made)
+        return Sources("\n".join([self.conversation, *results]))
 
     def has_results(self) -> bool:
         return any(result.outcome == "ok" and not _is_empty(call, result) for call, result in self._made)
@@ -104,8 +107,9 @@ class Trail:
         return [lead for lead in self.leads() if lead.args]
 
     def _lead(self, tool: Tool) -> Call | None:
-        names = required_names(tool)
-        if len(names) == 1 and _could_take_id(tool, names[0]):
+        signature = Signature(tool)
+        names = signature.required
+        if len(names) == 1 and _could_take_id(signature, names[0]):
             for value in self._ids_for(names[0]):
                 if not self.is_repeat(call := Call(tool.name, {names[0]: value})):
                     return call
@@ -125,7 +129,7 @@ class Trail:
     @cached_property
     def _fields(self) -> list[tuple[str, Any]]:
         found = (result for call, result in reversed(self._made) if not _is_empty(call, result))
-        return [field for result in found for field in _fields_of(_data(result))]
+        return [field for result in found for field in fields_of(_data(result))]
 
     def _changes(self, name: str) -> bool:
         return not ((tool := self._tools.names.get(name)) and tool.read_only)
@@ -142,17 +146,12 @@ class Trail:
             return False
         if looks_like_id(value):
             return any(value == other for _, other in self._fields)
-        is_key = is_id_name(name) or any(required_names(tool) == [name] for tool in self.lookups)
+        is_key = is_id_name(name) or any(Signature(tool).required == [name] for tool in self.lookups)
         return is_key and not (value.isdecimal() and len(value) > 3)
 
 
-def required_names(tool: Tool) -> list[str]:
-    return list(required_of(flatten(tool.parameters, tool.parameters)))
-
-
-def _could_take_id(tool: Tool, name: str) -> bool:
-    root = tool.parameters
-    schema = flatten(properties_of(flatten(root, root)).get(name, True), root)
+def _could_take_id(signature: Signature, name: str) -> bool:
+    schema = flatten(signature.properties.get(name), signature.root)
     return is_id_name(name) or (
         "string" in types_of(schema) and not choices_of(schema) and schema.get("format") not in _MOMENTS
     )
@@ -170,15 +169,3 @@ def _is_empty(call: Call, result: Observed) -> bool:
     values = list(data.values()) if isinstance(data, dict) else []
     is_empty_page = [] in values and all(each in ([], None, 0, 1, *call.args.values()) for each in values)
     return result.outcome == "ok" and (data in (None, "", [], {}) or is_empty_page)
-
-
-def _fields_of(data: Any) -> Iterator[tuple[str, Any]]:
-    """The named texts and whole numbers in JSON data."""
-    waiting = [("", data)]
-    for name, value in waiting:
-        if isinstance(value, dict):
-            waiting += value.items()
-        elif isinstance(value, list):
-            waiting += [(name, item) for item in value]
-        elif name and type(value) in (str, int):
-            yield name, value

@@ -1,16 +1,17 @@
 """A run's prompt. It only grows at the end, so that prefix caches hit, until it has to be shortened."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from react_agent.errors import ContextError, ServiceError
 from react_agent.loop.policy import Policy
 from react_agent.protocols.base import ANYTHING, Protocol, size_of, user
+from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import ImageRefusedError, Message
 from react_agent.run.history import Exchange, History
 from react_agent.run.limits import MAX_HISTORY
 from react_agent.run.records import Compacted
-from react_agent.run.state import State, Turn
+from react_agent.run.state import State
 from react_agent.support.content import joined
 from react_agent.support.text import estimate_tokens
 
@@ -20,30 +21,24 @@ _CLIPPED_RESULT = 60
 _EXAMPLES = 2000  # tokens, for all of the user's own
 
 
+@dataclass
 class Transcript:
-    def __init__(
-        self,
-        protocol: Protocol,
-        instructions: str,
-        examples: Sequence[Exchange],
-        history: History,
-        asked: Exchange,
-        context: int | None,
-        policy: Policy | None,
-        *,
-        whole_results: bool,
-    ) -> None:
-        self._whole_results = whole_results
-        self._policy = policy
-        self._protocol = protocol
-        self._history, self._exchanges = history, history.exchanges
-        self._question, self._asked = asked.question, protocol.asked(asked.content)
-        self._context = context
-        instructions = "\n\n".join(filter(None, [instructions, *history.instructions]))
-        room = min(_EXAMPLES, context // 4) if context else _EXAMPLES
-        self.opening = protocol.opening(instructions, examples, room)
-        self._native_tools = estimate_tokens(str(protocol.request((), ANYTHING, use_stop=False).tools))
-        self._fixed = self._native_tools + size_of([*self.opening, self._asked])
+    protocol: Protocol
+    instructions: str
+    examples: Sequence[Exchange]
+    history: History
+    asked: Exchange
+    context: int | None
+    policy: Policy | None
+    whole_results: bool
+
+    def __post_init__(self) -> None:
+        self._question = self.protocol.asked(self.asked.content)
+        instructions = "\n\n".join(filter(None, [self.instructions, *self.history.instructions]))
+        room = min(_EXAMPLES, self.context // 4) if self.context else _EXAMPLES
+        self.opening = self.protocol.opening(instructions, self.examples, room)
+        self._native_tools = estimate_tokens(str(self.protocol.request((), ANYTHING, use_stop=False).tools))
+        self._fixed = self._native_tools + size_of([*self.opening, self._question])
         # Messages are rendered once and kept here, until the compaction changes.
         self._compacted: Compacted | None = None
         self._messages: list[Message] = []
@@ -54,14 +49,8 @@ class Transcript:
         self._render_new(state, state.compacted)
         messages = self._messages.copy()
         if demand:
-            _append(messages, [self._protocol.choice(demand)])
+            _append(messages, [user(self.protocol.render("choice", choice=defuse(demand)))])
         return messages
-
-    def turns(self, state: State) -> Iterator[Turn]:
-        """Those of the whole conversation."""
-        for exchange in self._exchanges:
-            yield from exchange.turns
-        yield from state.turns
 
     def size(self, state: State) -> int:
         """The prompt's estimated tokens."""
@@ -70,21 +59,21 @@ class Transcript:
 
     def room(self, compacted: Compacted) -> int:
         """The tokens that one step's results may take."""
-        if self._whole_results and not compacted.window:
+        if self.whole_results and not compacted.window:
             return MAX_HISTORY
-        if not (window := compacted.window or self._context):
+        if not (window := compacted.window or self.context):
             return FULL_RESULT
         # Our estimate errs high, so there may be some room even where it says that there is none.
         free = max(window // 16, (_usable(window) - self._fixed) * 2 // 3)
-        return max(_CLIPPED_RESULT, free if self._whole_results else min(FULL_RESULT, window // 4, free))
+        return max(_CLIPPED_RESULT, free if self.whole_results else min(FULL_RESULT, window // 4, free))
 
     def make_room(self, state: State, *, overflowed: bool = False) -> Compacted | None:
         """How to shorten the prompt, if it needs to be shortened and can be."""
-        size, window = self.size(state), state.compacted.window or self._context
+        size, window = self.size(state), state.compacted.window or self.context
         # If the server's complaint or its count shows our estimate to be low, assume a smaller window.
         if overflowed:
             window = min(size, window * 3 // 4) if window else size
-        elif window and self._context and state.prompt_tokens > _usable(self._context):
+        elif window and self.context and state.prompt_tokens > _usable(self.context):
             window = min(size, window)
         if not window or size <= _usable(window):
             return None
@@ -94,7 +83,7 @@ class Transcript:
 
     def less_after(self, error: ServiceError, state: State) -> Compacted | None:
         """What to leave out so that the server may take the prompt after all, if anything would help."""
-        has_old_images = self._history.has_images and not state.compacted.images_dropped
+        has_old_images = self.history.has_images and not state.compacted.images_dropped
         if isinstance(error, ImageRefusedError) and has_old_images:
             return replace(state.compacted, images_dropped=True)
         return self.make_room(state, overflowed=True) if isinstance(error, ContextError) else None
@@ -103,7 +92,7 @@ class Transcript:
         """Give up the least useful parts first, until half of the room for them is free again."""
         assert start.window
         old = range(start.turns_dropped, len(state.turns) - 1)
-        history = range(start.history_dropped, len(self._exchanges))
+        history = range(start.history_dropped, len(self.history.exchanges))
         clipped = replace(start, turns_clipped=len(state.turns))
         turn_sizes = {n: size_of(self._turn(state, n, start)) for n in range(old.start, len(state.turns))}
         history_sizes = {n: size_of(self._exchange(n, start)) for n in history}
@@ -132,11 +121,11 @@ class Transcript:
             self._compacted, self._turns = compacted, compacted.turns_dropped
             self._messages, self._size = [], self._native_tools
             self._add(self.opening)
-            for n in range(compacted.history_dropped, len(self._exchanges)):
+            for n in range(compacted.history_dropped, len(self.history.exchanges)):
                 self._add(self._exchange(n, compacted))
-            self._add([self._asked])
-            if compacted.turns_dropped:
-                self._add([user(self._protocol.omitted("steps", compacted.turns_dropped))])
+            self._add([self._question])
+            if count := compacted.turns_dropped:
+                self._add([user(self.protocol.render("omitted", what="steps", count=count))])
         for n in range(self._turns, len(state.turns)):
             self._add(self._turn(state, n, compacted))
         self._turns = len(state.turns)
@@ -147,15 +136,15 @@ class Transcript:
 
     def _turn(self, state: State, n: int, compacted: Compacted) -> list[Message]:
         room = _CLIPPED_RESULT if n < compacted.turns_clipped else self.room(compacted)
-        leads = self._policy.leads(state.turns[: n + 1]) if self._policy else ()
-        return self._protocol.turn(state.turns[n], self._question, room=room, key=str(n), leads=leads)
+        leads = self.policy.leads(state.turns[: n + 1]) if self.policy else ()
+        return self.protocol.turn(state.turns[n], self.asked.question, room=room, key=str(n), leads=leads)
 
     def _exchange(self, n: int, compacted: Compacted) -> list[Message]:
         room = _CLIPPED_RESULT if compacted.window else self.room(compacted)
-        exchange = self._exchanges[n]
+        exchange = self.history.exchanges[n]
         if compacted.images_dropped:
-            exchange = replace(exchange, content=self._protocol.without_images(exchange.content))
-        return self._protocol.exchange(exchange, room=room, key=f"h{n}")
+            exchange = replace(exchange, content=self.protocol.without_images(exchange.content))
+        return self.protocol.exchange(exchange, room=room, key=f"h{n}")
 
 
 def _usable(window: int) -> int:

@@ -108,16 +108,12 @@ def _templates(folder: Path) -> dict[str, Path]:
 
 
 def load_prompts(folder: Path | None) -> Mapping[Language, Prompts]:
-    if folder is None:
-        return _built_in()
-    if not any(_templates(folder / part) for part in ("", *LANGUAGES)):
+    if folder and not any(_templates(folder / part) for part in ("", *LANGUAGES)):
         raise UsageError(
             f"There are no templates in {folder}. "
             "Put files such as react.jinja there, or in en/ or zh/ below it."
         )
-    return {language: Prompts(language, folder) for language in LANGUAGES}
+    return {language: Prompts(language, folder) if folder else _built_in(language) for language in LANGUAGES}
 
 
-@functools.cache
-def _built_in() -> Mapping[Language, Prompts]:
-    return {language: Prompts(language) for language in LANGUAGES}
+_built_in = functools.cache(Prompts)

@@ -1,7 +1,6 @@
 """What the protocols share: turning a run's turns into chat messages."""
 
 import json
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import Any, ClassVar, get_args
 
 from react_agent.prompts import Prompts
 from react_agent.protocols.grammar import YES_OR_NO_GRAMMAR
+from react_agent.protocols.parser import PlainReader
 from react_agent.protocols.quoting import defuse, defuse_data, quote
 from react_agent.providers.backend import Message, Request
 from react_agent.run.examples import example_from
@@ -69,13 +69,13 @@ def choice_of(tool_choice: ToolChoice, tools: Toolbox) -> Choice:
 
 
 @dataclass
-class Protocol(ABC):
+class Protocol:
     """One run's way of speaking to its model."""
 
     name: ClassVar[str]
+    reader_class: ClassVar[type[PlainReader]] = PlainReader
     stop: ClassVar[tuple[str, ...]] = ()
-    practises: ClassVar[bool] = True  # whether a small model is shown the built-in examples
-    runs_every_call: ClassVar[bool] = False  # whether a reply's later calls run even if they change things
+    is_native: ClassVar[bool] = False  # calls are sent apart from the text, each with an id
 
     prompts: Prompts
     tools: Toolbox
@@ -84,16 +84,16 @@ class Protocol(ABC):
     output: Output | None = field(default=None, kw_only=True)
     _grammars: dict[Choice, str | None] = field(default_factory=dict, init=False)
 
-    @staticmethod  # noqa: B027
+    @staticmethod
     def check_tools(tools: Toolbox) -> None:
         """Raise a `UsageError` if this protocol cannot offer one of the tools."""
 
-    @abstractmethod
-    def reader(self, *, thinks: bool) -> Reader: ...
+    def reader(self, *, thinks: bool) -> Reader:
+        return self.reader_class(self.tools, thinks=thinks)
 
-    @abstractmethod
     def reply(self, reading: Reading) -> str:
         """An earlier reply's calls or its answer, as the model should have written them."""
+        return reading.answer or ""
 
     def grammar(self, tools: Sequence[Tool], *, may_answer: bool, output: Schema | None) -> str | None:
         return None
@@ -101,9 +101,8 @@ class Protocol(ABC):
     def grammar_for(self, choice: Choice) -> str | None:
         if self.takes_grammar and choice not in self._grammars:
             allowed = [tool for tool in self.tools if choice.allows(tool.name)]
-            grammar = self.grammar(
-                allowed, may_answer=choice.may_answer, output=self.output.schema if self.output else None
-            )
+            output = self.output.schema if self.output else None
+            grammar = self.grammar(allowed, may_answer=choice.may_answer, output=output)
             self._grammars[choice] = YES_OR_NO_GRAMMAR if choice.yes_or_no else grammar
         return self._grammars.get(choice)
 
@@ -114,15 +113,15 @@ class Protocol(ABC):
         """The system prompt, then the built-in examples and the user's, each as far as `room` tokens go."""
         tools = [_listed(schema) for schema in self.schemas]
         has_lookups = any(tool.read_only for tool in self.tools)
-        system = self._render(
+        system = self.render(
             self.name, tools=tools, has_lookups=has_lookups, instructions=defuse(instructions)
         )
         messages: list[Message] = [{"role": "system", "content": system}]
-        if self.small and self.tools and self.practises:
+        if self.small and self.tools and not self.is_native:  # a model was trained on its own form
             messages += self._examples(map(example_from, self.prompts.data("examples")), room)
-            messages.append(user(self._render("real_tools", tools=tools)))
+            messages.append(user(self.render("real_tools", tools=tools)))
         if own := self._examples((each for each in examples if each.tools <= set(self.tools.names)), room):
-            messages += [*own, user(self._render("real_question"))]
+            messages += [*own, user(self.render("real_question"))]
         return messages
 
     def exchange(self, exchange: Exchange, *, room: int, key: str) -> list[Message]:
@@ -140,7 +139,7 @@ class Protocol(ABC):
         return defuse_data([schema_in(tool, self.prompts.language) for tool in self.tools])
 
     def question(self, content: Content) -> Message:
-        return user(rewritten(content, lambda text: self._render("question", question=quote(text), hints=())))
+        return user(rewritten(content, lambda text: self.render("question", question=quote(text), hints=())))
 
     def asked(self, content: Content) -> Message:
         """The run's own question, and the shape that its answer must have."""
@@ -148,18 +147,12 @@ class Protocol(ABC):
         if not self.output:
             return message
         schema = defuse_data(self.output.schema)
-        described = {"shape": shape(schema), "notes": notes(schema, with_limits=True)}
-        wanted = self._render("output", has_tools=bool(self.tools), **described)
+        described = {"shape": shape(schema, schema), "notes": notes(schema, with_limits=True)}
+        wanted = self.render("output", has_tools=bool(self.tools), **described)
         return user(joined(message["content"], quote(wanted)))
 
     def without_images(self, content: Content) -> str:
-        return as_text(content, self._render("image"))
-
-    def choice(self, choice: str) -> Message:
-        return user(self._render("choice", choice=defuse(choice)))
-
-    def omitted(self, what: str, count: int) -> str:
-        return self._render("omitted", what=what, count=count)
+        return as_text(content, self.render("image"))
 
     def turn(
         self, turn: Turn, question: str, *, room: int, key: str, leads: Sequence[Call] = ()
@@ -175,7 +168,7 @@ class Protocol(ABC):
             return [assistant(self.reply(reading))]
         share, observations = room // len(reading.calls), []
         for n, (call, result) in enumerate(turn.finished, 1):
-            label = self.label(call) if len(reading.calls) > 1 else ""
+            label = _label(call) if len(reading.calls) > 1 and not self.is_native else ""
             if call.problem and not label:
                 observations.append(self._correction(call.problem))
                 continue
@@ -184,15 +177,21 @@ class Protocol(ABC):
             else:
                 outcome, text = result.outcome, quote(self._clip(result.text, share, result.omitted))
             # What to do next is said once, after the last result.
-            advice = (question, leads) if n == len(reading.calls) else ("", ())
-            observations.append(self._observation(label, outcome, text, result.looping, call.edited, *advice))
+            is_last = n == len(reading.calls)
+            shown = _shown(leads if is_last else ())
+            observation = self.render(
+                "observation",
+                call=label,
+                outcome=outcome,
+                text=text,
+                hints=[lead["tool"] for lead in shown],
+                leads=shown,
+                looping=result.looping,
+                edited=call.edited,
+                question=quote(self._clip(question, _ECHO_TOKENS)) if self.small and is_last else "",
+            )
+            observations.append(observation)
         return self.calls(reading, observations, key)
-
-    def label(self, call: Call) -> str:
-        """What ties one of several results to its call."""
-        whole = f"{call.tool} {json.dumps(call.args, ensure_ascii=False)}"
-        start = head(whole, _LABEL_TOKENS)
-        return quote(whole if start == whole else f"{start}…")
 
     def calls(self, reading: Reading, observations: Sequence[str], key: str) -> list[Message]:
         return [assistant(self.reply(reading)), user("\n\n".join(observations))]
@@ -206,31 +205,9 @@ class Protocol(ABC):
                 room -= size_of(shown)
         return messages
 
-    def _observation(
-        self,
-        call: str,
-        outcome: str,
-        text: str,
-        looping: bool,
-        edited: bool,
-        question: str,
-        leads: Sequence[Call],
-    ) -> str:
-        return self._render(
-            "observation",
-            call=call,
-            outcome=outcome,
-            text=text,
-            hints=defuse_data([lead.tool for lead in leads]),
-            leads=_shown(leads),
-            looping=looping,
-            edited=edited,
-            question=quote(self._clip(question, _ECHO_TOKENS)) if self.small else "",
-        )
-
     def _correction(self, problem: Problem, leads: Sequence[Call] = ()) -> str:
         tool = self.tools.names.get(problem.tool)
-        text = self._render(
+        text = self.render(
             "objection" if problem.kind in get_args(Objection) else "correction",
             kind=problem.kind,
             leads=_shown(leads),
@@ -247,9 +224,9 @@ class Protocol(ABC):
             return text
         start, end = head(text, room - room // 5), tail(text, room // 5)
         count = len(text) + omitted - len(start) - len(end)
-        return f"{start}\n{self.omitted('characters', count)}\n{end}"
+        return f"{start}\n{self.render('omitted', what='characters', count=count)}\n{end}"
 
-    def _render(self, template: str, /, **variables: Any) -> str:
+    def render(self, template: str, /, **variables: Any) -> str:
         return self.prompts.render(template, protocol=self.name, small=self.small, **variables)
 
 
@@ -259,6 +236,13 @@ def user(content: Content) -> Message:
 
 def assistant(text: str) -> Message:
     return {"role": "assistant", "content": defuse(text)}
+
+
+def _label(call: Call) -> str:
+    """What ties one of several results to its call, where no id does."""
+    whole = f"{call.tool} {json.dumps(call.args, ensure_ascii=False)}"
+    start = head(whole, _LABEL_TOKENS)
+    return quote(whole if start == whole else f"{start}…")
 
 
 def _listed(schema: dict[str, Any]) -> dict[str, Any]:

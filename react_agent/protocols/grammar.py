@@ -126,9 +126,11 @@ class _Rules:
             if choices := choices_of(branch):
                 yield from map(_constant, choices)
             else:
-                yield from (self._typed(name, branch) for name in types_of(branch) or [_implied_type(branch)])
+                implied = "object" if "properties" in branch else "array" if "items" in branch else "value"
+                yield from (self._typed(name, branch) for name in types_of(branch) or [implied])
 
     def _typed(self, name: str, schema: Schema) -> str:
+        floors: list[Any] = [schema.get("minimum"), schema.get("exclusiveMinimum")]
         match name:
             case "object":
                 return self._object(schema)
@@ -136,7 +138,7 @@ class _Rules:
                 return self._array(schema)
             case "string":
                 return _string(*_bounds(schema, "Length"))
-            case "integer" | "number" if _is_unsigned(schema):
+            case "integer" | "number" if any(type(floor) in (int, float) and floor >= 0 for floor in floors):
                 return f"unsigned-{name}"
         return name
 
@@ -168,19 +170,6 @@ class _Rules:
         rest = _repeat(more, max(least - len(items), 0), None if most is None else most - len(items))
         array = _sequence("[", items, rest, "]")
         return array if least else f'"[]" | {array}'
-
-
-def _implied_type(schema: Schema) -> str:
-    if "properties" in schema:
-        return "object"
-    return "array" if "items" in schema else "value"
-
-
-def _is_unsigned(schema: Schema) -> bool:
-    bounds = schema.get("minimum"), schema.get("exclusiveMinimum")
-    return any(
-        isinstance(bound, int | float) and not isinstance(bound, bool) and bound >= 0 for bound in bounds
-    )
 
 
 def _bounds(schema: Schema, what: str) -> tuple[int, int | None]:

@@ -3,25 +3,17 @@
 from collections.abc import Sequence
 
 from react_agent.protocols.base import Protocol, user
-from react_agent.protocols.parser import PlainReader
 from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import Message
 from react_agent.run.history import Exchange
-from react_agent.run.reading import Reader, Reading
 from react_agent.support.content import Content, rewritten
 
 
 class Plain(Protocol):
     name = "plain"
 
-    def reader(self, *, thinks: bool) -> Reader:
-        return PlainReader(thinks=thinks)
-
     def opening(self, instructions: str, examples: Sequence[Exchange], room: int) -> list[Message]:
         return []
 
     def question(self, content: Content) -> Message:
         return user(rewritten(content, defuse))
-
-    def reply(self, reading: Reading) -> str:
-        return reading.answer or ""

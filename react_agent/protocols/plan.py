@@ -1,21 +1,20 @@
 """The `json` protocol: each reply is one object, with an action and the plan behind it."""
 
 import json
-from collections.abc import Sequence
 
 from react_agent.errors import UsageError
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.grammar import plan_grammar
 from react_agent.protocols.parser import PlanReader
 from react_agent.protocols.parser.names import Names
-from react_agent.run.reading import Reader, Reading
-from react_agent.toolkit.schema import Schema
-from react_agent.toolkit.tool import Tool
+from react_agent.run.reading import Reading
 from react_agent.toolkit.toolbox import Toolbox
 
 
 class Plan(Protocol):
     name = "json"
+    reader_class = PlanReader
+    grammar = staticmethod(plan_grammar)
 
     @staticmethod
     def check_tools(tools: Toolbox) -> None:
@@ -24,12 +23,6 @@ class Plan(Protocol):
                 f'Under protocol="json" the action `finish` gives the answer, so no tool can be named '
                 f'{clash.name}. Rename it with tool(..., name="...").'
             )
-
-    def reader(self, *, thinks: bool) -> Reader:
-        return PlanReader(self.tools, thinks=thinks)
-
-    def grammar(self, tools: Sequence[Tool], *, may_answer: bool, output: Schema | None) -> str:
-        return plan_grammar(tools, may_answer=may_answer, output=output)
 
     def reply(self, reading: Reading) -> str:
         if reading.said:  # its own words hold the plan, which the next step builds on

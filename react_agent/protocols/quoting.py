@@ -26,10 +26,8 @@ _TOKENS = (
     r"\[/?(?:ARGS|CALL_ID|AVAILABLE_TOOLS|SYSTEM_PROMPT|TOOL_CONTENT|s?MASK|USER|BOT|SEP)\]",
     r"\[(?:BEGIN|END) FINAL RESPONSE\]",
 )
-_TOKEN, _LABEL = (
-    re.compile("|".join([THINK_OPEN, THINK_CLOSE, CALL_OPEN, TOKEN, *_TOKENS])),
-    re.compile(LABEL, re.I),
-)
+_TOKEN = re.compile("|".join([THINK_OPEN, THINK_CLOSE, CALL_OPEN, TOKEN, *_TOKENS]))
+_LABEL = re.compile(LABEL, re.I)
 # Each place is tried apart, since one search of a long text for the whole pattern holds up every thread.
 _TOKEN_START, _NEWLINE = re.compile(r"[<>\[\]◁✿〈]"), re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
