@@ -3,7 +3,8 @@
 import contextlib
 import math
 import os
-from collections.abc import Callable, Mapping
+import shutil
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -11,14 +12,16 @@ from react_agent.agent import Agent
 from react_agent.batch.local import LocalExecutor
 from react_agent.batch.outcome import RowExecutor, Summary
 from react_agent.batch.output import OutputFile
-from react_agent.batch.preparation import open_progress
 from react_agent.batch.progress import ProgressFile
 from react_agent.batch.reading import Source
 from react_agent.batch.scheduler import RowScheduler
+from react_agent.batch.writers import MAX_SHEET_ROWS
 from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.config import Hosting
 from react_agent.drivers.throttle import throttle_for
-from react_agent.errors import UsageError
+from react_agent.errors import RunBusyError, UsageError
+from react_agent.run.codec import dumps
+from react_agent.store.database import RunLock
 from react_agent.support.arguments import expect
 from react_agent.support.threads import off_loop
 from react_agent.toolkit.output import Output
@@ -100,7 +103,7 @@ class Batch:
     def run(self, on: Agent | Workers) -> Summary:
         """Answer the rows with an agent, or on a cluster's workers, and write the output."""
         executor = self._executor(on)
-        with open_progress(self._source, self._output, executor, self._overwrite, self._restart) as progress:
+        with self._open(executor) as progress:
             scheduler = RowScheduler(progress, self._output, self._report)
             background = BackgroundTask(scheduler.run(executor, self._concurrency))
             try:
@@ -116,10 +119,9 @@ class Batch:
     async def arun(self, on: Agent | Workers) -> Summary:
         """The async form of `run`."""
         executor = self._executor(on)
-        opening = open_progress(self._source, self._output, executor, self._overwrite, self._restart)
         opened = contextlib.ExitStack()
         try:
-            progress: ProgressFile = await off_loop(opened.enter_context, opening)
+            progress: ProgressFile = await off_loop(opened.enter_context, self._open(executor))
             return await RowScheduler(progress, self._output, self._report).run(executor, self._concurrency)
         finally:
             await off_loop(opened.close)
@@ -133,3 +135,77 @@ class Batch:
         if throttle:
             raise UsageError("On a cluster the workers make the requests, so give rpm and tpm to them.")
         return on.executor(self._approve, self._schema)
+
+    @contextlib.contextmanager
+    def _open(self, executor: RowExecutor) -> Iterator[ProgressFile]:
+        """Lock the batch and load its rows. The output is written on leaving, however the block ends."""
+        output = self._output
+        is_new, path = not output.folder.exists(), output.folder / "rows.db"
+        try:
+            lock = RunLock(path, "batch")
+        except RunBusyError:
+            raise RunBusyError(f"Another batch is writing {output.path}. Wait for it, or stop it.") from None
+        except OSError as error:
+            raise UsageError(
+                f"Cannot make {output.folder}: {error.strerror}. Choose another output."
+            ) from None
+        with contextlib.ExitStack() as opened:
+            opened.callback(lock.release, delete_file=False)
+            opened.callback((progress := ProgressFile(path)).close)
+            try:
+                self._load(progress, executor)
+            except BaseException:
+                if is_new:
+                    progress.close()
+                    shutil.rmtree(output.folder, ignore_errors=True)
+                raise
+            try:
+                yield progress
+            finally:
+                output.write(progress)
+                if (summary := progress.summary()).done == summary.rows:
+                    progress.set_metadata(finished=True)
+                    shutil.rmtree(output.spare_journal.parent, ignore_errors=True)
+
+    def _load(self, progress: ProgressFile, executor: RowExecutor) -> None:
+        """Check that the batch may go on from its last attempt, and load the rows."""
+        output, overwrite, restart = self._output, self._overwrite, self._restart
+        before = progress.metadata()
+        written = before.get("written", ())
+        existing = output.fingerprint() if overwrite else output.check(written)
+        # Deleting the output of a finished batch asks for a new one.
+        afresh = restart or not before.get("digest") or (before["finished"] and not existing)
+        # Unfinished runs have their schema too, so this holds even before the first answer.
+        if not afresh and dumps(schema := before.get("schema")) != dumps(executor.schema):
+            begun = "no output schema" if schema is None else f"another output schema ({dumps(schema):.200})"
+            raise UsageError(
+                f"The batch for {output.path} was begun with {begun}. "
+                "Go on as it was begun, choose another output, or pass --restart to ask every row again."
+            )
+        if not afresh and progress.summary().earlier:
+            setup = before["setup"].items()
+            if changed := [
+                f"{key}: {old or 'none':.80}" for key, old in setup if executor.setup.get(key) != old
+            ]:
+                raise UsageError(
+                    f"The answers in {output.path} were made with other settings ({'; '.join(changed)}). "
+                    "Use those to go on, choose another output, or pass --restart to ask every row again."
+                )
+        if existing and (restart or existing not in written):
+            output.keep_a_copy()
+        # On a cluster the same file gets the same run ids, whoever submits it, until they ask for new ones.
+        needs_new_ids = restart or (afresh and not executor.scope)
+        progress.load(
+            self._source,
+            afresh=afresh,
+            may_drop=overwrite,
+            salt=os.urandom(16).hex() if needs_new_ids else before.get("salt", ""),
+            scope=executor.scope,
+            setup=executor.setup,
+            schema=executor.schema,
+            places=sorted({executor.records_location, *([] if afresh else before["places"])}),
+            written=[existing],
+            finished=False,
+        )
+        if output.path.suffix.lower() == ".xlsx" and progress.summary().rows > MAX_SHEET_ROWS:
+            raise UsageError(f"A sheet holds only {MAX_SHEET_ROWS:,} rows. Write .csv or .jsonl instead.")

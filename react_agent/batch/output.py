@@ -6,14 +6,18 @@ import json
 import os
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from react_agent.batch.layout import Layout
-from react_agent.batch.progress import ProgressFile
+from react_agent.batch.outcome import RowOutcome
+from react_agent.batch.progress import ProgressFile, StoredRow
 from react_agent.batch.writers import writer_for
 from react_agent.errors import StoreError, UsageError
+from react_agent.toolkit.schema import Schema, branches_of, properties_of
+
+_OWN = tuple(RowOutcome(status="").cells(""))
 
 
 class OutputFile:
@@ -56,16 +60,11 @@ class OutputFile:
         """Write the rows that have an outcome, if there are any."""
         with self._writing, self._explaining():
             metadata = progress.metadata()
-            layout = Layout(metadata["columns"], metadata["schema"])
-            rows = (
-                layout.row(json.loads(row.cells), outcome, row.run_id)
-                for row in progress.attempted()
-                if (outcome := row.outcome)
-            )
+            columns, rows = _table(metadata["columns"], metadata["schema"] or {}, progress.rows())
             if not (first := next(rows, None)):
                 return
             draft = self.folder / "draft"
-            self._writer(draft, layout.columns, chain([first], rows))
+            self._writer(draft, columns, chain([first], rows))
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
             if current := self.check(metadata["written"]):
@@ -88,3 +87,43 @@ class OutputFile:
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _table(
+    columns: Sequence[str], schema: Schema, stored: Iterable[StoredRow]
+) -> tuple[list[str], Iterator[dict[str, Any]]]:
+    """The columns and the rows: the input's cells, the fields of a typed answer, and the batch's own."""
+    names = [name for each in branches_of(schema, schema) for name in properties_of(each)]
+    fields = _renamed(names, "output_", _OWN)
+    inputs = _renamed(columns, "input_", [*fields.values(), *_OWN])
+
+    def cells(row: StoredRow) -> dict[str, Any]:
+        assert row.outcome
+        values = _object_in(row.outcome.answer) if fields else {}
+        return (
+            {inputs[name]: cell for name, cell in json.loads(row.cells).items()}
+            | {column: values.get(name) for name, column in fields.items()}
+            | row.outcome.cells(row.run_id)
+        )
+
+    return [*inputs.values(), *fields.values(), *_OWN], map(cells, stored)
+
+
+def _renamed(columns: Sequence[str], prefix: str, taken: Iterable[str]) -> dict[str, str]:
+    """A name that is taken gets the prefix: an input's own `answer` becomes `input_answer`."""
+    names: dict[str, str] = {}
+    lowered, used = {name.lower() for name in taken}, set(columns)
+    for column in dict.fromkeys(columns):
+        name = column
+        while name.lower() in lowered or (name != column and name in used):
+            name = prefix + name
+        names[column] = name
+        used.add(name)
+    return names
+
+
+def _object_in(answer: str | None) -> dict[str, Any]:
+    with contextlib.suppress(ValueError):  # a worker of an older release knows no schemas, and gives prose
+        if isinstance(value := json.loads(answer or "null"), dict):
+            return value
+    return {}

@@ -137,14 +137,11 @@ class ProgressFile:
         """New rows come first, so that one that always fails cannot hold them up."""
         with self._database.transaction() as connection:
             latest = connection.execute("SELECT coalesce(max(rowid), 0) FROM outcomes").fetchone()[0]
-        yield from self._rows("status IS NULL")
-        yield from self._rows(f"NOT {_ENDED} AND outcomes.rowid <= {latest}")
+        yield from self.rows("status IS NULL")
+        yield from self.rows(f"NOT {_ENDED} AND outcomes.rowid <= {latest}")
 
-    def attempted(self) -> Iterator[StoredRow]:
-        return self._rows("status IS NOT NULL")
-
-    def _rows(self, where: str) -> Iterator[StoredRow]:
-        """The rows are read in input order, a page at a time, so that no transaction stays open."""
+    def rows(self, where: str = "status IS NOT NULL") -> Iterator[StoredRow]:
+        """By default, those attempted. They come in input order, in pages, so no transaction stays open."""
         metadata, position = self.metadata(), -1
         # With another schema, a cluster must not hand back the answers that it has.
         typed = [] if metadata["schema"] is None else [metadata["schema"]]

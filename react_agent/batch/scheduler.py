@@ -33,10 +33,9 @@ class RowScheduler:
         self._report(self._summary)
         if not (left := self._summary.rows - self._summary.done):
             return self._summary
-        rows, locations = self._progress.unfinished(), self._progress.metadata()["places"]
-        async with executor.connect(
-            [each for each in locations if each != executor.records_location]
-        ) as answer:
+        rows = self._progress.unfinished()
+        others = [each for each in self._progress.metadata()["places"] if each != executor.records_location]
+        async with executor.connect(others) as answer:
             count = executor.rows_at_once(min(concurrency, left))
             answering = [asyncio.create_task(self._answer_rows(rows, answer)) for _ in range(count)]
             tasks = [*answering, asyncio.create_task(self._refresh_output())]

@@ -30,7 +30,7 @@ class _Fitter:
     fill_defaults: bool
 
     def fit(self, value: Any, part: object, path: Path) -> Any:
-        schema, *others = branches = schemas.branches_of(schemas.flatten(part, self.root), self.root)
+        schema, *others = branches = schemas.branches_of(part, self.root)
         if others:
             return self._fit_union(value, branches, path)
         if choices := schemas.choices_of(schema):
@@ -80,23 +80,16 @@ class _Fitter:
         if problems:
             raise BadArguments(*problems)
         if self.fill_defaults:
-            fitted |= self._defaults({name: part for name, part in properties.items() if name not in fitted})
+            for name, part in properties.items():
+                if name not in fitted and "default" in (inner := schemas.flatten(part, self.root)):
+                    with suppress(BadArguments):  # Such as `default: null` on a string.
+                        fitted[name] = replace(self, fill_defaults=False).fit(inner["default"], inner, ())
         return fitted
-
-    def _defaults(self, properties: dict[str, Any]) -> dict[str, Any]:
-        defaults = {}
-        for name, part in properties.items():
-            if "default" in (schema := schemas.flatten(part, self.root)):
-                with suppress(BadArguments):  # Such as `default: null` on a string.
-                    defaults[name] = replace(self, fill_defaults=False).fit(schema["default"], schema, ())
-        return defaults
 
 
 def _has_tags(value: Any, schema: Schema) -> bool:
     """Whether an object agrees with the schema's constant properties."""
-    if not isinstance(value, dict):
-        return True
-    return all(
+    return not isinstance(value, dict) or all(
         _spelling(part["const"]) == _spelling(value[name])
         for name, part in schemas.properties_of(schema).items()
         if name in value and isinstance(part, dict) and "const" in part

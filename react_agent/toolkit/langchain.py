@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from react_agent.toolkit.schema import Schema
-from react_agent.toolkit.tidy import tidy
+from react_agent.toolkit.schema import Schema, tidy
 
 
 class LangChainTool(Protocol):
@@ -40,13 +39,8 @@ def parts_of(item: Any) -> tuple[Callable[..., Any], Any]:
 def _schema(item: Any) -> Schema:
     if not (declared := getattr(item, "args_schema", None)):
         args = getattr(item, "args", {})
-        return tidy(
-            {
-                "type": "object",
-                "properties": args,
-                "required": [name for name in args if "default" not in args[name]],
-            }
-        )
+        required = [name for name in args if "default" not in args[name]]
+        return tidy({"type": "object", "properties": args, "required": required})
     # This one leaves out the arguments that LangChain fills in itself.
     declared = getattr(item, "tool_call_schema", declared)
     if not isinstance(declared, Mapping):

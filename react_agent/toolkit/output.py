@@ -18,7 +18,12 @@ class Output:
         self._latest: tuple[str, Any] = ("", None)  # an answer, and the value that was built for it
         self._type = None
         if isinstance(given, Mapping):
-            self.schema = _checked_schema(given)
+            self.schema = schemas.plain_schema(given, "The output")
+            if self.schema and not _SHAPING & self.schema.keys():
+                raise UsageError(
+                    "The output's schema says nothing of its shape. "
+                    'Give one like {"type": "object", "properties": {}}.'
+                )
         else:
             from react_agent.toolkit.typed import TypedValue
 
@@ -30,8 +35,7 @@ class Output:
         with blaming_arguments("A validator of the output"):
             value = data = coerce(plain(data), self.schema, fill_defaults=not self._type)
             if self._type:
-                value = self._type.build(data)
-                data = self._type.data_of(value, data)
+                value, data = self._type.build(data)
             else:
                 from react_agent.toolkit.validation import validate
 
@@ -53,21 +57,8 @@ class Output:
         return "\n".join(_facts(json.loads(answer), self.schema, self.schema))
 
 
-def _checked_schema(given: Mapping[str, Any]) -> Schema:
-    try:
-        schema: Schema = plain(given)
-    except (TypeError, ValueError) as error:
-        raise UsageError(f"The output's schema must hold only JSON data: {error}.") from error
-    if schema and not _SHAPING & schema.keys():
-        raise UsageError(
-            "The output's schema says nothing of its shape. "
-            'Give one like {"type": "object", "properties": {}}.'
-        )
-    return schema
-
-
 def _facts(value: Any, part: object, root: Schema) -> Iterator[str]:
-    branches = schemas.branches_of(schemas.flatten(part, root), root)
+    branches = schemas.branches_of(part, root)
     schema = next((each for each in branches if schemas.has_type(value, schemas.types_of(each))), {})
     if isinstance(value, dict):
         for name, item in value.items():

@@ -1,9 +1,12 @@
-"""Reading JSON Schemas as people really write them, and saying what does not fit one."""
+"""Reading JSON Schemas as people really write them, tidying them, and saying what does not fit one."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
+
+from react_agent.errors import UsageError
 
 Schema = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -14,6 +17,10 @@ _SCALAR_NAMES = {"bool": "boolean", "int": "integer", "float": "number", "double
 _CONTAINER_NAMES = {"list": "array", "tuple": "array", "dict": "object"}
 _TYPE_NAMES = {name: name for name in _JSON_TYPES} | _SCALAR_NAMES | _CONTAINER_NAMES
 _MOST_PROBLEMS = 5
+_HOLDS_NAMED_SCHEMAS = ("properties", "patternProperties")
+_HOLDS_SCHEMA_LIST = ("anyOf", "oneOf", "allOf", "prefixItems")
+_HOLDS_SCHEMA = ("items", "additionalProperties", "propertyNames", "contains", "not", "contentSchema")
+_NOISE = ("title", "discriminator", "$defs")
 
 
 class BadArguments(Exception):
@@ -48,6 +55,14 @@ def quote(value: Any) -> str:
 def plain(data: Any) -> Any:
     """A copy made only of JSON's own types. Raises TypeError or ValueError if there is none."""
     return json.loads(json.dumps(data, allow_nan=False))
+
+
+def plain_schema(given: object, owner: str) -> Schema:
+    try:
+        schema: Schema = plain(given)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{owner}'s schema must hold only JSON data: {error}.") from error
+    return schema
 
 
 def target_of(reference: object, root: Schema) -> Schema:
@@ -86,7 +101,7 @@ def merge(first: Schema, second: Schema) -> Schema:
     return merged
 
 
-def branches_of(schema: Schema, root: Schema) -> list[Schema]:
+def branches_of(schema: object, root: Schema) -> list[Schema]:
     """The schema's alternatives, each complete in itself and none a union. Most have only the one."""
     seen: set[int] = set()
 
@@ -100,7 +115,7 @@ def branches_of(schema: Schema, root: Schema) -> list[Schema]:
             for branch in branches:
                 yield from spread(merge(shared, flatten(branch, root)))
 
-    return list(spread(schema)) or [{}]
+    return list(spread(flatten(schema, root))) or [{}]
 
 
 def types_of(schema: Schema) -> list[str]:
@@ -115,7 +130,7 @@ def types_of(schema: Schema) -> list[str]:
 
 def json_types(schema: object, root: Schema) -> set[str]:
     """Every type that some branch of a schema allows."""
-    return {name for branch in branches_of(flatten(schema, root), root) for name in types_of(branch)}
+    return {name for branch in branches_of(schema, root) for name in types_of(branch)}
 
 
 def has_type(value: Any, types: Sequence[str]) -> bool:
@@ -160,3 +175,44 @@ def is_empty_object(schema: Schema) -> bool:
 def list_at(schema: Schema, keyword: str) -> list[Any]:
     value = schema.get(keyword)
     return value if isinstance(value, list) else []
+
+
+def tidy(root: Schema) -> Schema:
+    """Short and flat for a prompt: no titles, and every `$ref` inlined that does not lead back to itself."""
+    definitions = {f"#/$defs/{name}": name for name in root.get("$defs", {})}
+    recursive = [ref for ref in definitions if ref in _reachable(ref, root)]
+
+    def clean(schema: Any) -> Any:
+        if not isinstance(schema, dict):
+            return schema
+        if schema.get("$ref") in definitions and schema["$ref"] not in recursive:
+            return inline(schema)
+        return {key: clean_keyword(key, value) for key, value in schema.items() if key not in _NOISE}
+
+    def clean_keyword(key: str, value: Any) -> Any:
+        """Defaults, choices and names are data, and are kept as they are."""
+        if key in _HOLDS_NAMED_SCHEMAS:
+            return {name: clean(part) for name, part in value.items()}
+        if key in _HOLDS_SCHEMA_LIST:
+            return [clean(part) for part in value]
+        return clean(value) if key in _HOLDS_SCHEMA else value
+
+    def inline(schema: Schema) -> Any:
+        own = {key: value for key, value in schema.items() if key != "$ref"}
+        return clean(target_of(schema.get("$ref"), root) | own)
+
+    tidied: Schema = inline(root)
+    if recursive:
+        tidied["$defs"] = {definitions[ref]: clean(target_of(ref, root)) for ref in recursive}
+    return tidied
+
+
+def _reachable(start: str, root: Schema) -> set[str]:
+    found: set[str] = set()
+    waiting = [start]
+    while waiting:
+        text = json.dumps(target_of(waiting.pop(), root), ensure_ascii=False)
+        new = set(re.findall(r'"\$ref": "(.*?)"', text)) - found
+        found |= new
+        waiting += new
+    return found

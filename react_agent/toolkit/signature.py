@@ -18,9 +18,21 @@ def signature(name: str, parameters: Schema) -> str:
     return f"{name}({_fields(schemas.flatten(parameters, parameters), parameters, ())})"
 
 
-def shape(schema: Schema) -> str:
+def shape(part: object, root: Schema, above: tuple[object, ...] = ()) -> str:
     """Such as `[{to: string, seat?: "aisle" | "window"}]`."""
-    return _type(schema, schema, ())
+    if _too_deep(part, above):
+        return "any"
+    above, names = (*above, part), []
+    for branch in schemas.branches_of(part, root):
+        if choices := schemas.choices_of(branch):
+            names += [json.dumps(choice, ensure_ascii=False) for choice in choices]
+        elif schemas.properties_of(branch):
+            names.append(f"{{{_fields(branch, root, above)}}}")
+        elif "array" in schemas.types_of(branch) and (item := schemas.items_of(branch)[1]):
+            names.append(f"[{shape(item, root, above)}]")
+        else:
+            names += schemas.types_of(branch) or ["any"]
+    return " | ".join(dict.fromkeys(names))
 
 
 def notes(root: Schema, *, with_limits: bool = False) -> list[str]:
@@ -38,25 +50,9 @@ def notes(root: Schema, *, with_limits: bool = False) -> list[str]:
 def _fields(schema: Schema, root: Schema, above: tuple[object, ...]) -> str:
     required = schemas.required_of(schema)
     return ", ".join(
-        f"{name}{'' if name in required else '?'}: {_type(part, root, above)}"
+        f"{name}{'' if name in required else '?'}: {shape(part, root, above)}"
         for name, part in schemas.properties_of(schema).items()
     )
-
-
-def _type(part: object, root: Schema, above: tuple[object, ...]) -> str:
-    if _too_deep(part, above):
-        return "any"
-    above, names = (*above, part), []
-    for branch in schemas.branches_of(schemas.flatten(part, root), root):
-        if choices := schemas.choices_of(branch):
-            names += [json.dumps(choice, ensure_ascii=False) for choice in choices]
-        elif schemas.properties_of(branch):
-            names.append(f"{{{_fields(branch, root, above)}}}")
-        elif "array" in schemas.types_of(branch) and (item := schemas.items_of(branch)[1]):
-            names.append(f"[{_type(item, root, above)}]")
-        else:
-            names += schemas.types_of(branch) or ["any"]
-    return " | ".join(dict.fromkeys(names))
 
 
 def _parts(part: object, root: Schema, path: str, above: tuple[object, ...]) -> Iterator[tuple[str, Schema]]:

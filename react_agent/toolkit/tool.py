@@ -14,7 +14,6 @@ from react_agent.support.arguments import expect
 from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import coerce
 from react_agent.toolkit.context import ToolContext
-from react_agent.toolkit.declared import DeclaredArguments, unpack
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.langchain import LangChainTool, is_langchain_tool, parts_of
 from react_agent.toolkit.observation import blaming_arguments, log_failure
@@ -29,6 +28,7 @@ P = ParamSpec("P", default=...)
 R = TypeVar("R", default=Any, covariant=True)
 
 _LONGEST_NAME = 200
+_PARAMETER_KEYS = ("parameters", "arguments", "inputSchema", "input_schema")  # as vendors spell it
 
 
 class ToolFlags(TypedDict, total=False):
@@ -92,9 +92,14 @@ class Tool(Generic[P, R]):
 
         It may be left out for a tool that is only offered to `Agent.decide`.
         """
-        name, description, parameters = unpack(schema)
+        if isinstance(schema, Mapping) and isinstance(schema.get("function"), Mapping):
+            schema = schema["function"]
+        if not isinstance(schema, Mapping) or "name" not in schema:
+            raise UsageError('A tool\'s schema must be a dict with "name", "description" and "parameters".')
+        name, description = schema["name"] or "", schema.get("description") or ""
+        parameters: Any = next((schema[key] for key in _PARAMETER_KEYS if schema.get(key)), {})
         target = _no_function if function is None else function
-        return tool(target, name=name or "", description=description, args_schema=parameters, **flags)
+        return tool(target, name=name, description=description, args_schema=parameters, **flags)
 
     @property
     def description(self) -> str:
@@ -125,6 +130,31 @@ class Tool(Generic[P, R]):
 
             return TypedArguments(self._function, self._args_schema)
         return DeclaredArguments(self._function, self._args_schema)
+
+
+class DeclaredArguments:
+    """Arguments described by a JSON Schema, which reach their function as plain data."""
+
+    def __init__(self, function: Function, schema: object) -> None:
+        self._function = function
+        self.schema = schemas.plain_schema(schema or {"type": "object", "properties": {}}, "A tool")
+        if not isinstance(self.schema, dict) or "object" not in (schemas.types_of(self.schema) or ["object"]):
+            raise UsageError(
+                'A tool\'s parameters must be a schema like {"type": "object", "properties": {}}.'
+            )
+
+    def accepts(self, name: str) -> bool:
+        schema = schemas.flatten(self.schema, self.schema)
+        is_closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
+        return not is_closed and self._function.accepts(name)
+
+    def validate(self, args: dict[str, Any]) -> None:
+        from react_agent.toolkit.validation import validate
+
+        validate(args, self.schema)
+
+    def keywords(self, args: dict[str, Any]) -> dict[str, Any]:
+        return dict(coerce(args, self.schema, fill_defaults=True))
 
 
 @overload

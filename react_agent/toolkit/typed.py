@@ -6,26 +6,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from inspect import Parameter
 from types import UnionType
-from typing import Any, ClassVar
+from typing import Any
 
 import typing_extensions
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
 from pydantic.fields import FieldInfo
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaWarningKind
+from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticSerializationError
 
 from react_agent.errors import UsageError
 from react_agent.support.arguments import expect
 from react_agent.toolkit.function import Function
-from react_agent.toolkit.schema import BadArguments, Schema, plain, problem, properties_of, shorten
-from react_agent.toolkit.tidy import tidy
+from react_agent.toolkit.schema import BadArguments, plain, problem, properties_of, shorten, tidy
+
+_FIELD = "argument_"  # Fields are prefixed, so that a parameter may be called `json`, `model_name` or `_x`.
 
 
-class _QuietSchema(GenerateJsonSchema):
-    ignored_warning_kinds: ClassVar[set[JsonSchemaWarningKind]] = {  # type: ignore[misc]
-        "skipped-choice",
-        "non-serializable-default",
-    }
+class _Quiet(GenerateJsonSchema):
+    def emit_warning(self, kind: str, detail: str) -> None:
+        """What a schema has to leave out is of no use to a model."""
 
     def encode_default(self, dft: Any) -> Any:
         """A default such as `math.inf` has no JSON form, and is left out like any other that has none."""
@@ -48,7 +47,7 @@ class TypedArguments:
                 self._model, self._keywords = _model_of(function), self._signature_keywords
             else:
                 self._model, self._keywords = model, _model_keywords(function, model)
-            self.schema = self._describe()
+            self.schema = {"type": "object"} | tidy(self._model.model_json_schema(schema_generator=_Quiet))
         except UsageError:
             raise
         except Exception as error:
@@ -58,6 +57,9 @@ class TypedArguments:
                 "types, dataclasses or pydantic models, defined before the tool, or bind the parameter "
                 "with functools.partial."
             ) from error
+        for name, part in properties_of(self.schema).items():
+            if note := function.documentation[1].get(name):
+                part.setdefault("description", note)
 
     def accepts(self, name: str) -> bool:
         is_open = self._model.model_config.get("extra") == "allow"
@@ -69,20 +71,12 @@ class TypedArguments:
     def keywords(self, args: dict[str, Any]) -> dict[str, Any]:
         return self._keywords(_validated(self._model.model_validate, args))
 
-    def _describe(self) -> Schema:
-        schema = {"type": "object"} | tidy(self._model.model_json_schema(schema_generator=_QuietSchema))
-        notes = self._function.documentation[1]
-        for name, part in properties_of(schema).items():
-            if name in notes:
-                part.setdefault("description", notes[name])
-        return schema
-
     def _signature_keywords(self, values: BaseModel) -> dict[str, Any]:
         # A plain default is left to the function, since pydantic would pass a copy of it.
         keywords = {
-            name: getattr(values, _field(name))
+            name: getattr(values, _FIELD + name)
             for name, parameter in self._function.parameters.items()
-            if _field(name) in values.model_fields_set
+            if _FIELD + name in values.model_fields_set
             or parameter.default is Parameter.empty
             or isinstance(parameter.default, FieldInfo)
         }
@@ -94,24 +88,22 @@ class TypedValue:
 
     def __init__(self, annotation: Any) -> None:
         try:
-            self._adapter: TypeAdapter[Any] = TypeAdapter(_supported(annotation))
-            self.schema = tidy(self._adapter.json_schema(schema_generator=_QuietSchema))
+            self._adapter: TypeAdapter[Any] = TypeAdapter(_supported(annotation, {}))
+            self.schema = tidy(self._adapter.json_schema(schema_generator=_Quiet))
         except Exception as error:
             raise UsageError(
                 f"output must be a type that pydantic validates, or a JSON Schema dict, "
                 f"not {annotation!r:.80}: {_first_sentence(error)}."
             ) from error
 
-    def build(self, data: Any) -> Any:
-        return _validated(self._adapter.validate_python, data)
-
-    def data_of(self, value: Any, source: Any) -> Any:
-        """JSON data that builds the value again: its own, or else the data that it was built from."""
+    def build(self, source: Any) -> tuple[Any, Any]:
+        """The value, and JSON data that builds it again: its own, or else the data that it was built from."""
+        value = _validated(self._adapter.validate_python, source)
         with suppress(Exception):
             data = self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
-            if data == source or self.build(data) == value:
-                return data
-        return source
+            if data == source or _validated(self._adapter.validate_python, data) == value:
+                return value, data
+        return value, source
 
 
 def _validated(validate: Callable[..., Any], data: Any) -> Any:
@@ -126,11 +118,6 @@ def _first_sentence(error: Exception) -> str:
     return shorten(str(error).partition("\n")[0].partition(". ")[0], 200)
 
 
-def _field(name: str) -> str:
-    """Fields are prefixed, so that a parameter may be called `json`, `model_name` or `_x`."""
-    return f"argument_{name}"
-
-
 def _model_of(function: Function) -> type[BaseModel]:
     if variadic := function.variadic(Parameter.VAR_POSITIONAL):
         raise UsageError(
@@ -139,36 +126,34 @@ def _model_of(function: Function) -> type[BaseModel]:
         )
     if next(iter(function.parameters), None) == "self":
         raise UsageError(f"{function.name} is a method. Use tool(instance.{function.name}) on an instance.")
+
+    def type_of(parameter: Parameter) -> Any:
+        return _supported(function.annotation(parameter), {})
+
     fields: dict[str, Any] = {
-        _field(name): (_annotation(function, each), ... if each.default is each.empty else each.default)
+        _FIELD + name: (type_of(each), ... if each.default is each.empty else each.default)
         for name, each in function.parameters.items()
     }
-    config = ConfigDict(alias_generator=lambda field: field.removeprefix(_field("")))
+    config = ConfigDict(alias_generator=lambda field: field.removeprefix(_FIELD))
     if extras := function.variadic(Parameter.VAR_KEYWORD):
         config["extra"] = "allow"
-        fields["__pydantic_extra__"] = dict[str, _annotation(function, extras)]  # type: ignore[misc]
+        fields["__pydantic_extra__"] = dict[str, type_of(extras)]  # type: ignore[misc]
     return create_model("Arguments", __config__=config, **fields)
 
 
-def _annotation(function: Function, parameter: Parameter) -> Any:
-    return _supported(function.annotation(parameter))
-
-
-def _supported(annotation: Any) -> Any:
-    return annotation if sys.version_info >= (3, 12) else _backport(annotation, {})
-
-
-def _backport(annotation: Any, copies: dict[type, Any]) -> Any:
+def _supported(annotation: Any, copies: dict[type, Any]) -> Any:
     """Swap each `typing.TypedDict`, which pydantic refuses before Python 3.12, for a copy it takes."""
+    if sys.version_info >= (3, 12):
+        return annotation
     if typing.is_typeddict(annotation):
         if annotation not in copies:
             copy = copies[annotation] = typing_extensions.TypedDict(annotation.__name__, {})  # type: ignore[operator]
             hints = typing.get_type_hints(annotation, include_extras=True)
-            copy.__annotations__ = {name: _backport(hint, copies) for name, hint in hints.items()}
+            copy.__annotations__ = {name: _supported(hint, copies) for name, hint in hints.items()}
             copy.__required_keys__, copy.__doc__ = annotation.__required_keys__, annotation.__doc__
         return copies[annotation]
     origin, old = typing.get_origin(annotation), typing.get_args(annotation)
-    new = tuple(_backport(argument, copies) for argument in old)
+    new = tuple(_supported(argument, copies) for argument in old)
     if new == old:
         return annotation
     generic: Any = typing.Union if origin is UnionType else origin
