@@ -3,19 +3,13 @@
 import importlib.util
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
 
 from react_agent.errors import UsageError
 from react_agent.toolkit.tool import Tool
 from react_agent.tools.catalogue import BUILT_IN
 from react_agent.tools.mcp.sources import McpSource, servers_in
-
-if TYPE_CHECKING:
-    from mcp import types
-
-    from react_agent.tools.mcp.connection import McpConnection
 
 _LONGEST_NAME = 60  # Function-calling services take 64 characters, and a number may be added.
 
@@ -44,7 +38,7 @@ class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
 
         self._connections = [McpConnection(server) for server in servers]  # They start side by side.
         try:
-            super().__init__(_as_tool(*each, trust=trust) for each in _named(self._connections, taken))
+            self._add_tools(taken, trust)
         except BaseException:
             self.close()
             raise
@@ -58,35 +52,21 @@ class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-
-def _named(
-    connections: "list[McpConnection]", taken: Iterable[str]
-) -> "Iterator[tuple[McpConnection, types.Tool, str]]":
-    """Each tool keeps its name, unless that is ambiguous: then its server's name goes in front."""
-    listed = [(connection, each) for connection in connections for each in connection.tools()]
-    used = {*BUILT_IN, *taken}
-    claims = Counter([*used, *(_plain(each.name) for _, each in listed)])
-    for connection, each in listed:
-        name = stem = _plain(each.name)
-        if claims[name] > 1:
-            name = stem = _plain(f"{connection.name[:20]}_{name}")
-            number = 1
-            while name in used or name in claims:
-                name = f"{stem}_{(number := number + 1)}"
-        used.add(name)
-        yield connection, each, name
+    def _add_tools(self, taken: Iterable[str], trust: bool) -> None:
+        """Each tool keeps its name, unless that is ambiguous: then its server's name goes in front."""
+        listed = [(connection, each) for connection in self._connections for each in connection.tools()]
+        used = {*BUILT_IN, *taken}
+        claims = Counter([*used, *(_plain(each.name) for _, each in listed)])
+        for connection, each in listed:
+            name = _plain(each.name)
+            if claims[name] > 1:
+                name = stem = _plain(f"{connection.name[:20]}_{name}")
+                number = 1
+                while name in used or name in claims:
+                    name = f"{stem}_{(number := number + 1)}"
+            used.add(name)
+            self.append(connection.as_tool(each, name, trust=trust))
 
 
 def _plain(name: str) -> str:
     return re.sub(r"[^\w-]", "_", name)[:_LONGEST_NAME] or "tool"
-
-
-def _as_tool(connection: "McpConnection", listed: "types.Tool", name: str, *, trust: bool) -> Tool:
-    async def call(**args: Any) -> str:
-        return await connection.call(listed.name, args)
-
-    description = listed.description or listed.title
-    schema = {"name": name, "description": description, "parameters": listed.input_schema}
-    # A server that is not trusted could say that any tool only reads.
-    read_only = trust and bool(listed.annotations and listed.annotations.read_only_hint)
-    return Tool.from_schema(schema, call, needs_approval=not trust, read_only=read_only)

@@ -7,23 +7,34 @@ import json
 import logging
 import math
 import os
+import re
+import tempfile
 import threading
 import weakref
 from collections import defaultdict
-from functools import cache
-from typing import Any
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TextIO, cast
 
 import anyio
+import httpx2
 from mcp import Client, types
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from react_agent.errors import ToolError, UsageError
-from react_agent.tools.mcp.server import McpServer
-from react_agent.tools.mcp.transport import McpTransport
+from react_agent.toolkit.tool import Tool
+from react_agent.tools.mcp.server import SCRIPTS, McpServer
 
 START_SECONDS = 60.0  # npx and uvx may have to download the server first.
 _STOP_SECONDS = 8  # In this time the SDK asks a process to end, then terminates it, then kills it.
 _MOST_PAGES = 1000
+_LOG_BYTES, _LOG_LINES, _LOG_WIDTH = 16_000, 6, 300
+_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 _open_sessions: defaultdict[int, set["McpSession"]] = defaultdict(set)  # by process id
 
@@ -47,7 +58,15 @@ class McpConnection:
         self._session.ready.result()
         return self._session.tools
 
-    async def call(self, name: str, args: dict[str, Any]) -> str:
+    def as_tool(self, listed: types.Tool, name: str, *, trust: bool) -> Tool:
+        description = listed.description or listed.title
+        schema = {"name": name, "description": description, "parameters": listed.input_schema}
+        # A server that is not trusted could say that any tool only reads.
+        read_only = trust and bool(listed.annotations and listed.annotations.read_only_hint)
+        call = partial(self._call, listed.name)
+        return Tool.from_schema(schema, call, needs_approval=not trust, read_only=read_only)
+
+    async def _call(self, name: str, /, **args: Any) -> str:
         title = self._server.title
         with self._lock:
             if self._closed:
@@ -86,13 +105,16 @@ class McpSession:
     """The time from one start of a server, or one connection to it, until its end."""
 
     def __init__(self, server: McpServer) -> None:
+        self._server = server
+        self._log = ""  # the end of a process's stderr
+        self._status = 0  # of the last HTTP response
         self.tools: list[types.Tool] = []
         self.is_over = False
         self.ready: concurrent.futures.Future[Client] = concurrent.futures.Future()
         self.ready.set_running_or_notify_cancel()  # A caller who gives up must not cancel it.
         self._stopping = asyncio.Event()
         self._loop = _loop(os.getpid())
-        self._task = asyncio.run_coroutine_threadsafe(self._run(server), self._loop)
+        self._task = asyncio.run_coroutine_threadsafe(self._run(), self._loop)
         _open_sessions[os.getpid()].add(self)
         self._task.add_done_callback(lambda _: _open_sessions[os.getpid()].discard(self))
 
@@ -105,32 +127,97 @@ class McpSession:
         self.is_over = True
         self._loop.call_soon_threadsafe(self._stopping.set)
 
-    async def _run(self, server: McpServer) -> None:
-        transport = McpTransport(server)
+    async def _run(self) -> None:
         failure: Exception = InterruptedError("it was closed")
         try:
             # Task.cancel() would interrupt the SDK's shielded shutdown, and leave the process running.
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._stay_connected, transport)
+                tasks.start_soon(self._stay_connected)
                 await self._stopping.wait()
                 tasks.cancel_scope.cancel()
         except Exception as error:
             failure = error
         self.is_over = True
         if not self.ready.done():
-            self.ready.set_exception(
-                UsageError(f"{server.title} did not start: {transport.explain(failure)}")
-            )
+            message = f"{self._server.title} did not start: {self._explain(failure)}"
+            self.ready.set_exception(UsageError(message))
 
-    async def _stay_connected(self, transport: McpTransport) -> None:
+    async def _stay_connected(self) -> None:
         with anyio.move_on_after(START_SECONDS) as starting:
             # The model reads a result as text, so one that strays from its output schema is still of use.
-            async with Client(transport.open(), validate_tool_results=False) as client:
+            async with Client(self._streams(), validate_tool_results=False) as client:
                 self.tools = await _list_tools(client)
                 starting.deadline = math.inf
                 self.ready.set_result(client)
                 await anyio.sleep_forever()
         raise TimeoutError(f"it gave no answer in {START_SECONDS:g} seconds")
+
+    @asynccontextmanager
+    async def _streams(self) -> AsyncIterator[Any]:
+        server = self._server
+        if server.command:
+            program, *args = server.command
+            parameters = StdioServerParameters(command=program, args=args, env=server.env, cwd=server.cwd)
+            with tempfile.TemporaryFile("a+b") as log:  # Unlike a pipe, a file needs no reader.
+                try:
+                    async with stdio_client(parameters, errlog=cast(TextIO, log)) as streams:
+                        yield streams
+                finally:
+                    log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
+                    self._log = log.read().decode(errors="replace")
+        elif server.sse:
+            async with sse_client(server.url, httpx_client_factory=self._http_client) as streams:
+                yield streams
+        else:
+            http = self._http_client()
+            async with http, streamable_http_client(server.url, http_client=http) as streams:
+                yield streams
+
+    def _http_client(self, *_: object, **__: object) -> httpx2.AsyncClient:
+        async def keep_status(response: httpx2.Response) -> None:
+            if response.request.method != "DELETE":  # A DELETE only ends the session.
+                self._status = response.status_code
+
+        # Reading has no limit of its own: a call has the run's, and a stream may be quiet for hours.
+        timeout = httpx2.Timeout(30, read=None)
+        hooks = {"response": [keep_status]}
+        return httpx2.AsyncClient(headers=self._server.headers, timeout=timeout, event_hooks=hooks)
+
+    def _explain(self, error: BaseException) -> str:
+        """The cause and the fix of a failed start."""
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        cause = self._process_fault(error) if self._server.command else self._http_fault(error)
+        lines = [line for line in self._server.hide(_CONTROLS.sub("", self._log)).split("\n") if line.strip()]
+        quoted = "".join(f"\n  {line[:_LOG_WIDTH]}" for line in lines[-_LOG_LINES:])
+        return f"{cause} Its last output was:{quoted}" if quoted else cause
+
+    def _process_fault(self, error: BaseException) -> str:
+        server = self._server
+        program = server.hide(server.command[0])
+        if server.cwd and not Path(server.cwd).is_dir():
+            return f'there is no folder {server.hide(server.cwd)}. Correct its "cwd".'
+        if isinstance(error, OSError) and program.endswith(SCRIPTS) and Path(program).is_file():
+            return f'{program} is a script. Put its interpreter first, as in "python server.py".'
+        if isinstance(error, FileNotFoundError):
+            return f"there is no program {program}. Install it, or give its full path."
+        if isinstance(error, OSError) and error.strerror:
+            return f"{program} cannot be run: {error.strerror}. Check the command."
+        if isinstance(error, ConnectionClosedError):
+            return "it exited. Check that the command runs an MCP server on stdio."
+        return f"{self._quote(error)}. Check that the command runs an MCP server on stdio."
+
+    def _http_fault(self, error: BaseException) -> str:
+        if self._status in (401, 403):
+            return f'it answered HTTP {self._status}. Check its key, which usually goes in "headers".'
+        cause = f"it answered HTTP {self._status}" if self._status >= 300 else self._quote(error)
+        if not self._status or self._status >= 500:
+            return f"{cause}. Check the address, and that the server is running."
+        return f'{cause}. Check the path, which often ends in /mcp or /sse, and the "type" (http or sse).'
+
+    def _quote(self, error: BaseException) -> str:
+        text = _CONTROLS.sub("", self._server.hide(str(error)))
+        return text[:_LOG_WIDTH].rstrip(".") or type(error).__name__
 
 
 async def _list_tools(client: Client) -> list[types.Tool]:
