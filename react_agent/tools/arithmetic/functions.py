@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial, reduce
+from itertools import chain
 
 from react_agent.errors import ToolError
 from react_agent.tools.arithmetic import values
@@ -37,7 +38,7 @@ def call(name: str, *arguments: Value) -> Value:
         raise ToolError(f"{name} takes {wanted} argument(s), not {len(arguments)}.")
     lengths = {len(argument) for argument in arguments if isinstance(argument, list)}
     if not lengths or operation.is_aggregate:
-        return operation.on_numbers(*values.numbers_in(arguments))
+        return operation.on_numbers(*chain.from_iterable(map(values.numbers_in, arguments)))
     if len(lengths) > 1:
         raise ToolError("The lists must all have the same length.")
     index = operation.arity.index(len(arguments))

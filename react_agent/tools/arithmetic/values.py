@@ -5,7 +5,7 @@ The error bound is what tells rounding noise (`sin(pi)`) from a result that is r
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Context, Decimal
@@ -46,11 +46,8 @@ def from_data(name: str, data: object) -> Value:
     return [float(_number(name, item).value) for item in data]
 
 
-def numbers_in(values: Iterable[Value]) -> list[Real]:
-    numbers: list[Real] = []
-    for value in values:
-        numbers += [value] if isinstance(value, Real) else map(_item, value)
-    return numbers
+def numbers_in(value: Value) -> list[Real]:
+    return [value] if isinstance(value, Real) else [_item(each) for each in value]
 
 
 def _number(name: str, data: object) -> Real:
@@ -144,7 +141,9 @@ def _show_real(number: Real) -> str:
     digits = _trusted_digits(value, error) if value else 0
     if digits < 3:
         raise ToolError("Too much precision is lost to give a result. Simplify the expression first.")
-    shown = _like_a_float(value) if digits >= 14 else _rounded(value, digits)
+    shown = _rounded(value, digits if digits < 14 else 16)
+    if digits >= 14 and 1e-300 < abs(value) < 1e300:
+        shown = Decimal(repr(float(value)))
     return _format(shown, plain_below=min(digits + 1, 16))
 
 
@@ -159,10 +158,6 @@ def _show_exact(value: Fraction) -> str:
 def _format(number: Decimal, plain_below: float) -> str:
     number = number.normalize(Context(prec=2 * _MOST_DIGITS))
     return format(number, "f" if -12 <= number.adjusted() < plain_below else "e")
-
-
-def _like_a_float(value: Fraction) -> Decimal:
-    return Decimal(repr(float(value))) if 1e-300 < abs(value) < 1e300 else _rounded(value, 16)
 
 
 def _as_float64(number: Real) -> Real:

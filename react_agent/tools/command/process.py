@@ -50,25 +50,18 @@ async def run(command: str, workdir: Path, deadline: float) -> CommandResult:
     except OSError as error:
         raise ToolError(f"Cannot start the command: {error.strerror}.") from None
     assert supervisor.stdin
-    done = asyncio.wrap_future(in_thread(_collect, supervisor))
+    stop, supervisor.stdin = supervisor.stdin, None  # `communicate` would close it, which stops the command.
+    done = asyncio.wrap_future(in_thread(supervisor.communicate))
     try:
         await asyncio.shield(done)
     finally:
-        with contextlib.suppress(OSError), supervisor.stdin:
+        with contextlib.suppress(OSError), stop:
             if not done.done():
-                supervisor.stdin.write(b"\n")  # Closing is not enough if a fork of ours holds the pipe.
+                stop.write(b"\n")  # Closing is not enough if a fork of ours holds the pipe.
         await asyncio.shield(done)
     if supervisor.returncode:
         raise ToolError("The process that watched the command was lost, so its outcome is unknown.")
-    return CommandResult(*marshal.loads(done.result()))
-
-
-def _collect(supervisor: subprocess.Popen[bytes]) -> bytes:
-    assert supervisor.stdout
-    with supervisor.stdout:
-        result = supervisor.stdout.read()
-    supervisor.wait()
-    return result
+    return CommandResult(*marshal.loads(done.result()[0]))
 
 
 def _is_withheld(name: str, value: str) -> bool:

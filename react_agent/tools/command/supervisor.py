@@ -13,27 +13,12 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 _KEPT = 32_768  # bytes from each end of the output, which is more than a model is shown
 _DRAIN_SECONDS = 0.25
 _PR_SET_CHILD_SUBREAPER = 36
-
-
-class _OutputEnds:
-    """The start and the end of a command's output, and the number of bytes left out between them."""
-
-    def __init__(self) -> None:
-        self.start, self.omitted, self.end = b"", 0, b""
-
-    def collect(self, descriptor: int) -> None:
-        while block := os.read(descriptor, 65_536):
-            free = _KEPT - len(self.start)
-            self.start += block[:free]
-            end = self.end + block[free:]
-            self.omitted += max(0, len(end) - _KEPT)
-            self.end = end[-_KEPT:]
 
 
 def main(deadline: float, command: str) -> None:
@@ -49,28 +34,30 @@ def main(deadline: float, command: str) -> None:
         command, shell=True, stdin=subprocess.DEVNULL, stdout=writing, stderr=writing, start_new_session=True
     )
     os.close(writing)
+    output, omitted = bytearray(), 0  # its start and its end, and the number of bytes left out between them
+
+    def collect() -> None:
+        nonlocal omitted
+        while block := os.read(reading, 65_536):
+            output.extend(block)
+            omitted += len(output[_KEPT:-_KEPT])
+            del output[_KEPT:-_KEPT]
 
     def watch_agent() -> None:
         os.read(0, 1)
         statuses.put(None)
 
-    output = _OutputEnds()
-    reader = _start_thread(lambda: output.collect(reading))
-    _start_thread(lambda: statuses.put(shell.wait()))
-    _start_thread(watch_agent)
+    reader = threading.Thread(target=collect, daemon=True)
+    reader.start()
+    threading.Thread(target=lambda: statuses.put(shell.wait()), daemon=True).start()
+    threading.Thread(target=watch_agent, daemon=True).start()
     try:
         status = statuses.get(timeout=min(max(0, deadline - time.monotonic()), threading.TIMEOUT_MAX / 2))
     except queue.Empty:
         status = None
     _kill_all(shell.pid)
     reader.join(_DRAIN_SECONDS)  # A process that we could not kill may still hold the pipe.
-    sys.stdout.buffer.write(marshal.dumps((status, output.start, output.omitted, output.end)))
-
-
-def _start_thread(work: Callable[[], None]) -> threading.Thread:
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    return thread
+    sys.stdout.buffer.write(marshal.dumps((status, bytes(output[:_KEPT]), omitted, bytes(output[_KEPT:]))))
 
 
 def _kill_all(shell: int) -> None:
