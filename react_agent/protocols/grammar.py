@@ -123,10 +123,10 @@ class _Rules:
 
     def _alternatives(self, schema: Schema) -> Iterator[str]:
         for branch in branches_of(schema, self._root):
+            implied = "object" if "properties" in branch else "array" if "items" in branch else "value"
             if choices := choices_of(branch):
                 yield from map(_constant, choices)
             else:
-                implied = "object" if "properties" in branch else "array" if "items" in branch else "value"
                 yield from (self._typed(name, branch) for name in types_of(branch) or [implied])
 
     def _typed(self, name: str, schema: Schema) -> str:

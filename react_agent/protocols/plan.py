@@ -30,9 +30,5 @@ class Plan(Protocol):
         actions = [{"name": call.tool, "args": call.args} for call in reading.calls]
         actions = actions or [{"name": "finish", "args": {"answer": reading.answer}}]
         thoughts = {"plan": reading.thought, "criticism": "", "speak": reading.progress, "reasoning": ""}
-        plan = {
-            "thoughts": thoughts,
-            "action": actions if len(actions) > 1 else actions[0],
-            "observation": "",
-        }
-        return json.dumps(plan, ensure_ascii=False)
+        action = actions if len(actions) > 1 else actions[0]
+        return json.dumps({"thoughts": thoughts, "action": action, "observation": ""}, ensure_ascii=False)

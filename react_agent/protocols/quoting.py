@@ -34,9 +34,8 @@ _TOKEN_START, _NEWLINE = re.compile(r"[<>\[\]◁✿〈]"), re.compile(r"[\n\r\v\
 
 def defuse(text: str) -> str:
     """Put a space after the first character of each chat token, so that no server reads it as special."""
-    return _inserted(
-        " ", text, (at.end() for at in _TOKEN_START.finditer(text) if _TOKEN.match(text, at.start()))
-    )
+    places = (at.end() for at in _TOKEN_START.finditer(text) if _TOKEN.match(text, at.start()))
+    return _inserted(" ", text, places)
 
 
 def defuse_data(data: T) -> T:

@@ -76,11 +76,8 @@ def _as_named(value: Any, root: Schema) -> Any:
     named = {names.get(fold(key), key): item for key, item in value.items()}
     if named.keys() & names.values():
         return named if len(named) == len(value) else value
-    if (
-        len(value) == 1
-        and "error" not in value
-        and isinstance(inner := next(iter(value.values())), dict | list)
-    ):
+    inner = next(iter(value.values()))
+    if len(value) == 1 and "error" not in value and isinstance(inner, dict | list):
         return _as_named(inner, root)
     if names:
         raise BadArguments(f"it has none of the fields {', '.join(names.values())}")

@@ -1,18 +1,17 @@
 """Reads a model's reply as one decision.
 
 A reading is a pure function of the whole text. The readers add what a stream needs:
-which answer text is safe to show, and when to hang up. They repeat the reading at a few places as the text
-streams in, and take reasoning out first, so that a draft is never read as the decision.
+which answer text is safe to show, and when to hang up. They repeat the reading at a few places as the
+text streams in, and take reasoning out first, so that a draft is never read as the decision.
 """
 
 import re
 
-from react_agent.protocols.parser.answers import read_prose
+from react_agent.protocols.parser.answers import is_placeholder, leaked_tool, read_prose
 from react_agent.protocols.parser.arguments import Signature
 from react_agent.protocols.parser.base import Parsed, Unreadable, skip
 from react_agent.protocols.parser.inputs import read_input
 from react_agent.protocols.parser.labels import find_labels
-from react_agent.protocols.parser.leaks import is_placeholder, leaked_tool
 from react_agent.protocols.parser.markup import THINK_CLOSE, THINK_OPEN, TURN_HEAD, Code, is_mention
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.react import Reply

@@ -29,7 +29,8 @@ _HALF_LABEL = re.compile(r"[^\S\n]*+\n[\W\d]{0,8}+(?i:A(?:c(?:t[a-z_ ]{0,9})?)?|
 class Action:
     """An action label, with the name after it and the input label that belongs to it."""
 
-    def __init__(self, text: str, label: Label, later: Sequence[Label], names: Names) -> None:
+    def __init__(self, text: str, labels: Sequence[Label], index: int, names: Names) -> None:
+        label, *later = labels[index : index + 3]
         self.text, self.label, self.names = text, label, names
         self.at = skip(_BEFORE_NAME, text, label.end)
         # A thought may come between the name and the input.

@@ -1,13 +1,16 @@
-"""Reads an answer, with a label or without. It ends at a chat token, or where the format carries on."""
+"""Reads an answer, with a label or without. It ends at a chat token, or where the format carries on.
+
+Last comes the safety net: what only looks like an answer is a call in unknown markup, or a placeholder.
+"""
 
 import re
 
 from react_agent.protocols.parser.base import BLANK, SPACE, CutOff, Parsed, line_end, skip
 from react_agent.protocols.parser.labels import STOP_WORD, Label, find_labels, fold
-from react_agent.protocols.parser.leaks import leaked_tool
 from react_agent.protocols.parser.markup import ANOTHER_TURN, BETWEEN_CALLS, BOX, OPENING, TURN_END, Code
 from react_agent.protocols.parser.names import MAX_NAME, Names
 from react_agent.run.reading import Problem
+from react_agent.toolkit.schema import flatten, properties_of
 
 _FENCE_LINE = re.compile(rf"(?m)^{BLANK}*+(?:`{{3,}}+|~{{3,}}+)([\w+#.-]*+){BLANK}*+$")
 _RULE = re.compile(r"\n-{3,80}+\s*+\Z")
@@ -21,6 +24,50 @@ _HALF_TAG = re.compile(
 _AFTER_NAME = re.compile(r"[\n(\[（]")
 _LABELS = ("thought", "action", "finalanswer", "最终答案")
 _INPUT_LABEL = re.compile(r"(?im)^[^\w>\n]{0,8}+(?:action[ _]?input|[行动][动作]输入)")
+
+_REACH = 80  # the longest placeholder, and how far from a tool's name the markup of its call may stand
+
+_HTML = (
+    r"(?:[abipu]|em|li|t[dh]|d[td]|h\d|code|kbd|span|div|strong|title|button|label|option|input|form|img)\b"
+)
+_SYMBOL = (
+    r"""[^\w\s*"'`“”‘’「」『』《》()（）【】\[\]<>|/.,:;!?。，、：；！？—–-]"""  # one that prose does not use
+)
+# What may stand just before a name: a tag round it or before it, a marked word for calling, or a symbol.
+_IN_TAG = re.compile(rf"(?<![A-Za-z0-9])<(?!/?{_HTML}|https?:|[\s\d=-])[^<>\n]*+(?:>++\s*+(?:\w+\.)?)?\Z")
+_ANNOUNCED = re.compile(
+    rf"(?:{_SYMBOL}|(?:[\[【<]|{_SYMBOL}{{2}}(?<!#)|:::) ?|(?m:^)(?=[A-Z_]{{4}}|[a-z]+_))"
+    r"(?:[A-Za-z]{1,8}[ _-]?)?(?i:call|tool|func|invo[kc]|action|exec|run|use|调用|工具|函数)\w{0,12}"
+    r"(?:\W{1,3}(?i:name|tool|call|function))?[\W_]{1,12}(?:\w+\.)?\Z"
+)
+_MARKED = re.compile(rf"(?:{_SYMBOL}(?<!#)|\[\[|[>|:]{{2}})\Z")
+_PROSE = re.compile(r"\]\(|>(?:[,.，。、]| [a-z]| ?[\u4e00-\u9fff])| [a-z]+ [a-z]")
+# A parameter that is given a value. In a list of parameters, words follow the colon.
+_GIVEN = r"""(?:\W|(?:with|arg|param|input|key|name)[a-z]*+)*?(?:{0})\W{{0,3}}?(?:[=>]|[:： ]\s*["'“\d])"""
+_AS_CODE = (
+    r"""[^\n.。]{{0,40}}?(?:\{{\s*\\?["'](?:{0})\\?["']\s*:|\b(?:{0})\s*=\s*["'])(?!.*[.。] *(?:\n|\Z))"""
+)
+_LISTED = r"(?<!\w)(?:{0})\s*[^\w\s,，.。)）、]"
+# Our own prompts' wordings, then those of the ReAct prompt that most models were trained on.
+_WORDINGS = (
+    "your reply, in the user's language",
+    "你的回复，使用与用户相同的语言",
+    "its arguments, as a json object",
+    "工具的参数，写成 json 对象",
+    "the final answer to the original input question",
+    "the input to the action",
+    "原始输入问题的最终答案",
+    "对原始输入问题的最终答案",
+)
+# Brackets round words that only describe a value, as in [insert the result here] or <你的回答>.
+_SLOT = re.compile(
+    r"(?i)[\[<{【]++ ?(?:(?:insert|your|the|my|final|tool|search|calculation)[ _])*+"
+    r"(?:(?:answer|reply|response|result|output|query)"
+    r"(?: (?:goes )?here| (?:of|from|to|based on) [a-z_ ']++)?"
+    r"|(?:在此处?|此处|这里|填写|填入|输入|等待|你的|您的|最终的?|工具|返回的?|查询|计算|搜索)*+(?:答案|回答|回复|结果)"
+    r") ?[\]>}】]++"
+)
+_SLOT_SO_FAR = re.compile(r"[\[<{【]++[\w ']*+[\]>}】]*+")
 
 
 def has_text(text: str, label: Label) -> bool:
@@ -169,3 +216,46 @@ def _ends_as_a_step_starts(text: str, names: Names) -> bool:
         or text.strip("`\n ") in ("", "json")
         or STOP_WORD.match(f"\n{text}")
     )
+
+
+def leaked_tool(text: str, names: Names) -> str:
+    """A tool that the text names in markup, outside code; otherwise an empty string."""
+    lowered, code = text.lower(), Code(text)
+    for name, tool in names.exact.items():
+        if name.lower() not in lowered:
+            continue
+        keys = "|".join(map(re.escape, properties_of(flatten(tool.parameters, tool.parameters)))) or "(?!)"
+        for found in re.finditer(rf"(?i)(?<![a-z0-9]){re.escape(name)}(?![a-z0-9]|_[a-z])", text):
+            if not code.around(found.start()) and _is_call(found, keys, found[0] == name):
+                return tool.name
+    return ""
+
+
+def _is_call(name: re.Match[str], keys: str, is_exact: bool) -> bool:
+    text = name.string
+    before, after = text[max(name.start() - _REACH, 0) : name.start()], text[name.end() : name.end() + _REACH]
+    if re.search(rf"<{_HTML}[^<>]*\Z", before):
+        return False
+    if not _PROSE.match(after) and (_IN_TAG.search(before) or _ANNOUNCED.search(before)):
+        return True
+    if not is_exact or re.search(r"://\S*\Z", before):
+        return False
+    if _MARKED.search(before):
+        near = re.split(r"[.!?] [A-Z]|[。！？]", after, maxsplit=1)[0]
+        return bool(re.search(_LISTED.format(keys), near) or re.match(rf"\s*(?:\Z|[({{\]])|{_SYMBOL}", after))
+    # With no mark before it, a name needs arguments in code's own syntax, or to open a clause with them.
+    opens_clause = re.match(_GIVEN.format(keys), after) and not re.search(r"[^\W\d_] ?\Z", before)
+    return bool(opens_clause or re.match(_AS_CODE.format(keys), text[name.end() : name.end() + 4 * _REACH]))
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether the whole text only says what should stand in its place."""
+    text = text.rstrip(".。")
+    return text.lower() in _WORDINGS or (len(text) <= _REACH and bool(_SLOT.fullmatch(text)))
+
+
+def may_become_placeholder(text: str) -> bool:
+    """Whether a text that is still arriving could turn out to be one."""
+    text = text.rstrip(".。")
+    is_slot = len(text) <= _REACH and bool(_SLOT_SO_FAR.fullmatch(text))
+    return is_slot or any(wording.startswith(text.lower()) for wording in _WORDINGS)

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from react_agent.protocols.parser.answers import is_placeholder
 from react_agent.protocols.parser.base import Input, Unreadable
 from react_agent.protocols.parser.labels import fold
-from react_agent.protocols.parser.leaks import is_placeholder
 from react_agent.protocols.parser.scanner import Bare, scan
 from react_agent.run.reading import Call, Problem
 from react_agent.toolkit.schema import BadArguments, Schema, flatten, json_types, properties_of, required_of

@@ -94,7 +94,7 @@ def _read_native(text: str, start: int, names: Names) -> Parsed:
 def _read_call(
     text: str, start: int, at: int, name: str, names: Names, tag: re.Match[str] | None = None
 ) -> Parsed:
-    """Read the arguments that follow a name. `tag` is the one that gave the name, if any did."""
+    """Read a name's arguments: a Python call, JSON, or nested tags. `tag` gave the name, if any did."""
     tool = names.find(name)
     try:
         if not tool and means_finish(name) and text.startswith(("(", "["), at):
@@ -103,7 +103,13 @@ def _read_call(
         if not tool:
             return Parsed(Problem("cut_off") if at == len(text) else Problem("unknown_tool", name), start, at)
         signature = Signature(tool)
-        given = Input({}, at) if tag and tag["empty"] else _read_arguments(text, at, signature)
+        if tag and tag["empty"]:
+            given = Input({}, at)
+        elif (body := skip(_GLUE, text, at)) == at and text.startswith(("(", "["), at):
+            given = read_brackets(text, at, signature)
+        else:
+            read = read_input if text.startswith(("{", "```"), body) else _read_elements
+            given = read(text, body, signature)
     except Unreadable as error:
         return error.decision(start, tool.name if tool else "finish")
     if tag and not given.value:  # as in <search query="owls"/>
@@ -111,14 +117,6 @@ def _read_call(
         own = [(k, v) for k, v in pairs if v != name and (signature.parameter(k) or k not in ("id", "index"))]
         given = given._replace(value={key: Bare(html.unescape(value)) for key, value in own})
     return Parsed(signature.bind(given), start, given.end)
-
-
-def _read_arguments(text: str, at: int, signature: Signature) -> Input:
-    """A Python call, JSON, or nested tags."""
-    if (start := skip(_GLUE, text, at)) == at and text.startswith(("(", "["), at):
-        return read_brackets(text, at, signature)
-    read = read_input if text.startswith(("{", "```"), start) else _read_elements
-    return read(text, start, signature)
 
 
 def _read_elements(text: str, at: int, signature: Signature) -> Input:

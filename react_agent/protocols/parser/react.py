@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from react_agent.protocols.parser.actions import Action
-from react_agent.protocols.parser.answers import has_text, read_answer, read_plain
+from react_agent.protocols.parser.answers import has_text, leaked_tool, read_answer, read_plain
 from react_agent.protocols.parser.base import MAX_CALLS, SPACE, Parsed, skip
 from react_agent.protocols.parser.inputs import REMARK, ends_cleanly
 from react_agent.protocols.parser.labels import AT_LINE_START, Label, find_labels, label_of
-from react_agent.protocols.parser.leaks import leaked_tool
 from react_agent.protocols.parser.markup import ANOTHER_TURN, BETWEEN_CALLS, OPENING, Code, Span, is_mention
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.native import CANDIDATE, read_candidate
@@ -63,15 +62,13 @@ class Reply:
 
     def is_in_format(self) -> bool:
         """Whether the reply holds a call, or is laid out as a thought and an answer or as one of those."""
-        actions = [index for index, label in enumerate(self.labels) if label.kind == "action"]
+        places = [index for index, label in enumerate(self.labels) if label.kind == "action"]
+        actions = (Action(self.text, self.labels, index, self.names) for index in places)
         kinds = {label.kind for label in self.labels if label.strong}
-        if "input" in kinds or any(self.names.alone(self._action(index).name) for index in actions):
+        if "input" in kinds or any(self.names.alone(action.name) for action in actions):
             return True
         opening = [one.kind for one in self.labels[:1] if one.strong and not (one.start or one.heading)]
-        return opening in (["thought"], ["answer"]) and ("answer" in kinds or not actions)
-
-    def _action(self, index: int) -> Action:
-        return Action(self.text, self.labels[index], self.labels[index + 1 : index + 3], self.names)
+        return opening in (["thought"], ["answer"]) and ("answer" in kinds or not places)
 
     def _marks(self) -> Iterator[int | re.Match[str]]:
         """The index of each label, and each other place where a decision may start, in order."""
@@ -127,7 +124,7 @@ class Reply:
             case "thought" if not self.thought and self._opens_step(label):
                 self.thought, self.in_step = label, self.in_step or label.strong
             case "action":
-                action = self._action(index)
+                action = Action(self.text, self.labels, index, self.names)
                 decision = action.read(in_step=self.in_step or bool(self.thought), fenced=fenced)
                 if not decision and label.strong and not label.inline and action.is_skipped:
                     self.in_step = True
