@@ -28,7 +28,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from react_agent.errors import ToolError, UsageError
 from react_agent.toolkit.tool import Tool
-from react_agent.tools.mcp.server import SCRIPTS, McpServer
+from react_agent.tools.mcp.sources import SCRIPTS, McpServer
 
 START_SECONDS = 60.0  # npx and uvx may have to download the server first.
 _STOP_SECONDS = 8  # In this time the SDK asks a process to end, then terminates it, then kills it.
@@ -50,13 +50,12 @@ class McpConnection:
 
     @property
     def name(self) -> str:
-        info = self._session.ready.result().server_info
+        info = self._session.ready.result()[0].server_info
         return self._server.name or (info and info.name) or "mcp"
 
     def tools(self) -> list[types.Tool]:
         """The server's tools, once it has started."""
-        self._session.ready.result()
-        return self._session.tools
+        return self._session.ready.result()[1]
 
     def as_tool(self, listed: types.Tool, name: str, *, trust: bool) -> Tool:
         description = listed.description or listed.title
@@ -75,7 +74,9 @@ class McpConnection:
                 self._start()
             session = self._session
         try:
-            result = await session.call(name, args)
+            client, _ = await asyncio.wrap_future(session.ready)
+            call = asyncio.run_coroutine_threadsafe(client.call_tool(name, args), session.loop)
+            result = await asyncio.wrap_future(call)
         except UsageError as error:
             raise ToolError(str(error)) from None
         except (ConnectionClosedError, SessionNotFoundError):
@@ -108,24 +109,18 @@ class McpSession:
         self._server = server
         self._log = ""  # the end of a process's stderr
         self._status = 0  # of the last HTTP response
-        self.tools: list[types.Tool] = []
         self.is_over = False
-        self.ready: concurrent.futures.Future[Client] = concurrent.futures.Future()
+        self.ready: concurrent.futures.Future[tuple[Client, list[types.Tool]]] = concurrent.futures.Future()
         self.ready.set_running_or_notify_cancel()  # A caller who gives up must not cancel it.
         self._stopping = asyncio.Event()
-        self._loop = _loop(os.getpid())
-        self._task = asyncio.run_coroutine_threadsafe(self._run(), self._loop)
+        self.loop = _loop(os.getpid())
+        self._task = asyncio.run_coroutine_threadsafe(self._run(), self.loop)
         _open_sessions[os.getpid()].add(self)
         self._task.add_done_callback(lambda _: _open_sessions[os.getpid()].discard(self))
 
-    async def call(self, name: str, args: dict[str, Any]) -> types.CallToolResult:
-        client = await asyncio.wrap_future(self.ready)
-        call = asyncio.run_coroutine_threadsafe(client.call_tool(name, args), self._loop)
-        return await asyncio.wrap_future(call)
-
     def stop(self) -> None:
         self.is_over = True
-        self._loop.call_soon_threadsafe(self._stopping.set)
+        self.loop.call_soon_threadsafe(self._stopping.set)
 
     async def _run(self) -> None:
         failure: Exception = InterruptedError("it was closed")
@@ -146,9 +141,9 @@ class McpSession:
         with anyio.move_on_after(START_SECONDS) as starting:
             # The model reads a result as text, so one that strays from its output schema is still of use.
             async with Client(self._streams(), validate_tool_results=False) as client:
-                self.tools = await _list_tools(client)
+                tools = await _list_tools(client)
                 starting.deadline = math.inf
-                self.ready.set_result(client)
+                self.ready.set_result((client, tools))
                 await anyio.sleep_forever()
         raise TimeoutError(f"it gave no answer in {START_SECONDS:g} seconds")
 
