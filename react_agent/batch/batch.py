@@ -146,9 +146,8 @@ class Batch:
         except RunBusyError:
             raise RunBusyError(f"Another batch is writing {output.path}. Wait for it, or stop it.") from None
         except OSError as error:
-            raise UsageError(
-                f"Cannot make {output.folder}: {error.strerror}. Choose another output."
-            ) from None
+            message = f"Cannot make {output.folder}: {error.strerror}. Choose another output."
+            raise UsageError(message) from None
         with contextlib.ExitStack() as opened:
             opened.callback(lock.release, delete_file=False)
             opened.callback((progress := ProgressFile(path)).close)
@@ -183,10 +182,8 @@ class Batch:
                 "Go on as it was begun, choose another output, or pass --restart to ask every row again."
             )
         if not afresh and progress.summary().earlier:
-            setup = before["setup"].items()
-            if changed := [
-                f"{key}: {old or 'none':.80}" for key, old in setup if executor.setup.get(key) != old
-            ]:
+            differing = {key: old for key, old in before["setup"].items() if executor.setup.get(key) != old}
+            if changed := [f"{key}: {old or 'none':.80}" for key, old in differing.items()]:
                 raise UsageError(
                     f"The answers in {output.path} were made with other settings ({'; '.join(changed)}). "
                     "Use those to go on, choose another output, or pass --restart to ask every row again."

@@ -99,7 +99,10 @@ def _table(
 
     def cells(row: StoredRow) -> dict[str, Any]:
         assert row.outcome
-        values = _object_in(row.outcome.answer) if fields else {}
+        values = {}
+        with contextlib.suppress(ValueError):  # a worker of an older release knows no schemas: it gives prose
+            if fields and isinstance(answer := json.loads(row.outcome.answer or "null"), dict):
+                values = answer
         return (
             {inputs[name]: cell for name, cell in json.loads(row.cells).items()}
             | {column: values.get(name) for name, column in fields.items()}
@@ -120,10 +123,3 @@ def _renamed(columns: Sequence[str], prefix: str, taken: Iterable[str]) -> dict[
         names[column] = name
         used.add(name)
     return names
-
-
-def _object_in(answer: str | None) -> dict[str, Any]:
-    with contextlib.suppress(ValueError):  # a worker of an older release knows no schemas, and gives prose
-        if isinstance(value := json.loads(answer or "null"), dict):
-            return value
-    return {}

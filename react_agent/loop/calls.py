@@ -29,8 +29,6 @@ def with_first(reading: Reading, count: int) -> Reading:
 
 def with_ids(reading: Reading, history: History, state: State) -> Reading:
     """Give each call an id that no other in the conversation has. The server's own is kept if it is one."""
-    if not reading.calls:
-        return reading
     earlier = itertools.chain(*(exchange.turns for exchange in history.exchanges), state.turns)
     taken = {"", *(call.id for turn in earlier for call in turn.reading.calls)}
     spare = (name for n in itertools.count(1) if (name := f"call_{n}") not in taken)

@@ -32,10 +32,8 @@ def looks_like_moment(value: Any) -> bool:
 
 
 def ids_in(text: str) -> list[str]:
-    words = _WORD.findall(text)
-    return [
-        word for word in dict.fromkeys(words) if looks_like_id(word) and (word[-1].isdigit() or "@" in word)
-    ]
+    words = dict.fromkeys(_WORD.findall(text))
+    return [word for word in words if looks_like_id(word) and (word[-1].isdigit() or "@" in word)]
 
 
 def has_figures(text: str) -> bool:

@@ -146,9 +146,7 @@ class Policy:
             return None
         if not trail.objections and trail.stops_short(answer):
             return Problem("not_looked_up")
-        if trail.could_claim_change():
-            return Problem("may_claim_change")
-        return None
+        return Problem("may_claim_change") if trail.could_claim_change() else None
 
     def _may_insist(self, made_up: Problem) -> bool:
         """A lookup does no harm, and any value but an id may be common knowledge, as a stock symbol is."""

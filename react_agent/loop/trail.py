@@ -109,7 +109,9 @@ class Trail:
     def _lead(self, tool: Tool) -> Call | None:
         signature = Signature(tool)
         names = signature.required
-        if len(names) == 1 and _could_take_id(signature, names[0]):
+        schema = flatten(signature.properties.get(signature.sole or ""), signature.root)
+        is_text = "string" in types_of(schema) and not choices_of(schema)
+        if len(names) == 1 and (is_id_name(names[0]) or (is_text and schema.get("format") not in _MOMENTS)):
             for value in self._ids_for(names[0]):
                 if not self.is_repeat(call := Call(tool.name, {names[0]: value})):
                     return call
@@ -148,13 +150,6 @@ class Trail:
             return any(value == other for _, other in self._fields)
         is_key = is_id_name(name) or any(Signature(tool).required == [name] for tool in self.lookups)
         return is_key and not (value.isdecimal() and len(value) > 3)
-
-
-def _could_take_id(signature: Signature, name: str) -> bool:
-    schema = flatten(signature.properties.get(name), signature.root)
-    return is_id_name(name) or (
-        "string" in types_of(schema) and not choices_of(schema) and schema.get("format") not in _MOMENTS
-    )
 
 
 def _data(result: Observed) -> Any:

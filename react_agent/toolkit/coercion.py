@@ -100,7 +100,9 @@ def _choose(value: Any, choices: list[Any], path: Path) -> Any:
     for choice in choices:
         if choice == value and isinstance(choice, bool) == isinstance(value, bool):
             return plain(choice)
-    alike = [choice for choice in choices if _squeezed(choice) == _squeezed(value)]
+    # A choice that looks like a chat token is shown to the model with a space in it.
+    squeezed = _spelling(value).replace(" ", "")
+    alike = [choice for choice in choices if _spelling(choice).replace(" ", "") == squeezed]
     if len(alike) == 1:
         return plain(alike[0])
     listed = ", ".join(map(quote, choices))
@@ -110,11 +112,6 @@ def _choose(value: Any, choices: list[Any], path: Path) -> Any:
 def _spelling(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value)
     return unicodedata.normalize("NFKC", text).strip().casefold()
-
-
-def _squeezed(value: Any) -> str:
-    """A choice that looks like a chat token is shown to the model with a space in it."""
-    return _spelling(value).replace(" ", "")
 
 
 def _convert(value: Any, types: list[str], path: Path) -> Any:
@@ -135,7 +132,10 @@ def _as_type(name: str, value: Any) -> Any:
         case "integer" if (number := _to_decimal(value)) == int(number):
             return int(number)
         case "number":
-            return _to_number(value)
+            if (number := _to_decimal(value)).as_tuple().exponent == 0:
+                return int(number)
+            if math.isfinite(number) and (float(number) or not number):  # It neither overflows nor vanishes.
+                return float(number)
         case "boolean" if _spelling(value) in _BOOLEANS:
             return _BOOLEANS[_spelling(value)]
         case "string" if type(value) in (int, float):  # A boolean is never meant as text.
@@ -156,15 +156,6 @@ def _to_decimal(value: Any) -> Decimal:
     if disguised or not re.fullmatch(_NUMBER, text):
         raise ValueError
     return Decimal(text)
-
-
-def _to_number(value: Any) -> int | float:
-    number = _to_decimal(value)
-    if number.as_tuple().exponent == 0:
-        return int(number)
-    if math.isinf(number) or (number and not float(number)):
-        raise ValueError
-    return float(number)
 
 
 def _parse(text: str) -> Any:

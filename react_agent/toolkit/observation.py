@@ -29,18 +29,14 @@ def _render(result: object) -> str:
     if type(result) is str:
         return result
     if isinstance(result, bytes | bytearray | memoryview):
-        return _decode(bytes(result))
+        with suppress(UnicodeDecodeError):
+            if b"\0" not in (raw := bytes(result)):
+                return raw.decode()
+        return f"<{len(raw)} bytes of binary data>"
     from pydantic_core import to_jsonable_python
 
     data = to_jsonable_python(result, by_alias=False, fallback=_simplify)
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
-
-
-def _decode(data: bytes) -> str:
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:
-            return data.decode()
-    return f"<{len(data)} bytes of binary data>"
 
 
 def _simplify(value: Any) -> Any:

@@ -180,7 +180,7 @@ def list_at(schema: Schema, keyword: str) -> list[Any]:
 def tidy(root: Schema) -> Schema:
     """Short and flat for a prompt: no titles, and every `$ref` inlined that does not lead back to itself."""
     definitions = {f"#/$defs/{name}": name for name in root.get("$defs", {})}
-    recursive = [ref for ref in definitions if ref in _reachable(ref, root)]
+    recursive = [ref for ref in definitions if ref in _reachable(ref, root, set())]
 
     def clean(schema: Any) -> Any:
         if not isinstance(schema, dict):
@@ -207,12 +207,9 @@ def tidy(root: Schema) -> Schema:
     return tidied
 
 
-def _reachable(start: str, root: Schema) -> set[str]:
-    found: set[str] = set()
-    waiting = [start]
-    while waiting:
-        text = json.dumps(target_of(waiting.pop(), root), ensure_ascii=False)
-        new = set(re.findall(r'"\$ref": "(.*?)"', text)) - found
-        found |= new
-        waiting += new
+def _reachable(reference: str, root: Schema, found: set[str]) -> set[str]:
+    text = json.dumps(target_of(reference, root), ensure_ascii=False)
+    for each in set(re.findall(r'"\$ref": "(.*?)"', text)) - found:
+        found.add(each)
+        _reachable(each, root, found)
     return found

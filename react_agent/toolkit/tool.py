@@ -76,7 +76,14 @@ class Tool(Generic[P, R]):
     _chinese: ChineseWording | None = None
 
     def __post_init__(self) -> None:
-        _check_name(self.name)
+        if (
+            not isinstance(name := self.name, str)
+            or not 0 < len(name) <= _LONGEST_NAME
+            or name == "<lambda>"
+            or name != name.strip()
+            or any(unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") for char in name)
+        ):
+            raise UsageError(f'A model cannot call a tool named {name!r}. Give a short one-line name="...".')
         expect(isinstance(text := self._description, str | None), f"{self.name}'s description", "text", text)
         for flag in ToolFlags.__annotations__:  # text such as "no" would count as true
             expect(not isinstance(value := getattr(self, flag), str), flag, "True or False", value)
@@ -266,17 +273,6 @@ def aliases_of(tool: Tool) -> tuple[str, ...]:
 
 def _keywords(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
     return tool._function.with_defaults(tool._arguments.keywords(args))
-
-
-def _check_name(name: object) -> None:
-    if (
-        not isinstance(name, str)
-        or not 0 < len(name) <= _LONGEST_NAME
-        or name == "<lambda>"
-        or name != name.strip()
-        or any(unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") for char in name)
-    ):
-        raise UsageError(f'A model cannot call a tool named {name!r}. Give a short one-line name="...".')
 
 
 def _no_function(**_: Any) -> NoReturn:

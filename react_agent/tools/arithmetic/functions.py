@@ -38,7 +38,8 @@ def call(name: str, *arguments: Value) -> Value:
         raise ToolError(f"{name} takes {wanted} argument(s), not {len(arguments)}.")
     lengths = {len(argument) for argument in arguments if isinstance(argument, list)}
     if not lengths or operation.is_aggregate:
-        return operation.on_numbers(*chain.from_iterable(map(values.numbers_in, arguments)))
+        numbers = ([each] if isinstance(each, Real) else map(values.from_item, each) for each in arguments)
+        return operation.on_numbers(*chain.from_iterable(numbers))
     if len(lengths) > 1:
         raise ToolError("The lists must all have the same length.")
     index = operation.arity.index(len(arguments))

@@ -199,7 +199,13 @@ def _resolve_commas(tokens: list[str], start: int, arity: range) -> None:
 
     The reading that gives a possible number of arguments wins. `max(1,200)` has two, `sqrt(1,200)` one.
     """
-    level = _same_level(tokens, start)
+    level, depth = [], 0
+    for index in range(start, len(tokens)):
+        depth += (tokens[index] in ("(", "[")) - (tokens[index] in (")", "]"))
+        if depth < 0:
+            break
+        if depth == 0:
+            level.append(index)
     grouped = [index for index in level if _is_number(tokens[index]) and "," in tokens[index]]
     if not grouped:
         return
@@ -216,17 +222,6 @@ def _resolve_commas(tokens: list[str], start: int, arity: range) -> None:
     if as_arguments:
         for index in reversed(grouped):
             tokens[index : index + 1] = re.split("(,)", tokens[index])
-
-
-def _same_level(tokens: list[str], start: int) -> list[int]:
-    indices, depth = [], 0
-    for index in range(start, len(tokens)):
-        depth += (tokens[index] in ("(", "[")) - (tokens[index] in (")", "]"))
-        if depth < 0:
-            break
-        if depth == 0:
-            indices.append(index)
-    return indices
 
 
 def _normalize(expression: str) -> str:

@@ -46,10 +46,6 @@ def from_data(name: str, data: object) -> Value:
     return [float(_number(name, item).value) for item in data]
 
 
-def numbers_in(value: Value) -> list[Real]:
-    return [value] if isinstance(value, Real) else [_item(each) for each in value]
-
-
 def _number(name: str, data: object) -> Real:
     if type(data) is int:
         return simplified(Fraction(data))
@@ -58,7 +54,7 @@ def _number(name: str, data: object) -> Real:
     return from_text(text)
 
 
-def _item(number: float) -> Real:
+def from_item(number: float) -> Real:
     """A list's item as a `Real`. A float with few digits is taken as exact, and any other as rounded."""
     short = f"{number:.13g}"
     if abs(number) < 2**53 and (number.is_integer() or float(short) == number):
@@ -129,7 +125,7 @@ def run_numexpr(name: str, formula: str, *operands: Any) -> Any:
 def show(value: Value) -> str:
     if isinstance(value, Real):
         return _show_real(value)
-    return f"[{', '.join(_show_real(simplified(item.value, item.error)) for item in map(_item, value))}]"
+    return f"[{', '.join(_show_real(simplified(item.value, item.error)) for item in map(from_item, value))}]"
 
 
 def _show_real(number: Real) -> str:
