@@ -82,8 +82,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["REACT_AGENT_HOME"] = scratch
         rows = [measure_index(Path(tempfile.mkdtemp(dir=scratch)), count) for count in options.documents]
-        print(table(["Documents", "First start", "Memory", "Second start", "Median search", "95th"], rows))
-        print(table(["Rows", "Sum"], [measure_sum(Path(scratch), count) for count in options.rows]))
+        print(
+            table(
+                "Search",
+                ["Documents", "First start", "Memory", "Second start", "Median search", "95th"],
+                rows,
+            )
+        )
+        print(table("SQL", ["Rows", "Sum"], [measure_sum(Path(scratch), count) for count in options.rows]))
 
 
 if __name__ == "__main__":

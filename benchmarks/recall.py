@@ -40,7 +40,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as home:
             os.environ["REACT_AGENT_HOME"] = home
             rows.append(measure(Path(name), Path(folder)))
-    print(table(["Set", "Questions", "Recall at 1", "Recall at 5"], rows))
+    print(table("Recall", ["Set", "Questions", "Recall at 1", "Recall at 5"], rows))
 
 
 if __name__ == "__main__":

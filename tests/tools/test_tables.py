@@ -37,7 +37,7 @@ def test_a_table_adds_up_the_same_however_it_was_saved(tmp_path, text, encoding)
 def test_each_column_gets_the_type_that_all_its_cells_have(tmp_path):
     text = "id,day,share,paid,note\n007,2026/1/5,12.5%,-,1\n012,2026年2月6日,50%,0.1,2\n013,,,0.2,待定\n"
     assert query(tmp_path, text, "SELECT min(id), max(month(day)), sum(share), sum(paid) FROM t").endswith(
-        "\n007 | 2 | 0.625 | 0.3\nIn note, '待定' is not a number, so all is text."
+        "\n007 | 2 | 0.625 | 0.3\nIn note, '待定' is not a number, so use try_cast."
     )
 
 
@@ -47,6 +47,8 @@ def test_each_column_gets_the_type_that_all_its_cells_have(tmp_path):
         ("a,1\nb,2\n", "SELECT sum(column_2) s FROM t", "3"),
         ("town,2024,2025\nA,1,2\nB,3,4\n", 'SELECT sum("2025") s FROM t', "6"),
         ('n,x\na,"1,250"\nb,5\n', "SELECT sum(x) s FROM t", "1255\nIn x, 1,250 is read as 1250."),
+        ("n,x\na,01/02/2026\nb,15/02/2026\n", "SELECT min(x) s FROM t", "2026-02-01"),
+        ("n,x\na,01/02/2026\n", "SELECT month(x) s FROM t", "1\nIn x, 01/02/2026 is read as 2026-01-02."),
         ("firm,land,x\nTotal,France,5\nBP,UK,6\n", "SELECT sum(x) s FROM t", "11"),
         (
             "n,x\na,5\nTotal,5\n",
@@ -55,7 +57,7 @@ def test_each_column_gets_the_type_that_all_its_cells_have(tmp_path):
         ),
         ('x,x,"a""b"\n1,2,3\n', 'SELECT x_2 + "a""b" s FROM t', "5"),
     ],
-    ids=["no header", "years", "ambiguous", "a name", "a total", "odd names"],
+    ids=["no header", "years", "1,250", "day first", "either first", "a name", "a total", "odd names"],
 )
 def test_what_could_be_read_in_two_ways(tmp_path, text, sql, lines):
     assert query(tmp_path, text, sql) == f"s\n{lines}"

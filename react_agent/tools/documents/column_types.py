@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Database
 
+from react_agent.tools.documents.layout import cell_text
+
 _BLANK = "('-', '--', '—', '–', '/', 'N/A', 'n/a', 'NA', 'NULL', 'null', 'NaN', 'nan', 'None', '#N/A', '无')"
 _WHOLE = r"0|[1-9]\d{0,14}"  # With a leading zero, or with more digits, it is an id.
 _CURRENCY = "[¥￥$€£元]"
-_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日")
+_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d %b %Y", "%b %d, %Y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", " %H:%M:%S.%f")
+_IN_DOUBT = r"-?[1-9]\d{0,2}[.,]\d{3}|(0?\d|1[0-2])/(0?\d|1[0-2])/\d{4}.*"  # These have two readings.
 
 
 class _Spelling(NamedTuple):
@@ -45,15 +48,13 @@ def _typed(database: Database, column: str, sample: list[str], marks: str) -> tu
         if misfit := database.sql(f"SELECT cell FROM {cells} WHERE NOT ({fits}) LIMIT 1").fetchall():
             misfits.append(misfit[0][0])
             continue
-        marked = [cell for cell in sample if re.search("[.,]", cell)]
-        if marked and all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked):
-            [(read,)] = database.execute(
-                f"SELECT ({value})::DOUBLE FROM (SELECT ? cell)", marked[:1]
-            ).fetchall()
-            return value.replace("cell", column), f"{marked[0]} is read as {read:g}"
+        marked = [cell for cell in sample if re.search("[.,/]", cell)]
+        if marked and all(re.fullmatch(_IN_DOUBT, cell) for cell in marked):
+            [(read,)] = database.execute(f"SELECT {value} FROM (SELECT ? cell)", marked[:1]).fetchall()
+            return value.replace("cell", column), f"{marked[0]} is read as {cell_text(read)}"
         return value.replace("cell", column), ""
     numbers = sum(bool(re.fullmatch(r"\W*[1-9][\d.,]{0,14}\W*", cell)) for cell in sample)
-    return column, f"{misfits[1]!r:.40} is not a number, so all is text" if 2 * numbers > len(sample) else ""
+    return column, f"{misfits[1]!r:.40} is not a number, so use try_cast" if 2 * numbers > len(sample) else ""
 
 
 def _spellings(marks: str, currency: str) -> Iterator[_Spelling]:
@@ -62,9 +63,10 @@ def _spellings(marks: str, currency: str) -> Iterator[_Spelling]:
         # Decimals keep a sum of money exact. They cannot hold the long fractions of a measurement.
         yield _amount(mark, currency, r"\d{1,6}", "DECIMAL(38, 8)")
         yield _amount(mark, currency, r"\d+([eE][-+]?\d+)?", "DOUBLE")
-    for kind, clocks in {"DATE": _CLOCKS[:1], "TIMESTAMP": _CLOCKS}.items():
-        read = f"try_strptime(cell, {[day + clock for day in _DAYS for clock in clocks]})::{kind}"
-        yield _Spelling(f"regexp_matches(cell, '^\\d{{4}}\\D') AND {read} NOTNULL", read)
+    for days in (_DAYS, ["%m/%d/%Y"], ["%d/%m/%Y"]):
+        for kind, clocks in {"DATE": _CLOCKS[:1], "TIMESTAMP": _CLOCKS}.items():
+            read = f"try_strptime(cell, {[day + clock for day in days for clock in clocks]})::{kind}"
+            yield _Spelling(f"regexp_matches(cell, '(19|20)\\d\\d') AND {read} NOTNULL", read)
 
 
 def _amount(mark: str, currency: str, fraction: str, kind: str) -> _Spelling:

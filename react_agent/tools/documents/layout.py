@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
@@ -45,6 +46,8 @@ def open_tables(path: Path, sheet: str = "", *, lenient: bool = True) -> Iterato
 
 def cell_text(cell: object) -> str:
     """A spreadsheet shows 15 digits, which hides the error of binary fractions."""
+    if isinstance(cell, Decimal):
+        return re.sub(r"\.0*$|(\.\d*?)0+$", r"\1", f"{cell:f}")
     return f"{cell:.15g}" if isinstance(cell, float) else as_text(cell)
 
 

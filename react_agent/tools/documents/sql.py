@@ -5,7 +5,6 @@ import json
 import re
 import sys
 from contextlib import suppress
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -57,17 +56,11 @@ def _shown(result: duckdb.DuckDBPyConnection, room: int) -> str:
     more = "\n[There is more. Select fewer rows or columns, or use OFFSET.]"
     text = " | ".join(column[0] for column in result.description)
     for number, row in enumerate(rows := result.fetchmany(_MOST_ROWS + 1)):
-        longer = f"{text}\n{' | '.join(map(_value, row))}"
+        longer = text + "\n" + " | ".join("NULL" if value is None else cell_text(value) for value in row)
         if number == _MOST_ROWS or estimate_tokens(longer + more) > room:
             return head(text if number else longer, room - estimate_tokens(more)) + more
         text = longer
     return text if rows else f"{text}\n(No rows.)"
-
-
-def _value(value: object) -> str:
-    if isinstance(value, Decimal):
-        return re.sub(r"\.0*$|(\.\d*?)0+$", r"\1", f"{value:f}")
-    return "NULL" if value is None else cell_text(value)
 
 
 def _quoted(name: str) -> str:
