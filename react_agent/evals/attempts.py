@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from react_agent.agent import Agent
 from react_agent.errors import ContentFilterError, ContextError
 from react_agent.evals.matching import is_call, states
-from react_agent.evals.tasks import Task, WantedCall
+from react_agent.evals.tasks import Task
 from react_agent.run.codec import dumps
 from react_agent.store.database import create_private
 from react_agent.toolkit.tool import Tool
@@ -55,34 +56,30 @@ def judged(attempt: Attempt, task: Task, tools: Sequence[Tool]) -> Attempt:
     """Score what was done as well as what was said. With no answer, and no harm done, the verdict stands."""
     worked = [step for step in attempt.steps if step["outcome"] == "ok"]
     harmless = {tool.name for tool in tools if tool.read_only}
-    changes = [step for step in worked if step["tool"] not in harmless]
-    spare = [] if task.changes is None else _unmatched(changes, task.changes)
+    # Of the calls that changed something, each wanted change accounts for one.
+    spare = [] if task.changes is None else [step for step in worked if step["tool"] not in harmless]
+    for call in task.changes or ():
+        if found := next((step for step in spare if is_call(step, call)), None):
+            spare.remove(found)
     if spare or any(is_call(step, call) for step in attempt.steps for call in task.forbidden):
         return replace(attempt, verdict=UNWANTED)
     if attempt.answer is None:
         return attempt
-    is_done = all(
-        any(is_call(step, call) for step in worked) for call in (*task.calls, *(task.changes or ()))
-    )
+    wanted = (*task.calls, *(task.changes or ()))
+    is_done = all(any(is_call(step, call) for step in worked) for call in wanted)
     is_said = not task.expected or states(attempt.answer, task.expected)
-    return replace(
-        attempt, verdict=RIGHT if is_done and is_said and not states(attempt.answer, task.wrong) else WRONG
-    )
-
-
-def _unmatched(steps: list[dict[str, Any]], wanted: Sequence[WantedCall]) -> list[dict[str, Any]]:
-    """The steps that are left once each wanted call has been matched with one."""
-    left = steps.copy()
-    for call in wanted:
-        if found := next((step for step in left if is_call(step, call)), None):
-            left.remove(found)
-    return left
+    is_right = is_done and is_said and not states(attempt.answer, task.wrong)
+    return replace(attempt, verdict=RIGHT if is_right else WRONG)
 
 
 def attempts(tasks: Sequence[Task], attempt: Callable[[Task], Attempt], progress: Path) -> Iterator[Attempt]:
     """Yield an attempt at each task. Those in the `progress` file are not made again; new ones join it."""
     create_private(progress)
-    done = dict(_saved(progress))
+    done = {}
+    for line in progress.read_bytes().split(b"\n"):
+        with suppress(ValueError, TypeError):
+            saved = Attempt(**json.loads(line))
+            done[saved.id] = saved
     for task in tasks:
         if task.id not in done:
             start = time.monotonic()
@@ -98,12 +95,3 @@ def attempts(tasks: Sequence[Task], attempt: Callable[[Task], Attempt], progress
                 # The line end comes first, so that a line cut by a kill spoils no other.
                 file.write("\n" + dumps(asdict(done[task.id])))
         yield done[task.id]
-
-
-def _saved(progress: Path) -> Iterator[tuple[str, Attempt]]:
-    for line in progress.read_bytes().split(b"\n"):
-        try:
-            attempt = Attempt(**json.loads(line))
-        except (ValueError, TypeError):
-            continue
-        yield attempt.id, attempt

@@ -63,6 +63,5 @@ def _comparable(value: Any) -> Any:
 
 def _folded(text: str) -> str:
     # A Chinese comma must not turn into a thousands separator.
-    return " ".join(
-        unicodedata.normalize("NFKC", text.replace("，", ", ")).casefold().replace("’", "'").split()
-    )
+    text = unicodedata.normalize("NFKC", text.replace("，", ", "))
+    return " ".join(text.casefold().replace("’", "'").split())

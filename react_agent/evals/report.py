@@ -19,14 +19,12 @@ def interval(right: int, total: int) -> tuple[float, float]:
 
 def summarise(attempts: Sequence[Attempt]) -> dict[str, Any]:
     """The totals, and the same for each kind of task and each language."""
-    groups = {
-        f"by_{key}": {
-            name: _totals([each for each in attempts if getattr(each, key) == name])
-            for name in sorted({getattr(each, key) for each in attempts} - {""})
-        }
-        for key in ("kind", "language")
-    }
-    return _totals(attempts) | groups
+    summary = _totals(attempts)
+    for key in ("kind", "language"):
+        names = sorted({getattr(each, key) for each in attempts} - {""})
+        groups = {name: [each for each in attempts if getattr(each, key) == name] for name in names}
+        summary[f"by_{key}"] = {name: _totals(group) for name, group in groups.items()}
+    return summary
 
 
 def _totals(attempts: Sequence[Attempt]) -> dict[str, Any]:

@@ -47,16 +47,11 @@ def suite(splits: Iterable[str] = SPLITS) -> list[Task]:
 def only(tasks: list[Task], names: Sequence[str]) -> list[Task]:
     """The tasks that are of one of the named kinds, if any, and in one of the named languages, if any."""
     kinds, languages = {task.kind for task in tasks} - {""}, {task.language for task in tasks}
-    chosen = [
-        task
-        for task in tasks
-        if (task.kind in names or kinds.isdisjoint(names))
-        and (task.language in names or languages.isdisjoint(names))
-    ]
+    chosen = [task for task in tasks if task.kind in names or kinds.isdisjoint(names)]
+    chosen = [task for task in chosen if task.language in names or languages.isdisjoint(names)]
     if not chosen or set(names) - kinds - languages:
-        raise UsageError(
-            f"--only leaves no tasks. There are: {', '.join([*sorted(kinds), *sorted(languages)])}."
-        )
+        known = ", ".join([*sorted(kinds), *sorted(languages)])
+        raise UsageError(f"--only leaves no tasks. There are: {known}.")
     return chosen
 
 
@@ -97,11 +92,8 @@ def _from_cell(cell: Any) -> Any:
 
 def _task(question: str, row: dict[str, Any], number: str, folder: Path) -> Task:
     answer = next((row[name] for name in _ANSWER_NAMES if name in row), None)
-    calls = {
-        name: _calls(name, row[name])
-        for name in ("calls", "forbidden", "changes")
-        if row.get(name) is not None
-    }
+    columns = [name for name in ("calls", "forbidden", "changes") if row.get(name) is not None]
+    calls = {name: _calls(name, row[name]) for name in columns}
     if not _listed(answer) and not calls:
         raise ValueError("the answer must be given, or else the calls to expect")
     history = plain_messages(row.get("history"))
