@@ -1,33 +1,49 @@
-"""Handing runs to a cluster's workers."""
+"""Handing runs to a cluster's workers, and waiting for each to end or to need approval."""
 
 import asyncio
 import contextlib
 import logging
+import time
 import uuid
-from collections.abc import AsyncIterator, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from temporalio.api.common.v1 import WorkflowType
-from temporalio.api.enums.v1 import WorkflowIdReusePolicy as Reuse
+from temporalio.api.enums.v1 import TaskQueueType, WorkflowIdReusePolicy
 from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import StartWorkflowExecutionRequest
-from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
-from temporalio.common import WorkflowIDReusePolicy
-from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest, StartWorkflowExecutionRequest
+from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
+from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
 from react_agent.batch.outcome import AnswerRow, RowOutcome
+from react_agent.errors import AgentError, AuthError, RequestError, UnavailableError, UsageError
 from react_agent.run.codec import encode
 from react_agent.run.records import Configured
-from react_agent.temporal.failures import OutageRetrier
-from react_agent.temporal.following import Handle, final_outcome, follow, waiting_call, watch_for_workers
-from react_agent.temporal.payloads import MAX_BYTES, size
-from react_agent.temporal.workflow import RunSnapshot, RunWorkflow
+from react_agent.temporal.workflow import MAX_BYTES, RUN, WAITING, RunSnapshot, RunWorkflow, Waiting, size
 from react_agent.toolkit.schema import Schema
 
 if TYPE_CHECKING:
     from react_agent.temporal.cluster import Cluster
 
+T = TypeVar("T")
+Handle = WorkflowHandle[Any, RowOutcome]
+
+_ONCE = WorkflowIdReusePolicy.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
+_IF_FAILED = WorkflowIdReusePolicy.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY
+_PAUSES = 0.5, 10  # seconds between looks at a run, at first and at most
+_POLL_SECONDS = 70  # a live worker asks for work at least once a minute
+_MAX_OUTAGE = 600  # seconds
+_TEMPORARY = {
+    RPCStatusCode.UNAVAILABLE,
+    RPCStatusCode.DEADLINE_EXCEEDED,
+    RPCStatusCode.CANCELLED,
+    RPCStatusCode.ABORTED,
+    RPCStatusCode.INTERNAL,
+    RPCStatusCode.UNKNOWN,
+    RPCStatusCode.RESOURCE_EXHAUSTED,
+}
 _log = logging.getLogger("react_agent")
 
 
@@ -36,7 +52,7 @@ class Submitter:
 
     def __init__(self, cluster: "Cluster", approve: bool | None, schema: Schema | None = None) -> None:
         self._cluster, self._approve, self.schema = cluster, approve, schema
-        self._retrying = OutageRetrier(cluster.namespace)
+        self._give_up_at = 0.0  # This is set while the server is down.
         self._client: Client
         self.scope: str | None = f"{cluster.namespace}/{cluster.task_queue}"
         self.setup = {"task queue": self.scope}
@@ -59,68 +75,140 @@ class Submitter:
     async def resume(self, run_id: str) -> RowOutcome:
         """Go on with one run. The verdict is for the call that it is waiting on, and for no later one."""
         self._client = await self._cluster.connect()
-        handle = self._handle(run_id)
+        handle = self._client.get_workflow_handle(run_id, result_type=RowOutcome)
         described = await self._retrying(handle.describe)
-        waiting = await waiting_call(described)
+        waiting = await described.memo_value(WAITING, None, type_hint=Waiting)
         if waiting and self._approve is not None and not described.close_time:
             verdict = [self._approve, waiting.call]
             await self._retrying(lambda: handle.signal(RunWorkflow.approve, args=verdict))
         with self._watching(described.task_queue):
-            await self._retrying(lambda: self._restart_if_failed(run_id))
-            return await self._retrying(lambda: follow(handle, None))
+            await self._retrying(lambda: self._restart_if_failed(handle))
+            return await self._retrying(lambda: _follow(handle, None))
 
     async def _answer(self, run_id: str, question: str) -> tuple[RowOutcome, bool]:
         records = [] if self.schema is None else [encode(Configured(output=self.schema))]
         if size(run := RunSnapshot(question, records)) > MAX_BYTES * 9 // 10:
             reason = "The question is too long for Temporal. Shorten it, or run it without."
             return RowOutcome(status="skipped", reason=reason), False
-        is_new = await self._retrying(lambda: self._start(run_id, run))
-        had_ended = not is_new and await self._retrying(lambda: self._restart_if_failed(run_id))
-        return await self._retrying(lambda: follow(self._handle(run_id), self._approve)), had_ended
+        handle = self._client.get_workflow_handle(run_id, result_type=RowOutcome)
+        is_new = await self._retrying(lambda: self._start(run_id, run, self._cluster.task_queue))
+        had_ended = not is_new and await self._retrying(lambda: self._restart_if_failed(handle))
+        return await self._retrying(lambda: _follow(handle, self._approve)), had_ended
 
-    async def _start(self, run_id: str, run: RunSnapshot) -> bool:
-        once = WorkflowIDReusePolicy.REJECT_DUPLICATE
-        try:
-            await self._client.start_workflow(
-                RunWorkflow.run, run, id=run_id, task_queue=self._cluster.task_queue, id_reuse_policy=once
-            )
-        except WorkflowAlreadyStartedError:
-            return False
-        return True
-
-    async def _restart_if_failed(self, run_id: str) -> bool:
-        """Go on from a failed run's records. Returns whether the run had completed instead."""
-        described = await self._handle(run_id).describe()
-        if described.status is WorkflowExecutionStatus.FAILED:
-            _, run = await final_outcome(self._client.get_workflow_handle(run_id, run_id=described.run_id))
-            if run:
-                await self._start_again(described, run)
-        return described.status is WorkflowExecutionStatus.COMPLETED
-
-    async def _start_again(self, failed: WorkflowExecutionDescription, run: object) -> None:
+    async def _start(self, run_id: str, run: object, queue: str, failed_run: str | None = None) -> bool:
         """The raw call's request id lets two submitters that saw one failure start only one run."""
         request = StartWorkflowExecutionRequest(
             namespace=self._cluster.namespace,
-            workflow_id=failed.id,
-            workflow_type=WorkflowType(name=failed.workflow_type),
-            task_queue=TaskQueue(name=failed.task_queue),
+            identity=self._client.identity,
+            workflow_id=run_id,
+            workflow_type=WorkflowType(name=RUN),
+            task_queue=TaskQueue(name=queue),
             input=await self._client.data_converter.encode_wrapper([run]),
-            request_id=str(uuid.uuid5(uuid.NAMESPACE_OID, failed.run_id)),
-            workflow_id_reuse_policy=Reuse.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
+            request_id=str(uuid.uuid5(uuid.NAMESPACE_OID, failed_run) if failed_run else uuid.uuid4()),
+            workflow_id_reuse_policy=_IF_FAILED if failed_run else _ONCE,
         )
         try:
             await self._client.workflow_service.start_workflow_execution(request, retry=True)
         except RPCError as error:
-            if error.status is not RPCStatusCode.ALREADY_EXISTS:
-                raise
+            if error.status is RPCStatusCode.ALREADY_EXISTS:
+                return False
+            raise
+        return True
+
+    async def _restart_if_failed(self, handle: Handle) -> bool:
+        """Go on from a failed run's records. Returns whether the run had completed instead."""
+        described = await handle.describe()
+        if described.status is WorkflowExecutionStatus.FAILED:
+            _, run = await final_outcome(self._client.get_workflow_handle(handle.id, run_id=described.run_id))
+            if run:
+                await self._start(handle.id, run, described.task_queue, described.run_id)
+        return described.status is WorkflowExecutionStatus.COMPLETED
 
     @contextlib.contextmanager
     def _watching(self, queue: str) -> Iterator[None]:
-        watch = asyncio.create_task(watch_for_workers(self._client, queue))
+        watch = asyncio.create_task(_watch_for_workers(self._client, queue))
         try:
             yield
         finally:
             watch.cancel()
 
-    def _handle(self, run_id: str) -> Handle:
-        return self._client.get_workflow_handle(run_id, result_type=RowOutcome)
+    async def _retrying(self, call: Callable[[], Awaitable[T]]) -> T:
+        """Repeat a safe call through a restart of the server, which outlasts the SDK's own retries."""
+        while True:
+            try:
+                result = await call()
+                self._give_up_at = 0.0
+                return result
+            except RPCError as error:
+                if error.status in _TEMPORARY and not self._give_up_at:
+                    self._give_up_at = time.monotonic() + _MAX_OUTAGE
+                    _log.warning(f"Temporal is not answering. Trying for {_MAX_OUTAGE // 60} minutes.")
+                if error.status not in _TEMPORARY or time.monotonic() > self._give_up_at:
+                    raise explained(error, self._cluster.namespace) from None
+                await asyncio.sleep(1)
+
+
+def explained(error: RPCError, namespace: str) -> AgentError:
+    if error.status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
+        return AuthError(f"Temporal refused us. Check TEMPORAL_API_KEY, and that it may use {namespace!r}.")
+    if error.status is RPCStatusCode.NOT_FOUND:
+        return UsageError(
+            f"Temporal says: {error.message.rstrip('.')}. Check --namespace, now {namespace!r}."
+        )
+    if error.status in _TEMPORARY:
+        return UnavailableError(f"Temporal is not answering ({error.message}). Try again later.")
+    return RequestError(f"Temporal refused a request: {error.message}")
+
+
+async def _follow(handle: Handle, verdict: bool | None) -> RowOutcome:
+    """Wait until the run ends or needs approval. A verdict is given to every call that waits."""
+    end, pause, decided = asyncio.create_task(final_outcome(handle)), _PAUSES[0], None
+    try:
+        while not (await asyncio.wait([end], timeout=pause))[0]:
+            pause = min(2 * pause, _PAUSES[1])
+            described = await handle.describe()
+            waiting: Waiting | None = await described.memo_value(WAITING, None, type_hint=Waiting)
+            if described.close_time or not waiting:
+                continue
+            if verdict is not None and waiting.call != decided:
+                await handle.signal(RunWorkflow.approve, args=[verdict, waiting.call])
+                pause, decided = _PAUSES[0], waiting.call
+            # A pending task may be a verdict, which the memo does not show yet.
+            elif verdict is None and not described.raw_description.HasField("pending_workflow_task"):
+                return waiting.outcome
+        return end.result()[0]
+    finally:
+        if not end.cancel():
+            end.exception()  # asyncio would otherwise log it as never retrieved
+
+
+async def final_outcome(handle: Handle) -> tuple[RowOutcome, Any]:
+    """The outcome and, if the run failed and can go on, the workflow's input for that."""
+    try:
+        return await handle.result(), None
+    except WorkflowFailureError as error:
+        if isinstance(error.cause, ApplicationError) and error.cause.details:
+            outcome, run = error.cause.details
+            known = {each.name for each in fields(RowOutcome)}  # a newer worker may have added some
+            return RowOutcome(**{name: value for name, value in outcome.items() if name in known}), run
+        # Its records are gone, so to start it again could repeat a side effect.
+        reason = f"The run was ended on the Temporal server ({error.cause}), and is not started again."
+        return RowOutcome(status="failed", reason=reason), None
+
+
+async def _watch_for_workers(client: Client, queue: str) -> None:
+    """Warn whenever the queue has no worker, since the wait would otherwise look like a hang."""
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=queue),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+    )
+    had_workers = True
+    while True:
+        with contextlib.suppress(RPCError):  # the runs' own calls report that
+            pollers = (await client.workflow_service.describe_task_queue(request)).pollers
+            has_workers = any(time.time() - each.last_access_time.seconds < _POLL_SECONDS for each in pollers)
+            if had_workers and not has_workers:
+                _log.warning(f"No worker serves the task queue {queue}. Runs wait for `react-agent worker`.")
+            had_workers = has_workers
+        await asyncio.sleep(_PAUSES[1])

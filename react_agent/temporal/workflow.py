@@ -4,7 +4,8 @@ Running workflows replay this code, so its registered names, its fields and the 
 fixed. Add a field only with a default, and change a command only under `workflow.patched`.
 """
 
-from dataclasses import dataclass, field, replace
+import json
+from dataclasses import asdict, dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
@@ -14,9 +15,11 @@ from temporalio.exceptions import ActivityError, ApplicationError, CancelledErro
 
 from react_agent.batch.outcome import RowOutcome
 
+RUN = "react-agent-run"  # the workflow
 ADVANCE, CALL = "react-agent-advance", "react-agent-call"  # the activities
 WAITING = "waiting"  # the name of the memo that shows a waiting call
 SILENCE = timedelta(seconds=20)  # after which a worker counts as dead
+MAX_BYTES = 1_500_000  # of Temporal's 2 MB for a payload; the rest is for a failure that may have to carry it
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,12 @@ class Waiting:
     call: int  # a verdict that gives this number cannot be taken for a later call's
 
 
+def size(payload: Any) -> int:
+    return len(json.dumps(asdict(payload)))
+
+
 # The sandbox guards against clocks and I/O, of which this has none, and costs an import for each run.
-@workflow.defn(name="react-agent-run", sandboxed=False)
+@workflow.defn(name=RUN, sandboxed=False)
 class RunWorkflow:
     def __init__(self) -> None:
         self._waiting: int | None = None
