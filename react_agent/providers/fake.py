@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Backend, Chunk, Message, Request
-from react_agent.providers.model import Model
-from react_agent.providers.options import ModelOptions
+from react_agent.providers.model import Model, ModelOptions
 from react_agent.providers.wire.decoder import Decoder
 
 ScriptedReply = str | BaseException | Message
@@ -32,25 +31,34 @@ class FakeModel(Model):
         if not isinstance(chunk_size, int) or chunk_size < 1:
             raise UsageError("FakeModel's `chunk_size` must be a whole number above 0.")
         options = ModelOptions(context=context)
-        backend = _ScriptedBackend(replies, chunk_size)
-        backend.context = options.context
-        self.name, self._backend = "fake:scripted", backend
-        self.retries = options.retries
-        self.requests = backend.requests
+        self.name, self.retries = "fake:scripted", options.retries
+        self.requests: list[Request] = []
+        self._backend = _ScriptedBackend(replies, chunk_size, self.requests)
+        self._backend.context = context
 
 
 class _ScriptedBackend(Backend):
-    def __init__(self, script: Script, chunk_size: int) -> None:
+    def __init__(self, script: Script, chunk_size: int, requests: list[Request]) -> None:
         if not callable(script):
             many = isinstance(script, Iterable) and not isinstance(script, str | dict)
             script = [_checked(reply) for reply in (script if many else [script])]  # type: ignore[union-attr]
-        self._script = script
-        self._chunk_size = chunk_size
+        self._script, self._chunk_size, self.requests = script, chunk_size, requests
         self._lock = threading.Lock()
-        self.requests: list[Request] = []
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
-        reply = self._reply_to(request)
+        messages = copy.deepcopy(list(request.messages))
+        with self._lock:
+            self.requests.append(replace(request, messages=messages))
+            number = len(self.requests)
+        if callable(self._script):
+            reply = _checked(self._script(messages))
+        elif number > len(self._script):
+            raise UsageError(
+                f"FakeModel has run out of replies: it was given {len(self._script)}, and this is request "
+                f"{number}. Add a reply, or look at its `requests` to see why it was asked again."
+            )
+        else:
+            reply = self._script[number - 1]
         if isinstance(reply, BaseException):
             raise reply
         whole = Chunk(reply) if isinstance(reply, str) else Decoder().read_message(reply)
@@ -66,20 +74,6 @@ class _ScriptedBackend(Backend):
         await asyncio.sleep(0)  # Other tasks get a turn, as they do with a real model.
         for chunk in self.stream(request, deadline):
             yield chunk
-
-    def _reply_to(self, request: Request) -> ScriptedReply:
-        messages = copy.deepcopy(list(request.messages))
-        with self._lock:
-            self.requests.append(replace(request, messages=messages))
-            number = len(self.requests)
-        if callable(self._script):
-            return _checked(self._script(messages))
-        if number > len(self._script):
-            raise UsageError(
-                f"FakeModel has run out of replies: it was given {len(self._script)}, and this is request "
-                f"{number}. Add a reply, or look at its `requests` to see why it was asked again."
-            )
-        return self._script[number - 1]
 
 
 def _checked(reply: object) -> ScriptedReply:

@@ -25,11 +25,9 @@ from react_agent.errors import (
     UsageError,
 )
 from react_agent.providers.backend import Request
-from react_agent.providers.model import backend_of
-from react_agent.providers.options import ModelOptions
+from react_agent.providers.model import ModelOptions, backend_of
 from react_agent.providers.vendors.table import OPENAI
 from react_agent.providers.wire.endpoint import Endpoint
-from react_agent.providers.wire.routes import route_to
 from tests.helpers.model_server import Failure, ModelServer, Raw, delta
 
 KEY = "bce-v3/ALTAK-0123456789/abcdef"
@@ -261,7 +259,7 @@ def test_a_proxy_is_used_except_for_loopback(proxies):
 def test_no_proxy_is_honoured(proxies):
     proxies(all_proxy="proxy.invalid", no_proxy=".inside.invalid")
     routes = [
-        route_to(Endpoint(OPENAI, ModelOptions(base_url=f"http://{host}"), {}))
+        Endpoint(OPENAI, ModelOptions(base_url=f"http://{host}"), {}).route()
         for host in ("a.inside.invalid:8000", "localhost", "[::1]", "outside.invalid")
     ]
     assert [route.proxy and route.proxy.name for route in routes] == [None, None, None, "proxy.invalid"]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Chunk, Message, Request
-from react_agent.providers.options import ModelOptions
+from react_agent.providers.model import ModelOptions
 from react_agent.providers.vendors.table import LLAMACPP
 from react_agent.providers.wire.backend import HttpBackend
 from react_agent.support.threads import off_loop
@@ -49,8 +49,7 @@ class LocalBackend(HttpBackend):
         return engine is not None and engine.alive
 
     def prepare(self) -> None:
-        if not self.ready:
-            self._running()
+        self._running()
 
     @property
     def needs_warm_up(self) -> bool:  # type: ignore[override]
@@ -77,26 +76,23 @@ class LocalBackend(HttpBackend):
 
     def _running(self) -> "Engine":
         with self._lock:
-            engine = self._engine
-            if engine is None or not engine.alive:
-                engine = self._engine = self._start()
+            if (engine := self._engine) and engine.alive:
+                return engine
+            if missing := [package for package in _PACKAGES if not find_spec(package)]:
+                raise UsageError(
+                    f"The embedded model needs {', '.join(missing)}. "
+                    'In a clone of react-agent, run: pip install ".[local]"'
+                )
+            from react_agent.providers.local.engine import shared_engine
+            from react_agent.providers.local.locate import locate
+
+            # A restart must find the same file, even if the working directory has changed.
+            self._path = locate(str(self._path or self._name), ask=not self.assume_yes)
+            engine = shared_engine(self._path, self._options.context or _CONTEXT)
+            self.context, self.small = engine.context, engine.parameters <= _SMALL
+            self._name = self._path.name
+            self._options = replace(self._options, base_url=f"{engine.address}/v1", api_key=engine.key)
+            self._find_endpoint()
+            self.thinks = self._dialect.thinks
+            self._engine = engine
             return engine
-
-    def _start(self) -> "Engine":
-        if missing := [package for package in _PACKAGES if not find_spec(package)]:
-            raise UsageError(
-                f"The embedded model needs {', '.join(missing)}. "
-                'In a clone of react-agent, run: pip install ".[local]"'
-            )
-        from react_agent.providers.local.engine import shared_engine
-        from react_agent.providers.local.locate import locate
-
-        # A restart must find the same file, even if the working directory has changed.
-        self._path = locate(str(self._path or self._name), ask=not self.assume_yes)
-        engine = shared_engine(self._path, self._options.context or _CONTEXT)
-        self.context, self.small = engine.context, engine.parameters <= _SMALL
-        self._name = self._path.name
-        self._options = replace(self._options, base_url=f"{engine.address}/v1", api_key=engine.key)
-        self._find_endpoint()
-        self.thinks = self._dialect.thinks
-        return engine

@@ -1,9 +1,7 @@
 """What the user sees while a model is fetched. It all goes to stderr."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TextIO
+from typing import Any, TextIO
 
 
 def printable(text: str) -> str:
@@ -31,14 +29,12 @@ def agrees(question: str) -> bool:
     return bool(line) and line.strip().lower() in ("", "y", "yes", "是", "好")
 
 
-@contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
-    """Show a bar on a terminal. Yields a function that takes the bytes done so far."""
+def progress(label: str, total: int, done: int = 0) -> Any:
+    """A bar of bytes, which shows only on a terminal."""
     from tqdm import tqdm
 
     hidden = not _is_terminal(sys.stderr)
-    with tqdm(desc=printable(label), total=total, unit="B", unit_scale=True, disable=hidden) as bar:
-        yield lambda done: bar.update(done - bar.n)
+    return tqdm(desc=printable(label), total=total, initial=done, unit="B", unit_scale=True, disable=hidden)
 
 
 def _is_terminal(stream: TextIO | None) -> bool:

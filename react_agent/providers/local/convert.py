@@ -3,10 +3,9 @@
 import json
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
@@ -17,44 +16,28 @@ from safetensors import SafetensorError, safe_open
 
 from react_agent.errors import UsageError
 from react_agent.providers.local.console import notice, progress
-from react_agent.providers.local.disk import PARTIAL, need_space, publish
+from react_agent.providers.local.files import need_space, publish
 
 INDEX = "model.safetensors.index.json"
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", INDEX)
 """The small files, which are enough to tell whether a model can be converted."""
 
-
-@dataclass(frozen=True, slots=True)
-class _Family:
-    architecture: gguf.MODEL_ARCH
-    splitter: str  # llama.cpp's name for the way that text is split before it is tokenized
-    splitter_steps: tuple[str, ...]  # the same, as tokenizer.json lists it
-
-
-# By `model_type` in config.json.
+# By `model_type` in config.json: the architecture, llama.cpp's name for the way that text is split before
+# it is tokenized, and the steps that tokenizer.json lists for that.
 _FAMILIES = {
-    "llama": _Family(gguf.MODEL_ARCH.LLAMA, "smollm", ("Digits", "ByteLevel")),
-    "smollm3": _Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", ("Split", "ByteLevel")),
-    "granite": _Family(gguf.MODEL_ARCH.GRANITE, "refact", ("ByteLevel",)),
+    "llama": (gguf.MODEL_ARCH.LLAMA, "smollm", ["Digits", "ByteLevel"]),
+    "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", ["Split", "ByteLevel"]),
+    "granite": (gguf.MODEL_ARCH.GRANITE, "refact", ["ByteLevel"]),
 }
 
 
-@dataclass(frozen=True, slots=True)
-class _Tensor:
+class _Tensor(NamedTuple):
     file: Path
     key: str  # in safetensors
     name: str  # in GGUF
     shape: tuple[int, ...]
-
-    @property
-    def kind(self) -> Kind:
-        if len(self.shape) == 1 or self.shape[-1] % 32:  # quantised rows are blocks of 32
-            return Kind.F32
-        return Kind.Q4_0 if self.name.startswith("blk.") else Kind.Q8_0
-
-    @property
-    def size(self) -> int:
-        return math.prod(gguf.quant_shape_to_byte_shape(self.shape, self.kind))
+    kind: Kind
+    size: int
 
 
 class Conversion:
@@ -65,31 +48,31 @@ class Conversion:
         with self._explained():
             self._config = self._read("config.json")
             _check_architecture(self._config)
-            self._family = _FAMILIES[self._config["model_type"]]
+            self._architecture, self._splitter, steps = _FAMILIES[self._config["model_type"]]
             self._tokenizer = self._read("tokenizer.json")
-            _check_tokenizer(self._tokenizer, self._family)
+            _check_tokenizer(self._tokenizer, steps)
             self._template = self._read_template()
-            self.weights = self._weight_files()
+            self.weights = ["model.safetensors"]
+            if (folder / INDEX).is_file():
+                self.weights = sorted(set(self._read(INDEX)["weight_map"].values()))
 
     def write(self, path: Path) -> None:
         """Write the GGUF file. The caller holds the lock on `path`'s folder."""
-        partial = path.with_name(path.name + PARTIAL)
-        out = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[self._family.architecture])
+        partial = path.with_name(f"{path.name}.part")
+        out = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[self._architecture])
         try:
-            with self._explained():
+            with closing(out), self._explained():
                 tensors = list(self._tensors())
                 need_space(path.parent, sum(tensor.size for tensor in tensors))
                 notice(f"Converting {self._name} to 4-bit GGUF. This is done once.")
                 out.add_name(self._name)
                 _add_architecture(out, self._config)
-                out.add_tokenizer_pre(self._family.splitter)
+                out.add_tokenizer_pre(self._splitter)
                 _add_tokenizer(out, self._tokenizer, self._config)
                 out.add_chat_template(self._template)
                 _write_tensors(out, tensors, self._config)
-            out.close()
             publish(partial, path)
         finally:
-            out.close()
             partial.unlink(missing_ok=True)
 
     @contextmanager
@@ -124,13 +107,8 @@ class Conversion:
             return template
         raise ValueError("it has no chat template, so it is not an instruct model")
 
-    def _weight_files(self) -> list[str]:
-        if (self._folder / INDEX).is_file():
-            return sorted(set(self._read(INDEX)["weight_map"].values()))
-        return ["model.safetensors"]
-
     def _tensors(self) -> Iterator[_Tensor]:
-        names = gguf.get_tensor_name_map(self._family.architecture, self._config["num_hidden_layers"])
+        names = gguf.get_tensor_name_map(self._architecture, self._config["num_hidden_layers"])
         # With tied embeddings, llama.cpp uses the input matrix for the output too.
         unused = ("inv_freq", "lm_head.weight") if self._config.get("tie_word_embeddings") else ("inv_freq",)
         for file in map(self._file, self.weights):
@@ -141,7 +119,11 @@ class Conversion:
                     continue
                 if not (name := names.get_name(key, try_suffixes=(".weight",))):
                     raise ValueError(f"it has an unknown tensor, {key!r}")
-                yield _Tensor(file, key, name, tuple(shape))
+                kind = Kind.Q4_0 if name.startswith("blk.") else Kind.Q8_0
+                if len(shape) == 1 or shape[-1] % 32:  # quantised rows are blocks of 32
+                    kind = Kind.F32
+                size = math.prod(gguf.quant_shape_to_byte_shape(shape, kind))
+                yield _Tensor(file, key, name, tuple(shape), kind, size)
 
 
 def _rope(config: dict[str, Any]) -> dict[str, Any]:
@@ -162,11 +144,11 @@ def _check_architecture(config: dict[str, Any]) -> None:
         raise ValueError("its architecture uses rope_scaling")
 
 
-def _check_tokenizer(tokenizer: dict[str, Any], family: _Family) -> None:
+def _check_tokenizer(tokenizer: dict[str, Any], usual_steps: list[str]) -> None:
     """llama.cpp knows ways of splitting text only by name, and the wrong one spoils replies silently."""
     splitter = tokenizer.get("pre_tokenizer") or {}
-    steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
-    if steps != family.splitter_steps or tokenizer["model"]["type"] != "BPE" or tokenizer.get("normalizer"):
+    steps = [step.get("type") for step in splitter.get("pretokenizers", [splitter])]
+    if steps != usual_steps or tokenizer["model"]["type"] != "BPE" or tokenizer.get("normalizer"):
         raise ValueError("its tokenizer is not the usual one for its architecture")
 
 
@@ -217,12 +199,10 @@ def _write_tensors(out: gguf.GGUFWriter, tensors: list[_Tensor], config: dict[st
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_ti_data_to_file()
-    with progress("Converting", sum(tensor.size for tensor in tensors)) as show:
-        done = 0
+    with progress("Converting", sum(tensor.size for tensor in tensors)) as bar:
         for tensor in tensors:
             out.write_tensor_data(gguf.quantize(_load(tensor, config), tensor.kind))
-            done += tensor.size
-            show(done)
+            bar.update(tensor.size)
 
 
 def _load(tensor: _Tensor, config: dict[str, Any]) -> NDArray[np.float32]:

@@ -4,7 +4,6 @@ It gets a process of its own because llama.cpp aborts on some bad files, logs st
 and cannot be stopped in the middle of a batch. This way none of that touches the user's program.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -26,6 +25,7 @@ import httpx
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Message
 from react_agent.providers.local.console import printable
+from react_agent.providers.local.files import digest
 from react_agent.support.home import home
 
 _KEPT_CACHES = 3  # Each file takes up to a few hundred MB.
@@ -39,7 +39,7 @@ class Engine:
         self.key = secrets.token_urlsafe(32)
         self.cold = True
         self._prompts = home() / "models" / "prompts"
-        self._identity = _digest([path.resolve(), path.stat().st_mtime_ns, context, version("xllamacpp")])
+        self._identity = digest([path.resolve(), path.stat().st_mtime_ns, context, version("xllamacpp")])
         with suppress(OSError):
             self._prompts.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryFile() as log:
@@ -72,7 +72,7 @@ class Engine:
         cold, self.cold = self.cold, False
         if not cold or not opening or len(str(opening)) > _LONGEST_OPENING:
             return
-        cache = self._prompts / f"{self._identity}-{_digest(opening)}.kv"
+        cache = self._prompts / f"{self._identity}-{digest(list(opening))}.kv"
         with self._client() as client, suppress(OSError, httpx.HTTPError):
             saved = sorted(self._prompts.glob("*.kv"), key=lambda path: -path.stat().st_mtime)
             if cache in saved and _slot_action(client, "restore", cache):
@@ -132,10 +132,6 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:16]
-
-
 def _save_cache(client: httpx.Client, path: Path) -> None:
     partial = path.with_suffix(f".{os.getpid()}.partial")
     try:
@@ -154,16 +150,13 @@ def _slot_action(client: httpx.Client, action: str, path: Path) -> bool:
 def available_cores(root: Path = Path("/")) -> int:
     """The cores that this process may use, within its container's share. More threads slow the engine."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min([cores, *_quotas(root)]))
-
-
-def _quotas(root: Path) -> Iterator[int]:
     for folder in _cgroups(root):
         for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # cgroup v2, then v1
             with suppress(OSError, ValueError):  # no such file, or "max"
                 quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())
                 if quota > 0:
-                    yield quota // period
+                    cores = min(cores, quota // period)
+    return max(1, cores)
 
 
 def _cgroups(root: Path) -> Iterator[Path]:

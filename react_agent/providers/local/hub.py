@@ -1,10 +1,10 @@
-"""List and download a repository's files, from Hugging Face or ModelScope."""
+"""Put a repository's model on disk as GGUF, from Hugging Face or ModelScope."""
 
 import hashlib
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +15,9 @@ from huggingface_hub import HfApi, constants, get_hf_file_metadata, hf_hub_downl
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
 from react_agent.errors import RequestError, UnavailableError, UsageError
-from react_agent.providers.local.console import progress
-from react_agent.providers.local.disk import UNFINISHED, publish
+from react_agent.providers.local.console import agrees, notice, progress, readable
+from react_agent.providers.local.convert import SETTINGS, Conversion
+from react_agent.providers.local.files import UNFINISHED, choose, models, need_space, parts, publish
 from react_agent.support.secrets import mask
 
 _ADVICE = (
@@ -24,6 +25,7 @@ _ADVICE = (
     "or name a file you have, as local:/path/to/model.gguf."
 )
 _TIMEOUT = 30  # seconds
+_CONVERTED_SHARE = 0.35  # of the size of 16-bit weights
 
 
 class NetworkError(UnavailableError):
@@ -58,7 +60,9 @@ class Repository(ABC):
         with self._explained():
             fetched = self._fetch(path, unfinished)
         try:
-            if not _matches(fetched, file):
+            with fetched.open("rb") as data:
+                is_same = not file.sha256 or hashlib.file_digest(data, "sha256").hexdigest() == file.sha256
+            if not is_same or file.size not in (None, fetched.stat().st_size):
                 raise NetworkError(f"{self.name} arrived damaged, and was deleted. Try again. {_ADVICE}")
             target.parent.mkdir(parents=True, exist_ok=True)
             publish(fetched, target)
@@ -129,28 +133,75 @@ class _ModelScope(Repository):
         headers = {"range": f"bytes={start}-", "accept-encoding": "identity"}
         with httpx2.stream("GET", url, headers=headers, timeout=_TIMEOUT, follow_redirects=True) as response:
             is_resumed = response.raise_for_status().status_code == httpx2.codes.PARTIAL_CONTENT
-            with partial.open("ab" if is_resumed else "wb") as out, progress(path, size) as show:
+            with partial.open("ab" if is_resumed else "wb") as out, progress(path, size, out.tell()) as bar:
                 for block in response.iter_bytes():
-                    out.write(block)
-                    show(out.tell())
+                    bar.update(out.write(block))
         return partial
 
 
-def open_repository(name: str) -> Repository:
-    """The repository of that name on the hub that the environment chooses."""
+def fetch(name: str, wanted: str, folder: Path, *, ask: bool) -> Path:
+    """Download, and convert if need be, into a folder whose lock the caller holds."""
     hub = os.environ.get("REACT_AGENT_HUB", "").lower() or "huggingface"
     if hub == "huggingface":
-        return _HuggingFace(name, os.environ.get("HF_ENDPOINT") or "https://huggingface.co")
-    if hub == "modelscope":
-        return _ModelScope(name, os.environ.get("MODELSCOPE_ENDPOINT") or "https://modelscope.cn")
-    raise UsageError(f"REACT_AGENT_HUB must be huggingface or modelscope, not {hub!r}.")
+        repository: Repository = _HuggingFace(name, os.environ.get("HF_ENDPOINT") or "https://huggingface.co")
+    elif hub == "modelscope":
+        repository = _ModelScope(name, os.environ.get("MODELSCOPE_ENDPOINT") or "https://modelscope.cn")
+    else:
+        raise UsageError(f"REACT_AGENT_HUB must be huggingface or modelscope, not {hub!r}.")
+    offered = models(repository.files)
+    if chosen := choose(offered, wanted):
+        _download(repository, parts(chosen), folder, ask=ask)
+        return folder / chosen
+    if offered:
+        raise UsageError(f"{name} has no {wanted}. It has {', '.join(offered)}.")
+    if not any(path.endswith(".safetensors") for path in repository.files):
+        raise UsageError(f"{name} holds no GGUF or safetensors model. Name a GGUF repository.")
+    if wanted.upper() not in ("", "Q4_0"):
+        raise UsageError(f"{name} has no GGUF files, so no {wanted}. Name it alone to convert it.")
+    return _convert(repository, folder, ask=ask)
+
+
+def _convert(repository: Repository, folder: Path, *, ask: bool) -> Path:
+    source = folder / "source"
+    source.mkdir(exist_ok=True)
+    for path in SETTINGS:
+        if path in repository.files:
+            repository.download(path, source)
+    conversion = Conversion(source, repository.name)
+    if missing := [path for path in conversion.weights if path not in repository.files]:
+        raise UsageError(
+            f"Cannot convert {repository.name}: it has no {missing[0]!r}. Name a GGUF repository."
+        )
+    _download(repository, conversion.weights, source, ask=ask, converting=True)
+    target = folder / f"{repository.name.partition('/')[2]}-Q4_0.gguf"
+    try:
+        conversion.write(target)
+    except UsageError:
+        shutil.rmtree(source)  # Otherwise a damaged download would be tried for ever.
+        raise
+    shutil.rmtree(source)
+    return target
+
+
+def _download(
+    repository: Repository, paths: Sequence[str], folder: Path, *, ask: bool, converting: bool = False
+) -> None:
+    """Fetch the files that are not in the folder yet, once their size has been shown and agreed to."""
+    sizes = {path: repository.size(path) for path in paths}
+    missing = [path for path in paths if not (folder / path).exists()]
+    total, remaining = sum(sizes.values()), sum(sizes[path] for path in missing)
+    need_space(folder, remaining + (int(total * _CONVERTED_SHARE) if converting else 0))
+    if missing:
+        size = readable(total) if remaining == total else f"{readable(remaining)} left of {readable(total)}"
+        if ask and not agrees(f"Download the model {repository.name} ({size})?"):
+            raise UsageError(
+                f"{repository.name} was not downloaded. Name a file you have, as local:/path/to/model.gguf, "
+                "or use a hosted model, such as qwen: with DASHSCOPE_API_KEY set."
+            )
+        notice(f"Downloading {repository.name} ({size}) to {folder}")
+    for path in missing:
+        repository.download(path, folder)
 
 
 def _stays_inside(path: str) -> bool:
     return not {"", ".."} & set(path.split("/")) and not {"\\", ":"} & set(path) and path.isprintable()
-
-
-def _matches(path: Path, listed: RemoteFile) -> bool:
-    with path.open("rb") as file:
-        is_same = not listed.sha256 or hashlib.file_digest(file, "sha256").hexdigest() == listed.sha256
-    return is_same and listed.size in (None, path.stat().st_size)

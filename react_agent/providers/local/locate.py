@@ -1,14 +1,12 @@
 """From a model's name to a GGUF file. The network is used only for what is not on disk."""
 
-import hashlib
 import os
 import re
 from pathlib import Path
 
 from react_agent.errors import ServiceError, UsageError
-from react_agent.providers.local.choose import choose, family, models, parts
 from react_agent.providers.local.console import notice
-from react_agent.providers.local.disk import UNFINISHED, locked
+from react_agent.providers.local.files import UNFINISHED, choose, digest, family, locked, models, parts
 from react_agent.support.home import home
 
 DEFAULT = "Qwen/Qwen3-4B-GGUF"
@@ -86,7 +84,7 @@ def _stored(repository: str, wanted: str = "") -> Path | None:
 def _from_hub(repository: str, wanted: str, *, ask: bool) -> Path:
     if path := _stored(repository, wanted):
         return path
-    from react_agent.providers.local.fetch import fetch
+    from react_agent.providers.local.hub import fetch
 
     with locked(folder := _folder_for(repository)):
         return _stored(repository, wanted) or fetch(repository, wanted, folder, ask=ask)
@@ -109,8 +107,8 @@ def _in_folder(folder: Path) -> Path:
 def _converted(source: Path, names: list[str]) -> Path:
     """A GGUF copy of a folder's model, kept in the data folder and made again when the source changes."""
     stats = {name: (source / name).stat() for name in sorted(names)}
-    version = _digest([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()])
-    target = home() / "models" / f"{source.name}-{_digest(str(source))}" / f"{version}-Q4_0.gguf"
+    version = digest([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()])
+    target = home() / "models" / f"{source.name}-{digest(str(source))}" / f"{version}-Q4_0.gguf"
     if target.exists():
         return target
     from react_agent.providers.local.convert import Conversion
@@ -122,10 +120,6 @@ def _converted(source: Path, names: list[str]) -> Path:
                 outdated.unlink()
             conversion.write(target)
     return target
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]
 
 
 def _checked(path: Path) -> Path:

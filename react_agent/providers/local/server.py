@@ -37,7 +37,7 @@ def _start(path: str, key: str, context: int, threads: int, prompts: str) -> Any
     return xllamacpp.Server(params)
 
 
-def main() -> None:
+if __name__ == "__main__":
     reply = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever llama.cpp prints belongs in the log
     try:
@@ -48,7 +48,3 @@ def main() -> None:
     print(server.listening_address, file=reply, flush=True)
     sys.stdin.read()  # This returns when our parent ends, even if it is killed.
     os._exit(0)  # An orderly shutdown would wait for the request in hand.
-
-
-if __name__ == "__main__":
-    main()

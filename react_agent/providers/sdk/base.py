@@ -5,23 +5,35 @@ loses too much: qianfan's drops an error's status and fails on a keep-alive comm
 Async callers use the thread too, because qianfan's async calls fetch tokens with blocking requests.
 """
 
+import asyncio
+import io
 import json
 import logging
 import queue
+import re
 import threading
 import warnings
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import closing, suppress
 from contextvars import ContextVar
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, NoReturn
 
-from react_agent.errors import AgentError, UsageError
-from react_agent.providers.backend import Chunk, Request
-from react_agent.providers.wire.backend import WireBackend
-from react_agent.providers.wire.round_trip import RoundTrip
+from dotenv import dotenv_values
 
-_PARTS_AHEAD = 64
+from react_agent.errors import AgentError, AuthError, UsageError
+from react_agent.providers.backend import Chunk, Request
+from react_agent.providers.model import ModelOptions
+from react_agent.providers.vendors.table import Vendor
+from react_agent.providers.wire.backend import WireBackend
+from react_agent.providers.wire.endpoint import Endpoint
+from react_agent.providers.wire.round_trip import RoundTrip
+from react_agent.support.files import read_settings
+
+_SECRET_IN_URL = re.compile(r"\b(access_token|client_id|client_secret)=[^&\s'\")]*")
 _LOGGERS = (
     "qianfan",
     "dashscope.v2.transport",
@@ -37,6 +49,10 @@ ResponsePart = ResponseHead | bytes | Exception | None
 _current: ContextVar["SdkThread"] = ContextVar("sdk_thread")
 _ours = ContextVar("ours", default=False)  # Whether this thread is using an SDK for us.
 _loading = threading.Lock()  # Warning filters are global, so one thread loads at a time.
+
+# The SDKs log keys, so what they log for us is dropped. The program's own use of an SDK is logged.
+for _logger in map(logging.getLogger, _LOGGERS):
+    _logger.addFilter(lambda record: not _ours.get())
 
 
 class SdkBackend(WireBackend):
@@ -54,8 +70,9 @@ class SdkBackend(WireBackend):
         if self.ready:
             return
         extra = self._vendor.name.removesuffix("-sdk")
+        token = _ours.set(True)
         try:
-            with _loading, _unlogged(), warnings.catch_warnings(action="ignore"):
+            with _loading, warnings.catch_warnings(action="ignore"):
                 if not self.ready:
                     self._load()
                 self.ready = True
@@ -66,29 +83,20 @@ class SdkBackend(WireBackend):
             advice = f'cannot be imported: {error}. In a clone of react-agent, run: pip install ".[{extra}]"'
         except (ValueError, OSError) as error:
             advice = f"cannot use its settings: {' '.join(str(error).split())}"
+        finally:
+            _ours.reset(token)
         raise UsageError(f"The {extra} SDK {advice}")  # Raised out here, it holds none of the SDK's objects.
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
-        trip = self._round_trip(request, deadline)
-        inbox: queue.SimpleQueue[ResponsePart] = queue.SimpleQueue()
-        with trip, closing(SdkThread(self._send, trip, inbox.put)) as thread:
+        with self._round_trip(request, deadline) as trip, closing(SdkThread(self._send, trip)) as thread:
             while not thread.ended:
-                try:
-                    part = inbox.get(timeout=trip.seconds_to_wait())
-                except queue.Empty:
-                    raise TimeoutError from None
-                yield from thread.read(part)
+                yield from thread.read(thread.next_part().result(trip.seconds_to_wait()))
 
     async def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
-        import asyncio
-
-        trip = self._round_trip(request, deadline)
-        inbox: asyncio.Queue[ResponsePart] = asyncio.Queue()
-        soon = asyncio.get_running_loop().call_soon_threadsafe
-        with trip, closing(SdkThread(self._send, trip, lambda part: soon(inbox.put_nowait, part))) as thread:
+        with self._round_trip(request, deadline) as trip, closing(SdkThread(self._send, trip)) as thread:
             while not thread.ended:
                 async with asyncio.timeout(trip.seconds_to_wait()):
-                    part = await inbox.get()
+                    part = await asyncio.wrap_future(thread.next_part())
                 for chunk in thread.read(part):
                     yield chunk
 
@@ -98,19 +106,20 @@ class _ResponseTaken(Exception):
 
 
 class SdkThread:
-    """Starts `send(body, timeout)`. The caller gives `read` each part that the thread gives `deliver`."""
+    """Starts `send(body, timeout)`. The caller waits for each `next_part`, and gives it to `read`."""
 
-    def __init__(
-        self, send: Callable[..., None], trip: RoundTrip, deliver: Callable[[ResponsePart], object]
-    ) -> None:
-        self._send, self._trip, self._deliver = send, trip, deliver
-        self._free_slots = threading.Semaphore(_PARTS_AHEAD)
+    def __init__(self, send: Callable[..., None], trip: RoundTrip) -> None:
+        self._send, self._trip = send, trip
+        self._wanted: queue.SimpleQueue[Future[ResponsePart]] = queue.SimpleQueue()
         self._interrupt: Callable[[], object] | None = None
         self.ended = False
         threading.Thread(target=self._run, name="react-agent-sdk", daemon=True).start()
 
+    def next_part(self) -> Future[ResponsePart]:
+        self._wanted.put(part := Future[ResponsePart]())
+        return part
+
     def read(self, part: ResponsePart) -> Iterator[Chunk]:
-        self._free_slots.release()
         if isinstance(part, Exception):
             raise part
         if isinstance(part, tuple):
@@ -122,26 +131,24 @@ class SdkThread:
     def close(self) -> None:
         """Hang up: at once if the reply has begun, or else as soon as it does."""
         self.ended = True
-        self._free_slots.release()
+        self.next_part()  # This wakes the thread, if it is waiting to report.
         if interrupt := self._interrupt:
             with suppress(OSError, RuntimeError, ValueError):  # The reply may have just ended.
                 interrupt()
 
     def _run(self) -> None:
         _current.set(self)
+        _ours.set(True)
         try:
-            with _unlogged():
-                self._send(json.loads(self._trip.content), self._trip.seconds_to_wait())
+            self._send(json.loads(self._trip.content), self._trip.seconds_to_wait())
         except _ResponseTaken:
             self._report(None)
         except Exception as problem:
             self._report(problem)
 
     def _report(self, part: ResponsePart) -> None:
-        if not self.ended:
-            self._free_slots.acquire()
-            with suppress(RuntimeError):  # The event loop may have been closed.
-                self._deliver(part)
+        if not self.ended and (wanted := self._wanted.get()).set_running_or_notify_cancel():
+            wanted.set_result(part)
 
     @staticmethod
     def forward(head: ResponseHead, body: Iterable[bytes], interrupt: Callable[[], object]) -> NoReturn:
@@ -157,17 +164,42 @@ class SdkThread:
         raise _ResponseTaken
 
 
-@contextmanager
-def _unlogged() -> Iterator[None]:
-    """Drop this thread's records, since the SDKs log keys. The program's own use of an SDK is logged."""
-    for name in _LOGGERS:
-        logging.getLogger(name).addFilter(_is_not_ours)
-    token = _ours.set(True)
+class SdkEndpoint(Endpoint):
+    """Describes where an SDK goes, for messages. `keys` are the credentials in use, by their source."""
+
+    def __init__(self, vendor: Vendor, options: ModelOptions, url: str, keys: Mapping[str, str]) -> None:
+        source = vendor.url_variables[0]
+        super().__init__(vendor, replace(options, api_key=""), {source: url})
+        if re.search(r"[@?#]", url):
+            raise UsageError(f"{vendor.name} cannot use a base URL that has a password or a query.")
+        for name, key in keys.items():
+            if not re.fullmatch(r"[ -~]+", key):
+                raise AuthError(f"The key in {name} has a character that no key has. Copy the key again.")
+        self.conceal(*keys.values())
+        self.address = self.redact(url)
+        self.key_advice = f"Check {' and '.join(keys) or 'the keys'}. {vendor.key_hint}".rstrip()
+
+    def redact(self, text: str) -> str:
+        return super().redact(_SECRET_IN_URL.sub(r"\1=***", text))
+
+
+def check_pairing(routing: Mapping[str, str | None], keys: Iterable[str]) -> None:
+    """Refuse to send a key to an address from ./.env, unless the key is from that file too.
+
+    The command, or the program's own use of an SDK, may have loaded the file into the environment.
+    """
+    path = Path(".env")
     try:
-        yield
-    finally:
-        _ours.reset(token)
-
-
-def _is_not_ours(record: logging.LogRecord) -> bool:
-    return not _ours.get()
+        text = read_settings(path) if path.is_file() else ""
+    except (OSError, UsageError):
+        return  # Nothing else can have read the file either.
+    expanded = dotenv_values(stream=io.StringIO(text))
+    written = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    if {(value or "").strip() for value in written.values()}.issuperset(keys):
+        return
+    for name, value in routing.items():
+        if value and value in [(found.get(name) or "").strip() for found in (expanded, written)]:
+            raise UsageError(
+                f"{name} comes from .env, and would decide where a key from outside that file is sent. "
+                "Put both in .env, or both in the environment."
+            )

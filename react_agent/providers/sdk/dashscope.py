@@ -3,29 +3,17 @@
 import os
 import re
 import socket
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import httpx
 
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.backend import Request
-from react_agent.providers.sdk.base import SdkBackend, SdkThread
-from react_agent.providers.sdk.settings import SdkEndpoint, check_pairing
-from react_agent.providers.vendors.quirks import Fields
-from react_agent.providers.vendors.table import QWEN
-from react_agent.providers.vendors.vendor import name_matches
+from react_agent.providers.sdk.base import SdkBackend, SdkEndpoint, SdkThread, check_pairing
+from react_agent.providers.vendors.table import DASHSCOPE, Fields, name_matches
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.failures import ReportedFailure
 
-if TYPE_CHECKING:
-    import httpx
-
-DASHSCOPE = replace(
-    QWEN,
-    name="dashscope-sdk",
-    key_variables=("DASHSCOPE_API_KEY", "DASHSCOPE_API_KEY_FILE_PATH"),
-    other_url_variables=("DASHSCOPE_BASE_URL", "DASHSCOPE_HTTP_BASE_URL"),
-    key_hint="A DashScope key works only in its own region: Beijing, unless DASHSCOPE_REGION names another.",
-)
 _TEXT, _MULTIMODAL = "text-generation", "multimodal-generation"
 _KNOWN_MULTIMODAL = r"^qwen3\.8-max|\b(vl|omni)\b"
 
@@ -44,7 +32,7 @@ class DashScopeDialect(Dialect):
             parameters.pop(name, None)
         likely, other = self._paths
         call = {name: parameters.pop(name) for name in ("model", "messages")}
-        path = request.corrections.get("path", other if likely in self._unsupported else likely)
+        path = request.corrections.get("path", other if likely in self.unsupported else likely)
         return {**call, "parameters": parameters, "path": path}
 
     def correct(self, request: Request, sent: Fields, failure: ReportedFailure) -> tuple[str, Any] | None:
@@ -52,15 +40,14 @@ class DashScopeDialect(Dialect):
             return super().correct(request, {"messages": sent["messages"], **sent["parameters"]}, failure)
         likely, other = self._paths
         if sent["path"] == likely:
-            self._unsupported.add(likely)
+            self.unsupported.add(likely)
             return "path", other
-        self._unsupported.discard(likely)  # The other path fails too, so the first may have been right.
+        self.unsupported.discard(likely)  # The other path fails too, so the first may have been right.
         return None
 
 
 class DashScopeBackend(SdkBackend):
     def _load(self) -> None:
-        import httpx
         from dashscope import Client
 
         options = self._options
@@ -100,7 +87,7 @@ class DashScopeBackend(SdkBackend):
             self._client.close()
 
 
-def _take_response(response: "httpx.Response") -> None:
+def _take_response(response: httpx.Response) -> None:
     peer = response.extensions["network_stream"].get_extra_info("socket")
     head = (response.status_code, response.headers)
     SdkThread.forward(head, response.iter_bytes(), lambda: peer.shutdown(socket.SHUT_RDWR))

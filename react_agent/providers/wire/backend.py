@@ -1,19 +1,22 @@
 """The back ends that talk to a server."""
 
+import json
 import os
 from collections.abc import AsyncGenerator, Generator
+from contextlib import suppress
 from dataclasses import replace
 
+from react_agent.errors import AuthError
 from react_agent.providers.backend import Backend, Chunk, Request
-from react_agent.providers.options import ModelOptions
-from react_agent.providers.vendors.vendor import Vendor
+from react_agent.providers.model import ModelOptions
+from react_agent.providers.vendors.table import Vendor
 from react_agent.providers.wire.dialect import Dialect, is_small
 from react_agent.providers.wire.endpoint import Endpoint
-from react_agent.providers.wire.idle import close_idle
-from react_agent.providers.wire.loaded import loaded_context
+from react_agent.providers.wire.http import Response
 from react_agent.providers.wire.round_trip import RoundTrip
-from react_agent.providers.wire.routes import Route, route_to
-from react_agent.providers.wire.transport import asend, send
+from react_agent.providers.wire.transport import asend, close_idle, exchange, pieces_of_request, send
+
+_LIST_SECONDS = 10
 
 
 class WireBackend(Backend):
@@ -31,14 +34,17 @@ class WireBackend(Backend):
 
     @property
     def takes_stop(self) -> bool:  # type: ignore[override]
-        return self._dialect.takes_stop and not self.thinks
+        dialect = self._dialect
+        return not self.thinks and dialect.quirks.stop_count > 0 and "stop" not in dialect.unsupported
 
     @property
     def takes_grammar(self) -> bool:  # type: ignore[override]
-        return self._dialect.takes_grammar and not self.thinks
+        grammar = self._dialect.quirks.grammar
+        return not self.thinks and grammar is not None and self._dialect.unsupported.isdisjoint(grammar(""))
 
     def quirks(self) -> list[str]:
-        return self._dialect.notes()
+        refused = sorted(self._dialect.unsupported)
+        return [*self._dialect.quirks.notes(), *(f"has refused {name}" for name in refused)]
 
     def _round_trip(self, request: Request, deadline: float) -> RoundTrip:
         self.prepare()
@@ -53,7 +59,6 @@ class HttpBackend(WireBackend):
 
     def __init__(self, vendor: Vendor, name: str, options: ModelOptions) -> None:
         super().__init__(vendor, name, options)
-        self._routes: dict[str, Route] = {}  # by origin, which changes when an embedded engine restarts
         self._find_endpoint()
         self.small = self._endpoint.self_hosted and is_small(name)
 
@@ -64,32 +69,35 @@ class HttpBackend(WireBackend):
 
     @property
     def ready(self) -> bool:  # type: ignore[override]
-        return self._endpoint.has_credentials
+        return not self._endpoint.key_problem
 
     def prepare(self) -> None:
         if not self.ready:
             self._find_endpoint()  # The key may have been set since the model was made.
-        if not self.ready:
-            raise self._endpoint.credentials_error()
+        if problem := self._endpoint.key_problem:
+            raise AuthError(problem)
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
-        trip = self._round_trip(request, deadline)
-        return send(self._route_to(trip.endpoint), trip)
+        return send(self._round_trip(request, deadline))
 
     def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
-        trip = self._round_trip(request, deadline)
-        return asend(self._route_to(trip.endpoint), trip)
+        return asend(self._round_trip(request, deadline))
 
     def loaded_context(self) -> tuple[int, str] | None:
-        path = self._vendor.loaded_models_path
-        tokens = path and loaded_context(self._route_to(self._endpoint), self._endpoint, path, self._name)
-        return (tokens, self._vendor.context_hint) if tokens else None
+        if not (path := self._vendor.loaded_models_path):
+            return None
+        url = self._endpoint.url.replace("/v1/chat/completions", path)
+        request = pieces_of_request(self._endpoint, url, b"")
+        with suppress(Exception):  # The network can fail, and the list can have any shape.
+            listed = b"".join(exchange(self._endpoint, request, Response(), lambda: _LIST_SECONDS))
+            for model in json.loads(listed)["models"]:
+                # Ollama lists what it has loaded. LM Studio lists every model, each with its loaded copies.
+                for loaded in model.get("loaded_instances", [model]):
+                    if loaded.get("id", loaded.get("name")) in (self._name, f"{self._name}:latest"):
+                        tokens = int(loaded.get("config", loaded)["context_length"])
+                        return (tokens, self._vendor.context_hint) if tokens else None
+        return None
 
     def close(self) -> None:
-        for route in list(self._routes.values()):
+        if route := self._endpoint.used_route:
             close_idle(route)
-
-    def _route_to(self, endpoint: Endpoint) -> Route:
-        return self._routes.get(endpoint.origin) or self._routes.setdefault(
-            endpoint.origin, route_to(endpoint)
-        )

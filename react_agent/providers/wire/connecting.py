@@ -5,8 +5,8 @@ from collections.abc import Callable
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, Self
 
+from react_agent.providers.wire.endpoint import Host, Route
 from react_agent.providers.wire.http import Response, request_head
-from react_agent.providers.wire.routes import Host, Route
 
 if TYPE_CHECKING:
     import ssl
@@ -89,9 +89,8 @@ class _Opening:
         _, failure, _, kind, first_byte = await self._ask(request, 5)
         if failure:
             raise ConnectError(f"the SOCKS proxy answered with code {failure}")
-        await self._ask(
-            b"", {1: 3, 4: 15}.get(kind, first_byte) + 2
-        )  # The rest of its address, and its port.
+        rest_of_address = {1: 3, 4: 15}.get(kind, first_byte)
+        await self._ask(b"", rest_of_address + 2)  # Its port comes last.
 
     async def _ask(self, request: bytes, size: int) -> bytes:
         await self._do(self._stream.write, request)

@@ -2,18 +2,46 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from react_agent.providers.backend import Message, Request
-from react_agent.providers.options import ModelOptions
-from react_agent.providers.vendors.quirks import Fields
-from react_agent.providers.vendors.vendor import Vendor, name_matches
+from react_agent.providers.model import ModelOptions
+from react_agent.providers.vendors.table import Fields, Vendor, name_matches
 from react_agent.providers.wire.failures import ReportedFailure
-from react_agent.providers.wire.refusals import FieldRefusal
 
 _ESSENTIAL = ("model", "messages", "system", "stream", "tools", "response_format")
 _REASONING = "reasoning_content"
+
+# In these patterns, FIELD stands for the field's name, and quotation marks and apostrophes are left out.
+_UNSUPPORTED = (
+    r"(unsupported|unknown|unrecogni[sz]ed|unexpected) [\w ]{0,20}"
+    r"(param(eter)?|field|argument|key|name)s?( supplied)?\W*(FIELD|$)|^unsupported\W*$"
+    r"|FIELD( param\w*| field)?:? (is |are )?(not (supported|allowed|permitted)|unsupported(?! \w))(?! to)"
+    r"|(not|nt) support (the |parameters?\W*)*FIELD|(不支持|未知)的?(参数|字段)?\W*FIELD"
+    r"|extra[ _](input|field|forbidden)|additional properties"
+)
+# Any of these words shows that another value might be taken.
+_BAD_VALUE = (
+    r"\b(values?|range|empty|whitespace|only|pars(e|ing)|compil\w+|contain\w*)\b|at (most|least)"
+    r"|too[ _](long|large|many)|(er|more|less) than|FIELD(\W{0,3}(of )?\d| (that|which|above|below|over)\b)"
+    r"|超过|范围|为空"
+)
+# The field is refused only in combination with something else in this request.
+_COMBINATION = (
+    r"\b(tools?|tool_choice|tool_calls?|reasoning_content|response_format|json[ _](mode|object|schema))\b"
+    r"|FIELD[^.;]{0,60}\b(when|while|if|unless|with)\b(?![^.;]{0,25}model)"
+)
+_BAD_SWITCH = (
+    r"(not|nt) be (disabled|enabled|turned o|switched o)|不(能|可|支持)关闭|FIELD\.type|body\W+FIELD"
+    r"|FIELD( parameter)? (must be (?!passed)|can only|is restricted)|invalid[\w ]{0,20}\W*FIELD(?! mode)"
+)
+_NUMBER = r"(\d{1,3}(?:,\d{3})+(?!\d)|\d{1,12}(?:\.\d{1,6})?)(?![\dk]|\.\d)"
+_RANGE = rf"([\[(]|between )\s*(\d{{1,12}}(?:\.\d{{1,6}})?)\s*(?:,|and)\s*{_NUMBER}\s*(\)?)"
+_AT_MOST = (
+    r"(?:<=|\d >|less than(?: or equal to)?|at most|up to|(?:no|not|not \w+) more than|exceeds?"
+    rf"|超过|最[大多]\w{{0,3}}?|(?:maximum|limit)(?: [a-z_]+){{0,4}})[:：]?\s*{_NUMBER}"
+)
 
 # The process remembers the fields that a server does not support, by address, model and `thinking` option.
 _unsupported: dict[tuple[str, str, bool], set[str]] = {}
@@ -29,18 +57,7 @@ class Dialect:
         self._switch = self.quirks.switch.get(bool(options.thinking), {})
         is_switched = self._switch and self._switch.keys().isdisjoint(options.extra_body or ())
         self._may_think = self.thinks or not is_switched
-        self._unsupported = _unsupported.setdefault((address, name, bool(options.thinking)), set())
-
-    @property
-    def takes_stop(self) -> bool:
-        return self.quirks.stop_count > 0 and "stop" not in self._unsupported
-
-    @property
-    def takes_grammar(self) -> bool:
-        return self.quirks.grammar is not None and self._unsupported.isdisjoint(self.quirks.grammar(""))
-
-    def notes(self) -> list[str]:
-        return [*self.quirks.notes(), *(f"has refused {name}" for name in sorted(self._unsupported))]
+        self.unsupported = _unsupported.setdefault((address, name, bool(options.thinking)), set())
 
     def body(self, request: Request) -> dict[str, Any]:
         quirks, caps = self.quirks, filter(None, (request.max_tokens, self.options.max_tokens))
@@ -63,7 +80,7 @@ class Dialect:
             "stream": True,
             **tools,
             **({"response_format": request.response_format} if request.response_format else {}),
-            **{name: v for name, v in corrected.items() if v is not None and name not in self._unsupported},
+            **{name: v for name, v in corrected.items() if v is not None and name not in self.unsupported},
             **(self.options.extra_body or {}),
         }
 
@@ -74,26 +91,27 @@ class Dialect:
         """
         has_reasoning = any(_REASONING in message for message in sent.get("messages", ()))
         may_drop = has_reasoning and _REASONING not in request.corrections
-        if may_drop and FieldRefusal(_REASONING, "", failure.message).says_unsupported():
-            self._unsupported.add(_REASONING)
+        refusal = _FieldRefusal(_REASONING, "", failure.message)
+        if may_drop and refusal.find() and refusal.find(_UNSUPPORTED):
+            self.unsupported.add(_REASONING)
             return _REASONING, None
         fixed = (*_ESSENTIAL, *(self.options.extra_body or ()))
         words = failure.param or failure.message
         blamed = [
             (name in self._switch, found.start(), name)
             for name, value in sent.items()
-            if name not in fixed and (found := FieldRefusal(name, value, words).find())
+            if name not in fixed and (found := _FieldRefusal(name, value, words).find())
         ]
         if not blamed:
             return None
         is_switch, _, name = min(blamed)
         if name == "tool_choice":
             return name, None if isinstance(sent[name], str) else "required"
-        refusal = FieldRefusal(name, sent[name], failure.message)
+        refusal = _FieldRefusal(name, sent[name], failure.message)
         if is_switch and not refusal.is_about_switch(failure.param):
             return None  # Without its switch, a model may start to think.
         if refusal.is_unsupported(failure.codes):
-            self._unsupported.add(name)
+            self.unsupported.add(name)
             return name, None
         return name, None if name in request.corrections else refusal.clamped()
 
@@ -105,7 +123,7 @@ class Dialect:
         """A message of calls, with the reasoning that led to them as this model wants it back."""
         calls = calls.copy()
         reasoning = calls.pop(_REASONING, self.quirks.blank_reasoning if self._may_think else None)
-        if reasoning is None or _REASONING in self._unsupported:
+        if reasoning is None or _REASONING in self.unsupported:
             return calls
         if self.quirks.reasoning_in_details:
             return calls | {"reasoning_details": [{"type": "reasoning.text", "text": reasoning}]}
@@ -114,7 +132,7 @@ class Dialect:
     def _stop(self, wanted: Sequence[str]) -> Fields:
         characters, size = self.quirks.stop_characters or 1000, self.quirks.stop_bytes or 1000
         stops = [s for s in dict.fromkeys(wanted) if 0 < len(s) <= characters and len(s.encode()) <= size]
-        return {"stop": stops[: self.quirks.stop_count]} if stops and self.takes_stop else {}
+        return {"stop": stops[: self.quirks.stop_count]} if stops and self.quirks.stop_count else {}
 
     def _temperature(self, asked: float | None) -> Fields:
         if not self.quirks.temperatures or (self._may_think and not self.quirks.temperature_while_thinking):
@@ -127,7 +145,7 @@ class Dialect:
         names = ["max_tokens", "max_completion_tokens"]
         if self.quirks.prefers_max_completion_tokens:
             names.reverse()
-        name = names[1] if names[0] in self._unsupported else names[0]
+        name = names[1] if names[0] in self.unsupported else names[0]
         return {name: most} if most else {}
 
     def _tools(self, request: Request) -> Fields:
@@ -135,7 +153,10 @@ class Dialect:
         wanted, schemas = request.tool_choice, request.tools
         kind = wanted if wanted in (None, "none", "required") else "named"
         nearest = (kind, "required") if kind == "named" else (kind,)
-        choice = request.corrections.get("tool_choice", next(filter(self._takes_choice, nearest), None))
+        taken = (each for each in nearest if each in self.quirks.tool_choices)
+        if self._may_think:
+            taken = (each for each in taken if each in self.quirks.tool_choices_while_thinking)
+        choice = request.corrections.get("tool_choice", next(taken, None))
         if choice != kind and kind != "required":
             # The model cannot be told what to call, so it is offered nothing else.
             schemas = [schema for schema in schemas if schema["name"] == wanted]
@@ -146,9 +167,53 @@ class Dialect:
             choice = {"type": "function", "function": {"name": wanted}}
         return {**tools, "tool_choice": choice} if choice else tools
 
-    def _takes_choice(self, kind: str | None) -> bool:
-        allowed_now = not self._may_think or kind in self.quirks.tool_choices_while_thinking
-        return kind in self.quirks.tool_choices and allowed_now
+
+class _FieldRefusal:
+    """One message, read as being about one field of the request."""
+
+    def __init__(self, name: str, value: object, message: str) -> None:
+        self.name, self._value = name, value
+        message = message[:2000].partition("expected one of")[0]  # The fields listed there are not at fault.
+        self._message = re.sub(r"""["'`’\\]""", "", message)
+        inner = value.keys() - {"type", "function"} if isinstance(value, Mapping) else ()
+        names = "|".join(re.escape(key).replace("_", "[_ ]?") for key in (name, *inner))
+        self._field = rf"\b({names})([_ ]?(sequence|word|string)s?)?\b"
+        if "thinking" in name:  # Zhipu's refusal in Chinese names no field.
+            self._field = f"({self._field}|关闭思考)"
+
+    def find(self, pattern: str = "FIELD") -> re.Match[str] | None:
+        return re.search(pattern.replace("FIELD", self._field), self._message, re.ASCII | re.IGNORECASE)
+
+    def is_unsupported(self, codes: Collection[str]) -> bool:
+        """Whether the server takes no value of this field in any request. In doubt, this is False."""
+        coded = "unsupported_parameter" in codes or "unknown_parameter" in codes
+        if "unsupported_value" in codes or self.find(_BAD_VALUE) or self.find(_COMBINATION):
+            return False
+        return coded or bool(self.find(_UNSUPPORTED))
+
+    def is_about_switch(self, param: str) -> bool:
+        """Whether a thinking switch is itself at fault. Many messages name one only as a circumstance."""
+        blamed = param or self.find(_UNSUPPORTED) or self.find(_BAD_SWITCH)
+        return bool(blamed) and not self.find(_COMBINATION)
+
+    def clamped(self) -> Any:
+        """The value moved within the bounds that the message states, or None if that changes nothing."""
+        value = self._value
+        step = 0.01 if self.name == "temperature" else 1
+        if found := re.search(_RANGE, self._message, re.IGNORECASE):
+            low = float(found[2]) + (step if found[1] == "(" else 0)
+            high = float(found[3].replace(",", "")) - (step if found[4] else 0)
+        elif found := re.search(_AT_MOST, self._message, re.IGNORECASE):
+            low, high = 0, float(found[1].replace(",", ""))
+        else:
+            return None
+        allowed: Any = None
+        if isinstance(value, list):  # The bound is on the number of stop words, or else on their length.
+            allowed = value[: int(high)] if len(value) > high else [s for s in value if len(s) <= high]
+        elif isinstance(value, int | float) and not isinstance(value, bool):
+            allowed = min(max(value, low), high)
+            allowed = round(allowed, 2) if self.name == "temperature" else int(allowed)
+        return allowed if allowed and allowed != value else None
 
 
 def _never_blank(message: Message) -> Message:

@@ -1,76 +1,100 @@
-"""A model's address and credentials, and how the credentials are kept out of messages."""
+"""A model's address, the way to it, its credentials, and how those are kept out of messages.
+
+ssl and urllib.request are slow to import, and a server on this machine needs neither.
+"""
 
 import base64
+import functools
+import ipaddress
+import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
-from react_agent.errors import AuthError, UsageError
-from react_agent.providers.options import ModelOptions
-from react_agent.providers.vendors.vendor import Vendor
+from react_agent.errors import UsageError
+from react_agent.providers.model import ModelOptions
+from react_agent.providers.vendors.table import Vendor
 from react_agent.support.secrets import hide
 
+if TYPE_CHECKING:
+    import ssl
+
+_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 _PATH = "/chat/completions"
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    scheme: str
+    name: str  # This is in ASCII.
+    port: int
+    tls: "ssl.SSLContext | None"
+    login: tuple[bytes, ...] = field(repr=False)  # A user's name and password, or nothing.
+    authority: str  # This is the name and the port.
+    host_header: str
+    proxy_headers: dict[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """Requests with the same route can share a connection."""
+
+    server: Host
+    proxy: Host | None
+    forwarder: Host | None  # The proxy, if it is handed each request. Any other makes a tunnel.
 
 
 class Endpoint:
     """One vendor's chat address and credentials, from the options or else the environment."""
 
     def __init__(self, vendor: Vendor, options: ModelOptions, environ: Mapping[str, str]) -> None:
-        self._vendor = vendor
-        self._headers = dict(options.headers or {})
         base, base_source = _setting(options.base_url, "base_url", vendor.url_variables, environ)
-        self._key, self._key_source = _setting(options.api_key, "api_key", vendor.key_variables, environ)
+        key, key_source = _setting(options.api_key, "api_key", vendor.key_variables, environ)
         parts = _split(base or vendor.base_url, base_source)
         login = unquote(f"{parts.username}:{parts.password or ''}")
-        self._login = base64.b64encode(login.encode()).decode() if parts.username or parts.password else ""
-        if self._login and not options.api_key:
-            self._key = ""  # A password in the address wins over a key in the environment.
-        self._secrets = _secrets(parts, [self._key, self._login, *self._headers.values()])
+        login = base64.b64encode(login.encode()).decode() if parts.username or parts.password else ""
+        if login and not options.api_key:
+            key = ""  # A password in the address wins over a key in the environment.
+        self._secrets = _secrets(parts, [key, login, *(options.headers or {}).values()])
+        self.headers = {"content-type": "application/json", "user-agent": "react-agent"}
+        if key or login:
+            self.headers["authorization"] = f"Bearer {key}" if key else f"Basic {login}"
+        self.headers |= {name.lower(): value for name, value in (options.headers or {}).items()}
 
-        self.host = parts.hostname or ""
-        self.origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        self._host = parts.hostname or ""
+        self._origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         path = parts.path.rstrip("/").removesuffix(_PATH) + _PATH
-        self.url = self.origin + path + (f"?{parts.query}" if parts.query else "")
-        self.address = self.origin + self.redact(path)  # Unlike the URL, this is safe to show.
-        other_service = vendor.generic and self.host != urlsplit(vendor.base_url).hostname
+        self.url = self._origin + path + (f"?{parts.query}" if parts.query else "")
+        self.address = self._origin + self.redact(path)  # Unlike the URL, this is safe to show.
+        other_service = vendor.generic and self._host != urlsplit(vendor.base_url).hostname
         self.self_hosted = vendor.self_hosted or other_service
         self.sends_finish_reasons = vendor.sends_finish_reasons and not other_service
+        self.used_route: Route | None = None
 
-    @property
-    def has_credentials(self) -> bool:
-        if self._key:
-            return re.fullmatch(r"[ -~]+", self._key) is not None
-        return self.self_hosted or bool(self._login) or "authorization" in map(str.lower, self._headers)
-
-    def credentials_error(self) -> AuthError:
-        if self._key:
-            return AuthError(
-                f"The key in {self._key_source} has a character that no key has, such as a curly quote, "
+        self.key_advice = f"{_key_advice(vendor, key, key_source)} {vendor.key_hint}".rstrip()
+        self.key_problem = ""  # This says why no request can be sent.
+        if not re.fullmatch(r"[ -~]*", key):
+            self.key_problem = (
+                f"The key in {key_source} has a character that no key has, such as a curly quote, "
                 "a Chinese character or a line break. Copy the key again."
             )
-        return AuthError(f"There is no key for {self._vendor.name}. {self.key_advice}")
+        elif not self.self_hosted and "authorization" not in self.headers:
+            self.key_problem = f"There is no key for {vendor.name}. {self.key_advice}"
 
-    @property
-    def key_advice(self) -> str:
-        variables = " or ".join(self._vendor.key_variables)
-        if not self._key:
-            advice = f"Set {variables}, or pass api_key= to Model."
-        elif self._key_source in self._vendor.key_variables:
-            advice = f"Check the key in {self._key_source}."
-        else:
-            advice = f"Check the key given as api_key, which is used in place of {variables}."
-        return f"{advice} {self._vendor.key_hint}".rstrip()
-
-    def headers(self) -> dict[str, str]:
-        headers = {"content-type": "application/json", "user-agent": "react-agent"}
-        if self._key or self._login:
-            headers["authorization"] = f"Bearer {self._key}" if self._key else f"Basic {self._login}"
-        return headers | {name.lower(): value for name, value in self._headers.items()}
+    def route(self) -> Route:
+        if not self.used_route:
+            proxy = None if _is_loopback(self._host) else _proxy_for(self._origin)
+            server = _host(self._origin)
+            forwarder = proxy if proxy and "http" in proxy.scheme and not server.tls else None
+            self.used_route = Route(server, proxy, forwarder)
+        return self.used_route
 
     def conceal(self, *secrets: str) -> None:
         """Keep more credentials out of messages, such as a token that was fetched with the key."""
-        self._secrets = self._secrets | _secrets(urlsplit(self.origin), list(secrets))
+        self._secrets = self._secrets | _secrets(urlsplit(self._origin), list(secrets))
 
     def redact(self, text: str) -> str:
         return hide(text, self._secrets)
@@ -86,6 +110,15 @@ def _setting(
         if value := environ.get(variable, "").strip():
             return value, variable
     return "", option
+
+
+def _key_advice(vendor: Vendor, key: str, source: str) -> str:
+    variables = " or ".join(vendor.key_variables)
+    if not key:
+        return f"Set {variables}, or pass api_key= to Model."
+    if source in vendor.key_variables:
+        return f"Check the key in {source}."
+    return f"Check the key given as api_key, which is used in place of {variables}."
 
 
 def _split(url: str, source: str) -> SplitResult:
@@ -110,3 +143,53 @@ def _secrets(parts: SplitResult, known: list[str]) -> set[str]:
         for value in values
         for spelling in (value, quote(value, safe="", errors="replace"), value.replace("/", r"\/"))
     }
+
+
+def _proxy_for(origin: str) -> Host | None:
+    from urllib.request import getproxies, proxy_bypass
+
+    scheme, _, authority = origin.partition("://")
+    proxies = {} if proxy_bypass(authority) else getproxies()
+    if not (url := proxies.get(scheme) or proxies.get("all")):
+        return None
+    url = url if "://" in url else f"http://{url}"
+    with suppress(ValueError):  # This error could show the proxy's password.
+        if urlsplit(url).scheme in _PORTS and (proxy := _host(url)).name:
+            return proxy
+    raise UsageError("HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http, https or socks5 address.")
+
+
+def _host(url: str) -> Host:
+    parts = urlsplit(url)
+    name = (parts.hostname or "").encode("idna").decode()
+    tls = _tls(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR")) if parts.scheme == "https" else None
+    written = (parts.username or "", parts.password or "") if "@" in parts.netloc else ()
+    login, port = tuple(unquote(each).encode() for each in written), parts.port or _PORTS[parts.scheme]
+    authority = f"[{name}]:{port}" if ":" in name else f"{name}:{port}"
+    host_header = authority.removesuffix(f":{_PORTS[parts.scheme]}")
+    headers = {"proxy-authorization": f"Basic {base64.b64encode(b':'.join(login)).decode()}"} if login else {}
+    return Host(parts.scheme, name, port, tls, login, authority, host_header, headers)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return f".{host}".rstrip(".").endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
+
+
+@functools.cache
+def _tls(file: str | None, folder: str | None) -> "ssl.SSLContext":
+    import ssl
+
+    import certifi
+
+    try:
+        context = ssl.create_default_context(
+            cafile=file or (None if folder else certifi.where()), capath=None if file else folder
+        )
+    except OSError as error:
+        raise UsageError(f"The certificates cannot be loaded: {error}. Check SSL_CERT_FILE.") from None
+    context.set_alpn_protocols(["http/1.1"])
+    return context

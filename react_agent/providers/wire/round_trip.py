@@ -10,7 +10,7 @@ from dataclasses import replace
 from react_agent import errors
 from react_agent.errors import ServiceError
 from react_agent.providers.backend import Chunk, ImageRefusedError, ParameterRefusedError, Request
-from react_agent.providers.vendors.vendor import name_matches
+from react_agent.providers.vendors.table import name_matches
 from react_agent.providers.wire.decoder import Decoder
 from react_agent.providers.wire.dialect import Dialect, encode
 from react_agent.providers.wire.endpoint import Endpoint
@@ -137,10 +137,12 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
         about_a_field = kind is errors.RequestError and failure.status in (200, 400, 422)
         with_images = has_images(self._request.messages)
         # llama.cpp refuses an image with a 500.
-        is_refusal = kind is errors.RequestError or (
-            kind is errors.UnavailableError and failure.status == 500
-        )
-        if with_images and is_refusal and re.search(_ABOUT_IMAGES, failure.message):
+        is_500 = kind is errors.UnavailableError and failure.status == 500
+        if (
+            with_images
+            and (kind is errors.RequestError or is_500)
+            and re.search(_ABOUT_IMAGES, failure.message)
+        ):
             return ImageRefusedError(f"{said} The model did not take an image. {_IMAGE_ADVICE}")
         if about_a_field and (correction := self._dialect.correct(self._request, self._sent, failure)):
             name, value = correction
