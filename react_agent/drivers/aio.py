@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 from react_agent.drivers.driver import CLEANUP_SECONDS, Cancel, Chunks, Driven, Emit, T, ignore
@@ -41,6 +42,11 @@ class _AsyncDriver:
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
+    async def sleep_until(self, future: Future[Any], seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await asyncio.wrap_future(future)
+
     async def block(self, function: Callable[..., T], *args: Any) -> T:
         return await off_loop(function, *args)
 
@@ -63,23 +69,3 @@ class _AsyncDriver:
 
     def stream(self, backend: Backend, request: Request, deadline: float) -> Chunks:
         return backend.astream(request, deadline)
-
-    def mailbox(self) -> "_AsyncMailbox":
-        return _AsyncMailbox()
-
-
-class _AsyncMailbox:
-    def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._items: asyncio.Queue[object] = asyncio.Queue()
-
-    def post(self, item: object) -> None:
-        with contextlib.suppress(RuntimeError):  # a tool that hung may outlive the loop
-            self._loop.call_soon_threadsafe(self._items.put_nowait, item)
-
-    async def take(self, seconds: float) -> object:
-        try:
-            async with asyncio.timeout(seconds):
-                return await self._items.get()
-        except TimeoutError:
-            return None

@@ -1,5 +1,6 @@
 """The model client: gets one whole reply out of an unreliable service."""
 
+import logging
 import random
 import time
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from react_agent import events
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.reply import IncomingReply
-from react_agent.errors import ContextError, RateLimitError, ServiceError, UnavailableError
+from react_agent.errors import ContextError, QuotaError, RateLimitError, ServiceError, UnavailableError
 from react_agent.loop.loop import Ask
 from react_agent.protocols.base import Protocol
 from react_agent.providers.backend import Backend, ParameterRefusedError, Request
@@ -19,6 +20,8 @@ from react_agent.run.records import Discarded, Replied, Usage
 
 if TYPE_CHECKING:
     from react_agent.drivers.throttle import Throttle
+
+_log = logging.getLogger("react_agent")
 
 
 @dataclass
@@ -67,7 +70,7 @@ class ModelClient:
             if not await self._wait_for_rate_limit():
                 return False
             try:
-                await self._throttled(ask)
+                await self._send(ask)
                 return True
             except ServiceError as error:
                 await self.events.withdraw_answer()
@@ -112,18 +115,11 @@ class ModelClient:
             await self.driver.sleep(min(wait, self.deadline - now))
         return now < self.deadline
 
-    async def _throttled(self, ask: Ask) -> None:
-        if not self.throttle:
-            return await self._send(ask)
-        booking, before = await self.throttle.book(ask.tokens), self.usage.total_tokens
-        self.deadline += booking.waited  # our own throttle costs the run none of its time
-        try:
-            return await self._send(ask)
-        finally:
-            self.throttle.record_usage(booking, self.usage.total_tokens - before)
-
     async def _send(self, ask: Ask) -> None:
-        backend, reply = self.backend, self.reply
+        backend, reply, start = self.backend, self.reply, time.monotonic()
+        if self.throttle:
+            booked = await self.throttle.book(ask.tokens)
+            self.deadline += time.monotonic() - start  # our own throttle costs the run none of its time
         stream = self.driver.stream(backend, self.request, self.deadline)
         last_text_at, length = time.monotonic(), 0
         try:
@@ -140,14 +136,28 @@ class ModelClient:
                     break
         finally:
             await stream.aclose()
-            self.usage += reply.usage(ask.tokens)
-            if reply.has_separate_reasoning:  # the server itself says that this model thinks
+            self.usage += (used := reply.usage(ask.tokens))
+            if self.throttle:
+                self.throttle.record_usage(ask.tokens, booked, used.total_tokens)
+            if reply.reasoning:  # the server itself says that this model thinks
                 backend.thinks = True
         if not reply.finish:
             raise UnavailableError(
                 "The model's reply stalled or ended before it was finished. Try again later; if this server "
                 "never marks the end of a reply, use Model(..., accept_bare_end=True)."
             )
+
+
+def falls_back(error: ServiceError, left: Sequence[Model]) -> bool:
+    """Any other failure is for the user to put right, and another model would only hide it."""
+    return len(left) > 1 and isinstance(error, UnavailableError | QuotaError)
+
+
+def fallback_notice(error: ServiceError, left: Sequence[Model]) -> events.Fallback:
+    """The event. It is also logged, for a batch or a worker, whose events nobody sees."""
+    event = events.Fallback(left[1].name, left[0].name, str(error))
+    _log.info(f"Falling back from {event.failed} to {event.model}: {event.reason}")
+    return event
 
 
 def _delay(error: UnavailableError, failures: int) -> float:

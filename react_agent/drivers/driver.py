@@ -1,6 +1,7 @@
 """The few things that differ between sync and async."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from concurrent.futures import Future
 from typing import Any, Protocol, TypeVar
 
 from react_agent.events import Event
@@ -10,7 +11,7 @@ T = TypeVar("T")
 
 CLEANUP_SECONDS = 2.0  # how long a cancelled async tool may take to tidy up
 
-Emit = Callable[[Event], Awaitable[None]]
+Emit = Callable[[Event], Coroutine[Any, Any, None]]
 Cancel = Callable[[], Awaitable[None]]
 
 
@@ -22,22 +23,15 @@ class Chunks(Protocol):
     async def aclose(self) -> None: ...
 
 
-class Mailbox(Protocol):
-    """A queue from a tool's thread or task to the run that waits for it."""
-
-    def post(self, item: object) -> None:
-        """Deliver an item, from any thread."""
-
-    async def take(self, seconds: float) -> object:
-        """The next item, or None if none comes in time."""
-
-
 class Driver(Protocol):
     @property
     def emit(self) -> Emit:
         """Hands an event to the caller, and waits until it wants the next."""
 
     async def sleep(self, seconds: float) -> None: ...
+
+    async def sleep_until(self, future: Future[Any], seconds: float) -> None:
+        """Wait until the future is done, or the time is up."""
 
     async def block(self, function: Callable[..., T], *args: Any) -> T:
         """Call a function that may block."""
@@ -52,8 +46,6 @@ class Driver(Protocol):
         """Run these side by side, taking turns where they wait. An error is raised once all have ended."""
 
     def stream(self, backend: Backend, request: Request, deadline: float) -> Chunks: ...
-
-    def mailbox(self) -> Mailbox: ...
 
 
 # A piece of work that either driver can run, such as starting a run or asking for a decision.

@@ -10,6 +10,7 @@ from react_agent import events
 from react_agent.drivers.approval import Verdict, approval_of
 from react_agent.drivers.config import Config, tools_behind
 from react_agent.drivers.driver import Driver
+from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.runner import RootRun, Runner, Traffic, prepare
 from react_agent.errors import AgentError, RunBusyError, UsageError
 from react_agent.loop.loop import Loop
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from react_agent.store.journal import Journal, OpenRun
 
 _log = logging.getLogger("react_agent")
+_CAN_CHANGE = ("instructions", "tools", "limits", "output")  # when a run is resumed
 
 
 async def start(config: Config, question: Content, history: list[Message], driver: Driver) -> Result:
@@ -97,8 +99,8 @@ async def decide(config: Config, history: History, choice: Choice, driver: Drive
         state.apply(record)
 
     root = RootRun(driver, config, _new_id(), state, config.hosting.gate, config.approve)
-    steps_of, traced = partial(Loop.decide, choice=choice), config.trace.agent(None, config.models[0], None)
-    await Runner(root, config, state, driver.emit, keep).drive(loop_for, steps_of, traced)
+    runner = Runner(root, config, state, EventSender(driver.emit, state), keep, loop_for)
+    await runner.drive(config.trace.agent(None, config.models[0], None), partial(Loop.decide, choice=choice))
     return decision_of(state)
 
 
@@ -123,19 +125,16 @@ async def _drive(
             config = replace(_with_options_of_run(config, state.configured), session=run.session)
             if config.per_run.tools is not None:
                 run.tools = list(config.tools)
-            added: list[Record] = []
             if state.pending and approve is not None:
-                added.append(_approval(run.records[-1], approve, state, config.tools))
+                await keep(_approval(run.records[-1], approve, state, config.tools), None)
             if config.per_run != state.configured:
-                added.append(config.per_run)
-            for record in added:
-                await keep(record, None)
+                await keep(config.per_run, None)
             is_large = len(run.history) > 200 or len(run.question) + len(str(run.history)) > 50_000
             root = RootRun(driver, config, run.id, state, config.hosting.gate, config.approve, is_large)
             history = await root.compute(read_history, run.history)
             loop_for = partial(config.loop, state, run.question, history, None)
-            traced = config.trace.agent(None, config.models[0], run.session)
-            await Runner(root, config, state, driver.emit, keep).drive(loop_for, Loop.run, traced)
+            runner = Runner(root, config, state, EventSender(driver.emit, state), keep, loop_for)
+            await runner.drive(config.trace.agent(None, config.models[0], run.session))
         elif state.ended.answer:
             await driver.emit(events.AnswerText(state.ended.answer))
     except Exception as error:
@@ -162,13 +161,8 @@ def _with_options_of_run(config: Config, recorded: Configured) -> Config:
                 "Pass tools= again to resume it."
             )
         tools = Toolbox(tools.names[name] for name in recorded.tools)
-    chosen = Configured(
-        instructions=recorded.instructions if given.instructions is None else given.instructions,
-        tools=recorded.tools if given.tools is None else given.tools,
-        limits=given.limits or recorded.limits,
-        output=recorded.output if given.output is None else given.output,
-        memory=recorded.memory,
-    )
+    anew = {name: value for name in _CAN_CHANGE if (value := getattr(given, name)) is not None}
+    chosen = replace(recorded, **anew)
     instructions = config.instructions if chosen.instructions is None else chosen.instructions
     limits = chosen.limits or config.limits
     output = config.output or (None if chosen.output is None else Output(chosen.output))
@@ -188,7 +182,7 @@ def _approval(paused: Record, verdict: Verdict, state: State, tools: Toolbox) ->
     if isinstance(paused, Paused):
         return approval_of(verdict, tools.names.get(open.call.tool), paused.position)
     tools = tools_behind(tools, open.call.tool)
-    return replace(paused, record=_approval(paused.record, verdict, open.child(paused.child), tools))
+    return replace(paused, record=_approval(paused.record, verdict, open.children[paused.child], tools))
 
 
 def _new_id() -> str:

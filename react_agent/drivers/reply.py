@@ -20,20 +20,15 @@ class IncomingReply:
         self.reader: Reader = protocol.reader(thinks=thinks)
         self.finish: str | None = None
         self._text: list[str] = []
-        self._reasoning: list[str] = []
+        self.reasoning: list[str] = []  # that the server has sent in a field of its own
         self._calls = NativeCalls(protocol.tools)
         self._tokens: Tokens | None = None
         self.length = 0
 
     @property
-    def has_separate_reasoning(self) -> bool:
-        """Whether the server has sent reasoning in a field of its own."""
-        return bool(self._reasoning)
-
-    @property
     def left_open(self) -> bool:
         """Whether a stop word may have ended it: inside a value, or inside its reasoning."""
-        return self.reader.left_open or (bool(self._reasoning) and not self._text and not self._calls)
+        return self.reader.left_open or (bool(self.reasoning) and not self._text and not self._calls)
 
     @property
     def should_hang_up(self) -> bool:
@@ -56,7 +51,7 @@ class IncomingReply:
         if chunk.reasoning:
             if self._thinks and not self._text:  # the server sets reasoning apart, so the text has none
                 self._thinks, self.reader = False, self._protocol.reader(thinks=False)
-            self._reasoning.append(chunk.reasoning)
+            self.reasoning.append(chunk.reasoning)
         if not chunk.text or self.reader.ran_on:
             return ""
         self._text.append(chunk.text)
@@ -72,7 +67,7 @@ class IncomingReply:
             text = reading.said if has_more else well_formed("".join(self._text))
             reading = self._calls.read(reading, text)
         if reading.calls and isinstance(self._protocol, Functions):
-            return replace(reading, reasoning=well_formed("".join(self._reasoning)))
+            return replace(reading, reasoning=well_formed("".join(self.reasoning)))
         return reading
 
     def usage(self, prompt_estimate: int) -> Usage:
@@ -82,13 +77,13 @@ class IncomingReply:
         if not self.length and not self.finish:  # the request was refused, and so was not billed
             return Usage(requests=1)
         arguments = (call["arguments"] for call in self._calls.raw())
-        written = estimate_tokens("".join([*self._text, *self._reasoning, *arguments]))
+        written = estimate_tokens("".join([*self._text, *self.reasoning, *arguments]))
         return Usage(requests=1, prompt_tokens=prompt_estimate, completion_tokens=written, estimated=True)
 
     def raw(self) -> dict[str, Any]:
         return {
             "text": "".join(self._text),
-            "reasoning": "".join(self._reasoning),
+            "reasoning": "".join(self.reasoning),
             "calls": self._calls.raw(),
             "finish": self.finish,
         }

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import inspect
+from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass
@@ -24,20 +25,13 @@ class ChildRequest:
     agent: Config | None  # None for a plain prompt to the run's own model
     future: Future[str]
 
-    def answer(self, text: str) -> None:
-        with contextlib.suppress(InvalidStateError):  # the tool may have stopped waiting
-            self.future.set_result(text)
-
-    def fail(self, message: str) -> None:
-        with contextlib.suppress(InvalidStateError):
-            self.future.set_exception(ToolError(message))
-
 
 class RunningTool:
     def __init__(self, driver: Driver, name: str) -> None:
         self._driver = driver
         self._name = name
-        self._mailbox = driver.mailbox()
+        self._items: deque[object] = deque()  # from the tool's thread or task
+        self._arrival: Future[str] = Future()  # is settled when there is an item
         self._cancel: Cancel | None = None
         self._requests: list[ChildRequest] = []
         self._closed = False
@@ -53,14 +47,18 @@ class RunningTool:
         """The tool calls this, from its own thread or task."""
         request = ChildRequest(question, agent, Future())
         self._requests.append(request)
-        self._mailbox.post(request)
+        self._post(request)
         if self._closed:
             self._fail_requests()
         return request.future
 
     async def next(self, seconds: float) -> Observed | ChildRequest | None:
         """The tool's result or its next request. None means that there is neither yet."""
-        item = await self._mailbox.take(seconds)
+        self._arrival = Future()
+        if self._items:
+            settle(self._arrival)
+        await self._driver.sleep_until(self._arrival, seconds)
+        item = self._items.popleft() if self._items else None
         if isinstance(item, KeyboardInterrupt):
             raise item
         if inspect.isawaitable(item):
@@ -78,20 +76,24 @@ class RunningTool:
 
     def _fail_requests(self) -> None:
         for request in self._requests:
-            request.fail("The run is no longer waiting for this tool.")
+            settle(request.future, ToolError("The run is no longer waiting for this tool."))
+
+    def _post(self, item: object) -> None:
+        self._items.append(item)
+        settle(self._arrival)
 
     def _call(self, work: Callable[[], object]) -> None:
         try:
             value = work()
-            self._mailbox.post(value if inspect.isawaitable(value) else _success(value))
+            self._post(value if inspect.isawaitable(value) else _success(value))
         except BaseException as error:
-            self._mailbox.post(self._failure(error))
+            self._post(self._failure(error))
 
     async def _await(self, work: Awaitable[object]) -> None:
         try:
-            self._mailbox.post(_success(await work))
+            self._post(_success(await work))
         except BaseException as error:
-            self._mailbox.post(self._failure(error))
+            self._post(self._failure(error))
 
     def _failure(self, error: BaseException) -> Observed | KeyboardInterrupt:
         if isinstance(error, KeyboardInterrupt):
@@ -101,6 +103,14 @@ class RunningTool:
         if isinstance(error, Exception) or not self._closed:  # our own cancelling is not the tool's failure
             log_failure(f"The tool {self._name}", error)
         return Observed("error", describe_failure(error))
+
+
+def settle(future: Future[str], outcome: str | ToolError = "") -> None:
+    with contextlib.suppress(InvalidStateError):  # the other side may have stopped waiting
+        if isinstance(outcome, ToolError):
+            future.set_exception(outcome)
+        else:
+            future.set_result(outcome)
 
 
 def _success(value: object) -> Observed:

@@ -21,31 +21,32 @@ _POLL_SECONDS = 0.05
 async def begin(journal: Journal, run: Run, config: Config, driver: Driver) -> OpenRun:
     # A run's place in its session is the one that it is stored in, so the turn comes first.
     turn = await _turn(journal, run, config, driver)
+    open = journal.begin_or_take if config.hosting.run_id else journal.begin
+    return await _opened(journal, partial(open, run), turn, config, driver)
+
+
+async def take(journal: Journal, which: Run | str | None, config: Config, driver: Driver) -> OpenRun:
+    return await _opened(journal, partial(_take, journal, which, config.session), None, config, driver)
+
+
+async def _opened(
+    journal: Journal, open: Callable[[], OpenRun], turn: RunLock | None, config: Config, driver: Driver
+) -> OpenRun:
+    opened: Future[OpenRun] = Future()
     try:
-        open = journal.begin_or_take if config.hosting.run_id else journal.begin
-        stored = await _opened(driver, partial(open, run))
+        await driver.block(lambda: opened.set_result(open()))
+        stored, run = opened.result(), opened.result().run
+        turn = turn or await _turn(journal, run, config, driver)
+        if run.session and not run.history:
+            run.history = await driver.block(sessions.history_of, journal, run)
     except BaseException:
+        # If the task is cancelled, its thread goes on, and the run that it opens must still be closed.
+        opened.add_done_callback(lambda _: opened.result().close(Status.CANCELLED, None))
         if turn:
             turn.release(delete_file=False)
         raise
     stored.turn = turn
-    return await _ready(journal, stored, config, driver)
-
-
-async def take(journal: Journal, which: Run | str | None, config: Config, driver: Driver) -> OpenRun:
-    stored = await _opened(driver, partial(_take, journal, which, config.session))
-    return await _ready(journal, stored, config, driver)
-
-
-async def _opened(driver: Driver, open: Callable[[], OpenRun]) -> OpenRun:
-    """If the task is cancelled, its thread goes on, and the run that it opens must still be closed."""
-    opened: Future[OpenRun] = Future()
-    try:
-        await driver.block(lambda: opened.set_result(open()))
-    except BaseException:
-        opened.add_done_callback(lambda _: opened.result().close(Status.CANCELLED, None))
-        raise
-    return opened.result()
+    return stored
 
 
 def _take(journal: Journal, which: Run | str | None, session: str | None) -> OpenRun:
@@ -59,18 +60,6 @@ def _take(journal: Journal, which: Run | str | None, session: str | None) -> Ope
         for record in which.records[len(records) :]:
             stored.append(record, None)
             records.append(record)
-    return stored
-
-
-async def _ready(journal: Journal, stored: OpenRun, config: Config, driver: Driver) -> OpenRun:
-    run = stored.run
-    try:
-        stored.turn = stored.turn or await _turn(journal, run, config, driver)
-        if run.session and not run.history:
-            run.history = await driver.block(sessions.history_of, journal, run)
-    except BaseException:
-        stored.close(Status.CANCELLED, None)
-        raise
     return stored
 
 

@@ -5,13 +5,12 @@ it goes to a thread of its own, and its coroutine is suspended with the future.
 """
 
 import contextlib
-import queue
 import threading
 import time
 import types
-from collections.abc import Awaitable, Callable, Coroutine, Generator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Generator, Sequence
 from concurrent import futures
-from typing import Any, Self
+from typing import Any
 
 from react_agent.drivers.driver import Cancel, Driven, T
 from react_agent.events import Event
@@ -35,8 +34,7 @@ def run(work: Driven[T]) -> T:
 
 
 class _SyncDriver:
-    def __init__(self) -> None:
-        self._takes_turns = False
+    _takes_turns = False
 
     @types.coroutine
     def emit(self, event: Event) -> Generator[Event, None, None]:
@@ -44,6 +42,9 @@ class _SyncDriver:
 
     async def sleep(self, seconds: float) -> None:
         await _waiting(self._takes_turns, time.sleep, seconds)
+
+    async def sleep_until(self, future: futures.Future[Any], seconds: float) -> None:
+        await _waiting(self._takes_turns, futures.wait, [future], min(seconds, threading.TIMEOUT_MAX))
 
     async def block(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
@@ -87,9 +88,6 @@ class _SyncDriver:
     def stream(self, backend: Backend, request: Request, deadline: float) -> "_SyncChunks":
         return _SyncChunks(backend.stream(request, deadline), self._takes_turns)
 
-    def mailbox(self) -> "_SyncMailbox":
-        return _SyncMailbox(self._takes_turns)
-
 
 @types.coroutine
 def _waiting(takes_turns: bool, function: Callable[..., T], *args: Any) -> Generator[Any, None, T]:
@@ -100,15 +98,12 @@ def _waiting(takes_turns: bool, function: Callable[..., T], *args: Any) -> Gener
     return future.result()
 
 
-class _SyncChunks:
+class _SyncChunks(AsyncIterator[Chunk]):
     """This is a class because an event loop in this thread would take charge of an async generator."""
 
     def __init__(self, chunks: Generator[Chunk, None, None], takes_turns: bool) -> None:
         self._chunks, self._takes_turns = chunks, takes_turns
         self._reading = threading.Lock()
-
-    def __aiter__(self) -> Self:
-        return self
 
     async def __anext__(self) -> Chunk:
         if (chunk := await _waiting(self._takes_turns, self._next)) is None:
@@ -128,20 +123,3 @@ class _SyncChunks:
     def _close(self) -> None:
         with self._reading:
             self._chunks.close()
-
-
-class _SyncMailbox:
-    def __init__(self, takes_turns: bool) -> None:
-        self._takes_turns = takes_turns
-        self._items: queue.SimpleQueue[object] = queue.SimpleQueue()
-
-    def post(self, item: object) -> None:
-        self._items.put(item)
-
-    async def take(self, seconds: float) -> object:
-        try:
-            return await _waiting(
-                self._takes_turns, self._items.get, True, min(seconds, threading.TIMEOUT_MAX)
-            )
-        except queue.Empty:
-            return None

@@ -3,16 +3,8 @@
 import asyncio
 import math
 import time
-from dataclasses import dataclass
 
-from react_agent.errors import UsageError
-
-
-@dataclass(frozen=True, slots=True)
-class Booking:
-    waited: float  # seconds
-    prompt: int  # tokens, as estimated
-    tokens: float  # expected for the prompt and the reply
+from react_agent.support.arguments import expect
 
 
 class Throttle:
@@ -27,31 +19,29 @@ class Throttle:
         self._extra = 0.0  # how many more tokens than their prompts' estimates recent requests took
         self._queue = asyncio.Lock()
 
-    async def book(self, prompt: int) -> Booking:
-        """Wait for the turn of a request whose prompt has about so many tokens."""
-        start = time.monotonic()
+    async def book(self, prompt: int) -> float:
+        """Wait for the turn of a request whose prompt has about so many tokens. Returns those booked."""
         async with self._queue:
             while (wait := max(self._requests_free, self._tokens_free) - time.monotonic()) > 0:
                 await asyncio.sleep(min(wait, 0.25))  # `record_usage` may bring the turn forward
             now, tokens = time.monotonic(), max(0, prompt + self._extra)
             self._requests_free = now + self._per_request
             self._tokens_free = now + tokens * self._per_token
-        return Booking(now - start, prompt, tokens)
+        return tokens
 
-    def record_usage(self, booking: Booking, tokens: int) -> None:
+    def record_usage(self, prompt: int, booked: float, tokens: int) -> None:
         """Correct a booking by the tokens that its request really took."""
-        self._tokens_free += (tokens - booking.tokens) * self._per_token
+        self._tokens_free += (tokens - booked) * self._per_token
         if tokens:
-            self._extra += (tokens - booking.prompt - self._extra) / 4
+            self._extra += (tokens - prompt - self._extra) / 4
 
 
 def throttle_for(rpm: float | None, tpm: float | None) -> Throttle | None:
     return None if rpm is None and tpm is None else Throttle(rpm, tpm)
 
 
-def _spacing(name: str, per_minute: float | None) -> float:
-    if per_minute is None:
+def _spacing(name: str, rate: float | None) -> float:
+    if rate is None:
         return 0
-    if type(per_minute) not in (int, float) or not 0 < per_minute < math.inf:
-        raise UsageError(f"{name} must be a number above 0, not {per_minute!r:.80}.")
-    return 60 / per_minute
+    expect(type(rate) in (int, float) and 0 < rate < math.inf, name, "a number above 0", rate)
+    return 60 / rate

@@ -1,13 +1,21 @@
-"""Records as JSON, and back."""
+"""Records as JSON, and a whole run as text that an application can keep or take to another machine."""
 
 import json
+import re
 from functools import cache
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from react_agent.run.records import Record
+from react_agent.errors import UsageError
+from react_agent.run.history import checked_question, read_history
+from react_agent.run.records import Record, Run
+from react_agent.run.state import State
+from react_agent.support.arguments import expect
 from react_agent.support.text import well_formed
+
+# Raise the version whenever an older release would misread a record.
+_FORMAT, _VERSION = "react-agent run", 1
 
 
 @cache
@@ -30,3 +38,36 @@ def decode(text: str) -> Record:
 def dumps(data: Any) -> str:
     """JSON text that any database can hold. Pydantic's own writer would refuse a lone surrogate."""
     return well_formed(json.dumps(data, ensure_ascii=False))
+
+
+def to_text(run: Run) -> str:
+    head = {"format": _FORMAT, "version": _VERSION, "id": run.id, "session": run.session}
+    records = list(map(to_data, run.records))
+    return dumps(head | {"question": run.question, "history": run.history, "records": records})
+
+
+def from_text(text: str | bytes) -> Run:
+    expect(isinstance(text, str | bytes), "A saved run", "the text from `result.dumps()`", type(text))
+    try:
+        data = json.loads(text)
+        if data["format"] != _FORMAT:
+            raise ValueError("it is of another format")
+        if data["version"] <= _VERSION:
+            is_id = re.fullmatch(r"\w[\w.-]{0,200}", data["id"])  # it names a lock file, so must be no path
+            if not (is_id and isinstance(data["session"], str | None)):
+                raise ValueError("its id or its session is not one")
+            records = [decode(json.dumps(record)) for record in data["records"]]
+            State(records)  # records that do not add up fail here
+            read_history(data["history"])
+            question = checked_question(data["question"])
+            return Run(data["id"], question, data["history"], records, data["session"], has_travelled=True)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        how = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise UsageError(
+            f"This text is damaged, or is not a saved run ({how:.200}). "
+            "Give all that `result.dumps()` returned."
+        ) from None
+    raise UsageError(
+        f"This run was saved by a newer react-agent (format {data['version']}; "
+        f"this one reads up to {_VERSION}). Upgrade react-agent."
+    )

@@ -69,14 +69,14 @@ class Result(Generic[T]):
 
     def dumps(self) -> str:
         """The whole run as JSON text, which `Result.loads` reads."""
-        from react_agent.run.portable import to_text
+        from react_agent.run.codec import to_text
 
         return to_text(self._run)
 
     @staticmethod
     def loads(text: str | bytes) -> "Result":
         """A run that `dumps` wrote, on this machine or another. Its `output` is plain JSON data."""
-        from react_agent.run.portable import from_text
+        from react_agent.run.codec import from_text
 
         return result_of(from_text(text))
 

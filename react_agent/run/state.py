@@ -1,5 +1,6 @@
 """Where a run stands, worked out from its records alone."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -33,16 +34,11 @@ class OpenCall:
     approval: records.Approval | None = None
     started: bool = False
     clock: float = 0.0  # the run's seconds when it started, and those that it has spent since
-    children: "dict[str, State]" = field(default_factory=dict)
+    children: "dict[str, State]" = field(default_factory=lambda: defaultdict(State))
 
     @property
     def has_paused_child(self) -> bool:
         return any(child.pending for child in self.children.values())
-
-    def child(self, name: str) -> "State":
-        if name not in self.children:
-            self.children[name] = State()
-        return self.children[name]
 
 
 class Refusal(NamedTuple):
@@ -99,30 +95,22 @@ class State:
             case records.SetAside(reading=shown):
                 self.turns += [Turn(shown)] if shown else []
                 self.set_aside.append(record)
-            case records.Discarded("stop_word"):
-                self.use_stop = False
+            case records.Discarded(why):
+                self.use_stop = self.use_stop and why != "stop_word"
             case records.ChangedModel(down):
                 # What was learnt of one model, or objected to it, does not hold for another.
-                self.turns = self.turns[
-                    : len(self.turns) - sum(bool(each.reading) for each in self.set_aside)
-                ]
+                del self.turns[len(self.turns) - sum(bool(each.reading) for each in self.set_aside) :]
                 self.down, self.set_aside, self.unreadable, self.use_stop = down, [], 0, True
                 self.compacted, self.prompt_tokens = records.Compacted(), 0
-            case (
-                records.Paused()
-                | records.Approval()
-                | records.CallStarted()
-                | records.InChild()
-                | records.Observed()
-            ):
-                position = min(self.open) if record.position is None else record.position
-                self._apply_to(self.open[position], record)
             case records.Compacted():
                 self.compacted, self.prompt_tokens = record, 0
             case records.WrappingUp(reason):
                 self.wrapping_up = reason
             case records.Ended():
                 self.ended = record
+            case _:  # the rest are about one call
+                position = min(self.open) if record.position is None else record.position
+                self._apply_to(self.open[position], record)
 
     def _apply_to(self, call: OpenCall, record: records.Record) -> None:
         match record:
@@ -135,7 +123,7 @@ class State:
             case records.CallStarted():
                 call.started, call.clock = True, self.seconds
             case records.InChild(name, _, inner):
-                child = call.child(name)
+                child = call.children[name]
                 before, refused = child.seconds, len(child.refusals)
                 child.apply(inner)
                 new = child.refusals[refused:]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from react_agent.agent import Agent, models_of
-from react_agent.drivers import aio, fallback
-from react_agent.drivers.client import ModelClient
+from react_agent.drivers import aio
+from react_agent.drivers.client import ModelClient, fallback_notice, falls_back
 from react_agent.drivers.config import Hosting
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.event_sender import EventSender
@@ -52,9 +52,9 @@ async def _falling_back(models: Sequence[Model], ask: Ask, driver: Driver) -> Re
     try:
         return await _complete(models, ask, driver)
     except ServiceError as error:
-        if not fallback.falls_back(error, models):
+        if not falls_back(error, models):
             raise
-        await driver.emit(fallback.notice(error, models))
+        await driver.emit(fallback_notice(error, models))
     return await _falling_back(models[1:], replace(ask, seconds=deadline - time.monotonic()), driver)
 
 
