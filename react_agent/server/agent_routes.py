@@ -19,9 +19,10 @@ from react_agent.server.errors import ApiError
 from react_agent.server.json_body import JsonObject, json_response
 from react_agent.server.models import ServedModels
 from react_agent.server.responses import AgentCall, RunningTasks
-from react_agent.server.run_frames import RunResponse
-from react_agent.server.served_runs import ServedRuns
-from react_agent.store.journal import served_prefix
+from react_agent.server.run_frames import RunResponse, find_run, load_run, summary_of
+from react_agent.store import sessions
+from react_agent.store.in_memory import InMemoryJournal
+from react_agent.store.journal import ListedRun, served_prefix
 
 _ROLES = {"human": "user", "ai": "assistant"}
 _LAST = 2**63 - 1  # SQLite has no higher number.
@@ -76,8 +77,20 @@ class ResumeRequest(RunRequest):
 
 
 def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter:
-    routes, runs = APIRouter(tags=["agent"]), ServedRuns(agent.store, models)
-    background = BackgroundRuns(runs, tasks)
+    routes, journal = APIRouter(tags=["agent"]), agent.store or InMemoryJournal()
+    background = BackgroundRuns(journal, tasks)
+
+    def hosting_for(model_name: str | None, temperature: float | None) -> Hosting:
+        """Return what makes a run use a caller's choices, and record them."""
+        name = models.find(model_name, param="model_name")
+        recording = journal.serving(models[name].name, {"model_name": name, "temperature": temperature})
+        return Hosting(model=models[name], temperature=temperature, journal=recording)
+
+    def runs_of(session: str) -> list[ListedRun]:
+        if not (runs := journal.conversation(served_prefix() + session)):
+            message = f"There is no session {session!r:.100} here. GET /sessions lists them."
+            raise ApiError(404, "session_not_found", message)
+        return runs
 
     async def respond(call: AgentCall[Result], hosting: Hosting, body: RunRequest) -> Response:
         if body.background:
@@ -87,7 +100,7 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
     @routes.post("/chat/agent_chat")
     async def agent_chat(body: AgentChatRequest) -> Response:
         """Run the agent. With `stream`, the `answer` fields of the events join to the answer."""
-        hosting = runs.hosting(body.model_name, body.temperature)
+        hosting = hosting_for(body.model_name, body.temperature)
         if body.history:  # A bad one is refused before the request counts as a run.
             await run_in_threadpool(read_history, body.history)
         session = body.session and served_prefix() + body.session
@@ -97,12 +110,12 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
     @routes.get("/runs")
     def list_runs(limit: _Limit = 50, lone: bool = False) -> Response:
         """List this server's latest runs, newest first. With `lone`, only those that have no session."""
-        return json_response({"runs": runs.recent(limit, lone)})
+        return json_response({"runs": [summary_of(run) for run in journal.served(limit, lone=lone)]})
 
     @routes.get("/runs/{run_id}")
     def read_run(run_id: str) -> Response:
         """Read a run as it stands, with the call that it is waiting on, if any."""
-        return json_response(runs.find(run_id)[0])
+        return json_response(find_run(journal, run_id)[0])
 
     @routes.get("/runs/{run_id}/events")
     async def join_run(run_id: str) -> Response:
@@ -119,13 +132,13 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
         run_id: str, action: Literal["approve", "refuse", "resume"], body: ResumeRequest | None = None
     ) -> Response:
         """Approve or refuse the waiting call, or resume a run that was cut short."""
-        run, result = await run_in_threadpool(runs.find, run_id)
+        run, result = await run_in_threadpool(find_run, journal, run_id)
         body = body or ResumeRequest.model_validate({})
         if action != "resume" and not (run["pending"] and body.pending_id in (None, run["pending"]["id"])):
             message = f"Run {run_id} is not waiting on that call; it is {run['status']}. Read it again."
             raise ApiError(409, "not_waiting", message)
         call = partial(agent.aresume, result, approve=body.verdict(action))
-        hosting = runs.hosting(run["model_name"], run["temperature"])
+        hosting = hosting_for(run["model_name"], run["temperature"])
         return await respond(call, replace(hosting, refuses_late_verdicts=True), body)
 
     @routes.get("/sessions")
@@ -133,16 +146,24 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
         limit: _Limit = 50, before: Annotated[int, Query(ge=1, le=_LAST)] = _LAST, search: str = ""
     ) -> Response:
         """List sessions, the latest used first. For the next page, give `next` as `before`."""
-        return json_response(runs.sessions(limit, before, search))
+        found = journal.served_sessions(limit + 1, before, search)
+        listed = [
+            summary_of(last) | {"title": first.question, "status": journal.status(last)}
+            for first, last in found[:limit]
+        ]
+        following = found[limit - 1][1].number if found[limit:] else None
+        return json_response({"sessions": listed, "next": following})
 
     @routes.get("/sessions/{session}")
     def read_session(session: str) -> Response:
         """Read a session's runs, oldest first."""
-        return json_response({"session": session, "runs": runs.read_session(session)})
+        runs = [load_run(journal, run)[0] for run in reversed(runs_of(session))]
+        return json_response({"session": session, "runs": runs})
 
     @routes.delete("/sessions/{session}", status_code=204)
     def delete_session(session: str) -> None:
         """Delete a session's runs and its own memories."""
-        runs.delete_session(session)
+        runs_of(session)
+        sessions.delete(journal, served_prefix() + session)
 
     return routes

@@ -57,22 +57,18 @@ class ApiError(Exception):
         details = {"details": {"error_code": "thread_unsupported_request"}} if self.param == "thread" else {}
         return {"type": "error", "error": {"type": kind, "message": self.message} | details}
 
-    def response(self, body: JsonObject | None = None) -> Response:
+    def response(self, body: JsonObject) -> Response:
         retry = {"X-Should-Retry": "false"} if self.code in _DO_NOT_RETRY else {}
-        return json_response(body or self.body(), self.status, self.headers | retry)
+        return json_response(body, self.status, self.headers | retry)
 
 
 def invalid_request(message: str, param: str | None = None) -> ApiError:
     return ApiError(400, "invalid_request", message, param=param)
 
 
-async def handle_error(request: Request, error: Exception) -> Response:
-    return error_response(request.scope["path"], error)
-
-
-def error_response(path: str, cause: Exception) -> Response:
+async def handle_error(request: Request, cause: Exception) -> Response:
     error = as_api_error(cause)
-    return error.response(error.anthropic_body() if "/v1/messages" in path else None)
+    return error.response(error.anthropic_body() if "/v1/messages" in request.scope["path"] else error.body())
 
 
 def as_api_error(error: BaseException) -> ApiError:

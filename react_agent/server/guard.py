@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from typing import Literal
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from react_agent.errors import UsageError
-from react_agent.server.errors import ApiError, error_response
+from react_agent.server.errors import ApiError, handle_error
 from react_agent.server.json_body import SMALL_BODY, check_json
 from react_agent.support.threads import off_loop
 
@@ -64,8 +65,7 @@ class GuardMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
+            return await self._app(scope, receive, send)
         try:
             self._rules.check(scope)
             unread = [await self._read_body(scope, receive)]
@@ -74,8 +74,8 @@ class GuardMiddleware:
             else:
                 _check_body(body)
         except (ApiError, UsageError) as error:
-            await error_response(scope["path"], error)(scope, receive, send)
-            return
+            refusal = await handle_error(Request(scope), error)
+            return await refusal(scope, receive, send)
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
@@ -88,7 +88,7 @@ class GuardMiddleware:
                 )
             await send(message)
 
-        await self._app(scope, replay, send_with_headers)
+        return await self._app(scope, replay, send_with_headers)
 
     async def _read_body(self, scope: Scope, receive: Receive) -> Message:
         """Return the whole body as one message, or the message that the client has hung up."""

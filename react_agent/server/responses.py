@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 from abc import ABC, abstractmethod
 from asyncio import FIRST_COMPLETED
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic
 
 from fastapi import Response
+from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
 from react_agent import events
@@ -19,11 +20,12 @@ from react_agent.server.json_body import JsonObject, encode, json_response
 
 PING_SECONDS = 15  # Proxies drop a stream that is silent for long.
 _SEND_SECONDS = 60  # A client that stops reading must not count against --max-runs for ever.
-_SSE_HEADERS = [
-    (b"content-type", b"text/event-stream; charset=utf-8"),
-    (b"cache-control", b"no-store"),
-    (b"x-accel-buffering", b"no"),
-]
+PING = b": ping\n\n"
+STREAM_HEADERS = {
+    "content-type": "text/event-stream; charset=utf-8",
+    "cache-control": "no-store",
+    "x-accel-buffering": "no",
+}
 
 AgentCall = Callable[..., Awaitable[T]]  # This is `Agent.arun` or the like, lacking only `hosting`.
 Frame = JsonObject | bytes
@@ -62,37 +64,46 @@ class AgentResponse(Response, ABC, Generic[T]):
 
     def __post_init__(self) -> None:
         super().__init__()
+        self.run_id: str | None = None
+        self._writing = asyncio.Lock()
+        self._has_headers = self._is_broken = False
 
     @abstractmethod
-    def frame_for(self, event: events.Event) -> Frame | list[Frame] | None:
-        """Return what a stream shows of this event, if anything."""
+    def whole(self, outcome: T) -> JsonObject:
+        """Return the body of a response that is not a stream."""
 
     @abstractmethod
-    def closing_frames(self, outcome: T) -> list[Frame]:
-        """Return the last frames of a stream, or with no stream, only the body."""
+    def frames_for(self, event: events.Event) -> list[Frame]:
+        """Return what a stream shows of this event."""
+
+    @abstractmethod
+    def last_frames(self, outcome: T) -> list[Frame]: ...
 
     def error_body(self, error: ApiError) -> JsonObject:
         return error.body()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        stream = _EventStream(send, self.names_events)
+        self._send = send
         with contextlib.suppress(OSError):  # The client has gone.
             try:
-                frames = await self._run_while_connected(stream, receive)
+                outcome = await self._run_while_connected(receive)
+                if not self.stream:
+                    return await json_response(self.whole(outcome))(scope, receive, send)
+                frames = self.last_frames(outcome)
             except ApiError as error:
-                body = self.error_body(error)
-                await (stream.end([body]) if stream.started else error.response(body)(scope, receive, send))
-            else:
-                await (stream.end(frames) if self.stream else json_response(frames[0])(scope, receive, send))
+                if not self._has_headers:
+                    return await error.response(self.error_body(error))(scope, receive, send)
+                frames = [self.error_body(error)]
+            return await self._write(as_events(frames, named=self.names_events), more=False)
 
-    async def _run_while_connected(self, stream: "_EventStream", receive: Receive) -> list[Frame]:
-        task = self.tasks.start(lambda: self._run(stream))
+    async def _run_while_connected(self, receive: Receive) -> T:
+        task = self.tasks.start(self._run)
         gone = asyncio.ensure_future(receive())  # The body has been read, so only a disconnect can follow.
         try:
             while not (task.done() or gone.done()):
                 done, _ = await asyncio.wait([task, gone], timeout=PING_SECONDS, return_when=FIRST_COMPLETED)
                 if self.stream and not done:
-                    await stream.write(b": ping\n\n")
+                    await self._write(PING)
             if not task.done():
                 raise ConnectionError
         finally:
@@ -102,10 +113,10 @@ class AgentResponse(Response, ABC, Generic[T]):
         if task.cancelled():
             raise ApiError(503, "shutting_down", "The server is shutting down. Resume the run, or ask again.")
         if error := task.exception():
-            raise error if stream.broken else as_api_error(error)
-        return self.closing_frames(task.result())
+            raise error if self._is_broken else as_api_error(error)
+        return task.result()
 
-    async def _run(self, stream: "_EventStream") -> T:
+    async def _run(self) -> T:
         """Text that has been streamed cannot be taken back, so a reply that fails after it is an error."""
         withdrawn = False
 
@@ -115,13 +126,27 @@ class AgentResponse(Response, ABC, Generic[T]):
                 raise _reply_failed(event.reason if isinstance(event, events.Retry | events.Fallback) else "")
             # The error waits for the next event, because that one says what went wrong.
             withdrawn = self.stream and isinstance(event, events.AnswerWithdrawn)
-            if (frame := self.frame_for(event)) and self.stream:
-                await stream.write(stream.encoded(frame if isinstance(frame, list) else [frame]))
+            if isinstance(event, events.Started):
+                self.run_id = event.run_id
+            if self.stream and (frames := self.frames_for(event)):
+                await self._write(as_events(frames, named=self.names_events))
 
         outcome = await self.call(hosting=replace(self.hosting, on_event=on_event))
         if withdrawn:
             raise _reply_failed("")
         return outcome
+
+    async def _write(self, body: bytes, *, more: bool = True) -> None:
+        """The status and headers go out with a stream's first event."""
+        try:
+            async with asyncio.timeout(_SEND_SECONDS), self._writing:
+                if not self._has_headers:
+                    self._has_headers, headers = True, Headers(STREAM_HEADERS).raw
+                    await self._send({"type": "http.response.start", "status": 200, "headers": headers})
+                await self._send({"type": "http.response.body", "body": body, "more_body": more})
+        except OSError:
+            self._is_broken = True
+            raise
 
 
 def _reply_failed(cause: str) -> ApiError:
@@ -129,33 +154,10 @@ def _reply_failed(cause: str) -> ApiError:
     return ApiError(502, "reply_failed", f"{message} Cause: {cause}" if cause else message)
 
 
-class _EventStream:
-    """Writes server-sent events. The status and headers go out with the first one."""
-
-    def __init__(self, send: Send, names_events: bool) -> None:
-        self._send, self._names_events = send, names_events
-        self._lock = asyncio.Lock()
-        self.started = self.broken = False
-
-    async def end(self, frames: list[Frame]) -> None:
-        await self.write(self.encoded(frames), more=False)
-
-    def encoded(self, frames: list[Frame]) -> bytes:
-        return b"".join(_event(frame, self._names_events) for frame in frames)
-
-    async def write(self, body: bytes, *, more: bool = True) -> None:
-        try:
-            async with asyncio.timeout(_SEND_SECONDS), self._lock:
-                if not self.started:
-                    self.started = True
-                    await self._send({"type": "http.response.start", "status": 200, "headers": _SSE_HEADERS})
-                await self._send({"type": "http.response.body", "body": body, "more_body": more})
-        except OSError:
-            self.broken = True
-            raise
-
-
-def _event(frame: Frame, is_named: bool) -> bytes:
-    if isinstance(frame, bytes):
-        return b"data: %b\n\n" % frame
-    return (f"event: {frame['type']}\n".encode() if is_named else b"") + b"data: %b\n\n" % encode(frame)
+def as_events(frames: Iterable[Frame], *, named: bool = False) -> bytes:
+    body = bytearray()
+    for frame in frames:
+        if named and isinstance(frame, dict):
+            body += f"event: {frame['type']}\n".encode()
+        body += b"data: %b\n\n" % (frame if isinstance(frame, bytes) else encode(frame))
+    return bytes(body)

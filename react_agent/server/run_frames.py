@@ -5,13 +5,15 @@ Langchain-Chatchat's own page reads `final_answer`, `tools` and `errorMsg`, and 
 
 import json
 import textwrap
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from react_agent import events
-from react_agent.run.result import Result, run_of
+from react_agent.run.result import Result, Status, result_of, run_of, tool_call_of
+from react_agent.run.state import State
 from react_agent.server.errors import ApiError
 from react_agent.server.json_body import JsonObject
 from react_agent.server.responses import AgentResponse, Frame
+from react_agent.store.journal import Journal, ListedRun, served_prefix
 
 _LONGEST_SHOWN = 2000  # characters
 _STEPS: dict[type, str] = {
@@ -24,32 +26,63 @@ _STEPS: dict[type, str] = {
 }
 
 
-@dataclass(eq=False)
 class RunResponse(AgentResponse[Result]):
     """Sends a run to its caller, whole or as events."""
 
-    _run_id: str | None = None
+    def whole(self, result: Result) -> JsonObject:
+        ending = {"event": "finished", "answer": ""} if self.stream else {"final_answer": result.answer}
+        if result.pending:
+            ending["errorMsg"] = f"Run {result.run_id} waits for approval to call {result.pending.tool}."
+        elif result.reason:
+            ending["errorMsg"] = f"The agent gave up ({result.reason})."
+        return _result_body(result) | ending
 
-    def frame_for(self, event: events.Event) -> Frame | None:
-        if isinstance(event, events.Started):
-            self._run_id = event.run_id
-        fields = fields_of(event) if self.stream else None
-        return fields and {"answer": "", "run_id": self._run_id} | fields
+    def frames_for(self, event: events.Event) -> list[Frame]:
+        return [{"answer": "", "run_id": self.run_id} | fields] if (fields := fields_of(event)) else []
 
-    def closing_frames(self, outcome: Result) -> list[Frame]:
-        ending = {"event": "finished", "answer": ""} if self.stream else {"final_answer": outcome.answer}
-        if outcome.pending:
-            ending["errorMsg"] = f"Run {outcome.run_id} waits for approval to call {outcome.pending.tool}."
-        elif outcome.reason:
-            ending["errorMsg"] = f"The agent gave up ({outcome.reason})."
-        return [result_body(outcome) | ending]
+    def last_frames(self, result: Result) -> list[Frame]:
+        return [self.whole(result)]
 
     def error_body(self, error: ApiError) -> JsonObject:
         ending = {"event": "error", "answer": ""} if self.stream else {"answer": None}
-        return ending | {"status": "failed", "run_id": self._run_id, "errorMsg": error.message} | error.body()
+        return ending | {"status": "failed", "run_id": self.run_id, "errorMsg": error.message} | error.body()
 
 
-def result_body(result: Result) -> JsonObject:
+def find_run(journal: Journal, run_id: str) -> tuple[JsonObject, Result]:
+    """Only what a server began in this folder is found: the journal may also hold the operator's own runs."""
+    if not (listed := journal.find_served(run_id)):
+        raise ApiError(404, "run_not_found", f"There is no run {run_id!r:.40} here. Give its whole id.")
+    return load_run(journal, listed)
+
+
+def load_run(journal: Journal, listed: ListedRun) -> tuple[JsonObject, Result]:
+    """Return a run as callers read it, and as it is resumed."""
+    status, run = journal.status(listed), journal.load(listed.id)
+    result, state = result_of(run, listed.status), State(run.records)
+    details = {
+        "status": status if result.status is Status.RUNNING else result.status,
+        "query": run.question,
+        "history": run.history,
+        "failure": listed.error,
+        "thought": state.turns[-1].reading.thought if state.open else "",
+        "begun": [asdict(tool_call_of(each.call)) for each in state.open.values() if each.started],
+    }
+    return _result_body(result) | summary_of(listed) | details, result
+
+
+def summary_of(run: ListedRun) -> JsonObject:
+    assert run.options
+    return {
+        "run_id": run.id,
+        "session": run.conversation and run.conversation.removeprefix(served_prefix()),
+        "query": run.question,
+        "status": run.status,
+        "created": int(run.started),
+        **run.options["served"],
+    }
+
+
+def _result_body(result: Result) -> JsonObject:
     data = result.to_dict()
     if result.pending:  # Records are only ever added, so their number marks a point in the run.
         data["pending"]["id"] = str(len(run_of(result).records))

@@ -1,5 +1,6 @@
 """The one request and the one reply that every format is translated to and from."""
 
+import time
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -80,29 +81,18 @@ class ChatResponse(AgentResponse[Reply], Generic[Body]):
     model: str
     request: Body
     id: str = field(default_factory=lambda: token_hex(12))
+    created: int = field(default_factory=lambda: int(time.time()))
     has_begun: bool = False
-
-    @abstractmethod
-    def whole(self, reply: Reply) -> JsonObject: ...
 
     @abstractmethod
     def text_frames(self, text: str) -> list[Frame]:
         """Those for a piece of text, after those that open the stream if it has not begun."""
 
-    @abstractmethod
-    def last_frames(self, reply: Reply) -> list[Frame]: ...
-
-    def frame_for(self, event: events.Event) -> list[Frame] | None:
-        if not (self.stream and isinstance(event, events.AnswerText)):
-            return None
+    def frames_for(self, event: events.Event) -> list[Frame]:
+        if not isinstance(event, events.AnswerText):
+            return []
         frames, self.has_begun = self.text_frames(event.text), True
         return frames
-
-    def closing_frames(self, outcome: Reply) -> list[Frame]:
-        if not self.stream:
-            return [self.whole(outcome)]
-        empty_text = None if outcome.calls or self.has_begun else self.frame_for(events.AnswerText(""))
-        return [*(empty_text or ()), *self.last_frames(outcome)]
 
 
 def schema_in(form: JsonObject | None, param: str) -> JsonObject | None:

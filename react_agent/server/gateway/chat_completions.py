@@ -1,14 +1,11 @@
 """OpenAI's Chat Completions format."""
 
 import json
-import time
-from dataclasses import dataclass, field
 from secrets import token_hex
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from react_agent.run.records import Usage
 from react_agent.server.gateway.chat import (
     Chat,
     ChatRequest,
@@ -62,16 +59,11 @@ class CompletionRequest(ChatRequest):
         )
 
 
-@dataclass(eq=False)
 class CompletionResponse(ChatResponse[CompletionRequest]):
-    _created: int = field(default_factory=lambda: int(time.time()))
-
     def whole(self, reply: Reply) -> JsonObject:
         calls, finish = self._ending(reply)
         message = {"role": "assistant", "content": reply.text} | calls
-        return self._envelope([{"index": 0, "message": message, "finish_reason": finish}]) | _usage(
-            reply.usage
-        )
+        return self._envelope([{"index": 0, "message": message, "finish_reason": finish}]) | _usage(reply)
 
     def text_frames(self, text: str) -> list[Frame]:
         return [self._chunk(({} if self.has_begun else {"role": "assistant"}) | {"content": text})]
@@ -81,7 +73,7 @@ class CompletionResponse(ChatResponse[CompletionRequest]):
         frames: list[Frame] = [self._chunk({"role": "assistant"} | calls)] if calls else []
         frames.append(self._chunk({}, finish))
         if (options := self.request.stream_options) and options.include_usage:
-            frames.append(self._envelope([]) | _usage(reply.usage))
+            frames.append(self._envelope([]) | _usage(reply))
         return [*frames, b"[DONE]"]
 
     def _ending(self, reply: Reply) -> tuple[JsonObject, str]:
@@ -104,13 +96,14 @@ class CompletionResponse(ChatResponse[CompletionRequest]):
         return {
             "id": f"chatcmpl-{self.id}",
             "object": "chat.completion.chunk" if self.stream else "chat.completion",
-            "created": self._created,
+            "created": self.created,
             "model": self.model,
             "choices": choices,
         }
 
 
-def _usage(usage: Usage) -> JsonObject:
+def _usage(reply: Reply) -> JsonObject:
+    usage = reply.usage
     counts = {name: getattr(usage, name) for name in ("prompt_tokens", "completion_tokens", "total_tokens")}
     if usage.cached_tokens:  # Without the field, the client knows it to be unknown.
         counts["prompt_tokens_details"] = {"cached_tokens": usage.cached_tokens}

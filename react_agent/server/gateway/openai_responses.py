@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from secrets import token_hex
@@ -111,7 +110,6 @@ def _with_calls_joined(messages: list[Message]) -> list[Message]:
 class ResponsesResponse(ChatResponse[ResponsesRequest]):
     names_events = True
 
-    _created: int = field(default_factory=lambda: int(time.time()))
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 
     def whole(self, reply: Reply) -> JsonObject:
@@ -201,7 +199,7 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
         return {
             "id": f"resp_{self.id}",
             "object": "response",
-            "created_at": self._created,
+            "created_at": self.created,
             "model": self.model,
             "status": status,
             "output": [],
