@@ -15,10 +15,9 @@ from react_agent.drivers.config import Hosting
 from react_agent.run.history import checked_question, read_history
 from react_agent.run.result import Result
 from react_agent.server.background import BackgroundRuns
-from react_agent.server.errors import ApiError
-from react_agent.server.json_body import JsonObject, json_response
+from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.models import ServedModels
-from react_agent.server.responses import AgentCall, RunningTasks
+from react_agent.server.responses import AgentCall, RunningTasks, json_response
 from react_agent.server.run_frames import RunResponse, find_run, load_run, summary_of
 from react_agent.store import sessions
 from react_agent.store.in_memory import InMemoryJournal
@@ -83,8 +82,8 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
     def hosting_for(model_name: str | None, temperature: float | None) -> Hosting:
         """Return what makes a run use a caller's choices, and record them."""
         name = models.find(model_name, param="model_name")
-        recording = journal.serving(models[name].name, {"model_name": name, "temperature": temperature})
-        return Hosting(model=models[name], temperature=temperature, journal=recording)
+        model, choices = models.listed[name], {"model_name": name, "temperature": temperature}
+        return Hosting(model=model, temperature=temperature, journal=journal.serving(model.name, choices))
 
     def runs_of(session: str) -> list[ListedRun]:
         if not (runs := journal.conversation(served_prefix() + session)):
@@ -117,15 +116,8 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
         """Read a run as it stands, with the call that it is waiting on, if any."""
         return json_response(find_run(journal, run_id)[0])
 
-    @routes.get("/runs/{run_id}/events")
-    async def join_run(run_id: str) -> Response:
-        """Follow a background run, from where it was last begun or resumed."""
-        return await background.join(run_id)
-
-    @routes.post("/runs/{run_id}/stop")
-    async def stop_run(run_id: str) -> Response:
-        """Stop a background run. It can be resumed."""
-        return json_response(await background.stop(run_id))
+    routes.get("/runs/{run_id}/events")(background.join_run)
+    routes.post("/runs/{run_id}/stop")(background.stop_run)
 
     @routes.post("/runs/{run_id}/{action}")
     async def resume_run(

@@ -19,10 +19,10 @@ from react_agent.agent import Agent
 from react_agent.errors import AgentError, UsageError
 from react_agent.providers.model import Model
 from react_agent.server import agent_routes, gateway
-from react_agent.server.errors import OPENAPI_ERRORS, ApiError, handle_error
+from react_agent.server.errors import OPENAPI_ERRORS, ApiError
 from react_agent.server.guard import AccessRules, GuardMiddleware
 from react_agent.server.models import ServedModels
-from react_agent.server.responses import RunningTasks
+from react_agent.server.responses import RunningTasks, handle_error
 
 _HANDLED_ERRORS = (ApiError, AgentError, HTTPException, RequestValidationError)
 _PAGE = Path(__file__).with_name("page")

@@ -5,14 +5,13 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from react_agent import errors
 from react_agent.providers.backend import ImageRefusedError
-from react_agent.server.json_body import JsonObject, json_response
 
+JsonObject = dict[str, Any]
 _log = logging.getLogger("react_agent.server")
 
 # The first match counts. A refused vendor key is the operator's problem, so the caller gets 502, not 401.
@@ -27,8 +26,6 @@ _STATUSES: tuple[tuple[type[Exception], int, str], ...] = (
     (errors.UnavailableError, 502, "model_unavailable"),
     (errors.ServiceError, 502, "model_refused"),
 )
-# OpenAI's clients would retry after these errors, which cannot help.
-_DO_NOT_RETRY = ("model_refused", "run_busy", "not_waiting")
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 _ANTHROPIC_TYPES = _TYPES | {404: "not_found_error", 413: "request_too_large", 504: "timeout_error"}
 
@@ -50,25 +47,15 @@ class ApiError(Exception):
         return {"error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}}
 
     def anthropic_body(self) -> JsonObject:
-        kind = _ANTHROPIC_TYPES.get(
-            self.status, "api_error" if self.status >= 500 else "invalid_request_error"
-        )
+        usual = "api_error" if self.status >= 500 else "invalid_request_error"
+        kind = _ANTHROPIC_TYPES.get(self.status, usual)
         # On this code, the anthropic package's tool runner goes on without a thread.
         details = {"details": {"error_code": "thread_unsupported_request"}} if self.param == "thread" else {}
         return {"type": "error", "error": {"type": kind, "message": self.message} | details}
 
-    def response(self, body: JsonObject) -> Response:
-        retry = {"X-Should-Retry": "false"} if self.code in _DO_NOT_RETRY else {}
-        return json_response(body, self.status, self.headers | retry)
-
 
 def invalid_request(message: str, param: str | None = None) -> ApiError:
     return ApiError(400, "invalid_request", message, param=param)
-
-
-async def handle_error(request: Request, cause: Exception) -> Response:
-    error = as_api_error(cause)
-    return error.response(error.anthropic_body() if "/v1/messages" in request.scope["path"] else error.body())
 
 
 def as_api_error(error: BaseException) -> ApiError:

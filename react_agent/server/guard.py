@@ -12,14 +12,18 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from react_agent.errors import UsageError
-from react_agent.server.errors import ApiError, handle_error
-from react_agent.server.json_body import SMALL_BODY, check_json
+from react_agent.server.errors import ApiError
+from react_agent.server.responses import handle_error
 from react_agent.support.threads import off_loop
 
 # These paths show nothing of any run, and a browser cannot send a token when it loads them.
 _NEEDS_NO_TOKEN = re.compile(r"/(health|docs|openapi\.json|(page|docs)/.*)?")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d{1,5})?", re.ASCII)
 _ORIGIN = re.compile(r"[a-z][a-z+-]*://([^/]+)")
+
+SMALL_BODY = 16_000  # bytes; the work on a larger one is kept off the event loop
+_MOST_VALUES, _DEEPEST = 100_000, 100
+_STRING_OR_MARK = re.compile(r'(?s)"(?:[^"\\]++|\\.)*+"?|([\[\]{},0-9])')
 
 
 class AccessRules:
@@ -112,6 +116,24 @@ def _check_body(body: bytes) -> None:
         raise UsageError(
             f"The body is not UTF-8, from byte {error.start:,} on. Encode it as UTF-8."
         ) from None
+
+
+def check_json(text: str, subject: str, values: int = 0) -> int:
+    """Refuse JSON that is too much to parse, since no other thread runs while the parser does.
+
+    It returns the count of values, going on from `values`.
+    """
+    depth = 0
+    for found in _STRING_OR_MARK.finditer(text):
+        if not (mark := found[1]):
+            continue
+        depth += (mark in "[{") - (mark in "]}")
+        values += mark not in "]}"  # Numbers are slow to convert, so each digit counts too.
+        if depth > _DEEPEST:
+            raise UsageError(f"{subject} nests more than {_DEEPEST} deep. Flatten it.")
+        if values > _MOST_VALUES:
+            raise UsageError(f"{subject} has more than {_MOST_VALUES:,} values and digits. Send fewer.")
+    return values
 
 
 def _digest(token: str) -> bytes:

@@ -11,7 +11,7 @@ class ServedModels:
     def __init__(self, default: Model, models: Mapping[str, str | Model]) -> None:
         if not isinstance(models, Mapping) or not all(name and isinstance(name, str) for name in models):
             raise UsageError('models must map names to models, as in {"qianfan-api": "ernie"}.')
-        listed = {name: _model(given, default) for name, given in models.items()}
+        listed = self.listed = {name: _model(given, default) for name, given in models.items()}
         own = next((name for name, model in listed.items() if model is default), _name(default))
         if listed.setdefault(own, default) is not default:
             raise UsageError(f"{own} is the name of the agent's own model. Give the other one another name.")
@@ -22,20 +22,16 @@ class ServedModels:
             for name in reversed(self.names)
             for spelling in (listed[name].name.partition(":")[2], _name(listed[name]))
         }
-        self._models = listed
         self._spellings = spellings | {name: name for name in listed}
 
     def find(self, name: str | None, *, param: str, lenient: bool = False) -> str:
         """Return the listed name for what a caller wrote. If `lenient`, a sole model takes any name."""
         if name and name in self._spellings:
             return self._spellings[name]
-        if not name or (lenient and len(set(self._models.values())) == 1):
+        if not name or (lenient and len(set(self.listed.values())) == 1):
             return self.names[0]
         message = f"There is no model {name!r:.100} here. Choose one of: {', '.join(self.names)}."
         raise ApiError(404, "model_not_found", message, param=param)
-
-    def __getitem__(self, name: str) -> Model:
-        return self._models[name]
 
 
 def _model(given: str | Model, default: Model) -> Model:

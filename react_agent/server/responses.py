@@ -1,31 +1,28 @@
-"""Runs the agent while a response is being sent, and stops it if the client hangs up."""
+"""Sends JSON, errors and event streams. The agent runs while its response is being sent."""
 
 import asyncio
 import contextlib
+import json
 from abc import ABC, abstractmethod
-from asyncio import FIRST_COMPLETED
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, Self
 
-from fastapi import Response
-from starlette.datastructures import Headers
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from react_agent import events
 from react_agent.drivers.config import Hosting
 from react_agent.drivers.driver import T
-from react_agent.server.errors import ApiError, as_api_error
-from react_agent.server.json_body import JsonObject, encode, json_response
+from react_agent.server.errors import ApiError, JsonObject, as_api_error
+from react_agent.support.text import well_formed
 
-PING_SECONDS = 15  # Proxies drop a stream that is silent for long.
-_SEND_SECONDS = 60  # A client that stops reading must not count against --max-runs for ever.
-PING = b": ping\n\n"
-STREAM_HEADERS = {
-    "content-type": "text/event-stream; charset=utf-8",
-    "cache-control": "no-store",
-    "x-accel-buffering": "no",
-}
+_PING_SECONDS = 15  # Proxies drop a stream that is silent for long.
+# OpenAI's clients would retry after these errors, which cannot help.
+_DO_NOT_RETRY = ("model_refused", "run_busy", "not_waiting")
+# JSON allows these as they are, but many clients split a stream's lines at them.
+_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 AgentCall = Callable[..., Awaitable[T]]  # This is `Agent.arun` or the like, lacking only `hosting`.
 Frame = JsonObject | bytes
@@ -52,6 +49,37 @@ class RunningTasks:
             task.cancel()
 
 
+class Feed(Generic[T]):
+    """Work in a task, and what it has had to stream. It waits for no caller, and any number can follow it."""
+
+    def __init__(self, tasks: RunningTasks, work: Callable[[Self], Coroutine[Any, Any, T]]) -> None:
+        self.pieces: list[bytes] = []
+        self._grown: asyncio.Future[None] = asyncio.Future()
+        self.task = tasks.start(lambda: work(self))
+
+    def add(self, piece: bytes) -> None:
+        self.pieces.append(piece)
+        self._grown.set_result(None)
+        self._grown = asyncio.Future()
+
+    async def wait(self, *, pings: bool) -> None:
+        """Wait for another piece, or for the end."""
+        either, seconds = (self._grown, self.task), _PING_SECONDS if pings else None
+        done, _ = await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        if not done:
+            self.add(b": ping\n\n")
+
+    async def follow(self, ending: Callable[[Self], Awaitable[bytes]]) -> AsyncIterator[bytes]:
+        sent = 0
+        while sent < len(self.pieces) or not self.task.done():
+            if sent == len(self.pieces):
+                await self.wait(pings=True)
+            for piece in self.pieces[sent:]:
+                sent += 1
+                yield piece
+        yield await ending(self)
+
+
 @dataclass(eq=False)
 class AgentResponse(Response, ABC, Generic[T]):
     """Makes one call of the agent. Nothing is sent until needed, so an early error gets its own status."""
@@ -65,8 +93,6 @@ class AgentResponse(Response, ABC, Generic[T]):
     def __post_init__(self) -> None:
         super().__init__()
         self.run_id: str | None = None
-        self._writing = asyncio.Lock()
-        self._has_headers = self._is_broken = False
 
     @abstractmethod
     def whole(self, outcome: T) -> JsonObject:
@@ -83,40 +109,35 @@ class AgentResponse(Response, ABC, Generic[T]):
         return error.body()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._send = send
         with contextlib.suppress(OSError):  # The client has gone.
             try:
-                outcome = await self._run_while_connected(receive)
-                if not self.stream:
-                    return await json_response(self.whole(outcome))(scope, receive, send)
-                frames = self.last_frames(outcome)
+                await self._send_while_connected(Feed(self.tasks, self._run), scope, receive, send)
             except ApiError as error:
-                if not self._has_headers:
-                    return await error.response(self.error_body(error))(scope, receive, send)
-                frames = [self.error_body(error)]
-            return await self._write(as_events(frames, named=self.names_events), more=False)
+                await _error_response(error, self.error_body(error))(scope, receive, send)
 
-    async def _run_while_connected(self, receive: Receive) -> T:
-        task = self.tasks.start(self._run)
+    async def _send_while_connected(self, feed: Feed[T], scope: Scope, receive: Receive, send: Send) -> None:
         gone = asyncio.ensure_future(receive())  # The body has been read, so only a disconnect can follow.
+        gone.add_done_callback(lambda _: feed.task.cancel())
         try:
-            while not (task.done() or gone.done()):
-                done, _ = await asyncio.wait([task, gone], timeout=PING_SECONDS, return_when=FIRST_COMPLETED)
-                if self.stream and not done:
-                    await self._write(PING)
-            if not task.done():
-                raise ConnectionError
+            await feed.wait(pings=self.stream)
+            if not feed.pieces:  # It has ended, and any error can still have its own status.
+                outcome = _outcome(feed.task)
+            if self.stream:
+                await event_stream(feed.follow(self._last_piece)).stream_response(send)
+            else:
+                await json_response(self.whole(outcome))(scope, receive, send)
         finally:
             gone.cancel()
-            if task.cancel():
-                await asyncio.wait([task])
-        if task.cancelled():
-            raise ApiError(503, "shutting_down", "The server is shutting down. Resume the run, or ask again.")
-        if error := task.exception():
-            raise error if self._is_broken else as_api_error(error)
-        return task.result()
+            await asyncio.wait([feed.task])
 
-    async def _run(self) -> T:
+    async def _last_piece(self, feed: Feed[T]) -> bytes:
+        try:
+            frames = self.last_frames(_outcome(feed.task))
+        except ApiError as error:
+            frames = [self.error_body(error)]
+        return as_events(frames, named=self.names_events)
+
+    async def _run(self, feed: Feed[T]) -> T:
         """Text that has been streamed cannot be taken back, so a reply that fails after it is an error."""
         withdrawn = False
 
@@ -129,24 +150,20 @@ class AgentResponse(Response, ABC, Generic[T]):
             if isinstance(event, events.Started):
                 self.run_id = event.run_id
             if self.stream and (frames := self.frames_for(event)):
-                await self._write(as_events(frames, named=self.names_events))
+                feed.add(as_events(frames, named=self.names_events))
 
         outcome = await self.call(hosting=replace(self.hosting, on_event=on_event))
         if withdrawn:
             raise _reply_failed("")
         return outcome
 
-    async def _write(self, body: bytes, *, more: bool = True) -> None:
-        """The status and headers go out with a stream's first event."""
-        try:
-            async with asyncio.timeout(_SEND_SECONDS), self._writing:
-                if not self._has_headers:
-                    self._has_headers, headers = True, Headers(STREAM_HEADERS).raw
-                    await self._send({"type": "http.response.start", "status": 200, "headers": headers})
-                await self._send({"type": "http.response.body", "body": body, "more_body": more})
-        except OSError:
-            self._is_broken = True
-            raise
+
+def _outcome(task: asyncio.Task[T]) -> T:
+    if task.cancelled():
+        raise ApiError(503, "shutting_down", "The server is shutting down. Resume the run, or ask again.")
+    if error := task.exception():
+        raise as_api_error(error)
+    return task.result()
 
 
 def _reply_failed(cause: str) -> ApiError:
@@ -159,5 +176,30 @@ def as_events(frames: Iterable[Frame], *, named: bool = False) -> bytes:
     for frame in frames:
         if named and isinstance(frame, dict):
             body += f"event: {frame['type']}\n".encode()
-        body += b"data: %b\n\n" % (frame if isinstance(frame, bytes) else encode(frame))
+        body += b"data: %b\n\n" % (frame if isinstance(frame, bytes) else _encode(frame))
     return bytes(body)
+
+
+def event_stream(body: AsyncIterator[bytes] | list[bytes]) -> StreamingResponse:
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(body, 200, headers, "text/event-stream")
+
+
+def _encode(data: object) -> bytes:
+    text = json.dumps(data, ensure_ascii=False)
+    return (text if text.isascii() else well_formed(text).translate(_LINE_ENDS)).encode()
+
+
+def json_response(data: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    headers = {"Cache-Control": "no-store", **(headers or {})}
+    return Response(_encode(data), status, headers, "application/json")
+
+
+async def handle_error(request: Request, cause: Exception) -> Response:
+    error, is_anthropic = as_api_error(cause), "/v1/messages" in request.scope["path"]
+    return _error_response(error, error.anthropic_body() if is_anthropic else error.body())
+
+
+def _error_response(error: ApiError, body: JsonObject) -> Response:
+    retry = {"X-Should-Retry": "false"} if error.code in _DO_NOT_RETRY else {}
+    return json_response(body, error.status, error.headers | retry)

@@ -10,8 +10,7 @@ from dataclasses import asdict
 from react_agent import events
 from react_agent.run.result import Result, Status, result_of, run_of, tool_call_of
 from react_agent.run.state import State
-from react_agent.server.errors import ApiError
-from react_agent.server.json_body import JsonObject
+from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.responses import AgentResponse, Frame
 from react_agent.store.journal import Journal, ListedRun, served_prefix
 

@@ -15,15 +15,15 @@ from react_agent.errors import UsageError
 from react_agent.events import AnswerText, Event
 from react_agent.protocols.base import choice_of
 from react_agent.run.records import Reason
-from react_agent.server.errors import ApiError, invalid_request
+from react_agent.server.errors import ApiError, JsonObject, invalid_request
 from react_agent.server.gateway import plain_chat
 from react_agent.server.gateway.anthropic_messages import MessagesRequest, MessagesResponse
 from react_agent.server.gateway.chat import Chat, ChatRequest, ChatResponse, Reply
 from react_agent.server.gateway.chat_completions import CompletionRequest, CompletionResponse
 from react_agent.server.gateway.openai_responses import ResponsesRequest, ResponsesResponse
-from react_agent.server.json_body import SMALL_BODY, JsonObject, json_response
+from react_agent.server.guard import SMALL_BODY
 from react_agent.server.models import ServedModels
-from react_agent.server.responses import RunningTasks
+from react_agent.server.responses import RunningTasks, json_response
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -46,7 +46,7 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
     async def respond(kind: type[ChatResponse], body: ChatRequest, request: Request) -> Response:
         name = models.find(body.model, param="model", lenient=True)
         reply_to = _reply_on_own_loop if len(await request.body()) > SMALL_BODY else _reply_to
-        hosting = Hosting(model=models[name], temperature=body.temperature)
+        hosting = Hosting(model=models.listed[name], temperature=body.temperature)
         return kind(partial(reply_to, agent, body), hosting, tasks, bool(body.stream), name, body)
 
     @routes.get("/models")

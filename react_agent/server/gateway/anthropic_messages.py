@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from react_agent.run.history import IMAGE, Message
 from react_agent.run.records import Usage
-from react_agent.server.errors import ApiError
+from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.gateway.chat import (
     Chat,
     ChatRequest,
@@ -18,11 +18,9 @@ from react_agent.server.gateway.chat import (
     Reply,
     StopWords,
     TokenCap,
-    Tools,
     schema_in,
 )
 from react_agent.server.gateway.conversation import Conversation, image, text, unserved
-from react_agent.server.json_body import JsonObject
 from react_agent.server.responses import Frame
 from react_agent.support.content import Part, as_text
 
@@ -37,7 +35,6 @@ class MessagesRequest(ChatRequest):
     messages: Messages = Field(examples=[[{"role": "user", "content": "Hello!"}]])
     system: Any = Field(None, description="Text, or a list of text blocks.")
     max_tokens: TokenCap | None = None
-    tools: Tools | None = None
     tool_choice: MessagesToolChoice | None = None
     stop_sequences: StopWords | None = Field(None, description="Only in plain chat.")
     output_config: JsonObject | None = None

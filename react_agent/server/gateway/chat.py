@@ -14,9 +14,8 @@ from react_agent import events
 from react_agent.protocols.base import ToolChoice
 from react_agent.run.records import Usage
 from react_agent.run.result import ToolCall
-from react_agent.server.errors import invalid_request
+from react_agent.server.errors import JsonObject, invalid_request
 from react_agent.server.gateway.conversation import MOST_MESSAGES, Conversation
-from react_agent.server.json_body import JsonObject
 from react_agent.server.responses import AgentResponse, Frame
 from react_agent.toolkit.toolbox import MOST_TOOLS
 
@@ -59,6 +58,7 @@ class ChatRequest(BaseModel):
     model: str | None = None
     stream: bool | None = False
     temperature: float | None = Field(None, ge=0, le=2)
+    tools: Tools | None = None
 
     @abstractmethod
     def chat(self) -> Chat: ...

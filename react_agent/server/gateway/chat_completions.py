@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from react_agent.server.errors import JsonObject
 from react_agent.server.gateway.chat import (
     Chat,
     ChatRequest,
@@ -18,7 +19,6 @@ from react_agent.server.gateway.chat import (
     schema_in,
 )
 from react_agent.server.gateway.conversation import Conversation
-from react_agent.server.json_body import JsonObject
 from react_agent.server.responses import Frame
 
 
@@ -28,7 +28,6 @@ class StreamOptions(BaseModel):
 
 class CompletionRequest(ChatRequest):
     messages: Messages = Field(examples=[[{"role": "user", "content": "Hello!"}]])
-    tools: Tools | None = None
     tool_choice: Any = Field(None, description='"auto", "none", "required", or one function.')
     parallel_tool_calls: bool | None = Field(None, description="If false, only the first call is given.")
     functions: Tools | None = Field(None, description="The legacy `tools`.")

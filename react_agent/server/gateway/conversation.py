@@ -15,7 +15,7 @@ from react_agent.run.history import (
     content_of,
     place_for_result,
 )
-from react_agent.server.json_body import check_json
+from react_agent.server.guard import check_json
 from react_agent.support.content import Content, Part, as_text
 
 MOST_MESSAGES = 10_000  # Each call counts as one too.

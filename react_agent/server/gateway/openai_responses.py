@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from react_agent.errors import UsageError
 from react_agent.run.history import Message
-from react_agent.server.errors import ApiError
+from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.gateway.chat import (
     Chat,
     ChatRequest,
@@ -19,11 +19,9 @@ from react_agent.server.gateway.chat import (
     Messages,
     Reply,
     TokenCap,
-    Tools,
     schema_in,
 )
 from react_agent.server.gateway.conversation import Conversation, image, text, unserved
-from react_agent.server.json_body import JsonObject
 from react_agent.server.responses import Frame
 from react_agent.support.content import Content, Part
 
@@ -36,7 +34,6 @@ _Input = Annotated[
 class ResponsesRequest(ChatRequest):
     input: _Input = Field(description="Text, or the whole conversation.", examples=["Hello!"])
     instructions: str | None = None
-    tools: Tools | None = None
     tool_choice: Any = None
     parallel_tool_calls: bool | None = None
     max_output_tokens: TokenCap | None = None
