@@ -111,8 +111,6 @@ class Agent:
             models=_models(model),
             tools=_toolbox(tools, PROTOCOLS[protocol]),
             protocol=PROTOCOLS[protocol],
-            limits=_limits(limits) or Limits(),
-            instructions=_instructions(instructions) or "",
             language=language,
             prompts=load_prompts(_folder("prompts", prompts)),
             small=PROFILES[profile] if profile else None,
@@ -121,7 +119,7 @@ class Agent:
             workdir=_folder("workdir", workdir),
             journal=_journal(store),
             trace=_trace(trace),
-        )
+        ).choosing(_chosen(instructions, limits))
 
     @property
     def model(self) -> Model:
@@ -310,23 +308,19 @@ class Agent:
             known = ", ".join(name for name in RunOptions.__annotations__ if name != "hosting")
             raise TypeError(f"A run has no option {min(unknown)}. It takes {known}.")
         config, hosting = self._config, options.get("hosting", self._config.hosting)
-        instructions, limits = _instructions(options.get("instructions")), _limits(options.get("limits"))
-        given = options.get("tools")
+        chosen, given = _chosen(options.get("instructions"), options.get("limits")), options.get("tools")
         tools = config.tools if given is None else _toolbox(given, config.protocol)
         output = None if options.get("output") is None else Output(options["output"])
         if (session := options.get("session")) is not None:
-            _, session = _stored_session(session, hosting.journal or config.journal)
+            _stored_session(session, hosting.journal or config.journal)
         names = None if given is None else tuple(each.name for each in tools)
         memory = None if hosting.shares_memory else session
-        return replace(
-            config,
+        return config.choosing(
+            replace(chosen, tools=names, output=output.schema if output else None, memory=memory),
             output=output,
             deps=options.get("deps"),
             session=session,
-            instructions=config.instructions if instructions is None else instructions,
             tools=tools,
-            limits=limits or config.limits,
-            per_run=Configured(instructions, names, limits, output.schema if output else None, memory),
             models=models_of(self, hosting),
             approve=config.approve if hosting.approve is None else hosting.approve,
             hosting=hosting,
@@ -357,14 +351,10 @@ def _models(model: Any) -> list[Model]:
     return [each if isinstance(each, Model) else Model(each) for each in listed]
 
 
-def _instructions(instructions: str | None) -> str | None:
+def _chosen(instructions: str | None, limits: Limits | None) -> Configured:
     expect(isinstance(instructions, str | None), "instructions", "text", instructions)
-    return instructions and well_formed(instructions).strip()
-
-
-def _limits(limits: Limits | None) -> Limits | None:
     expect(isinstance(limits, Limits | None), "limits", "a Limits, such as Limits(steps=5)", limits)
-    return limits
+    return Configured(instructions and well_formed(instructions).strip(), limits=limits)
 
 
 def _toolbox(tools: Iterable[Any], protocol: type[Protocol]) -> Toolbox:

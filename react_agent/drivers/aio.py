@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Coroutine, Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -36,19 +36,16 @@ async def stream(work: Driven[Any]) -> AsyncGenerator[Event, None]:
 
 
 class _AsyncDriver:
+    sleep = staticmethod(asyncio.sleep)
+    block = staticmethod(off_loop)
+
     def __init__(self, emit: Emit) -> None:
         self.emit = emit
-
-    async def sleep(self, seconds: float) -> None:
-        await asyncio.sleep(seconds)
 
     async def sleep_until(self, future: Future[Any], seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await asyncio.wrap_future(future)
-
-    async def block(self, function: Callable[..., T], *args: Any) -> T:
-        return await off_loop(function, *args)
 
     async def wait(self, awaitable: Awaitable[T]) -> T:
         return await awaitable

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,8 +61,8 @@ class Config:
     models: Sequence[Model]  # each stands in for those before it
     tools: Toolbox
     protocol: type[Protocol]
-    limits: Limits
-    instructions: str
+    limits: Limits = field(default_factory=Limits)
+    instructions: str = ""
     language: Language | None
     prompts: Mapping[Language, Prompts]
     small: bool | None
@@ -77,6 +77,11 @@ class Config:
     session: str | None = None
     per_run: Configured = field(default_factory=Configured)  # the part of that which is recorded
     hosting: Hosting = field(default_factory=Hosting)
+
+    def choosing(self, chosen: Configured, **changes: Any) -> "Config":
+        instructions = self.instructions if chosen.instructions is None else chosen.instructions
+        limits = chosen.limits or self.limits
+        return replace(self, per_run=chosen, instructions=instructions, limits=limits, **changes)
 
     def loop(
         self,

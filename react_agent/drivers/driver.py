@@ -28,7 +28,7 @@ class Driver(Protocol):
     def emit(self) -> Emit:
         """Hands an event to the caller, and waits until it wants the next."""
 
-    async def sleep(self, seconds: float) -> None: ...
+    async def sleep(self, seconds: float, /) -> None: ...
 
     async def sleep_until(self, future: Future[Any], seconds: float) -> None:
         """Wait until the future is done, or the time is up."""

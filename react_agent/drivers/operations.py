@@ -163,12 +163,8 @@ def _with_options_of_run(config: Config, recorded: Configured) -> Config:
         tools = Toolbox(tools.names[name] for name in recorded.tools)
     anew = {name: value for name in _CAN_CHANGE if (value := getattr(given, name)) is not None}
     chosen = replace(recorded, **anew)
-    instructions = config.instructions if chosen.instructions is None else chosen.instructions
-    limits = chosen.limits or config.limits
     output = config.output or (None if chosen.output is None else Output(chosen.output))
-    return replace(
-        config, per_run=chosen, instructions=instructions, tools=tools, limits=limits, output=output
-    )
+    return config.choosing(chosen, tools=tools, output=output)
 
 
 def _journal(config: Config) -> "Journal | None":

@@ -1,6 +1,5 @@
 """OpenTelemetry spans, by the GenAI conventions. Those are not stable, so their names are written out."""
 
-import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from opentelemetry import trace
 from react_agent.drivers.span import Span
 from react_agent.providers.backend import Request
 from react_agent.providers.model import Model
+from react_agent.run.codec import dumps
 from react_agent.run.history import IMAGE, Message, call_messages
 from react_agent.run.reading import Call
 from react_agent.run.records import Discarded, Ended, Observed, Replied, Usage
@@ -36,12 +36,12 @@ class TracedSpan(Span):
     def chat(self, model: Model, request: Request) -> AbstractContextManager[Span]:
         attributes = {"request.stream": True, **_named(model)}
         if self.has_content:
-            attributes["input.messages"] = _json(list(map(_message, request.messages)))
+            attributes["input.messages"] = dumps(list(map(_message, request.messages)))
         return self._child("chat", attributes["request.model"], attributes, trace.SpanKind.CLIENT)
 
     def tool(self, call: Call) -> AbstractContextManager[Span]:
         attributes = {"tool.name": call.tool, "tool.call.id": call.id, "tool.type": "function"}
-        content = {"tool.call.arguments": _json(call.args)} if self.has_content else {}
+        content = {"tool.call.arguments": dumps(call.args)} if self.has_content else {}
         return self._child("execute_tool", call.tool, attributes | content)
 
     def as_current(self) -> AbstractContextManager[object]:
@@ -57,7 +57,7 @@ class TracedSpan(Span):
                 if self.has_content:
                     asked = call_messages(reading, [""] * len(reading.calls), "")[0]
                     said = _message(asked | {"content": reading.said}) | {"finish_reason": finish}
-                    self._set({"output.messages": _json([said])})
+                    self._set({"output.messages": dumps([said])})
             case Discarded("time"):
                 self._fail("timeout")
             case Observed("ok", text) if self.has_content:
@@ -78,10 +78,8 @@ class TracedSpan(Span):
         kind: trace.SpanKind = trace.SpanKind.INTERNAL,
     ) -> Iterator[Span]:
         within = trace.set_span_in_context(self.span) if self.parent else None
-        title, known = (
-            f"{operation} {name or ''}".strip(),
-            _prefixed({"operation.name": operation, **attributes}),
-        )
+        title = f"{operation} {name or ''}".strip()
+        known = _prefixed({"operation.name": operation, **attributes})
         span = trace.get_tracer("react_agent").start_span(title, within, kind, known)
         child = TracedSpan(self.has_content, span, self, None if operation == "execute_tool" else Usage())
         try:
@@ -96,9 +94,8 @@ class TracedSpan(Span):
         """Add a request's tokens to its own span, and to those of the runs above it."""
         if self.usage is not None:
             total = self.usage = usage + self.usage
-            self._set(
-                {"usage.input_tokens": total.prompt_tokens, "usage.output_tokens": total.completion_tokens}
-            )
+            self._set({"usage.input_tokens": total.prompt_tokens})
+            self._set({"usage.output_tokens": total.completion_tokens})
             self._set({"usage.cache_read.input_tokens": total.cached_tokens or None})
         if self.parent:
             self.parent._count(usage)
@@ -127,7 +124,3 @@ def _message(message: Message) -> dict[str, Any]:
         {"type": "tool_call", "id": call["id"], **call["function"]} for call in message.get("tool_calls", ())
     ]
     return {"role": message["role"], "parts": [text, *calls]}
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -28,9 +28,8 @@ class Problem:
         | Objection
     )
     tool: str = ""  # the name that the reply gave, if any
-    detail: str = (
-        ""  # what is wrong with the arguments or the answer; with no decision, JSON that was withheld
-    )
+    # What is wrong with the arguments or the answer; with no decision, JSON that was withheld.
+    detail: str = ""
 
 
 @dataclass(frozen=True, slots=True)
