@@ -11,13 +11,15 @@ from tests.helpers.common import ROOT, action, answer
 from tests.helpers.model_server import ModelServer
 
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md"]
-PAGES += [ROOT / "docs" / f"{name}.md" for name in ("python", "server", "batch")]
+PAGES += [ROOT / "docs" / f"{name}.md" for name in ("python", "server", "batch", "documents")]
 
 
 def obliging_model(body):
     label, _, text = as_text(body["messages"][-1]["content"], "").partition(": ")
     if label == "Observation":
         return answer({"city": "Beijing", "degrees": text} if "degrees:" in str(body["messages"]) else text)
+    if "search_files" in str(body["messages"]):
+        return action("search_files", query="travel")
     offered = "temperature" in str(body["messages"])
     return action("temperature", city="Beijing") if offered else answer("Hello!")
 

@@ -222,6 +222,7 @@ class Runner:
             _memory=root.state.configured.memory,
             _start_child=running.request_child,
             _render=prompts.render,
+            _question=self._loop.transcript.asked.question,
             _room=self._loop.transcript.room(self.state.compacted) // len(calls),
             _store=root.config.journal.path if root.config.journal else None,
             _created=set(root.state.created),

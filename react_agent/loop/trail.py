@@ -117,7 +117,9 @@ class Trail:
                     return call
         guessed = {each.detail for each in self.objections if each.kind == "made_up_value"}
         lacks_id = any((is_id_name(name) or name in guessed) and not self._ids_for(name) for name in names)
-        was_used = any(call.tool == tool.name for call, _ in self._made)
+        outcomes = [result.outcome for call, result in self._made if call.tool == tool.name]
+        # With several arguments and no id, as in SQL, a first error is more likely a slip than a dead end.
+        was_used = outcomes and not (outcomes == ["error"] and names[1:] and not any(map(is_id_name, names)))
         return None if lacks_id or was_used else Call(tool.name, {})
 
     def _ids_for(self, name: str) -> list[Any]:

@@ -19,7 +19,7 @@ COMMON_WORD = re.compile(
     "an?|the|i|me|my|we|our|you|your|it|its|s|t|am|is|are|was|were|be|do|does|did|have|has|had|can|and|or|not"
     "|of|to|in|on|at|for|with|about|that|this|what|which|who|when|where|why|how|please|tell|know|remember"
 )
-_COMMON_HAN = frozenset("我你您他她它们的了是在有和与吗呢吧啊什么哪谁怎这那里个些请问叫对把被都也还就")
+COMMON_HAN = frozenset("我你您他她它们的了是在有和与吗呢吧啊什么哪谁怎这那里个些请问叫对把被都也还就")
 _MOST_TERMS = 100
 
 # A term counts for its weight times its rarity, and a memory must score a share of the best one's score.
@@ -102,7 +102,7 @@ def _han_terms(run: str) -> dict[str, float]:
         return {run: _WORD}
     terms = {}
     for pair in (run[n : n + 2] for n in range(len(run) - 1)):
-        rare = [char for char in pair if char not in _COMMON_HAN]
+        rare = [char for char in pair if char not in COMMON_HAN]
         if len(rare) == 2 or len(run) == 2:
             terms[pair] = _WORD
         elif rare:

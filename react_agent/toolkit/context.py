@@ -28,6 +28,7 @@ class ToolContext(Generic[Deps]):
     # Starts a child run from a question and a sub-agent's config, or from a plain prompt and None.
     _start_child: Callable[[str, Any], Future[str]] = field(repr=False)
     _render: Callable[..., str] = field(repr=False)  # a prompt template, by name and variables
+    _question: str = field(repr=False)
     _room: int = field(repr=False)  # the estimated tokens of a result that the model is shown whole
     _store: Path | None = field(repr=False)
     _memory: str | None = field(repr=False)  # the session whose memories the run has

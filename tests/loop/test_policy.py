@@ -121,6 +121,19 @@ def test_after_a_miss_the_id_is_tried_on_other_lookups_and_never_on_a_change(sho
     assert run.result.answer == "It has shipped."
 
 
+def test_a_query_that_failed_may_be_put_right():
+    @tool(read_only=True)
+    def query(table: str, sql: str) -> int:
+        """Run SQL."""
+        if sql == "bad":
+            raise ToolError("No such column.")
+        return 545
+
+    calls = [action("query", table="sales", sql=sql) for sql in ("bad", "good")]
+    run = Run([query, tool(lambda: "noon", name="clock", read_only=True)], "Total?", *calls, answer("545"))
+    assert "query" in run.allowed[1] and run.result.answer == "545"
+
+
 def test_an_errors_code_is_not_urged_as_an_argument(shop):
     run = Run(shop.lookups, "Has Bob's order left?", action("order", order_id="Bob"), BALANCE, answer("Who?"))
     assert "404" not in last(run.requests[1]).replace("404: no such order", "")

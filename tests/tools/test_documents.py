@@ -116,6 +116,7 @@ def test_a_scanned_page_among_others_is_marked(tmp_path):
         ("差旅报销的期限是多久？", ("财务.pdf", 2)),
         ("报销", ("财务.pdf", 2)),  # a line break splits it
         ("年假", ("人事/假期.docx", "年假")),
+        ("中午去哪层楼吃饭", ("介绍.pptx", 2)),  # it shares no word
         ("猫", ("须知.html", "门禁")),
         ("饺子", ("介绍.pptx", 2)),
         ("张三的分机", ("通讯录.xlsx", "北京")),
@@ -132,6 +133,12 @@ def test_a_search_that_finds_nothing_has_no_sources(office):
     for query in ("火星", "What is a zebra?", "？！"):
         result = run_tool(office, "search_files", query=query)
         assert (result.steps[0].observation, result.sources) == ("No passage matches. Try other words.", [])
+
+
+def test_a_query_that_the_model_has_translated_still_finds_the_passage(office):
+    model = FakeModel([action("search_files", query="travel deadline"), answer("好")])
+    result = Agent(model, tools=[tools.search_files], workdir=office).run("差旅报销的期限是多久？")
+    assert result.sources[0].file == "财务.pdf"
 
 
 def test_the_index_follows_the_folder_and_stays_out_of_it(tmp_path):
@@ -158,8 +165,8 @@ def test_a_search_stays_in_the_folder(tmp_path):
 
 
 def test_a_tables_rows_do_not_crowd_out_a_document(tmp_path):
-    (tmp_path / "a.csv").write_text("kind,sum\n" + "travel,1\n" * 2000)
-    (tmp_path / "b.txt").write_text("The rule on travel is long. " + "And so on. " * 40)
+    (tmp_path / "a.csv").write_text("kind,sum\n" + "travel,1\n" * 200 + "food,2\n" * 2000)
+    (tmp_path / "b.txt").write_text("The rule on travel.")
     assert [file for file, _ in places(tmp_path, "travel")][-1] == "b.txt"
 
 

@@ -49,6 +49,7 @@ def test_each_column_gets_the_type_that_all_its_cells_have(tmp_path):
         ('n,x\na,"1,250"\nb,5\n', "SELECT sum(x) s FROM t", "1255\nIn x, 1,250 is read as 1250."),
         ("n,x\na,01/02/2026\nb,15/02/2026\n", "SELECT min(x) s FROM t", "2026-02-01"),
         ("n,x\na,01/02/2026\n", "SELECT month(x) s FROM t", "1\nIn x, 01/02/2026 is read as 2026-01-02."),
+        ("n,金额（元）\na,1\nb,2\n", "SELECT sum(金额) s FROM t", "3"),
         ("firm,land,x\nTotal,France,5\nBP,UK,6\n", "SELECT sum(x) s FROM t", "11"),
         (
             "n,x\na,5\nTotal,5\n",
@@ -57,7 +58,17 @@ def test_each_column_gets_the_type_that_all_its_cells_have(tmp_path):
         ),
         ('x,x,"a""b"\n1,2,3\n', 'SELECT x_2 + "a""b" s FROM t', "5"),
     ],
-    ids=["no header", "years", "1,250", "day first", "either first", "a name", "a total", "odd names"],
+    ids=[
+        "no header",
+        "years",
+        "1,250",
+        "day first",
+        "either first",
+        "no unit",
+        "a name",
+        "a total",
+        "odd names",
+    ],
 )
 def test_what_could_be_read_in_two_ways(tmp_path, text, sql, lines):
     assert query(tmp_path, text, sql) == f"s\n{lines}"
@@ -82,6 +93,7 @@ def test_sheets_and_merged_labels(tmp_path):
 def test_an_error_and_a_first_page_list_the_columns(tmp_path):
     columns = 'Columns: "地区" VARCHAR, "金额" DECIMAL, "备注" VARCHAR. Rows: 3.'
     assert query(tmp_path, CLEAN, "SELECT sum(price) FROM sales").endswith(f"is called t. {columns}")
+    assert observe(tmp_path, "query_table", filename="sales", sql="FROM t").endswith("tables are: a.csv")
     assert observe(tmp_path, "read_file", filename="a.csv") == f"{columns}\n\n{CLEAN}"
 
 

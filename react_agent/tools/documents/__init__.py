@@ -1,8 +1,10 @@
 """The `search_files` and `query_table` tools. The libraries behind them load at first use."""
 
 from concurrent import futures
+from itertools import islice
 
 from react_agent.errors import ToolError
+from react_agent.prompts import language_of
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
 from react_agent.support.threads import in_thread
@@ -16,19 +18,21 @@ _MOST_NAMED = 3  # of the files that could not be read
 
 @builtin(
     zh="在用户的文档和表格中搜索，返回最相关的段落及其出处。回答问题前先用它。",
-    zh_arguments={"query": "要查找的内容。"},
+    zh_arguments={"query": "问题中的关键词。"},
     read_only=True,
 )
 def search_files(query: str, *, context: ToolContext) -> str:
     """Search the user's documents and tables for the best passages. Use it first, before you answer.
 
     Args:
-        query: What to look for.
+        query: Key words from the question.
     """
     from react_agent.tools.documents.index import Index
 
     if not query.strip():
         raise ToolError("The query is empty. Give the words to search for.")
+    if language_of(query) == "en" and language_of(context._question) == "zh":
+        query += f" {context._question}"  # Small models translate a Chinese question, and then match nothing.
     with explaining("search", "the folder"):
         index = Index(WorkingFolder(context.workdir, context._store))
         updating, notes = in_thread(index.update), []
@@ -70,13 +74,20 @@ def query_table(filename: str, sql: str, *, context: ToolContext) -> str:
         filename: The file's name.
         sql: One SELECT. The table is always called t, as in SELECT sum(price) FROM t.
     """
+    from react_agent.tools.documents.formats import READERS
     from react_agent.tools.documents.querying import run_query
 
     folder, sheet = WorkingFolder(context.workdir, context._store), ""
     with explaining("query", filename):
         if "#" in filename and not folder.resolve(filename).exists():
             filename, _, sheet = filename.rpartition("#")
-        path = folder.existing(folder.file(filename))
+        if not (path := folder.file(filename)).exists():
+            tables = (folder.name(each) for each in folder.walk(folder.root) if is_table(each.name))
+            raise ToolError(
+                f"{filename} does not exist. The tables are: {', '.join(islice(tables, 20)) or 'none'}"
+            )
+        if path.suffix.lower() in READERS and not is_table(path.name):
+            raise ToolError(f"{filename} is a document, not a table. Use search_files or read_file.")
         text, sheet = run_query(path, sheet, sql, context)
     context._sources.append(Source(file=folder.name(path), title=sheet, text=text))
     return text

@@ -24,7 +24,7 @@ class _Spelling(NamedTuple):
 
 
 def typed_columns(database: Database, names: dict[str, str]) -> tuple[list[str], list[str]]:
-    """An expression for each column of `cells`, under its name, and notes on those that are in doubt."""
+    """An expression for each column of `cells`, and notes on those that are in doubt."""
     samples = {
         column: [
             cell for (cell,) in database.sql(f"SELECT {column} FROM cells LIMIT 1000").fetchall() if cell
@@ -36,7 +36,7 @@ def typed_columns(database: Database, names: dict[str, str]) -> tuple[list[str],
     expressions, notes = [], []
     for column, name in names.items():
         expression, note = _typed(database, column, samples[column], ",." if has_comma else ".,")
-        expressions.append('{} AS "{}"'.format(expression, name.replace('"', '""')))
+        expressions.append(expression)
         notes += [f"In {name}, {note}."] if note else []
     return expressions, notes
 

@@ -38,10 +38,11 @@ _FORMAT = FileFormat(
         ]
     ],
 )
-_BEST = """SELECT file, page, title, text FROM passages JOIN (
+_BEST = """SELECT file, page, title, text, -rank AS score FROM passages JOIN (
     SELECT rowid AS number, rank FROM terms WHERE terms MATCH ? ORDER BY rank LIMIT 100
 ) USING (number) ORDER BY rank"""
 _RESULTS, _RESULTS_OF_A_TABLE = 5, 2
+_SHARE_OF_BEST = 0.25  # A passage that scores less is noise.
 _MOST_MATCHES = 10_000  # that are scored. The commonest terms, which say the least, are left out beyond it.
 
 _updating: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
@@ -80,7 +81,9 @@ class Index:
             rows = connection.execute(_BEST, (" OR ".join(terms),)).fetchall() if terms else []
         found: list[Source] = []
         of_file: Counter[bytes] = Counter()
-        for file, page, title, text in rows:
+        for file, page, title, text, score in rows:
+            if score < _SHARE_OF_BEST * rows[0]["score"]:
+                break
             of_file[file] += 1
             if of_file[file] <= _RESULTS_OF_A_TABLE or not is_table(_shown(file)):  # Rows all look alike.
                 found.append(Source(file=_shown(file), page=page, title=title, text=text))

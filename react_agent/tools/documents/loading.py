@@ -1,6 +1,7 @@
 """Puts a table into DuckDB as `t`, with a type for each column, and without the rows that are not data."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -20,7 +21,7 @@ _TOTAL = r"(?i)((grand |sub-? ?)?totals?|.{0,10}[合总小]\s*计|.* 汇总)[:�
 _NAMED_TOTAL = r"(?i).* total:?"  # This may be a product's name, so its row must have a blank cell too.
 
 
-def load(database: Database, path: Path, sheet: str, scratch: Path) -> tuple[str, list[str]]:
+def load(database: Database, path: Path, sheet: str, sql: str, scratch: Path) -> tuple[str, list[str]]:
     """Returns the name of the sheet, and notes on all that was decided for the user."""
     with open_tables(path, sheet, lenient=False) as tables:
         if not tables:
@@ -32,12 +33,23 @@ def load(database: Database, path: Path, sheet: str, scratch: Path) -> tuple[str
     columns = [f"c{n}" for n in range(len(table.names))]
     notes = _drop_other_rows(database, table, columns)
     typed, remarks = typed_columns(database, dict(zip(columns, table.names, strict=True)))
-    database.sql(f"SELECT {', '.join(typed)} FROM cells").create_view("t")
+    named = dict(zip(table.names, typed, strict=True))
+    # Models leave a unit off a name, as in 金额 for 金额（元）. Such a name works unless it could mean two.
+    bare = [re.sub(r"(?<=\w)\s*[(（].*", "", name) for name in table.names]
+    for name, short in zip(table.names, bare, strict=True):
+        if short in sql and name not in sql and bare.count(short) == 1:
+            named[short] = named[name]
+    selected = ", ".join(f"{value} AS {quoted(name)}" for name, value in named.items())
+    database.sql(f"SELECT {selected} FROM cells").create_view("t")
     if others := [f"{path.name}#{each.sheet}" for each in tables if each is not table]:
         notes.append(
             f"This is the sheet {table.sheet}. For another, give as filename: {', '.join(others[:20])}"
         )
     return table.sheet, notes + remarks[:5]
+
+
+def quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
 
 
 def _copy_cells(database: Database, table: Table, scratch: Path) -> None:

@@ -13,7 +13,7 @@ import duckdb
 from react_agent.errors import UsageError
 from react_agent.support.text import estimate_tokens, head
 from react_agent.tools.documents.layout import cell_text
-from react_agent.tools.documents.loading import load
+from react_agent.tools.documents.loading import load, quoted
 
 _MOST_ROWS = 100
 _MOST_BYTES = 3 << 30  # for the whole process, of which DuckDB's own limit counts only a part
@@ -30,9 +30,9 @@ _SETTINGS: dict[str, Any] = {
 def answer(path: str, sheet: str, sql: str | None, room: int, scratch: str) -> dict[str, str]:
     database = duckdb.connect(config=_SETTINGS)
     database.execute("SET enable_progress_bar = false")
-    sheet, notes = load(database, Path(path), sheet, Path(scratch) / "cells.csv")
+    sheet, notes = load(database, Path(path), sheet, sql or "", Path(scratch) / "cells.csv")
     database.execute("SET enable_external_access = false; SET lock_configuration = true")
-    columns = ", ".join(f"{_quoted(name)} {kind}" for name, kind, *_ in database.sql("DESCRIBE t").fetchall())
+    columns = ", ".join(f"{quoted(name)} {kind}" for name, kind, *_ in database.sql("DESCRIBE t").fetchall())
     [(count,)] = database.sql("SELECT count(*) FROM t").fetchall()
     remarks = "".join(f"\n{note}" for note in notes)
     about = head(f"Columns: {re.sub(r'DECIMAL[(][0-9,]+[)]', 'DECIMAL', columns)}. Rows: {count}.", room // 3)
@@ -61,10 +61,6 @@ def _shown(result: duckdb.DuckDBPyConnection, room: int) -> str:
             return head(text if number else longer, room - estimate_tokens(more)) + more
         text = longer
     return text if rows else f"{text}\n(No rows.)"
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
 
 
 def main() -> None:
