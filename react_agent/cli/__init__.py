@@ -8,7 +8,6 @@ import io
 import os
 import sys
 from gettext import gettext as _
-from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -20,6 +19,7 @@ from react_agent.cli.exits import ExitStatus, raise_on_termination
 from react_agent.cli.stray_keys import KEY_ADVICE, find_keys
 from react_agent.cli.terminal import escape_unencodable_output, print_note
 from react_agent.errors import AgentError, UsageError
+from react_agent.support.language import DOMAIN, LOCALES
 from react_agent.support.secrets import hide
 
 _COMMANDS: tuple[str, ...] = ("ask", "chat", "resume", "runs", "keys", "config", "tools", "doctor")
@@ -42,8 +42,8 @@ def main() -> NoReturn:
     # Start-up leaves little garbage, yet collecting it would take an eighth of a short run's CPU.
     gc.freeze()
     gc.set_threshold(20_000)
-    gettext.bindtextdomain("react-agent", Path(__file__).with_name("locale"))
-    gettext.textdomain("react-agent")  # It serves click's own messages too.
+    gettext.bindtextdomain(DOMAIN, LOCALES)
+    gettext.textdomain(DOMAIN)  # It serves click's own messages too.
     raise_on_termination()
     escape_unencodable_output()
     sys.exit(_run(_with_command(sys.argv[1:])))

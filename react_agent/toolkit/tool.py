@@ -11,6 +11,7 @@ from typing_extensions import ParamSpec, TypeVar
 
 from react_agent.errors import ToolError, UsageError
 from react_agent.support.arguments import expect
+from react_agent.support.language import translated
 from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import coerce
 from react_agent.toolkit.context import ToolContext
@@ -45,15 +46,6 @@ class ToolOptions(ToolFlags, total=False):
     args_schema: "type[BaseModel] | Schema | None"
 
 
-@dataclass(frozen=True)
-class ChineseWording:
-    """What a built-in tool is called, and how it is described, in Chinese."""
-
-    description: str
-    arguments: Mapping[str, str]
-    aliases: tuple[str, ...]
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Tool(Generic[P, R]):
     """A function that a model may call. Make one with `@tool` or `Tool.from_schema`."""
@@ -73,7 +65,7 @@ class Tool(Generic[P, R]):
     _function: Function
     _description: str | None = None
     _args_schema: object = None
-    _chinese: ChineseWording | None = None
+    _aliases: tuple[str, ...] | None = None  # Only a built-in tool has these, and translations.
 
     def __post_init__(self) -> None:
         if (
@@ -188,7 +180,7 @@ def tool(function: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
 
 
 def define(
-    target: Callable[P, R], chinese: ChineseWording | None, **options: Unpack[ToolOptions]
+    target: Callable[P, R], aliases: tuple[str, ...] | None, **options: Unpack[ToolOptions]
 ) -> Tool[P, R]:
     """A tool whose schema is not built until it is needed."""
     if isinstance(target, Tool):  # The options that are not given again are kept.
@@ -208,7 +200,7 @@ def define(
         _function=function,
         _description=flags.pop("description", None),
         _args_schema=flags.pop("args_schema", None),
-        _chinese=chinese,
+        _aliases=aliases,
         **flags,
     )
 
@@ -260,15 +252,14 @@ def asks_approval(tool: Tool, args: dict[str, Any], context: ToolContext) -> boo
 def schema_in(tool: Tool, language: str) -> Schema:
     """The tool's schema, described in Chinese if it is a built-in and the language is "zh"."""
     schema = tool.schema
-    if language == "zh" and tool._chinese:
-        schema["description"] = tool._chinese.description
-        for name, description in tool._chinese.arguments.items():
-            schema["parameters"]["properties"][name]["description"] = description
+    if tool._aliases is not None:
+        for part in (schema, *schemas.properties_of(schema["parameters"]).values()):
+            part["description"] = translated(part["description"], language)
     return schema
 
 
 def aliases_of(tool: Tool) -> tuple[str, ...]:
-    return tool._chinese.aliases if tool._chinese else ()
+    return tool._aliases or ()
 
 
 def _keywords(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:

@@ -28,12 +28,7 @@ _LATEX = (
 )
 
 
-@builtin(
-    zh="把文本翻译成另一种语言。",
-    zh_arguments={"text": "要翻译的文本。", "target_language": "目标语言，如英语。"},
-    aliases=("翻译工具",),
-    read_only=True,
-)
+@builtin(aliases=("翻译工具",), read_only=True)
 def translate(text: str, target_language: str, *, context: ToolContext) -> str:
     """Translate text into another language.
 
@@ -46,7 +41,7 @@ def translate(text: str, target_language: str, *, context: ToolContext) -> str:
     return context.ask(context._render("translate", text=text, target_language=target_language.strip()))
 
 
-@builtin(zh="解答数学应用题。", zh_arguments={"problem": "完整的题目，含全部数字。"}, read_only=True)
+@builtin(read_only=True)
 def math_solver(problem: str, *, context: ToolContext) -> str:
     """Solve a math word problem.
 

@@ -8,7 +8,7 @@ from react_agent.tools.builtin import builtin
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
-@builtin(zh="获取当前的本地日期、时间和星期。", read_only=True)
+@builtin(read_only=True)
 def get_time() -> str:
     """Get the current local date, time and weekday."""
     now = datetime.now().astimezone()

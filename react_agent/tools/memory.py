@@ -17,7 +17,7 @@ def _memories(context: ToolContext) -> Memories:
     return Memories(context._store or default_path(), context._memory)
 
 
-@builtin(zh="把一条信息存入长期记忆。", zh_arguments={"text": "要记住的一句完整的话。"}, idempotent=True)
+@builtin(idempotent=True)
 def remember(text: str, *, context: ToolContext) -> str:
     """Save a fact in long-term memory.
 
@@ -31,7 +31,7 @@ def remember(text: str, *, context: ToolContext) -> str:
     return "Remembered."
 
 
-@builtin(zh="在长期记忆中查找信息。", zh_arguments={"query": "关键词。"}, read_only=True)
+@builtin(read_only=True)
 def recall(query: str = "", *, context: ToolContext) -> str:
     """Search long-term memory.
 

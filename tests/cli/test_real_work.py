@@ -10,8 +10,27 @@ from tests.helpers.web_services import KEY, WebServices
 
 def test_the_exports():
     assert tools.__all__ == [
-        *("append_to_file", "calculator", "get_current_temperature", "get_time", "list_files", "math_solver"),
-        *("mcp_tools", "read_file", "recall", "remember", "search", "search_wikipedia", "shell", "translate"),
+        *(
+            "append_to_file",
+            "calculator",
+            "fetch_page",
+            "get_current_temperature",
+            "get_time",
+            "list_files",
+            "math_solver",
+        ),
+        *(
+            "mcp_tools",
+            "query_table",
+            "read_file",
+            "recall",
+            "remember",
+            "search",
+            "search_files",
+            "search_wikipedia",
+            "shell",
+            "translate",
+        ),
         *("weather", "write_to_file"),
     ]
     assert all(callable(getattr(tools, name)) for name in tools.__all__)

@@ -15,13 +15,7 @@ _SCHEMA = {
 }
 
 
-@builtin(
-    zh="精确计算数学表达式。支持 + - * / ** % 以及 sqrt、log、sin 等函数。",
-    zh_arguments={"expression": "只含数字和运算符的算式。"},
-    aliases=("计算器工具",),
-    args_schema=_SCHEMA,
-    read_only=True,
-)
+@builtin(aliases=("计算器工具",), args_schema=_SCHEMA, read_only=True)
 def calculator(expression: str, variables: dict[str, float | list[float]] | None = None) -> str:
     """Work out a math expression exactly. Knows + - * / ** % and functions like sqrt, log, sin."""
     from react_agent.tools.arithmetic.parser import evaluate

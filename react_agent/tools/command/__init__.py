@@ -6,12 +6,7 @@ from react_agent.toolkit.context import ToolContext
 from react_agent.tools.builtin import builtin
 
 
-@builtin(
-    zh="在工作目录中执行 shell 命令，返回退出状态和输出。",
-    zh_arguments={"command": "要执行的命令。"},
-    aliases=("shell工具",),
-    needs_approval=True,
-)
+@builtin(aliases=("shell工具",), needs_approval=True)
 async def shell(command: str, *, context: ToolContext) -> str:
     """Run a shell command in the working folder, and get its exit status and output.
 

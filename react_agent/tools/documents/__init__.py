@@ -16,11 +16,7 @@ from react_agent.tools.workspace.reading import is_table
 _MOST_NAMED = 3  # of the files that could not be read
 
 
-@builtin(
-    zh="在用户的文档和表格中搜索，返回最相关的段落及其出处。回答问题前先用它。",
-    zh_arguments={"query": "问题中的关键词。"},
-    read_only=True,
-)
+@builtin(read_only=True)
 def search_files(query: str, *, context: ToolContext) -> str:
     """Search the user's documents and tables for the best passages. Use it first, before you answer.
 
@@ -59,14 +55,7 @@ def _heading(passage: Source) -> str:
     return heading
 
 
-@builtin(
-    zh="对 CSV 或 Excel 表格运行 SQL，用于求和、计数和筛选。",
-    zh_arguments={
-        "filename": "文件名。",
-        "sql": "一条 SELECT 语句，表名固定为 t，如 SELECT sum(列名) FROM t。",
-    },
-    read_only=True,
-)
+@builtin(read_only=True)
 def query_table(filename: str, sql: str, *, context: ToolContext) -> str:
     """Run SQL on a CSV file or an Excel sheet, to total, count or filter its rows.
 

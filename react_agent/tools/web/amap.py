@@ -13,14 +13,11 @@ _WEATHER = "/v3/weather/weatherInfo"
 _PASSING = ("10014", "10015", "10016", "10019", "10020", "10021")  # These codes clear within a second.
 _RETRIES, _PAUSE = 2, 1
 _ADVICE = {
-    _PASSING: ("It is busy. Try again later.", "服务繁忙，请稍后再试。"),
-    ("10004",): ("There were too many requests. Try again in a minute.", "请求过多，请一分钟后再试。"),
-    ("10003", "10044"): (
-        "Do not retry: today's quota for AMAP_API_KEY is spent.",
-        "不要重试：AMAP_API_KEY 今天的额度已用完。",
-    ),
+    _PASSING: "It is busy. Try again later.",
+    ("10004",): "There were too many requests. Try again in a minute.",
+    ("10003", "10044"): "Do not retry: today's quota for AMAP_API_KEY is spent.",
 }
-_CHECK_KEY = ("Have the user check AMAP_API_KEY and its quota.", "请用户检查 AMAP_API_KEY 及其额度。")
+_CHECK_KEY = "Have the user check AMAP_API_KEY and its quota."
 
 
 def report(call: WebCall, text: str) -> str | None:
@@ -39,9 +36,9 @@ def report(call: WebCall, text: str) -> str | None:
         sky=line(live.get("weather")),
         temperature=temperature,
         humidity=figure(live.get("humidity")),
-        wind=force and call.say(f"wind {direction} force {force}", f"风向{direction}，风力 {force} 级"),
+        wind=force and call.say("wind {} force {}", direction, force),
     )
-    return report_of(call, [place, now, *_days(call, adcode)], call.say("Amap", "高德地图"))
+    return report_of(call, [place, now, *_days(call, adcode)], call.say("Amap"))
 
 
 def _locate(call: WebCall, text: str) -> str | None:
@@ -98,5 +95,5 @@ def _get(call: WebCall, path: str, **query: str) -> JsonObject:
         raise call.unexpected(_AMAP)
     if reply["info"] != "OK":
         advice = next((words for codes, words in _ADVICE.items() if code in codes), _CHECK_KEY)
-        raise call.refused(_AMAP, reply["info"], call.say(*advice))
+        raise call.refused(_AMAP, reply["info"], call.say(advice))
     return reply

@@ -23,7 +23,7 @@ def run_with_client(call: WebCall, service: Service, work: Callable[[Any], Await
         async with _ServiceClient(call, service) as client:
             return await work(client)
 
-    return run_in_time(call, service.name, with_client(), call.say(*service.unreachable))
+    return run_in_time(call, service.name, with_client(), call.say(service.unreachable))
 
 
 def run_in_time(call: WebCall, name: str, work: Awaitable[T], advice: str = "") -> T:
@@ -48,13 +48,11 @@ def _explained(call: WebCall, name: str, advice: str, error: BaseException) -> B
     kind = type(error).__name__
     if isinstance(error, TimeoutError | httpx.TimeoutException):
         return call.error(
-            f"{name} did not answer within {call.seconds:.3g} seconds. Try again later. {advice}",
-            f"{name} 在 {call.seconds:.3g} 秒内没有回复。请稍后再试。{advice}",
+            "{} did not answer within {:.3g} seconds. Try again later. {}", name, call.seconds, advice
         )
     if isinstance(error, httpx.HTTPError | OSError):
         return call.error(
-            f"{name} could not be reached, or its reply broke off ({kind}). Try again later. {advice}",
-            f"无法连接 {name}，或其回复中断（{kind}）。请稍后再试。{advice}",
+            "{} could not be reached, or its reply broke off ({}). Try again later. {}", name, kind, advice
         )
     return error
 
@@ -74,17 +72,14 @@ class _ServiceClient(httpx.AsyncClient):
         url = _checked_url(call, service)
         if not re.fullmatch(r"[!-~]*", service.key):
             raise call.error(
-                f"{service.key_variable} has a character that no key has. Have the user copy the key again.",
-                f"{service.key_variable} 含有密钥中不应有的字符。请用户重新复制密钥。",
+                "{} has a character that no key has. Have the user copy the key again.", service.key_variable
             )
         try:
             super().__init__(base_url=url, timeout=None, mounts=dict.fromkeys(_UNPROXIED))
         except (ImportError, ValueError, OSError, httpx.InvalidURL):
             raise call.error(
                 "The proxy or certificate settings cannot be used. Have the user check HTTPS_PROXY, "
-                "ALL_PROXY and SSL_CERT_FILE. A SOCKS proxy needs: pip install socksio.",
-                "代理或证书设置无法使用。请用户检查 HTTPS_PROXY、ALL_PROXY 和 SSL_CERT_FILE。"
-                "SOCKS 代理需要：pip install socksio。",
+                "ALL_PROXY and SSL_CERT_FILE. A SOCKS proxy needs: pip install socksio."
             ) from None
         if service.key and not service.key_parameter:
             self.headers["Authorization"] = f"Bearer {service.key}"
@@ -100,8 +95,7 @@ class _ServiceClient(httpx.AsyncClient):
                 body += chunk
                 if len(body) > _MEGABYTES << 20:
                     raise call.error(
-                        f"{service.name} sent more than {_MEGABYTES} MB, too much to be a real reply.",
-                        f"{service.name} 的回复超过 {_MEGABYTES} MB，不是正常的结果。",
+                        "{} sent more than {} MB, too much to be a real reply.", service.name, _MEGABYTES
                     )
         try:
             data = json.loads(body)
@@ -111,9 +105,10 @@ class _ServiceClient(httpx.AsyncClient):
             raise call.http_error(service, response.status_code, data)
         if not isinstance(data, dict):
             raise call.error(
-                f"{service.name} sent something other than a JSON object, such as a web page. "
-                f"Have the user check the network and {service.url_variable}.",
-                f"{service.name} 返回的不是 JSON 对象，可能是网页。请用户检查网络和 {service.url_variable}。",
+                "{} sent something other than a JSON object, such as a web page. "
+                "Have the user check the network and {}.",
+                service.name,
+                service.url_variable,
             )
         if error := data.get("error") or data.get("detail"):  # Some services report errors under HTTP 200.
             raise call.refused(service, reason_in(data) or error)
@@ -126,6 +121,5 @@ def _checked_url(call: WebCall, service: Service) -> httpx.URL:
         if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 65536 and not url.query:
             return url
     raise call.error(  # The address is not shown, as it may hold a password.
-        f"{service.url_variable} must be an http:// or https:// address with no query. Have the user fix it.",
-        f"{service.url_variable} 必须是不带查询参数的 http:// 或 https:// 地址。请用户修改。",
+        "{} must be an http:// or https:// address with no query. Have the user fix it.", service.url_variable
     )

@@ -22,12 +22,7 @@ def has_search_key() -> bool:
     return bool(_TAVILY.key or _BOCHA.key)
 
 
-@builtin(
-    zh="在网上搜索最新的信息。",
-    zh_arguments={"query": "搜索词"},
-    aliases=("搜索工具", "谷歌搜索工具"),
-    read_only=True,
-)
+@builtin(aliases=("搜索工具", "谷歌搜索工具"), read_only=True)
 def search(query: str, *, context: ToolContext | None = None) -> str:
     """Search the web for current information.
 

@@ -10,12 +10,7 @@ from react_agent.tools.web.places import locate
 from react_agent.tools.web.values import figure, line, number
 
 
-@builtin(
-    zh="查询一个城市当前的天气和三天预报。",
-    zh_arguments={"city": "城市名"},
-    aliases=("天气查询工具",),
-    read_only=True,
-)
+@builtin(aliases=("天气查询工具",), read_only=True)
 def weather(city: str, *, context: ToolContext | None = None) -> str:
     """Get a city's current weather and three-day forecast.
 
@@ -25,18 +20,14 @@ def weather(city: str, *, context: ToolContext | None = None) -> str:
     call = WebCall(context)
     city = unicodedata.normalize("NFKC", line(city)).strip(" \"'“”.。?!")
     if not any(map(str.isalpha, city)):
-        raise call.error("Give the name of a city.", "请给出城市名。")
+        raise call.error("Give the name of a city.")
     if report := amap.report(call, city):
         return report
     place, note = locate(call, city)
     return open_meteo.report(call, place.label, place.latitude, place.longitude, note)
 
 
-@builtin(
-    zh="查询给定经纬度当前的气温。",
-    zh_arguments={"latitude": "纬度，-90 到 90", "longitude": "经度，-180 到 180"},
-    read_only=True,
-)
+@builtin(read_only=True)
 def get_current_temperature(latitude: float, longitude: float, *, context: ToolContext | None = None) -> str:
     """Get the current temperature at given coordinates.
 
@@ -47,13 +38,7 @@ def get_current_temperature(latitude: float, longitude: float, *, context: ToolC
     call = WebCall(context)
     north, east = number(latitude), number(longitude)
     if north is None or east is None or abs(north) > 90 or abs(east) > 180:
-        raise call.error(
-            "latitude must be from -90 to 90, and longitude from -180 to 180. Are they swapped?",
-            "纬度 latitude 须在 -90 到 90 之间，经度 longitude 须在 -180 到 180 之间。请检查两者是否写反。",
-        )
+        raise call.error("latitude must be from -90 to 90, and longitude from -180 to 180. Are they swapped?")
     reply = open_meteo.fetch(call, north, east, {"current": "temperature_2m"})
     degrees = figure(reply["current"]["temperature_2m"])
-    return call.say(
-        f"The current temperature is {degrees}°C. Source: Open-Meteo.com",
-        f"当前气温为 {degrees}°C。来源：Open-Meteo.com",
-    )
+    return call.say("The current temperature is {}°C. Source: Open-Meteo.com", degrees)

@@ -6,27 +6,27 @@ from react_agent.tools.web.wording import DAYS, describe_day, describe_now, repo
 
 OPEN_METEO = Service("Open-Meteo", "https://api.open-meteo.com", "OPEN_METEO_BASE_URL")
 
-_SKIES: dict[float | None, tuple[str, str]] = {  # by WMO code
-    0: ("clear", "晴"),
-    1: ("mainly clear", "晴间多云"),
-    2: ("partly cloudy", "多云"),
-    3: ("overcast", "阴"),
-    45: ("fog", "雾"),
-    48: ("freezing fog", "冻雾"),
-    **dict.fromkeys((51, 53, 55), ("drizzle", "毛毛雨")),
-    **dict.fromkeys((56, 57), ("freezing drizzle", "冻毛毛雨")),
-    61: ("light rain", "小雨"),
-    63: ("moderate rain", "中雨"),
-    65: ("heavy rain", "大雨"),
-    **dict.fromkeys((66, 67), ("freezing rain", "冻雨")),
-    71: ("light snow", "小雪"),
-    73: ("moderate snow", "中雪"),
-    75: ("heavy snow", "大雪"),
-    77: ("snow grains", "米雪"),
-    **dict.fromkeys((80, 81, 82), ("rain showers", "阵雨")),
-    **dict.fromkeys((85, 86), ("snow showers", "阵雪")),
-    95: ("thunderstorm", "雷雨"),
-    **dict.fromkeys((96, 99), ("thunderstorm with hail", "雷雨伴有冰雹")),
+_SKIES: dict[float | None, str] = {  # by WMO code
+    0: "clear",
+    1: "mainly clear",
+    2: "partly cloudy",
+    3: "overcast",
+    45: "fog",
+    48: "freezing fog",
+    **dict.fromkeys((51, 53, 55), "drizzle"),
+    **dict.fromkeys((56, 57), "freezing drizzle"),
+    61: "light rain",
+    63: "moderate rain",
+    65: "heavy rain",
+    **dict.fromkeys((66, 67), "freezing rain"),
+    71: "light snow",
+    73: "moderate snow",
+    75: "heavy snow",
+    77: "snow grains",
+    **dict.fromkeys((80, 81, 82), "rain showers"),
+    **dict.fromkeys((85, 86), "snow showers"),
+    95: "thunderstorm",
+    **dict.fromkeys((96, 99), "thunderstorm with hail"),
 }
 
 
@@ -46,7 +46,7 @@ def report(call: WebCall, place: str, latitude: float, longitude: float, note: s
         temperature=figure(current["temperature_2m"]),
         feels_like=figure(current.get("apparent_temperature")),
         humidity=figure(current.get("relative_humidity_2m")),
-        wind=wind and call.say(f"wind {wind} km/h", f"风速 {wind} km/h"),
+        wind=wind and call.say("wind {} km/h", wind),
     )
     days = [
         describe_day(
@@ -62,7 +62,7 @@ def report(call: WebCall, place: str, latitude: float, longitude: float, note: s
 
 
 def _sky(call: WebCall, code: object) -> str:
-    return call.say(*_SKIES.get(number(code), ("", "")))
+    return call.say(_SKIES.get(number(code), ""))
 
 
 def fetch(call: WebCall, latitude: float, longitude: float, wanted: dict[str, str]) -> JsonObject:

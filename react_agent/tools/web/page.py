@@ -9,7 +9,7 @@ from react_agent.tools.workspace.reading import page_of
 _ROOM = 6000  # tokens, for a call that no agent makes
 
 
-@builtin(zh="读取网页的正文。", zh_arguments={"url": "网址。", "offset": "从头读取时为 0。"}, read_only=True)
+@builtin(read_only=True)
 def fetch_page(url: str, offset: int = 0, *, context: ToolContext | None = None) -> str:
     """Read the main text of a web page.
 

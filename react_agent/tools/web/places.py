@@ -57,21 +57,15 @@ def locate(call: WebCall, text: str) -> tuple[Place, str]:
         best = found[0]
         rivals = (each for each in found if each.population * 10 > best.population)
         others = _labels([each for each in rivals if each.label != best.label])
-        return best, others and call.say(f"Other places that match: {others}.", f"其他同名地点：{others}。")
+        return best, others and call.say("Other places that match: {}.", others)
     # An unknown district, such as 北京市朝阳区, falls back to the city that its name starts with.
     city = district[1] if (district := re.fullmatch(r"(.{2,}?市).+(?:区|街道)", text)) else ""
     if city and (found := _search(call, city)[0]):
-        return found[0], call.say(
-            f"{text} was not found, so this is for {city}.", f"未找到{text}，以上是{city}的天气。"
-        )
+        return found[0], call.say("{} was not found, so this is for {}.", text, city)
     if labels := _labels(elsewhere):
-        raise call.error(
-            f'No place matches "{text}". If one of these is meant, ask for it: {labels}.',
-            f"没有找到“{text}”。如果指的是以下地点之一，请用它重新查询：{labels}。",
-        )
+        raise call.error('No place matches "{}". If one of these is meant, ask for it: {}.', text, labels)
     raise call.error(
-        f'No place matches "{text}". Give only the city, in English if need be, or a larger one nearby.',
-        f"没有找到“{text}”。请只给出城市名，或改用拼音、英文名或附近较大的城市。",
+        'No place matches "{}". Give only the city, in English if need be, or a larger one nearby.', text
     )
 
 

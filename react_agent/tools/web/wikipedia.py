@@ -15,10 +15,7 @@ _WIKIPEDIA = Service(
     "https://{language}.wikipedia.org",
     "WIKIPEDIA_BASE_URL",
     contact_variable="WIKIPEDIA_CONTACT",
-    unreachable=(
-        "It is blocked in mainland China: use another tool, or have the user set WIKIPEDIA_BASE_URL.",
-        "维基百科在中国大陆无法访问：请改用其他工具，或请用户设置 WIKIPEDIA_BASE_URL。",
-    ),
+    unreachable="It is blocked in mainland China: use another tool, or have the user set WIKIPEDIA_BASE_URL.",
 )
 
 _PAGES = 3
@@ -37,7 +34,7 @@ _PARAMETERS = {
 }
 
 
-@builtin(zh="搜索维基百科，返回最相关条目的摘要。", zh_arguments={"query": "搜索词"}, read_only=True)
+@builtin(read_only=True)
 def search_wikipedia(query: str, *, context: ToolContext | None = None) -> str:
     """Search Wikipedia and get summaries of the best pages.
 

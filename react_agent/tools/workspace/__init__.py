@@ -9,11 +9,7 @@ from react_agent.tools.workspace.reading import listing, read
 from react_agent.tools.workspace.writing import needs_approval, write
 
 
-@builtin(
-    zh="读取工作目录中的文件：文本、PDF、Word、PowerPoint、Excel 或 HTML。",
-    zh_arguments={"filename": "文件名。", "offset": "从头读取时为 0。"},
-    read_only=True,
-)
+@builtin(read_only=True)
 def read_file(filename: str, offset: int = 0, *, context: ToolContext) -> str:
     """Read a file in the working folder: text, PDF, Word, PowerPoint, Excel or HTML.
 
@@ -27,7 +23,7 @@ def read_file(filename: str, offset: int = 0, *, context: ToolContext) -> str:
         return read(path, folder.name(path), offset, context)
 
 
-@builtin(zh="列出工作目录中的文件。", zh_arguments={"folder": "填 . 列出全部。"}, read_only=True)
+@builtin(read_only=True)
 def list_files(folder: str = ".", *, context: ToolContext) -> str:
     """List the files in the working folder.
 
@@ -42,12 +38,7 @@ _write_needs_approval = partial(needs_approval, append=False)
 _append_needs_approval = partial(needs_approval, append=True)
 
 
-@builtin(
-    zh="把文本写入文件，覆盖原有内容。",
-    zh_arguments={"filename": "文件名。", "content": "文件的全部内容。"},
-    needs_approval=_write_needs_approval,
-    idempotent=True,
-)
+@builtin(needs_approval=_write_needs_approval, idempotent=True)
 def write_to_file(filename: str, content: str, *, context: ToolContext) -> str:
     """Write text to a file, replacing what it held.
 
@@ -59,11 +50,7 @@ def write_to_file(filename: str, content: str, *, context: ToolContext) -> str:
     return f"Wrote {len(content)} characters to {filename}."
 
 
-@builtin(
-    zh="在文件末尾追加文本。",
-    zh_arguments={"filename": "文件名。", "content": "要追加的内容。"},
-    needs_approval=_append_needs_approval,
-)
+@builtin(needs_approval=_append_needs_approval)
 def append_to_file(filename: str, content: str, *, context: ToolContext) -> str:
     """Add text to the end of a file.
 
