@@ -18,6 +18,7 @@ from react_agent.testing import FakeModel
 assert providers.OWN and prompts.OWN and "site-packages" in react_agent.__file__
 assert (importlib.resources.files("react_agent") / "py.typed").is_file()
 assert (importlib.resources.files("react_agent") / "server" / "page" / "index.html").is_file()
+assert list(importlib.resources.files("react_agent").glob("locale/zh/*/*.mo"))
 print(react_agent.Agent(FakeModel(["你好！"])).run("你好").answer)
 """
 
@@ -59,6 +60,7 @@ def test_an_installed_copy_answers(tmp_path, source):
     with ModelServer([answer("Hello")]) as server:  # a batch needs no extra
         run(scripts / "react-agent", "batch", "in.txt", "-o", "out.csv", *using(server), cwd=work)
     for extra, line in {
+        "documents": f"Hi --docs . {' '.join(using(server))}",
         "server": "serve",
         "xlsx": "batch in.txt -o out.xlsx",
         "temporal": "worker --temporal 127.0.0.1:1",
