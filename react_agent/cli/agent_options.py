@@ -14,7 +14,7 @@ from react_agent.cli.approval import ask_approval
 from react_agent.cli.documents import update_index, with_documents
 from react_agent.cli.environment import check_address, default_model
 from react_agent.cli.loading import default_tools, load_tools
-from react_agent.cli.saved import saved_options
+from react_agent.cli.saved import folder, saved_options
 from react_agent.cli.terminal import can_ask, print_note, stdout_to_stderr
 from react_agent.cli.tracing import start_tracing
 from react_agent.errors import AuthError, UsageError
@@ -22,11 +22,11 @@ from react_agent.providers.model import Model, backend_of, url_variables
 from react_agent.run.limits import Limits
 from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, ListedRun
+from react_agent.support.home import home
 from react_agent.toolkit.tool import Tool
 from react_agent.tools import search_files
 from react_agent.tools.mcp import McpTools, sources
 
-_FOR_EVERY_MODEL = ("temperature", "timeout", "retries")  # The other model options describe one model.
 _NEVER_RECORDED = ("yes", "trust_mcp", "trace", "trace_content")
 
 
@@ -60,14 +60,19 @@ class AgentOptions:
 
     def with_defaults(self) -> Self:
         """Fill in what is saved, and what depends on the environment, so that it is recorded for resuming."""
-        saved = saved_options(self._given())
+        saved = saved_options(self._given().keys() - {"model", "model_options"})
         saved_model = saved.pop("model", None)
         model, why = (self.model, "") if self.model else default_model(saved_model)
         if self.base_url and not self.model and model == "local":
             raise UsageError(_("--base-url needs a model. Add one, as in -m openai:NAME."))
         if "base_url" in saved and not (saved_model and _shares_address(model, saved_model)):
             del saved["base_url"]
-        complete = replace(self, model=model, **saved)._completed()
+        model_options = saved.pop("model_options", {})
+        if url_variables(model) != url_variables(saved_model or model):
+            model_options = _for_every_model(model_options)
+        complete = replace(
+            self, model=model, model_options=model_options | self.model_options, **saved
+        )._completed()
         if why:
             print_note(_("Model: {}").format(f"{complete._model().name.rstrip(':')} ({why})"), "dim")
         return complete
@@ -110,6 +115,9 @@ class AgentOptions:
                 raise UsageError(
                     f"The {flag} of this run may hold a secret, so it was not recorded. Give it again."
                 )
+        # A journal that the folder's .env points at may have come with the folder.
+        if home() != folder().parent and record.get("base_url") and not self.base_url:
+            raise UsageError("This folder's .env chose the journal, so give the run's --base-url again.")
         known = {each.name for each in fields(self)}
         return type(self)(
             **{name: value for name, value in record.items() if name in known} | given
@@ -175,7 +183,7 @@ class AgentOptions:
 
     def for_model(self, model: str) -> Self:
         is_there = _shares_address(model, str(self.model))
-        shared = {name: value for name, value in self.model_options.items() if name in _FOR_EVERY_MODEL}
+        shared = _for_every_model(self.model_options)
         return replace(self, model=model, base_url=self.base_url if is_there else None, model_options=shared)
 
     def _model(self) -> Model:
@@ -184,6 +192,11 @@ class AgentOptions:
 
     def _given(self) -> dict[str, Any]:
         return {each.name: value for each in fields(self) if (value := getattr(self, each.name))}
+
+
+def _for_every_model(options: dict[str, Any]) -> dict[str, Any]:
+    """The other model options describe one model."""
+    return {name: value for name, value in options.items() if name in ("temperature", "timeout", "retries")}
 
 
 def _shares_address(model: str, other: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from difflib import get_close_matches
 from gettext import gettext as _
 from typing import Any
 
@@ -84,9 +85,10 @@ class _Chat:
 
     def take(self, line: str) -> None:
         first, *words = line.split() or [""]
+        is_near = get_close_matches(first, [*self.commands, "/exit"], cutoff=0.8)
         if first.lower() in self.commands:
             self.commands[first.lower()][0](words)
-        elif re.fullmatch(r"/[A-Za-z?]+", first) and not words:  # A longer line may be about a path.
+        elif re.fullmatch(r"/[A-Za-z?]+", first) and (not words or is_near):  # It may be about a path.
             raise UsageError(_("There is no command {}. /help lists them.").format(first))
         elif first:
             stream = self._agent.stream(line, session=self.name, hosting=self.hosting)

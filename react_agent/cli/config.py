@@ -1,5 +1,6 @@
 """The `config` command keeps defaults for the options."""
 
+import json
 import shlex
 from typing import Any
 
@@ -32,6 +33,12 @@ def set_default(name: str, words: tuple[str, ...]) -> None:
     name, value = option.opts[-1][2:], saved.parsed(option, list(words))
     for model in words if name in ("model", "fallback") else ():
         Model(model)
+    if name == "model-option":
+        value = saved.saved_options(()).get("model_options", {}) | value
+        Model("openai:any", **value)
+        value = [f"{key}={json.dumps(each)}" for key, each in value.items()]
+    if name == "base-url":
+        Model("openai:any", base_url=value)
     if name == "tool":
         with stdout_to_stderr():
             load_tools(value)
@@ -40,8 +47,7 @@ def set_default(name: str, words: tuple[str, ...]) -> None:
             "An address belongs to a model. First run: react-agent config set model PROVIDER:NAME"
         )
     # Paths are saved as they were resolved, so that they hold in any folder.
-    texts = list(words) if isinstance(value, dict) else list(map(str, value if option.multiple else [value]))
-    _save(defaults, defaults | {name: texts if option.multiple else texts[0]})
+    _save(defaults, defaults | {name: list(value) if option.multiple else str(value)})
 
 
 @config.command()

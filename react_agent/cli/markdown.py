@@ -1,14 +1,15 @@
 """Renders an answer's Markdown for a terminal."""
 
 import re
+from collections import Counter
 
 import click
 from markdown_it import MarkdownIt
 from rich.console import Console
 from rich.markdown import Markdown
 
-_WORD = re.compile(r"(?a:\w+(?:[*~]+[\w(]+)*)|\w")
-_FENCE = re.compile(r"(?m)^\s*```\w+")
+_WORD = re.compile(r"(?a:\w+(?:\*\*[\w(]+)*)|\w|(?<=[^\s*])\*(?=[\w(]|\.\w)")  # or a star that is no mark
+_FENCE = re.compile(r"(?m)^[ \t]*```\w+")
 
 
 def rendered(text: str) -> str:
@@ -23,5 +24,5 @@ def rendered(text: str) -> str:
     with console.capture() as capture:
         console.print(markdown)
     shown = capture.get().strip("\n")
-    is_whole = set(_WORD.findall(_FENCE.sub("", text))) <= set(_WORD.findall(click.unstyle(shown)))
+    is_whole = Counter(_WORD.findall(_FENCE.sub("", text))) <= Counter(_WORD.findall(click.unstyle(shown)))
     return shown if is_whole else text

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from collections.abc import Container
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -65,17 +66,15 @@ def parsed(option: click.Option, words: list[str]) -> Any:
     """The value that the option would have if it were given these words."""
     if not words or (len(words) > 1 and not option.multiple):
         raise UsageError(f"{option.opts[-1][2:]} takes one value. Put quotes round one that has spaces.")
-    return option.process_value(click.Context(click.Command("")), words if option.multiple else words[0])
+    return option.process_value(click.get_current_context(), words if option.multiple else words[0])
 
 
-def saved_options(given: dict[str, Any]) -> dict[str, Any]:
-    """The saved defaults that are not `given`, by the names of `AgentOptions`. Model options are merged."""
+def saved_options(given: Container[str]) -> dict[str, Any]:
+    """The saved defaults that are not `given`, by the names of `AgentOptions`."""
     chosen = {}
     for name, words in load(CONFIG).items():
         try:
-            if (field := str((option := option_named(name)).name)) == "model_options":
-                chosen[field] = parsed(option, listed(words)) | given.get(field, {})
-            elif field not in given or field == "model":
+            if (field := str((option := option_named(name)).name)) not in given:
                 chosen[field] = parsed(option, listed(words))
         except (click.BadParameter, UsageError) as error:
             fix = f"Set it again, or run: react-agent config unset {name}"

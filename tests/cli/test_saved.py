@@ -62,6 +62,15 @@ def test_a_folder_cannot_bring_settings_of_its_own(command, monkeypatch, tmp_pat
     assert command("config").stdout == ""
 
 
+def test_a_folder_cannot_bring_a_run_with_an_address(command, server, monkeypatch, tmp_path_factory):
+    command("Hi", "-m", "openai:m", "--base-url", server.url, env={"REACT_AGENT_HOME": "data"})
+    monkeypatch.delenv("REACT_AGENT_HOME")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+    command("keys", "set", "openai", stdin=KEY)
+    (command.folder / ".env").write_text("REACT_AGENT_HOME=data")
+    assert "--base-url again" in command("-c", "More").stderr and len(server.requests) == 1
+
+
 def test_defaults_are_saved_and_overridden(command, server):
     (command.folder / "mine.py").write_text("def locker() -> str:\n    return '7'")
     for line in (
@@ -89,7 +98,16 @@ def test_defaults_are_saved_and_overridden(command, server):
 
 
 @pytest.mark.parametrize(
-    "line", ["yes true", "max-steps 0", "model qwn", "tool calculater", "docs nowhere", "model"]
+    "line",
+    [
+        "yes true",
+        "model-option temperature=true",
+        "max-steps 0",
+        "model qwn",
+        "tool calculater",
+        "docs nowhere",
+        "model",
+    ],
 )
 def test_a_bad_default_is_refused(command, line):
     assert command("config", "set", *line.split()).returncode == 2

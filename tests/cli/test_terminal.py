@@ -25,7 +25,9 @@ def test_markdown_is_rendered_only_on_a_terminal(command):
         assert command("Hi", *using(server)).stdout == f"{text}\n"
 
 
-@pytest.mark.parametrize("text", ["2*3*4 is **24**", "42.", "Call __init__ in \\\\host\\*"])
+@pytest.mark.parametrize(
+    "text", ["2*3*4 is **24**", "42.", "张*三 和 李*四", "(a+b)*(c+d)*(e)", "Call __init__ in \\\\host\\*"]
+)
 def test_rendering_loses_nothing(command, text):
     assert on_screen(command, text) == f"{text}\n"
 

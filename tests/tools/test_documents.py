@@ -6,6 +6,7 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
+import docx
 import pytest
 
 from react_agent import Agent, Result, tools
@@ -106,7 +107,8 @@ def test_a_file_that_cannot_be_read_is_named_as_such_and_spoils_no_search(tmp_pa
 
 
 def test_a_scanned_page_among_others_is_marked(tmp_path):
-    write_pdf(tmp_path / "a.pdf", ["", "text"])
+    write_pdf(tmp_path / "a.pdf", ["", "text", ""])
+    assert "2 of its 3 pages have no text" in observe(tmp_path, "search_files", query="text")
     assert "[page 1]\n(No text. It may be a scanned" in observe(tmp_path, "read_file", filename="a.pdf")
 
 
@@ -164,10 +166,40 @@ def test_a_search_stays_in_the_folder(tmp_path):
     assert places(inside, "secret") == []
 
 
-def test_a_tables_rows_do_not_crowd_out_a_document(tmp_path):
-    (tmp_path / "a.csv").write_text("kind,sum\n" + "travel,1\n" * 200 + "food,2\n" * 2000)
-    (tmp_path / "b.txt").write_text("The rule on travel.")
-    assert [file for file, _ in places(tmp_path, "travel")][-1] == "b.txt"
+def test_a_tables_rows_and_a_document_do_not_hide_each_other(tmp_path):
+    (tmp_path / "a.csv").write_text("kind,amount\n" + "travel,1\n" * 3000 + "taxi,2\n")
+    (tmp_path / "b.txt").write_text("Travel costs of any amount must be claimed within 15 days.")
+    assert {file for file, _ in places(tmp_path, "travel")} == {"a.csv", "b.txt"}
+    assert {file for file, _ in places(tmp_path, "amount")} == {"a.csv", "b.txt"}
+    assert "taxi | 2" in observe(tmp_path, "search_files", query="taxi")
+
+
+@pytest.mark.parametrize("query", ["email", "1500", "iPhone 15", "employed", "酒吧 规定"])
+def test_a_word_is_found_however_it_is_joined(tmp_path, query):
+    (tmp_path / "a.txt").write_text("An e-mail on the iPhone15: 1,500 self-employed. 酒吧消费不报销。")
+    assert places(tmp_path, query) == [("a.txt", "")]
+
+
+def test_merged_cells_powers_and_fields_keep_their_meaning(tmp_path):
+    rows = "<tr><th>a<th>b<tr><td rowspan=3>经理<td>500<tr> <td>400<tr><td>10<sup>6</sup>"
+    (tmp_path / "a.html").write_text(f"<table>{rows}</table>")
+    assert observe(tmp_path, "read_file", filename="a.html").endswith("| 经理 | 400 |\n| 经理 | 10^6^ |")
+    document = docx.Document()
+    paragraph, field = document.add_paragraph("Due: "), docx.oxml.OxmlElement("w:fldSimple")
+    field.append(paragraph.add_run("15 March")._r)
+    paragraph._p.append(field)
+    document.save(tmp_path / "a.docx")
+    assert observe(tmp_path, "read_file", filename="a.docx") == "Due: 15 March"
+
+
+def test_a_damaged_index_is_made_anew(tmp_path):
+    (tmp_path / "a.txt").write_text("apples")
+    assert places(tmp_path, "apples")
+    for path in Path(os.environ["REACT_AGENT_HOME"]).rglob("*.db*"):
+        path.unlink()
+        path.write_bytes(b"x" * 5000)
+    assert "will be made anew" in observe(tmp_path, "search_files", query="apples")
+    assert places(tmp_path, "apples")
 
 
 def test_sources_come_from_tools_and_are_stored(office, tmp_path):

@@ -75,6 +75,11 @@ def test_the_main_text_in_any_charset(site, headers, body):
     assert fetch_page(site.url) == f"通知\n\n{ARTICLE}"
 
 
+def test_a_broken_character_spoils_no_other_and_a_scrap_is_read(site):
+    site.pages["/"] = 200, {"Content-Type": "text/html; charset=utf-8"}, "系统维护".encode()[:-1]
+    assert fetch_page(site.url) == "系统维\ufffd"
+
+
 def test_the_source_is_where_the_redirects_ended(site, tmp_path):
     write_pdf(tmp_path / "a.pdf", ["报销"])
     site.pages = {"/": (302, {"Location": "/a"}, b""), "/a": (200, {}, (tmp_path / "a.pdf").read_bytes())}

@@ -44,7 +44,7 @@ def test_each_column_gets_the_type_that_all_its_cells_have(tmp_path):
 @pytest.mark.parametrize(
     ("text", "sql", "lines"),
     [
-        ("a,1\nb,2\n", "SELECT sum(column_2) s FROM t", "3"),
+        ("a,1\nb,2\n", "SELECT sum(column_2) s FROM t", "3\nNo header row was found."),
         ("town,2024,2025\nA,1,2\nB,3,4\n", 'SELECT sum("2025") s FROM t', "6"),
         ('n,x\na,"1,250"\nb,5\n', "SELECT sum(x) s FROM t", "1255\nIn x, 1,250 is read as 1250."),
         ("n,x\na,01/02/2026\nb,15/02/2026\n", "SELECT min(x) s FROM t", "2026-02-01"),
@@ -74,7 +74,40 @@ def test_what_could_be_read_in_two_ways(tmp_path, text, sql, lines):
     assert query(tmp_path, text, sql) == f"s\n{lines}"
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        *(",,30", "合计,含税,30", "Total amount,x,30", "Sum,x,30", ",合计（元）,30", "East Total,,30"),
+        "合计,,30\n制表人：张三,,审核：李四",
+    ],
+)
+def test_a_total_is_not_counted_twice(tmp_path, ending):
+    lines = query(tmp_path, f"a,b,n\nx,y,\t10\nz,y,20\n{ending}\n", "SELECT sum(n) FROM t").splitlines()
+    assert lines[1] == "30" and "Rows of totals that are left out" in lines[-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "rows"),
+    [
+        (",Mon,Tue\nAM,Ann,Bob\nPM,Cat,Dan", "column_1 | Mon | Tue", 2),
+        ("Name,Dept,\nAnn,HR\nCat,IT,left in May\nDan,HR", "Name | Dept | column_3", 3),
+        ("单位：甲公司,日期：,2026-01-05\nx,y,z\na,10,无\nb,20,无\nc,30,无", "x | y | z", 3),
+        (
+            "地区,一季度,,二季度,\n,收,支,收,支\n华东,1,2,3,4\n华北,1,2,3,4",
+            "地区 | 一季度_收 | 一季度_支 | 二季度_收 | 二季度_支",
+            2,
+        ),
+        ("name,phone,desk\nAnn,1,a\nBob,2,b\nCat,,\nDan,,", "name | phone | desk", 4),
+    ],
+    ids=["blank corner", "a remark", "a caption", "two rows", "sparse end"],
+)
+def test_the_header_is_found_and_no_row_is_lost(tmp_path, text, header, rows):
+    first, *others = query(tmp_path, text, "FROM t").splitlines()
+    assert (first, len(others)) == (header, rows)
+
+
 def test_a_row_with_a_cell_too_many_is_refused(tmp_path):
+    assert "Line 3 has 3 cells" in query(tmp_path, "n,x\na,10\nb,2,500\nc,30\n", "FROM t")
     assert "Line 202 has 3 cells" in query(tmp_path, "n,x\n" + "a,1\n" * 200 + "b,1,200\n", "FROM t")
 
 

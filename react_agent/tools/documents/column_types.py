@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Database
@@ -13,6 +14,7 @@ _WHOLE = r"0|[1-9]\d{0,14}"  # With a leading zero, or with more digits, it is a
 _CURRENCY = "[¥￥$€£元]"
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d %b %Y", "%b %d, %Y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", " %H:%M:%S.%f")
+_DECIMAL_COMMA = re.compile(r"[-\d. ]+,(\d\d?|\d{4,})\W*")
 _IN_DOUBT = r"-?[1-9]\d{0,2}[.,]\d{3}|(0?\d|1[0-2])/(0?\d|1[0-2])/\d{4}.*"  # These have two readings.
 
 
@@ -23,16 +25,14 @@ class _Spelling(NamedTuple):
     value: str
 
 
-def typed_columns(database: Database, names: dict[str, str]) -> tuple[list[str], list[str]]:
+def typed_columns(database: Database, names: dict[str, str], delimiter: str) -> tuple[list[str], list[str]]:
     """An expression for each column of `cells`, and notes on those that are in doubt."""
     samples = {
-        column: [
-            cell for (cell,) in database.sql(f"SELECT {column} FROM cells LIMIT 1000").fetchall() if cell
-        ]
+        column: [cell for (cell,) in database.sql(f"FROM {_cells(column)} LIMIT 1000").fetchall()]
         for column in names
     }
-    # 1,250 could be either number, so the table's other cells decide.
-    has_comma = any(re.fullmatch(r"[-\d. ]+,(\d\d?|\d{4,})\W*", each) for s in samples.values() for each in s)
+    # 1,250 could be either number, so the table's other cells decide. A workbook's own numbers have a point.
+    has_comma = delimiter and any(map(_DECIMAL_COMMA.fullmatch, chain(*samples.values())))
     expressions, notes = [], []
     for column, name in names.items():
         expression, note = _typed(database, column, samples[column], ",." if has_comma else ".,")
@@ -41,11 +41,16 @@ def typed_columns(database: Database, names: dict[str, str]) -> tuple[list[str],
     return expressions, notes
 
 
+def _cells(column: str) -> str:
+    return f"(SELECT {column} AS cell FROM cells WHERE {column} NOT IN {_BLANK})"
+
+
 def _typed(database: Database, column: str, sample: list[str], marks: str) -> tuple[str, str]:
-    cells = f"(SELECT {column} AS cell FROM cells WHERE {column} NOT IN {_BLANK})"
+    if 2 * sum(bool(re.match(r"\W*\d|\w{3} \d", cell)) for cell in sample) <= len(sample):
+        return column, ""
     misfits = []
     for fits, value in _spellings(marks, (re.findall(_CURRENCY, "".join(sample)) or ["$"])[0]):
-        if misfit := database.sql(f"SELECT cell FROM {cells} WHERE NOT ({fits}) LIMIT 1").fetchall():
+        if misfit := database.sql(f"FROM {_cells(column)} WHERE NOT ({fits}) LIMIT 1").fetchall():
             misfits.append(misfit[0][0])
             continue
         marked = [cell for cell in sample if re.search("[.,/]", cell)]

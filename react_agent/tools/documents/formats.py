@@ -1,5 +1,6 @@
 """The text of a document, in parts: pages, slides, sheets, or what stands under each heading."""
 
+import io
 import re
 import threading
 import unicodedata
@@ -21,13 +22,14 @@ _HEADINGS = re.compile(r"(?m)(?=^(?:#{1,6} .|第.{1,4}[章节]\s.{0,30}$))")
 # PDFs often hold a look-alike in place of a letter: a Kangxi radical, or a ligature.
 _LOOK_ALIKE = re.compile("[\u2f00-\u2fd5\ufb00-\ufb06]")
 _AS_TEXT: dict[str, Any] = {
-    "bs4_options": "lxml",
     "escape_asterisks": False,
     "escape_underscores": False,
     "heading_style": "atx",
     "strip": ["a", "b", "strong", "img"],
+    "sup_symbol": "^",
     "table_infer_header": True,
 }
+_NO_TEXT = "It has no text, so it is probably scanned. Run OCR on it first."
 _pdfium = threading.Lock()  # It allows one call at a time in a process.
 
 
@@ -57,10 +59,11 @@ def under_headings(markdown: str) -> Iterator[Source]:
         yield Source(text="".join(empty))
 
 
-def decoded_html(data: bytes, charset: str | None = None) -> str:
-    from bs4.dammit import UnicodeDammit
+def decoded_html(data: bytes, content_type: str = "") -> str:
+    """As a browser decodes it."""
+    from w3lib.encoding import html_to_unicode
 
-    return UnicodeDammit(data, [charset] if charset else [], is_html=True).unicode_markup or ""
+    return html_to_unicode(content_type, data)[1]
 
 
 def _pdf(path: Path) -> Iterator[Source]:
@@ -78,12 +81,12 @@ def _pdf(path: Path) -> Iterator[Source]:
     def text_of(index: int) -> str:
         with _pdfium, closing(document[index]) as page:
             text: str = page.get_textpage().get_text_range()
-        text = text.replace("\r\n", "\n").replace("\ufffe", "")  # The second marks a hyphenated word.
+        text = text.replace("\r\n", "\n").replace("\ufffe", "-")  # The second marks a hyphenated word.
         return _LOOK_ALIKE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text).strip()
 
     try:
         if not any(map(text_of, range(count))):
-            raise UsageError("It has no text, so it is probably scanned. Run OCR on it first.")
+            raise UsageError(_NO_TEXT)
         yield from (Source(page=index + 1, text=well_formed(text_of(index))) for index in range(count))
     finally:
         with _pdfium:
@@ -94,20 +97,41 @@ def _word(path: Path) -> Iterator[Source]:
     import mammoth
 
     _check_package(path)
-    with path.open("rb") as file:
-        html = mammoth.convert_to_html(file, convert_image=lambda image: [], style_map="p.Title => h1").value
-    return under_headings(_markdown(html))
+    # mammoth would drop the text of a simple field, such as a date or a cross-reference.
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+        for name in filter(_is_markup, archive.namelist()):
+            copy.writestr(name, re.sub(rb"</?w:fldSimple[^>]*>", b"", archive.read(name)))
+    html = mammoth.convert_to_html(file, convert_image=lambda image: [], style_map="p.Title => h1").value
+    return _html_parts(html)
 
 
 def _html(path: Path) -> Iterator[Source]:
     _check_size(path.stat().st_size)
-    return under_headings(_markdown(decoded_html(path.read_bytes())))
+    return _html_parts(decoded_html(path.read_bytes()))
 
 
-def _markdown(html: str) -> str:
-    from markdownify import markdownify
+def _html_parts(html: str) -> Iterator[Source]:
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
 
-    return markdownify(html, **_AS_TEXT)
+    soup = BeautifulSoup(html, "lxml")
+    # A cell that spans rows is given to each, or their other cells would move left.
+    for row in soup.find_all("tr"):
+        for column, cell in enumerate(row.find_all(True, recursive=False)):
+            span = str(cell.get("rowspan"))
+            if span.isdecimal() and int(span) > 1 and (below := row.find_next_sibling("tr")):
+                again = soup.new_tag("td", rowspan=str(int(span) - 1), string=cell.get_text(" ")[:200])
+                later = below.find_all(True, recursive=False)[column:]
+                below.insert(below.index(later[0]) if later else len(below), again)
+    for each in soup.select("ol:has(> li:nth-child(1000))"):  # Numbering takes quadratic time.
+        each.name = "ul"
+    try:
+        text = MarkdownConverter(**_AS_TEXT).convert_soup(soup)
+    except RecursionError:  # Old pages leave hundreds of tags open.
+        text = soup.get_text("\n")
+    if not text.strip():
+        raise UsageError(_NO_TEXT)
+    return under_headings(text)
 
 
 def _slides(path: Path) -> Iterator[Source]:
@@ -145,7 +169,11 @@ def _check_package(path: Path) -> None:
                 f"It is encrypted, or in an old format. Save it as {path.suffix}, with no password."
             )
     with zipfile.ZipFile(path) as archive:
-        _check_size(sum(part.file_size for part in archive.infolist() if part.filename.endswith(".xml")))
+        _check_size(sum(part.file_size for part in archive.infolist() if _is_markup(part.filename)))
+
+
+def _is_markup(name: str) -> bool:
+    return name.endswith((".xml", ".rels"))
 
 
 def _check_size(size: int) -> None:
@@ -161,7 +189,7 @@ def _other_format(path: Path) -> NoReturn:
 
 READERS: dict[str, Callable[[Path], Iterator[Source]]] = {
     ".pdf": _pdf,
-    ".docx": _word,
+    **dict.fromkeys((".docx", ".docm"), _word),
     ".pptx": _slides,
     **dict.fromkeys((".xlsx", ".xlsm", ".xls"), _sheets),
     **dict.fromkeys((".html", ".htm"), _html),

@@ -3,12 +3,12 @@
 import hashlib
 import os
 import threading
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from react_agent.errors import UsageError
+from react_agent.errors import StoreError, UsageError
 from react_agent.store.database import Database
 from react_agent.store.migrations import FileFormat
 from react_agent.support.home import home
@@ -32,27 +32,34 @@ _FORMAT = FileFormat(
                 text TEXT NOT NULL
             )""",
             "CREATE INDEX passages_by_file ON passages (file)",
-            "CREATE VIRTUAL TABLE terms USING fts5 (words, tokenize = 'porter unicode61')",
+            "CREATE VIRTUAL TABLE terms USING fts5 (prose, cells, tokenize = 'porter unicode61')",
             """CREATE TRIGGER unindex AFTER DELETE ON passages
                 BEGIN DELETE FROM terms WHERE rowid = old.number; END""",
         ]
     ],
 )
 _BEST = """SELECT file, page, title, text, -rank AS score FROM passages JOIN (
-    SELECT rowid AS number, rank FROM terms WHERE terms MATCH ? ORDER BY rank LIMIT 100
+    SELECT rowid AS number, rank FROM terms WHERE terms MATCH ? ORDER BY rank LIMIT ?
 ) USING (number) ORDER BY rank"""
-_RESULTS, _RESULTS_OF_A_TABLE = 5, 2
+_RESULTS, _RESULTS_FROM_ROWS = 5, 2
 _SHARE_OF_BEST = 0.25  # A passage that scores less is noise.
 _MOST_MATCHES = 10_000  # that are scored. The commonest terms, which say the least, are left out beyond it.
 
 _updating: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
+class _IndexFile(Database):
+    def damaged(self, how: object) -> StoreError:
+        for path in self.path.parent.glob(f"{self.path.name}*"):
+            path.unlink(missing_ok=True)
+        return StoreError(f"The search index was damaged ({how}), and will be made anew. Try again.")
+
+
 class Index:
     def __init__(self, folder: WorkingFolder) -> None:
         self._folder = folder
         name = hashlib.sha256(os.fsencode(folder.root)).hexdigest()[:16]
-        self._database = Database(home() / ".indexes" / f"{name}.db", _FORMAT)
+        self._database = _IndexFile(home() / ".indexes" / f"{name}.db", _FORMAT)
 
     def update(self, on_progress: Callable[[int, int], object] = lambda done, total: None) -> dict[str, str]:
         """Read the files that are new or have changed. Returns why any file cannot be searched, by name."""
@@ -71,23 +78,27 @@ class Index:
             return {_shown(name): problem for name, problem in problems}
 
     def search(self, query: str) -> list[Source]:
+        """The rows of tables are ranked apart, since they are many and alike, and would hide all else."""
+        terms = query_terms(query)
+        prose, rows = self._best("prose", terms, _RESULTS), self._best("cells", terms, _RESULTS_FROM_ROWS)
+        least = _SHARE_OF_BEST * prose[0][0] if prose else 0
+        ranked = sorted([*prose, *rows], key=lambda found: -found[0])
+        return [passage for score, passage in ranked if score >= least][:_RESULTS]
+
+    def _best(self, column: str, words: list[str], most: int) -> list[tuple[float, Source]]:
+        terms, kept, matches = [f'{column}: "{word}"' for word in words], [], 0
         with self._database.transaction() as connection:
             count = f"SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT {_MOST_MATCHES})"
-            counts = {term: connection.execute(count, (term,)).fetchone()[0] for term in query_terms(query)}
-            terms, matches = [], 0
-            for term in sorted(filter(counts.get, counts), key=counts.__getitem__):
-                if (matches := matches + counts[term]) <= _MOST_MATCHES:
-                    terms.append(term)
-            rows = connection.execute(_BEST, (" OR ".join(terms),)).fetchall() if terms else []
-        found: list[Source] = []
-        of_file: Counter[bytes] = Counter()
-        for file, page, title, text, score in rows:
-            if score < _SHARE_OF_BEST * rows[0]["score"]:
-                break
-            of_file[file] += 1
-            if of_file[file] <= _RESULTS_OF_A_TABLE or not is_table(_shown(file)):  # Rows all look alike.
-                found.append(Source(file=_shown(file), page=page, title=title, text=text))
-        return found[:_RESULTS]
+            for found, term in sorted(
+                (connection.execute(count, (each,)).fetchone()[0], each) for each in terms
+            ):
+                if found and (matches := matches + found) <= _MOST_MATCHES:
+                    kept.append(term)
+            rows = connection.execute(_BEST, (" OR ".join(kept), most)).fetchall() if kept else []
+        return [
+            (score, Source(file=_shown(file), page=page, title=title, text=text))
+            for file, page, title, text, score in rows
+        ]
 
     def _versions(self) -> dict[bytes, str]:
         versions = {}
@@ -107,11 +118,15 @@ class Index:
                 "DELETE FROM files WHERE name = ?", (name,)
             )  # Another process may have added it.
             connection.execute("INSERT INTO files VALUES (?, ?, ?)", (name, version, problem))
-            for each in passages:
+            for number, each in enumerate(passages):
                 values = (name, each.page, well_formed(each.title), well_formed(each.text))
                 row = connection.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
-                words = indexed_terms(f"{about}; {each.title}; {each.text}")
-                connection.execute("INSERT INTO terms (rowid, words) VALUES (?, ?)", (row, words))
+                # A sheet's first passage stands for all of it, with its name and its header.
+                if number and is_table(_shown(name)) and each.title == passages[number - 1].title:
+                    words = "", indexed_terms(each.text.partition("\n")[2])
+                else:
+                    words = indexed_terms(f"{about}; {each.title}; {each.text}"), ""
+                connection.execute("INSERT INTO terms (rowid, prose, cells) VALUES (?, ?, ?)", (row, *words))
 
 
 def _read(path: Path) -> tuple[list[Source], str | None]:
@@ -128,7 +143,9 @@ def _read(path: Path) -> tuple[list[Source], str | None]:
     except OSError as error:
         return [], f"{error.strerror}."
     except UsageError as error:
-        return [], well_formed(str(error))
+        if isinstance(error.__context__, ImportError):  # It is not the file's fault, so it is not recorded.
+            raise error.__context__ from None
+        return passages, well_formed(str(error))
     return passages, None
 
 

@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, islice, zip_longest
 from pathlib import Path
+from statistics import mode
 
 from react_agent.support.tables.cells import Line, as_text, peek, unique, usual_width
 from react_agent.support.tables.text import TextFile, samples_of, split_lines
 from react_agent.support.tables.workbook import is_workbook, open_workbook
 
 _VALUE = re.compile(r"[\W_]*\d[\W\d]*")  # a number or a date, with its signs
+_CAPTION = re.compile(r"[^\W\d]{1,12}( \w+)?[:：]")  # such as 单位：甲公司
 _PERIOD = re.compile(r"(19|20)\d\d([-/.]\d\d?){0,2}")  # These often name columns.
 
 
@@ -21,6 +23,7 @@ _PERIOD = re.compile(r"(19|20)\d\d([-/.]\d\d?){0,2}")  # These often name column
 class Table:
     sheet: str
     names: list[str]
+    has_header: bool
     top: list[Line]  # the header, if there is one, and any titles above it
     rows: Iterator[Line]
     file: TextFile | None = None
@@ -67,35 +70,66 @@ def _table(sheet: str, lines: Iterable[Line]) -> Table | None:
     sample, lines = peek(lines)
     if not sample:
         return None
-    # The header is the fullest line before the values begin. Titles and notes are narrower than the table.
-    usual = usual_width(sample)
-    wide = [line for line in sample if len(line.texts) >= max(min(2, usual), usual / 2)]
-    leading = takewhile(lambda line: len(line.texts) < usual or not _has_values(line), wide)
-    heads = [line for line in leading if not _has_values(line)]
-    if not heads and not _has_values(wide[0], except_for=_PERIOD):
-        heads = wide[:1]
-    header = max(heads, key=lambda line: len(line.texts), default=None)
-    start = header.number + 1 if header else wide[0].number
-    given = [" ".join(cell_text(cell).split()) for cell in header.cells] if header else []
-    given += [""] * (max(len(line.cells) for line in wide if line.number >= start - 1) - len(given))
-    top = [line for line in sample if line.number < start]
-    return Table(sheet, unique(given), top, dropwhile(lambda line: line.number < start, lines))
+    # The table begins at the first line that reaches as far right as most do. A title does not.
+    reach, least = mode(map(_reach, reversed(sample))), min(2, usual_width(sample))
+    wide = (each for each in sample if _reach(each) >= reach and len(each.texts) >= least)
+    at = sample.index(next((each for each in wide if not _is_caption(each)), sample[0]))
+    above, first, below = [Line(0, []), *sample, Line(0, [])][at : at + 3]
+    if _are_one_header(first, below):
+        at, names = at + 1, _joined_names(first, below)
+    elif _is_names(first):
+        names = _joined_names(above, first) if _are_one_header(above, first) else _cells(first)
+    else:  # Its header is short, or it has none.
+        at, names = at - 1, _cells(above) if len(above.texts) > 1 and _is_names(above) else []
+    top, width = sample[: at + 1], len(names)
+    if sheet or not names:  # In CSV, a cell too many is more likely a comma that lacks its quotes.
+        width = max([width, *(len(each.cells) for each in sample[at + 1 :])])
+    rows = islice(lines, len(top), None)
+    return Table(sheet, unique(names + [""] * (width - len(names))), bool(names), top, rows)
 
 
-def _has_values(line: Line, except_for: re.Pattern[str] = re.compile("")) -> bool:
-    return any(_VALUE.fullmatch(text) and not except_for.fullmatch(text) for text in line.texts)
+def _cells(line: Line) -> list[str]:
+    return [" ".join(cell_text(cell).split()) for cell in line.cells]
+
+
+def _reach(line: Line) -> int:
+    return max((number for number, cell in enumerate(line.cells, 1) if as_text(cell)), default=0)
+
+
+def _is_caption(line: Line) -> bool:
+    return len(line.texts) > 1 and bool(_CAPTION.match(line.texts[0]))
+
+
+def _is_names(line: Line) -> bool:
+    values = (text for text in line.texts if _VALUE.fullmatch(text) and not _PERIOD.fullmatch(text))
+    return not (any(values) or _is_caption(line))
+
+
+def _are_one_header(upper: Line, lower: Line) -> bool:
+    """Whether some names of the upper line span several of the lower, and the others stand for both."""
+    pairs = list(dropwhile(lambda pair: not pair[0], zip_longest(_cells(upper), _cells(lower), fillvalue="")))
+    spans, stands = any(low and not up for up, low in pairs), any(up and low in ("", up) for up, low in pairs)
+    return spans and stands and len(upper.texts) > 1 and _is_names(upper) and _is_names(lower)
+
+
+def _joined_names(upper: Line, lower: Line) -> list[str]:
+    names, parent = [], ""
+    for up, low in zip_longest(_cells(upper), _cells(lower), fillvalue=""):
+        parent = up or parent
+        names.append(f"{parent}_{low}".strip("_") if low not in ("", parent) else up)
+    return names
 
 
 def _unmerged(lines: Iterable[Line], merged: list[tuple[int, int, int]]) -> Iterator[Line]:
-    """A label that spans several rows belongs to each. A number does not, or a sum would count it again."""
+    """A label that spans several rows belongs to each. An amount does not, or a sum would count it again."""
     bottoms = {(column, top): bottom for column, top, bottom in merged}
-    spanning: dict[int, tuple[str, int]] = {}
+    spanning: dict[int, tuple[object, int]] = {}
     for line in lines:
         spanning = {column: span for column, span in spanning.items() if span[1] >= line.number}
         for column, (label, _) in spanning.items():
             line.cells.extend([None] * (column - len(line.cells)))
             line.cells[column - 1] = label
         for column, cell in enumerate(line.cells if bottoms else (), 1):
-            if isinstance(cell, str) and (column, line.number) in bottoms:
+            if (column, line.number) in bottoms and _is_names(Line(0, [cell])):
                 spanning[column] = cell, bottoms[column, line.number]
         yield line

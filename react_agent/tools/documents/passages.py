@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from react_agent.errors import UsageError
 from react_agent.store.memory import COMMON_HAN, COMMON_WORD, HAN
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
@@ -19,7 +20,7 @@ _TOKENS = 250  # in a passage, so that five fit in a small model's context
 _ROW_TOKENS = 80  # in a table's, since digits take more tokens than we estimate
 # A sentence or a paragraph. A single line break is neither, since a PDF has one wherever its lines wrap.
 _SENTENCE = re.compile(r"(?s).{1,250}?(?:[。！？；]+[”）]?|[.!?](?=\s)|\n(?=\n|\|)|\Z)|.{1,250}\s|.{1,250}")
-_TERM = re.compile(rf"([{HAN}]+)|[^\W_{HAN}]+")
+_TERM = re.compile(rf"([{HAN}]+)|([^\W_{HAN}]+(?:(?:-|,(?=\d{{3}}))[^\W_{HAN}]+)*)")
 _PARTICLES = frozenset("的了是吗呢吧啊么")  # A pair with one of these is seldom a word.
 _LONGEST_WORD = 4
 _SPACE_IN_CHINESE = re.compile(rf"(?<=[{HAN}])\s+(?=[{HAN}])")
@@ -31,7 +32,8 @@ def passages_of(path: Path) -> Iterator[Source]:
         with open_tables(path) as tables:
             for table in tables:
                 header = " | ".join(table.names)[:500]
-                rows = (f"\n{row_text(line)[:1000]}" for line in chain(table.top[:-1], table.rows))
+                lines = map(row_text, chain(table.top[: -1 if table.has_header else None], table.rows))
+                rows = (f"\n{line[at : at + 500]}" for line in lines for at in range(0, len(line), 500))
                 yield from (
                     Source(title=table.sheet, text=header + text) for text in _packed(rows, _ROW_TOKENS)
                 )
@@ -41,9 +43,13 @@ def passages_of(path: Path) -> Iterator[Source]:
     else:
         text = characters(path, 0, MOST_CHARACTERS + 10_000) or ""
         parts = under_headings(text) if path.suffix.lower() in (".md", ".txt") else [Source(text=text)]
+    pages = blank = 0
     for part in parts:
+        pages, blank = pages + 1, blank + bool(part.page and not part.text)
         texts = map(str.strip, _packed(_SENTENCE.findall(part.text), _TOKENS))
         yield from (replace(part, text=text) for text in texts if text)
+    if blank > max(1, pages / 4):  # A few are usual in any document.
+        raise UsageError(f"{blank} of its {pages} pages have no text. If they are scanned, run OCR on it.")
 
 
 def _packed(pieces: Iterable[str], most: int) -> Iterator[str]:
@@ -57,23 +63,29 @@ def _packed(pieces: Iterable[str], most: int) -> Iterator[str]:
 
 
 def indexed_terms(text: str) -> str:
-    """Chinese has no spaces, so a character may be a word, and so may any two, even across a line break."""
-    terms: list[str] = []
-    for found in _TERM.finditer(_SPACE_IN_CHINESE.sub("", unicodedata.normalize("NFKC", text))):
-        terms += [*_pairs(found[1]), *found[1]] if found[1] else [found[0]]
-    return " ".join(terms)
+    """A Chinese word may run across a line break."""
+    return " ".join(_terms(_SPACE_IN_CHINESE.sub("", text), lambda run: [*_pairs(run), *run]))
 
 
 def query_terms(query: str) -> list[str]:
-    """A Chinese sentence is also searched by its characters, which lets 结婚 find 婚假. A key word is not."""
-    terms: list[str] = []
-    for found in _TERM.finditer(unicodedata.normalize("NFKC", query[:1000]).lower()):
-        run = found[1] or ""
-        terms += _pairs(run) or [found[0]]
-        terms += [each for each in run if each not in COMMON_HAN and len(run) > _LONGEST_WORD]
-    telling = [term for term in terms if not COMMON_WORD.fullmatch(term) and _PARTICLES.isdisjoint(term)]
-    return [f'"{term}"' for term in dict.fromkeys(telling or terms)]
+    terms = list(dict.fromkeys(_terms(query[:1000], _asked_in)))
+    return [term for term in terms if not COMMON_WORD.fullmatch(term)] or terms
+
+
+def _terms(text: str, of_chinese: Callable[[str], list[str]]) -> Iterator[str]:
+    """A compound such as e-mail, 1,500 or iPhone15 counts both in parts and as one word."""
+    for chinese, word in _TERM.findall(unicodedata.normalize("NFKC", text).lower()):
+        parts = of_chinese(chinese) if chinese else re.findall(r"\d+|[^\W\d]+", word)
+        yield from [*parts, "".join(parts)] if word and parts[1:] else parts
+
+
+def _asked_in(run: str) -> list[str]:
+    """A sentence is also searched by its characters, which lets 结婚 find 婚假. A key word is not."""
+    if len(run) <= _LONGEST_WORD:
+        return _pairs(run) or [run]
+    return [*filter(_PARTICLES.isdisjoint, _pairs(run)), *(each for each in run if each not in COMMON_HAN)]
 
 
 def _pairs(run: str) -> list[str]:
+    """Chinese has no spaces, so any two neighbours may be a word."""
     return [run[n : n + 2] for n in range(len(run) - 1)]

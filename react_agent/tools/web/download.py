@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 import trafilatura
@@ -30,13 +31,17 @@ _AS_IPV4 = [ipaddress.ip_network(each) for each in ("::/96", "::ffff:0:0/96", "6
 
 def parts_at(call: WebCall, address: str) -> Iterator[Source]:
     url, response, body = run_in_time(call, "The site", _download(address.strip()))
-    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    suffix = ".pdf" if body.startswith(b"%PDF-") else mimetypes.guess_extension(kind) or ""
+    kind = (declared := response.headers.get("content-type", "")).partition(";")[0].strip().lower()
+    named = (
+        Path(urlsplit(url).path).suffix if kind.endswith("octet-stream") else mimetypes.guess_extension(kind)
+    )
+    suffix = ".pdf" if body.startswith(b"%PDF-") else (named or "").lower()
     if "html" in kind or not (kind or suffix):
-        page = trafilatura.load_html(decoded_html(body, response.charset_encoding))
-        title = "" if page is None else line(page.findtext(".//title"), 150)
-        text = trafilatura.extract(page, include_comments=False, favor_recall=True)
-        if not (text := text or trafilatura.html2txt(page)):
+        title, text = "", decoded_html(body, declared)
+        if (page := trafilatura.load_html(text)) is not None:
+            title = line(page.findtext(".//title"), 150)
+            text = trafilatura.extract(page, include_comments=False, favor_recall=True) or ""
+        if not text.strip():
             raise UsageError("It has no text. It may need JavaScript, which is not run.")
         yield Source(url=url, title=title, text=text if text.startswith(title) else f"{title}\n\n{text}")
     elif suffix in READERS:
@@ -44,7 +49,7 @@ def parts_at(call: WebCall, address: str) -> Iterator[Source]:
             (path := Path(scratch, f"page{suffix}")).write_bytes(body)
             yield from (replace(part, url=url) for part in parts_of(path))
     elif kind.startswith("text/") or kind.endswith(("json", "xml")):
-        yield Source(url=url, text=decoded_html(body, response.charset_encoding))
+        yield Source(url=url, text=decoded_html(body, declared))
     else:
         raise UsageError(f"It is not text, but {kind:.80}.")
 
