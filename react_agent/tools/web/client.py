@@ -37,24 +37,18 @@ def run_in_time(call: WebCall, name: str, work: Awaitable[T], advice: str = "") 
         try:
             outcome.set_result(await asyncio.wait_for(work, call.deadline - time.monotonic()))
         except BaseException as error:
-            outcome.set_exception(_explained(call, name, advice, error))
+            outcome.set_exception(error)
 
     in_thread(asyncio.run, attempt())  # Waiting for the thread could mean waiting for a stuck DNS query.
+    # Our errors neither quote nor link to httpx's, which holds the request and its key.
+    failure = outcome.exception()
+    if isinstance(failure, TimeoutError | httpx.TimeoutException):
+        words = "{} did not answer within {:.3g} seconds. Try again later. {}"
+        raise call.error(words, name, call.seconds, advice)
+    if isinstance(failure, httpx.HTTPError | OSError):
+        words = "{} could not be reached, or its reply broke off ({}). Try again later. {}"
+        raise call.error(words, name, type(failure).__name__, advice)
     return outcome.result()
-
-
-def _explained(call: WebCall, name: str, advice: str, error: BaseException) -> BaseException:
-    """The error to raise. It neither quotes nor links to httpx's, which holds the request and its key."""
-    kind = type(error).__name__
-    if isinstance(error, TimeoutError | httpx.TimeoutException):
-        return call.error(
-            "{} did not answer within {:.3g} seconds. Try again later. {}", name, call.seconds, advice
-        )
-    if isinstance(error, httpx.HTTPError | OSError):
-        return call.error(
-            "{} could not be reached, or its reply broke off ({}). Try again later. {}", name, kind, advice
-        )
-    return error
 
 
 class _QuietURL(httpx.URL):

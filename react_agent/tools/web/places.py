@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from react_agent.tools.web.call import Service, WebCall, setting
-from react_agent.tools.web.open_meteo import OPEN_METEO
 from react_agent.tools.web.values import JsonObject, line, number, objects, script_language
 
+OPEN_METEO = Service("Open-Meteo", "https://api.open-meteo.com", "OPEN_METEO_BASE_URL")
 _GEOCODER = Service("Open-Meteo", "https://geocoding-api.open-meteo.com", "OPEN_METEO_GEOCODING_BASE_URL")
 _CANDIDATES = 50  # The place that is meant may rank low among its namesakes.
 _MOST_INTERPRETATIONS = 5  # Each one costs requests.
@@ -34,14 +34,12 @@ _STATES = (
 )
 
 
-@dataclass(frozen=True)
-class PlaceName:
+class PlaceName(NamedTuple):
     name: str
     regions: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     name: str
     label: str  # with its region and country
     latitude: float
