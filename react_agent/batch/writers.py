@@ -24,21 +24,17 @@ _FORMULA = re.compile(r"^(?=[\t\r]|[\s\0]*[-+=@－＋＝＠])|(?<=;)(?=[-+=@])")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 # A workbook must escape control characters, and the underscore of text that looks like such an escape.
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-_LINE_BREAK = re.compile(
-    "[\x85\u2028\u2029]"
-)  # some readers split lines at these, and JSON does not escape them
+# Some readers split lines at these, and JSON does not escape them.
+_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 
 def writer_for(path: Path) -> Writer:
-    match path.suffix.lower():
-        case ".jsonl" | ".ndjson":
-            return _json_lines
-        case ".csv":
-            return _csv
-        case ".xlsx":
-            openpyxl()
-            return _workbook
-    raise UsageError(f"The output's name must end in .jsonl, .csv or .xlsx, and {path.name!r} does not.")
+    writers = {".jsonl": _json_lines, ".ndjson": _json_lines, ".csv": _csv, ".xlsx": _workbook}
+    if not (writer := writers.get(path.suffix.lower())):
+        raise UsageError(f"The output's name must end in .jsonl, .csv or .xlsx, and {path.name!r} does not.")
+    if writer is _workbook:
+        openpyxl()  # If it is missing, that should show before any row is asked.
+    return writer
 
 
 def _json_lines(path: Path, columns: Sequence[str], rows: Rows) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from react_agent.batch.reading.columns import Row, matching, unclear_column
+from react_agent.batch.reading.table import Row, matching, unclear_column
 from react_agent.errors import UsageError
 from react_agent.support.tables.cells import MAX_ROW, as_text
 from react_agent.support.tables.text import TextFile
@@ -50,19 +50,16 @@ def read_objects(file: TextFile, column: str | None) -> Iterator[Row]:
 
 def _values(file: TextFile) -> Iterator[tuple[str, Any]]:
     lines = iter(file)
-    is_first = True
-    for number, line in lines:
-        if not (text := as_text(line)) or text.startswith(("```", "//")):
-            continue
-        if is_first and text.startswith("["):
+    content = (each for each in lines if (text := as_text(each[1])) and not text.startswith(("```", "//")))
+    for index, (number, line) in enumerate(content):
+        if index == 0 and as_text(line).startswith("["):
             array = io.StringIO()
             for _, part in chain([(number, line)], lines):
                 if array.tell() + array.write(part) > MAX_ROW:
                     raise UsageError(f"A JSON array may have {MAX_ROW:,} characters. Save it as JSON Lines.")
             yield from ((f"Item {n}", item) for n, item in enumerate(_load(array.getvalue(), number), 1))
         else:
-            yield f"Line {number}", _load(text.removesuffix(","), number)
-        is_first = False
+            yield f"Line {number}", _load(as_text(line).removesuffix(","), number)
 
 
 def _load(text: str, first_line: int) -> Any:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from react_agent.batch.reading.columns import SENTENCE_ENDS, Row, matching, unclear_column
-from react_agent.batch.reading.header import below, question_index
+from react_agent.batch.reading.table import SENTENCE_ENDS, Row, below, column_index, matching, unclear_column
 from react_agent.support.tables.cells import Line, as_text, peek
 
 _QUESTION_WORD = r"questions?|query|prompt|问题|問題|题目|題目|题干|提问|質問|질문|frage|pregunta|вопрос"
@@ -84,7 +83,7 @@ def _is_second_header(row: Row, later: Sequence[Row]) -> bool:
 def mark_broken_lines(header: Line, lines: Iterable[Line], column: str | None) -> Iterator[Line]:
     """Mark each line of a row that an unquoted line break has split."""
     sample, lines = peek(lines)
-    index, width, rows = question_index(header, column), len(header.cells), below(header, sample)
+    index, width, rows = column_index(header, column), len(header.cells), below(header, sample)
     # Where few rows are full, a short line says nothing: the writer leaves out empty cells.
     is_ragged = 4 * sum(len(row.cells) >= width for row in rows) < len(rows)
     pieces: list[Line] = []

@@ -1,13 +1,111 @@
-"""A table's rows, whatever kind of file they came from."""
+"""A table's rows, whatever kind of file they came from.
+
+Its header is told from the titles above it and the data below, which may have the same word.
+"""
 
 import logging
-from collections.abc import Iterable, Iterator
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from react_agent.batch.reading.columns import Row, matching, unclear_column
 from react_agent.errors import UsageError
-from react_agent.support.tables.cells import MAX_COLUMNS, Line, as_text, unique
+from react_agent.support.tables.cells import MAX_COLUMNS, Line, as_text, unique, usual_width
 
 _log = logging.getLogger("react_agent")
+SENTENCE_ENDS = tuple("?？.。!！")
+_USUAL = ("question", "query", "问题", "問題")
+_LABEL = re.compile(r"[A-Za-z_]*|[^\W\d]{1,4}")
+_DETAIL = re.compile(r"[\d:：]")  # as in "Exported: 2026-01-01"
+
+
+class Row(NamedTuple):
+    location: str  # such as "Row 3"
+    question: str  # may be empty
+    cells: dict[str, Any]  # JSON data, by column, the question's included
+    problem: str | None = None  # why the question must not be asked
+
+
+def matching(names: Iterable[object], column: str | None) -> list[str]:
+    """Those of the names that could be the column of questions."""
+    texts = list(map(as_text, names))
+    if column in texts:
+        return [name for name in texts if name == column]
+    wanted = _USUAL if column is None else (_folded(column),)
+    return [name for name in texts if len(name) < 1000 and _folded(name) in wanted]
+
+
+def unclear_column(found: Sequence[str], names: Sequence[str], column: str | None = None) -> UsageError:
+    """The error for having `found` no column of questions, or several."""
+    fault = f"No column is called {'question, query or 问题' if column is None else repr(column)}."
+    if found:
+        fault = f"More than one column could hold the questions: {' and '.join(found)}."
+    listed = ", ".join(f"{name:.40}" for name in names[:50]) + (", …" if len(names) > 50 else "")
+    return UsageError(f"{fault} The columns found are: {listed}. Choose one with --column.")
+
+
+def _folded(name: str) -> str:
+    """Forms and templates dress a name up, as in "Question:" or "*问题"."""
+    return re.sub(r"^[\s*#]+|[\s*:]+$", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def _is_names(line: Line) -> bool:
+    """Whether every cell could be the name of a column."""
+    return not any(len(text) > 40 or text.isdigit() or text.endswith(SENTENCE_ENDS) for text in line.texts)
+
+
+def find_header(sample: Sequence[Line], column: str | None) -> Line | None:
+    if column is None:
+        found = [line for line in sample if matching(line.cells, None) and not _is_data(line, sample)]
+    else:  # it may be one that we have named, such as question_2
+        found = [line for line in sample if matching(unique(line.texts), column)]
+    if not found:
+        return None
+    return next((line for line in found[1:] if _was_title(found[0], line, sample, column)), found[0])
+
+
+def is_header(header: Line, sample: list[Line]) -> bool:
+    """Whether the line is really a header, and not a question that has a column's name in it."""
+    if len(header.cells) == 1:
+        return header is sample[0]
+    rows = below(header, sample)
+    return _is_names(header) and 2 * sum(len(row.cells) >= len(header.cells) for row in rows) > len(rows)
+
+
+def below(line: Line, sample: Sequence[Line]) -> list[Line]:
+    return [each for each in sample if each.number > line.number]
+
+
+def _is_data(line: Line, sample: Sequence[Line]) -> bool:
+    """Whether its "question" is only a value, such as a ticket's kind, under a header of other names."""
+    wide = [each for each in sample if each.number < line.number and len(each.texts) >= len(line.texts)]
+    if all(_DETAIL.search("".join(each.texts)) for each in wide):
+        return bool(wide) and not _is_names(line)
+    rows, index = below(line, sample), column_index(line, None)
+    is_longest = _length(rows, index) == max(_length(rows, each) for each in range(len(line.cells)))
+    is_labels = all(_LABEL.fullmatch(text) for text in _column(rows, index))
+    return not (_is_names(line) and is_longest and not is_labels)
+
+
+def _was_title(first: Line, later: Line, sample: Sequence[Line], column: str | None) -> bool:
+    """Whether `first` was only a title or a note, such as "Query: SELECT 1", above the header `later`."""
+    rows, ours, theirs = below(later, sample), column_index(first, column), column_index(later, column)
+    if not _is_names(later) or usual_width(rows) < 2 or sorted(first.texts) == sorted(later.texts):
+        return False
+    return len(first.texts) < len(later.texts) or _length(rows, ours) < _length(rows, theirs)
+
+
+def column_index(line: Line, column: str | None) -> int:
+    names = unique(list(map(as_text, line.cells)))
+    return names.index(matching(names, column)[0])
+
+
+def _column(rows: Sequence[Line], index: int) -> list[str]:
+    return [as_text(row.cells[index]) for row in rows if index < len(row.cells)]
+
+
+def _length(rows: Sequence[Line], index: int) -> int:
+    return sum(map(len, _column(rows, index)))
 
 
 def bare_rows(lines: Iterable[Line]) -> Iterator[Row]:
@@ -15,6 +113,17 @@ def bare_rows(lines: Iterable[Line]) -> Iterator[Row]:
         if len(line.texts) > 1:
             raise UsageError(f"Row {line.number} has several columns, so add a header that names them.")
         yield Row(f"Row {line.number}", line.texts[0], {"question": line.texts[0]})
+
+
+def headless_rows(sample: Sequence[Line], lines: Iterable[Line], column: str | None) -> Iterator[Row]:
+    """Only a single column that opens with a sentence can do without a header."""
+    if not sample:
+        raise UsageError("It has no questions.")
+    is_list = all(len(line.texts) == 1 for line in sample) and sample[0].texts[0].endswith(SENTENCE_ENDS)
+    if is_list and column is None:
+        return bare_rows(lines)
+    likely = next(line for line in sample if len(line.texts) >= usual_width(sample))
+    raise UsageError(f"{unclear_column([], likely.texts, column)} If those are not names, add a header row.")
 
 
 def rows_under(header: Line, lines: Iterable[Line], column: str | None) -> Iterator[Row]:
