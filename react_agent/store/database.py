@@ -26,9 +26,10 @@ def default_path() -> Path:
 class Database:
     """One connection, opened at first use and shared by threads."""
 
-    def __init__(self, path: Path, file_format: FileFormat = JOURNAL) -> None:
+    def __init__(self, path: Path, file_format: FileFormat = JOURNAL, *, in_memory: bool = False) -> None:
         self.path = path.expanduser().resolve()
         self._format = file_format
+        self._in_memory = in_memory
         self._mutex = threading.Lock()
         self._connections: dict[int, sqlite3.Connection] = {}  # by process id, since a fork needs its own
 
@@ -53,10 +54,6 @@ class Database:
             if connection := self._connections.pop(os.getpid(), None):
                 connection.close()
 
-    def lock(self, name: str, seconds: float = 0.2) -> "RunLock":
-        with self.explaining():
-            return RunLock(self.path, name, seconds)
-
     def damaged(self, how: object) -> StoreError:
         noun = self._format.noun
         return StoreError(
@@ -64,14 +61,10 @@ class Database:
             "Move it aside to start a new one; sqlite3's .recover command can often save its contents."
         )
 
-    def _file(self) -> Path | str:
-        create_private(self.path)
-        return self.path
-
     def _open(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            self._file(), timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-        )
+        if not self._in_memory:
+            create_private(self.path)
+        connection = _connect(":memory:" if self._in_memory else self.path, _BUSY_SECONDS)
         try:
             version = self._version(connection)  # before anything is written to a file that may not be ours
             _use_wal(connection)
@@ -142,9 +135,7 @@ class RunLock:
     def __init__(self, journal: Path, run_id: str, seconds: float = 0.2) -> None:
         self._path = journal.with_name(f"{journal.name}-locks") / run_id
         create_private(self._path)
-        self._connection = sqlite3.connect(
-            self._path, timeout=seconds, isolation_level=None, check_same_thread=False
-        )
+        self._connection = _connect(self._path, seconds)
         try:
             self._connection.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
@@ -175,6 +166,10 @@ def create_private(path: Path) -> None:
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
     if not path.stat().st_size:  # an empty file made for us, as by mkstemp or touch
         path.chmod(0o600)
+
+
+def _connect(file: Path | str, seconds: float) -> sqlite3.Connection:
+    return sqlite3.connect(file, timeout=seconds, isolation_level=None, check_same_thread=False)
 
 
 def _use_wal(connection: sqlite3.Connection) -> None:

@@ -15,20 +15,17 @@ _MOST_RUNS = 1000
 class InMemoryJournal(Journal):
     def __init__(self) -> None:
         super().__init__(default_path())  # That is where the memory tools of an agent with no store write.
-        self._database = _InMemoryDatabase()
+        self._database = Database(self.path, in_memory=True)
+        self._locks: weakref.WeakValueDictionary[str, threading.Lock] = weakref.WeakValueDictionary()
+        self._naming = threading.Lock()
 
     def begin(self, run: Run) -> OpenRun:
-        for old in self.surplus(_MOST_RUNS - 1):
+        """Make room by deleting the oldest runs, sparing any that run or await approval."""
+        kept = "SELECT number FROM runs ORDER BY status IN ('running', 'needs_approval') DESC, number DESC"
+        for old in self._select(f"number NOT IN ({kept} LIMIT ?)", (_MOST_RUNS - 1,), None):
             with contextlib.suppress(RunBusyError):
                 self.delete(old.id)
         return super().begin(run)
-
-
-class _InMemoryDatabase(Database):
-    def __init__(self) -> None:
-        super().__init__(default_path())
-        self._locks: weakref.WeakValueDictionary[str, threading.Lock] = weakref.WeakValueDictionary()
-        self._naming = threading.Lock()
 
     def lock(self, name: str, seconds: float = 0.2) -> RunLock:
         with self._naming:
@@ -36,9 +33,6 @@ class _InMemoryDatabase(Database):
         if not lock.acquire(timeout=seconds):
             raise run_is_busy(name)
         return _Held(lock)
-
-    def _file(self) -> str:
-        return ":memory:"
 
 
 class _Held(RunLock):

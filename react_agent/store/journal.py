@@ -132,7 +132,8 @@ class Journal:
         return next(iter(self._select(where, (Status.ANSWERED, _here()), 1)), None)
 
     def lock(self, name: str, seconds: float = 0.2) -> RunLock:
-        return self._database.lock(name, seconds)
+        with self._database.explaining():
+            return RunLock(self.path, name, seconds)
 
     def is_busy(self, run_id: str) -> bool:
         try:
@@ -140,11 +141,6 @@ class Journal:
         except RunBusyError:
             return True
         return False
-
-    def surplus(self, most: int) -> list[ListedRun]:
-        """The runs to delete so that `most` are left: the oldest, sparing any that run or await approval."""
-        kept = "SELECT number FROM runs ORDER BY status IN (?, ?) DESC, number DESC LIMIT ?"
-        return self._select(f"number NOT IN ({kept})", (Status.RUNNING, Status.NEEDS_APPROVAL, most), None)
 
     def recent(self, most: int | None) -> list[ListedRun]:
         return self._select("1", (), most)

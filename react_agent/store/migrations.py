@@ -1,10 +1,9 @@
 """The format of the journal."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class FileFormat:
+class FileFormat(NamedTuple):
     """A file's version is the number of migrations that it has had, so only ever add one at the end."""
 
     noun: str  # what messages call the file
