@@ -7,10 +7,8 @@ from decimal import Decimal
 _NUMBER = re.compile(
     r"((?<![0-9A-Za-z)])[-−])?((?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?)"
 )
-_CARDINALS = (
-    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-)
-_CARDINALS += " seventeen eighteen nineteen twenty"
+_CARDINALS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_CARDINALS += " sixteen seventeen eighteen nineteen twenty"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth"
 _ORDINALS += " fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 _MONTHS = "january february march april may june july august september october november december"
@@ -24,6 +22,7 @@ _WORDS |= {word: 10 * number for number, word in enumerate(_TENS.split(), 3)}
 _WORDS |= {"thousand": 1000, "dozen": 12, "thirtieth": 30, "sept": 9, "noon": 12}
 _HAN_POWERS = str.maketrans({"百": " 100 ", "千": " 1000 ", "万": " 10000 "})
 _HAN_DIGITS = "〇一二三四五六七八九"
+_HAN_VALUES = str.maketrans(f"{_HAN_DIGITS}零两", "012345678902")
 
 
 def numbers_in(text: str) -> list[Decimal]:
@@ -50,7 +49,5 @@ def _english_number(words: re.Match[str]) -> str:
 
 
 def _chinese_number(numeral: re.Match[str]) -> str:
-    tens, ten, units = (
-        numeral[0].translate(str.maketrans(f"{_HAN_DIGITS}零两", "012345678902")).partition("十")
-    )
+    tens, ten, units = numeral[0].translate(_HAN_VALUES).partition("十")
     return f" {tens or 1}{units or 0} " if ten else f" {tens} "

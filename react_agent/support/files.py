@@ -2,36 +2,19 @@
 
 import codecs
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from react_agent.errors import UsageError
 
-_ENCODINGS = [
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "gb18030",
-    "cp1252",
-]
+_MARK_OPTIONAL = ("utf-8", "utf-16-le", "utf-16-be")
+_ENCODINGS = ["ascii", *_MARK_OPTIONAL, "utf-8-sig", "utf-16", "utf-32", "gb18030", "cp1252"]
 # UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+_MARKED = ("utf-32-le", "utf-32-be", *_MARK_OPTIONAL)
 _BLOCK = 65_536  # bytes
 
 
-@dataclass(frozen=True, slots=True)
-class Encoding:
+class Encoding(NamedTuple):
     """A codec that names its byte order, and the byte-order mark that the text starts with, if any."""
 
     name: str
@@ -45,8 +28,8 @@ def detect(data: bytes) -> Encoding | None:
     found = chardet.detect(_sample(data), include_encodings=_ENCODINGS, no_match_encoding="utf-8")["encoding"]
     if found is None:
         return None
-    for mark, name in _MARKS.items():
-        if data.startswith(mark):
+    for name in _MARKED:
+        if data.startswith(mark := "\ufeff".encode(name)):
             return Encoding(name, mark)
     return Encoding("utf-8" if found == "ascii" else codecs.lookup(found).name)
 
