@@ -66,6 +66,9 @@ def _run(arguments: list[str]) -> int:
     except (click.Abort, KeyboardInterrupt):
         print_note(_("Stopped."))
         return ExitStatus.INTERRUPTED
+    except ImportError as error:  # A part that needs an extra says which.
+        show_error(UsageError(str(error)))
+        return ExitStatus.USAGE
     except AgentError as error:
         show_error(error)
         return ExitStatus.USAGE if isinstance(error, UsageError) else ExitStatus.SERVICE_ERROR
@@ -81,11 +84,9 @@ def _with_command(arguments: list[str]) -> list[str]:
     options = [each for each in ask.params if isinstance(each, click.Option)]
     takes_value = {name for option in options if not option.is_flag for name in option.opts}
     for index, word in enumerate(arguments):
-        if word == "--":
-            break
-        if word.startswith("-") or (index and arguments[index - 1] in takes_value):
-            continue
-        if word in _COMMANDS:
+        is_value = index and arguments[index - 1] in takes_value
+        if word in _COMMANDS and not is_value:
             return [word, *arguments[:index], *arguments[index + 1 :]]
-        break
+        if word == "--" or not (is_value or word.startswith("-")):
+            break
     return ["ask", *arguments]

@@ -11,12 +11,12 @@ from click.core import ParameterSource
 
 from react_agent.batch import Batch, Summary
 from react_agent.cli.agent_options import AgentOptions
-from react_agent.cli.cluster import cluster_options, refuse_workers_options, take_cluster
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.meter import Meter
 from react_agent.cli.options import agent_options, grace_option, json_option, pace_options, schema_option
 from react_agent.cli.terminal import as_json, describe_tokens, print_note, print_result, stdout_to_stderr
+from react_agent.cli.worker import cluster_options, refuse_workers_options, take_cluster
 from react_agent.errors import AgentError, UsageError
 from react_agent.support.resources import allow_many_files
 

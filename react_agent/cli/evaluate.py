@@ -79,9 +79,7 @@ def score(
     tasks: Sequence[Task], solvers: Sequence[tuple[AgentOptions, Solver]], *, restart: bool, json_output: bool
 ) -> list[dict[str, Any]]:
     """Print and return a report for each model. The public sets bring solvers of their own."""
-    reports = [
-        _report(options, _attempt_all(tasks, solver, options, restart=restart)) for options, solver in solvers
-    ]
+    reports = [_evaluate(tasks, solver, options, restart) for options, solver in solvers]
     if len(reports) == 1:
         print_result(as_json(reports[0]) if json_output else table(reports[0]))
     else:
@@ -102,20 +100,15 @@ def _worth_copying(tasks: Sequence[Task], made: Sequence[dict[str, Any]]) -> lis
 
 
 def _solver(options: AgentOptions, extra_tools: list[str], tasks: Sequence[Task]) -> Solver:
-    with stdout_to_stderr():
-        agents = {
-            tools: replace(
-                options, tools=[*map(with_absolute_path, tools), *extra_tools] or options.tools
-            ).agent()
-            for tools in {task.tools for task in tasks}
-        }
+    agents = {}
+    for tools in {task.tools for task in tasks}:
+        specs = [*map(with_absolute_path, tools), *extra_tools]
+        agents[tools] = replace(options, tools=specs or options.tools).agent()
     return lambda task: solve(agents[task.tools], task)
 
 
-def _attempt_all(
-    tasks: Sequence[Task], solver: Solver, options: AgentOptions, *, restart: bool
-) -> list[Attempt]:
-    """Attempt the tasks that a stopped evaluation has left, and return the attempts at all."""
+def _evaluate(tasks: Sequence[Task], solver: Solver, options: AgentOptions, restart: bool) -> dict[str, Any]:
+    """Attempt the tasks that a stopped evaluation has left, and report on the attempts at all."""
     progress = _progress_file(options, tasks)
     if restart:
         progress.unlink(missing_ok=True)
@@ -132,14 +125,10 @@ def _attempt_all(
         if made:
             print_note("The same command continues from here.", "dim")
         raise
-    return made
+    heading = {"model": options.to_record()["model"], "protocol": options.protocol or "react"}
+    return heading | summarise(made) | {"attempts": list(map(asdict, made))}
 
 
 def _progress_file(options: AgentOptions, tasks: Sequence[Task]) -> Path:
     key = ascii((options, tasks, options.docs) if options.docs else (options, tasks))
     return home() / "evals" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsonl"
-
-
-def _report(options: AgentOptions, made: list[Attempt]) -> dict[str, Any]:
-    heading = {"model": options.to_record()["model"], "protocol": options.protocol or "react"}
-    return heading | summarise(made) | {"attempts": list(map(asdict, made))}

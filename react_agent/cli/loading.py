@@ -17,12 +17,11 @@ from typing import Any
 from react_agent.errors import UsageError
 from react_agent.toolkit.tool import Tool, tool
 from react_agent.tools.catalogue import BUILT_IN, built_in
+from react_agent.tools.web import has_search_key
 
 
 def default_tools() -> list[str]:
     """Name the tools that can do no harm, whatever a web page tells the model."""
-    from react_agent.tools.web import has_search_key
-
     return ["calculator", "get_time", "weather", *(["search"] if has_search_key() else [])]
 
 
@@ -57,8 +56,7 @@ def _load(spec: str) -> list[Tool]:
         )
         raise UsageError(_("There is no built-in tool {!r}.").format(spec) + f"{guess} {advice}")
     module = _import(source)
-    found = _tools_named(module, source, name) if name else _all_tools(module, source)
-    return [each if isinstance(each, Tool) else tool(each) for each in found]
+    return [each if isinstance(each, Tool) else tool(each) for each in _tools_in(module, source, name)]
 
 
 def _import(source: str) -> ModuleType:
@@ -91,18 +89,16 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def _tools_named(module: ModuleType, source: str, name: str) -> list[Any]:
-    value: Any = getattr(module, name, None)
-    found = list(value) if isinstance(value, list | tuple) else [value]
-    if not all(map(callable, found)):
-        raise UsageError(f"{source} has no tool, function or list of them named {name}.")
-    return found
-
-
-def _all_tools(module: ModuleType, source: str) -> list[Any]:
-    """Return the module's tools, or if it marks none, the public functions that it defines."""
-    public = [value for name, value in vars(module).items() if not name.startswith("_")]
-    found: list[Any] = [value for value in public if isinstance(value, Tool)]
+def _tools_in(module: ModuleType, source: str, name: str) -> list[Any]:
+    """Return what is named, or else the module's tools, or if it marks none, its own public functions."""
+    if name:
+        value: Any = getattr(module, name, None)
+        found = list(value) if isinstance(value, list | tuple) else [value]
+        if not all(map(callable, found)):
+            raise UsageError(f"{source} has no tool, function or list of them named {name}.")
+        return found
+    public = [value for key, value in vars(module).items() if not key.startswith("_")]
+    found = [value for value in public if isinstance(value, Tool)]
     found = found or [f for f in public if inspect.isfunction(f) and f.__module__ == module.__name__]
     if not found:
         raise UsageError(f"{source} has no tools. Define a typed function there, marked with @tool.")

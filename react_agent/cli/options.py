@@ -10,9 +10,11 @@ import click
 from react_agent.agent import PROFILES, PROTOCOLS
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.log import capture_log
-from react_agent.cli.schema_file import read_schema
 from react_agent.errors import UsageError
 from react_agent.prompts import LANGUAGES
+from react_agent.support.files import read_text
+from react_agent.toolkit.output import Output
+from react_agent.toolkit.schema import Schema, shorten
 from react_agent.tools.mcp import sources
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -23,6 +25,7 @@ _MODEL_OPTIONS = (
     *("temperature", "max_tokens", "context", "thinking"),
     *("timeout", "retries", "accept_bare_end", "extra_body"),
 )
+_EXAMPLE = 'Write a JSON Schema, such as {"type": "object", "properties": {"city": {"type": "string"}}}.'
 
 
 def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -34,6 +37,10 @@ def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]
         return command
 
     return decorate
+
+
+def repeatable(*names: str, help: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(*names, multiple=True, help=f"{help} Repeatable.", **settings)
 
 
 def check_shared_address(models: Iterable[str], base_url: str | None) -> None:
@@ -59,6 +66,28 @@ def _parse_model_options(given: tuple[str, ...]) -> dict[str, Any]:
     return chosen
 
 
+def _read_schema(path: Path) -> Schema:
+    """The library passes over a schema's mistakes. Here they are refused, since its author is at hand."""
+    from jsonschema import Draft202012Validator, SchemaError, validators
+
+    text = read_text(path)
+    try:
+        if isinstance(schema := json.loads(text), dict):
+            draft = validators.validator_for({"$schema": str(schema.get("$schema"))}, Draft202012Validator)
+            draft.check_schema(schema)
+    except json.JSONDecodeError as error:
+        fault = f"line {error.lineno}, column {error.colno}: {error.msg}, at {text[error.pos :][:20]!r}"
+        raise UsageError(f"{path} is not JSON ({fault}). {_EXAMPLE}") from None
+    except SchemaError as error:
+        fault = f"{error.json_path.removeprefix('$.')}: {shorten(error.message, 200)}"
+        raise UsageError(f"{path} is not a valid schema ({fault}). {_EXAMPLE}") from None
+    except (RecursionError, ValueError):
+        raise UsageError(f"{path} is nested too deeply, or has too long a number.") from None
+    if not isinstance(schema, dict):
+        raise UsageError(f"{path} does not hold a JSON object. {_EXAMPLE}")
+    return Output(schema).schema
+
+
 _model_name = click.option(
     "-m", "--model", metavar="PROVIDER:NAME", help="Such as qwen:qwen-plus, ernie or local."
 )
@@ -82,28 +111,25 @@ trace_options = option_group(
 model_options = option_group(_model_name, _model_settings)
 agent_options_but_model = option_group(
     _model_settings,
-    click.option(
+    repeatable(
         "--fallback",
         "fallbacks",
-        multiple=True,
         metavar="MODEL",
-        help="A model that takes over when those before it are down. Repeatable.",
+        help="A model that takes over when those before it are down.",
     ),
-    click.option(
+    repeatable(
         "-t",
         "--tool",
         "tools",
-        multiple=True,
         metavar="TOOL",
         callback=lambda context, option, given: [with_absolute_path(spec) for spec in given],
-        help="A built-in's name, file.py, module:name or none. Repeatable.",
+        help="A built-in's name, file.py, module:name or none.",
     ),
-    click.option(
+    repeatable(
         "--mcp",
-        multiple=True,
         metavar="SERVER",
         callback=lambda context, option, given: list(dict.fromkeys(map(sources.anchored, given))),
-        help="Add an MCP server's tools: a command, a URL or an mcpServers file. Repeatable.",
+        help="Add an MCP server's tools: a command, a URL or an mcpServers file.",
     ),
     click.option("--trust-mcp", is_flag=True, help="Run MCP tools without approval."),
     click.option("--instructions", metavar="TEXT", help="Your own words for the system prompt."),
@@ -136,7 +162,7 @@ json_option = click.option("--json", "json_output", is_flag=True, help="Print th
 schema_option = click.option(
     "--output-schema",
     metavar="FILE",
-    callback=lambda context, option, given: None if given is None else read_schema(Path(given).expanduser()),
+    callback=lambda context, option, given: None if given is None else _read_schema(Path(given).expanduser()),
     help="A JSON Schema that the answer must fit.",
 )
 pace_options = option_group(

@@ -146,7 +146,6 @@ def _export(journal: Journal, summary: ListedRun) -> dict[str, Any]:
 def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
     run = journal.load(summary.id)
     result, state = result_of(run), State(run.records)
-    usage = result.usage
     yield f"Run {run.id}, {_started(summary):%Y-%m-%d %H:%M}: {journal.status(summary)}"
     if model := (summary.options or {}).get("model"):
         yield f"Model: {model}"
@@ -155,7 +154,7 @@ def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
         yield f"Conversation: {run.session}, turn {turns.index(run.id) + 1} of {len(turns)}"
     if state.down:
         yield f"Fell back from: {', '.join(state.down)}"
-    yield describe_usage(usage)
+    yield describe_usage(result.usage)
     yield f"\nQuestion: {run.question}"
     yield from _call_lines(run.records)
     ending = {

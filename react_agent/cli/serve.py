@@ -13,6 +13,7 @@ from react_agent.cli.options import (
     check_shared_address,
     grace_option,
     no_store_option,
+    repeatable,
 )
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
@@ -36,22 +37,15 @@ from react_agent.errors import UsageError
     "--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="0 for any free one [8000]."
 )
 @click.option("--token", help="What callers must send as their key. Better set as REACT_AGENT_TOKEN.")
-@click.option(
-    "--allow-host", "hosts", multiple=True, metavar="NAME", help="A name of this server. Repeatable."
-)
-@click.option(
-    "--allow-origin", "origins", multiple=True, metavar="URL", help="A site that may call it. Repeatable."
-)
+@repeatable("--allow-host", "hosts", metavar="NAME", help="A name of this server.")
+@repeatable("--allow-origin", "origins", metavar="URL", help="A site that may call it.")
 @click.option("--max-runs", type=click.IntRange(1), metavar="N", help="Runs and completions at once [256].")
 @click.option("--max-body", type=click.IntRange(1), metavar="BYTES", help="The largest request [4000000].")
 @grace_option
 def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: float, **given: Any) -> None:
     """Serve the agent over HTTP, with a page to try it, and function calling for any OpenAI client."""
-    try:
-        from react_agent.server import create_app, process
-        from react_agent.server.guard import AccessRules
-    except ImportError as error:
-        raise UsageError(str(error)) from None
+    from react_agent.server import create_app, process
+    from react_agent.server.guard import AccessRules
 
     show_log()
     token = (given.pop("token") or os.environ.get("REACT_AGENT_TOKEN", "")).strip() or None
@@ -60,25 +54,25 @@ def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: 
     AccessRules(token, hosts, origins)  # A mistake here should show before a model is loaded.
     listed = _parse_models(models)
     with process.listen(host, port, has_token=bool(token)) as listener:
-        options = AgentOptions(model=listed[0][1] if listed else None, **given).with_defaults()
-        check_shared_address((spec for _, spec in listed), options.base_url)
+        options = AgentOptions(model=next(iter(listed.values()), None), **given).with_defaults()
+        check_shared_address(listed.values(), options.base_url)
         journal = None if no_store else options.journal()
         agent = options.agent(journal, attended=False)
         loaded = {options.model: agent.model}
-        for _, spec in listed:
+        for spec in listed.values():
             loaded[spec] = loaded.get(spec) or replace(options, model=spec).ready_model()
         if journal:
             journal.served(1)  # If the journal cannot be used, this fails now and not at the first request.
         if host and ":" not in host:  # Callers may use the name on which the server listens.
             hosts.append(host)
-        by_name = {name: loaded[spec] for name, spec in listed}
+        by_name = {name: loaded[spec] for name, spec in listed.items()}
         app = create_app(agent, models=by_name, token=token, hosts=hosts, origins=origins, **limits)
         url = process.url_of(listener)
         print_note(f"Serving on {url} (OpenAI base URL: {url}/v1)")
         process.run(app, listener, grace)
 
 
-def _parse_models(models: tuple[str, ...]) -> list[tuple[str, str]]:
+def _parse_models(models: tuple[str, ...]) -> dict[str, str]:
     """Pair each name that callers may use with its model."""
     listed: dict[str, str] = {}
     for item in models:
@@ -88,4 +82,4 @@ def _parse_models(models: tuple[str, ...]) -> list[tuple[str, str]]:
             raise UsageError(f"-m {item!r} is incomplete. Write it as in -m qianfan-api=ernie.")
         if listed.setdefault(name, spec) != spec:
             raise UsageError(f"Two models are called {name}. Give each an alias of its own.")
-    return list(listed.items())
+    return listed

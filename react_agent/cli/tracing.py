@@ -2,8 +2,8 @@
 
 import logging
 import re
+from collections.abc import Callable
 from concurrent import futures
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,9 +12,6 @@ from react_agent.cli.terminal import one_line, print_note
 from react_agent.errors import UsageError
 from react_agent.support.secrets import mask
 from react_agent.support.threads import in_thread
-
-if TYPE_CHECKING:
-    from opentelemetry.sdk.trace import TracerProvider
 
 _FLUSH_SECONDS = 3
 # These choose who gets the spans, and the user's own headers with them, or they load code.
@@ -35,29 +32,25 @@ def start_tracing() -> None:
             return
         log = logging.getLogger("opentelemetry")
         log.handlers, log.propagate = [_FirstWarning(logging.WARNING)], False
-        trace.set_tracer_provider(provider := _provider())
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+        from opentelemetry.sdk.resources import OTELResourceDetector, Resource
+        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+        attributes = {"service.name": "react-agent", **OTELResourceDetector().detect().attributes}
+        provider = TracerProvider(resource=Resource.create(attributes), shutdown_on_exit=False)
+        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+        trace.set_tracer_provider(provider)
     except ImportError:
         raise UsageError('Traces need the trace extra. In a clone, run: pip install ".[trace]"') from None
     except (ValueError, RuntimeError, OSError, StopIteration) as error:
         raise UsageError(f"Cannot set up traces: {mask(repr(error))}. Check the OTEL_* variables.") from None
-    click.get_current_context().find_root().call_on_close(lambda: _flush(provider))
+    click.get_current_context().find_root().call_on_close(lambda: _flush(provider.shutdown))
 
 
-def _provider() -> "TracerProvider":
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-    from opentelemetry.sdk.resources import OTELResourceDetector, Resource
-    from opentelemetry.sdk.trace import TracerProvider
-    from opentelemetry.sdk.trace.export import BatchSpanProcessor
-
-    resource = Resource.create({"service.name": "react-agent", **OTELResourceDetector().detect().attributes})
-    provider = TracerProvider(resource=resource, shutdown_on_exit=False)
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-    return provider
-
-
-def _flush(provider: "TracerProvider") -> None:
+def _flush(shutdown: Callable[[], object]) -> None:
     """The SDK would go on trying a receiver that is down, and ignores the time limit of its own flush."""
-    if futures.wait([in_thread(provider.shutdown)], _FLUSH_SECONDS).not_done:
+    if futures.wait([in_thread(shutdown)], _FLUSH_SECONDS).not_done:
         print_note(
             f"Traces: the last spans were not taken in {_FLUSH_SECONDS} seconds, and are lost. "
             "Check the receiver, and OTEL_EXPORTER_OTLP_ENDPOINT.",
