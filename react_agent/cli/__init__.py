@@ -16,11 +16,10 @@ from react_agent.cli.ask import ask
 from react_agent.cli.display import show_error
 from react_agent.cli.environment import load_env_file
 from react_agent.cli.exits import ExitStatus, raise_on_termination
-from react_agent.cli.stray_keys import KEY_ADVICE, find_keys
 from react_agent.cli.terminal import escape_unencodable_output, print_note
 from react_agent.errors import AgentError, UsageError
 from react_agent.support.language import DOMAIN, LOCALES
-from react_agent.support.secrets import hide
+from react_agent.support.secrets import KEY_ADVICE, find_keys, hide
 
 _COMMANDS: tuple[str, ...] = ("ask", "chat", "resume", "runs", "keys", "config", "tools", "doctor")
 _COMMANDS += ("eval", "serve", "mcp", "batch", "worker")

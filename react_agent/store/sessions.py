@@ -9,9 +9,8 @@ from react_agent.run.history import Message
 from react_agent.run.limits import MAX_HISTORY
 from react_agent.run.records import Run
 from react_agent.run.result import Status, own_messages
-from react_agent.store.database import RunLock
+from react_agent.store.database import Database, RunLock
 from react_agent.store.journal import Journal, ListedRun
-from react_agent.store.memory import Memories
 
 
 def lock(journal: Journal, session: str) -> RunLock:
@@ -51,7 +50,8 @@ def delete(journal: Journal, session: str) -> None:
         for run in journal.conversation(session):
             journal.delete(run.id)
         if journal.path.exists():  # A journal in memory has none, unless a tool has remembered something.
-            Memories(journal.path, session).forget()
+            with Database(journal.path).transaction(write=True) as connection:
+                connection.execute("DELETE FROM memories WHERE session = ?", (session,))
     finally:
         held.release(delete_file=True)
 

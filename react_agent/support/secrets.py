@@ -4,6 +4,10 @@ import os
 import re
 from collections.abc import Iterable
 
+KEY_ADVICE = (
+    "Run `react-agent keys set qwen`, or put DASHSCOPE_API_KEY=your-key in the environment or ./.env."
+)
+
 _MASK = "***"
 _SHORTEST_REAL_KEY = 8
 
@@ -12,7 +16,7 @@ _SECRET_NAME = (
     r"|(?<![A-Z])(AK|SK|PAT|PASS|AUTH|AUTHORIZATION|BEARER|JWT|COOKIES?|DSN|HEADERS)(?![A-Z])"
 )
 # The prefixes by which issuers mark their keys.
-KEY = (
+_KEY = (
     r"(?a:(?<![\w-]))(?:(?:[sr]k[-_]|tvly-|bce-v3/|gh[opsu]_|github_pat_|glpat-|hf_|xox[abp]-|AIza|eyJ)"
     r"(?a:(?=[\w/.-]{0,40}?[0-9A-Z]|[a-z-]{14})[\w/.-]{7,}\w)|(?:AKIA|LTAI|ALTAK)[0-9A-Za-z-]{12,})"
 )
@@ -29,8 +33,13 @@ _PLACES = (
     rf"""(?i)({_FIELD} ?= ?|[?&](?:key|sig)=)[^\s;&"']+""",
     rf"(?im)({_FIELD}: ?)[^\s,;]{{4,200}}(?=[,;]|$| \w+:)",  # a whole sentence after the colon is no secret
     r"(?i)(\b(?:bearer|authorization: basic) )(?=[a-z]{0,200}[^a-z\s.,])[\w.~+/=-]{8,}",
-    rf"(){KEY}",
+    rf"(){_KEY}",
 )
+
+_UNMARKED_KEY = r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # Ark's keys are UUIDs.
+_PATH = r"[/\\]|\.[a-z]\w{0,4}$"
+_BASE64 = r"(?=.*[A-Z])[0-9A-Za-z+][0-9A-Za-z+/]{39,}"  # Its slashes do not make it a path.
+_WORDS = r"^[a-z]{3,15}|[A-Z][a-z]{2,}"
 
 
 def is_secret_name(variable: str) -> bool:
@@ -48,7 +57,7 @@ def hide(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
-def environment_secrets() -> list[str]:
+def _environment_secrets() -> list[str]:
     """The values of the environment's secret variables, except those too short to be real keys."""
     values = (value for name, value in os.environ.items() if is_secret_name(name))
     return [value for value in values if len(value) >= _SHORTEST_REAL_KEY]
@@ -56,7 +65,37 @@ def environment_secrets() -> list[str]:
 
 def mask(text: str) -> str:
     """The text with the environment's secrets masked, and whatever looks like a key or a password."""
-    text = hide(text, environment_secrets())
+    text = hide(text, _environment_secrets())
     for place in _PLACES:
         text = re.sub(place, rf"\1{_MASK}", text)
     return text
+
+
+def find_keys(words: Iterable[str]) -> list[str]:
+    """The parts of these words that are, or look like, keys, as in the guessed `secret set qwen sk-…`."""
+    text = " ".join(words)
+    keys = [secret for secret in _environment_secrets() if secret in text]
+    for name, value in re.findall(r"""(?a)\b(\w+) ?[=＝] ?["']?([\w./+-]{8,})""", text):
+        is_variable = name.isupper() or re.search(r"\d", value)  # Code such as key=str.lower is not.
+        if is_secret_name(name) and is_variable and not value.isdigit():
+            keys.append(value)
+    for word in text.split():
+        for part in re.findall(r"(?a)[\w./\\+~-]+", word):
+            if re.match(_KEY, part) or ("://" not in word and _is_unmarked_key(part.rstrip("."))):
+                keys.append(part)
+    return keys
+
+
+def _is_unmarked_key(text: str) -> bool:
+    if re.search(_PATH, text) and not re.fullmatch(_BASE64, text):
+        return False
+    shortest = 12 if len(text) >= 32 else 20  # Dashes and dots may break a long key into shorter runs.
+    runs = re.findall(rf"[0-9A-Za-z]{{{shortest},}}", text)
+    return bool(re.search(_UNMARKED_KEY, text)) or any(map(_looks_random, runs))
+
+
+def _looks_random(run: str) -> bool:
+    """A number does not look random, and nor does a long word or a name in CamelCase."""
+    if re.fullmatch(r"[a-z]+|[A-Z]+|\d*([A-Za-z]\d*){0,2}", run):
+        return False
+    return len(re.sub(_WORDS, "", run)) > len(run) / 4
