@@ -1,7 +1,6 @@
 """`Batch`: what to answer and where to put it."""
 
 import contextlib
-import math
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -18,7 +17,7 @@ from react_agent.batch.scheduler import RowScheduler
 from react_agent.batch.writers import MAX_SHEET_ROWS
 from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.config import Hosting
-from react_agent.drivers.throttle import throttle_for
+from react_agent.drivers.throttle import Pace
 from react_agent.errors import RunBusyError, UsageError
 from react_agent.run.codec import dumps
 from react_agent.store.database import RunLock
@@ -77,20 +76,15 @@ class Batch:
             expect(isinstance(path, str | os.PathLike), name, "a file's path", path)
         for name, text in {"column": column, "sheet": sheet, "encoding": encoding}.items():
             expect(text is None or (isinstance(text, str) and bool(text.strip())), name, "a name", text)
-        expect(
-            type(concurrency) is int and concurrency > 0, "concurrency", "a whole number above 0", concurrency
-        )
         for name, flag in {"approve": approve, "overwrite": overwrite, "restart": restart}.items():
             expect(isinstance(flag, bool | None), name, "True or False", flag)
-        expect(type(grace) in (int, float) and 0 <= grace < math.inf, "grace", "a number of seconds", grace)
         expect(on_progress is None or callable(on_progress), "on_progress", "a function", on_progress)
         expect(isinstance(output_schema, Mapping | None), "output_schema", "a JSON Schema", output_schema)
-        throttle_for(rpm, tpm)
+        self._pace = Pace(concurrency, rpm, tpm, grace)
         self._schema = None if output_schema is None else Output(output_schema).schema
         self._source = Source(Path(source).expanduser().absolute(), column, sheet, encoding)
         self._output = OutputFile(Path(output).expanduser())
-        self._concurrency, self._rpm, self._tpm, self._approve = concurrency, rpm, tpm, approve
-        self._overwrite, self._restart, self._grace = overwrite, restart, grace
+        self._approve, self._overwrite, self._restart = approve, overwrite, restart
         self._report = on_progress or (lambda summary: None)
 
         # These are checked again later, but should show before a model is loaded.
@@ -103,14 +97,13 @@ class Batch:
     def run(self, on: Agent | Workers) -> Summary:
         """Answer the rows with an agent, or on a cluster's workers, and write the output."""
         executor = self._executor(on)
-        with self._open(executor) as progress:
-            scheduler = RowScheduler(progress, self._output, self._report)
-            background = BackgroundTask(scheduler.run(executor, self._concurrency))
+        with self._open(executor) as scheduler:
+            background = BackgroundTask(scheduler.run(executor))
             try:
                 return background.result()
             finally:
                 try:
-                    background.cancel(seconds=self._grace + 10)
+                    background.cancel(seconds=self._pace.grace + 10)
                 finally:  # a second interrupt ends the grace period
                     if task := scheduler.task:
                         task.get_loop().call_soon_threadsafe(task.cancel)
@@ -121,23 +114,23 @@ class Batch:
         executor = self._executor(on)
         opened = contextlib.ExitStack()
         try:
-            progress: ProgressFile = await off_loop(opened.enter_context, self._open(executor))
-            return await RowScheduler(progress, self._output, self._report).run(executor, self._concurrency)
+            scheduler: RowScheduler = await off_loop(opened.enter_context, self._open(executor))
+            return await scheduler.run(executor)
         finally:
             await off_loop(opened.close)
 
     def _executor(self, on: Agent | Workers) -> RowExecutor:
-        throttle = throttle_for(self._rpm, self._tpm)
+        throttle = self._pace.throttle()
         if isinstance(on, Agent):
             hosting = Hosting(throttle=throttle, approve=self._approve)
-            return LocalExecutor(on, hosting, self._schema, self._output.spare_journal, self._grace)
+            return LocalExecutor(on, hosting, self._schema, self._output.spare_journal, self._pace.grace)
         expect(isinstance(on, Workers), "What a batch runs on", "an Agent or a Cluster", on)
         if throttle:
             raise UsageError("On a cluster the workers make the requests, so give rpm and tpm to them.")
         return on.executor(self._approve, self._schema)
 
     @contextlib.contextmanager
-    def _open(self, executor: RowExecutor) -> Iterator[ProgressFile]:
+    def _open(self, executor: RowExecutor) -> Iterator[RowScheduler]:
         """Lock the batch and load its rows. The output is written on leaving, however the block ends."""
         output = self._output
         is_new, path = not output.folder.exists(), output.folder / "rows.db"
@@ -159,7 +152,7 @@ class Batch:
                     shutil.rmtree(output.folder, ignore_errors=True)
                 raise
             try:
-                yield progress
+                yield RowScheduler(progress, output, self._report, self._pace.concurrency)
             finally:
                 output.write(progress)
                 if (summary := progress.summary()).done == summary.rows:
@@ -175,7 +168,7 @@ class Batch:
         # Deleting the output of a finished batch asks for a new one.
         afresh = restart or not before.get("digest") or (before["finished"] and not existing)
         # Unfinished runs have their schema too, so this holds even before the first answer.
-        if not afresh and dumps(schema := before.get("schema")) != dumps(executor.schema):
+        if not afresh and dumps(schema := before.get("schema")) != dumps(self._schema):
             begun = "no output schema" if schema is None else f"another output schema ({dumps(schema):.200})"
             raise UsageError(
                 f"The batch for {output.path} was begun with {begun}. "
@@ -199,7 +192,7 @@ class Batch:
             salt=os.urandom(16).hex() if needs_new_ids else before.get("salt", ""),
             scope=executor.scope,
             setup=executor.setup,
-            schema=executor.schema,
+            schema=self._schema,
             places=sorted({executor.records_location, *([] if afresh else before["places"])}),
             written=[existing],
             finished=False,

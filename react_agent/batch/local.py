@@ -29,12 +29,11 @@ class LocalExecutor:
     def __init__(
         self, agent: Agent, hosting: Hosting, schema: Schema | None, spare_journal: Path, grace: float
     ) -> None:
-        self._agent, self._spare_journal, self._grace = agent, spare_journal, grace
+        self._agent, self._schema, self._spare_journal, self._grace = agent, schema, spare_journal, grace
         self._hosting = replace(hosting, gate=self._stop_at_request, on_event=self._stop_before_call)
         self._runs: set[asyncio.Task[Any]] = set()
         self._asking: set[Any] = set()  # the tasks that are waiting for the model
         self._stopping = False
-        self.schema = schema
         self.scope: str | None = None
         self.records_location = os.fspath(agent.store) if agent.store else ""
         self.setup = {
@@ -45,29 +44,28 @@ class LocalExecutor:
             "language": agent.language or "",
         }
 
-    def rows_at_once(self, wanted: int) -> int:
-        return within_file_limit(min(wanted, backend_of(self._agent.model).slots or wanted))
-
     @contextlib.asynccontextmanager
-    async def connect(self, other_locations: list[str]) -> AsyncIterator[AnswerRow]:
-        await off_loop(backend_of(self._agent.model).prepare)
+    async def connect(self, others: list[str], wanted: int) -> AsyncIterator[tuple[AnswerRow, int]]:
+        backend = backend_of(self._agent.model)
+        await off_loop(backend.prepare)
         async with contextlib.AsyncExitStack() as opened:
             own = self._agent.store or opened.enter_context(contextlib.closing(Journal(self._spare_journal)))
-            others = []
-            for location in other_locations:
+            journals = []
+            for location in others:
                 if (path := Path(location or self._spare_journal)).is_file():
-                    others.append(opened.enter_context(contextlib.closing(Journal(path))))
+                    journals.append(opened.enter_context(contextlib.closing(Journal(path))))
                 elif location:
                     _log.warning(f"Rows that were left unfinished in {path} cannot be found, and start over.")
             opened.push_async_callback(self._stop)
-            yield partial(self._answer, own, others)
+            at_once = within_file_limit(min(wanted, backend.slots or wanted))
+            yield partial(self._answer, own, journals), at_once
 
     async def _answer(
         self, own: Journal, others: list[Journal], run_id: str, question: str
     ) -> tuple[RowOutcome, bool]:
         journal = next((each for each in others if each.has(run_id)), own)
         hosting = replace(self._hosting, journal=journal, run_id=run_id)
-        run = asyncio.create_task(self._agent.arun(question, output=self.schema, hosting=hosting))
+        run = asyncio.create_task(self._agent.arun(question, output=self._schema, hosting=hosting))
         self._runs.add(run)
         run.add_done_callback(self._runs.discard)
         try:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from react_agent import errors
@@ -11,7 +11,6 @@ from react_agent.run.records import Observed, Record, innermost
 from react_agent.run.result import Result, Status, run_of
 from react_agent.run.state import State
 from react_agent.support.text import well_formed
-from react_agent.toolkit.schema import Schema
 
 UNKNOWN_CALL = (
     "A tool call was interrupted or timed out: its outcome is unknown. Check whether it took effect."
@@ -36,26 +35,13 @@ class RowOutcome:
         reason = result.reason.value if result.reason else None
         if call := result.pending:
             reason = f"{call.tool} {json.dumps(call.args, ensure_ascii=False)}"
-        outcome = RowOutcome(status=result.status.value, answer=result.answer, reason=reason)
-        return outcome._with_totals(run_of(result).records)
+        return _with_totals(run_of(result).records, result.status, answer=result.answer, reason=reason)
 
     @staticmethod
     def failure(error: Exception, records: Sequence[Record]) -> "RowOutcome":
         name = type(error).__name__
         message = str(error) if isinstance(error, errors.AgentError) else f"{name}: {error}"
-        outcome = RowOutcome(status=Status.FAILED.value, reason=well_formed(message[:2000]), error=name)
-        return outcome._with_totals(records)
-
-    def _with_totals(self, records: Sequence[Record]) -> "RowOutcome":
-        usage = State(records).usage
-        calls = {each.outcome for each in map(innermost, records) if isinstance(each, Observed)}
-        return replace(
-            self,
-            prompt_tokens=usage.prompt_tokens,
-            completion_tokens=usage.completion_tokens,
-            cached_tokens=usage.cached_tokens,
-            in_doubt=bool(calls & {"interrupted", "timeout"}),
-        )
+        return _with_totals(records, Status.FAILED, reason=well_formed(message[:2000]), error=name)
 
     def cells(self, run_id: str) -> dict[str, Any]:
         """The columns that the output adds to a row."""
@@ -75,6 +61,19 @@ class RowOutcome:
         kind = getattr(errors, name) if name in errors.__all__ and name != "ToolError" else errors.AgentError
         error: errors.AgentError = kind(self.reason)
         return error
+
+
+def _with_totals(records: Sequence[Record], status: Status, **ending: Any) -> RowOutcome:
+    usage = State(records).usage
+    calls = {each.outcome for each in map(innermost, records) if isinstance(each, Observed)}
+    return RowOutcome(
+        status=status.value,
+        prompt_tokens=usage.prompt_tokens,
+        completion_tokens=usage.completion_tokens,
+        cached_tokens=usage.cached_tokens,
+        in_doubt=bool(calls & {"interrupted", "timeout"}),
+        **ending,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,11 +103,11 @@ class RowExecutor(Protocol):
     """Where rows are answered: on this machine, or by a cluster's workers."""
 
     setup: dict[str, str]  # what must be the same for all the answers in one file
-    schema: Schema | None  # of each answer
     scope: str | None  # if it is set, the same questions get the same run ids, whoever submits them
     records_location: str  # where its runs are recorded; empty for the progress folder
 
-    def rows_at_once(self, wanted: int) -> int: ...
+    def connect(self, others: list[str], wanted: int) -> AbstractAsyncContextManager[tuple[AnswerRow, int]]:
+        """Get ready to answer, and say how many of the `wanted` rows can go at once.
 
-    def connect(self, other_locations: list[str]) -> AbstractAsyncContextManager[AnswerRow]:
-        """Get ready to answer. Earlier attempts may have left unfinished runs in `other_locations`."""
+        Earlier attempts may have left unfinished runs in the locations `others`.
+        """

@@ -61,19 +61,16 @@ class StoredRow(NamedTuple):
     outcome: RowOutcome | None  # None until the row has been attempted
 
 
-class ProgressFile:
+class ProgressFile(Database):
     def __init__(self, path: Path) -> None:
-        self._database = Database(path, _SCHEMA)
-
-    def close(self) -> None:
-        self._database.close()
+        super().__init__(path, _SCHEMA)
 
     def metadata(self) -> dict[str, Any]:
-        with self._database.transaction() as connection:
+        with self.transaction() as connection:
             return {name: json.loads(value) for name, value in connection.execute("SELECT * FROM facts")}
 
     def set_metadata(self, **values: Any) -> None:
-        with self._database.transaction(write=True) as connection:
+        with self.transaction(write=True) as connection:
             connection.executemany(_SET_METADATA, [(name, dumps(value)) for name, value in values.items()])
 
     def load(self, rows: Iterable[Row], *, afresh: bool, may_drop: bool, **metadata: Any) -> None:
@@ -83,7 +80,7 @@ class ProgressFile:
         """
         columns: dict[str, None] = {}
         whole = hashlib.sha256()
-        with self._database.transaction(write=True) as connection:
+        with self.transaction(write=True) as connection:
             connection.execute("DELETE FROM rows")
             connection.execute("DELETE FROM outcomes WHERE ? OR status = 'skipped'", (afresh,))
             for position, row in enumerate(rows):
@@ -112,7 +109,7 @@ class ProgressFile:
 
     def save(self, row: StoredRow, outcome: RowOutcome) -> None:
         values = (*row.key, *map((asdict(outcome) | outcome.cells(row.run_id)).get, _OUTCOME))
-        with self._database.transaction(write=True) as connection:
+        with self.transaction(write=True) as connection:
             connection.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def summary(self) -> Summary:
@@ -121,7 +118,7 @@ class ProgressFile:
             f"SELECT status, count(*) AS count, {_ENDED} AS has_ended, total(cached_tokens) AS cached, "
             f"total(prompt_tokens + completion_tokens) AS tokens FROM {_JOINED} GROUP BY status"
         )
-        with self._database.transaction() as connection:
+        with self.transaction() as connection:
             groups = connection.execute(query).fetchall()
         ended = [group for group in groups if group["has_ended"]]
         counts = {group["status"]: group["count"] for group in ended}
@@ -135,7 +132,7 @@ class ProgressFile:
 
     def unfinished(self) -> Iterator[StoredRow]:
         """New rows come first, so that one that always fails cannot hold them up."""
-        with self._database.transaction() as connection:
+        with self.transaction() as connection:
             latest = connection.execute("SELECT coalesce(max(rowid), 0) FROM outcomes").fetchone()[0]
         yield from self.rows("status IS NULL")
         yield from self.rows(f"NOT {_ENDED} AND outcomes.rowid <= {latest}")
@@ -148,7 +145,7 @@ class ProgressFile:
         seed = dumps([metadata[name] for name in ("digest", "salt", "scope")] + typed)
         query = f"SELECT * FROM {_JOINED} WHERE position > ? AND ({where}) ORDER BY position LIMIT {_PAGE}"
         while True:
-            with self._database.transaction() as connection:
+            with self.transaction() as connection:
                 page = connection.execute(query, (position,)).fetchall()
             if not page:
                 return

@@ -20,23 +20,22 @@ _log = logging.getLogger("react_agent")
 
 class RowScheduler:
     def __init__(
-        self, progress: ProgressFile, output: OutputFile, report: Callable[[Summary], object]
+        self, progress: ProgressFile, output: OutputFile, report: Callable[[Summary], object], at_once: int
     ) -> None:
-        self._progress, self._output, self._report = progress, output, report
+        self._progress, self._output, self._report, self._at_once = progress, output, report, at_once
         self._summary = progress.summary()
         self._failures = self._refusals = 0
         self._has_worked = False
         self.task: asyncio.Task[object] | None = None  # the one that is in `run`
 
-    async def run(self, executor: RowExecutor, concurrency: int) -> Summary:
+    async def run(self, executor: RowExecutor) -> Summary:
         self.task = asyncio.current_task()
         self._report(self._summary)
         if not (left := self._summary.rows - self._summary.done):
             return self._summary
         rows = self._progress.unfinished()
         others = [each for each in self._progress.metadata()["places"] if each != executor.records_location]
-        async with executor.connect(others) as answer:
-            count = executor.rows_at_once(min(concurrency, left))
+        async with executor.connect(others, min(self._at_once, left)) as (answer, count):
             answering = [asyncio.create_task(self._answer_rows(rows, answer)) for _ in range(count)]
             tasks = [*answering, asyncio.create_task(self._refresh_output())]
             try:

@@ -1,10 +1,31 @@
-"""Limits on requests and tokens a minute, shared by the runs on one event loop."""
+"""How fast a batch or a worker goes: its runs at once, and its requests and tokens a minute."""
 
 import asyncio
 import math
 import time
+from dataclasses import dataclass
 
 from react_agent.support.arguments import expect
+
+
+@dataclass(frozen=True)
+class Pace:
+    concurrency: int
+    rpm: float | None
+    tpm: float | None
+    grace: float  # the seconds in which running work may finish, on stopping
+
+    def __post_init__(self) -> None:
+        count, grace = self.concurrency, self.grace
+        expect(type(count) is int and count > 0, "concurrency", "a whole number above 0", count)
+        expect(type(grace) in (int, float) and 0 <= grace < math.inf, "grace", "a number of seconds", grace)
+        for name, rate in {"rpm": self.rpm, "tpm": self.tpm}.items():
+            is_rate = rate is None or (type(rate) in (int, float) and 0 < rate < math.inf)
+            expect(is_rate, name, "a number above 0", rate)
+
+    def throttle(self) -> "Throttle | None":
+        """A new one, for the runs on one event loop to share."""
+        return Throttle(self.rpm, self.tpm) if self.rpm or self.tpm else None
 
 
 class Throttle:
@@ -14,7 +35,7 @@ class Throttle:
     """
 
     def __init__(self, rpm: float | None, tpm: float | None) -> None:
-        self._per_request, self._per_token = _spacing("rpm", rpm), _spacing("tpm", tpm)
+        self._per_request, self._per_token = 60 / (rpm or math.inf), 60 / (tpm or math.inf)
         self._requests_free = self._tokens_free = 0.0  # `time.monotonic()` values
         self._extra = 0.0  # how many more tokens than their prompts' estimates recent requests took
         self._queue = asyncio.Lock()
@@ -34,14 +55,3 @@ class Throttle:
         self._tokens_free += (tokens - booked) * self._per_token
         if tokens:
             self._extra += (tokens - prompt - self._extra) / 4
-
-
-def throttle_for(rpm: float | None, tpm: float | None) -> Throttle | None:
-    return None if rpm is None and tpm is None else Throttle(rpm, tpm)
-
-
-def _spacing(name: str, rate: float | None) -> float:
-    if rate is None:
-        return 0
-    expect(type(rate) in (int, float) and 0 < rate < math.inf, name, "a number above 0", rate)
-    return 60 / rate

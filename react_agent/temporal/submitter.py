@@ -51,26 +51,23 @@ class Submitter:
     """A run's id is its workflow's id, so the server itself refuses to start one twice."""
 
     def __init__(self, cluster: "Cluster", approve: bool | None, schema: Schema | None = None) -> None:
-        self._cluster, self._approve, self.schema = cluster, approve, schema
+        self._cluster, self._approve, self._schema = cluster, approve, schema
         self._give_up_at = 0.0  # This is set while the server is down.
         self._client: Client
         self.scope: str | None = f"{cluster.namespace}/{cluster.task_queue}"
         self.setup = {"task queue": self.scope}
         self.records_location = f"the task queue {self.scope}"
 
-    def rows_at_once(self, wanted: int) -> int:
-        return wanted
-
     @contextlib.asynccontextmanager
-    async def connect(self, other_locations: list[str]) -> AsyncIterator[AnswerRow]:
+    async def connect(self, others: list[str], wanted: int) -> AsyncIterator[tuple[AnswerRow, int]]:
         self._client = await self._cluster.connect()
-        for location in other_locations:
+        for location in others:
             _log.warning(
                 f"Rows that were left unfinished in {location or 'the progress folder'} start over here. "
                 "Terminate any workflows that are still there, or a worker could run them a second time."
             )
         with self._watching(self._cluster.task_queue):
-            yield self._answer
+            yield self._answer, wanted
 
     async def resume(self, run_id: str) -> RowOutcome:
         """Go on with one run. The verdict is for the call that it is waiting on, and for no later one."""
@@ -86,7 +83,7 @@ class Submitter:
             return await self._retrying(lambda: _follow(handle, None))
 
     async def _answer(self, run_id: str, question: str) -> tuple[RowOutcome, bool]:
-        records = [] if self.schema is None else [encode(Configured(output=self.schema))]
+        records = [] if self._schema is None else [encode(Configured(output=self._schema))]
         if size(run := RunSnapshot(question, records)) > MAX_BYTES * 9 // 10:
             reason = "The question is too long for Temporal. Shorten it, or run it without."
             return RowOutcome(status="skipped", reason=reason), False

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import logging
-import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from react_agent.agent import Agent
 from react_agent.batch.outcome import RowOutcome
 from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.config import Hosting
-from react_agent.drivers.throttle import throttle_for
+from react_agent.drivers.throttle import Pace
 from react_agent.errors import AgentError, UnavailableError
 from react_agent.loop.loop import Execute, SideBySide, Work
 from react_agent.loop.transcript import FULL_RESULT
@@ -61,13 +60,7 @@ class Worker:
     ) -> None:
         expect(isinstance(agent, Agent), "agent", "an Agent", agent)
         expect(isinstance(cluster, Cluster), "cluster", "a Cluster", cluster)
-        is_count = type(concurrency) is int and concurrency > 0
-        expect(is_count, "concurrency", "a whole number above 0", concurrency)
-        expect(type(grace) in (int, float) and 0 <= grace < math.inf, "grace", "a number of seconds", grace)
-        throttle_for(rpm, tpm)
-        self._agent, self._cluster = agent, cluster
-        self._concurrency = min(concurrency, backend_of(agent.model).slots or concurrency)
-        self._rpm, self._tpm, self._grace = rpm, tpm, grace
+        self._agent, self._cluster, self._pace = agent, cluster, Pace(concurrency, rpm, tpm, grace)
 
     def run(self) -> None:
         """Serve until interrupted."""
@@ -75,11 +68,11 @@ class Worker:
         try:
             task.result()
         finally:
-            task.cancel(seconds=self._grace + 10)
+            task.cancel(seconds=self._pace.grace + 10)
 
     async def arun(self) -> None:
         """Serve until cancelled."""
-        hosting = Hosting(throttle=throttle_for(self._rpm, self._tpm))
+        hosting = Hosting(throttle=self._pace.throttle())
         await off_loop(backend_of(self._agent.model).prepare)
         stop: Future[None] = Future()
         serve = self._serve(_Activities(self._agent, hosting, asyncio.get_running_loop()), stop)
@@ -92,21 +85,21 @@ class Worker:
             raise
 
     async def _serve(self, activities: "_Activities", stop: Future[None]) -> None:
-        cluster = self._cluster
+        cluster, pace, slots = self._cluster, self._pace, backend_of(self._agent.model).slots
         serving = worker.Worker(
             await cluster.connect(),
             task_queue=cluster.task_queue,
             workflows=[RunWorkflow],
             activities=[activities.advance, activities.call],
-            max_concurrent_activities=self._concurrency,
+            max_concurrent_activities=min(pace.concurrency, slots or pace.concurrency),
             max_heartbeat_throttle_interval=timedelta(milliseconds=50),  # a heartbeat may hold a result
-            graceful_shutdown_timeout=timedelta(seconds=self._grace),
+            graceful_shutdown_timeout=timedelta(seconds=pace.grace),
         )
         try:
             async with serving:
                 _log.info(f"Serving the task queue {cluster.task_queue} at {cluster.address}.")
                 await asyncio.wrap_future(stop)
-                _log.info(f"Stopping. Running steps have {self._grace:g} seconds to finish.")
+                _log.info(f"Stopping. Running steps have {pace.grace:g} seconds to finish.")
         except RuntimeError as error:
             raise UnavailableError(f"The worker stopped: {error}: {error.__cause__}") from None
 
