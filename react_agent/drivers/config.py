@@ -1,4 +1,4 @@
-"""An agent's checked configuration, and the loop that it makes for a run."""
+"""An agent's checked configuration, and what one run changes of it."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -9,17 +9,14 @@ from typing import TYPE_CHECKING, Any
 from react_agent.drivers.approval import Refuse, Verdict
 from react_agent.drivers.driver import Emit, ignore
 from react_agent.drivers.span import Span
-from react_agent.loop.loop import Loop, Work
-from react_agent.loop.policy import Policy
-from react_agent.loop.transcript import Transcript
+from react_agent.loop.loop import Work
 from react_agent.prompts import Language, Prompts, language_of
 from react_agent.protocols.base import Protocol
-from react_agent.providers.model import Model, backend_of
+from react_agent.providers.model import Model
 from react_agent.run.history import Exchange, History
-from react_agent.run.limits import Budget, Limits
+from react_agent.run.limits import Limits
 from react_agent.run.records import Configured, Record
 from react_agent.run.result import ToolCall
-from react_agent.run.state import State
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.tool import function_of
@@ -83,42 +80,7 @@ class Config:
         limits = chosen.limits or self.limits
         return replace(self, per_run=chosen, instructions=instructions, limits=limits, **changes)
 
-    def loop(
-        self,
-        state: State,
-        question: str,
-        history: History,
-        parent_left: Callable[[], Budget] | None,
-        model: Model,
-    ) -> Loop:
-        """The model must have been prepared. `parent_left` tells what a parent run has left."""
-        backend = backend_of(model)
-        protocol = self.protocol(
-            self.prompts[self._language(question, history)],
-            self.tools,
-            small=backend.small if self.small is None else self.small,
-            takes_grammar=backend.takes_grammar,
-            output=self.output,
-        )
-        policy = None
-        # The policy takes what no text has given for made up, and it cannot read an image.
-        can_check = self.hosting.checks_replies and not (state.parts or history.has_images)
-        if protocol.small and self.tools and can_check:
-            policy = Policy(self.tools, question, self.instructions, history.text(), self.output)
-        asked = Exchange(state.parts or question)
-        transcript = Transcript(
-            protocol,
-            self.instructions,
-            self.examples,
-            history,
-            asked,
-            backend.context,
-            policy,
-            whole_results=self.hosting.whole_results,
-        )
-        return Loop(state, protocol, transcript, policy, self.limits, parent_left)
-
-    def _language(self, question: str, history: History) -> Language:
+    def language_for(self, question: str, history: History) -> Language:
         language = self.language or language_of(question)
         # A follow-up such as "and 12?" or "ok" says little about the language of the chat.
         if not self.language and language == "en" and len(question) <= _SHORT_FOLLOW_UP and history.exchanges:

@@ -113,8 +113,8 @@ class _Spare:
         """The written calls that the server did not also send. In doubt, no change is made twice."""
 
         def may_be_same(written: Call, sent: Call) -> bool:
-            tool = self._tools.names.get(sent.tool)
-            return written.tool == sent.tool and (written.args == sent.args or not (tool and tool.read_only))
+            is_change = not self._tools.only_reads(sent.tool)
+            return written.tool == sent.tool and (written.args == sent.args or is_change)
 
         if self.taken_by and self._objects:  # The model must hear that these did not run.
             return [Call(self.taken_by, {}, problem=Problem("bad_arguments", self.taken_by, _APART))]

@@ -93,13 +93,15 @@ async def decide(config: Config, history: History, choice: Choice, driver: Drive
     *earlier, current = history.exchanges
     state = State([] if isinstance(current.content, str) else [Asked(current.content)])
     state.turns += current.turns
-    loop_for = partial(config.loop, state, current.question, replace(history, exchanges=earlier), Budget)
+    before = replace(history, exchanges=earlier)
 
     async def keep(record: Record, traffic: Traffic | None) -> None:
         state.apply(record)
 
     root = RootRun(driver, config, _new_id(), state, config.hosting.gate, config.approve)
-    runner = Runner(root, config, state, EventSender(driver.emit, state), keep, loop_for)
+    runner = Runner(
+        root, config, state, EventSender(driver.emit, state), keep, current.question, before, Budget
+    )
     await runner.drive(config.trace.agent(None, config.models[0], None), partial(Loop.decide, choice=choice))
     return decision_of(state)
 
@@ -132,8 +134,7 @@ async def _drive(
             is_large = len(run.history) > 200 or len(run.question) + len(str(run.history)) > 50_000
             root = RootRun(driver, config, run.id, state, config.hosting.gate, config.approve, is_large)
             history = await root.compute(read_history, run.history)
-            loop_for = partial(config.loop, state, run.question, history, None)
-            runner = Runner(root, config, state, EventSender(driver.emit, state), keep, loop_for)
+            runner = Runner(root, config, state, EventSender(driver.emit, state), keep, run.question, history)
             await runner.drive(config.trace.agent(None, config.models[0], run.session))
         elif state.ended.answer:
             await driver.emit(events.AnswerText(state.ended.answer))

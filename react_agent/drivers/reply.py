@@ -5,7 +5,6 @@ from typing import Any
 
 from react_agent.drivers.native_calls import NativeCalls
 from react_agent.protocols.base import Protocol
-from react_agent.protocols.functions import Functions
 from react_agent.providers.backend import Chunk, Tokens
 from react_agent.run.limits import MAX_REPLY
 from react_agent.run.reading import Problem, Reader, Reading
@@ -66,7 +65,7 @@ class IncomingReply:
             has_more = self.reader.saw_reasoning or self.reader.ran_on
             text = reading.said if has_more else well_formed("".join(self._text))
             reading = self._calls.read(reading, text)
-        if reading.calls and isinstance(self._protocol, Functions):
+        if reading.calls and self._protocol.is_native:
             return replace(reading, reasoning=well_formed("".join(self.reasoning)))
         return reading
 

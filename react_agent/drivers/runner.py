@@ -21,10 +21,12 @@ from react_agent.drivers.running_tool import ChildRequest, RunningTool, settle
 from react_agent.drivers.span import Span
 from react_agent.errors import ContextError, ServiceError, ToolError
 from react_agent.loop.loop import Approve, Ask, Execute, Loop, SideBySide, Steps, Work
+from react_agent.loop.policy import Policy
+from react_agent.loop.transcript import Transcript
 from react_agent.protocols.plain import Plain
 from react_agent.providers.backend import Request
 from react_agent.providers.model import Model, backend_of
-from react_agent.run.history import History
+from react_agent.run.history import Exchange, History
 from react_agent.run.limits import MAX_DEPTH, MAX_QUESTION, Budget
 from react_agent.run.records import (
     Approval,
@@ -72,7 +74,9 @@ class Runner:
     state: State
     events: EventSender
     keep: Keep
-    loop_for: Callable[[Model], Loop]
+    question: str
+    history: History
+    parent_left: Callable[[], Budget] | None = None  # tells what a parent run has left
     depth: int = 0
     _traffic: Traffic | None = None  # of the latest request, until its record is stored
     _is_asking: bool = False  # until the reply's record has been applied
@@ -108,11 +112,37 @@ class Runner:
     async def _take_up(self, models: Sequence[Model]) -> None:
         """Make the loop and the client for the first of these, for which the others can stand in."""
         await prepare(self.root.driver, models[0])
-        self._loop, self._is_asking = await self.root.compute(self.loop_for, models[0]), False
+        self._loop, self._is_asking = await self.root.compute(self._loop_for, models[0]), False
         throttle = self.root.config.hosting.throttle
         self._client = ModelClient(self.root.driver, self.events, self._loop.protocol, models, throttle)
         if (backend := self._client.backend).needs_warm_up:
             await self.root.driver.block(backend.warm_up, self._loop.transcript.opening)
+
+    def _loop_for(self, model: Model) -> Loop:
+        config, state, history, backend = self.config, self.state, self.history, backend_of(model)
+        protocol = config.protocol(
+            config.prompts[config.language_for(self.question, history)],
+            config.tools,
+            small=backend.small if config.small is None else config.small,
+            takes_grammar=backend.takes_grammar,
+            output=config.output,
+        )
+        policy = None
+        # The policy takes what no text has given for made up, and it cannot read an image.
+        can_check = config.hosting.checks_replies and not (state.parts or history.has_images)
+        if protocol.small and config.tools and can_check:
+            policy = Policy(config.tools, self.question, config.instructions, history.text(), config.output)
+        transcript = Transcript(
+            protocol,
+            config.instructions,
+            config.examples,
+            history,
+            Exchange(state.parts or self.question),
+            backend.context,
+            policy,
+            whole_results=config.hosting.whole_results,
+        )
+        return Loop(state, protocol, transcript, policy, config.limits, self.parent_left)
 
     async def _follow(self, steps: Steps, root: RootRun) -> None:
         outcome: object = None
@@ -255,8 +285,7 @@ class Runner:
 
         state, left = open.children[name], partial(self._left_for_child, bool(agent))
         sender = EventSender(emit if agent else ignore, state)
-        loop_for = partial(config.loop, state, question, History(), left)
-        child = Runner(root, config, state, sender, keep, loop_for, self.depth + 1)
+        child = Runner(root, config, state, sender, keep, question, History(), left, self.depth + 1)
         self._sub_agents |= {child} if agent else set()
         try:
             await child.drive(traced)
@@ -274,7 +303,7 @@ class Runner:
             return replace(left, steps=Budget().steps)
         # Sub-agents side by side must not all take the last step.
         unclaimed = self.config.limits.steps - self.state.steps - self._steps_under_way()
-        return left.within(Budget(steps=unclaimed))
+        return replace(left, steps=min(left.steps, unclaimed))
 
     def _steps_under_way(self) -> int:
         return self._is_asking + sum(each._steps_under_way() for each in self._sub_agents)

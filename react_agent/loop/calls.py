@@ -1,12 +1,12 @@
 """The calls of one reply: which of them run, what they are called, and which are repeats."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from react_agent.protocols.base import Protocol
 from react_agent.run.history import History
-from react_agent.run.reading import Call, Reading
+from react_agent.run.reading import Reading
 from react_agent.run.state import State, Turn
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -18,7 +18,7 @@ def to_run(reading: Reading, protocol: Protocol) -> Reading:
 
     To run that one early is harmless only if nothing is changed.
     """
-    runs_all = protocol.is_native or only_read(reading.calls, protocol.tools)
+    runs_all = protocol.is_native or all(protocol.tools.only_reads(call.tool) for call in reading.calls)
     return reading if runs_all else with_first(reading, 1)
 
 
@@ -58,7 +58,3 @@ def _is_cycle(turns: Sequence[Turn], length: int, tools: Toolbox) -> bool:
         return False
     used = (tools.names.get(name) for turn in calls for name, _ in turn)
     return not any(tool and tool.repeatable for tool in used)
-
-
-def only_read(calls: Iterable[Call], tools: Toolbox) -> bool:
-    return all((tool := tools.names.get(call.tool)) and tool.read_only for call in calls)

@@ -95,17 +95,17 @@ class Loop:
 
     def left(self) -> Budget:
         state, limits = self.state, self.limits
-        own = Budget(
-            limits.steps - state.steps,
-            limits.seconds - state.seconds,
-            (limits.tokens or Budget().tokens) - state.usage.total_tokens,
+        parent = self.parent_left() if self.parent_left else Budget()
+        return Budget(
+            min(parent.steps, limits.steps - state.steps),
+            min(parent.seconds, limits.seconds - state.seconds),
+            min(parent.tokens, (limits.tokens or Budget().tokens) - state.usage.total_tokens),
         )
-        return own.within(self.parent_left()) if self.parent_left else own
 
     def up_next(self) -> list[OpenCall]:
         """The calls to make now: one, or several that only read. One that waits for approval goes alone."""
-        open = list(self.state.open.values())
-        if len(open) > 1 and calls.only_read(self.state.turns[-1].reading.calls, self.protocol.tools):
+        open, tools = list(self.state.open.values()), self.protocol.tools
+        if len(open) > 1 and all(tools.only_reads(call.tool) for call in self.state.turns[-1].reading.calls):
             return [each for each in open if not each.has_paused_child][:MAX_AT_ONCE] or open[:1]
         return open[:1]
 

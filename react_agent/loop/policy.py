@@ -150,8 +150,7 @@ class Policy:
 
     def _may_insist(self, made_up: Problem) -> bool:
         """A lookup does no harm, and any value but an id may be common knowledge, as a stock symbol is."""
-        tool = self.tools.names.get(made_up.tool)
-        return bool(tool and tool.read_only) and not is_id_name(made_up.detail)
+        return self.tools.only_reads(made_up.tool) and not is_id_name(made_up.detail)
 
     def _may_be_guess(self, state: State) -> bool:
         """Whether nothing has been tried yet, in a conversation that has ids or figures to look into."""

@@ -136,7 +136,7 @@ class Trail:
         return [field for result in found for field in fields_of(_data(result))]
 
     def _changes(self, name: str) -> bool:
-        return not ((tool := self._tools.names.get(name)) and tool.read_only)
+        return not self._tools.only_reads(name)
 
     def _is_miss(self, call: Call, result: Observed) -> bool:
         """Whether a lookup found nothing, or a change failed for want of the right id."""

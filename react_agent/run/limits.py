@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from react_agent.errors import UsageError
+from react_agent.support.arguments import expect
 
 # Fixed bounds, in characters, far above real use.
 MAX_QUESTION = 1_000_000
@@ -29,9 +29,8 @@ class Limits:
             if name == "tokens" and value is None:
                 continue
             whole = name in ("steps", "tokens")
-            if type(value) not in ((int,) if whole else (int, float)) or not 0 < value < math.inf:
-                kind = "whole number" if whole else "finite number"
-                raise UsageError(f"The limit `{name}` must be a {kind} above 0, not {value!r}.")
+            fits = type(value) in ((int,) if whole else (int, float)) and 0 < value < math.inf
+            expect(fits, f"The limit `{name}`", f"a {'whole' if whole else 'finite'} number above 0", value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +40,3 @@ class Budget:
     steps: float = math.inf
     seconds: float = math.inf
     tokens: float = math.inf
-
-    def within(self, other: "Budget") -> "Budget":
-        return Budget(
-            min(self.steps, other.steps), min(self.seconds, other.seconds), min(self.tokens, other.tokens)
-        )

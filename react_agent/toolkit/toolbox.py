@@ -35,6 +35,10 @@ class Toolbox:
     def __len__(self) -> int:
         return len(self._tools)
 
+    def only_reads(self, name: str) -> bool:
+        """A tool that is not here may change anything."""
+        return name in self.names and self.names[name].read_only
+
 
 def portable_name(name: str) -> str:
     """A name that every vendor takes for native calls. It depends on no other tool, so it never changes."""
