@@ -20,9 +20,8 @@ from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import ImageRefusedError, Request
 from react_agent.providers.model import Model
 from react_agent.run.history import content_of
-from react_agent.run.limits import MAX_REPLY
-from react_agent.run.reading import Reader, Reading
-from react_agent.run.records import Discarded, Ended, Reason
+from react_agent.run.reading import Problem, Reader, Reading
+from react_agent.run.records import Discarded, Ended, Reason, Replied
 from react_agent.run.state import State
 from react_agent.server.errors import ApiError
 from react_agent.server.gateway.chat import Chat, Reply
@@ -76,11 +75,10 @@ async def _complete(models: Sequence[Model], ask: Ask, driver: Driver) -> Reply:
         outcome = await client.ask(replace(ask, request=request, seconds=client.deadline - time.monotonic()))
     if isinstance(outcome, Discarded) and outcome.why == "time":
         raise ApiError(504, Reason.TIME_LIMIT, "The model did not finish within the server's time limit.")
-    reply = client.reply
-    text = reply.reader.finish().answer or ""
+    text = client.reply.reader.finish().answer or ""
     await sender.withdraw_unless_start_of(text)
     await sender.recorded(Ended(text))
-    hit_token_cap = not reply.reader.ran_on and (reply.finish == "length" or reply.length > MAX_REPLY)
+    hit_token_cap = isinstance(outcome, Replied) and outcome.reading.problem == Problem("too_long")
     return Reply(text, (), outcome.usage, hit_token_cap)
 
 

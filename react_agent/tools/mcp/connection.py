@@ -26,6 +26,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
+from react_agent.drivers.background import LoopThread
 from react_agent.errors import ToolError, UsageError
 from react_agent.toolkit.tool import Tool
 from react_agent.tools.mcp.sources import SCRIPTS, McpServer
@@ -233,10 +234,8 @@ def _loop(process: int) -> asyncio.AbstractEventLoop:
     # With no handler, Python would print the SDK's tracebacks, which quote the server's raw output.
     for name in ("mcp", "client"):
         logging.getLogger(name).addHandler(logging.NullHandler())
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="react-agent-mcp", daemon=True).start()
     atexit.register(lambda: stop_sessions(list(_open_sessions[os.getpid()])))
-    return loop
+    return LoopThread().loop
 
 
 def stop_sessions(sessions: list[McpSession]) -> None:
