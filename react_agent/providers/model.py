@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from gettext import gettext as _
 from typing import Any
 
 from react_agent.errors import UsageError
@@ -114,7 +115,7 @@ def url_variables(spec: str) -> tuple[str, ...]:
 def _parse(spec: str) -> tuple[str, str]:
     if not isinstance(spec, str):
         raise UsageError(f'A model is a string such as "qwen:qwen-plus", not {type(spec).__name__}.')
-    prefix, _, name = spec.partition(":" if ":" in spec else "：")
+    prefix, _colon, name = spec.partition(":" if ":" in spec else "：")
     provider = prefix.strip().lower()
     if provider in BY_PREFIX or provider in _OTHER_PROVIDERS:
         return provider, name.strip()
@@ -127,9 +128,9 @@ def _parse(spec: str) -> tuple[str, str]:
     nearest = get_close_matches(provider, [*BY_PREFIX, *_OTHER_PROVIDERS], n=1)
     if nearest and (":" in spec or not guesses):
         guesses = nearest
-    guess = f" Did you mean {guesses[0]!r}?" if guesses else ""
-    shape = f"A model is provider:name, with one of: {known}."
-    raise UsageError(f"There is no provider {provider!r}.{guess} {shape}")
+    guess = _(" Did you mean {}?").format(repr(guesses[0])) if guesses else ""
+    message = _("There is no provider {!r}.{} A model is provider:name, with one of: {}.")
+    raise UsageError(message.format(provider, guess, known))
 
 
 def _make_backend(provider: str, name: str, options: ModelOptions) -> tuple[str, Backend]:

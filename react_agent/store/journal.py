@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from gettext import gettext as _
 from pathlib import Path
 from typing import Any
 
@@ -123,8 +124,8 @@ class Journal:
             raise RunBusyError(
                 f"Run {unfinished[0].id} is still running elsewhere, and no other is unfinished."
             )
-        place = "that was started in this folder" if here else f"in {self.path}"
-        raise UsageError(f"There is no unfinished run {place}. `react-agent runs` lists all runs.")
+        place = _("that was started in this folder") if here else _("in {}").format(self.path)
+        raise UsageError(_("There is no unfinished run {}. `react-agent runs` lists all runs.").format(place))
 
     def latest_answered(self) -> ListedRun | None:
         """Of the runs that the command began in this folder."""

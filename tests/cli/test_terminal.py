@@ -55,6 +55,7 @@ def test_errors_are_chinese_but_statuses_and_json_are_the_same(command):
     for line, words in {
         "--docs nowhere": "不存在",
         "-m qwen": "缺少可用的密钥",
+        "-m qwn:x": "没有 'qwn' 这个服务商。是不是想用 'qwen'？",
         "-t x": "没有内置工具",
     }.items():
         done = command("Hi", *line.split(), env=CHINESE)

@@ -6,6 +6,7 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from gettext import gettext as _
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -193,7 +194,7 @@ def _download(
     need_space(folder, remaining + (int(total * _CONVERTED_SHARE) if converting else 0))
     if missing:
         size = readable(total) if remaining == total else f"{readable(remaining)} left of {readable(total)}"
-        if ask and not agrees(f"Download the model {repository.name} ({size})?"):
+        if ask and not agrees(_("Download the model {} ({})?").format(repository.name, size)):
             raise UsageError(
                 f"{repository.name} was not downloaded. Name a file you have, as local:/path/to/model.gguf, "
                 "or use a hosted model, such as qwen: with DASHSCOPE_API_KEY set."
