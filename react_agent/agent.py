@@ -14,7 +14,7 @@ from react_agent.drivers.approval import Refuse, Verdict
 from react_agent.drivers.config import Approver, Config, Hosting, SubAgent
 from react_agent.drivers.driver import Driven
 from react_agent.drivers.span import Span
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, expect, install_advice
 from react_agent.events import Event
 from react_agent.prompts import LANGUAGES, Language, load_prompts
 from react_agent.protocols.base import Protocol, ToolChoice, choice_of
@@ -27,7 +27,6 @@ from react_agent.run.history import checked_content, plain_messages, read_histor
 from react_agent.run.limits import Limits
 from react_agent.run.records import Configured
 from react_agent.run.result import Decision, Result, run_of
-from react_agent.support.arguments import expect
 from react_agent.support.content import Content
 from react_agent.support.text import well_formed
 from react_agent.toolkit.langchain import LangChainTool
@@ -389,7 +388,7 @@ def _trace(trace: bool | str) -> Span:
     try:
         from react_agent.drivers.tracing import TracedSpan
     except ImportError:
-        raise UsageError('Traces need the trace extra. In a clone, run: pip install ".[trace]"') from None
+        raise UsageError(install_advice("trace", "Tracing")) from None
     return TracedSpan(has_content=trace == "content")
 
 

@@ -18,10 +18,9 @@ from react_agent.batch.writers import MAX_SHEET_ROWS
 from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.config import Hosting
 from react_agent.drivers.throttle import Pace
-from react_agent.errors import RunBusyError, UsageError
+from react_agent.errors import RunBusyError, UsageError, expect
 from react_agent.run.codec import dumps
 from react_agent.store.database import RunLock
-from react_agent.support.arguments import expect
 from react_agent.support.threads import off_loop
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.schema import Schema

@@ -20,7 +20,6 @@ from react_agent.cli.tracing import start_tracing
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.model import Model, backend_of, url_variables
 from react_agent.run.limits import Limits
-from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, ListedRun
 from react_agent.support.home import home
 from react_agent.toolkit.tool import Tool
@@ -78,13 +77,11 @@ class AgentOptions:
         return complete
 
     def _completed(self) -> Self:
-        return replace(
-            self, tools=self.tools or default_tools(), workdir=self.workdir or os.fspath(Path.cwd())
-        )
+        return replace(self, tools=self.tools or default_tools(), workdir=self.workdir or str(Path.cwd()))
 
     def journal(self) -> Journal:
         """Open the command's journal, which will record these options with each new run."""
-        return Journal(default_path(), options=self.to_record())
+        return Journal(options=self.to_record())
 
     def to_record(self) -> dict[str, Any]:
         """Return the options that may be stored, which leaves out secrets, blanket approvals and tracing."""
@@ -118,10 +115,8 @@ class AgentOptions:
         # A journal that the folder's .env points at may have come with the folder.
         if home() != folder().parent and record.get("base_url") and not self.base_url:
             raise UsageError("This folder's .env chose the journal, so give the run's --base-url again.")
-        known = {each.name for each in fields(self)}
-        return type(self)(
-            **{name: value for name, value in record.items() if name in known} | given
-        )._completed()
+        recorded = {each.name: record[each.name] for each in fields(self) if each.name in record}
+        return type(self)(**recorded | given)._completed()
 
     def ready_model(self) -> Model:
         """Download and load the model now, since a download may need the user's consent."""

@@ -19,7 +19,6 @@ from react_agent.run.history import Message, checked_question
 from react_agent.run.limits import MAX_QUESTION
 from react_agent.run.result import own_messages
 from react_agent.store import sessions
-from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
 from react_agent.support.files import decode
 from react_agent.support.secrets import KEY_ADVICE, find_keys
@@ -71,13 +70,12 @@ def ask(
 
 def _after_last_answer(options: AgentOptions) -> tuple[AgentOptions, list[Message]]:
     """That run's options where none are given, and its whole conversation."""
-    journal = Journal(default_path())
+    journal = Journal()
     if not (last := journal.latest_answered()):
         raise UsageError(_("Nothing has been answered in this folder yet, so leave out -c."))
     print_note(_("Continuing after: {}").format(one_line(last.question)), "dim")
     run = journal.load(last.id)
-    history = run.history or (sessions.history_of(journal, run) if run.session else [])
-    return options.to_resume(last), [*history, *own_messages(run)]
+    return options.to_resume(last), [*sessions.history_of(journal, run), *own_messages(run)]
 
 
 def _read_piped() -> str:

@@ -20,7 +20,6 @@ from react_agent.cli.terminal import can_ask, one_line, print_note
 from react_agent.drivers.config import Hosting
 from react_agent.errors import AgentError, UsageError
 from react_agent.run.state import State
-from react_agent.store.database import default_path
 from react_agent.store.in_memory import InMemoryJournal
 from react_agent.store.journal import Journal
 
@@ -37,7 +36,7 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
     """Hold a conversation, or continue the one with that id. In it, /help lists the commands."""
     talk, past = _Chat(InMemoryJournal() if no_store else None, json_output), []
     if conversation or latest:
-        journal = Journal(default_path())
+        journal = Journal()
         past = find_conversation(journal, conversation)
         options, talk.name = AgentOptions(**given).to_resume(past[0]), str(past[0].conversation)
         if State(journal.load(past[0].id).records).configured.memory:  # A program's session has its own.
@@ -123,6 +122,5 @@ class _Chat:
         if not (turns := self._journal.conversation(self.name)):
             return print_note(_("There is nothing to undo."))
         self._journal.delete(turns[0].id)
-        return print_note(
-            _("Forgot: {}. What its tools did is not undone.").format(one_line(turns[0].question, 60))
-        )
+        question = one_line(turns[0].question, 60)
+        return print_note(_("Forgot: {}. What its tools did is not undone.").format(question))

@@ -34,10 +34,8 @@ def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, 
         raise
     if result.reason:
         print_note(_("Gave up ({}): {}.").format(result.reason, _explained(result.reason)), "red")
-    if result.best_effort:
-        print_note(
-            _("The model's best guess, which is not an answer: {}").format(result.best_effort), "yellow"
-        )
+    if guess := result.best_effort:
+        print_note(_("The model's best guess, which is not an answer: {}").format(guess), "yellow")
     if result.pending:
         resume = f"react-agent resume {result.run_id} --approve (or --refuse, --reason TEXT, --edit JSON)"
         print_note(_("Needs approval: {}").format(terminal.describe_call(result.pending)), "yellow")
@@ -69,15 +67,13 @@ def _show_answer(answer: str, *, is_prose: bool) -> None:
 
 
 def _show_sources(sources: list[Source]) -> None:
-    places: dict[str, dict[str, None]] = defaultdict(dict)
+    places: dict[str, list[str]] = defaultdict(list)
     for each in sources:
-        places[each.file or each.url or ""][_("page {}").format(each.page) if each.page else each.title] = (
-            None
-        )
+        places[str(each.file or each.url)].append(_("page {}").format(each.page) if each.page else each.title)
     if places:
         print_note("\n" + _("Sources:"), "dim")
     for name, within in places.items():
-        where = one_line("; ".join(filter(None, within)))
+        where = one_line("; ".join(filter(None, dict.fromkeys(within))))
         print_note(f"  {one_line(name, 600)}" + (where and f" ({where})"), "dim")
 
 

@@ -10,12 +10,12 @@ from typing import Any
 
 from react_agent.cli.meter import Meter
 from react_agent.cli.terminal import one_line, print_note
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, install_advice
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.tool import Tool
 from react_agent.tools import list_files, query_table, read_file, search_files
-from react_agent.tools.workspace.folder import NEEDS_EXTRA, WorkingFolder
+from react_agent.tools.workspace.folder import WorkingFolder
 
 _MOST_NAMED = 10  # of the files that could not be read
 
@@ -23,7 +23,7 @@ _MOST_NAMED = 10  # of the files that could not be read
 def with_documents(tools: list[Tool], folder: Path) -> list[Tool]:
     """The tools that only read files look in this folder. Any that write stay in the working one."""
     if not find_spec("pypdfium2"):
-        raise UsageError(f"Cannot use --docs. {NEEDS_EXTRA}")
+        raise UsageError(install_advice("documents", "--docs"))
     readers: list[Tool] = [search_files, query_table, read_file, list_files]
     return [
         _over(folder, each) if each in readers else each for each in dict.fromkeys([*readers[:3], *tools])
@@ -50,7 +50,7 @@ def update_index(folder: Path) -> None:
         with closing(Meter()) as meter:
             unread = Index(WorkingFolder(folder, None)).update(show)
     except ModuleNotFoundError:
-        raise UsageError(f"Cannot search {folder}. {NEEDS_EXTRA}") from None
+        raise UsageError(install_advice("documents", "search_files")) from None
     except OSError as error:
         raise UsageError(f"Cannot search {folder}: {error.strerror}.") from None
     for name, why in list(unread.items())[:_MOST_NAMED]:

@@ -29,8 +29,8 @@ _SETTING = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
 
 _original: dict[str, str] = {}  # This is the environment as it was before any file was loaded.
 _withheld: dict[str, str] = {}  # This maps each address variable that was not used to the reason.
-_from_file: list[str] = []  # These are the variables that the file set.
-_saved: list[str] = []  # These are the variables that hold saved keys.
+variables_from_file: list[str] = []  # These are the variables that the file set.
+variables_saved: list[str] = []  # These are the variables that hold saved keys.
 
 
 def load_env_file() -> None:
@@ -39,7 +39,7 @@ def load_env_file() -> None:
         os.environ.clear()
         os.environ.update(_original)
         _withheld.clear()
-        _from_file.clear()
+        variables_from_file.clear()
     _original.update(os.environ)
     path = Path(".env")
     values = _parse(path) if path.is_file() else {}
@@ -50,7 +50,7 @@ def load_env_file() -> None:
         if (variables := key_variables().get(name)) and {*own, *values}.isdisjoint(variables)
     }
     os.environ.update(keys)
-    _saved[:] = keys
+    variables_saved[:] = keys
     for name, value in values.items():
         if name in own:
             continue
@@ -59,15 +59,7 @@ def load_env_file() -> None:
         elif not _ADDRESS.search(name) or _pair_with_key(name, values, {*own, *keys}):
             os.environ[name] = value
             if _original.get(name) != value:
-                _from_file.append(name)
-
-
-def variables_from_file() -> list[str]:
-    return _from_file
-
-
-def variables_saved() -> list[str]:
-    return _saved
+                variables_from_file.append(name)
 
 
 def key_variables() -> dict[str, tuple[str, ...]]:
@@ -138,7 +130,7 @@ def default_model(saved_model: str | None) -> tuple[str, str]:
     if saved_model:
         return saved_model, _("from `react-agent config`")
     keys = vendors_with_keys(os.environ)
-    keys = {vendor: variable for vendor, variable in keys.items() if variable not in _saved} or keys
+    keys = {vendor: variable for vendor, variable in keys.items() if variable not in variables_saved} or keys
     if len(keys) > 1:
         listing = ", ".join(f"{vendor} ({variable})" for vendor, variable in keys.items())
         raise UsageError(
@@ -147,7 +139,6 @@ def default_model(saved_model: str | None) -> tuple[str, str]:
             ).format(listing)
         )
     for vendor, variable in keys.items():
-        return vendor, _("because its key is saved") if variable in _saved else _("because {} is set").format(
-            variable
-        )
+        why = _("because its key is saved") if variable in variables_saved else _("because {} is set")
+        return vendor, why.format(variable)
     return "local", _("the embedded model, because no key is set")

@@ -4,6 +4,7 @@ import getpass
 import os
 import re
 import sys
+from contextlib import suppress
 from gettext import gettext as _
 
 import click
@@ -36,18 +37,15 @@ def list_keys() -> None:
 def set_key(name: str) -> None:
     """Ask for a key unseen, or read it from a pipe. NAME is a vendor, tavily, bocha or amap."""
     name, known = _checked(name), saved.load(saved.KEYS)
-    try:
-        typed = (
-            getpass.getpass(_("Key for {}: ").format(name)) if sys.stdin.isatty() else sys.stdin.read(10_000)
-        )
-    except (EOFError, UnicodeError):
-        typed = ""
+    prompt, typed = _("Key for {}: ").format(name), ""
+    with suppress(EOFError, UnicodeError):
+        typed = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.read(10_000)
     if not re.fullmatch("[!-~]+", key := typed.strip("\ufeff\u200b\u3000\xa0 \t\r\n\"'“”‘’")):
         raise UsageError(_("The key is empty, or has a character that no key has. Copy it again."))
     saved.save(saved.KEYS, known | {name: key})
     print_note(_("Saved the key for {}.").format(name))
     for variable in key_variables()[name]:
-        if os.environ.get(variable, "").strip() and variable not in variables_saved():
+        if os.environ.get(variable, "").strip() and variable not in variables_saved:
             print_note(_("{} is set too, and comes before it.").format(variable), "yellow")
 
 

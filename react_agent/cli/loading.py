@@ -14,10 +14,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from react_agent import tools
 from react_agent.errors import UsageError
 from react_agent.toolkit.tool import Tool, tool
-from react_agent.tools.catalogue import BUILT_IN, built_in
-from react_agent.tools.web import has_search_key
+from react_agent.toolkit.toolbox import Toolbox
+from react_agent.tools.web.engines import has_search_key
+
+_OURS = Toolbox(each for name in tools.__all__ if isinstance(each := getattr(tools, name), Tool))
+BUILT_IN = [each.name for each in _OURS]
 
 
 def default_tools() -> list[str]:
@@ -45,16 +49,15 @@ def _split(spec: str) -> tuple[str, str]:
 def _load(spec: str) -> list[Tool]:
     if spec == "none":
         return []
-    if ours := built_in(spec):
+    if ours := _OURS.names.get(spec):
         return [ours]
     source, name = _split(spec)
     if not name and not source.endswith(".py"):
         nearest = difflib.get_close_matches(spec, BUILT_IN, n=1)
         guess = _(" Did you mean {}?").format(nearest[0]) if nearest else ""
-        advice = _("Give -t once for each tool: a file.py, a module:name, or one of {}.").format(
-            ", ".join(BUILT_IN)
-        )
-        raise UsageError(_("There is no built-in tool {!r}.").format(spec) + f"{guess} {advice}")
+        fault = _("There is no built-in tool {!r}.").format(spec)
+        advice = _("Give -t once for each tool: a file.py, a module:name, or one of {}.")
+        raise UsageError(f"{fault}{guess} {advice.format(', '.join(BUILT_IN))}")
     module = _import(source)
     return [each if isinstance(each, Tool) else tool(each) for each in _tools_in(module, source, name)]
 

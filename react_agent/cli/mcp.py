@@ -10,7 +10,7 @@ import click
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, no_store_option
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, install_advice
 
 
 @click.command()
@@ -19,7 +19,7 @@ from react_agent.errors import UsageError
 def mcp(no_store: bool, **given: Any) -> None:
     """Serve the agent as one MCP tool over stdio, so that an editor can hand it a task."""
     if not find_spec("mcp"):
-        raise UsageError('This command needs the mcp extra. In a clone, run: pip install ".[mcp]"')
+        raise UsageError(install_advice("mcp", "This command"))
     from react_agent.cli.mcp_server import server_for
 
     show_log()

@@ -19,7 +19,6 @@ from react_agent.cli.worker import cluster_options, refuse_workers_options, take
 from react_agent.drivers.approval import Edit, Refuse, Verdict
 from react_agent.errors import UsageError
 from react_agent.run.result import Status, result_of
-from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ def resume(
             raise UsageError(f"A run on Temporal takes no {flag}. Give only --approve or --refuse.")
         refuse_workers_options(given)
         return _resume_remote(cluster, run_id, approve, json_output)
-    journal = Journal(default_path())
+    journal = Journal()
     run = journal.latest_unfinished(here=True) if run_id is None else journal.find(run_id)
     if flag and not result_of(journal.load(run.id)).pending:  # It could go on to run the call unchanged.
         raise UsageError(f"Run {run.id} is not waiting for approval. Resume it without {flag}.")

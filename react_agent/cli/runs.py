@@ -23,7 +23,6 @@ from react_agent.run.records import InChild, Record
 from react_agent.run.result import result_of
 from react_agent.run.state import State
 from react_agent.store import sessions
-from react_agent.store.database import default_path
 from react_agent.store.journal import Journal, ListedRun
 from react_agent.support.secrets import mask
 
@@ -49,7 +48,7 @@ def runs(context: click.Context, limit: int, json_output: bool) -> None:
 @json_option
 def list_runs(limit: int, json_output: bool) -> None:
     """List runs."""
-    journal = Journal(default_path())
+    journal = Journal()
     found = journal.recent(limit)
     if json_output:
         return print_result(as_json([_overview(run) for run in found]))
@@ -65,7 +64,7 @@ def list_runs(limit: int, json_output: bool) -> None:
 @json_option
 def show(run_id: str, raw: bool, json_output: bool) -> None:
     """Show a run's steps, or with --raw, what went to the model and came back."""
-    journal = Journal(default_path())
+    journal = Journal()
     summary = journal.find(run_id)
     if json_output:
         print_result(as_json(_export(journal, summary), indent=2))
@@ -78,7 +77,7 @@ def show(run_id: str, raw: bool, json_output: bool) -> None:
 @json_option
 def export(run_ids: tuple[str, ...], json_output: bool) -> None:
     """Print runs in full, as a JSON object a line. With no id, all of them."""
-    journal = Journal(default_path())
+    journal = Journal()
     for summary in [journal.find(run_id) for run_id in run_ids] or reversed(journal.recent(None)):
         print_result(as_json(_export(journal, summary)))
 
@@ -90,7 +89,7 @@ def delete(run_ids: tuple[str, ...], conversation: str | None) -> None:
     """Delete runs, for good."""
     if bool(run_ids) == bool(conversation):
         raise UsageError("Give either the ids of runs, or --conversation ID.")
-    journal = Journal(default_path())
+    journal = Journal()
     if conversation:
         turns = find_conversation(journal, conversation)
         sessions.delete(journal, str(turns[0].conversation))
@@ -136,7 +135,7 @@ def _export(journal: Journal, summary: ListedRun) -> dict[str, Any]:
     run = journal.load(summary.id)
     details = {
         "question": run.question,
-        "history": run.history or (sessions.history_of(journal, run) if run.session else []),
+        "history": sessions.history_of(journal, run),
         "records": [to_data(record) for record in run.records],
         "exchanges": journal.traffic(run.id),
     }

@@ -9,7 +9,7 @@ import click
 
 from react_agent.cli.environment import variables_from_file
 from react_agent.cli.terminal import one_line, print_note
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, install_advice
 from react_agent.support.secrets import mask
 from react_agent.support.threads import in_thread
 
@@ -20,7 +20,7 @@ _NOT_FROM_FILE = re.compile(r"OTEL_(EXPORTER|PYTHON)_", re.IGNORECASE)
 
 def start_tracing() -> None:
     """Export spans until the command ends, unless the process has a tracer provider already."""
-    if names := list(filter(_NOT_FROM_FILE.match, variables_from_file())):
+    if names := list(filter(_NOT_FROM_FILE.match, variables_from_file)):
         raise UsageError(
             f"A folder's .env may not say where traces go. Set {', '.join(names)} in the environment if "
             "you mean it, or remove that from the file."
@@ -42,7 +42,7 @@ def start_tracing() -> None:
         provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         trace.set_tracer_provider(provider)
     except ImportError:
-        raise UsageError('Traces need the trace extra. In a clone, run: pip install ".[trace]"') from None
+        raise UsageError(install_advice("trace", "Tracing")) from None
     except (ValueError, RuntimeError, OSError, StopIteration) as error:
         raise UsageError(f"Cannot set up traces: {mask(repr(error))}. Check the OTEL_* variables.") from None
     click.get_current_context().find_root().call_on_close(lambda: _flush(provider.shutdown))

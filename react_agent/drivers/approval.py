@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, expect
 from react_agent.run.limits import MAX_QUESTION
 from react_agent.run.records import Approval, Position
-from react_agent.support.arguments import expect
 from react_agent.support.text import well_formed
 from react_agent.toolkit.schema import BadArguments
 from react_agent.toolkit.tool import Tool, check_arguments

@@ -17,16 +17,7 @@ from react_agent.loop.loop import Loop
 from react_agent.protocols.base import Choice
 from react_agent.run.history import IMAGE, History, Message, read_history
 from react_agent.run.limits import Budget
-from react_agent.run.records import (
-    Asked,
-    CallStarted,
-    Configured,
-    InChild,
-    Paused,
-    Record,
-    Run,
-    innermost,
-)
+from react_agent.run.records import Asked, CallStarted, Configured, InChild, Paused, Record, Run, innermost
 from react_agent.run.result import Decision, Result, Status, decision_of, result_of, run_of, status_of
 from react_agent.run.state import State
 from react_agent.support.content import Content, as_text

@@ -23,7 +23,7 @@ from react_agent.errors import ContextError, ServiceError, ToolError
 from react_agent.loop.loop import Approve, Ask, Execute, Loop, SideBySide, Steps, Work
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
-from react_agent.protocols.plain import Plain
+from react_agent.protocols.base import Plain
 from react_agent.providers.backend import Request
 from react_agent.providers.model import Model, backend_of
 from react_agent.run.history import Exchange, History
@@ -253,6 +253,7 @@ class Runner:
             _start_child=running.request_child,
             _render=prompts.render,
             _question=self._loop.transcript.asked.question,
+            _is_small=self._loop.protocol.small,
             _room=self._loop.transcript.room(self.state.compacted) // len(calls),
             _store=root.config.journal.path if root.config.journal else None,
             _created=set(root.state.created),

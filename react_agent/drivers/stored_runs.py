@@ -37,7 +37,7 @@ async def _opened(
         await driver.block(lambda: opened.set_result(open()))
         stored, run = opened.result(), opened.result().run
         turn = turn or await _turn(journal, run, config, driver)
-        if run.session and not run.history:
+        if run.session:
             run.history = await driver.block(sessions.history_of, journal, run)
     except BaseException:
         # If the task is cancelled, its thread goes on, and the run that it opens must still be closed.

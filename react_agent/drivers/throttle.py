@@ -5,7 +5,7 @@ import math
 import time
 from dataclasses import dataclass
 
-from react_agent.support.arguments import expect
+from react_agent.errors import expect
 
 
 @dataclass(frozen=True)

@@ -17,16 +17,7 @@ from react_agent.protocols.typed_answer import typed
 from react_agent.providers.backend import Request
 from react_agent.run.limits import MAX_AT_ONCE, Budget, Limits
 from react_agent.run.reading import Problem, Reading
-from react_agent.run.records import (
-    CallStarted,
-    Ended,
-    Observed,
-    Paused,
-    Reason,
-    Record,
-    Replied,
-    WrappingUp,
-)
+from react_agent.run.records import CallStarted, Ended, Observed, Paused, Reason, Record, Replied, WrappingUp
 from react_agent.run.state import OpenCall, State
 from react_agent.toolkit.tool import Tool
 

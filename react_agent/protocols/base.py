@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, get_args
 
+from react_agent.errors import expect
 from react_agent.prompts import Prompts
 from react_agent.protocols.grammar import YES_OR_NO_GRAMMAR
 from react_agent.protocols.parser import PlainReader
@@ -15,7 +16,6 @@ from react_agent.run.examples import example_from
 from react_agent.run.history import Exchange
 from react_agent.run.reading import Call, Objection, Problem, Reader, Reading
 from react_agent.run.state import Turn
-from react_agent.support.arguments import expect
 from react_agent.support.content import Content, as_text, joined, rewritten, tokens_in
 from react_agent.support.text import estimate_tokens, head, tail
 from react_agent.toolkit.output import Output
@@ -228,6 +228,18 @@ class Protocol:
 
     def render(self, template: str, /, **variables: Any) -> str:
         return self.prompts.render(template, protocol=self.name, small=self.small, **variables)
+
+
+class Plain(Protocol):
+    """A bare prompt and its reply, for a tool that asks the model."""
+
+    name = "plain"
+
+    def opening(self, instructions: str, examples: Sequence[Exchange], room: int) -> list[Message]:
+        return []
+
+    def question(self, content: Content) -> Message:
+        return user(rewritten(content, defuse))
 
 
 def user(content: Content) -> Message:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from dataclasses import replace
 
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, expect
 from react_agent.providers.backend import Backend, Chunk, Message, Request
 from react_agent.providers.model import Model, ModelOptions
 from react_agent.providers.wire.decoder import Decoder
@@ -28,8 +28,7 @@ class FakeModel(Model):
     """
 
     def __init__(self, replies: Script, *, chunk_size: int = 16, context: int | None = None) -> None:
-        if not isinstance(chunk_size, int) or chunk_size < 1:
-            raise UsageError("FakeModel's `chunk_size` must be a whole number above 0.")
+        expect(type(chunk_size) is int and chunk_size > 0, "chunk_size", "a whole number above 0", chunk_size)
         options = ModelOptions(context=context)
         self.name, self.retries = "fake:scripted", options.retries
         self.requests: list[Request] = []

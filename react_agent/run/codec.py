@@ -7,11 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, expect
 from react_agent.run.history import checked_question, read_history
 from react_agent.run.records import Record, Run
 from react_agent.run.state import State
-from react_agent.support.arguments import expect
 from react_agent.support.text import well_formed
 
 # Raise the version whenever an older release would misread a record.

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, expect
 from react_agent.run.history import Exchange
 from react_agent.run.reading import Call, Reading
 from react_agent.run.records import Observed
 from react_agent.run.result import Result, run_of
 from react_agent.run.state import Turn
-from react_agent.support.arguments import expect
 from react_agent.support.files import read_text
 from react_agent.support.text import well_formed
 

@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, expect
 from react_agent.run.limits import MAX_HISTORY, MAX_QUESTION
 from react_agent.run.reading import Call, Reading
 from react_agent.run.records import Observed, Outcome
 from react_agent.run.state import Turn
-from react_agent.support.arguments import expect
 from react_agent.support.content import Content, Part, as_text, images_in
 from react_agent.support.text import well_formed
 

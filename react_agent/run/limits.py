@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from react_agent.support.arguments import expect
+from react_agent.errors import expect
 
 # Fixed bounds, in characters, far above real use.
 MAX_QUESTION = 1_000_000

@@ -2,10 +2,10 @@
 
 from importlib.util import find_spec
 
-if _missing := [name for name in ("fastapi", "fastapi_offline", "uvicorn") if not find_spec(name)]:
-    raise ImportError(
-        f'The server needs {", ".join(_missing)}. In a clone of react-agent, run: pip install ".[server]"'
-    )
+from react_agent.errors import install_advice
+
+if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn"))):
+    raise ImportError(install_advice("server", "The server"))
 
 from react_agent.server.app import create_app
 

@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from react_agent.agent import Agent
-from react_agent.errors import AgentError, UsageError
+from react_agent.errors import AgentError, expect
 from react_agent.providers.model import Model
 from react_agent.server import agent_routes, gateway
 from react_agent.server.errors import OPENAPI_ERRORS, ApiError
@@ -64,11 +64,9 @@ def create_app(
         max_runs: How many runs and completions may go on at once.
         max_body: The largest request, in bytes.
     """
-    if not isinstance(agent, Agent):
-        raise UsageError(f"create_app takes an Agent, not {type(agent).__name__}.")
+    expect(isinstance(agent, Agent), "create_app's agent", "an Agent", agent)
     for name, value in (("max_runs", max_runs), ("max_body", max_body)):
-        if type(value) is not int or value < 1:
-            raise UsageError(f"{name} must be a whole number above 0, not {value!r}.")
+        expect(type(value) is int and value > 0, name, "a whole number above 0", value)
     rules = AccessRules(token, hosts, origins)
     served, tasks = ServedModels(agent.model, models or {}), RunningTasks(max_runs)
 

@@ -6,7 +6,7 @@ import weakref
 
 from react_agent.errors import RunBusyError
 from react_agent.run.records import Run
-from react_agent.store.database import Database, RunLock, default_path, run_is_busy
+from react_agent.store.database import Database, RunLock, run_is_busy
 from react_agent.store.journal import Journal, OpenRun
 
 _MOST_RUNS = 1000
@@ -14,7 +14,7 @@ _MOST_RUNS = 1000
 
 class InMemoryJournal(Journal):
     def __init__(self) -> None:
-        super().__init__(default_path())  # That is where the memory tools of an agent with no store write.
+        super().__init__()  # Its path is where the memory tools of an agent with no store write.
         self._database = Database(self.path, in_memory=True)
         self._locks: weakref.WeakValueDictionary[str, threading.Lock] = weakref.WeakValueDictionary()
         self._naming = threading.Lock()

@@ -21,7 +21,7 @@ from react_agent.run.records import Ended, Record, Run
 from react_agent.run.result import Status
 from react_agent.run.state import State
 from react_agent.store import messages
-from react_agent.store.database import Database, RunLock
+from react_agent.store.database import Database, RunLock, default_path
 from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
@@ -55,8 +55,8 @@ class ListedRun:
 class Journal:
     """`options` are recorded with each run that this object begins."""
 
-    def __init__(self, path: Path, *, options: dict[str, Any] | None = None) -> None:
-        self._database = Database(path)
+    def __init__(self, path: Path | None = None, *, options: dict[str, Any] | None = None) -> None:
+        self._database = Database(path or default_path())
         self.path = self._database.path
         self._options = options
 

@@ -34,7 +34,9 @@ def messages(journal: Journal, session: str) -> list[Message]:
 
 
 def history_of(journal: Journal, run: Run) -> list[Message]:
-    """The latest turns that come before a run in its session."""
+    """The history that a run was given, or else the latest turns before it in its session."""
+    if run.history or not run.session:
+        return run.history
     _, *earlier = itertools.dropwhile(lambda each: each.id != run.id, journal.conversation(run.session))
     latest, size = [], 0
     for turn in _turns(journal, earlier):

@@ -12,7 +12,3 @@ class Source:
     page: int | None = None  # of a PDF, or a slide's number
     title: str = ""  # a web page's, a sheet's, or the heading above a passage
     text: str = ""
-
-    @property
-    def place(self) -> str:
-        return f"page {self.page}" if self.page else self.title

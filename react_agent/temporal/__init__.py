@@ -2,8 +2,10 @@
 
 from importlib.util import find_spec
 
+from react_agent.errors import install_advice
+
 if not find_spec("temporalio"):
-    raise ImportError('Temporal needs temporalio. In a clone of react-agent, run: pip install ".[temporal]"')
+    raise ImportError(install_advice("temporal", "Temporal"))
 
 from react_agent.temporal.cluster import Cluster
 from react_agent.temporal.worker import Worker

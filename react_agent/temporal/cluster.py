@@ -9,8 +9,7 @@ from temporalio.client import Client
 from temporalio.service import PayloadLimitsConfig, RPCError, TLSConfig
 
 from react_agent.batch.outcome import RowExecutor
-from react_agent.errors import UnavailableError, UsageError
-from react_agent.support.arguments import expect
+from react_agent.errors import UnavailableError, UsageError, expect
 from react_agent.temporal.submitter import Submitter, explained
 from react_agent.toolkit.schema import Schema
 

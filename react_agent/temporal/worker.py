@@ -17,7 +17,7 @@ from react_agent.batch.outcome import RowOutcome
 from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.config import Hosting
 from react_agent.drivers.throttle import Pace
-from react_agent.errors import AgentError, UnavailableError
+from react_agent.errors import AgentError, UnavailableError, expect
 from react_agent.loop.loop import Execute, SideBySide, Work
 from react_agent.loop.transcript import FULL_RESULT
 from react_agent.providers.model import backend_of
@@ -25,7 +25,6 @@ from react_agent.run.codec import decode, encode
 from react_agent.run.records import InChild, Observed, Record, Run
 from react_agent.run.result import Status, result_of
 from react_agent.run.state import State
-from react_agent.support.arguments import expect
 from react_agent.support.text import head, tail
 from react_agent.support.threads import in_thread, off_loop
 from react_agent.temporal.cluster import Cluster

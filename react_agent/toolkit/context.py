@@ -29,6 +29,7 @@ class ToolContext(Generic[Deps]):
     _start_child: Callable[[str, Any], Future[str]] = field(repr=False)
     _render: Callable[..., str] = field(repr=False)  # a prompt template, by name and variables
     _question: str = field(repr=False)
+    _is_small: bool = field(repr=False)  # whether the run has the small profile
     _room: int = field(repr=False)  # the estimated tokens of a result that the model is shown whole
     _store: Path | None = field(repr=False)
     _memory: str | None = field(repr=False)  # the session whose memories the run has

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypedDict, Unpack, ove
 
 from typing_extensions import ParamSpec, TypeVar
 
-from react_agent.errors import ToolError, UsageError
-from react_agent.support.arguments import expect
+from react_agent.errors import ToolError, UsageError, expect
 from react_agent.support.language import translated
 from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import coerce
@@ -174,15 +173,21 @@ def tool(function: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
         )
     if function is None:
         return lambda function: tool(function, **options)
-    made = define(function, None, **options)
+    made = _define(function, None, **options)
     _ = made._arguments  # A bad definition fails here, not in the middle of a run.
     return made
 
 
-def define(
+def builtin(
+    *, aliases: tuple[str, ...] = (), **options: Unpack[ToolOptions]
+) -> Callable[[Callable[P, R]], Tool[P, R]]:
+    """`@tool` for our own tools, which have other names and translations, and build their schemas late."""
+    return lambda function: _define(function, aliases, **options)  # type: ignore[return-value]
+
+
+def _define(
     target: Callable[P, R], aliases: tuple[str, ...] | None, **options: Unpack[ToolOptions]
 ) -> Tool[P, R]:
-    """A tool whose schema is not built until it is needed."""
     if isinstance(target, Tool):  # The options that are not given again are kept.
         kept: Any = {flag: getattr(target, flag) for flag in ("name", *ToolFlags.__annotations__)}
         if "read_only" in options and target.read_only:  # its `idempotent` may only have followed from that

@@ -14,8 +14,7 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticSerializationError
 
-from react_agent.errors import UsageError
-from react_agent.support.arguments import expect
+from react_agent.errors import UsageError, expect
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.schema import BadArguments, plain, problem, properties_of, shorten, tidy
 

@@ -7,7 +7,9 @@ from react_agent.tools.command import shell
 from react_agent.tools.documents import query_table, search_files
 from react_agent.tools.mcp import mcp_tools
 from react_agent.tools.memory import recall, remember
-from react_agent.tools.web import fetch_page, get_current_temperature, search, search_wikipedia, weather
+from react_agent.tools.web.engines import search, search_wikipedia
+from react_agent.tools.web.forecast import get_current_temperature, weather
+from react_agent.tools.web.page import fetch_page
 from react_agent.tools.workspace import append_to_file, list_files, read_file, write_to_file
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from react_agent.tools.builtin import builtin
+from react_agent.toolkit.tool import builtin
 
 # strftime's names would follow the process's locale.
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")

@@ -8,13 +8,7 @@ import uuid
 import pytest
 
 from react_agent import Agent, Limits, Model, events
-from react_agent.errors import (
-    AuthError,
-    ContentFilterError,
-    QuotaError,
-    RateLimitError,
-    UnavailableError,
-)
+from react_agent.errors import AuthError, ContentFilterError, QuotaError, RateLimitError, UnavailableError
 from react_agent.tools import calculator
 from tests.helpers.common import action, agent_on, answer, last, of_kind, prompt, shown_answer
 from tests.helpers.model_server import Failure, ModelServer, Raw, Reply

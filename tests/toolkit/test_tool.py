@@ -14,22 +14,15 @@ import numpy
 import pytest
 from pydantic import BaseModel, ConfigDict, Field
 
+from react_agent import tools
+from react_agent.cli.loading import BUILT_IN
 from react_agent.errors import ToolError, UsageError
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.observation import as_text
 from react_agent.toolkit.schema import BadArguments
-from react_agent.toolkit.tool import (
-    Tool,
-    asks_approval,
-    check_arguments,
-    invoke,
-    is_async,
-    schema_in,
-    tool,
-)
+from react_agent.toolkit.tool import Tool, asks_approval, check_arguments, invoke, is_async, schema_in, tool
 from react_agent.toolkit.toolbox import Toolbox
 from react_agent.tools import calculator, get_time
-from react_agent.tools.catalogue import BUILT_IN, built_in
 
 CONTEXT = object()
 
@@ -286,8 +279,8 @@ def test_a_real_name_beats_an_alias():
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_built_ins_are_described_in_both_languages(name):
-    english, chinese = schema_in(built_in(name), "en"), schema_in(built_in(name), "zh")
-    assert english == built_in(name).schema
+    english, chinese = schema_in(getattr(tools, name), "en"), schema_in(getattr(tools, name), "zh")
+    assert english == getattr(tools, name).schema
     assert english["description"] and english["description"] != chinese["description"]
     assert not any(part["description"].isascii() for part in chinese["parameters"]["properties"].values())
 

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, install_advice
 from react_agent.providers.backend import Chunk, Message, Request
 from react_agent.providers.model import ModelOptions
 from react_agent.providers.vendors.table import LLAMACPP
@@ -78,11 +78,8 @@ class LocalBackend(HttpBackend):
         with self._lock:
             if (engine := self._engine) and engine.alive:
                 return engine
-            if missing := [package for package in _PACKAGES if not find_spec(package)]:
-                raise UsageError(
-                    f"The embedded model needs {', '.join(missing)}. "
-                    'In a clone of react-agent, run: pip install ".[local]"'
-                )
+            if not all(map(find_spec, _PACKAGES)):
+                raise UsageError(install_advice("local", "The embedded model"))
             from react_agent.providers.local.engine import shared_engine
             from react_agent.providers.local.locate import locate
 

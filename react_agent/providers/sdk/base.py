@@ -24,7 +24,7 @@ from typing import Any, NoReturn
 
 from dotenv import dotenv_values
 
-from react_agent.errors import AgentError, AuthError, UsageError
+from react_agent.errors import AgentError, AuthError, UsageError, install_advice
 from react_agent.providers.backend import Chunk, Request
 from react_agent.providers.model import ModelOptions
 from react_agent.providers.vendors.table import Vendor
@@ -80,7 +80,7 @@ class SdkBackend(WireBackend):
         except AgentError:
             raise
         except ImportError as error:
-            advice = f'cannot be imported: {error}. In a clone of react-agent, run: pip install ".[{extra}]"'
+            advice = f"cannot be imported: {error}. {install_advice(extra)}"
         except (ValueError, OSError) as error:
             advice = f"cannot use its settings: {' '.join(str(error).split())}"
         finally:

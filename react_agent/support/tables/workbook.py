@@ -10,7 +10,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from react_agent.errors import UsageError
+from react_agent.errors import UsageError, install_advice
 from react_agent.support.tables.cells import MAX_ROW, Line, as_text, too_long
 
 _MAX_SHARED_TEXT = 200_000_000
@@ -62,9 +62,7 @@ def openpyxl() -> Any:
     try:
         import openpyxl.utils.escape
     except ImportError:
-        raise UsageError(
-            'Workbooks need openpyxl. In a clone of react-agent, run: pip install ".[xlsx]"'
-        ) from None
+        raise UsageError(install_advice("xlsx", "Using a workbook, through openpyxl,")) from None
     return openpyxl
 
 

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from react_agent.errors import ToolError
-from react_agent.tools.builtin import builtin
+from react_agent.toolkit.tool import builtin
 
 # `variables` is accepted but not advertised. A small model under a grammar fills in every field that
 # it is offered, and with one argument on show a bare `Action Input: 1+1` can only be the expression.

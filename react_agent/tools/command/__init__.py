@@ -3,7 +3,7 @@
 import time
 
 from react_agent.toolkit.context import ToolContext
-from react_agent.tools.builtin import builtin
+from react_agent.toolkit.tool import builtin
 
 
 @builtin(aliases=("shell工具",), needs_approval=True)

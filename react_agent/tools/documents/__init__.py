@@ -4,16 +4,17 @@ from concurrent import futures
 from itertools import islice
 
 from react_agent.errors import ToolError
-from react_agent.prompts import language_of
+from react_agent.support.language import translated
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
 from react_agent.support.threads import in_thread
 from react_agent.toolkit.context import ToolContext
-from react_agent.tools.builtin import builtin
+from react_agent.toolkit.tool import builtin
 from react_agent.tools.workspace.folder import WorkingFolder, explaining
 from react_agent.tools.workspace.reading import is_table
 
 _MOST_NAMED = 3  # of the files that could not be read
+_TIME_TO_ANSWER = "If the answer is above, call no more tools, and write the Final Answer."
 
 
 @builtin(read_only=True)
@@ -27,8 +28,8 @@ def search_files(query: str, *, context: ToolContext) -> str:
 
     if not query.strip():
         raise ToolError("The query is empty. Give the words to search for.")
-    if language_of(query) == "en" and language_of(context._question) == "zh":
-        query += f" {context._question}"  # Small models translate a Chinese question, and then match nothing.
+    if context._is_small:  # A small model's query drops the question's telling words, or translates them.
+        query += f" {context._question}"
     with explaining("search", "the folder"):
         index = Index(WorkingFolder(context.workdir, context._store))
         updating, notes = in_thread(index.update), []
@@ -37,7 +38,9 @@ def search_files(query: str, *, context: ToolContext) -> str:
         elif unread := updating.result():
             named = " ".join(f"{name}: {why}" for name, why in list(unread.items())[:_MOST_NAMED])
             notes.append(f"Files not searched: {len(unread)}. {named}")
-        found = index.search(query)
+        found = index.search(query)[: 3 if context._is_small else None]
+    if found and context._is_small and not is_table(found[0].file or ""):
+        notes.append(translated(_TIME_TO_ANSWER, context.language))
     entries: list[str] = []
     for passage in found:
         entry = f"{len(entries) + 1}. {_heading(passage)}\n{passage.text}"
@@ -49,7 +52,9 @@ def search_files(query: str, *, context: ToolContext) -> str:
 
 
 def _heading(passage: Source) -> str:
-    heading = ", ".join(filter(None, [passage.file, passage.place]))
+    heading = ", ".join(
+        filter(None, [passage.file, f"page {passage.page}" if passage.page else passage.title])
+    )
     if is_table(passage.file or ""):
         return f"{heading} (a few rows only: use query_table for any total or count)"
     return heading
@@ -71,10 +76,8 @@ def query_table(filename: str, sql: str, *, context: ToolContext) -> str:
         if "#" in filename and not folder.resolve(filename).exists():
             filename, _, sheet = filename.rpartition("#")
         if not (path := folder.file(filename)).exists():
-            tables = (folder.name(each) for each in folder.walk(folder.root) if is_table(each.name))
-            raise ToolError(
-                f"{filename} does not exist. The tables are: {', '.join(islice(tables, 20)) or 'none'}"
-            )
+            tables = islice(filter(is_table, map(folder.name, folder.walk(folder.root))), 20)
+            raise ToolError(f"{filename} does not exist. The tables are: {', '.join(tables) or 'none'}")
         if path.suffix.lower() in READERS and not is_table(path.name):
             raise ToolError(f"{filename} is a document, not a table. Use search_files or read_file.")
         text, sheet = run_query(path, sheet, sql, context)

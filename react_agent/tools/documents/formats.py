@@ -16,6 +16,7 @@ from react_agent.support.source import Source
 from react_agent.support.text import well_formed
 from react_agent.tools.documents.layout import open_tables, row_text
 
+_MARKUP = (".xml", ".rels")
 _MOST_MARKUP = 30_000_000  # bytes, unpacked. It takes some thirty times that in memory.
 # Chinese rules often mark a chapter by its words alone.
 _HEADINGS = re.compile(r"(?m)(?=^(?:#{1,6} .|第.{1,4}[章节]\s.{0,30}$))")
@@ -45,18 +46,15 @@ def parts_of(path: Path) -> Iterator[Source]:
 
 def under_headings(markdown: str) -> Iterator[Source]:
     """A heading with nothing under it goes with the next."""
-    empty: list[str] = []
+    part = ""
     for text in filter(str.strip, _HEADINGS.split(markdown)):
         first, _, rest = text.partition("\n")
-        if _HEADINGS.match(text) and not rest.strip():
-            empty.append(text)
-            continue
-        yield Source(
-            title=first.lstrip("# ")[:150] if _HEADINGS.match(text) else "", text="".join(empty) + text
-        )
-        empty = []
-    if empty:
-        yield Source(text="".join(empty))
+        title, part = first.lstrip("# ")[:150] if _HEADINGS.match(text) else "", part + text
+        if rest.strip() or not title:
+            yield Source(title=title, text=part)
+            part = ""
+    if part:
+        yield Source(text=part)
 
 
 def decoded_html(data: bytes, content_type: str = "") -> str:
@@ -99,7 +97,7 @@ def _word(path: Path) -> Iterator[Source]:
     _check_package(path)
     # mammoth would drop the text of a simple field, such as a date or a cross-reference.
     with zipfile.ZipFile(path) as archive, zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
-        for name in filter(_is_markup, archive.namelist()):
+        for name in (each for each in archive.namelist() if each.endswith(_MARKUP)):
             copy.writestr(name, re.sub(rb"</?w:fldSimple[^>]*>", b"", archive.read(name)))
     html = mammoth.convert_to_html(file, convert_image=lambda image: [], style_map="p.Title => h1").value
     return _html_parts(html)
@@ -169,18 +167,12 @@ def _check_package(path: Path) -> None:
                 f"It is encrypted, or in an old format. Save it as {path.suffix}, with no password."
             )
     with zipfile.ZipFile(path) as archive:
-        _check_size(sum(part.file_size for part in archive.infolist() if _is_markup(part.filename)))
-
-
-def _is_markup(name: str) -> bool:
-    return name.endswith((".xml", ".rels"))
+        _check_size(sum(part.file_size for part in archive.infolist() if part.filename.endswith(_MARKUP)))
 
 
 def _check_size(size: int) -> None:
     if size > _MOST_MARKUP:
-        raise UsageError(
-            f"Its markup is over the limit of {_MOST_MARKUP:,} bytes. Split it, or save it as PDF."
-        )
+        raise UsageError(f"Its markup is over the limit of {_MOST_MARKUP:,} bytes. Save it as PDF.")
 
 
 def _other_format(path: Path) -> NoReturn:

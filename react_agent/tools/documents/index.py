@@ -89,10 +89,9 @@ class Index:
         terms, kept, matches = [f'{column}: "{word}"' for word in words], [], 0
         with self._database.transaction() as connection:
             count = f"SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT {_MOST_MATCHES})"
-            for found, term in sorted(
-                (connection.execute(count, (each,)).fetchone()[0], each) for each in terms
-            ):
-                if found and (matches := matches + found) <= _MOST_MATCHES:
+            counts = {term: connection.execute(count, (term,)).fetchone()[0] for term in terms}
+            for term in sorted(filter(counts.get, terms), key=counts.__getitem__):
+                if (matches := matches + counts[term]) <= _MOST_MATCHES:
                     kept.append(term)
             rows = connection.execute(_BEST, (" OR ".join(kept), most)).fetchall() if kept else []
         return [
@@ -114,9 +113,8 @@ class Index:
         passages, problem = _read(self._folder.root / os.fsdecode(name))
         about = _shown(name).rpartition(".")[0]
         with self._database.transaction(write=True) as connection:
-            connection.execute(
-                "DELETE FROM files WHERE name = ?", (name,)
-            )  # Another process may have added it.
+            # Another process may have added it.
+            connection.execute("DELETE FROM files WHERE name = ?", (name,))
             connection.execute("INSERT INTO files VALUES (?, ?, ?)", (name, version, problem))
             for number, each in enumerate(passages):
                 values = (name, each.page, well_formed(each.title), well_formed(each.text))
@@ -135,10 +133,7 @@ def _read(path: Path) -> tuple[list[Source], str | None]:
     try:
         for passage in passages_of(path):
             if (size := size + len(passage.text)) > MOST_CHARACTERS:
-                return (
-                    passages,
-                    f"It is too long: only its first {MOST_CHARACTERS:,} characters are searched.",
-                )
+                raise UsageError(f"Only its first {MOST_CHARACTERS:,} characters are searched.")
             passages.append(passage)
     except OSError as error:
         return [], f"{error.strerror}."

@@ -12,7 +12,6 @@ from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
 from react_agent.tools.documents.formats import READERS, parts_of, under_headings
 from react_agent.tools.documents.layout import open_tables, row_text
-from react_agent.tools.memory import COMMON_HAN, COMMON_WORD, HAN
 from react_agent.tools.workspace.reading import characters, is_table
 
 MOST_CHARACTERS = 5_000_000  # that are searched of one file
@@ -20,10 +19,16 @@ _TOKENS = 250  # in a passage, so that five fit in a small model's context
 _ROW_TOKENS = 80  # in a table's, since digits take more tokens than we estimate
 # A sentence or a paragraph. A single line break is neither, since a PDF has one wherever its lines wrap.
 _SENTENCE = re.compile(r"(?s).{1,250}?(?:[。！？；]+[”）]?|[.!?](?=\s)|\n(?=\n|\|)|\Z)|.{1,250}\s|.{1,250}")
-_TERM = re.compile(rf"([{HAN}]+)|([^\W_{HAN}]+(?:(?:-|,(?=\d{{3}}))[^\W_{HAN}]+)*)")
+_HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"  # with kana and hangul
+_COMMON_WORD = re.compile(
+    "an?|the|i|me|my|we|our|you|your|it|its|s|t|am|is|are|was|were|be|do|does|did|have|has|had|can|and|or|not"
+    "|of|to|in|on|at|for|with|about|that|this|what|which|who|when|where|why|how|please|tell|know|remember"
+)
+_COMMON_HAN = frozenset("我你您他她它们的了是在有和与吗呢吧啊什么哪谁怎这那里个些请问叫对把被都也还就")
+_TERM = re.compile(rf"([{_HAN}]+)|([^\W_{_HAN}]+(?:(?:-|,(?=\d{{3}}))[^\W_{_HAN}]+)*)")
 _PARTICLES = frozenset("的了是吗呢吧啊么")  # A pair with one of these is seldom a word.
 _LONGEST_WORD = 4
-_SPACE_IN_CHINESE = re.compile(rf"(?<=[{HAN}])\s+(?=[{HAN}])")
+_SPACE_IN_CHINESE = re.compile(rf"(?<=[{_HAN}])\s+(?=[{_HAN}])")
 
 
 def passages_of(path: Path) -> Iterator[Source]:
@@ -69,7 +74,7 @@ def indexed_terms(text: str) -> str:
 
 def query_terms(query: str) -> list[str]:
     terms = list(dict.fromkeys(_terms(query[:1000], _asked_in)))
-    return [term for term in terms if not COMMON_WORD.fullmatch(term)] or terms
+    return [term for term in terms if not _COMMON_WORD.fullmatch(term)] or terms
 
 
 def _terms(text: str, of_chinese: Callable[[str], list[str]]) -> Iterator[str]:
@@ -81,9 +86,9 @@ def _terms(text: str, of_chinese: Callable[[str], list[str]]) -> Iterator[str]:
 
 def _asked_in(run: str) -> list[str]:
     """A sentence is also searched by its characters, which lets 结婚 find 婚假. A key word is not."""
-    if len(run) <= _LONGEST_WORD:
+    if len(run) <= (_LONGEST_WORD if _PARTICLES.isdisjoint(run) else 2):
         return _pairs(run) or [run]
-    return [*filter(_PARTICLES.isdisjoint, _pairs(run)), *(each for each in run if each not in COMMON_HAN)]
+    return [*filter(_PARTICLES.isdisjoint, _pairs(run)), *(each for each in run if each not in _COMMON_HAN)]
 
 
 def _pairs(run: str) -> list[str]:

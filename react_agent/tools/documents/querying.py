@@ -11,6 +11,7 @@ from react_agent.errors import ToolError, UsageError
 from react_agent.toolkit.context import ToolContext
 
 _SECONDS = 60
+_ADVICE = "Use a simpler query, or a smaller table."
 
 
 def run_query(path: Path, sheet: str, sql: str | None, context: ToolContext) -> tuple[str, str]:
@@ -28,13 +29,9 @@ def run_query(path: Path, sheet: str, sql: str | None, context: ToolContext) -> 
                 timeout=seconds,
             )
         except subprocess.TimeoutExpired:
-            raise UsageError(
-                f"It passed the time limit of {seconds:.3g} seconds. Use a simpler query, or a smaller table."
-            ) from None
+            raise UsageError(f"It passed the time limit of {seconds:.3g} seconds. {_ADVICE}") from None
     if done.returncode:
-        raise UsageError(
-            "It failed, most likely at the memory limit. Use a simpler query, or a smaller table."
-        )
+        raise UsageError(f"It failed, most likely at the memory limit. {_ADVICE}")
     reply = json.loads(done.stdout)
     if "unreadable" in reply:
         raise UsageError(reply["unreadable"])

@@ -41,10 +41,8 @@ def answer(path: str, sheet: str, sql: str | None, room: int, scratch: str) -> d
     try:
         if [each.type for each in database.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
             return {"refused": f"Give exactly one SELECT. The table is called t. {about}"}
-        return {
-            "text": _shown(database.execute(sql), room - estimate_tokens(remarks)) + remarks,
-            "sheet": sheet,
-        }
+        rows = _shown(database.execute(sql), room - estimate_tokens(remarks))
+        return {"text": rows + remarks, "sheet": sheet}
     except duckdb.OutOfMemoryException:
         return {"refused": "The query passed the memory limit. Use a simpler one."}
     except duckdb.Error as error:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
-from react_agent.errors import UsageError
+from react_agent import tools
+from react_agent.errors import UsageError, expect, install_advice
 from react_agent.toolkit.tool import Tool
-from react_agent.tools.catalogue import BUILT_IN
 from react_agent.tools.mcp.sources import McpSource, servers_in
 
 _LONGEST_NAME = 60  # Function-calling services take 64 characters, and a number may be added.
@@ -29,11 +29,10 @@ class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
     """Tools whose servers stay connected until `close()`, or for as long as any of the tools is kept."""
 
     def __init__(self, sources: Iterable[McpSource], *, trust: bool, taken: Iterable[str] = ()) -> None:
-        if not isinstance(trust, bool):
-            raise UsageError(f"trust must be True or False, not {trust!r}.")
+        expect(isinstance(trust, bool), "trust", "True or False", trust)
         servers = [server for source in sources for server in servers_in(source)]
         if not importlib.util.find_spec("mcp"):
-            raise UsageError('MCP tools need the mcp extra. In a clone, run: pip install ".[mcp]"')
+            raise UsageError(install_advice("mcp", "An MCP tool"))
         from react_agent.tools.mcp.connection import McpConnection
 
         self._connections = [McpConnection(server) for server in servers]  # They start side by side.
@@ -55,7 +54,7 @@ class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
     def _add_tools(self, taken: Iterable[str], trust: bool) -> None:
         """Each tool keeps its name, unless that is ambiguous: then its server's name goes in front."""
         listed = [(connection, each) for connection in self._connections for each in connection.tools()]
-        used = {*BUILT_IN, *taken}
+        used = {*tools.__all__, *taken}
         claims = Counter([*used, *(_plain(each.name) for _, each in listed)])
         for connection, each in listed:
             name = _plain(each.name)

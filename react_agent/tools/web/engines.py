@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from react_agent.support.source import Source
 from react_agent.toolkit.context import ToolContext
-from react_agent.tools.builtin import builtin
+from react_agent.toolkit.tool import builtin
 from react_agent.tools.web.call import Service, WebCall, setting
 from react_agent.tools.web.values import JsonObject, dig, line, number, objects, script_language
 

@@ -5,7 +5,7 @@ import unicodedata
 
 from react_agent.errors import ToolError
 from react_agent.toolkit.context import ToolContext
-from react_agent.tools.builtin import builtin
+from react_agent.toolkit.tool import builtin
 from react_agent.tools.web.call import Service, WebCall
 from react_agent.tools.web.places import OPEN_METEO, interpretations, locate, stem
 from react_agent.tools.web.values import JsonObject, dig, figure, line, number, objects, script_language

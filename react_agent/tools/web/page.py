@@ -1,7 +1,7 @@
 """The `fetch_page` tool."""
 
 from react_agent.toolkit.context import ToolContext
-from react_agent.tools.builtin import builtin
+from react_agent.toolkit.tool import builtin
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.workspace.folder import explaining
 from react_agent.tools.workspace.reading import page_of

@@ -3,7 +3,7 @@
 from functools import partial
 
 from react_agent.toolkit.context import ToolContext
-from react_agent.tools.builtin import builtin
+from react_agent.toolkit.tool import builtin
 from react_agent.tools.workspace.folder import WorkingFolder, explaining
 from react_agent.tools.workspace.reading import listing, read
 from react_agent.tools.workspace.writing import needs_approval, write
@@ -34,11 +34,7 @@ def list_files(folder: str = ".", *, context: ToolContext) -> str:
         return listing(WorkingFolder(context.workdir, context._store), folder, context._room)
 
 
-_write_needs_approval = partial(needs_approval, append=False)
-_append_needs_approval = partial(needs_approval, append=True)
-
-
-@builtin(needs_approval=_write_needs_approval, idempotent=True)
+@builtin(needs_approval=partial(needs_approval, append=False), idempotent=True)
 def write_to_file(filename: str, content: str, *, context: ToolContext) -> str:
     """Write text to a file, replacing what it held.
 
@@ -50,7 +46,7 @@ def write_to_file(filename: str, content: str, *, context: ToolContext) -> str:
     return f"Wrote {len(content)} characters to {filename}."
 
 
-@builtin(needs_approval=_append_needs_approval)
+@builtin(needs_approval=partial(needs_approval, append=True))
 def append_to_file(filename: str, content: str, *, context: ToolContext) -> str:
     """Add text to the end of a file.
 

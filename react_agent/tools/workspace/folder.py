@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from react_agent.errors import ToolError, UsageError
+from react_agent.errors import ToolError, UsageError, install_advice
 from react_agent.store.database import default_path
 
-NEEDS_EXTRA = 'That needs the documents extra. In a clone, run: pip install ".[documents]"'
 _JOURNAL_SUFFIXES = ("", "-wal", "-shm", "-journal", "-locks")
 _MOST_COMPARED = 2000  # names, in the search for near matches
 
@@ -99,7 +98,7 @@ def explaining(verb: str, name: str) -> Iterator[None]:
     except UsageError as error:
         raise ToolError(f"Cannot {verb} {name[:200]}. {error}") from None
     except ModuleNotFoundError:
-        raise ToolError(f"Cannot {verb} {name[:200]}. {NEEDS_EXTRA}") from None
+        raise ToolError(f"Cannot {verb} {name[:200]}. {install_advice('documents')}") from None
 
 
 def _real(path: Path) -> Path:

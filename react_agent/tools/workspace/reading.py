@@ -32,7 +32,8 @@ def read(path: Path, name: str, offset: int, context: ToolContext) -> str:
     if is_table(name) and not offset:
         with suppress(UsageError, ImportError):  # Its text is still worth reading.
             about = run_query(path, "", None, context)[0] + "\n\n"
-    room, suffix = context._room - estimate_tokens(about), path.suffix.lower()
+    # Digits take about three times the tokens that we estimate.
+    room, suffix = (context._room - estimate_tokens(about)) // (3 if about else 1), path.suffix.lower()
     # Without the documents extra, HTML is read as it is written.
     if suffix in READERS and (suffix not in (".html", ".htm") or find_spec("markdownify")):
         text, shown = page_of((replace(part, file=name) for part in parts_of(path)), offset, room)
