@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from stat import S_ISREG
 
 from react_agent.errors import StoreError, UsageError
 from react_agent.store.database import Database
@@ -43,7 +44,7 @@ _BEST = """SELECT file, page, title, text, -rank AS score FROM passages JOIN (
 ) USING (number) ORDER BY rank"""
 _RESULTS, _RESULTS_FROM_ROWS = 5, 2
 _SHARE_OF_BEST = 0.25  # A passage that scores less is noise.
-_MOST_MATCHES = 10_000  # that are scored. The commonest terms, which say the least, are left out beyond it.
+_MOST_MATCHES = 5_000  # that are scored. The commonest terms, which say the least, are left out beyond it.
 
 _updating: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
@@ -103,8 +104,8 @@ class Index:
         versions = {}
         for path in self._folder.walk(self._folder.root):
             with suppress(OSError):
-                if path.is_file() and not path.name.startswith("~$"):  # Office marks an open file so.
-                    status = path.stat()
+                status = path.stat()
+                if S_ISREG(status.st_mode) and not path.name.startswith("~$"):  # Office's lock file
                     version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
                     versions[os.fsencode(self._folder.name(path))] = version
         return versions

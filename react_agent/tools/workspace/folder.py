@@ -65,7 +65,7 @@ class WorkingFolder:
                     waiting += sorted(path.iterdir()) if path.is_dir() else []
 
     def name(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
+        return "/".join(path.parts[len(self.root.parts) :]) or "."  # relative_to is slow
 
     def existing(self, path: Path) -> Path:
         """The path, if it exists. Otherwise the error suggests up to three similar names."""
