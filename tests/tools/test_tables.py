@@ -130,6 +130,15 @@ def test_an_error_and_a_first_page_list_the_columns(tmp_path):
     assert observe(tmp_path, "read_file", filename="a.csv") == f"{columns}\n\n{CLEAN}"
 
 
+def test_a_tables_first_page_is_short_and_the_next_goes_on_from_it(tmp_path):
+    text = "id,amount\n" + "".join(f"{n},{n * 7}\n" for n in range(5000))
+    (tmp_path / "a.csv").write_text(text)
+    marker = "\n[The file goes on. Read more with offset="
+    first, _, offset = observe(tmp_path, "read_file", filename="a.csv").partition("\n\n")[2].partition(marker)
+    second = observe(tmp_path, "read_file", filename="a.csv", offset=int(offset[:-2])).partition(marker)[0]
+    assert text.startswith(first + second) and 0 < len(first) < len(second) / 2
+
+
 @pytest.mark.parametrize(
     "sql",
     [
