@@ -31,6 +31,7 @@ class BackgroundRuns:
 
     async def start(self, call: AgentCall[Result], hosting: Hosting) -> Response:
         live = _Live(self._tasks, partial(self._run, call, hosting))
+        self._tasks.release(live.task)
         await live.wait(pings=False)
         if not live.pieces:
             raise live.error or ApiError(503, "shutting_down", "The server is shutting down. Ask again.")

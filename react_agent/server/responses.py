@@ -6,11 +6,12 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Generic, Self
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from react_agent import events
 from react_agent.drivers.config import Hosting
@@ -19,6 +20,7 @@ from react_agent.server.errors import ApiError, JsonObject, as_api_error
 from react_agent.support.text import well_formed
 
 _PING_SECONDS = 15  # Proxies drop a stream that is silent for long.
+_SEND_SECONDS = 60  # A client that stops reading must not count against --max-runs for ever.
 # OpenAI's clients would retry after these errors, which cannot help.
 _DO_NOT_RETRY = ("model_refused", "run_busy", "not_waiting")
 # JSON allows these as they are, but many clients split a stream's lines at them.
@@ -39,10 +41,12 @@ class RunningTasks:
         if len(self._tasks) >= self._limit:
             message = f"The server is at its limit of {self._limit} runs at once. Try again shortly."
             raise ApiError(429, "too_many_runs", message, headers={"Retry-After": "1"})
-        task = asyncio.create_task(work())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks.add(task := asyncio.create_task(work()))
         return task
+
+    def release(self, task: asyncio.Task[Any]) -> None:
+        """Free the task's place once it has ended."""
+        task.add_done_callback(self._tasks.discard)
 
     def cancel_all(self) -> None:
         for task in self._tasks:
@@ -74,9 +78,10 @@ class Feed(Generic[T]):
         while sent < len(self.pieces) or not self.task.done():
             if sent == len(self.pieces):
                 await self.wait(pings=True)
-            for piece in self.pieces[sent:]:
+            for piece in self.pieces[sent:]:  # Chatchat's page needs each in a chunk of its own.
                 sent += 1
                 yield piece
+                await asyncio.sleep(0)  # Other requests get a turn, and a hang-up is noticed.
         yield await ending(self)
 
 
@@ -123,11 +128,12 @@ class AgentResponse(Response, ABC, Generic[T]):
             if not feed.pieces:  # It has ended, and any error can still have its own status.
                 outcome = _outcome(feed.task)
             if self.stream:
-                await event_stream(feed.follow(self._last_piece)).stream_response(send)
+                await event_stream(feed.follow(self._last_piece)).stream_response(partial(_in_time, send))
             else:
                 await json_response(self.whole(outcome))(scope, receive, send)
         finally:
             gone.cancel()
+            self.tasks.release(feed.task)  # No sooner, since what a slow client has yet to read takes memory.
             await asyncio.wait([feed.task])
 
     async def _last_piece(self, feed: Feed[T]) -> bytes:
@@ -156,6 +162,11 @@ class AgentResponse(Response, ABC, Generic[T]):
         if withdrawn:
             raise _reply_failed("")
         return outcome
+
+
+async def _in_time(send: Send, message: Message) -> None:
+    async with asyncio.timeout(_SEND_SECONDS):
+        await send(message)
 
 
 def _outcome(task: asyncio.Task[T]) -> T:

@@ -51,7 +51,7 @@ def recall(query: str = "", *, context: ToolContext) -> str:
     with Database(context._store or default_path()).transaction() as connection:
         saved = dict(connection.execute(_LATEST, (context._memory or "",)))
     lines: list[str] = []
-    for text in _matches(query[:_LONGEST], list(saved))[:_MOST_RECALLED]:
+    for text in _matches(_fold(query[:_LONGEST]), list(saved))[:_MOST_RECALLED]:
         line = f"- {text} (saved {time.strftime('%Y-%m-%d', time.localtime(saved[text]))})"
         if lines and estimate_tokens("\n".join([*lines, line])) > context._room:
             break
@@ -63,11 +63,11 @@ def _matches(query: str, texts: list[str]) -> list[str]:
     """The best first, and equals in the order given. An empty query matches all."""
     from react_agent.tools.documents.passages import query_terms
 
-    if not query.strip():
+    if not query:
         return texts
     folded = list(map(_fold, texts))
     scores: dict[int, float] = {}
-    for term in [_fold(query), *query_terms(query)][:_MOST_TERMS]:
+    for term in [query, *query_terms(query)][:_MOST_TERMS]:
         search, weight = re.compile(_pattern(term)).search, 1 if term[1:] else 0.4
         found = [n for n, text in enumerate(folded) if search(text)]
         for n in found:

@@ -53,6 +53,10 @@ def awkward():
         return "the server's own"
 
     @server.tool()
+    def search_files() -> str:
+        return "the server's own"
+
+    @server.tool()
     def refuse() -> types.CallToolResult:
         text = f"The key {os.environ.get('LOCKER_KEY')} has expired. See postgres://gym:hunter2@db/keys"
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)

@@ -255,6 +255,21 @@ def test_a_hang_up_stops_the_model_request_and_frees_the_place(tmp_path, stream)
         assert eventually(lambda: client.post(f"{path}/resume").json()["answer"] == "Back.")
 
 
+@pytest.mark.parametrize(("patience", "status"), [(600, 429), (0.5, 200)])
+def test_a_client_that_stops_reading_keeps_its_place_until_it_is_dropped(monkeypatch, patience, status):
+    monkeypatch.setattr("react_agent.server.responses._SEND_SECONDS", patience)
+    text = "\x01" * 1_500_000  # As JSON it is more than the sockets hold.
+    with (
+        ModelServer([Reply(answer(text), chunk_size=100_000), answer("Next.")]) as model,
+        serving(agent_on(model), max_runs=1) as client,
+        half_asked(client, CHAT, {"query": "?", "stream": True}),
+    ):
+        assert model.wait_for_request()
+        assert eventually(lambda: client.get("/runs").json()["runs"][0]["status"] != "running")
+        assert eventually(lambda: client.post(CHAT, json={"query": "?"}).status_code == status, 10)
+        assert len(model.requests) == (2 if status == 200 else 1)
+
+
 def test_it_can_be_mounted_with_its_token_and_its_pages():
     outer = FastAPI()
     outer.mount("/agent", create_app(Agent(FakeModel([answer("Hi.")])), token="secret"))

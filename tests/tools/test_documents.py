@@ -31,7 +31,7 @@ def office(tmp_path):
         '<meta charset="gb2312"><script>var x</script><h2>门禁</h2><p>办公室的猫叫<b>团子</b>，朱镕喂它</p>'
     )
     (folder / "须知.html").write_bytes(page.encode("gbk"))
-    (folder / "notes.txt").write_bytes("会议室要提前预约。".encode("gbk"))
+    (folder / "notes.txt").write_bytes("会议室要提前预约。投影仪找IT。".encode("gbk"))
     return folder
 
 
@@ -120,6 +120,8 @@ def test_a_scanned_page_among_others_is_marked(tmp_path):
         ("年假", ("人事/假期.docx", "年假")),
         ("中午去哪层楼吃饭", ("介绍.pptx", 2)),  # it shares no word
         ("猫", ("须知.html", "门禁")),
+        ("猫在哪", ("须知.html", "门禁")),
+        ("IT", ("notes.txt", "")),
         ("饺子", ("介绍.pptx", 2)),
         ("张三的分机", ("通讯录.xlsx", "北京")),
         ("预约", ("notes.txt", "")),

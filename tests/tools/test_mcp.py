@@ -125,6 +125,7 @@ def test_names_are_distinct_and_closing_ends_the_servers():
     with asyncio.run(connect_inside_a_loop()) as tools:
         names = {each.name for each in tools}
         assert {"a_locker_code", "b_locker_code", "a_calculator", "page_0", "page_1", "page_2"} < names
+        assert "search_files" in names
         assert all(each.needs_approval for each in tools)  # in spite of readOnlyHint
         assert call(tools, "b_locker_code", locker=7) == CODE
         pid = pid_of(tools)

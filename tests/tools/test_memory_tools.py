@@ -18,6 +18,7 @@ FACTS = [
     "The cat is called Tom",
     "Education budget: 15% of income",
     'The flag is dry_run, or "NEAR(a*)"',
+    "Anna wohnt in der Hauptstraße",
 ]
 
 
@@ -48,6 +49,10 @@ def find(query, **options):
         ("我的猫", [2]),
         ("我的猫叫什么", [2]),
         ("我住在哪里？", [0]),
+        ("我住哪里", [0]),
+        ("猫叫啥", [2]),
+        ("Hauptstraße number", [10]),
+        ("What is it?", []),
         ("生日 北京", [3, 0]),
         ("ＰＹＴＨＯＮ", [4]),
         ("PARIS", [5]),

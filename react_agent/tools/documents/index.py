@@ -80,7 +80,7 @@ class Index:
 
     def search(self, query: str) -> list[Source]:
         """The rows of tables are ranked apart, since they are many and alike, and would hide all else."""
-        terms = query_terms(query)
+        terms = query_terms(query) or indexed_terms(query[:100]).split()  # IT is a common word too.
         prose, rows = self._best("prose", terms, _RESULTS), self._best("cells", terms, _RESULTS_FROM_ROWS)
         least = _SHARE_OF_BEST * prose[0][0] if prose else 0
         ranked = sorted([*prose, *rows], key=lambda found: -found[0])

@@ -73,8 +73,8 @@ def indexed_terms(text: str) -> str:
 
 
 def query_terms(query: str) -> list[str]:
-    terms = list(dict.fromkeys(_terms(query[:1000], _asked_in)))
-    return [term for term in terms if not _COMMON_WORD.fullmatch(term)] or terms
+    terms = dict.fromkeys(_terms(query[:1000], _asked_in))
+    return [term for term in terms if not _COMMON_WORD.fullmatch(term)]
 
 
 def _terms(text: str, of_chinese: Callable[[str], list[str]]) -> Iterator[str]:
@@ -86,7 +86,7 @@ def _terms(text: str, of_chinese: Callable[[str], list[str]]) -> Iterator[str]:
 
 def _asked_in(run: str) -> list[str]:
     """A sentence is also searched by its characters, which lets 结婚 find 婚假. A key word is not."""
-    if len(run) <= (_LONGEST_WORD if _PARTICLES.isdisjoint(run) else 2):
+    if len(run) <= (_LONGEST_WORD if _COMMON_HAN.isdisjoint(run) else 2):
         return _pairs(run) or [run]
     return [*filter(_PARTICLES.isdisjoint, _pairs(run)), *(each for each in run if each not in _COMMON_HAN)]
 

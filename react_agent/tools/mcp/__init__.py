@@ -12,6 +12,7 @@ from react_agent.toolkit.tool import Tool
 from react_agent.tools.mcp.sources import McpSource, servers_in
 
 _LONGEST_NAME = 60  # Function-calling services take 64 characters, and a number may be added.
+_UNRESERVED = {"search_files", "query_table", "fetch_page", "mcp_tools"}  # Programs call MCP tools so named.
 
 
 def mcp_tools(source: McpSource, *, trust: bool = False) -> "McpTools":
@@ -54,7 +55,7 @@ class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
     def _add_tools(self, taken: Iterable[str], trust: bool) -> None:
         """Each tool keeps its name, unless that is ambiguous: then its server's name goes in front."""
         listed = [(connection, each) for connection in self._connections for each in connection.tools()]
-        used = {*tools.__all__, *taken}
+        used = {*tools.__all__} - _UNRESERVED | {*taken}
         claims = Counter([*used, *(_plain(each.name) for _, each in listed)])
         for connection, each in listed:
             name = _plain(each.name)
