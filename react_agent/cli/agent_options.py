@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
 from gettext import gettext as _
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -79,9 +78,9 @@ class AgentOptions:
     def _completed(self) -> Self:
         return replace(self, tools=self.tools or default_tools(), workdir=self.workdir or str(Path.cwd()))
 
-    def journal(self) -> Journal:
+    def journal(self, *, attended: bool = True) -> Journal:
         """Open the command's journal, which will record these options with each new run."""
-        return Journal(options=self.to_record())
+        return Journal(options=self.to_record() | ({} if attended else {"unattended": True}))
 
     def to_record(self) -> dict[str, Any]:
         """Return the options that may be stored, which leaves out secrets, blanket approvals and tracing."""
@@ -96,16 +95,14 @@ class AgentOptions:
         return record
 
     def to_resume(self, run: ListedRun) -> Self:
-        """Take each option that was not given from a recorded run, and none from what is saved."""
+        """Take each option that was not given from a recorded run, not from what is saved."""
         given, record = self._given(), dict(run.options or {})
         if not (self.model or "model" in record):
             raise UsageError(
                 f"Run {run.id} was started from Python. Resume it there, or give its -m and -t here."
             )
-        # An address belongs to its model, and another vendor's key must not be sent there.
-        if self.model and self.model.partition(":")[0] != record.get("model", "").partition(":")[0]:
+        if self.model and url_variables(self.model) != url_variables(record.get("model", self.model)):
             record |= {"base_url": None, "withheld": set(record.get("withheld", ())) - {"base_url"}}
-            record.pop("fallbacks", None)  # They may have shared that address.
         for name in record.pop("withheld", ()):
             if name not in given:
                 flag = f"--{name.replace('_', '-')}"
@@ -115,8 +112,19 @@ class AgentOptions:
         # A journal that the folder's .env points at may have come with the folder.
         if home() != folder().parent and record.get("base_url") and not self.base_url:
             raise UsageError("This folder's .env chose the journal, so give the run's --base-url again.")
-        recorded = {each.name: record[each.name] for each in fields(self) if each.name in record}
-        return type(self)(**recorded | given)._completed()
+        past = type(self)(**{each.name: record[each.name] for each in fields(self) if each.name in record})
+        past = past.switched_to(self.model or record["model"])
+        given["model_options"] = past.model_options | self.model_options
+        return replace(past, **given)._completed()
+
+    def switched_to(self, model: str) -> Self:
+        """Another provider's key must not go to this address, nor a fallback that shared it to another."""
+        if self.model and url_variables(model) == url_variables(self.model):
+            return replace(self, model=model)
+        own = type(self)(model=model, model_options=_for_every_model(self.model_options)).with_defaults()
+        return replace(
+            self, model=model, base_url=own.base_url, model_options=own.model_options, fallbacks=()
+        )
 
     def ready_model(self) -> Model:
         """Download and load the model now, since a download may need the user's consent."""
@@ -157,7 +165,7 @@ class AgentOptions:
         with stdout_to_stderr():
             tools = self.with_more(load_tools(self.tools))  # A mistake here should show before any download.
             trace = self.ready_trace()  # A file of tools may have set up a provider of its own.
-            models = [each.ready_model() for each in [self, *map(self.for_model, self.fallbacks)]]
+            models = [each.ready_model() for each in [self, *map(self._as_fallback, self.fallbacks)]]
         if self.docs or search_files in tools:
             update_index(Path(self.docs or self.workdir or "."))
         return Agent(
@@ -170,13 +178,13 @@ class AgentOptions:
             prompts=self.prompts,
             profile=self.profile,
             examples=self.examples or (),
-            approve=self.yes or (partial(ask_approval, tools) if attended and can_ask() else None),
+            approve=self.yes or (ask_approval if attended and can_ask() else None),
             workdir=self.workdir,
             store=store,
             trace=trace,
         )
 
-    def for_model(self, model: str) -> Self:
+    def _as_fallback(self, model: str) -> Self:
         is_there = _shares_address(model, str(self.model))
         shared = _for_every_model(self.model_options)
         return replace(self, model=model, base_url=self.base_url if is_there else None, model_options=shared)

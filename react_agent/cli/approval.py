@@ -2,21 +2,20 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from gettext import gettext as _
 from typing import Any
 
 from react_agent.cli.terminal import as_json, describe_call, print_note, printable
-from react_agent.drivers.approval import Edit, Refuse, Verdict
-from react_agent.drivers.config import SubAgent
+from react_agent.drivers.approval import Edit, GivenTool, Refuse, Verdict
 from react_agent.errors import UsageError
 from react_agent.run.result import ToolCall
 from react_agent.toolkit.schema import BadArguments
-from react_agent.toolkit.tool import Tool, check_arguments, function_of
+from react_agent.toolkit.tool import Tool, check_arguments
 
 
-def ask_approval(tools: Iterable[Tool], call: ToolCall) -> Verdict:
+@GivenTool
+def ask_approval(call: ToolCall, tool: Tool) -> Verdict:
     while True:
         print_note(_("Approval needed: {}").format(describe_call(call)), "yellow")
         choice = _read(_("Allow this call? (r: refuse with a reason, e: edit) [y/N] ")).lower()
@@ -24,7 +23,7 @@ def ask_approval(tools: Iterable[Tool], call: ToolCall) -> Verdict:
             return Refuse(_read(_("Reason: ")))
         if choice not in ("e", "edit"):
             return choice in ("y", "yes", "是", "好")
-        if (args := _edited(tools, call)) is not None:
+        if (args := _edited(tool, call)) is not None:
             print_note(_("Action (edited): {}").format(describe_call(replace(call, args=args))), "cyan")
             return Edit(args)
 
@@ -44,14 +43,11 @@ def _read(question: str) -> str:
     return sys.stdin.buffer.readline().decode(sys.stdin.encoding, "replace").strip()
 
 
-def _edited(tools: Iterable[Tool], call: ToolCall) -> dict[str, Any] | None:
+def _edited(tool: Tool, call: ToolCall) -> dict[str, Any] | None:
     """The edit is checked here, where it can be corrected. None means that it was given up."""
     from prompt_toolkit import PromptSession
     from prompt_toolkit.output import create_output
 
-    # A sub-agent's tool may have the name of another, but the call fits only its own.
-    named = [each for each in _all_tools(tools) if each.name == call.tool and each.needs_approval]
-    tool = max(named, key=lambda each: _fits(each, call))
     print_note(_("Enter runs the call. An empty line goes back; Ctrl-U clears it."), "dim")
     session: PromptSession[str] = PromptSession(output=create_output(sys.stderr))
     text = printable(as_json(call.args))
@@ -65,17 +61,3 @@ def _edited(tools: Iterable[Tool], call: ToolCall) -> dict[str, Any] | None:
             print_note(_("The edit does not fit {}: {}.").format(tool.name, error), "red")
         except UsageError as error:
             print_note(str(error), "red")
-
-
-def _all_tools(tools: Iterable[Tool]) -> Iterator[Tool]:
-    for tool in tools:
-        yield tool
-        if isinstance(agent := function_of(tool), SubAgent):
-            yield from _all_tools(agent.config.tools)
-
-
-def _fits(tool: Tool, call: ToolCall) -> bool:
-    try:
-        return check_arguments(tool, call.args) == call.args
-    except BadArguments:
-        return False

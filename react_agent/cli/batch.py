@@ -64,7 +64,8 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
                 summary = job.run(cluster)
             else:
                 options = AgentOptions(**given).with_defaults()
-                summary = job.run(options.agent(None if no_store else options.journal(), attended=False))
+                journal = None if no_store else options.journal(attended=False)
+                summary = job.run(options.agent(journal, attended=False))
     except (AgentError, KeyboardInterrupt) as error:
         if meter.latest and not isinstance(error, UsageError):
             meanwhile = " The workers finish the rows that they have." if cluster else ""

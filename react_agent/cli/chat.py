@@ -47,6 +47,7 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
         print_note(_("Continuing after: {}").format(past[0].question), "dim")
     else:
         options = AgentOptions(**given).with_defaults()
+    talk.first = options
     talk.use(options)
     read, status = read_piped, 0
     if can_ask():
@@ -67,6 +68,8 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
 
 
 class _Chat:
+    first: AgentOptions  # A change of model starts from these, so that a change back finds its address.
+
     def __init__(self, off_record: Journal | None, json_output: bool) -> None:
         self.off_record, self._json_output = off_record, json_output
         self.name, self.hosting = os.urandom(4).hex(), Hosting(shares_memory=True)
@@ -110,7 +113,7 @@ class _Chat:
 
     def _model(self, words: list[str]) -> None:
         if words:
-            self.use(self._options.for_model(" ".join(words)))
+            self.use(replace(self.first.switched_to(" ".join(words)), tools=self._options.tools))
         print_note(_("Model: {}").format(self._agent.model.name.rstrip(":")))
 
     def _tools(self, words: list[str]) -> None:

@@ -45,8 +45,7 @@ def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, 
     if json_output:
         print_result(as_json(result.to_dict()))
     elif result.answer is not None:
-        _show_answer(result.answer, is_prose=result.output is None)
-        _show_sources(result.sources)
+        _show_answer(result.answer, result.sources, is_prose=result.output is None)
     return result
 
 
@@ -57,16 +56,13 @@ def show_error(error: errors.AgentError) -> None:
     print_note(_("Error: {message}").format(message=f"{heading}{error}"), "red")
 
 
-def _show_answer(answer: str, *, is_prose: bool) -> None:
+def _show_answer(answer: str, sources: list[Source], *, is_prose: bool) -> None:
     if is_prose and terminal.is_fancy(sys.stdout) and len(answer) < _LONGEST_RENDERED:
         from react_agent.cli.markdown import rendered
 
         print(rendered(terminal.printable(answer)), flush=True)
     else:
         print_result(answer)
-
-
-def _show_sources(sources: list[Source]) -> None:
     places: dict[str, list[str]] = defaultdict(list)
     for each in sources:
         places[str(each.file or each.url)].append(_("page {}").format(each.page) if each.page else each.title)
@@ -123,7 +119,7 @@ class _StepDisplay:
                 self._show_spinner((self._draft + text)[-600:])
             case events.AnswerWithdrawn():
                 self._show_spinner()
-            case _ if step := _text_and_colour(event, self._track(event, within)):
+            case _ if step := text_and_colour(event, self._track(event, within)):
                 self._erase_spinner()
                 print_note(indent + step[0], step[1])
                 # A spinner would overwrite what a tool prints, and the question about approval.
@@ -166,7 +162,7 @@ class _StepDisplay:
             self._spinner = None
 
 
-def _text_and_colour(event: events.Event, label: str) -> tuple[str, str | None] | None:
+def text_and_colour(event: events.Event, label: str = "") -> tuple[str, str | None] | None:
     heading = _("Observation:") + (label and f" [{label}]")
     match event:
         case events.Thought(text):

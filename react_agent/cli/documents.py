@@ -25,9 +25,8 @@ def with_documents(tools: list[Tool], folder: Path) -> list[Tool]:
     if not find_spec("pypdfium2"):
         raise UsageError(install_advice("documents", "--docs"))
     readers: list[Tool] = [search_files, query_table, read_file, list_files]
-    return [
-        _over(folder, each) if each in readers else each for each in dict.fromkeys([*readers[:3], *tools])
-    ]
+    offered = dict.fromkeys([*readers[:3], *tools])
+    return [_over(folder, each) if each in readers else each for each in offered]
 
 
 def _over(folder: Path, tool: Tool) -> Tool:

@@ -81,10 +81,10 @@ def _pair_with_key(address: str, values: dict[str, str], own: set[str]) -> bool:
 
     outside, inside = sorted(filter(is_key, own)), list(filter(is_key, values))
     if outside and not inside:
-        _withheld[address] = (
-            f"{address} in .env is not used, because {outside[0]} comes from outside that file and would be "
+        _withheld[address] = _(
+            "{} in .env is not used, because {} comes from outside that file and would be "
             "sent there. Put both in .env, or both in the environment."
-        )
+        ).format(address, outside[0])
         if not vendor:
             print_note(_withheld[address], "yellow")
         return False

@@ -24,7 +24,7 @@ def mcp(no_store: bool, **given: Any) -> None:
 
     show_log()
     options = AgentOptions(**given).with_defaults()
-    agent = options.agent(None if no_store else options.journal(), attended=False)
+    agent = options.agent(None if no_store else options.journal(attended=False), attended=False)
     # While it serves, the SDK sends what tools print to stderr. None of it may be left in a buffer.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)

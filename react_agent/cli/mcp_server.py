@@ -12,7 +12,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from react_agent import events
 from react_agent.agent import Agent
-from react_agent.cli.terminal import describe_call, one_line, printable
+from react_agent.cli.display import text_and_colour
+from react_agent.cli.terminal import describe_call, printable
 from react_agent.errors import AgentError
 from react_agent.run.result import Result
 
@@ -81,26 +82,13 @@ async def _follow(
     """Take a run as far as it goes, and report its steps as progress."""
     async with aclosing(stream):
         async for event in stream:
+            while isinstance(event, events.Nested):
+                event = event.event
             if isinstance(event, events.Finished):
                 result = event.result
-            elif step := _described(event):
-                await context.report_progress(next(steps), message=printable(one_line(step)))
+            elif step := text_and_colour(event):
+                await context.report_progress(next(steps), message=printable(step[0]))
     return result
-
-
-def _described(event: events.Event) -> str | None:
-    match event:
-        case events.Nested(_, inner):
-            return _described(inner)
-        case events.Thought(text) | events.Progress(text):
-            return text
-        case events.ToolCall():
-            return f"Action: {describe_call(event)}"
-        case events.ToolResult(_, observation, outcome):
-            return f"Observation ({outcome}): {observation}"
-        case events.Retry(reason) | events.Fallback(reason=reason):
-            return f"Asking again: {reason}"
-    return None
 
 
 def _can_ask(context: Context) -> bool:

@@ -19,6 +19,7 @@ from react_agent.tools.mcp import sources
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+_FILE = click.Path(exists=True, dir_okay=False, resolve_path=True)
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True)
 _POSITIVE = click.FloatRange(0, min_open=True)
 _MODEL_OPTIONS = (
@@ -137,9 +138,7 @@ agent_options_but_model = option_group(
         "--language", type=click.Choice(LANGUAGES), help="Of the prompts; by default the question's."
     ),
     click.option("--prompts", type=_FOLDER, help="Templates that replace the built-in ones."),
-    click.option(
-        "--examples", type=click.Path(dir_okay=False, resolve_path=True), help="Worked runs on your tools."
-    ),
+    click.option("--examples", type=_FILE, help="Worked runs on your tools."),
     click.option("--docs", type=_FOLDER, help="Answer from the documents and tables in this folder."),
     click.option("--workdir", type=_FOLDER, help="Where file tools stay; by default this folder."),
     click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Model replies in a run [10]."),

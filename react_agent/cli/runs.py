@@ -4,6 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from gettext import gettext as _
 from typing import Any
 
 import click
@@ -109,8 +110,8 @@ def delete(run_ids: tuple[str, ...], conversation: str | None) -> None:
 def find_conversation(journal: Journal, name: str | None) -> list[ListedRun]:
     """The runs of a conversation, or else of this folder's latest, newest first."""
     if not (found := journal.conversation(name)):
-        which = f"the id {mask(name)}" if name else "a start in this folder"
-        raise UsageError(f"No conversation has {which}. `react-agent runs --json` shows their ids.")
+        fault = _("No conversation has the id {}.") if name else _("No conversation began in this folder.")
+        raise UsageError(fault.format(mask(name or "")) + _(" `react-agent runs --json` shows their ids."))
     return found
 
 

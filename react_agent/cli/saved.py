@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Container
 from functools import cache
+from gettext import gettext as _
 from pathlib import Path
 from typing import Any
 
@@ -59,13 +60,15 @@ def option_named(name: str) -> click.Option:
     for flag, option in known.items():
         if name.lstrip("-").replace("_", "-") in (flag, f"{flag}s"):
             return option
-    raise UsageError(f"There is no setting {name!r:.40}. There are: {', '.join(known)}.")
+    raise UsageError(_("There is no setting {!r:.40}. There are: {}.").format(name, ", ".join(known)))
 
 
 def parsed(option: click.Option, words: list[str]) -> Any:
     """The value that the option would have if it were given these words."""
     if not words or (len(words) > 1 and not option.multiple):
-        raise UsageError(f"{option.opts[-1][2:]} takes one value. Put quotes round one that has spaces.")
+        raise UsageError(
+            _("{} takes one value. Put quotes round one that has spaces.").format(option.opts[-1][2:])
+        )
     return option.process_value(click.get_current_context(), words if option.multiple else words[0])
 
 

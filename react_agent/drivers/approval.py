@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from react_agent.errors import UsageError, expect
@@ -10,6 +11,10 @@ from react_agent.run.records import Approval, Position
 from react_agent.support.text import well_formed
 from react_agent.toolkit.schema import BadArguments
 from react_agent.toolkit.tool import Tool, check_arguments
+
+
+class GivenTool(partial[Any]):
+    """Marks an approver of ours that takes the tool after the call, so that it can check an edit."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from react_agent import events
-from react_agent.drivers.approval import Refuse, approval_of
+from react_agent.drivers.approval import GivenTool, Refuse, approval_of
 from react_agent.drivers.client import ModelClient, fallback_notice, falls_back
 from react_agent.drivers.config import Approver, Config, Gate, tools_behind
 from react_agent.drivers.driver import Driver, T, ignore
@@ -202,7 +202,8 @@ class Runner:
         if not callable(approve):
             return None if approve is None else approval_of(approve, step.tool, position)
         try:
-            verdict = await self.root.driver.block(approve, call)
+            arguments = (call, step.tool) if isinstance(approve, GivenTool) else (call,)
+            verdict = await self.root.driver.block(approve, *arguments)
             verdict = await self.root.driver.wait(verdict) if inspect.isawaitable(verdict) else verdict
             return approval_of(verdict, step.tool, position)
         except Exception:

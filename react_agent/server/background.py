@@ -31,7 +31,7 @@ class BackgroundRuns:
 
     async def start(self, call: AgentCall[Result], hosting: Hosting) -> Response:
         live = _Live(self._tasks, partial(self._run, call, hosting))
-        self._tasks.release(live.task)
+        live.task.add_done_callback(self._tasks.discard)
         await live.wait(pings=False)
         if not live.pieces:
             raise live.error or ApiError(503, "shutting_down", "The server is shutting down. Ask again.")

@@ -30,26 +30,21 @@ AgentCall = Callable[..., Awaitable[T]]  # This is `Agent.arun` or the like, lac
 Frame = JsonObject | bytes
 
 
-class RunningTasks:
-    """Tracks the runs and completions in progress, to limit their number and to stop them."""
+class RunningTasks(set[asyncio.Task[Any]]):
+    """The runs and completions that hold a place, until whoever started one discards it."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._tasks: set[asyncio.Task[Any]] = set()
 
     def start(self, work: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
-        if len(self._tasks) >= self._limit:
+        if len(self) >= self._limit:
             message = f"The server is at its limit of {self._limit} runs at once. Try again shortly."
             raise ApiError(429, "too_many_runs", message, headers={"Retry-After": "1"})
-        self._tasks.add(task := asyncio.create_task(work()))
+        self.add(task := asyncio.create_task(work()))
         return task
 
-    def release(self, task: asyncio.Task[Any]) -> None:
-        """Free the task's place once it has ended."""
-        task.add_done_callback(self._tasks.discard)
-
     def cancel_all(self) -> None:
-        for task in self._tasks:
+        for task in self:
             task.cancel()
 
 
@@ -133,7 +128,7 @@ class AgentResponse(Response, ABC, Generic[T]):
                 await json_response(self.whole(outcome))(scope, receive, send)
         finally:
             gone.cancel()
-            self.tasks.release(feed.task)  # No sooner, since what a slow client has yet to read takes memory.
+            feed.task.add_done_callback(self.tasks.discard)  # No sooner, since unsent pieces take memory.
             await asyncio.wait([feed.task])
 
     async def _last_piece(self, feed: Feed[T]) -> bytes:

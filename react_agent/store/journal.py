@@ -32,6 +32,7 @@ _UNFINISHED = f"status NOT IN ('{Status.ANSWERED}', '{Status.GAVE_UP}')"
 _ADD_RECORD = "INSERT INTO records VALUES (?, ?, ?, ?, ?)"
 _SET_STATUS = f"UPDATE runs SET status = ?, error = ? WHERE id = ? AND {_UNFINISHED}"
 _SERVED = "json_extract(options, '$.served') IS NOT NULL"
+_UNATTENDED = "json_extract(options, '$.unattended') IS NOT NULL"
 _SERVED_HERE = f"{_SERVED} AND folder = ?"
 _ITS_TURNS = "FROM runs AS turn WHERE turn.conversation = runs.conversation"
 _ANSWER = "SELECT json_extract(record, '$.answer') FROM records WHERE run = turn.id ORDER BY position DESC"
@@ -128,8 +129,8 @@ class Journal:
         raise UsageError(_("There is no unfinished run {}. `react-agent runs` lists all runs.").format(place))
 
     def latest_answered(self) -> ListedRun | None:
-        """Of the runs that the command began in this folder."""
-        where = f"status = ? AND folder = ? AND options IS NOT NULL AND NOT {_SERVED}"
+        """Of the runs that were asked at the command line in this folder."""
+        where = f"status = ? AND folder = ? AND options IS NOT NULL AND NOT ({_SERVED} OR {_UNATTENDED})"
         return next(iter(self._select(where, (Status.ANSWERED, _here()), 1)), None)
 
     def lock(self, name: str, seconds: float = 0.2) -> RunLock:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from gettext import gettext as _
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -66,7 +67,7 @@ def read_text(path: Path) -> str:
     try:
         text = decode(path.read_bytes())
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+        raise UsageError(_("Cannot read {}: {}.").format(path, error.strerror)) from None
     if text is None:
         raise UsageError(f"{path} is not text in a known encoding. Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,6 +1,7 @@
-"""Measuring and cutting text."""
+"""Measuring, cutting and checking text."""
 
 import math
+from urllib.parse import urlsplit
 
 
 def estimate_tokens(text: str) -> int:
@@ -20,6 +21,14 @@ def head(text: str, tokens: int) -> str:
 def tail(text: str, tokens: int) -> str:
     """The end of `text` that fits in about that many tokens."""
     return head(text[: -tokens * 4 - 1 : -1], tokens)[::-1]
+
+
+def is_web_address(text: str) -> bool:
+    try:
+        host = ((parts := urlsplit(text)).hostname or "").encode("idna")
+        return parts.scheme in ("http", "https") and host != b"" and parts.port != 0
+    except ValueError:
+        return False
 
 
 def well_formed(text: str) -> str:

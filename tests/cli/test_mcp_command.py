@@ -75,7 +75,7 @@ def test_a_task_is_answered_with_progress_and_each_failure_is_an_error(session):
 
     with ModelServer([*script, Reply("Thought: Hm", fault="stall")]) as model:
         session(model, work)
-    assert progress[1:3] == [(2, 'Action: calculator {"expression": "6*7"}'), (3, "Observation (ok): 42")]
+    assert progress[1:3] == [(2, 'Action: calculator {"expression": "6*7"}'), (3, "Observation: 42")]
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers.common import action, answer, last, prompt
+from tests.helpers.common import action, answer, last, prompt, using
 from tests.helpers.model_server import ModelServer
 
 KEY = "sk-saved-0123456789"
@@ -106,6 +106,7 @@ def test_defaults_are_saved_and_overridden(command, server):
         "model qwn",
         "tool calculater",
         "docs nowhere",
+        "examples nowhere.jsonl",
         "model",
     ],
 )
@@ -129,3 +130,34 @@ def test_a_follow_up_has_the_conversation_and_its_options(command):
         assert json.loads(command("ask", "--continue", "again?", "--json").stdout)["answer"] == "44"
     assert server.requests[3].messages[:6] == server.requests[2].messages
     assert "Observation: 42" in prompt(server.requests[3]) and last(server.requests[3]) == "Question: again?"
+
+
+def test_a_follow_up_passes_over_a_batch(command, server):
+    (command.folder / "rows.txt").write_text("A row?")
+    command("Mine?", *using(server))
+    assert command("batch", "rows.txt", "-o", "out.csv", *using(server)).returncode == 0
+    assert "Continuing after: Mine?" in command("-c", "And?").stderr
+
+
+def test_a_follow_up_merges_model_options_and_keeps_them_to_their_provider(command, server):
+    for line in ("model openai:m", f"base-url {server.url}", "model-option max_tokens=77"):
+        command("config", "set", *line.split())
+    with ModelServer([answer("other")]) as other:
+        env = {"DEEPSEEK_BASE_URL": other.url, "DEEPSEEK_API_KEY": KEY}
+        for options in ([], ["-c", "--model-option", "temperature=0.9"], ["-c", "-m", "deepseek:x"]):
+            command("Hi", *options, env=env)
+    assert command("-c", "Back", "-m", "openai:m").stdout == "ok\n"
+    sent = [each.body for each in [*server.requests[1:], *other.requests]]
+    assert [(body["temperature"], body.get("max_tokens") == 77) for body in sent] == [
+        (0.9, True),
+        (0.9, True),
+        (0.9, False),
+    ]
+
+
+def test_a_chat_that_changes_model_and_back_finds_its_address(command, server):
+    lines = "/model deepseek:x\none\n/model openai:second\ntwo\n"
+    with ModelServer([answer("other")] * 2) as other:
+        env = {"DEEPSEEK_BASE_URL": other.url, "DEEPSEEK_API_KEY": KEY, "OPENAI_BASE_URL": other.url}
+        assert command("chat", *using(server), stdin=lines, env=env).stdout == "other\nok\n"
+    assert [each.body["model"] for each in server.requests] == ["second"]

@@ -25,8 +25,20 @@ def test_markdown_is_rendered_only_on_a_terminal(command):
         assert command("Hi", *using(server)).stdout == f"{text}\n"
 
 
+def test_emphasis_is_rendered_beside_chinese_marks_and_other_stars(command):
+    shown = on_screen(command, "**注意：**期限是**“15天”**以内，2*3*4 is *24*")
+    assert shown == "\x1b[1m注意：\x1b[0m期限是\x1b[1m“15天”\x1b[0m以内，2*3*4 is \x1b[3m24\x1b[0m\n"
+
+
 @pytest.mark.parametrize(
-    "text", ["2*3*4 is **24**", "42.", "张*三 和 李*四", "(a+b)*(c+d)*(e)", "Call __init__ in \\\\host\\*"]
+    "text",
+    [
+        "42.",
+        "张*三 和 李*四, (a+b)*(c+d)*(e), (a)**2 + (b)**2, Call __init__ in \\\\host\\*",
+        "删除 /tmp/*/cache/*/ 和 **/a/**, SELECT COUNT(*), SUM(x)/COUNT(*)",
+        f"```sh\ncurl {'--header a ' * 40}\n```",
+        f"See https://example.com/{'a/' * 200}",
+    ],
 )
 def test_rendering_loses_nothing(command, text):
     assert on_screen(command, text) == f"{text}\n"
@@ -57,6 +69,7 @@ def test_errors_are_chinese_but_statuses_and_json_are_the_same(command):
         "-m qwen": "缺少可用的密钥",
         "-m qwn:x": "没有 'qwn' 这个服务商。是不是想用 'qwen'？",
         "-t x": "没有内置工具",
+        "--output-schema no.json": "无法读取 no.json",
     }.items():
         done = command("Hi", *line.split(), env=CHINESE)
         assert done.returncode == 2 and words in done.stderr

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from gettext import gettext as _
 from pathlib import Path
 
 from react_agent.batch.reading.objects import read_objects
@@ -47,7 +48,7 @@ class Source:
             if not row:
                 raise UsageError("It has no questions.")
         except OSError as error:
-            raise UsageError(f"Cannot read {self.path}: {error.strerror}.") from None
+            raise UsageError(_("Cannot read {}: {}.").format(self.path, error.strerror)) from None
         except UsageError as error:
             raise UsageError(f"Cannot read {self.path}. {error}") from None
 

@@ -18,6 +18,7 @@ from react_agent.errors import UsageError
 from react_agent.providers.model import ModelOptions
 from react_agent.providers.vendors.table import Vendor
 from react_agent.support.secrets import hide
+from react_agent.support.text import is_web_address
 
 if TYPE_CHECKING:
     import ssl
@@ -122,16 +123,10 @@ def _key_advice(vendor: Vendor, key: str, source: str) -> str:
 
 
 def _split(url: str, source: str) -> SplitResult:
-    try:
-        parts = urlsplit(url)
-        host = (parts.hostname or "").encode("idna")
-        usable = parts.scheme in ("http", "https") and host != b"" and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or not url.isprintable() or " " in url:
+    if not is_web_address(url) or not url.isprintable() or " " in url:
         # The address is not shown, as it may hold a password.
         raise UsageError(f"{source} must be an http:// or https:// address, like http://localhost:8000/v1.")
-    return parts
+    return urlsplit(url)
 
 
 def _secrets(parts: SplitResult, known: list[str]) -> set[str]:

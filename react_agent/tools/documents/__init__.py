@@ -52,9 +52,8 @@ def search_files(query: str, *, context: ToolContext) -> str:
 
 
 def _heading(passage: Source) -> str:
-    heading = ", ".join(
-        filter(None, [passage.file, f"page {passage.page}" if passage.page else passage.title])
-    )
+    place = f"page {passage.page}" if passage.page else passage.title
+    heading = ", ".join(filter(None, [passage.file, place]))
     if is_table(passage.file or ""):
         return f"{heading} (a few rows only: use query_table for any total or count)"
     return heading

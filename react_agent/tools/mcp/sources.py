@@ -17,6 +17,7 @@ from urllib.parse import unquote, urlsplit
 from react_agent.errors import UsageError
 from react_agent.support.files import read_text
 from react_agent.support.secrets import hide, mask
+from react_agent.support.text import is_web_address
 
 McpSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[str, Any]
 
@@ -207,16 +208,11 @@ def _read_servers(data: object, origin: str) -> list[McpServer]:
 
 
 def _at_url(url: str, transport: str = "") -> McpServer:
-    try:
-        parts = urlsplit(url)
-        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid:
+    if not is_web_address(url):
         raise UsageError(
             "The MCP server's URL must look like https://HOST[:PORT]/PATH, or the same with http."
         )
-    is_sse = transport == "sse" if transport else parts.path.rstrip("/").endswith("/sse")
+    is_sse = transport == "sse" if transport else urlsplit(url).path.rstrip("/").endswith("/sse")
     return McpServer(url=url, sse=is_sse)
 
 

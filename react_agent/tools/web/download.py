@@ -7,7 +7,7 @@ import socket
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -81,10 +81,8 @@ async def _get(transport: httpx.AsyncHTTPTransport, url: httpx.URL) -> httpx.Res
         return httpx.Request("GET", url.copy_with(host=address), headers=headers, extensions=extensions)
 
     for address in others:
-        try:
+        with suppress(httpx.ConnectError, httpx.ConnectTimeout):
             return await transport.handle_async_request(request(address, 4))
-        except (httpx.ConnectError, httpx.ConnectTimeout):
-            continue
     return await transport.handle_async_request(request(last, None))
 
 
