@@ -1,4 +1,4 @@
-"""Asks the ten questions through the command, and prints a line for each.
+"""Asks the questions through the command, and prints a line for each.
 
 Usage: python -m benchmarks.office [the command's options, such as -m local]
 
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.office.files import write_folder
@@ -38,13 +39,18 @@ def ask(task: dict, folder: Path) -> dict:
 
 
 def main() -> None:
-    right, lines = 0, Path(__file__).with_name("questions.jsonl").read_text("utf-8").splitlines()
+    right, lines = (
+        defaultdict(list),
+        Path(__file__).with_name("questions.jsonl").read_text("utf-8").splitlines(),
+    )
     with tempfile.TemporaryDirectory() as folder:
         write_folder(Path(folder))
         for line in lines:
-            right += (attempt := ask(json.loads(line), Path(folder)))["right"]
+            attempt = ask(json.loads(line), Path(folder))
+            right[attempt["task"]["set"]].append(attempt["right"])
             print(json.dumps(attempt, ensure_ascii=False), flush=True)
-    print(f"{right} of {len(lines)} right")
+    for name, marks in right.items():
+        print(f"{name}: {sum(marks)} of {len(marks)} right")
 
 
 if __name__ == "__main__":
