@@ -118,7 +118,7 @@ class AgentOptions:
         return replace(past, **given)._completed()
 
     def switched_to(self, model: str) -> Self:
-        """Another provider's key must not go to this address, nor a fallback that shared it to another."""
+        """The address belongs to its provider. So may the fallbacks, which can share it."""
         if self.model and url_variables(model) == url_variables(self.model):
             return replace(self, model=model)
         own = type(self)(model=model, model_options=_for_every_model(self.model_options)).with_defaults()
