@@ -281,7 +281,9 @@ def test_keys_stay_secret_and_bad_ones_are_named(web, service, monkeypatch, capl
     assert KEY not in caplog.text
 
 
-@pytest.mark.parametrize("url", ["127.0.0.1:1", "ftp://127.0.0.1", "http://", "http://127.0.0.1:port"])
+@pytest.mark.parametrize(
+    "url", ["127.0.0.1:1", "ftp://127.0.0.1", "http://", "http://127.0.0.1:port", "http://127.0.0.999"]
+)
 def test_a_bad_address_is_named(monkeypatch, url):
     monkeypatch.setenv("TAVILY_BASE_URL", url)
     assert "TAVILY_BASE_URL must be" in failure(search, "tea")

@@ -11,7 +11,6 @@ from typing import Any
 
 import httpx
 
-from react_agent.support.text import is_web_address
 from react_agent.support.threads import T, in_thread
 from react_agent.tools.web.call import Service, WebCall, reason_in
 
@@ -64,11 +63,7 @@ class _QuietURL(httpx.URL):
 class _ServiceClient(httpx.AsyncClient):
     def __init__(self, call: WebCall, service: Service) -> None:
         self._call, self._service = call, service
-        if not (is_web_address(url := service.url) and url.isprintable()) or "?" in url:
-            raise call.error(  # The address is not shown, as it may hold a password.
-                "{} must be an http:// or https:// address with no query. Have the user fix it.",
-                service.url_variable,
-            )
+        url = _checked_url(call, service)
         if not re.fullmatch(r"[!-~]*", service.key):
             raise call.error(
                 "{} has a character that no key has. Have the user copy the key again.", service.key_variable
@@ -112,3 +107,13 @@ class _ServiceClient(httpx.AsyncClient):
         if error := data.get("error") or data.get("detail"):  # Some services report errors under HTTP 200.
             raise call.refused(service, reason_in(data) or error)
         return httpx.Response(200, content=bytes(body), request=request)
+
+
+def _checked_url(call: WebCall, service: Service) -> httpx.URL:
+    with contextlib.suppress(httpx.InvalidURL, ValueError):
+        url = httpx.URL(service.url)
+        if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 65536 and not url.query:
+            return url
+    raise call.error(  # The address is not shown, as it may hold a password.
+        "{} must be an http:// or https:// address with no query. Have the user fix it.", service.url_variable
+    )
