@@ -63,8 +63,6 @@ def _matches(query: str, texts: list[str]) -> list[str]:
     """The best first, and equals in the order given. An empty query matches all."""
     from react_agent.tools.documents.passages import query_terms
 
-    if not query:
-        return texts
     folded = list(map(_fold, texts))
     scores: dict[int, float] = {}
     for term in [query, *query_terms(query)][:_MOST_TERMS]:
