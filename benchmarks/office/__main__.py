@@ -39,10 +39,8 @@ def ask(task: dict, folder: Path) -> dict:
 
 
 def main() -> None:
-    right, lines = (
-        defaultdict(list),
-        Path(__file__).with_name("questions.jsonl").read_text("utf-8").splitlines(),
-    )
+    lines = Path(__file__).with_name("questions.jsonl").read_text("utf-8").splitlines()
+    right = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         write_folder(Path(folder))
         for line in lines:
