@@ -328,6 +328,22 @@ def test_the_programs_own_logging_is_left_alone(server, caplog):
     assert "mine" in caplog.text
 
 
+def test_dashscope_logs_only_the_programs_own_requests(server, driver, caplog):
+    from dashscope import Client
+
+    def logged():
+        return [record for record in caplog.records if record.name.startswith("dashscope")]
+
+    server.expect([native(FOUR)], Failure(503, {"message": "Busy."}), [native("a")])
+    assert driver.run(agent(NATIVE), "?").answer == "四"
+    failure(errors.UnavailableError, driver, agent(NATIVE))
+    test_an_address_that_cannot_be_reached(driver, NATIVE)
+    assert not logged()
+    call = {"messages": [{"role": "user", "content": "?"}], "stream": True}
+    list(Client().chat.completions.create(model="qwen-plus", **call))
+    assert logged()
+
+
 def essentials(request):
     body = {name: value for name, value in request.body.items() if name != "extra_parameters"}
     return request.path, request.headers["authorization"], body

@@ -34,13 +34,7 @@ from react_agent.providers.wire.round_trip import RoundTrip
 from react_agent.support.files import read_settings
 
 _SECRET_IN_URL = re.compile(r"\b(access_token|client_id|client_secret)=[^&\s'\")]*")
-_LOGGERS = (
-    "qianfan",
-    "dashscope.v2.transport",
-    "urllib3.connection",
-    "urllib3.connectionpool",
-    "dotenv.main",
-)
+_LOGGERS = ("qianfan", "urllib3.connection", "urllib3.connectionpool", "dotenv.main")
 
 ResponseHead = tuple[int, Mapping[str, str]]  # This is the status and the headers.
 ResponsePart = ResponseHead | bytes | Exception | None

@@ -72,14 +72,14 @@ class DashScopeBackend(SdkBackend):
         self._client.transport.http_client.event_hooks["response"].append(_take_response)
 
     def _send(self, body: dict[str, Any], timeout: float) -> None:
-        from dashscope.v2.errors import APIConnectionError, APITimeoutError
-
         client = self._client
         completions = client.multimodal.chat if body.pop("path") == _MULTIMODAL else client.chat.completions
         try:
             completions.create(**body, stream=True, timeout=timeout)
-        except (APIConnectionError, APITimeoutError) as error:
-            raise (error.__cause__ or error) from None  # httpx's own error says more.
+        except Exception as error:
+            if isinstance(error.__cause__, httpx.HTTPError):
+                raise error.__cause__ from None  # httpx's own error says more than the SDK's wrapper.
+            raise
 
     def close(self) -> None:
         if self.ready:
