@@ -2,6 +2,8 @@
 
 import gzip
 import socket
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -142,3 +144,11 @@ def test_what_cannot_be_read_is_explained(site, page, why):
     site.pages["/"] = page
     with pytest.raises(ToolError, match=why):
         fetch_page(site.url)
+
+
+def test_the_first_page_of_a_process_prints_no_warning(site, monkeypatch):
+    site.pages["/"] = 200, HTML, PAGE.format("").encode()
+    monkeypatch.setenv("FETCH_PAGE_ALLOWED_HOSTS", address := f"127.0.0.1:{site.server_port}")
+    program = f"from react_agent.tools import fetch_page; print(fetch_page('http://{address}/'))"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == (f"通知\n\n{ARTICLE}\n", "")

@@ -5,6 +5,7 @@ import ipaddress
 import mimetypes
 import socket
 import tempfile
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import aclosing, suppress
@@ -13,7 +14,6 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
-import trafilatura
 
 from react_agent.errors import UsageError
 from react_agent.support.source import Source
@@ -21,6 +21,9 @@ from react_agent.tools.documents.formats import READERS, decoded_html, parts_of
 from react_agent.tools.web.call import WebCall, setting
 from react_agent.tools.web.client import run_in_time
 from react_agent.tools.web.values import line
+
+with warnings.catch_warnings(action="ignore"):  # Its downloader, which we do not use, asks for PySocks.
+    import trafilatura
 
 _ALLOWED_HOSTS = "FETCH_PAGE_ALLOWED_HOSTS"
 _MEGABYTES, _MOST_REDIRECTS = 5, 10
