@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -22,12 +23,19 @@ needs_temporal = pytest.mark.skipif(
 )
 
 
+def _spare_port():
+    """Temporal panics if its port is taken while it starts. The system hands out none below 32768 unasked."""
+    while True:
+        port = 20_000 + secrets.randbelow(12_000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+
+
 class TemporalServer:
     """`temporal server start-dev` on loopback. Its database is a file, so it can be killed and restarted."""
 
     def __init__(self, folder, *options):
-        with socket.create_server(("127.0.0.1", 0)) as spare:
-            self.port = spare.getsockname()[1]
+        self.port = _spare_port()
         self.address = f"127.0.0.1:{self.port}"
         self.folder = folder
         self._log = folder / "temporal.log"
