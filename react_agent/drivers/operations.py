@@ -17,7 +17,20 @@ from react_agent.loop.loop import Loop
 from react_agent.protocols.base import Choice
 from react_agent.run.history import IMAGE, History, Message, read_history
 from react_agent.run.limits import Budget
-from react_agent.run.records import Asked, CallStarted, Configured, InChild, Paused, Record, Run, innermost
+from react_agent.run.records import (
+    Asked,
+    CallStarted,
+    Configured,
+    Ended,
+    InChild,
+    Paused,
+    Reason,
+    Record,
+    Replied,
+    Run,
+    Usage,
+    innermost,
+)
 from react_agent.run.result import Decision, Result, Status, decision_of, result_of, run_of, status_of
 from react_agent.run.state import State
 from react_agent.support.content import Content, as_text
@@ -85,16 +98,32 @@ async def decide(config: Config, history: History, choice: Choice, driver: Drive
     state = State([] if isinstance(current.content, str) else [Asked(current.content)])
     state.turns += current.turns
     before = replace(history, exchanges=earlier)
+    last_usage = Usage()
+    cut_answer: str | None = None
 
     async def keep(record: Record, traffic: Traffic | None) -> None:
+        nonlocal last_usage, cut_answer
+        if traffic:  # The record is a request's, and its own usage includes the retries.
+            last_usage = runner._client.reply.usage(runner._loop.transcript.size(state))
         state.apply(record)
+        # What to do about a cut reply is for the gateway's client to decide, as with a full context.
+        if config.hosting.whole_results and _is_cut(record):
+            cut_answer = runner._client.reply.reader.finish().answer or ""
+            state.apply(Ended(reason=Reason.TOKEN_LIMIT))
+
+    async def emit(event: events.Event) -> None:
+        if cut_answer is None:  # The text of a cut reply is not withdrawn.
+            await driver.emit(event)
 
     root = RootRun(driver, config, _new_id(), state, config.hosting.gate, config.approve)
-    runner = Runner(
-        root, config, state, EventSender(driver.emit, state), keep, current.question, before, Budget
-    )
+    runner = Runner(root, config, state, EventSender(emit, state), keep, current.question, before, Budget)
     await runner.drive(config.trace.agent(None, config.models[0], None), partial(Loop.decide, choice=choice))
-    return decision_of(state)
+    return replace(decision_of(state), _last_usage=last_usage, _cut_answer=cut_answer)
+
+
+def _is_cut(record: Record) -> bool:
+    problem = record.reading.problem if isinstance(record, Replied) else None
+    return problem is not None and problem.kind == "too_long"
 
 
 async def _drive(

@@ -106,6 +106,9 @@ class Decision:
     thought: str
     reason: Reason | None
     usage: Usage
+    # These two are for the gateway: the last request alone, and the answer in a reply that was cut.
+    _last_usage: Usage = field(default_factory=Usage, repr=False, compare=False)
+    _cut_answer: str | None = field(default=None, repr=False, compare=False)
 
     @property
     def tool(self) -> str | None:
