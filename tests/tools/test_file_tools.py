@@ -295,3 +295,43 @@ def test_a_chinese_question_gets_chinese_descriptions():
     model = FakeModel(answer("好"))
     Agent(model, tools=TOOLS).run("有哪些文件？")
     assert "在文件末尾追加文本" in prompt(model.requests[0])
+
+
+@pytest.mark.parametrize("tool", ["write_to_file", "append_to_file"])
+@pytest.mark.parametrize(
+    "name", ["a.xlsx", "报告.DOCX", "new/a.pdf", "a.png", "a.mp3", "a.tar.gz", "a.et", "a.sqlite", "a.xls. "]
+)
+def test_text_is_not_written_under_the_name_of_a_binary_format(work, tool, name):
+    step = call(work, tool, filename=name, content="a,b")
+    assert "is a binary format" in step.observation and ".csv" in step.observation
+    assert not list(work.iterdir())
+
+
+def test_a_workbook_is_not_replaced_with_text_through_a_link(work):
+    (work / "a.xlsx").write_bytes(b"PK")
+    (work / "a.txt").symlink_to("a.xlsx")
+    step = call(work, "write_to_file", approve=True, filename="a.txt", content="text")
+    assert "is a binary format" in step.observation and (work / "a.xlsx").read_bytes() == b"PK"
+
+
+@pytest.mark.parametrize(
+    "name", ["a.svg", "a.ts", "a.html", "a.rtf", "a.xlsx.csv", "a.ipynb", "pdf", "a.xyz"]
+)
+def test_any_other_name_is_written(work, name):
+    call(work, "write_to_file", filename=name, content="text")
+    assert (work / name).read_text() == "text"
+
+
+def test_what_another_program_appends_is_kept(work):
+    with (work / "log.txt").open("a", buffering=1) as log:
+        log.write("theirs\n")
+        call(work, "append_to_file", approve=True, filename="log.txt", content="ours\n")
+        log.write("theirs again\n")
+    assert (work / "log.txt").read_text() == "theirs\nours\ntheirs again\n"
+
+
+def test_an_append_does_not_reach_outside_through_a_hard_link(work, tmp_path):
+    (tmp_path / "outside.txt").write_text("old")
+    (work / "a.txt").hardlink_to(tmp_path / "outside.txt")
+    call(work, "append_to_file", approve=True, filename="a.txt", content=" new")
+    assert ((work / "a.txt").read_text(), (tmp_path / "outside.txt").read_text()) == ("old new", "old")

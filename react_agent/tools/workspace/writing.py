@@ -1,4 +1,4 @@
-"""Changing a file in one step, so that a reader or a crash finds all of the change or none of it."""
+"""Changing a file in such a way that a failure leaves it as it was."""
 
 import contextlib
 import os
@@ -12,10 +12,11 @@ from react_agent.errors import ToolError
 from react_agent.support.files import detect_file
 from react_agent.toolkit.context import ToolContext
 from react_agent.tools.workspace.folder import WorkingFolder, explaining
+from react_agent.tools.workspace.names import binary_ending
 
 _LINE_END = "\r\n|\r|\n"
 _BLOCK = 1 << 20
-_changing = threading.Lock()  # Two appends at once would each copy the old file, and one would be lost.
+_changing = threading.Lock()  # A change that fails is undone, and must not take another with it.
 
 
 def needs_approval(filename: str, content: str, context: ToolContext, *, append: bool) -> bool:
@@ -31,7 +32,13 @@ def write(filename: str, content: str, context: ToolContext, *, append: bool) ->
     with _changing, explaining("write", filename):
         path, data = _prepare(filename, content, context, append)
         is_new = not path.exists()
-        _replace(path, data, keep_old=append and not is_new)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not append:
+            _replace(path, data, keep_old=False)
+        elif is_new or path.stat().st_nlink == 1:
+            _append(path, data, is_new=is_new)
+        else:  # Another hard link to the file may be outside the folder, and must not change.
+            _replace(path, data, keep_old=True)
     if is_new:
         context._created.add(str(path))
 
@@ -39,6 +46,11 @@ def write(filename: str, content: str, context: ToolContext, *, append: bool) ->
 def _prepare(filename: str, content: str, context: ToolContext, append: bool) -> tuple[Path, bytes]:
     """The file to change and the bytes to put in it, or a refusal. Nothing is written."""
     path = WorkingFolder(context.workdir, context._store).file(filename)
+    if ending := binary_ending(filename) or binary_ending(path.name):
+        raise ToolError(
+            f"{ending} is a binary format, and this tool writes only text, so the file would not open. "
+            "Nothing was written. Use a name that ends in .csv for a table, or in .md or .txt for text."
+        )
     if path.exists() and not os.access(path, os.W_OK):  # Renaming over it would succeed.
         raise ToolError(f"{filename} is read-only. Write to another file.")
     if blocker := next((each for each in path.parents if each.exists() and not each.is_dir()), None):
@@ -78,8 +90,23 @@ def _encode(content: str, encoding: str) -> bytes:
         ) from None
 
 
+def _append(path: Path, data: bytes, *, is_new: bool) -> None:
+    """Add to the file itself. A copy would lose what another program appends meanwhile."""
+    with path.open("ab", buffering=0) as file:
+        written = 0
+        try:
+            while written < len(data):
+                written += file.write(data[written:])
+            os.fsync(file.fileno())
+        except OSError:
+            if written:
+                file.truncate(file.tell() - written)
+            if is_new and not path.stat().st_size:
+                path.unlink()
+            raise
+
+
 def _replace(path: Path, data: bytes, *, keep_old: bool) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     # The tempfile module is not used, because its mode would make every new file private.
     temporary = path.with_name(f".react-agent-{os.urandom(8).hex()}.tmp")
     try:
