@@ -1,6 +1,7 @@
 """The `search_files` and `query_table` tools. The libraries behind them load at first use."""
 
 from concurrent import futures
+from dataclasses import replace
 from itertools import islice
 
 from react_agent.errors import ToolError
@@ -10,7 +11,8 @@ from react_agent.support.text import estimate_tokens
 from react_agent.support.threads import in_thread
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.tool import builtin
-from react_agent.tools.workspace.folder import WorkingFolder, explaining
+from react_agent.tools.workspace.folder import explaining
+from react_agent.tools.workspace.readable import readable_files
 from react_agent.tools.workspace.reading import is_table
 
 _MOST_NAMED = 3  # of the files that could not be read
@@ -31,7 +33,8 @@ def search_files(query: str, *, context: ToolContext) -> str:
     if context._is_small:  # A small model's query drops the question's telling words, or translates them.
         query += f" {context._question}"
     with explaining("search", "the folder"):
-        index = Index(WorkingFolder(context.workdir, context._store))
+        files = readable_files(context)
+        index = Index(*files.folders)
         updating, notes = in_thread(index.update), []
         if futures.wait([updating], 0.8 * context.seconds).not_done:
             notes.append("The folder is still being indexed, so some files were not searched. Search again.")
@@ -41,6 +44,7 @@ def search_files(query: str, *, context: ToolContext) -> str:
         found = index.search(query)[: 3 if context._is_small else None]
     if found and context._is_small and not is_table(found[0].file or ""):
         notes.append(translated(_TIME_TO_ANSWER, context.language))
+    found = [replace(each, file=files.name_of_document(each.file or "")) for each in found]
     entries: list[str] = []
     for passage in found:
         entry = f"{len(entries) + 1}. {_heading(passage)}\n{passage.text}"
@@ -70,15 +74,16 @@ def query_table(filename: str, sql: str, *, context: ToolContext) -> str:
     from react_agent.tools.documents.formats import READERS
     from react_agent.tools.documents.querying import run_query
 
-    folder, sheet = WorkingFolder(context.workdir, context._store), ""
+    files = readable_files(context)
+    sheet = ""
     with explaining("query", filename):
-        if "#" in filename and not folder.resolve(filename).exists():
+        if "#" in filename and not files.resolve(filename).exists():
             filename, _, sheet = filename.rpartition("#")
-        if not (path := folder.file(filename)).exists():
-            tables = islice(filter(is_table, map(folder.name, folder.walk(folder.root))), 20)
+        if not (path := files.file(filename)).exists():
+            tables = islice(filter(is_table, map(files.name, files.walk("."))), 20)
             raise ToolError(f"{filename} does not exist. The tables are: {', '.join(tables) or 'none'}")
         if path.suffix.lower() in READERS and not is_table(path.name):
             raise ToolError(f"{filename} is a document, not a table. Use search_files or read_file.")
         text, sheet = run_query(path, sheet, sql, context)
-    context._sources.append(Source(file=folder.name(path), title=sheet, text=text))
+    context._sources.append(Source(file=files.name(path), title=sheet, text=text))
     return text

@@ -17,6 +17,7 @@ from react_agent.support.source import Source
 from react_agent.support.text import well_formed
 from react_agent.tools.documents.passages import MOST_CHARACTERS, indexed_terms, passages_of, query_terms
 from react_agent.tools.workspace.folder import WorkingFolder
+from react_agent.tools.workspace.readable import ReadableFiles
 from react_agent.tools.workspace.reading import is_table
 
 _FORMAT = FileFormat(
@@ -57,15 +58,19 @@ class _IndexFile(Database):
 
 
 class Index:
-    def __init__(self, folder: WorkingFolder) -> None:
-        self._folder = folder
-        name = hashlib.sha256(os.fsencode(folder.root)).hexdigest()[:16]
+    """Folders that are searched together share an index, since scores from two cannot be compared."""
+
+    def __init__(self, *folders: WorkingFolder) -> None:
+        self._files = ReadableFiles(folders)
+        roots = sorted(os.fsencode(folder.root) for folder in folders)
+        name = hashlib.sha256(b"\0".join(roots)).hexdigest()[:16]
         self._database = _IndexFile(home() / ".indexes" / f"{name}.db", _FORMAT)
 
     def update(self, on_progress: Callable[[int, int], object] = lambda done, total: None) -> dict[str, str]:
         """Read the files that are new or have changed. Returns why any file cannot be searched, by name."""
         with _updating[self._database.path]:
-            present = self._versions()
+            paths = {os.fsencode(self._files.name(path)): path for path in self._files.walk(".")}
+            present = _versions(paths)
             with self._database.transaction(write=True) as connection:
                 known = dict(connection.execute("SELECT name, version FROM files").fetchall())
                 stale = [(name,) for name, version in known.items() if present.get(name) != version]
@@ -73,7 +78,7 @@ class Index:
             unread = [name for name, version in present.items() if known.get(name) != version]
             for done, name in enumerate(unread):
                 on_progress(done, len(unread))
-                self._add(name, present[name])
+                self._add(name, paths[name], present[name])
         with self._database.transaction() as connection:
             problems = connection.execute("SELECT name, problem FROM files WHERE problem NOT NULL")
             return {_shown(name): problem for name, problem in problems}
@@ -100,18 +105,8 @@ class Index:
             for file, page, title, text, score in rows
         ]
 
-    def _versions(self) -> dict[bytes, str]:
-        versions = {}
-        for path in self._folder.walk(self._folder.root):
-            with suppress(OSError):
-                status = path.stat()
-                if S_ISREG(status.st_mode) and not path.name.startswith("~$"):  # Office's lock file
-                    version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-                    versions[os.fsencode(self._folder.name(path))] = version
-        return versions
-
-    def _add(self, name: bytes, version: str) -> None:
-        passages, problem = _read(self._folder.root / os.fsdecode(name))
+    def _add(self, name: bytes, path: Path, version: str) -> None:
+        passages, problem = _read(path)
         about = _shown(name).rpartition(".")[0]
         with self._database.transaction(write=True) as connection:
             # Another process may have added it.
@@ -126,6 +121,16 @@ class Index:
                 else:
                     words = indexed_terms(f"{about}; {each.title}; {each.text}"), ""
                 connection.execute("INSERT INTO terms (rowid, prose, cells) VALUES (?, ?, ?)", (row, *words))
+
+
+def _versions(paths: dict[bytes, Path]) -> dict[bytes, str]:
+    versions = {}
+    for name, path in paths.items():
+        with suppress(OSError):
+            status = path.stat()
+            if S_ISREG(status.st_mode) and not path.name.startswith("~$"):  # Office's lock file
+                versions[name] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return versions
 
 
 def _read(path: Path) -> tuple[list[Source], str | None]:

@@ -4,7 +4,8 @@ from functools import partial
 
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.tool import builtin
-from react_agent.tools.workspace.folder import WorkingFolder, explaining
+from react_agent.tools.workspace.folder import explaining
+from react_agent.tools.workspace.readable import readable_files
 from react_agent.tools.workspace.reading import listing, read
 from react_agent.tools.workspace.writing import needs_approval, write
 
@@ -17,10 +18,10 @@ def read_file(filename: str, offset: int = 0, *, context: ToolContext) -> str:
         filename: The file's name.
         offset: 0 to read from the start.
     """
-    folder = WorkingFolder(context.workdir, context._store)
+    files = readable_files(context)
     with explaining("read", filename):
-        path = folder.existing(folder.file(filename))
-        return read(path, folder.name(path), offset, context)
+        path = files.existing(files.file(filename))
+        return read(path, files.name(path), offset, context)
 
 
 @builtin(read_only=True)
@@ -31,7 +32,7 @@ def list_files(folder: str = ".", *, context: ToolContext) -> str:
         folder: . for all of them.
     """
     with explaining("list", folder):
-        return listing(WorkingFolder(context.workdir, context._store), folder, context._room)
+        return listing(readable_files(context), folder, context._room)
 
 
 @builtin(needs_approval=partial(needs_approval, append=False), idempotent=True)

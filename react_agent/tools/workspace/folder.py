@@ -1,18 +1,15 @@
 """The working folder, and what a model may reach in it."""
 
 import contextlib
-import itertools
 import os
 from collections import deque
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from react_agent.errors import ToolError, UsageError, install_advice
 from react_agent.store.database import default_path
 
 _JOURNAL_SUFFIXES = ("", "-wal", "-shm", "-journal", "-locks")
-_MOST_COMPARED = 2000  # names, in the search for near matches
 
 
 class WorkingFolder:
@@ -67,16 +64,6 @@ class WorkingFolder:
     def name(self, path: Path) -> str:
         return "/".join(path.parts[len(self.root.parts) :]) or "."  # relative_to is slow
 
-    def existing(self, path: Path) -> Path:
-        """The path, if it exists. Otherwise the error suggests up to three similar names."""
-        if path.exists():
-            return path
-        others = itertools.islice(self.walk(self.root), _MOST_COMPARED)
-        ranked = sorted((-_likeness(path, other), self.name(other)) for other in others)
-        near = [name for score, name in ranked[:3] if -score >= 0.6]
-        similar = f" Similar: {', '.join(near)}" if near else ""
-        raise ToolError(f"{self.name(path)} does not exist.{similar}")
-
     def _is_hidden(self, path: Path) -> bool:
         inside = next((path.relative_to(top) for top in self._roots if path.is_relative_to(top)), Path())
         return any(part.startswith(".") and part != ".." for part in inside.parts)
@@ -103,9 +90,3 @@ def explaining(verb: str, name: str) -> Iterator[None]:
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # Path.resolve raises at a loop of links before Python 3.13
-
-
-def _likeness(wanted: Path, other: Path) -> float:
-    stem, other_stem = wanted.stem.casefold(), other.stem.casefold()
-    score = max(SequenceMatcher(None, stem, other_stem).ratio(), 0.6 if stem in other_stem else 0)
-    return score + 0.01 if wanted.suffix == other.suffix else score

@@ -12,7 +12,7 @@ from react_agent.support.files import detect_file
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens, head
 from react_agent.toolkit.context import ToolContext
-from react_agent.tools.workspace.folder import WorkingFolder
+from react_agent.tools.workspace.readable import ReadableFiles
 
 _MORE_TEXT = "\n[The file goes on. Read more with offset={}.]"
 _MORE_FILES = "[There are more. Name a folder to list it.]"
@@ -92,12 +92,11 @@ def characters(path: Path, offset: int, count: int) -> str | None:
             return text.read(count)
 
 
-def listing(folder: WorkingFolder, name: str, room: int) -> str:
-    top = folder.existing(folder.resolve(name))
+def listing(files: ReadableFiles, name: str, room: int) -> str:
     lines: list[str] = []
     room -= estimate_tokens(_MORE_FILES)
-    for path in folder.walk(top) if top.is_dir() else [top]:
-        line = folder.name(path) + ("/" if path.is_dir() else "")
+    for path in files.walk(name):
+        line = files.name(path) + ("/" if path.is_dir() else "")
         if (room := room - estimate_tokens(f"{line}\n")) < 0:
             return "\n".join([*sorted(lines), _MORE_FILES])
         lines.append(line)
