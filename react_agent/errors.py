@@ -69,6 +69,11 @@ class ContentFilterError(ServiceError):
 class RequestError(ServiceError):
     """The service refused the request, and would refuse it again."""
 
+    def __init__(self, message: str, *, model_is_retired: bool = False) -> None:
+        super().__init__(message)
+        self.model_is_retired = model_is_retired
+        """Whether the reason is that the vendor no longer serves the model."""
+
 
 class ContextError(RequestError):
     """The request does not fit in the model's context."""

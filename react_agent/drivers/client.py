@@ -11,7 +11,14 @@ from react_agent import events
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.reply import IncomingReply
-from react_agent.errors import ContextError, QuotaError, RateLimitError, ServiceError, UnavailableError
+from react_agent.errors import (
+    ContextError,
+    QuotaError,
+    RateLimitError,
+    RequestError,
+    ServiceError,
+    UnavailableError,
+)
 from react_agent.loop.loop import Ask
 from react_agent.protocols.base import Protocol
 from react_agent.providers.backend import Backend, ParameterRefusedError, Request
@@ -103,7 +110,7 @@ class ModelClient:
             self.request = replace(self.request, max_tokens=min(cap, max(window - ask.tokens, window // 2)))
         # A stop word inside reasoning would end the whole reply, and a grammar leaves no room to reason.
         if thinks:
-            self.request = replace(self.request, stop=(), grammar=None)
+            self.request = replace(self.request, stop=(), grammar=None, thinks=True)
         elif not self.backend.takes_stop:
             self.request = replace(self.request, stop=())
 
@@ -149,8 +156,12 @@ class ModelClient:
 
 
 def falls_back(error: ServiceError, left: Sequence[Model]) -> bool:
-    """Any other failure is for the user to put right, and another model would only hide it."""
-    return len(left) > 1 and isinstance(error, UnavailableError | QuotaError)
+    """Whether to try the next model: this one is down, out of quota or retired.
+
+    Any other failure is for the user to put right, and another model would only hide it.
+    """
+    is_retired = isinstance(error, RequestError) and error.model_is_retired
+    return len(left) > 1 and (is_retired or isinstance(error, UnavailableError | QuotaError))
 
 
 def fallback_notice(error: ServiceError, left: Sequence[Model]) -> events.Fallback:

@@ -23,6 +23,7 @@ class Request:
     temperature: float | None = None  # It replaces the model's own.
     max_tokens: int | None = None  # It can only lower the model's own.
     response_format: dict[str, Any] | None = None
+    thinks: bool = False  # Whether the model is known, or has been seen, to reason first.
     # These replace fields of the body whose values the server has refused. None leaves a field out.
     corrections: Mapping[str, Any] = field(default_factory=dict)
 

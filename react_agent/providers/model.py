@@ -25,7 +25,8 @@ class Model:
         base_url: The address to which `/chat/completions` is added. By default `<PROVIDER>_BASE_URL`,
             or else the vendor's own.
         api_key: By default the vendor's usual variable.
-        temperature: From 0 (the default) to 2. It is moved into the vendor's range.
+        temperature: From 0 to 2, and moved into the vendor's range. By default it is 0, but a
+            model that thinks is left at the server's own.
         max_tokens: The longest reply. By default the server decides.
         context: The context window in tokens.
         thinking: Whether the model reasons before it replies. Off by default, where there is a switch.

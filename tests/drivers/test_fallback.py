@@ -68,6 +68,78 @@ def test_other_failures_are_raised(driver, kind):
         driver.run(Agent([FakeModel(kind("No.")), FakeModel(DONE)]), "Go")
 
 
+RETIRED = [
+    ("ernie", Failure(403, code="model_offline")),
+    ("ernie:ernie-4.5-turbo-128k", Failure(401, code="invalid_model")),
+    ("ernie:ERNIE-Bot-turbo", Failure(401, code="invalid_model")),
+    ("qwen:qwen-turbo", Failure(404, code="model_not_found")),
+    ("qwen:qwen3-max-preview", Failure(403, code="access_denied")),
+    ("kimi:kimi-k2.5", Failure(404, message="Not found the model kimi-k2.5 or Permission denied")),
+    ("openai:old-1.5", Failure(400, code="model_decommissioned")),
+    ("openai:old-1.5", Failure(410)),
+    (
+        "openai:old-1.5",
+        Failure(404, code="model_not_found", message="The model `old-1.5` has been deprecated"),
+    ),
+    ("openai:old-1.5", Failure(400, message="old-1.5 is no longer served. Use another.")),
+    ("openai:old-1.5", Failure(500, message="The model that you asked for has reached its end of life.")),
+    ("openai:old-1.5", Failure(403, message="This model is offline")),
+    ("hunyuan:old-1.5", Failure(400, message="该模型已下线，请更换模型")),
+    ("zhipu:old-1.5", Failure(200, {"error": {"message": "old-1.5已停止服务"}})),
+]
+
+
+@pytest.mark.parametrize(("name", "failure"), RETIRED)
+def test_a_retired_model_gives_way_at_once(driver, model, name, failure):
+    first = model(name, [failure], retries=8)
+    seen = driver.stream(Agent([first, FakeModel(DONE)]), "Go")
+    [change] = of_kind(events.Fallback, seen)
+    assert (seen[-1].result.answer, change.failed, len(first.requests)) == ("Done.", first.name, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "fix"),
+    [
+        ("ernie:ernie-4.5-turbo-128k", "such as ernie:ernie-5.1"),
+        ("ernie", "current list, as in ernie:MODEL"),
+        ("openai:old", "current list, as in openai:MODEL"),
+    ],
+)
+def test_a_retired_model_with_no_fallback_names_the_fix(model, name, fix):
+    with pytest.raises(RequestError, match=f"retired.*{fix}"):
+        Agent(model(name, [Failure(403, code="model_offline")])).run("Go")
+
+
+@pytest.mark.parametrize(
+    ("name", "failure"),
+    [
+        ("ernie:ernie-51", Failure(401, code="invalid_model")),
+        ("qwen:qwen-turboo", Failure(404, code="model_not_found")),
+        ("qwen:qwen-turbo", Failure(401, code="invalid_api_key")),
+        ("qwen:qwen-turbo", Failure(400, message="messages must not be empty")),
+        ("ollama:offline-coder", Failure(404, message="model 'offline-coder' not found")),
+        ("openai:one", Failure(404, message="The model does not exist or has been deprecated")),
+        ("openai:one", Failure(400, code="content_filter", message="Model output was removed")),
+        ("openai:one", Failure(400, message="模型不存在或已下线")),
+        ("openai:one", Failure(400, message="`functions` is no longer supported with this model")),
+        ("openai:one", Failure(400, message="For this model, `seed` is deprecated")),
+        ("openai:one", Failure(400, message="For this model `seed` is deprecated")),
+        ("openai:one", Failure(400, message="The model parameter `seed` is deprecated")),
+        ("openai:one", Failure(400, message="Bad request. This model will be retired in May")),
+    ],
+)
+def test_a_mistake_is_not_taken_for_a_retirement(model, name, failure):
+    with pytest.raises((RequestError, AuthError, ContentFilterError)) as caught:
+        Agent([model(name, [failure]), FakeModel(DONE)]).run("Go")
+    assert "Name a" not in str(caught.value)
+
+
+@pytest.mark.parametrize("message", ["The model is offline", "The model is temporarily no longer available"])
+def test_an_outage_is_not_taken_for_a_retirement(model, message):
+    outage = Failure(503, message=message, headers={"Retry-After": "0"})
+    assert Agent(model("openai:one", [outage, DONE], retries=1)).run("Go").answer == "Done."
+
+
 def test_each_run_and_decision_starts_with_the_first(driver):
     agent = Agent([FakeModel([SPENT, SPENT, answer("One.")]), FakeModel([SPENT] * 2), FakeModel([DONE] * 2)])
     assert driver.decide(agent, "Go").answer == "Done."

@@ -11,9 +11,10 @@ import pytest
 from react_agent import Agent, Limits, Model, errors
 from react_agent.providers.backend import Request
 from react_agent.providers.model import backend_of
+from react_agent.testing import FakeModel
 from react_agent.tools import calculator
 from tests.helpers.common import action, answer
-from tests.helpers.model_server import DONE, Failure, Raw, Reply, delta
+from tests.helpers.model_server import DONE, Failure, ModelServer, Raw, Reply, delta
 from tests.helpers.sdk_server import (
     IAM,
     KEY,
@@ -191,6 +192,10 @@ def test_an_expired_token_is_refreshed_once(server, driver):
         (V1, [v1(FOUR, need_clear_history=True)], errors.ContentFilterError),
         (V2, Failure(401, code="invalid_iam_token", message=f"Bad {KEY}"), errors.AuthError),
         (V2, Failure(429, code="rpm_rate_limit_exceeded"), errors.RateLimitError),
+        (V2, Failure(400, code="invalid_argument", message="input token limit is 9"), errors.ContextError),
+        (V1, [{"error_code": 336003, "error_msg": "input characters limit is 9"}], errors.ContextError),
+        (NATIVE, Failure(403, {"code": "insufficient_quota"}), errors.QuotaError),
+        (NATIVE, Failure(403, {"code": "AccessDenied.Unpurchased"}), errors.RequestError),
         (V2, Reply(FOUR, finish="content_filter"), errors.ContentFilterError),
         (NATIVE, Failure(401, {"code": "InvalidApiKey", "message": KEY}), errors.AuthError),
         (NATIVE, Failure(429, {"code": "Throttling", "message": "Slow down"}), errors.RateLimitError),
@@ -265,6 +270,66 @@ def test_a_bad_value_is_clamped_for_that_request_alone(server, driver, spec, nam
     asker = agent(spec, model={"max_tokens": 9999})
     assert driver.run(asker, "?").answer == driver.run(asker, "?").answer == "四"
     assert [chat.body.get("parameters", chat.body)[name] for chat in server.chats] == [9999, 4096, 9999]
+
+
+@pytest.mark.parametrize(("spec", "name"), [(V1, "max_output_tokens"), (V2, "max_tokens")])
+def test_a_cap_that_is_refused_under_another_name_is_clamped(server, spec, name):
+    message = "parameter check failed, max_completion_tokens range is [1, 12288]"
+    server.expect(Failure(400, code="invalid_argument", message=message), WHOLE[spec](FOUR))
+    assert agent(spec, model={"max_tokens": 99999}).run("?").answer == "四"
+    assert server.chats[1].body[name] == 12288
+
+
+@pytest.mark.parametrize(
+    ("spec", "name", "refusal", "successor"),
+    [
+        (V2, "ernie-4.5-turbo-128k", Failure(403, code="model_offline"), "qianfan-sdk:ernie-5.1"),
+        (NATIVE, "qwen-turbo", Failure(404, {"code": "ModelNotFound"}), "dashscope-sdk:qwen-plus"),
+    ],
+)
+def test_a_retired_model(server, driver, spec, name, refusal, successor):
+    server.expect(refusal, refusal)
+    assert successor in failure(errors.RequestError, driver, agent(f"{spec}:{name}", KEYS[spec]))
+    assert driver.run(Agent([f"{spec}:{name}", FakeModel(FOUR)]), "?").answer == "四"
+
+
+@pytest.mark.parametrize("spec", [V2, NATIVE])
+def test_a_thinking_model_is_sent_no_temperature(server, spec):
+    server.expect(WHOLE[spec](FOUR))
+    agent(spec, model={"thinking": True}).run("?")
+    assert "temperature" not in str(server.chats[0].body)
+
+
+@every_api
+def test_a_redirect_is_named_and_not_followed(server, driver, spec):
+    server.expect(Failure(307, "", {"Location": f"{server.origin}/moved"}))
+    assert f"{server.origin}/moved" in failure(errors.RequestError, driver, agent(spec))
+    assert len(server.chats) == 1
+
+
+@pytest.fixture
+def proxy(monkeypatch):
+    """A proxy for every address, which wants a login."""
+    with ModelServer(lambda body: Failure(407)) as proxy:
+        for name in ("http_proxy", "https_proxy", "no_proxy", "NO_PROXY"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.port}" if "http" in name else "")
+        yield proxy
+
+
+@pytest.mark.parametrize("spec", [V2, NATIVE])
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_proxy_that_wants_a_login_is_asked_once(proxy, driver, spec, scheme):
+    # Only the proxy, which is our own server, is ever given this name.
+    asker = agent(spec, model={"base_url": f"{scheme}://model.invalid", "retries": 2})
+    assert "proxy's login" in failure(errors.RequestError, driver, asker)
+    assert len(proxy.requests) == 1
+
+
+@pytest.mark.parametrize("spec", [V2, NATIVE])
+def test_a_question_for_this_machine_does_not_go_to_a_proxy(server, proxy, spec):
+    server.expect(WHOLE[spec](FOUR))
+    assert agent(spec).run("?").answer == "四"
+    assert not proxy.requests
 
 
 def test_dashscope_options_and_reopening(server):
@@ -358,7 +423,7 @@ def test_ernie_sends_what_the_sdk_sends(server):
     config = qianfan.get_config_with_kwargs(bearer_token=KEY)
     frames = qianfan.ChatCompletion(version="2", config=config).do(
         ours.messages,
-        model="ernie-4.5-turbo-128k",
+        model="ernie-5.1",
         stream=True,
         stop=ours.body["stop"],
         temperature=0.01,

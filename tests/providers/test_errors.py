@@ -72,6 +72,11 @@ def base_resp(code, message):
         ),
         ("qwen", Failure(429, code="insufficient_quota"), RateLimitError),
         ("qwen", Failure(429, code="Throttling.AllocationQuota"), RateLimitError),
+        ("qwen", Raw([{"error": {"code": "insufficient_quota"}}]), RateLimitError),
+        *[("qwen", Failure(status, code="insufficient_quota"), QuotaError) for status in (400, 402, 403)],
+        ("qwen", Failure(403, code="Throttling.AllocationQuota"), QuotaError),
+        ("qwen", Failure(403, code="AllocationQuota.FreeTierOnly"), QuotaError),
+        ("ernie", Failure(429, message="input token limit is 9000 a minute"), RateLimitError),
         ("openai:m", Failure(429, code="insufficient_quota"), QuotaError),
         ("openai:m", Failure(429, message="Your input exceeds the limit of tokens a minute"), RateLimitError),
         ("openai:m", Failure(404, code="model_not_found"), RequestError),
@@ -133,6 +138,8 @@ def test_failures_are_grouped_by_what_the_caller_can_do(spec, item, kind):
         "Invalid request: Your request exceeded model token limit: 8192",
         "Prompt exceeds max length",
         "Prompt 超长",
+        "input characters limit is 20000",
+        "parameter check failed, input token limit is 5120",
         "Total tokens of image and text exceed max message tokens.",
         "the prompt is longer than the context length currently available to the model",
         "The input (5000 tokens) is longer than the model's context length (4096 tokens).",
@@ -149,6 +156,38 @@ def test_a_wrong_key_names_its_variable(monkeypatch):
         message = str(failure_of(Model("qwen", base_url=server.url)))
     assert "DASHSCOPE_API_KEY" in message
     assert "region" in message
+
+
+@pytest.mark.parametrize(
+    ("spec", "item"),
+    [
+        ("qwen", Failure(403, code="AccessDenied.Unpurchased")),
+        ("qwen", Failure(403, message="Please make sure you are eligible for using the model.")),
+        ("doubao:m", ark(404, "ModelNotOpen", "NotFound")),
+        ("doubao:m", ark(403, "OperationDenied.ServiceNotOpen", "Forbidden")),
+    ],
+)
+def test_a_model_that_is_not_activated_is_not_blamed_on_the_key(spec, item):
+    error = error_from(item, spec)
+    assert type(error) is RequestError
+    assert "Activate" in str(error) and "key" not in str(error).lower()
+
+
+@pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
+@pytest.mark.parametrize(
+    ("location", "shown"),
+    [("/v2/chat", "http://{}/v2/chat"), ("https://me:hunter2@{}/v2?token=hunter2", "https://{}/v2")],
+)
+def test_a_redirect_names_the_new_address_without_its_secrets(status, location, shown):
+    with ModelServer(lambda body: Failure(status, "", {"Location": location.format(host)})) as server:
+        host = f"127.0.0.1:{server.port}"
+        message = str(failure_of(Model("openai:m", base_url=server.url)))
+    assert f"redirects to {shown.format(host)}." in message and "hunter2" not in message
+    assert len(server.requests) == 1
+
+
+def test_a_redirect_to_no_address_is_still_a_clear_error():
+    assert "base URL" in str(error_from(Failure(302, "", {"Location": "http://["})))
 
 
 def test_a_server_that_is_not_running_says_so():

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from react_agent import Agent, Model
-from react_agent.errors import AuthError, UnavailableError
+from react_agent.errors import AuthError, RequestError, UnavailableError
 from react_agent.providers.wire.http import Response
 from tests.helpers.common import answer
 from tests.helpers.model_server import ModelServer, delta
@@ -189,8 +189,7 @@ def test_a_tunnel_through_a_proxy(driver, tls, monkeypatch, scheme):
 @pytest.mark.parametrize(
     ("scheme", "reply", "words"),
     [
-        ("http", b"HTTP/1.1 407 Who\r\n\r\n", "HTTP 407"),
-        ("socks5", b"\5\xff", "login"),
+        ("http", b"HTTP/1.1 502 No\r\n\r\n", "HTTP 502"),
         ("socks5", b"", "hung up"),
     ],
 )
@@ -200,6 +199,26 @@ def test_a_proxy_that_refuses(driver, monkeypatch, scheme, reply, words):
         monkeypatch.setenv("no_proxy", "")
         with pytest.raises(UnavailableError, match=f"cannot be reached.*{words}"):
             driver.run(agent_at("https://model.invalid/v1"), "?")
+
+
+@pytest.mark.parametrize(
+    ("scheme", "proxy_scheme", "reply"),
+    [
+        ("https", "http", b"HTTP/1.1 407 Who\r\n\r\n"),
+        ("http", "http", b"HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n"),
+        ("https", "socks5", b"\5\xff"),
+    ],
+)
+def test_a_proxys_login_is_named_at_once(driver, monkeypatch, scheme, proxy_scheme, reply):
+    heard = []
+    with listening(lambda peer: (heard.append(peer.recv(65536)), peer.sendall(reply))) as port:
+        monkeypatch.setenv(f"{scheme}_proxy", f"{proxy_scheme}://me:hunter2@127.0.0.1:{port}")
+        monkeypatch.setenv("no_proxy", "")
+        # Only the proxy, which is our own server, is ever given this name.
+        agent = Agent(Model("openai:m", base_url=f"{scheme}://model.invalid/v1"))
+        with pytest.raises(RequestError, match=r"proxy's login.*HTTPS_PROXY") as caught:
+            driver.run(agent, "?")
+    assert len(heard) == 1 and "hunter2" not in str(caught.value)
 
 
 def test_a_connection_with_tls_is_used_again(tls):

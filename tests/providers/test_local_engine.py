@@ -1,12 +1,14 @@
 """The embedded engine, for real, on a tiny model."""
 
 import asyncio
+import json
 import os
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import httpx
 import pytest
@@ -140,6 +142,17 @@ def test_the_context_is_what_one_request_really_has(path):
     beyond_training = local(path, context=40_000)
     beyond_training.prepare()
     assert (backend.context, beyond_training.context) == (512, 32768)
+
+
+@pytest.mark.parametrize(
+    ("options", "found_to_think", "cap"),
+    [({}, False, 1024), ({}, True, None), ({"thinking": True}, False, None), ({"max_tokens": 9}, True, 9)],
+)
+def test_the_default_cap_is_only_for_a_model_that_does_not_think(path, options, found_to_think, cap):
+    backend = local(path, **options)
+    request, deadline = arguments(None)
+    trip = backend._round_trip(replace(request, thinks=found_to_think), deadline)
+    assert json.loads(trip.content).get("max_tokens") == cap
 
 
 def test_hanging_up_stops_the_reply(path):

@@ -54,7 +54,7 @@ def sent(spec, request=None, **options):
     ("spec", "name"),
     [
         ("qwen", "qwen:qwen-plus"),
-        ("ERNIE:", "ernie:ernie-4.5-turbo-128k"),
+        ("ERNIE:", "ernie:ernie-5.1"),
         (" kimi: kimi-k2.6 ", "moonshot:kimi-k2.6"),
         ("ollama:org/qwen3:4b", "ollama:org/qwen3:4b"),
     ],

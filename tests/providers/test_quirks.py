@@ -8,7 +8,7 @@ import pytest
 from react_agent import Agent, Model, tool
 from react_agent.errors import ContextError, RequestError, UnavailableError
 from react_agent.providers.vendors.table import VENDORS, Quirks
-from tests.helpers.common import answer
+from tests.helpers.common import action, answer
 from tests.helpers.model_server import DONE, Failure, ModelServer, Raw, Reply, delta
 
 ON, OFF = ({"thinking": {"type": kind}} for kind in ("enabled", "disabled"))
@@ -33,7 +33,7 @@ def agent_on(server, spec, model=None, **options):
 
 
 def first_body(spec, **model):
-    with ModelServer("Four.") as server:
+    with ModelServer(lambda body: "Four.") as server:
         assert agent_on(server, spec, model).run("?").answer == "Four."
     return server.requests[0].body
 
@@ -76,6 +76,8 @@ def test_every_row_names_real_quirks(vendor):
             *({"chat_template_kwargs": {"enable_thinking": b, "thinking": b}} for b in (False, True)),
         ),
         ("lmstudio:m", {}, {}),
+        ("ollama:qwen3:4b", {}, {}),
+        ("ollama:qwen3:4b-instruct", {"reasoning_effort": "none"}, {}),
     ],
 )
 def test_the_thinking_switch(spec, off, on):
@@ -87,6 +89,57 @@ def test_gpt_6_is_sent_a_temperature_only_while_it_does_not_think():
     assert "temperature" in first_body("openai")
     assert "temperature" not in first_body("openai", thinking=True)
     assert "temperature" not in first_body("openai", extra_body={"reasoning_effort": "high"})
+
+
+@pytest.mark.parametrize(
+    ("spec", "options"),
+    [
+        ("qwen", {"thinking": True}),
+        ("ernie", {"thinking": True}),
+        ("lmstudio:m", {"thinking": True}),
+        ("vllm:Qwen3-4B-Thinking-2507", {}),
+        ("ollama:qwen3:4b", {}),
+        ("qwen", {"extra_body": {"enable_thinking": True}}),
+        ("deepseek", {"extra_body": ON}),
+        ("ollama:m", {"extra_body": {"reasoning_effort": "high"}}),
+        ("openai:m", {"extra_body": {"chat_template_kwargs": {"enable_thinking": True}}}),
+    ],
+)
+def test_a_model_that_is_known_to_think_is_sent_only_a_temperature_that_was_given(spec, options):
+    assert "temperature" not in first_body(spec, **options)
+    assert first_body(spec, temperature=0, **options)["temperature"] <= 0.01
+
+
+@pytest.mark.parametrize("extra_body", [{}, OFF, {"enable_thinking": False}, {"reasoning_effort": "none"}])
+def test_a_model_that_does_not_think_is_sent_temperature_0(extra_body):
+    assert first_body("qwen", extra_body=extra_body)["temperature"] == 0
+
+
+@pytest.mark.parametrize("given", [None, 0])
+@pytest.mark.parametrize(
+    "first",
+    [
+        Reply(action("double", number=2), reasoning="Hm."),
+        Reply("<think>Hm.</think>" + action("double", number=2)),
+        Reply(reasoning="Hm. " * 50, finish="length"),
+        Reply("<think>" + "Hm. " * 50, finish="length"),
+        Failure(400, message="The value of the enable_thinking parameter is restricted to True."),
+    ],
+    ids=["field", "tags", "loop in a field", "loop in tags", "refused switch"],
+)
+def test_so_is_a_model_that_is_found_to_think(driver, first, given):
+    with ModelServer([first, answer("4")]) as server:
+        assert (
+            driver.run(agent_on(server, "qwen", {"temperature": given}, protocol="react"), "?").answer == "4"
+        )
+    assert [request.body.get("temperature") for request in server.requests] == [0, given]
+
+
+def test_ollama_gets_its_reasoning_back_under_its_own_name():
+    with ModelServer([Reply(reasoning="Twice, then.", tool_calls=DOUBLE), "Four."]) as server:
+        agent_on(server, "ollama:m").run("?")
+    [message] = messages_with_calls(server.requests[1])
+    assert message["reasoning"] == "Twice, then." and "reasoning_content" not in message
 
 
 def test_a_switch_that_is_refused_in_chinese_is_left_out():

@@ -40,6 +40,8 @@ def bodies(driver, refusal, spec="qwen", **options):
         ("max_tokens", 99999, "max_tokens不能超过4096", 4096),
         ("max_tokens", 99999, "max_tokens must be less than or equal to `512`", 512),
         ("max_tokens", 99999, "max_tokens: greater than or equal to 1 and less than or equal to 64", 64),
+        ("max_tokens", 99999, "parameter check failed, max_completion_tokens range is [1, 12288]", 12288),
+        ("max_tokens", 99999, "`max_new_tokens` must be <= 2048", 2048),
         ("max_tokens", 99999, "max_tokens can be at most 8k", None),
         ("max_tokens", 99999, "This model does not support max_tokens=99999", None),
         ("max_tokens", 99999, "max_tokens is too large", None),
@@ -126,9 +128,14 @@ def test_a_switch_that_cannot_be_turned_off_is_left_out_of_that_request(driver, 
 
 def test_what_is_unsupported_while_thinking_is_still_sent_otherwise():
     with ModelServer([Failure(400, message="temperature is not supported"), ANSWER, ANSWER]) as server:
-        agent_on(server, thinking=True).run("?")
+        agent_on(server, thinking=True, temperature=1).run("?")
         agent_on(server).run("?")
     assert ["temperature" in request.body for request in server.requests] == [True, False, True]
+
+
+def test_the_cap_is_clamped_under_the_name_that_was_sent(driver):
+    _, second, _ = bodies(driver, "Range of max_tokens should be [1, 10]", "minimax:m", max_tokens=500)
+    assert second["max_completion_tokens"] == 10 and "max_tokens" not in second
 
 
 def test_a_bound_that_keeps_moving_comes_to_an_end(driver):

@@ -18,10 +18,9 @@ from react_agent.support.threads import off_loop
 if TYPE_CHECKING:
     from react_agent.providers.local.engine import Engine
 
-_VENDOR = replace(LLAMACPP, name="local")
+_VENDOR = replace(LLAMACPP, name="local", quirks=replace(LLAMACPP.quirks, default_max_tokens=1024))
 _PACKAGES = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
 _CONTEXT = 8192
-_MAX_TOKENS = 1024
 _SMALL = 4.7e9  # Models that are called 4B have up to about this many parameters.
 
 
@@ -36,7 +35,7 @@ class LocalBackend(HttpBackend):
             )
         # The engine may close a connection just after a stream, which would fail the next request on it.
         headers = {**(options.headers or {}), "Connection": "close"}
-        options = replace(options, max_tokens=options.max_tokens or _MAX_TOKENS, headers=headers)
+        options = replace(options, headers=headers)
         super().__init__(_VENDOR, name, replace(options, base_url="", api_key=""))
         self.context, self.small = None, False  # These are not known until the engine has started.
         self._lock = threading.Lock()

@@ -67,9 +67,16 @@ class DashScopeBackend(SdkBackend):
         source = "api_key" if options.api_key else "DASHSCOPE_API_KEY (or the SDK's key file)"
         self._endpoint = SdkEndpoint(DASHSCOPE, options, url, {source: key})
         self._dialect = DashScopeDialect(DASHSCOPE, self._name, options, self._endpoint.address)
-        self._client = Client(api_key=key, base_url=url, protocol="native", max_retries=0)
-        self._client.transport.http_client.headers.update(options.headers or {})
-        self._client.transport.http_client.event_hooks["response"].append(_take_response)
+        self._http = httpx.Client(
+            base_url=url,
+            headers=options.headers,
+            event_hooks={"response": [_take_response]},
+            # Given a transport, httpx ignores the environment's proxies.
+            transport=httpx.HTTPTransport() if self._endpoint.is_loopback else None,
+        )
+        self._client = Client(
+            api_key=key, base_url=url, protocol="native", max_retries=0, http_client=self._http
+        )
 
     def _send(self, body: dict[str, Any], timeout: float) -> None:
         client = self._client
@@ -84,7 +91,7 @@ class DashScopeBackend(SdkBackend):
     def close(self) -> None:
         if self.ready:
             self.ready = False  # A closed client cannot be used again, so the next request makes another.
-            self._client.close()
+            self._http.close()
 
 
 def _take_response(response: httpx.Response) -> None:

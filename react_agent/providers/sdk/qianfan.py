@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from itertools import chain, groupby
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
@@ -93,6 +94,8 @@ class QianfanBackend(SdkBackend):
             self._chat = _ChatCompletionV2(config=config)
         self._session = self._chat._client._client._session
         self._session.hooks["response"].append(self._take_response)
+        if self._endpoint.is_loopback:
+            _ignore_proxies(self._session)
 
     def _send(self, body: dict[str, Any], timeout: float) -> None:
         name, headers = self._dialect.name, dict(self._options.headers or {})
@@ -126,6 +129,16 @@ class QianfanBackend(SdkBackend):
                     raise AccessTokenExpiredError  # The SDK then fetches a new token and asks again.
             head = (response.status_code, response.headers)
             SdkThread.forward(head, chain([first], body), response.raw.shutdown)
+
+
+def _ignore_proxies(session: Any) -> None:
+    """Make a session connect directly. Turning off `trust_env` would lose its certificates too."""
+    for adapter in session.adapters.values():
+        adapter.send = partial(_send_directly, adapter.send)
+
+
+def _send_directly(send: Callable[..., Any], request: Any, **options: Any) -> Any:
+    return send(request, **options | {"proxies": {}})
 
 
 def _translated(error: Exception) -> Exception:

@@ -47,6 +47,7 @@ class Quirks:
     temperatures: tuple[float, float] | None = (0, 2)  # With None it takes no temperature.
     temperature_while_thinking: bool = True
     prefers_max_completion_tokens: bool = False
+    default_max_tokens: int | None = None  # It applies only while the model does not think.
     grammar: Callable[[str], Fields] | None = None
     extra: Fields = field(default_factory=dict)
 
@@ -54,7 +55,7 @@ class Quirks:
     always_thinks: bool = False
     # While thinking, it wants reasoning with every earlier call. This stands in where there was none.
     blank_reasoning: str | None = None
-    reasoning_in_details: bool = False  # It takes reasoning back in `reasoning_details`.
+    reasoning_field: str = "reasoning_content"  # Earlier reasoning goes back under this name.
 
     tool_choices: tuple[str, ...] = TOOL_CHOICES
     tool_choices_while_thinking: tuple[str, ...] = TOOL_CHOICES
@@ -85,7 +86,8 @@ class Quirks:
             "max_completion_tokens in place of max_tokens": self.prefers_max_completion_tokens,
             "always thinks": self.always_thinks,
             "needs its reasoning back with its calls": self.blank_reasoning is not None,
-            "takes its reasoning back in reasoning_details": self.reasoning_in_details,
+            f"takes its reasoning back in {self.reasoning_field}": self.reasoning_field
+            != "reasoning_content",
             "no blank messages": self.refuses_blank_messages,
             "an empty reply to a long prompt means a full context": self.overflows_silently,
         }
@@ -116,7 +118,9 @@ class Vendor:
 
     errors: Mapping[type[ServiceError], str] = field(default_factory=dict)  # These match its own codes.
     key_hint: str = ""  # This is added to the error when the key is missing or wrong.
-    retired: Mapping[str, str] = field(default_factory=dict)  # This maps a name's pattern to advice.
+    # Patterns of names that it once served, each with what became of them. They are still sent.
+    retired: Mapping[str, str] = field(default_factory=dict)
+    successor: str = ""  # This model is suggested in place of a retired one.
 
     def __post_init__(self) -> None:
         self.key_variables = self.key_variables or (f"{self.name.upper()}_API_KEY",)
@@ -144,7 +148,7 @@ ERNIE = Vendor(
     base_url="https://qianfan.baidubce.com/v2",
     # QIANFAN_BASE_URL is not read: to Baidu's SDK it means the v1 host.
     key_variables=("QIANFAN_API_KEY", "QIANFAN_BEARER_TOKEN"),
-    default_model="ernie-4.5-turbo-128k",
+    default_model="ernie-5.1",
     quirks=Quirks(
         stop_characters=20,
         temperatures=(0.01, 1),
@@ -162,10 +166,11 @@ ERNIE = Vendor(
     ),
     retired={
         r"ernie-bot|eb-instant|^completions|ernie_speed|ernie-(3\.5|4\.0|speed|lite|tiny)-(turbo-)?\d+k": (
-            "That name is from Qianfan v1, which has been shut down. "
-            "Use a v2 model, such as ernie:ernie-4.5-turbo-128k."
-        )
+            "That name is from Qianfan v1, which has been shut down."
+        ),
+        r"^ernie-(4\.5-turbo|5\.0)(-|$)": "Baidu has retired ERNIE 4.5 Turbo and 5.0.",
     },
+    successor="ernie-5.1",
 )
 QWEN = Vendor(
     name="qwen",
@@ -180,15 +185,14 @@ QWEN = Vendor(
         tool_choices_while_thinking=("none",),
         extra_with_tools={"parallel_tool_calls": True},
     ),
-    # DashScope uses this code for a token rate as well as a spent quota, so it is worth retrying.
+    # With HTTP 429, DashScope uses this code for a token rate as well as for a spent quota.
     errors={RateLimitError: "insufficient_quota"},
     key_hint=(
         "A DashScope key works only in its own region, and the default is Beijing. For Singapore, set "
         "QWEN_BASE_URL to https://dashscope-intl.aliyuncs.com/compatible-mode/v1."
     ),
-    retired={
-        r"^(qwen-turbo|qwq-plus|qwen3-(max|32b|235b-a22b))": "That model is retired. Try qwen:qwen-plus."
-    },
+    retired={r"^(qwen-turbo|qwq-plus|qwen3-(max|32b|235b-a22b))(-|$)": "That model is retired."},
+    successor="qwen-plus",
 )
 OPENAI = Vendor(
     name="openai",
@@ -253,7 +257,8 @@ VENDORS = (
             r"^kimi-k(2\.8|3)": {"switch": _LOW_EFFORT},
             r"^kimi-k3": {"tool_choices": ("none", "required")},
         },
-        retired={r"^kimi-k2\.5": "That model is discontinued. Try moonshot:kimi-k2.6."},
+        retired={r"^kimi-k2\.5(-|$)": "That model is retired."},
+        successor="kimi-k2.6",
     ),
     Vendor(
         name="doubao",
@@ -278,7 +283,7 @@ VENDORS = (
             prefers_max_completion_tokens=True,
             extra={"reasoning_split": True},
             switch={**_TYPE_SWITCH, True: {"thinking": {"type": "adaptive"}}},
-            reasoning_in_details=True,
+            reasoning_field="reasoning_details",
             tool_choices=(),
         ),
         errors={
@@ -305,7 +310,14 @@ VENDORS = (
         context=4096,
         loaded_models_path="/api/ps",
         context_hint="start Ollama with a larger OLLAMA_CONTEXT_LENGTH",
-        quirks=Quirks(stop_count=16, switch=_NO_EFFORT, tool_choices=()),
+        quirks=Quirks(
+            stop_count=16,
+            switch=_NO_EFFORT,
+            tool_choices=(),
+            reasoning_field="reasoning",
+        ),
+        # These builds cannot stop thinking. Told to, they think in the reply's text.
+        models={r"^qwen3:(4b|30b|235b)$": {"always_thinks": True, "switch": {}}},
     ),
     Vendor(
         name="vllm",
@@ -354,7 +366,6 @@ QIANFAN = replace(
     name="qianfan-sdk",
     other_url_variables=("QIANFAN_CONSOLE_API_BASE_URL", "QIANFAN_BASE_URL", "QIANFAN_IAM_BASE_URL"),
     key_hint="",
-    retired=dict.fromkeys(ERNIE.retired, "That name is from Qianfan v1. Try ernie-4.5-turbo-128k."),
 )
 DASHSCOPE = replace(
     QWEN,

@@ -50,7 +50,7 @@ class WireBackend(Backend):
         self.prepare()
         # A stop word in the reasoning would end the reply, and a grammar leaves no room for reasoning.
         if self.thinks:
-            request = replace(request, stop=(), grammar=None)
+            request = replace(request, stop=(), grammar=None, thinks=True)
         return RoundTrip(self._endpoint, self._dialect, request, self.timeout, deadline)
 
 

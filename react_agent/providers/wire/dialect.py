@@ -12,6 +12,8 @@ from react_agent.providers.wire.failures import ReportedFailure
 
 _ESSENTIAL = ("model", "messages", "system", "stream", "tools", "response_format")
 _REASONING = "reasoning_content"
+# These are one setting. A server may take it under one name, and complain of it under another.
+_CAP_NAMES = {"max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens"}
 
 # In these patterns, FIELD stands for the field's name, and quotation marks and apostrophes are left out.
 _UNSUPPORTED = (
@@ -53,20 +55,24 @@ class Dialect:
     def __init__(self, vendor: Vendor, name: str, options: ModelOptions, address: str) -> None:
         self.vendor, self.name, self.options = vendor, name, options
         self.quirks = vendor.quirks_of(name)
-        self.thinks = self.quirks.always_thinks or bool(options.thinking)
+        is_asked_to_think = options.thinking or _turns_thinking_on(options.extra_body or {})
+        self.thinks = self.quirks.always_thinks or is_asked_to_think
         self._switch = self.quirks.switch.get(bool(options.thinking), {})
         is_switched = self._switch and self._switch.keys().isdisjoint(options.extra_body or ())
         self._may_think = self.thinks or not is_switched
         self.unsupported = _unsupported.setdefault((address, name, bool(options.thinking)), set())
 
     def body(self, request: Request) -> dict[str, Any]:
-        quirks, caps = self.quirks, filter(None, (request.max_tokens, self.options.max_tokens))
+        quirks = self.quirks
+        thinks = self.thinks or request.thinks or self._refused_to_stop_thinking(request)
+        own_cap = self.options.max_tokens or (None if thinks else quirks.default_max_tokens)
+        caps = [cap for cap in (request.max_tokens, own_cap) if cap]
         grammar = None if request.tools else request.grammar
         tools = self._tools(request)
         optional = {
             "stream_options": {"include_usage": True},
             **self._stop(request.stop),
-            **self._temperature(request.temperature),
+            **self._temperature(request.temperature, thinks=thinks),
             **self._max_tokens(min(caps, default=None)),
             **self._switch,
             **(quirks.grammar(grammar) if grammar and quirks.grammar else {}),
@@ -89,31 +95,36 @@ class Dialect:
 
         A field is changed at most once and then left out, so asking again always comes to an end.
         """
-        has_reasoning = any(_REASONING in message for message in sent.get("messages", ()))
-        may_drop = has_reasoning and _REASONING not in request.corrections
-        refusal = _FieldRefusal(_REASONING, "", failure.message)
+        reasoning = self.quirks.reasoning_field
+        has_reasoning = any(reasoning in message for message in sent.get("messages", ()))
+        may_drop = has_reasoning and reasoning not in request.corrections
+        refusal = _FieldRefusal(reasoning, sent, failure.message)
         if may_drop and refusal.find() and refusal.find(_UNSUPPORTED):
-            self.unsupported.add(_REASONING)
-            return _REASONING, None
+            self.unsupported.add(reasoning)
+            return reasoning, None
         fixed = (*_ESSENTIAL, *(self.options.extra_body or ()))
         words = failure.param or failure.message
         blamed = [
             (name in self._switch, found.start(), name)
-            for name, value in sent.items()
-            if name not in fixed and (found := _FieldRefusal(name, value, words).find())
+            for name in sent
+            if name not in fixed and (found := _FieldRefusal(name, sent, words).find())
         ]
         if not blamed:
             return None
         is_switch, _, name = min(blamed)
         if name == "tool_choice":
             return name, None if isinstance(sent[name], str) else "required"
-        refusal = _FieldRefusal(name, sent[name], failure.message)
+        refusal = _FieldRefusal(name, sent, failure.message)
         if is_switch and not refusal.is_about_switch(failure.param):
             return None  # Without its switch, a model may start to think.
         if refusal.is_unsupported(failure.codes):
             self.unsupported.add(name)
             return name, None
         return name, None if name in request.corrections else refusal.clamped()
+
+    def _refused_to_stop_thinking(self, request: Request) -> bool:
+        """Whether the server knows the thinking switch, but would not have it set to off."""
+        return any(name in request.corrections for name in self._switch.keys() - self.unsupported)
 
     def _messages(self, messages: Sequence[Message]) -> list[Message]:
         adapted = [self._with_reasoning(each) if each.get("tool_calls") else each for each in messages]
@@ -123,22 +134,25 @@ class Dialect:
         """A message of calls, with the reasoning that led to them as this model wants it back."""
         calls = calls.copy()
         reasoning = calls.pop(_REASONING, self.quirks.blank_reasoning if self._may_think else None)
-        if reasoning is None or _REASONING in self.unsupported:
+        name = self.quirks.reasoning_field
+        if reasoning is None or name in self.unsupported:
             return calls
-        if self.quirks.reasoning_in_details:
-            return calls | {"reasoning_details": [{"type": "reasoning.text", "text": reasoning}]}
-        return calls | {_REASONING: reasoning}
+        if name == "reasoning_details":
+            return calls | {name: [{"type": "reasoning.text", "text": reasoning}]}
+        return calls | {name: reasoning}
 
     def _stop(self, wanted: Sequence[str]) -> Fields:
         characters, size = self.quirks.stop_characters or 1000, self.quirks.stop_bytes or 1000
         stops = [s for s in dict.fromkeys(wanted) if 0 < len(s) <= characters and len(s.encode()) <= size]
         return {"stop": stops[: self.quirks.stop_count]} if stops and self.quirks.stop_count else {}
 
-    def _temperature(self, asked: float | None) -> Fields:
+    def _temperature(self, asked: float | None, *, thinks: bool) -> Fields:
         if not self.quirks.temperatures or (self._may_think and not self.quirks.temperature_while_thinking):
             return {}
         lowest, highest = self.quirks.temperatures
         wanted = self.options.temperature if asked is None else asked
+        if wanted is None and thinks:  # At temperature 0, reasoning tends to loop.
+            return {}
         return {"temperature": min(max(wanted or 0, lowest), highest)}
 
     def _max_tokens(self, most: int | None) -> Fields:
@@ -171,12 +185,14 @@ class Dialect:
 class _FieldRefusal:
     """One message, read as being about one field of the request."""
 
-    def __init__(self, name: str, value: object, message: str) -> None:
-        self.name, self._value = name, value
+    def __init__(self, name: str, sent: Fields, message: str) -> None:
+        self.name = name
+        self._value = value = sent.get(name)
         message = message[:2000].partition("expected one of")[0]  # The fields listed there are not at fault.
         self._message = re.sub(r"""["'`’\\]""", "", message)
         inner = value.keys() - {"type", "function"} if isinstance(value, Mapping) else ()
-        names = "|".join(re.escape(key).replace("_", "[_ ]?") for key in (name, *inner))
+        synonyms = _CAP_NAMES - sent.keys() if name in _CAP_NAMES else ()
+        names = "|".join(re.escape(key).replace("_", "[_ ]?") for key in (name, *inner, *synonyms))
         self._field = rf"\b({names})([_ ]?(sequence|word|string)s?)?\b"
         if "thinking" in name:  # Zhipu's refusal in Chinese names no field.
             self._field = f"({self._field}|关闭思考)"
@@ -214,6 +230,19 @@ class _FieldRefusal:
             allowed = min(max(value, low), high)
             allowed = round(allowed, 2) if self.name == "temperature" else int(allowed)
         return allowed if allowed and allowed != value else None
+
+
+def _turns_thinking_on(fields: Fields) -> bool:
+    """Whether these fields of a body hold any vendor's thinking switch, set to on."""
+    template = fields.get("chat_template_kwargs")
+    thinking = fields.get("thinking")
+    return (
+        fields.get("enable_thinking") is True
+        or fields.get("reasoning_effort") not in (None, "none", "minimal")
+        or thinking is True
+        or (isinstance(thinking, Mapping) and thinking.get("type") != "disabled")
+        or (isinstance(template, Mapping) and _turns_thinking_on(template))
+    )
 
 
 def _never_blank(message: Message) -> Message:

@@ -66,6 +66,7 @@ class Endpoint:
         self.headers |= {name.lower(): value for name, value in (options.headers or {}).items()}
 
         self._host = parts.hostname or ""
+        self.is_loopback = _is_loopback(self._host)  # Such an address is never proxied.
         self._origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         path = parts.path.rstrip("/").removesuffix(_PATH) + _PATH
         self.url = self._origin + path + (f"?{parts.query}" if parts.query else "")
@@ -87,7 +88,7 @@ class Endpoint:
 
     def route(self) -> Route:
         if not self.used_route:
-            proxy = None if _is_loopback(self._host) else _proxy_for(self._origin)
+            proxy = None if self.is_loopback else _proxy_for(self._origin)
             server = _host(self._origin)
             forwarder = proxy if proxy and "http" in proxy.scheme and not server.tls else None
             self.used_route = Route(server, proxy, forwarder)

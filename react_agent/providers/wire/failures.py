@@ -12,6 +12,7 @@ from typing import Any
 from react_agent import errors
 from react_agent.errors import ServiceError
 
+_UNKNOWN_MODEL = r"invalidmodel|modelnot(found|exist)"
 # Codes and types, in lower case with the punctuation removed. The first pattern that matches decides.
 _CODES: dict[type[ServiceError], str] = {
     errors.ContentFilterError: r"unsafe|contentfilter|contentpolicy|datainspection|sensitivecontent",
@@ -21,8 +22,9 @@ _CODES: dict[type[ServiceError], str] = {
     errors.RateLimitError: r"ratelimit|throttling|toomanyrequests|limitrequests|^(4|18|33650[12])$",
     errors.AuthError: r"invalid(apikey|iamtoken|appid|authentication)|authenticationerror"
     r"|^(6|13|14|110|111|336004)$",
-    errors.RequestError: r"invalidmodel|modeloffline|modelnot(found|exist)|^(3|100|336(00[12356]|10[145]))$",
+    errors.RequestError: rf"{_UNKNOWN_MODEL}|^(3|100|336(00[12356]|10[145]))$",
 }
+_SPENT_OR_THROTTLED = r"(insufficient|allocation)quota"
 _BAD_REQUEST = r"invalid(request|parameter|argument|messages)|badrequest|malformed|unsupported"
 _TOO_LONG = (
     r"maximum context length|context (length|size|window).{0,40}exceed"
@@ -31,9 +33,11 @@ _TOO_LONG = (
     r"|(prompt|input|message).{0,30}exceed.{0,30}(length|limit|tokens)"
     r"|longer than the (maximum model|(model's )?context) length"
     r"|max length of|max(imum)? input (length|characters|tokens)"
+    r"|(prompt|input) (characters?|tokens?|length) limit( is|:)? \d"
     r"|(prompt|输入|上下文).{0,8}(超长|过长|超过|超出)"
 )
 _UNPAID = r"insufficient (account )?balance|balance is insufficient|余额不足|欠费"
+_NOT_ACTIVATED = r"not activated|eligible for using the model|未开通"
 _MODERATED = r"content exists risk|inappropriate content|considered high risk|new_sensitive|敏感内容"
 _STATUSES: dict[type[ServiceError], tuple[int, ...]] = {
     errors.AuthError: (401, 403),
@@ -63,8 +67,12 @@ class ReportedFailure(Exception):
         if self.unreadable:
             return errors.UnavailableError
         own = (kind for kind, codes in vendor_codes.items() for c in self.codes if re.fullmatch(codes, c))
-        common = (kind for kind, pattern in _CODES.items() if self._has_code(pattern))
+        common = (kind for kind, pattern in _CODES.items() if self.has_code(pattern))
         coded = next(own, None) or next(common, None)
+        # Under HTTP 200 the failure came inside a stream, and its own status is not known.
+        may_be_throttled = self.status in (200, 429)
+        if self.has_code(_SPENT_OR_THROTTLED) and not may_be_throttled:
+            return errors.QuotaError
         if coded not in (None, errors.RequestError):  # A bad request's wording may say more than its code.
             return coded
         if self._says(_UNPAID):
@@ -73,13 +81,32 @@ class ReportedFailure(Exception):
             return errors.ContextError
         if self._says(_MODERATED):
             return errors.ContentFilterError
+        if self.needs_activation:
+            return errors.RequestError
         if known := coded or next((kind for kind, usual in _STATUSES.items() if self.status in usual), None):
             return known
-        if 300 <= self.status < 500 or (self.status < 300 and self._has_code(_BAD_REQUEST)):
+        if 300 <= self.status < 500 or (self.status < 300 and self.has_code(_BAD_REQUEST)):
             return errors.RequestError
         return errors.UnavailableError
 
-    def _has_code(self, pattern: str) -> bool:
+    @property
+    def needs_activation(self) -> bool:
+        """Whether the key is good, but the account has not turned this model or service on."""
+        if self.has_code(r"unpurchased|(model|service)notopen"):
+            return True
+        return self.status in (403, 404) and self._says(_NOT_ACTIVATED)
+
+    @property
+    def denies_model(self) -> bool:
+        """Whether the server says that it has no such model for this account."""
+        return (
+            self.status == 404
+            or self.has_code(rf"{_UNKNOWN_MODEL}|accessdenied")
+            or self._says(r"model.{0,80}not (exist|found)|模型.{0,80}不存在")
+        )
+
+    def has_code(self, pattern: str) -> bool:
+        """Search the codes, in lower case and with their punctuation removed."""
         return any(re.search(pattern, re.sub(r"[\W_]", "", code.lower())) for code in self.codes)
 
     def _says(self, pattern: str) -> bool:

@@ -6,15 +6,16 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from urllib.parse import urljoin, urlsplit
 
 from react_agent import errors
 from react_agent.errors import ServiceError
 from react_agent.providers.backend import Chunk, ImageRefusedError, ParameterRefusedError, Request
-from react_agent.providers.vendors.table import name_matches
 from react_agent.providers.wire.decoder import Decoder
 from react_agent.providers.wire.dialect import Dialect, encode
 from react_agent.providers.wire.endpoint import Endpoint
 from react_agent.providers.wire.failures import ReportedFailure, failure_in_body, retry_after
+from react_agent.providers.wire.retirement import is_retired, retirement_advice
 from react_agent.support.content import has_images, tokens_in
 
 _MAX_ERROR_BYTES = 64 * 1024
@@ -34,6 +35,14 @@ _ADVICE: dict[type[ServiceError], str] = {
 }
 _ABOUT_IMAGES = r"(?i)image|multi-?modal|图片|图像|多模态"
 _IMAGE_ADVICE = "Use a model that reads images, check the image's format and size, or leave it out."
+_PROXY_LOGIN_REFUSED = re.compile(
+    r"""
+      (^|HTTP\ |failed:\ )407\b        # Tunnel connection failed: 407
+    | SOCKS.*(login|authentication)    # the SOCKS proxy wants another login
+    | ^Invalid\ username/password | NO\ ACCEPTABLE\ METHODS  # httpx's two ways to say that
+    """,
+    re.VERBOSE,
+)
 
 # The process remembers each address and model that has sent a finish reason in a stream.
 _seen_to_finish: set[tuple[str, str]] = set()
@@ -128,12 +137,20 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
             error.__context__ = None  # The original exception could hold a key.
 
     def _server_error(self, failure: ReportedFailure) -> ServiceError:
-        kind = failure.kind(self._dialect.vendor.errors)
+        if failure.status == 407:
+            return self._proxy_login_error("the proxy answered HTTP 407")
+        vendor = self._dialect.vendor
+        kind = failure.kind(vendor.errors)
         labels = [f"HTTP {failure.status}"] if failure.status >= 300 else []
         label = self._quote(", ".join([*labels, *failure.codes[:1]]))
         what = "sent something that is not a chat reply" if failure.unreadable else "failed"
         what = f"{what} ({label})" if label else what
         said = f"{self._where} {what}: {self._quote(failure.message) or 'no reason given'}."
+        # A retirement comes under many statuses, but a code for a quota or a filter is believed.
+        is_vague = kind in (errors.RequestError, errors.AuthError, errors.UnavailableError)
+        if is_vague and is_retired(failure, vendor, self._dialect.name):
+            advice = retirement_advice(vendor, self._dialect.name)
+            return errors.RequestError(f"{said} {advice}", model_is_retired=True)
         about_a_field = kind is errors.RequestError and failure.status in (200, 400, 422)
         with_images = has_images(self._request.messages)
         # llama.cpp refuses an image with a 500.
@@ -157,19 +174,40 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
         return kind(message)
 
     def _advice(self, kind: type[ServiceError], failure: ReportedFailure) -> str:
-        vendor, name = self._dialect.vendor, self._dialect.name
-        hints = [hint for pattern, hint in vendor.retired.items() if name_matches(pattern, name)]
+        vendor = self._dialect.vendor
+        base_url = f"the base URL (base_url or {vendor.url_variables[0]})"
+        new_address = self._redirected_to()
+        if new_address:
+            return f"It redirects to {new_address}. If you trust it, change {base_url} to match."
         if kind is errors.AuthError:
             return self.endpoint.key_advice
-        if kind is errors.RequestError and hints:
-            return hints[0]
+        if kind is errors.RequestError and failure.needs_activation:
+            return "Activate the service and this model for your account, in the vendor's console."
         if kind is errors.RequestError and self._request.tools and re.search(r"\btool", failure.message):
             return 'If the model takes no native tools here, use protocol="react".'
         if kind is errors.ContextError and vendor.context_hint:
             return f"Shorten the input, or {vendor.context_hint}."
         if failure.unreadable or failure.status in (301, 302, 307, 308, 404, 405):
-            return f"Check the model's name and the base URL (base_url or {vendor.url_variables[0]})."
+            return f"Check the model's name and {base_url}."
         return _ADVICE[kind]
+
+    def _redirected_to(self) -> str:
+        """The address that a redirect names, if any, less the login and query that it may hold."""
+        location = self._headers.get("location")
+        if not location or not 300 <= self._status < 400:
+            return ""
+        try:
+            parts = urlsplit(urljoin(self.endpoint.address, location))
+        except ValueError:
+            return ""
+        host = parts.netloc.rpartition("@")[2]
+        return self._quote(f"{parts.scheme}://{host}{parts.path}")
+
+    def _proxy_login_error(self, cause: str) -> ServiceError:
+        return errors.RequestError(
+            f"{self._where} cannot be reached: {cause}. The proxy's login is missing or wrong. "
+            "Give it in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY, as in http://USER:PASSWORD@HOST:PORT."
+        )
 
     def _network_error(self, problem: Exception) -> ServiceError:
         # Our transport, httpx, requests and urllib3 share these names of errors, but no classes.
@@ -188,6 +226,8 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
                 f"{self._where} has a certificate that is not trusted: {cause}. "
                 "If it comes from your own authority, set SSL_CERT_FILE."
             )
+        if unreachable and _PROXY_LOGIN_REFUSED.search(str(problem)):
+            return self._proxy_login_error(cause)
         if unreachable:
             return errors.UnavailableError(
                 f"{self._where} cannot be reached: {cause}. "
