@@ -104,7 +104,7 @@ class ModelClient:
 
     def _make_request(self, ask: Ask) -> None:
         thinks = self.backend.thinks or self.saw_reasoning_tags
-        self.request, self.reply = ask.request, IncomingReply(self.protocol, thinks=thinks)
+        self.request, self.reply = ask.request, IncomingReply(self.protocol, ask.restorer, thinks=thinks)
         if (cap := ask.request.max_tokens) and (window := self.backend.context):
             # Our estimate errs high, so whether a smaller cap fits is left to the server.
             self.request = replace(self.request, max_tokens=min(cap, max(window - ask.tokens, window // 2)))

@@ -39,7 +39,7 @@ class Hosting:
     model: Model | None = None  # in place of the agent's first
     temperature: float | None = None
     max_tokens: int | None = None
-    whole_results: bool = False  # a result is cut only if the context is full
+    whole_results: bool = False  # nothing is cut from the prompt: an overflow is a `ContextError`
     checks_replies: bool = True  # whether the small profile does
     approve: bool | None = None  # one verdict for every call, in place of the agent's `approve`
     journal: "Journal | None" = None  # records the run, in place of the agent's store

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from react_agent.protocols.parser import read_call
+from react_agent.protocols.parser.restoring import Restorer
 from react_agent.providers.backend import CallPiece
 from react_agent.run.reading import Call, Problem, Reading
 from react_agent.support.text import well_formed
@@ -26,8 +27,9 @@ class _Streamed:
 
 
 class NativeCalls:
-    def __init__(self, tools: Toolbox) -> None:
+    def __init__(self, tools: Toolbox, restorer: Restorer) -> None:
         self._tools = tools
+        self._restorer = restorer
         self._calls: list[_Streamed] = []
         self._latest: dict[tuple[int | None, str], _Streamed] = {}  # by index and id, either of them absent
 
@@ -67,11 +69,15 @@ class NativeCalls:
             for each in self.raw()
             for arguments in _values_in(well_formed(each["arguments"])) or [""]
         ]
-        spare = _Spare(self._tools, written, text, has_nameless=any(not name for _, name, _ in sent))
+        has_nameless = any(not name for _, name, _ in sent)
+        spare = _Spare(self._tools, written, self._restorer.text(text), has_nameless=has_nameless)
         calls: list[Call] = []
         ids: set[str] = set()
         for id, name, arguments in sent:
-            call = read_call(self._tools, name, arguments) if arguments else spare.complete(name)
+            if arguments:
+                call = read_call(self._tools, name, arguments, self._restorer)
+            else:
+                call = spare.complete(name)
             if isinstance(call, Problem):
                 call = Call(name or "unknown", {}, problem=call)
             # A result finds its call by the id, so no two may share one.

@@ -5,6 +5,7 @@ from typing import Any
 
 from react_agent.drivers.native_calls import NativeCalls
 from react_agent.protocols.base import Protocol
+from react_agent.protocols.parser.restoring import Restorer
 from react_agent.providers.backend import Chunk, Tokens
 from react_agent.run.limits import MAX_REPLY
 from react_agent.run.reading import Problem, Reader, Reading
@@ -13,14 +14,15 @@ from react_agent.support.text import estimate_tokens, well_formed
 
 
 class IncomingReply:
-    def __init__(self, protocol: Protocol, *, thinks: bool) -> None:
+    def __init__(self, protocol: Protocol, restorer: Restorer, *, thinks: bool) -> None:
         self._protocol = protocol
+        self._restorer = restorer
         self._thinks = thinks
-        self.reader: Reader = protocol.reader(thinks=thinks)
+        self.reader: Reader = protocol.reader(thinks=thinks, restorer=restorer)
         self.finish: str | None = None
         self._text: list[str] = []
         self.reasoning: list[str] = []  # that the server has sent in a field of its own
-        self._calls = NativeCalls(protocol.tools)
+        self._calls = NativeCalls(protocol.tools, restorer)
         self._tokens: Tokens | None = None
         self.length = 0
 
@@ -49,7 +51,8 @@ class IncomingReply:
             self.length += len(piece.name) + len(piece.arguments) + 1
         if chunk.reasoning:
             if self._thinks and not self._text:  # the server sets reasoning apart, so the text has none
-                self._thinks, self.reader = False, self._protocol.reader(thinks=False)
+                self._thinks = False
+                self.reader = self._protocol.reader(thinks=False, restorer=self._restorer)
             self.reasoning.append(chunk.reasoning)
         if not chunk.text or self.reader.ran_on:
             return ""
@@ -66,7 +69,7 @@ class IncomingReply:
             text = reading.said if has_more else well_formed("".join(self._text))
             reading = self._calls.read(reading, text)
         if reading.calls and self._protocol.is_native:
-            return replace(reading, reasoning=well_formed("".join(self.reasoning)))
+            return replace(reading, reasoning=self._restorer.text(well_formed("".join(self.reasoning))))
         return reading
 
     def usage(self, prompt_estimate: int) -> Usage:

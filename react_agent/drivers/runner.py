@@ -24,6 +24,7 @@ from react_agent.loop.loop import Approve, Ask, Execute, Loop, SideBySide, Steps
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
 from react_agent.protocols.base import Plain
+from react_agent.protocols.quoting import with_marks
 from react_agent.providers.backend import Request
 from react_agent.providers.model import Model, backend_of
 from react_agent.run.history import Exchange, History
@@ -116,7 +117,8 @@ class Runner:
         throttle = self.root.config.hosting.throttle
         self._client = ModelClient(self.root.driver, self.events, self._loop.protocol, models, throttle)
         if (backend := self._client.backend).needs_warm_up:
-            await self.root.driver.block(backend.warm_up, self._loop.transcript.opening)
+            opening, _ = with_marks(Request(self._loop.transcript.opening))
+            await self.root.driver.block(backend.warm_up, opening.messages)
 
     def _loop_for(self, model: Model) -> Loop:
         config, state, history, backend = self.config, self.state, self.history, backend_of(model)

@@ -13,6 +13,8 @@ from react_agent.loop import calls
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
 from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice, Protocol
+from react_agent.protocols.parser.restoring import Restorer
+from react_agent.protocols.quoting import with_marks
 from react_agent.protocols.typed_answer import typed
 from react_agent.providers.backend import Request
 from react_agent.run.limits import MAX_AT_ONCE, Budget, Limits
@@ -29,6 +31,7 @@ class Ask:
     """Ask the model. The outcome is `Replied` or `Discarded`, or a `ServiceError` thrown in."""
 
     request: Request
+    restorer: Restorer  # undoes the request's marks in the reply
     tokens: int  # our estimate of the prompt
     seconds: float
     shown: bool  # whether answer text may be shown as it comes
@@ -129,11 +132,11 @@ class Loop:
         # A grammar enforces the policy's choice without a word, which keeps the whole prompt cached.
         is_silent = choice is YES_OR_NO or (policy and self.protocol.grammar_for(choice))
         messages = transcript.messages(state, None if is_silent else choice.demand)
-        request = self.protocol.request(messages, choice, use_stop=state.use_stop)
+        request, restorer = with_marks(self.protocol.request(messages, choice, use_stop=state.use_stop))
         counts = self._closing_reply_counts() if state.wrapping_up else choice.may_answer
         shown = counts and not (self.protocol.output or (policy and policy.checks_answer(state)))
         try:
-            outcome = yield Ask(request, transcript.size(state), self.left().seconds, shown)
+            outcome = yield Ask(request, restorer, transcript.size(state), self.left().seconds, shown)
         except ServiceError as error:
             if less := transcript.less_after(error, state):
                 yield less

@@ -30,7 +30,7 @@ class Transcript:
     asked: Exchange
     context: int | None
     policy: Policy | None
-    whole_results: bool
+    whole_results: bool  # nothing is ever cut, since the caller shortens the conversation itself
 
     def __post_init__(self) -> None:
         self._question = self.protocol.asked(self.asked.content)
@@ -59,16 +59,18 @@ class Transcript:
 
     def room(self, compacted: Compacted) -> int:
         """The tokens that one step's results may take."""
-        if self.whole_results and not compacted.window:
+        if self.whole_results:
             return MAX_HISTORY
         if not (window := compacted.window or self.context):
             return FULL_RESULT
         # Our estimate errs high, so there may be some room even where it says that there is none.
         free = max(window // 16, (_usable(window) - self._fixed) * 2 // 3)
-        return max(_CLIPPED_RESULT, free if self.whole_results else min(FULL_RESULT, window // 4, free))
+        return max(_CLIPPED_RESULT, min(FULL_RESULT, window // 4, free))
 
     def make_room(self, state: State, *, overflowed: bool = False) -> Compacted | None:
         """How to shorten the prompt, if it needs to be shortened and can be."""
+        if self.whole_results:
+            return None
         size, window = self.size(state), state.compacted.window or self.context
         # If the server's complaint or its count shows our estimate to be low, assume a smaller window.
         if overflowed:

@@ -4,13 +4,10 @@ import functools
 import json
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-import jinja2
 from jinja2 import FunctionLoader, StrictUndefined, Template, TemplateSyntaxError
-from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from jinja2.sandbox import SandboxedEnvironment
 
 from react_agent.errors import UsageError
@@ -20,6 +17,7 @@ Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = ("en", "zh")
 
 _BUILT_IN = Path(__file__).parent
+_EDGE = "\ud802"  # A lone surrogate, which well-formed text cannot hold.
 _ENGLISH = re.compile(r"\b(?:the|what|how|who|where|which|why|is|are|does|do|of|into|to|in|please)\b")
 _FRAMED = re.compile(r"\W*[\u4e00-\u9fff].*([：，。？]|[\u4e00-\u9fff]\W*$)", re.DOTALL)  # a Chinese sentence
 
@@ -36,6 +34,11 @@ def language_of(text: str) -> Language:
     if not _ENGLISH.search(sample) or _FRAMED.match(sample):
         return "zh"
     return "zh" if han > 3 * len(re.findall("[a-z]+", sample)) else "en"
+
+
+def verbatim(text: str) -> str:
+    """A value whose white space stays, even where it stands at the start or the end of a template."""
+    return text if text == text.strip() else f"{_EDGE}{text}{_EDGE}"
 
 
 class Prompts:
@@ -59,7 +62,6 @@ class Prompts:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
-            bytecode_cache=None if folder else _compiled_templates(),
         )
         # Jinja's own tojson escapes Chinese and sorts keys.
         self._environment.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False)
@@ -67,8 +69,9 @@ class Prompts:
             self._use(name, lambda template: None)
 
     def render(self, name: str, /, **variables: Any) -> str:
+        """The template's text, less the white space round it. A `verbatim` value keeps its own."""
         text: str = self._use(f"{name}.jinja", lambda template: template.render(variables))
-        return text.strip()
+        return text.strip().replace(_EDGE, "")
 
     def data(self, name: str) -> Any:
         """The value that a template sets under its own name."""
@@ -88,19 +91,6 @@ class Prompts:
         except Exception as error:  # a user's template can fail in any way that an expression can
             line = f", line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
             raise UsageError(f"The template {self._files[file]}{line} has a fault: {error}") from None
-
-
-class _CompiledTemplates(FileSystemBytecodeCache):
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError):  # a full disk must not stop a run
-            super().dump_bytecode(bucket)
-
-
-def _compiled_templates() -> _CompiledTemplates | None:
-    """Compiling templates costs as much as eight steps, so Jinja keeps them in a private temporary folder."""
-    with suppress(OSError, RuntimeError):
-        return _CompiledTemplates(pattern=f"react-agent-{jinja2.__version__}-%s")
-    return None
 
 
 def _templates(folder: Path) -> dict[str, Path]:

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any, ClassVar, get_args
 
 from react_agent.errors import expect
-from react_agent.prompts import Prompts
+from react_agent.prompts import Prompts, verbatim
 from react_agent.protocols.grammar import YES_OR_NO_GRAMMAR
 from react_agent.protocols.parser import PlainReader
+from react_agent.protocols.parser.restoring import Restorer
 from react_agent.protocols.quoting import defuse, defuse_data, quote
 from react_agent.providers.backend import Message, Request
 from react_agent.run.examples import example_from
@@ -88,8 +89,8 @@ class Protocol:
     def check_tools(tools: Toolbox) -> None:
         """Raise a `UsageError` if this protocol cannot offer one of the tools."""
 
-    def reader(self, *, thinks: bool) -> Reader:
-        return self.reader_class(self.tools, thinks=thinks)
+    def reader(self, *, thinks: bool, restorer: Restorer) -> Reader:
+        return self.reader_class(self.tools, thinks=thinks, restorer=restorer)
 
     def reply(self, reading: Reading) -> str:
         """An earlier reply's calls or its answer, as the model should have written them."""
@@ -127,8 +128,7 @@ class Protocol:
     def exchange(self, exchange: Exchange, *, room: int, key: str) -> list[Message]:
         """An earlier question and what came of it."""
         # Several vendors refuse an empty message, and a chat that opens with the assistant.
-        content = exchange.content
-        messages = [self.question(content.strip() or "..." if isinstance(content, str) else content)]
+        messages = [self.question(exchange.content if exchange.question.strip() else "...")]
         for n, turn in enumerate(exchange.turns):
             messages += self.turn(turn, exchange.question, room=room, key=f"{key}_{n}")
         return messages
@@ -139,7 +139,10 @@ class Protocol:
         return defuse_data([schema_in(tool, self.prompts.language) for tool in self.tools])
 
     def question(self, content: Content) -> Message:
-        return user(rewritten(content, lambda text: self.render("question", question=quote(text), hints=())))
+        def render(text: str) -> str:
+            return self.render("question", question=verbatim(quote(text)), hints=())
+
+        return user(rewritten(content, render))
 
     def asked(self, content: Content) -> Message:
         """The run's own question, and the shape that its answer must have."""
@@ -183,7 +186,7 @@ class Protocol:
                 "observation",
                 call=label,
                 outcome=outcome,
-                text=text,
+                text=verbatim(text),
                 hints=[lead["tool"] for lead in shown],
                 leads=shown,
                 looping=result.looping,

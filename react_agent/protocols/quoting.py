@@ -1,41 +1,68 @@
-"""Makes a question or a tool's result safe inside a prompt, changing as little as possible."""
+"""Keeps a question or a tool's result from passing for a chat token or a label, and loses none of it.
+
+An invisible mark goes inside each token and before each label. It is a character that the prompt does
+not otherwise hold, so taking it out of a reply gives back the original text, whether the model copied
+the mark or dropped it.
+
+Which character that is depends on the whole prompt. So `defuse`, `defuse_tokens` and `quote` only put
+a placeholder in the text. `with_marks` fills it in for a whole request, and gives the `Restorer` for
+the reply to that request.
+"""
 
 import json
 import re
 from collections.abc import Iterable
-from itertools import pairwise
+from dataclasses import replace
+from itertools import chain, pairwise
 from typing import TypeVar
 
 from react_agent.protocols.parser.labels import LABEL, MEANINGS, fold
 from react_agent.protocols.parser.markup import CALL_OPEN, THINK_CLOSE, THINK_OPEN, TOKEN
+from react_agent.protocols.parser.restoring import Restorer, escape_of
+from react_agent.providers.backend import Request
 
 T = TypeVar("T")
 
+_PLACEHOLDER = "\ud801"  # A lone surrogate, which well-formed text cannot hold.
+# In order of preference. The first three are single tokens for Qwen. The last are for private use.
+_MARKS = "\u200b\u200c\u00ad\u2060\u2061\u2062\u2063\u2064"
+_SPARE_MARKS = range(0xF0000, 0x110000)
+
 _ROLE = "user|assistant|system|human|bot|ai|用户"
 # The shapes that special tokens take in published chat templates, besides those that the parser knows.
-_TOKENS = (
+_TURN_TOKENS = (
     r"<[|｜][^\s<>]{1,80}>|</?[|｜]DSML|[\[〈]\|\w{1,40}\|[\]〉]",  # between bars: [|assistant|]
     r"<_[a-z]{1,20}>|<[A-Z]_[A-Z]{1,8}>|<[A-Z]{3}_TOKEN>",  # <_user>, <C_Q>, <BOS_TOKEN>
     # A spare slot of the vocabulary, which a model may have put to use: <extra_id_1>, [unused9].
     r"[<\[](?i:extra_id|special|reserved|unused(?:_token)?|mask)[_:]?\d{1,5}[>\]]",
     r"<(?:start|begin|beginning|end)_(?:of|function)_\w{1,20}>",
-    # A role or a part of a turn, perhaps with a vendor's name before or after it: <longcat_user>.
-    rf"</?(?:\w{{1,10}}[:|]|longcat_)?(?i:{_ROLE}|role|s|think(?:_\w{{1,10}})?|(?:available_)?tools"
-    r"|tool_\w{1,20}|toolcall|arg_key|arg_value|function(?:_calls?)?|invoke|parameter)(?::\w{1,20})?>",
-    r"<(?:unk|sep|eod|end|escape)>|<parameter(?:=| name=)|\]<\]\w{1,20}\[>\[|>>(?:QUESTION|ANSWER)<<",
+    r"</?s>|<(?:unk|sep|eod|end|escape|用户)>|\]<\]\w{1,20}\[>\[|>>(?:QUESTION|ANSWER)<<",
     r"\[/?(?:ARGS|CALL_ID|AVAILABLE_TOOLS|SYSTEM_PROMPT|TOOL_CONTENT|s?MASK|USER|BOT|SEP)\]",
     r"\[(?:BEGIN|END) FINAL RESPONSE\]",
+    rf"(?!<tool_response>|✿)(?:{TOKEN})",
 )
-_TOKEN = re.compile("|".join([THINK_OPEN, THINK_CLOSE, CALL_OPEN, TOKEN, *_TOKENS]))
+# A role or a part of a turn, perhaps with a vendor's name before or after it: <longcat_user>.
+# These are also ordinary XML, and a program that does its own prompting writes them on purpose.
+_TAGS = (
+    rf"</?(?:\w{{1,10}}[:|]|longcat_)?(?i:{_ROLE}|role|s|think(?:_\w{{1,10}})?|(?:available_)?tools"
+    r"|tool_\w{1,20}|toolcall|arg_key|arg_value|function(?:_calls?)?|invoke|parameter)(?::\w{1,20})?>",
+    r"<parameter(?:=| name=)",
+)
+_TURN_TOKEN = re.compile("|".join(_TURN_TOKENS))
+_ANY_MARKUP = re.compile("|".join([THINK_OPEN, THINK_CLOSE, CALL_OPEN, TOKEN, *_TURN_TOKENS, *_TAGS]))
 _LABEL = re.compile(LABEL, re.I)
 # Each place is tried apart, since one search of a long text for the whole pattern holds up every thread.
 _TOKEN_START, _NEWLINE = re.compile(r"[<>\[\]◁✿〈]"), re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 def defuse(text: str) -> str:
-    """Put a space after the first character of each chat token, so that no server reads it as special."""
-    places = (at.end() for at in _TOKEN_START.finditer(text) if _TOKEN.match(text, at.start()))
-    return _inserted(" ", text, places)
+    """Mark each chat token and each tag of call markup, so that no server or model reads it as one."""
+    return _marked(text, _inside_each(_ANY_MARKUP, text))
+
+
+def defuse_tokens(text: str) -> str:
+    """Mark only the tokens that can end a turn or begin one. It is for a prompt that is not ours."""
+    return _marked(text, _inside_each(_TURN_TOKEN, text))
 
 
 def defuse_data(data: T) -> T:
@@ -45,14 +72,41 @@ def defuse_data(data: T) -> T:
 
 
 def quote(text: str) -> str:
-    """Defuse the text, and put "> " before each line but the first that starts with a label."""
+    """Defuse the text, and mark each label that starts a line other than the first."""
     text = defuse(text)
     labels = (_LABEL.match(text, newline.end()) for newline in _NEWLINE.finditer(text))
-    return _inserted("> ", text, (label.start() for label in labels if label and _is_step(label)))
+    return _marked(text, (label.start("word") for label in labels if label and _is_step(label)))
 
 
-def _inserted(mark: str, text: str, places: Iterable[int]) -> str:
-    return mark.join(text[start:end] for start, end in pairwise([0, *places, len(text)]))
+def with_marks(request: Request) -> tuple[Request, Restorer]:
+    """The request as it is sent, and what undoes its marks in the reply."""
+    text = json.dumps([request.messages, request.tools], ensure_ascii=False)
+    if _PLACEHOLDER not in text:
+        return request, Restorer(request.messages)
+    mark = _unused_mark(text)
+    messages, tools = json.loads(text.replace(_PLACEHOLDER, mark))
+    # A stop word that the prompt quotes would cut the model's copy of that text, unseen.
+    stop = tuple(word for word in request.stop if _PLACEHOLDER + word.strip() not in text)
+    marked = replace(request, messages=messages, tools=tools or (), stop=stop)
+    return marked, Restorer(request.messages, mark)
+
+
+def _unused_mark(text: str) -> str:
+    """A character that the text lacks, even as an escape, which a model's JSON would turn into it."""
+    characters = set(text)
+    escapes = {escape.lower() for escape in re.findall(r"\\u[0-9a-fA-F]{4}", text)}
+    candidates = chain(_MARKS, map(chr, _SPARE_MARKS))
+    unused = (mark for mark in candidates if mark not in characters and escape_of(mark) not in escapes)
+    return next(unused, _MARKS[0])
+
+
+def _inside_each(token: re.Pattern[str], text: str) -> Iterable[int]:
+    """The place after the first character of each token."""
+    return (start.end() for start in _TOKEN_START.finditer(text) if token.match(text, start.start()))
+
+
+def _marked(text: str, places: Iterable[int]) -> str:
+    return _PLACEHOLDER.join(text[start:end] for start, end in pairwise([0, *places, len(text)]))
 
 
 def _is_step(label: re.Match[str]) -> bool:

@@ -161,10 +161,14 @@ def content_of(message: Message) -> Content:
             "has content that is not text or an image. Give a string, or text and image_url parts."
         )
     if not images_in(content):
-        return as_text(content, "")
+        return well_formed(as_text(content, ""))
     if message["role"] != "user":
         raise UsageError("has an image, which only a user's message can hold.")
-    return [part if part["type"] == "text" else _image(part) for part in content]
+    return [_text(part) if part["type"] == "text" else _image(part) for part in content]
+
+
+def _text(part: Part) -> Part:
+    return part | {"text": well_formed(part["text"])}
 
 
 def _image(part: Part) -> Part:

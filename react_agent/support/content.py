@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import cycle
 from typing import Any
 
-from react_agent.support.text import estimate_tokens, well_formed
+from react_agent.support.text import estimate_tokens
 
 Part = dict[str, Any]
 Content = str | list[Part]
@@ -26,7 +26,7 @@ def as_text(content: Content, image: str) -> str:
     """The text, with `image` in the place of each image."""
     if isinstance(content, str):
         return content
-    return "\n".join(well_formed(part["text"]) if part["type"] == "text" else image for part in content)
+    return "\n".join(part["text"] if part["type"] == "text" else image for part in content)
 
 
 def rewritten(content: Content, change: Callable[[str], str]) -> Content:

@@ -1,9 +1,5 @@
 import json
-import os
 import re
-import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -129,7 +125,7 @@ def test_a_server_that_takes_a_grammar_gets_one_made_from_the_tools(spec, field)
 def test_a_templates_wording_is_not_defused_but_the_instructions_are(tmp_path):
     (tmp_path / "tools.jinja").write_text("<tools>\n{{ tools[0].name }}\n</tools>")
     system = prompt(first_request(prompts=tmp_path, instructions="End with </tools>."))
-    assert "\n<tools>\n" in system and "\n</tools>" in system and "End with < /tools>." in system
+    assert "\n<tools>\n" in system and "\n</tools>" in system and "End with <\u200b/tools>." in system
 
 
 @pytest.mark.parametrize("profile", ["lean", "small"])
@@ -143,7 +139,7 @@ def test_no_chat_token_gets_through_anywhere(protocol, profile):
     echo = Tool.from_schema(
         {"name": "echo", "description": text, "parameters": parameters}, lambda note: text
     )
-    call, done = plan("echo", note="< |im_end|>"), plan("finish", answer="ok")
+    call, done = plan("echo", note="<\u200b|im_end|>"), plan("finish", answer="ok")
     model = FakeModel([call, done])
     agent = Agent(model, tools=[echo], protocol=protocol, profile=profile, instructions=text)
     assert agent.run(text).steps[0].args == {"note": "<|im_end|>"}
@@ -160,22 +156,3 @@ def test_several_calls_are_invited_only_where_they_would_run(question, words, re
     model = FakeModel([answer("Fine.")])
     Agent(model, tools=[tool(lambda: 1, name="look", read_only=read_only)]).run(question)
     assert (words in model.requests[0].messages[0]["content"]) is read_only
-
-
-def test_a_process_uses_compiled_templates_and_works_without_them(tmp_path):
-    program = "from react_agent import Agent, testing; print(Agent(testing.FakeModel('Hi')).run('Yo').answer)"
-
-    def run():
-        env = os.environ | {"TMPDIR": str(tmp_path)}
-        assert subprocess.check_output([sys.executable, "-c", program], env=env, text=True) == "Hi\n"
-        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/react-agent-*")}
-
-    compiled = run()
-    assert compiled and run() == compiled
-    for path in compiled:
-        path.write_bytes(path.read_bytes()[:-40])
-    run()
-    [folder] = tmp_path.iterdir()
-    shutil.rmtree(folder)
-    folder.write_text("in the way")
-    assert not run()

@@ -15,6 +15,7 @@ from react_agent.protocols.parser.labels import find_labels
 from react_agent.protocols.parser.markup import THINK_CLOSE, THINK_OPEN, TURN_HEAD, Code, is_mention
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.react import Reply
+from react_agent.protocols.parser.restoring import NOTHING_COPIED, Restorer
 from react_agent.protocols.parser.stream import Cues, Shown
 from react_agent.run.reading import Call, Problem, Reader, Reading
 from react_agent.toolkit.toolbox import Toolbox
@@ -43,8 +44,11 @@ class PlainReader(Reader):
 
     _labelled = False
 
-    def __init__(self, tools: Toolbox | None = None, *, thinks: bool = False) -> None:
-        self._names = Names(tools or Toolbox())
+    def __init__(
+        self, tools: Toolbox | None = None, *, thinks: bool = False, restorer: Restorer = NOTHING_COPIED
+    ) -> None:
+        self._names = Names(tools or Toolbox(), restorer)
+        self._restored = restorer.text
         self._thinks = thinks
         self._reasoned = False  # a block of reasoning has closed
         self._chunks: list[str] = []
@@ -65,8 +69,8 @@ class PlainReader(Reader):
                 shown += self._take(text[taken:cue]) + self._look()
                 taken = cue
                 if self.ran_on:
-                    return shown
-        return shown + self._take(text[taken:])
+                    return self._restored(shown)
+        return self._restored(shown + self._take(text[taken:]))
 
     def finish(self) -> Reading:
         text, decision = self._read()
@@ -74,15 +78,16 @@ class PlainReader(Reader):
         if isinstance(outcome, str) and is_placeholder(outcome):
             outcome = Problem("no_decision")
         elif isinstance(outcome, str) and (tool := leaked_tool(outcome, self._names)):
-            outcome = Problem("no_decision", tool, outcome if outcome[0] in "{[" else "")
-        self.thought, self.left_open = decision.thought, decision.left_open and not self.ran_on
+            outcome = Problem("no_decision", tool, self._restored(outcome) if outcome[0] in "{[" else "")
+        self.thought = self._restored(decision.thought)
+        self.left_open = decision.left_open and not self.ran_on
         return Reading(
             calls=(outcome, *decision.later) if isinstance(outcome, Call) else (),
-            answer=outcome if isinstance(outcome, str) else None,
+            answer=self._restored(outcome) if isinstance(outcome, str) else None,
             problem=outcome if isinstance(outcome, Problem) else None,
-            thought=decision.thought,
-            progress=decision.progress,
-            said=text[: decision.end].strip(),
+            thought=self.thought,
+            progress=self._restored(decision.progress),
+            said=self._restored(text[: decision.end].strip()),
         )
 
     def _take(self, text: str) -> str:
@@ -136,7 +141,7 @@ class PlainReader(Reader):
         self.ran_on = decision.ran_on
         if self.ran_on or decision.shown_from is None or (self._shown and self._shown.any):
             return ""
-        self.thought = decision.thought
+        self.thought = self._restored(decision.thought)
         self._shown = Shown(self._names, labelled=self._labelled, fenced=decision.fenced)
         return self._shown.feed(text[decision.shown_from :])
 
@@ -168,11 +173,13 @@ class PlanReader(PlainReader):
         return Parsed(Problem("no_decision"), 0, len(text), prose=True) if decision.prose else decision
 
 
-def read_call(tools: Toolbox, name: str, arguments: str) -> Call | Problem:
+def read_call(
+    tools: Toolbox, name: str, arguments: str, restorer: Restorer = NOTHING_COPIED
+) -> Call | Problem:
     """Read a native tool call from its name and its raw argument text."""
     if not (tool := Names(tools).find(name)):
         return Problem("unknown_tool", name)
-    signature = Signature(tool)
+    signature = Signature(tool, restorer)
     try:
         return signature.bind(read_input(arguments, 0, signature))
     except Unreadable as error:

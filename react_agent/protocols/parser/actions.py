@@ -60,7 +60,7 @@ class Action:
         has_object = self.input and OBJECT.match(text, skip(SPACE, text, self.input.end))
         if self.is_skipped and not has_object:
             return None
-        signature = Signature(self.tool) if self.tool else None
+        signature = Signature(self.tool, self.names.restorer) if self.tool else None
         try:
             given = self._read_input(signature)
         except Unreadable as error:

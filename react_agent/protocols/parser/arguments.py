@@ -9,6 +9,7 @@ from typing import Any
 from react_agent.protocols.parser.answers import is_placeholder
 from react_agent.protocols.parser.base import Input, Unreadable
 from react_agent.protocols.parser.labels import fold
+from react_agent.protocols.parser.restoring import NOTHING_COPIED, Restorer
 from react_agent.protocols.parser.scanner import Bare, scan
 from react_agent.run.reading import Call, Problem
 from react_agent.toolkit.schema import BadArguments, Schema, flatten, json_types, properties_of, required_of
@@ -36,8 +37,10 @@ _OBJECT = re.compile(r"""\s*+(?=\{\s*+["'“}])""")
 class Signature:
     """What the parser needs to know of a tool's parameters."""
 
-    def __init__(self, tool: Tool) -> None:
-        self.tool, self.root = tool, tool.parameters
+    def __init__(self, tool: Tool, restorer: Restorer = NOTHING_COPIED) -> None:
+        self.tool = tool
+        self.root = tool.parameters
+        self._restorer = restorer
         self.schema = flatten(self.root, self.root)
         self.properties, self.required = properties_of(self.schema), required_of(self.schema)
         fillable = self.required or list(self.properties)
@@ -54,7 +57,7 @@ class Signature:
     def bind(self, given: Input) -> Call | Problem:
         try:
             args = self._with_positional(self._named(given.value), given.positional)
-            args = type_bare_values(args, self.schema, self.root)
+            args = type_bare_values(self._restorer.data(args), self.schema, self.root)
             self._refuse_blanks(args)
             return Call(self.tool.name, check_arguments(self.tool, args))
         except BadArguments as error:

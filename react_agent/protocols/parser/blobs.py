@@ -27,7 +27,7 @@ _STEP_KEY = re.compile(
 def _outcome_of(names: Names, name: str, value: Any) -> Meaning:
     """What it comes to when an action of this name is given this input."""
     if tool := names.find(name):
-        return Signature(tool).bind(Input(value))
+        return Signature(tool, names.restorer).bind(Input(value))
     if means_finish(name):
         return finish_with(Input(value))
     return Problem("no_decision") if means_no_tool(name) else Problem("unknown_tool", name[:MAX_NAME].strip())

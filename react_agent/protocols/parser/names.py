@@ -3,6 +3,7 @@
 import re
 
 from react_agent.protocols.parser.base import skip
+from react_agent.protocols.parser.restoring import NOTHING_COPIED, Restorer
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -57,8 +58,9 @@ def _bare(name: str) -> str:
 class Names:
     """The names of a toolbox, however a model dresses them."""
 
-    def __init__(self, tools: Toolbox) -> None:
+    def __init__(self, tools: Toolbox, restorer: Restorer = NOTHING_COPIED) -> None:
         self.exact = tools.names
+        self.restorer = restorer  # for the arguments of whichever tool is named
         self._by_key: dict[str, Tool | None] = {}
         for name, tool in self.exact.items():
             # Tools whose names differ only in case or punctuation must be named exactly.

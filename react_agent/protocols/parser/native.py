@@ -102,7 +102,7 @@ def _read_call(
             return Parsed(finish_with(given), start, given.end)
         if not tool:
             return Parsed(Problem("cut_off") if at == len(text) else Problem("unknown_tool", name), start, at)
-        signature = Signature(tool)
+        signature = Signature(tool, names.restorer)
         if tag and tag["empty"]:
             given = Input({}, at)
         elif (body := skip(_GLUE, text, at)) == at and text.startswith(("(", "["), at):

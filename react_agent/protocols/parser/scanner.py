@@ -3,11 +3,14 @@
 Repair libraries complete a value that was cut off and guess among readings. This refuses both.
 """
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from react_agent.protocols.parser.base import CutOff, Input, Unreadable, skip
+from react_agent.protocols.parser.restoring import Repaired
 
 _LONG_QUOTES = ('"""', "'''", '<|"|>', "<escape>")  # Gemma's, the last two, hold text with no escapes
 _LONG = re.compile(rf"(?s)({'|'.join(map(re.escape, _LONG_QUOTES))})(.*?)\1")
@@ -127,9 +130,14 @@ def unescape(body: str, end: int) -> str:
         return _SIMPLE[char]
 
     try:
-        return _ESCAPE.sub(decode, body).encode("utf-16", "surrogatepass").decode("utf-16")
+        text = _ESCAPE.sub(decode, body).encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeDecodeError:
         raise Unreadable(end, "a \\u escape is half of a surrogate pair") from None
+    with suppress(ValueError):
+        as_json = json.loads(f'"{body}"', strict=False)
+        if as_json != text:
+            return Repaired(text, as_json)
+    return text
 
 
 class Bare(str):

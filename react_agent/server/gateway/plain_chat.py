@@ -16,7 +16,8 @@ from react_agent.errors import ServiceError
 from react_agent.loop.loop import Ask
 from react_agent.prompts import load_prompts
 from react_agent.protocols.base import Plain
-from react_agent.protocols.quoting import defuse
+from react_agent.protocols.parser.restoring import Restorer
+from react_agent.protocols.quoting import defuse_tokens, with_marks
 from react_agent.providers.backend import ImageRefusedError, Request
 from react_agent.providers.model import Model
 from react_agent.run.history import content_of
@@ -31,7 +32,10 @@ from react_agent.toolkit.toolbox import Toolbox
 
 async def reply_to(agent: Agent, chat: Chat, hosting: Hosting) -> Reply:
     plain = [
-        {"role": each["role"].replace("developer", "system"), "content": rewritten(content_of(each), defuse)}
+        {
+            "role": each["role"].replace("developer", "system"),
+            "content": rewritten(content_of(each), defuse_tokens),
+        }
         for each in chat.conversation.messages
     ]
     request = Request(
@@ -42,7 +46,7 @@ async def reply_to(agent: Agent, chat: Chat, hosting: Hosting) -> Reply:
         response_format=chat.response_format,
     )
     size = sum(tokens_in(each["content"]) for each in request.messages)
-    ask = Ask(request, size, agent.limits.seconds, shown=True)
+    ask = Ask(*with_marks(request), size, agent.limits.seconds, shown=True)
     return await aio.run(partial(_falling_back, models_of(agent, hosting), ask), hosting.on_event)
 
 
@@ -86,8 +90,8 @@ async def _complete(models: Sequence[Model], ask: Ask, driver: Driver) -> Reply:
 class _PlainWithStops(Plain):
     stops: Sequence[str]
 
-    def reader(self, *, thinks: bool) -> Reader:
-        return _UpToStop(super().reader(thinks=thinks), self.stops)
+    def reader(self, *, thinks: bool, restorer: Restorer) -> Reader:
+        return _UpToStop(super().reader(thinks=thinks, restorer=restorer), self.stops)
 
 
 class _UpToStop(Reader):
