@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 
 import pytest
 
@@ -8,6 +9,56 @@ from tests.helpers.common import Command, Driver
 _SETTINGS = re.compile(
     r"REACT_AGENT_.*|(QIANFAN|DASHSCOPE|TEMPORAL)_.*|.*_(API_KEY|BASE_URL)|NO_COLOR|FETCH_PAGE_.*|WIKIPEDIA_CONTACT"
 )
+
+_PROGRAM_FIXTURES = {"chromium", "temporal_server"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Count a skipped test as a failure.")
+
+
+@pytest.hookimpl(tryfirst=True)  # The marks must be there before -m selects by them.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _PROGRAM_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("needs_program")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips") and not hasattr(report, "wasxfail"):
+        _file, _line, reason = report.longrepr
+        report.outcome = "failed"
+        report.longrepr = f"{reason} (a failure under --no-skips)"
+    return report
+
+
+def _find_or_skip(*names):
+    """The path of a program that goes by any of these names."""
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    pytest.skip(f"{names[0]} is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return _find_or_skip("chromium", "chromium-browser", "google-chrome")
+
+
+@pytest.fixture(scope="session")
+def openssl():
+    return _find_or_skip("openssl")
+
+
+@pytest.fixture(scope="session")
+def temporal_server():
+    """Makes a real server: `with temporal_server(folder) as server`."""
+    _find_or_skip("temporal")
+    from tests.helpers.cluster import TemporalServer  # The SDK is slow to import.
+
+    return TemporalServer
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.helpers.cluster import TemporalServer, needs_temporal, running
+from tests.helpers.cluster import running
 from tests.helpers.common import action, answer, using
 from tests.helpers.model_server import Failure, ModelServer
 from tests.helpers.serving import serve_command
@@ -66,10 +66,9 @@ def test_the_server_logs_it(command, flag):
         check(process.stderr.read().decode(), verbose=bool(flag), logged=True)
 
 
-@needs_temporal
 @pytest.mark.parametrize("flag", [[], ["-v"]])
-def test_a_worker_logs_it(command, flag):
-    with TemporalServer(command.folder) as cluster, ModelServer(SCRIPT) as server:
+def test_a_worker_logs_it(command, temporal_server, flag):
+    with temporal_server(command.folder) as cluster, ModelServer(SCRIPT) as server:
         address = "--temporal", cluster.address
         with running(command, "worker", *address, *flag, "-t", "own.py", *using(server)):
             assert command("batch", "in.txt", "-o", "out.jsonl", *address).returncode == 0

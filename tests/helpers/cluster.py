@@ -2,25 +2,18 @@
 
 import asyncio
 import contextlib
-import os
 import secrets
 import shutil
 import socket
 import subprocess
 import threading
 
-import pytest
 from temporalio.client import Client
 
 from react_agent.temporal import Worker
 from tests.helpers.common import eventually
 
 PROGRAM = shutil.which("temporal")
-
-needs_temporal = pytest.mark.skipif(
-    not (PROGRAM or os.environ.get("CI")),
-    reason="the temporal program is not on PATH; conda-forge has it as temporalio-cli",
-)
 
 
 def _spare_port():

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import email.utils
 import logging
-import shutil
 import socket
 import ssl
 import subprocess
@@ -312,8 +311,7 @@ def test_an_unusable_proxy_is_a_usage_error(proxies):
     assert "hunter2" not in repr((caught.value, caught.value.__context__))
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
-def test_https_checks_the_certificate_and_keeps_the_timeout(tmp_path, monkeypatch):
+def test_https_checks_the_certificate_and_keeps_the_timeout(tmp_path, monkeypatch, openssl):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)

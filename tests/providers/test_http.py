@@ -4,7 +4,6 @@ import base64
 import contextlib
 import json
 import select
-import shutil
 import socket
 import socketserver
 import ssl
@@ -133,9 +132,7 @@ def test_a_connection_that_we_asked_to_close_is_not_used_again():
 
 
 @pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    if not shutil.which("openssl"):
-        pytest.skip("openssl makes the certificate")
+def certificate(tmp_path_factory, openssl):
     path = tmp_path_factory.mktemp("tls") / "both.pem"
     names = "subjectAltName=IP:127.0.0.1,DNS:model.invalid"
     command = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext {names}"

@@ -1,8 +1,6 @@
 """The page, in headless Chromium."""
 
 import contextlib
-import os
-import shutil
 import threading
 
 import pytest
@@ -16,17 +14,14 @@ from tests.helpers.common import action, agent_on, answer, last, prompt, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 from tests.helpers.serving import hosting, serve_command
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=2</script><b id="bold">x</b>'
 STALL = Reply("Thought: Hm", fault="stall")
 
-pytestmark = pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="chromium is not on PATH")
-
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(chromium):
     expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
         yield browser
 
 

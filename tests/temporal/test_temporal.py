@@ -32,14 +32,14 @@ from tests.helpers.batches import (
     sender,
     sent,
 )
-from tests.helpers.cluster import TemporalServer, needs_temporal, running, serving
+from tests.helpers.cluster import running, serving
 from tests.helpers.common import DATA, action, answer, eventually, last, prompt, together, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with TemporalServer(tmp_path_factory.mktemp("temporal")) as started:
+def server(temporal_server, tmp_path_factory):
+    with temporal_server(tmp_path_factory.mktemp("temporal")) as started:
         yield started
 
 
@@ -122,7 +122,6 @@ def test_mistakes_in_the_options(command, arguments, message):
     assert done.returncode == 2 and message in done.stderr
 
 
-@needs_temporal
 class TestOneRun:
     def test_each_request_and_call_is_an_activity_and_the_model_sees_what_it_would_locally(
         self, server, cluster, one_row
@@ -354,7 +353,6 @@ class TestOneRun:
         assert len(long["answer"]) == 1_000_000
 
 
-@needs_temporal
 def test_a_run_that_an_earlier_release_began_goes_on(server, cluster):
     """From the records that its last tool call was given."""
     events = json.loads((DATA / "histories" / "1-approval-and-lost-call.json").read_text())["events"]
@@ -372,7 +370,6 @@ def test_a_run_that_an_earlier_release_began_goes_on(server, cluster):
     assert calls == [("send", "b")] and "outcome is unknown" in prompt(model.requests[0])
 
 
-@needs_temporal
 def test_a_schema_travels_with_each_row_and_another_makes_new_runs(tmp_path, cluster):
     calls, source = [], questions(tmp_path, "Go")
     script = [answer("Prose."), action("send", to="Ada"), answer("Prose."), answer('{"z": "1", "a": 2}')]
@@ -405,7 +402,6 @@ def test_a_second_submission_is_harmless(tmp_path, cluster):
     assert len(model.requests) == 6
 
 
-@needs_temporal
 def test_keys_stay_out_of_the_history_and_a_bad_one_stops_the_batch(command, server, cluster):
     key, replies = "sk-0123456789abcdef", []
     questions(command.folder, *numbered(50))
@@ -423,7 +419,6 @@ def test_keys_stay_out_of_the_history_and_a_bad_one_stops_the_batch(command, ser
     assert b"Bad key" in stored and key.encode() not in stored
 
 
-@needs_temporal
 def test_a_worker_that_is_told_to_stop_finishes_its_call(command, cluster):
     folder = command.folder
     questions(folder, "a")
@@ -446,7 +441,6 @@ def test_a_worker_that_is_told_to_stop_finishes_its_call(command, cluster):
     assert column(folder / "out.csv", "answer") == ["sent to a"]
 
 
-@needs_temporal
 def test_a_namespace_that_is_not_there(tmp_path, server):
     with pytest.raises(UsageError, match="Check --namespace"):
         Batch(questions(tmp_path, "a"), tmp_path / "out.csv").run(
@@ -454,16 +448,17 @@ def test_a_namespace_that_is_not_there(tmp_path, server):
         )
 
 
-@needs_temporal
 @pytest.mark.timeout(400)
 @pytest.mark.slow
-def test_a_killed_worker_and_a_restarted_server_lose_no_row_and_repeat_no_side_effect(command):
+def test_a_killed_worker_and_a_restarted_server_lose_no_row_and_repeat_no_side_effect(
+    command, temporal_server
+):
     folder, lines = command.folder, numbered(300)
     questions(folder, *lines)
     (folder / "own.py").write_text(TOOLS)
     (folder / "hold-q60").touch()
     with contextlib.ExitStack() as stack:
-        server = stack.enter_context(TemporalServer(folder, "--namespace", "work"))
+        server = stack.enter_context(temporal_server(folder, "--namespace", "work"))
         model = stack.enter_context(ModelServer(sender))
         where = "--temporal", server.address, "--namespace", "work"
         workers = [

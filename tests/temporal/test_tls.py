@@ -2,24 +2,17 @@
 
 import asyncio
 import contextlib
-import shutil
 import ssl
 import subprocess
 import threading
 
 import hpack
-import pytest
 
 from react_agent import Agent
 from react_agent.temporal import Cluster
 from react_agent.testing import FakeModel
 from tests.helpers.batches import column, echo, questions
-from tests.helpers.cluster import TemporalServer, needs_temporal, serving
-
-pytestmark = [
-    needs_temporal,
-    pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificates"),
-]
+from tests.helpers.cluster import serving
 
 PREFACE, HEADERS = 24, 1  # of HTTP/2: its length, and a type of frame
 
@@ -74,12 +67,12 @@ def front(folder, port, seen):
             listener.close()
 
 
-def test_mutual_tls_an_api_key_and_a_namespace(command):
+def test_mutual_tls_an_api_key_and_a_namespace(command, temporal_server, openssl):
     folder, seen = command.folder, set()
     make_certificates(folder)
     questions(folder, "a")
     with (
-        TemporalServer(folder, "--namespace", "work") as server,
+        temporal_server(folder, "--namespace", "work") as server,
         front(folder, server.port, seen) as address,
         serving(Agent(FakeModel(echo)), Cluster(server.address, namespace="work")),
     ):
