@@ -11,6 +11,7 @@ from react_agent.drivers.approval import Verdict, approval_of
 from react_agent.drivers.config import Config, tools_behind
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.event_sender import EventSender
+from react_agent.drivers.reply import IncomingReply
 from react_agent.drivers.runner import RootRun, Runner, Traffic, prepare
 from react_agent.errors import AgentError, RunBusyError, UsageError
 from react_agent.loop.loop import Loop
@@ -108,7 +109,7 @@ async def decide(config: Config, history: History, choice: Choice, driver: Drive
         state.apply(record)
         # What to do about a cut reply is for the gateway's client to decide, as with a full context.
         if config.hosting.whole_results and _is_cut(record):
-            cut_answer = runner._client.reply.reader.finish().answer or ""
+            cut_answer = _answer_so_far(runner._client.reply)
             state.apply(Ended(reason=Reason.TOKEN_LIMIT))
 
     async def emit(event: events.Event) -> None:
@@ -119,6 +120,13 @@ async def decide(config: Config, history: History, choice: Choice, driver: Drive
     runner = Runner(root, config, state, EventSender(emit, state), keep, current.question, before, Budget)
     await runner.drive(config.trace.agent(None, config.models[0], None), partial(Loop.decide, choice=choice))
     return replace(decision_of(state), _last_usage=last_usage, _cut_answer=cut_answer)
+
+
+def _answer_so_far(reply: IncomingReply) -> str:
+    answer = reply.reader.finish().answer or ""
+    # A model whose template opens the reasoning has written no tag until that ends.
+    is_reasoning = reply._thinks and not reply.reader.saw_reasoning
+    return "" if is_reasoning else answer
 
 
 def _is_cut(record: Record) -> bool:
