@@ -12,12 +12,13 @@ from react_agent import errors
 from react_agent.providers.backend import ImageRefusedError
 
 JsonObject = dict[str, Any]
+OVERFLOW = "context_length_exceeded"  # the code of a full context
 _log = logging.getLogger("react_agent.server")
 
 # The first match counts. A refused vendor key is the operator's problem, so the caller gets 502, not 401.
 _STATUSES: tuple[tuple[type[Exception], int, str], ...] = (
     (errors.UsageError, 400, "invalid_request"),
-    (errors.ContextError, 400, "context_length_exceeded"),
+    (errors.ContextError, 400, OVERFLOW),
     (ImageRefusedError, 400, "image_refused"),
     (errors.ContentFilterError, 400, "content_filter"),
     (errors.RunBusyError, 409, "run_busy"),

@@ -108,6 +108,14 @@ class AgentResponse(Response, ABC, Generic[T]):
     def error_body(self, error: ApiError) -> JsonObject:
         return error.body()
 
+    def error_frames(self, error: ApiError) -> list[Frame]:
+        """Return the frames that end a stream that has failed."""
+        return [self.error_body(error)]
+
+    def streams_error(self, error: ApiError) -> bool:
+        """Whether this error goes in a stream even if it could still have a status of its own."""
+        return False
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with contextlib.suppress(OSError):  # The client has gone.
             try:
@@ -120,22 +128,30 @@ class AgentResponse(Response, ABC, Generic[T]):
         gone.add_done_callback(lambda _: feed.task.cancel())
         try:
             await feed.wait(pings=self.stream)
-            if not feed.pieces:  # It has ended, and any error can still have its own status.
-                outcome = _outcome(feed.task)
-            if self.stream:
-                await event_stream(feed.follow(self._last_piece)).stream_response(partial(_in_time, send))
-            else:
-                await json_response(self.whole(outcome))(scope, receive, send)
+            if not self.stream:
+                await json_response(self.whole(_outcome(feed.task)))(scope, receive, send)
+                return
+            if not feed.pieces:
+                self._raise_early_error(feed.task)
+            await event_stream(feed.follow(self._last_piece)).stream_response(partial(_in_time, send))
         finally:
             gone.cancel()
             feed.task.add_done_callback(self.tasks.discard)  # No sooner, since unsent pieces take memory.
             await asyncio.wait([feed.task])
 
+    def _raise_early_error(self, task: asyncio.Task[T]) -> None:
+        """The work has ended with nothing sent, so its error can still have its own status."""
+        try:
+            _outcome(task)
+        except ApiError as error:
+            if not self.streams_error(error):
+                raise
+
     async def _last_piece(self, feed: Feed[T]) -> bytes:
         try:
             frames = self.last_frames(_outcome(feed.task))
         except ApiError as error:
-            frames = [self.error_body(error)]
+            frames = self.error_frames(error)
         return as_events(frames, named=self.names_events)
 
     async def _run(self, feed: Feed[T]) -> T:

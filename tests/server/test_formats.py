@@ -104,7 +104,7 @@ def test_every_call_is_given_unless_parallel_calls_are_off(gateway, stream, para
 
 @both_ways
 @pytest.mark.parametrize(
-    ("text", "finish"), [("Action: 你好, all", "stop"), ("Once", "length"), ("", "stop")]
+    ("text", "finish"), [("Action: 你好, all", "stop"), ("Once", "length"), ("", "length")]
 )
 def test_plain_chat(gateway, stream, text, finish):
     script, is_cut = [Reply(text, finish=finish, cached=4)], finish == "length"
@@ -211,7 +211,10 @@ def said(*parts):
         ("responses", {"input": said({"type": "input_file", "file_id": "f"})}, "input_file"),
         ("responses", {"input": [{"type": "function_call"}]}, r"input\[0\]"),
         ("responses", {"input": [{"type": "reasoning"}]}, "nothing to reply to"),
-        ("responses", {"tools": [{"type": "web_search"}]}, "web_search"),
+        ("responses", {"tools": [{"type": "local_shell"}]}, "local_shell"),
+        ("responses", {"tools": [{"type": "web_search"}], "tool_choice": {"type": "web_search"}}, "has none"),
+        ("responses", {"tools": [{"type": "namespace", "name": "n", "tools": [7]}]}, r"tools\[0\]"),
+        ("responses", {"tools": FLAT_TOOLS, "tool_choice": {"type": "allowed_tools"}}, "tool_choice"),
         ("responses", {"text": {"format": {"type": "json_schema"}}}, "text.format"),
         ("messages", {"extra_body": {"thread": {"type": "create"}}}, "thread.*no state"),
         ("messages", {"container": "c"}, "container.*no state"),

@@ -92,7 +92,7 @@ def test_the_openai_package_completes_a_two_tool_task(stream, tmp_path):
 
 
 @both_ways
-def test_arguments_are_repaired_or_asked_for_again_and_all_of_it_is_counted(complete, stream):
+def test_arguments_are_repaired_or_asked_for_again_and_the_prompt_is_counted_once(complete, stream):
     def book(seats: int, kind: str) -> str:
         """Book."""
 
@@ -104,7 +104,7 @@ def test_arguments_are_repaired_or_asked_for_again_and_all_of_it_is_counted(comp
     made = complete(script, stream=stream, tools=[{"type": "function", "function": tool(book).schema}])
     assert calls_of(made) == [("book", {"seats": 3, "kind": "窗"})]
     assert (made.choices[0].message.content or None, made.choices[0].finish_reason) == (None, "tool_calls")
-    assert (made.usage.prompt_tokens, made.usage.completion_tokens, made.usage.total_tokens) == (30, 15, 45)
+    assert (made.usage.prompt_tokens, made.usage.completion_tokens, made.usage.total_tokens) == (10, 15, 25)
 
 
 @both_ways
@@ -225,6 +225,15 @@ def test_plain_chat_says_when_it_was_cut_and_keeps_to_the_operators_cap(complete
 
 
 @both_ways
+@pytest.mark.parametrize("tools", [TOOLS, []])
+@pytest.mark.parametrize(("written", "text"), [("Let me see", ""), ("Hm.</think>Once upon", "Once upon")])
+def test_a_cut_reply_holds_no_reasoning(complete, stream, tools, written, text):
+    agent = {"model": {"thinking": True}}
+    choice = complete([Reply(written, finish="length")], stream=stream, agent=agent, tools=tools).choices[0]
+    assert (choice.message.content or "", choice.finish_reason) == (text, "length")
+
+
+@both_ways
 @pytest.mark.parametrize("size", [1, 3, 100])
 @pytest.mark.parametrize(
     ("stop", "text"), [(" END", "a E b"), (["zzz", "b END c!"], "a E b END c"), ("a", "")]
@@ -286,7 +295,7 @@ def test_the_models_failures_have_openais_shape(complete, stream, failure, statu
         ({"messages": [{"role": "user", "content": [{"type": "text", "text": 1}]}]}, r"messages\[0\]"),
         ({"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]}, "data:image"),
         ({"tools": [{"type": "function", "function": {}}]}, r"tools\[0\]"),
-        ({"tools": [{"type": "custom", "custom": {"name": "x"}}]}, "type"),
+        ({"tools": [{"type": "custom", "custom": {}}]}, "needs a name"),
         ({"tools": TOOLS * 2}, "same name"),
         ({"tools": TOOLS, "tool_choice": {"type": "function", "function": {"name": "x"}}}, "tool_choice"),
         ({"tool_choice": "required"}, "tool_choice"),
@@ -365,16 +374,6 @@ def test_a_long_result_is_whole_while_the_context_has_room(complete, stream, age
     )
     assert made.choices[0].message.content == "73519"
     assert LONG.strip() in prompt(complete.requests[0])
-
-
-@pytest.mark.parametrize("model", [{}, {"context": 8000}])
-def test_a_long_result_is_cut_once_it_has_not(complete, model):
-    def script(body):
-        return TOO_LONG if len(str(body)) > 30_000 else answer("Words.")
-
-    made = complete(script, agent={"model": model}, messages=with_result(LONG), tools=TOOLS)
-    assert made.choices[0].message.content == "Words."
-    assert "characters omitted" in last(complete.requests[-1]) and len(last(complete.requests[-1])) > 10_000
 
 
 @pytest.mark.parametrize(

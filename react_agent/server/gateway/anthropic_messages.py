@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from react_agent.run.history import IMAGE, Message
+from react_agent.prompts import Prompts
+from react_agent.run.history import Message
 from react_agent.run.records import Usage
 from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.gateway.chat import (
@@ -20,9 +21,11 @@ from react_agent.server.gateway.chat import (
     TokenCap,
     schema_in,
 )
-from react_agent.server.gateway.conversation import Conversation, image, text, unserved
+from react_agent.server.gateway.conversation import Conversation
+from react_agent.server.gateway.parts import image, other, text
+from react_agent.server.gateway.tools import ClientTools
 from react_agent.server.responses import Frame
-from react_agent.support.content import Part, as_text
+from react_agent.support.content import Part
 
 
 class MessagesToolChoice(BaseModel):
@@ -36,7 +39,7 @@ class MessagesRequest(ChatRequest):
     system: Any = Field(None, description="Text, or a list of text blocks.")
     max_tokens: TokenCap | None = None
     tool_choice: MessagesToolChoice | None = None
-    stop_sequences: StopWords | None = Field(None, description="Only in plain chat.")
+    stop_sequences: StopWords | None = None
     output_config: JsonObject | None = None
     output_format: JsonObject | None = Field(None, description="The legacy `output_config.format`.")
     thread: Any = Field(None, description="Refused, as are the next three.")
@@ -44,42 +47,49 @@ class MessagesRequest(ChatRequest):
     container: Any = None
     mcp_servers: Any = None
 
-    def chat(self) -> Chat:
+    def chat(self, prompts: Prompts) -> Chat:
         self.refuse("thread", "compaction", "container", "mcp_servers")
-        conversation = Conversation("messages", self.messages, _messages)
+        conversation = Conversation("messages", self.messages, _messages, prompts)
         conversation.instruct("system", self.system)
         choice = self.tool_choice or MessagesToolChoice(type="auto")
         choices: JsonObject = {"any": "required", "tool": {"name": choice.name}}
+        # Here "custom" means an ordinary function.
+        listed = [t | {"type": "function"} if t.get("type") == "custom" else t for t in self.tools or ()]
+        tools = ClientTools(listed, "tools", prompts)
+        toolbox, tool_choice = tools.offer(choices.get(choice.type, choice.type), "tool_choice")
         form = (self.output_config or {}).get("format") or self.output_format
         return Chat(
             conversation=conversation,
-            tools=[t | {"type": "function"} if t.get("type") == "custom" else t for t in self.tools or ()],
-            tool_choice=choices.get(choice.type, choice.type),
+            tools=tools,
+            toolbox=toolbox,
+            tool_choice=tool_choice,
             one_call=bool(choice.disable_parallel_tool_use),
             max_tokens=self.max_tokens,
             output=schema_in(form, "output_config.format"),
             stop=self.stop_sequences or (),
+            names_stop_word=True,
         )
 
 
 def _messages(message: JsonObject) -> Iterator[Message]:
     """The results that a message holds, and then the rest of it."""
-    parts, calls = [], []
+    parts = []
+    calls = []
     for block in _blocks(message["content"]):
         if block["type"] == "tool_use":
             calls.append(
                 {"id": block["id"], "function": {"name": block["name"], "arguments": block["input"]}}
             )
         elif block["type"] == "tool_result":
-            result = list(map(_part, _blocks(block.get("content") or [])))
+            result = _parts(block.get("content") or [])
             yield {
                 "role": "tool",
                 "tool_call_id": block["tool_use_id"],
-                "content": f"(error) {as_text(result, IMAGE)}".strip() if block.get("is_error") else result,
+                "content": result,
                 "is_error": bool(block.get("is_error")),
             }
         elif block["type"] not in ("thinking", "redacted_thinking"):
-            parts.append(_part(block))
+            parts += _parts([block])
     if parts or calls:
         yield {"role": message["role"], "content": parts, "tool_calls": calls}
 
@@ -88,27 +98,44 @@ def _blocks(content: Any) -> Any:
     return [text(content)] if isinstance(content, str) else content
 
 
-def _part(block: Part) -> Part:
+def _parts(content: Any) -> list[Part]:
+    return [part for block in _blocks(content) for part in _parts_of(block)]
+
+
+def _parts_of(block: Part) -> list[Part]:
+    kind = block["type"]
+    labels = [block.get("title"), block.get("context")]
     match block:
-        case {"type": "text", "text": words} | {"source": {"type": "text", "data": words}}:
-            return text(words)
+        case {"type": "text"}:
+            return [text(block["text"])]
         case {"type": "image", "source": {"url": url}}:
-            return image(url)
-        case {"type": "image", "source": {"media_type": kind, "data": data}}:
-            return image(f"data:{kind};base64,{data}")
-    raise unserved(block)
+            return [image(url)]
+        case {"type": "image", "source": {"media_type": media_type, "data": data}}:
+            return [image(f"data:{media_type};base64,{data}")]
+        case {"source": {"type": "text", "data": words}}:
+            return [other(kind, *labels, words=""), text(words)]
+        case {"source": {"type": "content", "content": content}}:
+            return [other(kind, *labels, words=""), *_parts(content)]
+        case {"type": "search_result"}:
+            return [other(kind, *labels, block.get("source"), words=""), *_parts(block["content"])]
+        case {"type": "tool_reference"}:
+            return [other(kind, block["tool_name"], words="")]
+        case {"source": {"url": url}}:
+            return [other(kind, *labels, url)]
+    return [other(kind, *labels, block.get("name"))]
 
 
 class MessagesResponse(ChatResponse[MessagesRequest]):
     names_events = True
+    overflow_wording = "prompt is too long:"
 
     def whole(self, reply: Reply) -> JsonObject:
         calls = [
-            {"type": "tool_use", "id": f"toolu_{token_hex(12)}", "name": call.tool, "input": call.args}
-            for call in reply.calls
+            {"type": "tool_use", "id": f"toolu_{token_hex(12)}", "name": tool.name, "input": call.args}
+            for tool, call in reply.calls
         ]
-        reason = "tool_use" if calls else "max_tokens" if reply.hit_token_cap else "end_turn"
-        return self._message(calls or [text(reply.text or "")], reason, reply.usage)
+        message = self._message(calls or [text(reply.text or "")], reply.usage)
+        return message | {"stop_reason": _stop_reason(reply), "stop_sequence": reply.stop_word}
 
     def text_frames(self, piece: str) -> list[Frame]:
         opening = [] if self.has_begun else [self._start(), _block("start", 0, content_block=text(""))]
@@ -124,7 +151,7 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
                     _block("delta", index, delta={"type": "input_json_delta", "partial_json": arguments})
                 )
             frames.append(_block("stop", index))
-        delta = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+        delta = {"stop_reason": message["stop_reason"], "stop_sequence": message["stop_sequence"]}
         return [
             *frames,
             {"type": "message_delta", "delta": delta, "usage": message["usage"]},
@@ -132,19 +159,19 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
         ]
 
     def error_body(self, error: ApiError) -> JsonObject:
-        return error.anthropic_body()
+        return self.worded(error).anthropic_body()
 
     def _start(self) -> Frame:
-        return {"type": "message_start", "message": self._message([], None, Usage())}
+        return {"type": "message_start", "message": self._message([], Usage())}
 
-    def _message(self, content: list[Part], reason: str | None, usage: Usage) -> JsonObject:
+    def _message(self, content: list[Part], usage: Usage) -> JsonObject:
         return {
             "id": f"msg_{self.id}",
             "type": "message",
             "role": "assistant",
             "model": self.model,
             "content": content,
-            "stop_reason": reason,
+            "stop_reason": None,
             "stop_sequence": None,
             "usage": {
                 "input_tokens": usage.prompt_tokens - usage.cached_tokens,
@@ -152,6 +179,14 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
                 "output_tokens": usage.completion_tokens,
             },
         }
+
+
+def _stop_reason(reply: Reply) -> str:
+    if reply.calls:
+        return "tool_use"
+    if reply.hit_token_cap:
+        return "max_tokens"
+    return "stop_sequence" if reply.stop_word else "end_turn"
 
 
 def _block(stage: str, index: int, **fields: Any) -> Frame:

@@ -3,43 +3,47 @@
 import time
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from secrets import token_hex
-from typing import Annotated, Any, Generic
+from typing import Annotated, Any, ClassVar, Generic
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from typing_extensions import TypeVar
 
 from react_agent import events
+from react_agent.prompts import Prompts
 from react_agent.protocols.base import ToolChoice
 from react_agent.run.records import Usage
 from react_agent.run.result import ToolCall
-from react_agent.server.errors import JsonObject, invalid_request
+from react_agent.server.errors import OVERFLOW, ApiError, JsonObject, invalid_request
 from react_agent.server.gateway.conversation import MOST_MESSAGES, Conversation
+from react_agent.server.gateway.tools import ClientName, ClientTools
 from react_agent.server.responses import AgentResponse, Frame
-from react_agent.toolkit.toolbox import MOST_TOOLS
+from react_agent.toolkit.toolbox import MOST_TOOLS, Toolbox
 
 Messages = Annotated[list[JsonObject], Field(min_length=1, max_length=MOST_MESSAGES, fail_fast=True)]
 Tools = Annotated[list[JsonObject], Field(max_length=MOST_TOOLS, fail_fast=True)]
 TokenCap = Annotated[int, Field(ge=1)]
 StopWords = Annotated[
-    list[str], Field(max_length=16), BeforeValidator(lambda s: [s] if isinstance(s, str) else s)
+    list[str],
+    Field(max_length=16),
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    AfterValidator(lambda stops: [stop for stop in stops if stop]),
 ]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Chat:
     conversation: Conversation
-    tools: Sequence[JsonObject]
+    tools: ClientTools
+    toolbox: Toolbox  # those of the tools that the model is offered
     tool_choice: ToolChoice
     one_call: bool
     max_tokens: int | None
     output: JsonObject | None  # the answer's schema
-    tools_name: str = "tools"  # what the client called these two fields
-    choice_name: str = "tool_choice"
-    # These two are only for plain chat.
     stop: Sequence[str] = ()
-    response_format: JsonObject | None = None
+    names_stop_word: bool = False  # whether the response says which one ended the text
+    response_format: JsonObject | None = None  # only for plain chat
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,10 @@ class Reply:
     """It has text or calls, never both."""
 
     text: str | None
-    calls: Sequence[ToolCall]
     usage: Usage
+    calls: Sequence[tuple[ClientName, ToolCall]] = ()
     hit_token_cap: bool = False
+    stop_word: str | None = None  # the one that ended the text
 
 
 class ChatRequest(BaseModel):
@@ -61,7 +66,7 @@ class ChatRequest(BaseModel):
     tools: Tools | None = None
 
     @abstractmethod
-    def chat(self) -> Chat: ...
+    def chat(self, prompts: Prompts) -> Chat: ...
 
     def refuse(self, *names: str) -> None:
         """Refuse any of these fields, which need a server that keeps state."""
@@ -83,6 +88,8 @@ class ChatResponse(AgentResponse[Reply], Generic[Body]):
     id: str = field(default_factory=lambda: token_hex(12))
     created: int = field(default_factory=lambda: int(time.time()))
     has_begun: bool = False
+    # How the format's own vendor reports a full context. Clients look for these words, and then compact.
+    overflow_wording: ClassVar[str]
 
     @abstractmethod
     def text_frames(self, text: str) -> list[Frame]:
@@ -91,8 +98,18 @@ class ChatResponse(AgentResponse[Reply], Generic[Body]):
     def frames_for(self, event: events.Event) -> list[Frame]:
         if not isinstance(event, events.AnswerText):
             return []
-        frames, self.has_begun = self.text_frames(event.text), True
+        frames = self.text_frames(event.text)
+        self.has_begun = True
         return frames
+
+    def worded(self, error: ApiError) -> ApiError:
+        """The error, in the words that this format's clients know."""
+        if error.code != OVERFLOW:
+            return error
+        return replace(error, message=f"{self.overflow_wording} {error.message}")
+
+    def error_body(self, error: ApiError) -> JsonObject:
+        return self.worded(error).body()
 
 
 def schema_in(form: JsonObject | None, param: str) -> JsonObject | None:

@@ -1,12 +1,15 @@
 """OpenAI's Chat Completions format."""
 
-import json
+from collections.abc import Iterator
 from secrets import token_hex
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from react_agent.prompts import Prompts
+from react_agent.run.history import Message
 from react_agent.server.errors import JsonObject
+from react_agent.server.gateway import parts
 from react_agent.server.gateway.chat import (
     Chat,
     ChatRequest,
@@ -19,7 +22,9 @@ from react_agent.server.gateway.chat import (
     schema_in,
 )
 from react_agent.server.gateway.conversation import Conversation
+from react_agent.server.gateway.tools import ClientTools
 from react_agent.server.responses import Frame
+from react_agent.support.content import Part
 
 
 class StreamOptions(BaseModel):
@@ -35,30 +40,63 @@ class CompletionRequest(ChatRequest):
     stream_options: StreamOptions | None = None
     max_tokens: TokenCap | None = None
     max_completion_tokens: TokenCap | None = None
-    stop: StopWords | None = Field(None, description="Only in plain chat.")
+    stop: StopWords | None = None
     response_format: JsonObject | None = None
     n: Literal[1] | None = 1
 
-    def chat(self) -> Chat:
-        conversation = Conversation("messages", self.messages, lambda message: [message])
-        tools, form = self.tools or self.functions or (), self.response_format or None
+    def chat(self, prompts: Prompts) -> Chat:
+        conversation = Conversation("messages", self.messages, _messages, prompts)
+        tools_param = "tools" if self.tools else "functions"
+        tools = ClientTools(self.tools or self.functions or (), tools_param, prompts)
+        if self.function_call and not self.tool_choice:
+            toolbox, choice = tools.offer(self.function_call, "function_call")
+        else:
+            toolbox, choice = tools.offer(self.tool_choice, "tool_choice")
+        form = self.response_format or None
         # In plain chat the format goes to the model's server, which may know more kinds than we do.
-        is_typed = tools or conversation.has_calls
+        is_typed = toolbox or conversation.has_calls
         return Chat(
             conversation=conversation,
             tools=tools,
-            tool_choice=self.tool_choice or self.function_call,
+            toolbox=toolbox,
+            tool_choice=choice,
             one_call=self.parallel_tool_calls is False,
             max_tokens=self.max_completion_tokens or self.max_tokens,
             output=schema_in(form, "response_format") if is_typed else None,
-            tools_name="tools" if self.tools else "functions",
-            choice_name="tool_choice" if self.tool_choice else "function_call",
             stop=self.stop or (),
             response_format=None if form == {"type": "text"} else form,
         )
 
 
+def _messages(message: JsonObject) -> Iterator[Message]:
+    if isinstance(message.get("content"), list):
+        message = message | {"content": list(map(_part, message["content"]))}
+    if message.get("tool_calls"):
+        message = message | {"tool_calls": list(map(_as_function_call, message["tool_calls"]))}
+    yield message
+
+
+def _part(part: Part) -> Part:
+    match part["type"]:
+        case "text" | "image_url":
+            return part
+        case "refusal":
+            return parts.text(part["refusal"])
+        case "file":
+            return parts.file("file", part["file"])
+    return parts.other(part["type"])
+
+
+def _as_function_call(call: JsonObject) -> JsonObject:
+    if call.get("type") != "custom":
+        return call
+    function = {"name": call["custom"]["name"], "arguments": {"input": call["custom"]["input"]}}
+    return {"id": call.get("id"), "function": function}
+
+
 class CompletionResponse(ChatResponse[CompletionRequest]):
+    overflow_wording = "This model's maximum context length is exceeded. Reduce the length of the messages."
+
     def whole(self, reply: Reply) -> JsonObject:
         calls, finish = self._ending(reply)
         message = {"role": "assistant", "content": reply.text} | calls
@@ -78,11 +116,12 @@ class CompletionResponse(ChatResponse[CompletionRequest]):
     def _ending(self, reply: Reply) -> tuple[JsonObject, str]:
         """The field that holds the calls, and the finish reason."""
         listed = []
-        for index, call in enumerate(reply.calls):
-            function = {"name": call.tool, "arguments": json.dumps(call.args, ensure_ascii=False)}
+        for index, (tool, call) in enumerate(reply.calls):
+            kind, input_field = ("custom", "input") if tool.is_custom else ("function", "arguments")
+            called = {"name": tool.name, input_field: tool.input_of(call)}
             if not self.request.tools:  # The client sent the legacy `functions`.
-                return {"function_call": function}, "function_call"
-            entry: JsonObject = {"id": f"call_{token_hex(12)}", "type": "function", "function": function}
+                return {"function_call": called}, "function_call"
+            entry: JsonObject = {"id": f"call_{token_hex(12)}", "type": kind, kind: called}
             listed.append({"index": index} | entry if self.stream else entry)
         if listed:
             return {"tool_calls": listed}, "tool_calls"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from react_agent.errors import UsageError
+from react_agent.prompts import Prompts
 from react_agent.run.history import (
     IMAGE,
     History,
@@ -15,6 +16,7 @@ from react_agent.run.history import (
     content_of,
     place_for_result,
 )
+from react_agent.server.gateway.parts import text
 from react_agent.server.guard import check_json
 from react_agent.support.content import Content, Part, as_text
 
@@ -25,8 +27,10 @@ class Conversation:
     """`translate` gives the messages that an item of the client's list stands for."""
 
     def __init__(
-        self, name: str, items: Sequence[Any], translate: Callable[[Any], Iterable[Message]]
+        self, name: str, items: Sequence[Any], translate: Callable[[Any], Iterable[Message]], prompts: Prompts
     ) -> None:
+        self._prompts = prompts
+        self._unread: str | None = None  # the type of a part of the user's question that has no text
         self.messages: list[Message] = []
         self.history = History()
         self._images: list[Part] = []  # that wait for a user's message to be in
@@ -37,6 +41,11 @@ class Conversation:
                     self._add(message)
         with blaming(name, "well formed"):
             self._show_images()
+            if self._unread:
+                raise UsageError(
+                    f"ends with a part of the type {self._unread!r:.60}, which the model cannot read: this "
+                    "server keeps no files and opens none. Send text, or an image as data or by its address."
+                )
             if not self.messages:
                 raise UsageError("holds nothing to reply to. Send a message with some content.")
 
@@ -45,6 +54,7 @@ class Conversation:
         return any(exchange.tools for exchange in self.history.exchanges)
 
     def _add(self, message: Message) -> None:
+        message = self._with_notes(message)
         for call in calls_in(message):
             if isinstance(arguments := call["function"].get("arguments"), str):
                 self._values = check_json(arguments, "has a call, and the calls' JSON", self._values)
@@ -56,10 +66,31 @@ class Conversation:
         if message["role"] != "user" and isinstance(parts := message.get("content"), list):
             self._images += [part for part in parts if part["type"] == "image_url"]
             message = message | {"content": [text(IMAGE) if p["type"] == "image_url" else p for p in parts]}
-        # What a client's tool returned is only text, even if it reads as one of our outcomes.
-        if message["role"] in ("tool", "function") and not message.get("is_error"):
-            message = message | {"content": as_success(as_text(content_of(message), IMAGE))}
+        if message["role"] in ("tool", "function"):
+            result = as_text(content_of(message), IMAGE)
+            # What a client's tool returned is only text, even if it reads as one of our outcomes.
+            marked = f"(error) {result}".strip() if message.get("is_error") else as_success(result)
+            message = message | {"content": marked}
         self._keep(message)
+
+    def _with_notes(self, message: Message) -> Message:
+        """Put a note in the place of each part that is neither text nor an image."""
+        if message["role"] not in ("system", "developer"):
+            self._unread = None
+        if not isinstance(message.get("content"), list):
+            return message
+        # What comes straight after a result is a tool's doing, and the client would send it again for ever.
+        follows_result = bool(self.messages) and self.messages[-1]["role"] == "tool"
+        is_question = message["role"] == "user" and not follows_result
+        content = []
+        for part in message["content"]:
+            if part["type"] != "other":
+                content.append(part)
+                continue
+            if is_question and part["text"] is None:
+                self._unread = part["kind"]
+            content.append(text(self._prompts.render("attachment", **part)))
+        return message | {"content": content}
 
     def _restore_call(self, result: Message) -> None:
         """A result whose call was trimmed away gets one, so that it never passes for the user's words."""
@@ -84,18 +115,3 @@ class Conversation:
         with blaming(name, "text, or a list of text blocks"):
             if content:
                 self.messages.insert(0, {"role": "system", "content": as_text(content, IMAGE)})
-
-
-def text(words: str) -> Part:
-    return {"type": "text", "text": words}
-
-
-def image(url: str) -> Part:
-    return {"type": "image_url", "image_url": {"url": url}}
-
-
-def unserved(part: Part) -> UsageError:
-    return UsageError(
-        f"has a part of the type {part['type']!r:.60} that cannot be served: this server keeps no files "
-        "and has no tools of its own. Send text, or an image as data or by its address."
-    )

@@ -1,17 +1,20 @@
 """OpenAI's Responses format."""
 
 import itertools
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from secrets import token_hex
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from react_agent.errors import UsageError
+from react_agent.prompts import Prompts
 from react_agent.run.history import Message
-from react_agent.server.errors import ApiError, JsonObject
+from react_agent.run.result import ToolCall
+from react_agent.server.errors import OVERFLOW, ApiError, JsonObject
+from react_agent.server.gateway import parts
 from react_agent.server.gateway.chat import (
     Chat,
     ChatRequest,
@@ -21,7 +24,8 @@ from react_agent.server.gateway.chat import (
     TokenCap,
     schema_in,
 )
-from react_agent.server.gateway.conversation import Conversation, image, text, unserved
+from react_agent.server.gateway.conversation import Conversation
+from react_agent.server.gateway.tools import ClientName, ClientTools
 from react_agent.server.responses import Frame
 from react_agent.support.content import Content, Part
 
@@ -43,19 +47,17 @@ class ResponsesRequest(ChatRequest):
     prompt: Any = None
     background: Any = None
 
-    def chat(self) -> Chat:
+    def chat(self, prompts: Prompts) -> Chat:
         self.refuse("previous_response_id", "conversation", "prompt", "background")
-        conversation = Conversation("input", self.input, _messages)
+        tools = ClientTools(self.tools or (), "tools", prompts)
+        toolbox, choice = tools.offer(self.tool_choice, "tool_choice")
+        conversation = Conversation("input", self.input, partial(_messages, tools), prompts)
         conversation.instruct("instructions", self.instructions)
         conversation.messages = _with_calls_joined(conversation.messages)
-        tools, choice = self.tools or [], self.tool_choice
-        match choice:
-            case {"type": "allowed_tools", "mode": mode, "tools": list(allowed)}:
-                names = [each.get("name") for each in allowed if isinstance(each, dict)]
-                tools, choice = [tool for tool in tools if tool.get("name") in names], mode
         return Chat(
             conversation=conversation,
             tools=tools,
+            toolbox=toolbox,
             tool_choice=choice,
             one_call=self.parallel_tool_calls is False,
             max_tokens=self.max_output_tokens,
@@ -63,19 +65,24 @@ class ResponsesRequest(ChatRequest):
         )
 
 
-def _messages(item: JsonObject) -> Iterator[Message]:
+def _messages(tools: ClientTools, item: JsonObject) -> Iterator[Message]:
     kind = item.get("type") or "message"
     if kind == "message":
         yield {"role": item["role"], "content": _content(item["content"])}
-    elif kind == "function_call":
-        function = {"name": item["name"], "arguments": item["arguments"]}
+    elif kind in ("function_call", "custom_tool_call"):
+        function = {
+            "name": tools.model_name(item["name"], item.get("namespace")),
+            "arguments": item["arguments"] if kind == "function_call" else {"input": item["input"]},
+        }
         yield {"role": "assistant", "tool_calls": [{"id": item["call_id"], "function": function}]}
-    elif kind == "function_call_output":
+    elif kind in ("function_call_output", "custom_tool_call_output"):
         yield {"role": "tool", "tool_call_id": item["call_id"], "content": _content(item["output"])}
+    elif kind.endswith(("_call", "_output")) or kind.startswith("mcp_"):  # a past use of a hosted tool
+        yield {"role": "assistant", "content": [parts.other(kind, item.get("name"))]}
     elif kind != "reasoning":
         raise UsageError(
-            f"is of the type {kind!r:.60}, which cannot be served: this server keeps no state and has no "
-            "tools of its own. Send messages, function calls and their outputs in full."
+            f"is of the type {kind!r:.60}, which cannot be served: this server keeps no state. "
+            "Send messages, calls and their outputs in full."
         )
 
 
@@ -86,10 +93,12 @@ def _content(given: Any) -> Content:
 def _part(part: Part) -> Part:
     match part:
         case {"text": words} | {"refusal": words}:
-            return text(words)
+            return parts.text(words)
         case {"type": "input_image", "image_url": str(url)}:
-            return image(url)
-    raise unserved(part)
+            return parts.image(url)
+        case {"type": "input_file"}:
+            return parts.file("input_file", part)
+    return parts.other(part["type"])
 
 
 def _with_calls_joined(messages: list[Message]) -> list[Message]:
@@ -106,22 +115,14 @@ def _with_calls_joined(messages: list[Message]) -> list[Message]:
 @dataclass(eq=False)
 class ResponsesResponse(ChatResponse[ResponsesRequest]):
     names_events = True
+    overflow_wording = "Your input exceeds the context window of this model."
 
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 
     def whole(self, reply: Reply) -> JsonObject:
-        status, usage = "incomplete" if reply.hit_token_cap else "completed", reply.usage
-        calls = [
-            {
-                "type": "function_call",
-                "id": f"fc_{token_hex(12)}",
-                "call_id": f"call_{token_hex(12)}",
-                "name": call.tool,
-                "arguments": json.dumps(call.args, ensure_ascii=False),
-                "status": status,
-            }
-            for call in reply.calls
-        ]
+        status = "incomplete" if reply.hit_token_cap else "completed"
+        usage = reply.usage
+        calls = [_call_item(tool, call) for tool, call in reply.calls]
         return self._response(status) | {
             "output": calls or [self._message(status, [_output_text(reply.text or "")])],
             "incomplete_details": {"reason": "max_output_tokens"} if reply.hit_token_cap else None,
@@ -148,16 +149,7 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
         frames, response = [] if self.has_begun else self._opening(), self.whole(reply)
         for index, item in enumerate(response["output"]):
             if reply.calls:
-                # Pydantic AI adds the deltas to the item as it was announced, so that has no arguments.
-                empty, at = item | {"arguments": "", "status": "in_progress"}, {"output_index": index}
-                call = at | {"item_id": item["id"]}
-                frames += [
-                    self._event("output_item.added", **at, item=empty),
-                    self._event("function_call_arguments.delta", **call, delta=item["arguments"]),
-                    self._event(
-                        "function_call_arguments.done", **call, name=item["name"], arguments=item["arguments"]
-                    ),
-                ]
+                frames += self._call_frames(index, item)
             else:
                 frames += [
                     self._text_event("output_text.done", text=reply.text, logprobs=[]),
@@ -166,11 +158,28 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
             frames.append(self._event("output_item.done", output_index=index, item=item))
         return [*frames, self._event(response["status"], response=response)]
 
-    def error_body(self, error: ApiError) -> JsonObject:
-        """An event has the fields at its top, but the openai package raises only if it finds `error`."""
-        body = error.body()
-        event = body["error"] | {"type": "error", "sequence_number": next(self._numbers)}
-        return event | body if self.stream else body
+    def streams_error(self, error: ApiError) -> bool:
+        """Codex knows a full context only from a `response.failed` event."""
+        return error.code == OVERFLOW
+
+    def error_frames(self, error: ApiError) -> list[Frame]:
+        frames = [] if self.has_begun else self._opening()
+        fields = self.error_body(error)["error"]
+        # The event has the fields at its top, but the openai package raises only if it finds `error`.
+        frames.append(fields | {"type": "error", "sequence_number": next(self._numbers), "error": fields})
+        return [*frames, self._event("failed", response=self._response("failed") | {"error": fields})]
+
+    def _call_frames(self, index: int, item: JsonObject) -> list[Frame]:
+        input_field = "arguments" if item["type"] == "function_call" else "input"
+        kind = f"{item['type']}_{input_field}"
+        # Pydantic AI adds the deltas to the item as it was announced, so that has no arguments.
+        empty = item | {input_field: "", "status": "in_progress"}
+        place = {"output_index": index, "item_id": item["id"]}
+        return [
+            self._event("output_item.added", output_index=index, item=empty),
+            self._event(f"{kind}.delta", **place, delta=item[input_field]),
+            self._event(f"{kind}.done", **place, name=item["name"], **{input_field: item[input_field]}),
+        ]
 
     def _opening(self) -> list[Frame]:
         return [
@@ -183,13 +192,13 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
     def _text_event(self, kind: str, **fields: Any) -> Frame:
         return self._event(kind, item_id=f"msg_{self.id}", output_index=0, content_index=0, **fields)
 
-    def _message(self, status: str, parts: list[Part]) -> JsonObject:
+    def _message(self, status: str, content: list[Part]) -> JsonObject:
         return {
             "type": "message",
             "id": f"msg_{self.id}",
             "role": "assistant",
             "status": status,
-            "content": parts,
+            "content": content,
         }
 
     def _response(self, status: str) -> JsonObject:
@@ -206,6 +215,16 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
             "tool_choice": self.request.tool_choice or "auto",
             "parallel_tool_calls": self.request.parallel_tool_calls is not False,
         }
+
+
+def _call_item(tool: ClientName, call: ToolCall) -> JsonObject:
+    if tool.is_custom:
+        item = {"type": "custom_tool_call", "id": f"ctc_{token_hex(12)}", "input": tool.input_of(call)}
+    else:
+        item = {"type": "function_call", "id": f"fc_{token_hex(12)}", "arguments": tool.input_of(call)}
+    if tool.namespace:
+        item["namespace"] = tool.namespace
+    return item | {"call_id": f"call_{token_hex(12)}", "name": tool.name, "status": "completed"}
 
 
 def _output_text(text: str) -> Part:
