@@ -3,7 +3,6 @@
 import asyncio
 import atexit
 import concurrent.futures
-import json
 import logging
 import math
 import os
@@ -13,7 +12,7 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TextIO, cast
@@ -24,12 +23,21 @@ from mcp import Client, types
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from react_agent.drivers.background import LoopThread
 from react_agent.errors import ToolError, UsageError
 from react_agent.toolkit.tool import Tool
+from react_agent.tools.mcp.delivery import (
+    Delivery,
+    NotDelivered,
+    WatchedStream,
+    current_delivery,
+    notice_expiry,
+)
+from react_agent.tools.mcp.results import text_of
 from react_agent.tools.mcp.sources import SCRIPTS, McpServer
+from react_agent.tools.mcp.surrogates import accept_half_characters
 
 START_SECONDS = 60.0  # npx and uvx may have to download the server first.
 _STOP_SECONDS = 8  # In this time the SDK asks a process to end, then terminates it, then kills it.
@@ -38,6 +46,8 @@ _LOG_BYTES, _LOG_LINES, _LOG_WIDTH = 16_000, 6, 300
 _CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 _open_sessions: defaultdict[int, set["McpSession"]] = defaultdict(set)  # by process id
+
+accept_half_characters()
 
 
 class McpConnection:
@@ -60,37 +70,55 @@ class McpConnection:
 
     def as_tool(self, listed: types.Tool, name: str, *, trust: bool) -> Tool:
         description = listed.description or listed.title
+        if listed is self.tools()[0]:
+            description = " ".join(filter(None, [description, self._instructions()]))
         schema = {"name": name, "description": description, "parameters": listed.input_schema}
         # A server that is not trusted could say that any tool only reads.
         read_only = trust and bool(listed.annotations and listed.annotations.read_only_hint)
         call = partial(self._call, listed.name)
         return Tool.from_schema(schema, call, needs_approval=not trust, read_only=read_only)
 
+    def _instructions(self) -> str:
+        """What the server says of all its tools. It is one line, so that no part can pass for a step."""
+        client, _ = self._session.ready.result()
+        words = (client.instructions or "").split()
+        return " ".join(["Instructions from this tool's server, for all its tools:", *words]) if words else ""
+
     async def _call(self, name: str, /, **args: Any) -> str:
-        title = self._server.title
-        with self._lock:
-            if self._closed:
-                raise ToolError(f"{title} has been closed, so its tools cannot be used.")
-            if self._session.is_over:
-                self._start()
-            session = self._session
         try:
-            client, _ = await asyncio.wrap_future(session.ready)
-            call = asyncio.run_coroutine_threadsafe(client.call_tool(name, args), session.loop)
-            result = await asyncio.wrap_future(call)
+            result = await self._deliver(name, args)
+        except ToolError:
+            raise
         except UsageError as error:
             raise ToolError(str(error)) from None
-        except (ConnectionClosedError, SessionNotFoundError):
-            session.stop()
+        except ConnectionClosedError:
             raise ToolError(
-                f"{title} stopped or dropped the connection, so the call may or may not have taken effect. "
-                "The next call will connect again."
+                f"{self._server.title} stopped or dropped the connection, so the call may or may not have "
+                "taken effect. The next call will connect again."
             ) from None
         except Exception as error:
-            raise ToolError(f"{title} failed the call: {self._server.hide(str(error))[:1000]}") from None
+            reason = self._server.hide(str(error))[:1000]
+            raise ToolError(f"{self._server.title} failed the call: {reason}") from None
         if result.is_error:
-            raise ToolError(self._server.hide(_text_of(result)))
-        return _text_of(result)
+            raise ToolError(self._server.hide(text_of(result)))
+        return text_of(result)
+
+    async def _deliver(self, name: str, args: dict[str, Any]) -> types.CallToolResult:
+        """Make the call, in a new session if the old one turns out to be over."""
+        for _ in range(2):
+            session = self._open_session()
+            call = asyncio.run_coroutine_threadsafe(session.call(name, args), session.loop)
+            with suppress(NotDelivered):
+                return await asyncio.wrap_future(call)
+        raise ToolError(f"{self._server.title} ended a new session at once, so the call has not run.")
+
+    def _open_session(self) -> "McpSession":
+        with self._lock:
+            if self._closed:
+                raise ToolError(f"{self._server.title} has been closed, so its tools cannot be used.")
+            if self._session.is_over:
+                self._start()
+            return self._session
 
     def close(self) -> "McpSession":
         """Refuse further calls, and return the session that is left to stop."""
@@ -110,7 +138,8 @@ class McpSession:
         self._server = server
         self._log = ""  # the end of a process's stderr
         self._status = 0  # of the last HTTP response
-        self.is_over = False
+        self._calls_running = 0
+        self.is_over = False  # It takes no more calls.
         self.ready: concurrent.futures.Future[tuple[Client, list[types.Tool]]] = concurrent.futures.Future()
         self.ready.set_running_or_notify_cancel()  # A caller who gives up must not cancel it.
         self._stopping = asyncio.Event()
@@ -122,6 +151,29 @@ class McpSession:
     def stop(self) -> None:
         self.is_over = True
         self.loop.call_soon_threadsafe(self._stopping.set)
+
+    async def call(self, name: str, args: dict[str, Any]) -> types.CallToolResult:
+        """Call a tool. This runs on the sessions' loop."""
+        client, _ = await asyncio.wrap_future(self.ready)
+        if self.is_over:
+            raise NotDelivered
+        delivery = Delivery()
+        current_delivery.set(delivery)
+        self._calls_running += 1
+        try:
+            with delivery.waiting:
+                return await client.call_tool(name, args)
+            self.is_over = True  # The server no longer has the session.
+            raise NotDelivered
+        except ConnectionClosedError:
+            self.is_over = True
+            if delivery.was_sent:
+                raise
+            raise NotDelivered from None
+        finally:
+            self._calls_running -= 1
+            if self.is_over and not self._calls_running:  # Each other call must learn its own outcome first.
+                self.stop()
 
     async def _run(self) -> None:
         failure: Exception = InterruptedError("it was closed")
@@ -141,12 +193,17 @@ class McpSession:
     async def _stay_connected(self) -> None:
         with anyio.move_on_after(START_SECONDS) as starting:
             # The model reads a result as text, so one that strays from its output schema is still of use.
-            async with Client(self._streams(), validate_tool_results=False) as client:
+            async with Client(self._watched_streams(), validate_tool_results=False) as client:
                 tools = await _list_tools(client)
                 starting.deadline = math.inf
                 self.ready.set_result((client, tools))
                 await anyio.sleep_forever()
         raise TimeoutError(f"it gave no answer in {START_SECONDS:g} seconds")
+
+    @asynccontextmanager
+    async def _watched_streams(self) -> AsyncIterator[Any]:
+        async with self._streams() as (incoming, outgoing):
+            yield incoming, WatchedStream(outgoing)
 
     @asynccontextmanager
     async def _streams(self) -> AsyncIterator[Any]:
@@ -162,11 +219,16 @@ class McpSession:
                     log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
                     self._log = log.read().decode(errors="replace")
         elif server.sse:
-            async with sse_client(server.url, httpx_client_factory=self._http_client) as streams:
+            # By default the SDK rejects a result of over 1 MB, though only over HTTP.
+            transport = sse_client(
+                server.url, httpx_client_factory=self._http_client, max_sse_event_size=None
+            )
+            async with transport as streams:
                 yield streams
         else:
             http = self._http_client()
-            async with http, streamable_http_client(server.url, http_client=http) as streams:
+            transport = streamable_http_client(server.url, http_client=http, max_sse_event_size=None)
+            async with http, transport as streams:
                 yield streams
 
     def _http_client(self, *_: object, **__: object) -> httpx2.AsyncClient:
@@ -176,8 +238,9 @@ class McpSession:
 
         # Reading has no limit of its own: a call has the run's, and a stream may be quiet for hours.
         timeout = httpx2.Timeout(30, read=None)
-        hooks = {"response": [keep_status]}
-        return httpx2.AsyncClient(headers=self._server.headers, timeout=timeout, event_hooks=hooks)
+        http = httpx2.AsyncClient(headers=self._server.headers, timeout=timeout)
+        http.event_hooks["response"] = [keep_status, partial(notice_expiry, http, is_sse=self._server.sse)]
+        return http
 
     def _explain(self, error: BaseException) -> str:
         """The cause and the fix of a failed start."""
@@ -219,13 +282,27 @@ class McpSession:
 async def _list_tools(client: Client) -> list[types.Tool]:
     if client.server_capabilities.tools is None:
         return []
-    tools, cursor = {}, None
+    tools: dict[str, types.Tool] = {}
+    cursor = None
     for _ in range(_MOST_PAGES):
-        page = await client.list_tools(cursor=cursor)
+        page = await _page_at(client, cursor)
+        # Some servers mean "no more" by an empty cursor, and start again when they are sent it.
+        is_repeat = cursor == "" and bool(page.tools) and all(each.name in tools for each in page.tools)
+        is_stuck = page.next_cursor == cursor and not page.tools
         tools.update({each.name: each for each in page.tools})
-        if not (cursor := page.next_cursor):
+        if page.next_cursor is None or is_repeat or is_stuck:
             return list(tools.values())
+        cursor = page.next_cursor
     raise ValueError("its list of tools never ends")
+
+
+async def _page_at(client: Client, cursor: str | None) -> types.ListToolsResult:
+    try:
+        return await client.list_tools(cursor=cursor)
+    except MCPError as error:
+        if cursor != "" or isinstance(error, ConnectionClosedError):
+            raise
+        return types.ListToolsResult(tools=[])  # It rejects its own empty cursor, so that meant "no more".
 
 
 @cache
@@ -243,36 +320,3 @@ def stop_sessions(sessions: list[McpSession]) -> None:
     for session in sessions:
         session.stop()
     concurrent.futures.wait([each._task for each in sessions], _STOP_SECONDS)
-
-
-def _text_of(result: types.CallToolResult) -> str:
-    """A tool's result, as text for the model."""
-    parts = [part for block in result.content if (part := _render(block))]
-    # Structured content repeats the text, so it is shown only when there is no text.
-    has_text = any(isinstance(block, types.TextContent) and block.text for block in result.content)
-    if result.structured_content is not None and not has_text:
-        parts.insert(0, json.dumps(result.structured_content, ensure_ascii=False))
-    return "\n".join(parts) or ("The tool failed, and gave no reason." if result.is_error else "Done.")
-
-
-def _render(block: types.ContentBlock) -> str:
-    match block:
-        case types.TextContent():
-            return block.text
-        case types.ImageContent() | types.AudioContent():
-            return _binary(block.type, block.mime_type, block.data)
-        case types.ResourceLink():
-            return f"<link to {block.name}: {_address(block.uri)}> {block.description or ''}".rstrip()
-    resource = block.resource
-    if isinstance(resource, types.TextResourceContents):
-        return f"<resource {_address(resource.uri)}>\n{resource.text}"
-    return _binary(f"resource {_address(resource.uri)}", resource.mime_type, resource.blob)
-
-
-def _binary(what: str, mime_type: str | None, base64: str) -> str:
-    return f"<{what}: {mime_type or 'binary data'}, {len(base64.rstrip('=')) * 3 // 4} bytes, not shown>"
-
-
-def _address(uri: str) -> str:
-    """The address, but only the type of a data: address, whose rest is the whole content."""
-    return uri.partition(",")[0] if uri.startswith("data:") else uri

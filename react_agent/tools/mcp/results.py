@@ -1,0 +1,54 @@
+"""A tool's result, as text for the model."""
+
+import json
+
+from mcp import types
+
+
+def text_of(result: types.CallToolResult) -> str:
+    parts = [part for part in map(_render, result.content) if part]
+    texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
+    data = result.structured_content
+    # The text often repeats the structured content, but may be only a summary of it.
+    if data is not None and not _holds(texts, data):
+        parts.insert(0, json.dumps(data, ensure_ascii=False))
+    return "\n".join(parts) or ("The tool failed, and gave no reason." if result.is_error else "Done.")
+
+
+def _holds(texts: list[str], data: object) -> bool:
+    """Whether the texts give the whole of the data: in one of them, or a list's items one in each."""
+    if any(_spells(text, data) for text in texts):
+        return True
+    if isinstance(data, dict) and list(data) == ["result"]:  # SDKs wrap a value that is no object so.
+        return _holds(texts, data["result"])
+    return isinstance(data, list) and 0 < len(data) == len(texts) and all(map(_spells, texts, data))
+
+
+def _spells(text: str, data: object) -> bool:
+    try:
+        return bool(text) and (text == data or json.loads(text) == data)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _render(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent():
+            return block.text
+        case types.ImageContent() | types.AudioContent():
+            return _binary(block.type, block.mime_type, block.data)
+        case types.ResourceLink():
+            return f"<link to {block.name}: {_address(block.uri)}> {block.description or ''}".rstrip()
+    resource = block.resource
+    if isinstance(resource, types.TextResourceContents):
+        return f"<resource {_address(resource.uri)}>\n{resource.text}"
+    return _binary(f"resource {_address(resource.uri)}", resource.mime_type, resource.blob)
+
+
+def _binary(what: str, mime_type: str | None, base64: str) -> str:
+    return f"<{what}: {mime_type or 'binary data'}, {len(base64.rstrip('=')) * 3 // 4} bytes, not shown>"
+
+
+def _address(uri: str) -> str:
+    """The address, but only the type of a data: address, whose rest is the whole content."""
+    return uri.partition(",")[0] if uri.startswith("data:") else uri
