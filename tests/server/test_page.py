@@ -11,6 +11,7 @@ from react_agent import Limits, Model, tool
 from react_agent.server import create_app
 from react_agent.tools import calculator
 from tests.helpers.common import action, agent_on, answer, last, prompt, using
+from tests.helpers.markdown_cases import AS_WRITTEN, BOLD, without_marks
 from tests.helpers.model_server import Failure, ModelServer, Reply
 from tests.helpers.serving import hosting, serve_command
 
@@ -155,6 +156,33 @@ def test_paths_products_and_addresses_are_shown_as_written(visit):
     ask(page, "Show me")
     answers(page).to_contain_text(f"{text} so")
     expect(page.locator(".answer a")).to_have_text("https://a.test/x")
+
+
+def rendered(page, texts):
+    """For each text, what the page shows of it, and the parts of that which are bold."""
+    script = """async (texts) => {
+        const { markdown } = await import(new URL("page/markdown.js", document.baseURI));
+        const place = document.body.appendChild(document.createElement("div"));
+        place.className = "answer";
+        return texts.map((text) => {
+            place.replaceChildren(markdown(text));
+            return [place.innerText, [...place.querySelectorAll("strong")].map((each) => each.textContent)];
+        });
+    }"""
+    return dict(zip(texts, page.evaluate(script, texts), strict=True))
+
+
+def test_every_character_of_a_figure_a_path_or_a_formula_stays(visit):
+    shown = rendered(visit([]), AS_WRITTEN)
+    assert {text: words for text, (words, _) in shown.items() if words.split() != text.split()} == {}
+
+
+def test_bold_works_beside_chinese_and_beside_other_stars(visit):
+    shown = rendered(visit([]), list(BOLD))
+    for text, parts in BOLD.items():
+        words, bold = shown[text]
+        assert bold == parts
+        assert words == without_marks(text, parts)
 
 
 def test_markup_stays_text_live_and_after_a_reload(visit):

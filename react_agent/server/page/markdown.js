@@ -1,43 +1,73 @@
 // An answer as Markdown. HTML in it stays text, and an image becomes a link, since loading one could leak a secret.
 
 import { copyButton, element } from "./parts.js";
+import { SHIELD, emphasisAt, shielded } from "./signs.js";
 
 const ALLOWED = {
-  ALLOWED_TAGS: "p br hr h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong del a table thead tbody tr th td".split(" "),
-  ALLOWED_ATTR: ["href", "start", "align"],
-  ADD_URI_SAFE_ATTR: ["start", "align"],
+  ALLOWED_TAGS: "p br hr h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong del a span div table thead tbody tr th td".split(" "),
+  ALLOWED_ATTR: ["href", "class", "align"],
+  ADD_URI_SAFE_ATTR: ["align"],
   ALLOWED_URI_REGEXP: /^(https?|mailto):/i,
   RETURN_DOM_FRAGMENT: true,
+};
+
+const STYLES = { "*": ["em"], "**": ["strong"], "***": ["em", "strong"], "~~": ["del"] };
+const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+const cellsIn = (row) => row.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/).length;
+const markerOf = (item) => /\S+/.exec(item.raw)[0];
+
+const emphasis = {
+  name: "emphasis",
+  level: "inline",
+  tokenizer(source, earlier) {
+    if (!/^[*~]/.test(source)) return undefined;
+    const before = earlier.at(-1)?.raw.slice(-2) ?? "";
+    const found = emphasisAt(before + source, before.length);
+    if (!found) return undefined;
+    const { mark, text } = found;
+    return { type: "emphasis", raw: mark + text + mark, mark, tokens: this.lexer.inlineTokens(text) };
+  },
+  renderer({ mark, tokens }) {
+    return STYLES[mark].reduce((html, tag) => `<${tag}>${html}</${tag}>`, this.parser.parseInline(tokens));
+  },
 };
 
 // For marked, undefined means "this is not one", and false means "decide as usual".
 marked.use({
   breaks: true,
+  extensions: [emphasis],
   tokenizer: {
     html() {},
     tag() {},
     def() {}, // a source, as in "[1]: address", would vanish
-    list: (source) => (/^\s*\d+[.)]\s*(\n|$)/.test(source) ? undefined : false), // "42." is an answer
-    del: (source) => (source.startsWith("~~") ? false : undefined), // 10~20 is a range
-    escape: (source) => (source.startsWith("\\.") ? undefined : false), // C:\me\.ssh
+    lheading() {}, // a line of = or - under a figure
+    escape() {}, // a backslash is more often a path's or a formula's
+    emStrong() {},
+    del() {},
+    br: (source) => (source.startsWith("\\") ? undefined : false), // C:\logs\ at the end of a line
+    link: (source) => (/^!?\[[^\]]*\]\((https?|mailto):/i.test(source) ? false : undefined), // handlers[0](event)
+    table(source) {
+      // A row with more cells than the header, as when one holds |x|, would lose the last.
+      const table = marked.Tokenizer.prototype.table.call(this, source);
+      return table?.raw.split("\n").every((row) => cellsIn(row) <= table.header.length) ? table : undefined;
+    },
     url(source) {
       // Chinese has no space after an address.
       const [address] = /^https?:[^\s，。；：！？、（）]*/.exec(source) ?? [];
       return address ? marked.Tokenizer.prototype.url.call(this, address) : false;
     },
-    emStrong(source, masked, before) {
-      if (/[\w)]/.test(before)) return; // 2*3*4 is a product
-      if (/^_|^\*[./]/.test(source)) return; // __init__.py and *.txt are files
-      if (/[\p{L}/]/u.test(before) && !source.startsWith("**")) return; // 长*宽*高
-      // Chinese has no space after **结论：**, and CommonMark wants one.
-      const [raw, text] = /^\*\*(?!\s)([^*\n]+\p{P})(?<!\*)\*\*(?!\*)/u.exec(source) ?? [];
-      return raw ? { type: "strong", raw, text, tokens: this.lexer.inlineTokens(text) } : false;
-    },
   },
   renderer: {
+    text: (token) => (token.tokens ? false : escaped(token.raw)), // &copy; is not an entity
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
     image(token) {
-      return this.link({ ...token, tokens: [{ type: "text", text: token.text || token.href }] });
+      return this.link({ ...token, tokens: [{ type: "text", raw: token.text || token.href }] });
+    },
+    list({ items }) {
+      // The browser draws bullets, and counts from 1. Any other marker, such as "2025." or "+", is shown as written.
+      if (items.every((item, index) => ["-", "*", `${index + 1}.`].includes(markerOf(item)))) return false;
+      const rows = items.map((item) => `<li><span>${markerOf(item)} </span><div>${this.parser.parse(item.tokens)}</div></li>`);
+      return `<ol class="as-written">${rows.join("")}</ol>`;
     },
   },
 });
@@ -45,7 +75,7 @@ marked.use({
 export function markdown(text) {
   let fragment;
   try {
-    fragment = DOMPurify.sanitize(marked.parse(text), ALLOWED);
+    fragment = DOMPurify.sanitize(marked.parse(shielded(text)).replaceAll(SHIELD, ""), ALLOWED);
   } catch {
     return element("pre", "", text); // It nests too deep.
   }
