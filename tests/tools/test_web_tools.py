@@ -64,7 +64,7 @@ def test_search_is_chosen_by_the_key(web, monkeypatch, keys, used):
 
 
 def test_queries_are_cut_and_empty_ones_refused(web):
-    search("长" * 1000)
+    assert search("长" * 1000).startswith("Only the first 400 characters of the query")
     assert "empty" in failure(search, " \n")
     assert "empty" in failure(search_wikipedia, "")
     assert [request.body["query"] for request in web.requests] == ["长" * 400]
@@ -142,6 +142,13 @@ def test_geocoding_may_have_its_own_host(web, monkeypatch):
         monkeypatch.setenv("OPEN_METEO_GEOCODING_BASE_URL", f"{other.url}/open_meteo/")
         weather("Paris")
     assert [request.path for request in other.requests + web.requests] == ["/v1/search", "/v1/forecast"]
+
+
+def test_amap_names_the_namesakes_that_it_passed_over(monkeypatch):
+    monkeypatch.setenv("AMAP_API_KEY", KEY)
+    lines = weather("朝阳区").splitlines()
+    assert (lines[0], lines[-2]) == ("朝阳区, 吉林", "Other places that match: 朝阳区, 北京.")
+    assert "Other places" not in weather("朝阳区, 北京")
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ _RESULTS = 5
 _EXCERPT = 400
 _LONGEST_QUERY = 400  # Tavily refuses a longer one
 _LONGEST_ADDRESS = 600
+_WAS_CUT = "Only the first {} characters of the query were searched for."
 
 _PAGES = 3
 _LONGEST_TOPIC = 300
@@ -57,7 +58,8 @@ def search(query: str, *, context: ToolContext | None = None) -> str:
     call = WebCall(context)
     # Bocha comes first, since a Tavily key is often set for other programs and may not work in China.
     engine = _bocha if _BOCHA.key else _tavily
-    return _listing(call, engine(call, _checked_query(call, query, _LONGEST_QUERY)), _RESULTS)
+    query, note = _checked_query(call, query, _LONGEST_QUERY)
+    return note + _listing(call, engine(call, query), _RESULTS)
 
 
 def _tavily(call: WebCall, query: str) -> list[Source]:
@@ -100,7 +102,7 @@ def search_wikipedia(query: str, *, context: ToolContext | None = None) -> str:
         query: The topic to look up.
     """
     call = WebCall(context)
-    query = _checked_query(call, query, _LONGEST_TOPIC)
+    query, note = _checked_query(call, query, _LONGEST_TOPIC)
     language = script_language(query)
     service = replace(_WIKIPEDIA, language=language)
     variant = {"variant": "zh-cn"} if language == "zh" else {}
@@ -111,7 +113,7 @@ def search_wikipedia(query: str, *, context: ToolContext | None = None) -> str:
     if not isinstance(pages, list) and reply.keys() - {"batchcomplete", "warnings", "limits"}:
         raise call.unexpected(service)
     ranked = sorted(objects(pages), key=lambda page: number(page.get("index")) or 0)
-    return _listing(call, (_summary(page, language) for page in ranked), _PAGES)
+    return note + _listing(call, (_summary(page, language) for page in ranked), _PAGES)
 
 
 def _user_agent() -> str:
@@ -138,10 +140,13 @@ def _hit(title: object, url: object, text: object, *, characters: int = _EXCERPT
     return Source(url=address, title=line(title, 150), text=line(text, characters))
 
 
-def _checked_query(call: WebCall, query: str, characters: int) -> str:
-    if query := line(query, characters + 2)[:characters]:
-        return query
-    raise call.error("The query is empty. Give the words to search for.")
+def _checked_query(call: WebCall, query: str, characters: int) -> tuple[str, str]:
+    """As much of the query as the service takes, and a note for the model if that is not all of it."""
+    query = line(query, characters + 2)
+    if not query:
+        raise call.error("The query is empty. Give the words to search for.")
+    note = call.say(_WAS_CUT, characters) + "\n\n" if len(query) > characters else ""
+    return query[:characters], note
 
 
 def _listing(call: WebCall, hits: Iterable[Source], count: int) -> str:

@@ -2,6 +2,7 @@
 
 import time
 import unicodedata
+from typing import Any
 
 from react_agent.errors import ToolError
 from react_agent.toolkit.context import ToolContext
@@ -11,6 +12,7 @@ from react_agent.tools.web.places import OPEN_METEO, interpretations, locate, st
 from react_agent.tools.web.values import JsonObject, dig, figure, line, number, objects, script_language
 
 _DAYS = 3  # in a forecast
+_NAMESAKES = 3  # Each one that is named costs a request.
 _CURRENT = "temperature_2m,apparent_temperature,relative_humidity_2m,weather_code,wind_speed_10m"
 _DAILY = ("weather_code", "temperature_2m_min", "temperature_2m_max")
 _SKIES: dict[float | None, str] = {  # by WMO code
@@ -111,14 +113,17 @@ def _ask_open_meteo(call: WebCall, latitude: float, longitude: float, wanted: di
 
 def _amap_report(call: WebCall, city: str) -> list[str]:
     """The report's lines. There are none if there is no key, or Amap does not know the place."""
-    if not _AMAP.key or script_language(city) != "zh" or not (adcode := _adcode_of(call, city)):
+    if not _AMAP.key or script_language(city) != "zh":
         return []
-    live = dig(_ask_amap(call, _AMAP_WEATHER, city=adcode, extensions="base"), "lives", 0)
+    adcodes = _adcodes_of(call, city)
+    if not adcodes:
+        return []
+    adcode, *namesakes = adcodes
+    live = _amap_live(call, adcode)
     if not (temperature := figure(dig(live, "temperature"))):
         return []
     direction, force = line(live.get("winddirection")), line(live.get("windpower"))
-    names = dict.fromkeys([line(live.get("city")), line(live.get("province"))])
-    place = ", ".join(filter(None, names)) or city
+    place = _amap_label(live) or city
     wind = force and call.say("wind {} force {}", direction, force)
     humidity = _stated(call, "humidity {}%", live.get("humidity"))
     facts = [line(live.get("weather")), f"{temperature}°C", humidity, wind]
@@ -129,10 +134,29 @@ def _amap_report(call: WebCall, city: str) -> list[str]:
         casts = []
     rows = (map(cast.get, ("date", "dayweather", "nighttemp", "daytemp")) for cast in objects(casts)[:_DAYS])
     days = [_describe_day(call, *row) for row in rows]
-    return [place, now, *days, call.say("Source: {}", call.say("Amap"))]
+    others = "; ".join(_namesake_label(call, code) for code in namesakes[:_NAMESAKES])
+    note = others and call.say("Other places that match: {}.", others)
+    return [place, now, *days, note, call.say("Source: {}", call.say("Amap"))]
 
 
-def _adcode_of(call: WebCall, text: str) -> str | None:
+def _amap_live(call: WebCall, adcode: str) -> Any:
+    return dig(_ask_amap(call, _AMAP_WEATHER, city=adcode, extensions="base"), "lives", 0)
+
+
+def _amap_label(live: object) -> str:
+    names = dict.fromkeys([line(dig(live, "city")), line(dig(live, "province"))])
+    return ", ".join(filter(None, names))
+
+
+def _namesake_label(call: WebCall, adcode: str) -> str:
+    """The place with its province, which only a weather report names. Failing that, its code."""
+    try:
+        return _amap_label(_amap_live(call, adcode)) or adcode
+    except ToolError:
+        return adcode
+
+
+def _adcodes_of(call: WebCall, text: str) -> list[str]:
     for wanted in interpretations(text.removeprefix("中国")):
         adcodes = _adcodes(call, wanted.name)
         for region in wanted.regions:
@@ -141,8 +165,8 @@ def _adcode_of(call: WebCall, text: str) -> str | None:
             prefixes = tuple(code.removesuffix("00").removesuffix("00") for code in around)
             adcodes = [code for code in adcodes if code.startswith(prefixes)]
         if adcodes:
-            return adcodes[0]
-    return None
+            return list(dict.fromkeys(adcodes))
+    return []
 
 
 def _adcodes(call: WebCall, name: str) -> list[str]:
