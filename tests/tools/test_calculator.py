@@ -141,7 +141,7 @@ def test_refusals(message):
         ("a**-1", {"a": 2}, "0.5"),
         ("3x + 利率", {"x": 0.1, "利率": "0.05"}, "0.35"),
         ("a * 3", {"a": [0.1, 2]}, "[0.3, 6]"),
-        ("a ** 64", {"a": [2]}, "[1.8446744073709552e+19]"),
+        ("a ** 64", {"a": [2]}, "[18446744073709551616]"),
         ("sum(a * b)", '{"a": [1, 2], "b": [3, 4]}', "11"),
         ("1 + 1", None, "2"),
     ],
@@ -216,3 +216,27 @@ def test_get_time_gives_the_local_date_time_weekday_and_offset():
     assert before <= told <= datetime.now().astimezone()
     assert told.utcoffset() == before.utcoffset()
     assert f"{told:%A}" in text
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "exp(1e-20) - 1",
+        "1 - cos(1e-9)",
+        "log10(1 + 1e-20)",
+        "sqrt(1 + 1e-20) - 1",
+        "tanh(30) - 1",
+        "pi + 1e-20 - pi",
+        "sin(pi + 1e-20)",
+        "floor(exp(-1e-20))",
+    ],
+)
+def test_a_part_too_small_for_float64_is_not_taken_for_zero(expression):
+    with pytest.raises(ToolError, match="precision is lost"):
+        calculator(expression)
+
+
+def test_lists_are_as_exact_as_numbers():
+    assert calculator("a - b", {"a": [100.1, 10**20 + 1], "b": [100, 10**20]}) == "[0.1, 1]"
+    assert calculator("sum(a)", {"a": [12345678901234567890, 1]}) == "12345678901234567891"
+    assert calculator("round(a / 3, 2)", {"a": [1, 2]}) == "[0.33, 0.67]"

@@ -4,7 +4,7 @@ import math
 import operator
 import statistics
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial, reduce
 from itertools import chain
@@ -23,12 +23,14 @@ _MANY = range(1, 10**6)
 class Operation:
     on_numbers: Callable[..., Real]
     arity: range = range(1, 2)
-    on_lists: tuple[str, ...] = ()
-    """numexpr's formula for each number of arguments, to work item by item."""
 
     @property
     def is_aggregate(self) -> bool:
         return self.arity == _MANY
+
+    def apply_to(self, *numbers: Real) -> Real:
+        result = self.on_numbers(*numbers)
+        return replace(result, has_lost_part=any(each.has_lost_part for each in (result, *numbers)))
 
 
 def call(name: str, *arguments: Value) -> Value:
@@ -38,16 +40,12 @@ def call(name: str, *arguments: Value) -> Value:
         raise ToolError(f"{name} takes {wanted} argument(s), not {len(arguments)}.")
     lengths = {len(argument) for argument in arguments if isinstance(argument, list)}
     if not lengths or operation.is_aggregate:
-        numbers = ([each] if isinstance(each, Real) else map(values.from_item, each) for each in arguments)
-        return operation.on_numbers(*chain.from_iterable(numbers))
+        numbers = (each if isinstance(each, list) else [each] for each in arguments)
+        return operation.apply_to(*chain.from_iterable(numbers))
     if len(lengths) > 1:
         raise ToolError("The lists must all have the same length.")
-    index = operation.arity.index(len(arguments))
-    if index >= len(operation.on_lists):
-        raise ToolError(f"This use of {name} takes numbers, not lists.")
-    operands = [float(each.value) if isinstance(each, Real) else each for each in arguments]
-    result: list[float] = values.run_numexpr(name, operation.on_lists[index], *operands).tolist()
-    return result
+    columns = [each if isinstance(each, list) else [each] * max(lengths) for each in arguments]
+    return list(map(operation.apply_to, *columns))
 
 
 def _power(base: Real, exponent: Real, modulus: Real | None = None) -> Real:
@@ -110,6 +108,9 @@ def _tan(angle: Real) -> Real:
 
 def _to_whole(rule: Callable[[Fraction], int], number: Real) -> Real:
     """Round to a whole number, unless the number is too rough for that to mean anything."""
+    could_go_either_way = rule(number.value - number.error) != rule(number.value + number.error)
+    if number.has_lost_part and could_go_either_way:
+        raise ToolError(values.TOO_ROUGH)
     if number.error > Fraction(1, 100):
         return Real(number.value, number.error + 1)
     return Real(Fraction(rule(number.value)))
@@ -163,38 +164,44 @@ def _median(*numbers: Real) -> Real:
 
 
 def _sum(*numbers: Real) -> Real:
-    return reduce(partial(apply, operator.add), numbers)
+    return reduce(partial(_add_or_subtract, operator.add), numbers)
+
+
+def _add_or_subtract(function: Callable[..., Fraction], left: Real, right: Real) -> Real:
+    result = apply(function, left, right)
+    is_lost = any(0 < abs(term.value) <= result.error for term in (left, right))  # as 1e-20 is beside pi
+    return replace(result, has_lost_part=is_lost or left.has_lost_part or right.has_lost_part)
 
 
 def _real(name: str, formula: str = "", arity: int = 1) -> Operation:
     formula = formula or f"{name}(x)"
-    return Operation(partial(approximate, name, formula), range(arity, arity + 1), (formula,))
+    return Operation(partial(approximate, name, formula), range(arity, arity + 1))
 
 
-def _binary(function: Callable[[Real, Real], Real], symbol: str) -> Operation:
-    return Operation(function, range(2, 3), (f"x {symbol} y",))
+def _binary(function: Callable[[Real, Real], Real]) -> Operation:
+    return Operation(function, range(2, 3))
 
 
 _multiply, _divide = partial(apply, operator.mul), partial(apply, operator.truediv)
 
 OPERATIONS = {
-    "+": _binary(_sum, "+"),
-    "-": _binary(partial(apply, operator.sub), "-"),
-    "*": _binary(_multiply, "*"),
-    "/": _binary(_divide, "/"),
-    "//": Operation(_floor_divide, range(2, 3), ("floor(x / y)",)),
-    "mod": _binary(_modulo, "%"),
-    "pow": Operation(_power, range(2, 4), ("x ** y",)),
-    "sqrt": Operation(lambda x: _power(x, _HALF), on_lists=("sqrt(x)",)),
+    "+": _binary(_sum),
+    "-": _binary(partial(_add_or_subtract, operator.sub)),
+    "*": _binary(_multiply),
+    "/": _binary(_divide),
+    "//": _binary(_floor_divide),
+    "mod": _binary(_modulo),
+    "pow": Operation(_power, range(2, 4)),
+    "sqrt": Operation(lambda x: _power(x, _HALF)),
     "cbrt": Operation(lambda x: _power(x, Real(Fraction(1, 3)))),
-    "abs": Operation(lambda x: Real(abs(x.value), x.error), on_lists=("abs(x)",)),
+    "abs": Operation(lambda x: Real(abs(x.value), x.error)),
     "round": Operation(_round, range(1, 3)),
-    "floor": Operation(partial(_to_whole, math.floor), on_lists=("floor(x)",)),
-    "ceil": Operation(partial(_to_whole, math.ceil), on_lists=("ceil(x)",)),
+    "floor": Operation(partial(_to_whole, math.floor)),
+    "ceil": Operation(partial(_to_whole, math.ceil)),
     "trunc": Operation(partial(_to_whole, math.trunc)),
-    "log": Operation(_log, range(1, 3), ("log(x)", "log(x) / log(y)")),
+    "log": Operation(_log, range(1, 3)),
     "log2": _real("log2", "log(x) / log(2)"),
-    "tan": Operation(_tan, on_lists=("tan(x)",)),
+    "tan": Operation(_tan),
     "atan2": _real("atan2", "arctan2(x, y)", 2),
     "hypot": _real("hypot", "sqrt(x * x + y * y)", 2),
     "degrees": _real("degrees", f"x * 180 / {math.pi}"),

@@ -10,7 +10,7 @@ from react_agent.tools.arithmetic.functions import CONSTANTS, OPERATIONS, call
 from react_agent.tools.arithmetic.values import Real, Value, from_text
 
 _DEEPEST = 60
-_MOST_LIST_WORK = 10_000
+_MOST_LIST_WORK = 40_000
 _ROOTS = {"√": "sqrt", "∛": "cbrt"}
 _SCALES = {"%": Fraction(1, 100), "万": Fraction(10**4), "亿": Fraction(10**8)}
 _SUFFIXES = {"!": "factorial", "°": "radians"}
@@ -35,7 +35,8 @@ _TOKEN = re.compile(
 
 def evaluate(expression: str, variables: Mapping[str, Value]) -> Value:
     tokens = _tokenize(expression, variables)
-    if sum(len(each) for each in map(variables.get, tokens) if isinstance(each, list)) > _MOST_LIST_WORK:
+    lengths = [len(each) for each in map(variables.get, tokens) if isinstance(each, list)]
+    if len(tokens) * max(lengths, default=0) > _MOST_LIST_WORK:
         raise ToolError("The expression uses long lists too many times. Work it out in parts.")
     parser = _ExpressionParser(tokens, variables)
     value = parser.sum()

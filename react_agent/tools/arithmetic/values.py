@@ -7,27 +7,32 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 from fractions import Fraction
-from typing import Any
 
 from react_agent.errors import ToolError
 
 _MOST_DIGITS = 4000
 MOST_BITS = math.ceil(_MOST_DIGITS * math.log2(10))
+TOO_ROUGH = "Too much precision is lost to give a result. Simplify the expression first."
 _MOST_ITEMS = 1000
 _EXACT_DECIMALS = 40
 _FORMULA_ULPS = 3  # How far a formula such as log(x) / log(y) may miss, in units of the last place.
+_IRRATIONAL = {f"{name}(x)" for name in ("exp", "log", "sqrt")} | {
+    f"{arc}{name}(x)" for arc in ("", "arc") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+}
 
 
 @dataclass(frozen=True)
 class Real:
     value: Fraction
     error: Fraction = Fraction(0)
+    has_lost_part: bool = False
+    """Whether the error is known to hide something real, as it does in exp(1e-20), which comes out as 1."""
 
 
-Value = Real | list[float]
+Value = Real | list[Real]
 
 
 def from_text(text: str) -> Real:
@@ -43,7 +48,7 @@ def from_data(name: str, data: object) -> Value:
         return _number(name, data)
     if not 0 < len(data) <= _MOST_ITEMS:
         raise ToolError(f"The list {name:.40} must hold from 1 to {_MOST_ITEMS} numbers.")
-    return [float(_number(name, item).value) for item in data]
+    return [_number(name, item) for item in data]
 
 
 def _number(name: str, data: object) -> Real:
@@ -52,15 +57,6 @@ def _number(name: str, data: object) -> Real:
     if not re.fullmatch(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", text := str(data).strip()):
         raise ToolError(f"The variable {name:.40} must be a number or a list of numbers.")
     return from_text(text)
-
-
-def from_item(number: float) -> Real:
-    """A list's item as a `Real`. A float with few digits is taken as exact, and any other as rounded."""
-    short = f"{number:.13g}"
-    if abs(number) < 2**53 and (number.is_integer() or float(short) == number):
-        return Real(Fraction(repr(number)))
-    rounded = from_float(number)
-    return Real(rounded.value, 2 * rounded.error)
 
 
 def from_float(number: float) -> Real:
@@ -100,23 +96,37 @@ def approximate(name: str, formula: str, *operands: Real) -> Real:
     """A real-valued function of `x` and `y`, worked out in float64."""
 
     def function(*values: Fraction) -> Fraction:
-        return Fraction(float(run_numexpr(name, formula, *map(float, values))))
+        return Fraction(run_numexpr(name, formula, *map(float, values)))
 
     result = apply(function, *map(_as_float64, operands))
-    return simplified(result.value, result.error + _FORMULA_ULPS * from_float(float(result.value)).error)
+    result = simplified(result.value, result.error + _FORMULA_ULPS * from_float(float(result.value)).error)
+    # Of an exact number, these functions are never a short one, except at 0 or 1.
+    is_irrational = formula in _IRRATIONAL and not operands[0].error and operands[0].value not in (0, 1)
+    is_lost = (is_irrational and _is_short(result.value)) or any(map(_loses_its_tail, operands))
+    return replace(result, has_lost_part=is_lost)
 
 
-def run_numexpr(name: str, formula: str, *operands: Any) -> Any:
+def _is_short(value: Fraction) -> bool:
+    return _rounded(value, 12) == value
+
+
+def _loses_its_tail(number: Real) -> bool:
+    """Whether float64 takes an exact number for a short one, as it takes 1 + 1e-20 for 1."""
+    as_read = Fraction(repr(float(number.value)))
+    return not number.error and as_read != number.value and _is_short(as_read)
+
+
+def run_numexpr(name: str, formula: str, *operands: float) -> float:
     """Evaluate a formula of `x` and `y`. It must be one of ours, since numexpr passes it to `eval`."""
     import numexpr
     import numpy
 
     names = {key: numpy.asarray(each, numpy.float64) for key, each in zip("xy", operands, strict=False)}
     # With either dictionary missing, numexpr would read the caller's variables.
-    result = numexpr.evaluate(formula, local_dict=names, global_dict={})
-    if not numpy.isfinite(result).all():
-        shown = ", ".join(f"{each:g}" if each.ndim == 0 else "a list" for each in names.values())
-        if numpy.isnan(result).any():
+    result = float(numexpr.evaluate(formula, local_dict=names, global_dict={}))
+    if not math.isfinite(result):
+        shown = ", ".join(f"{each:g}" for each in operands)
+        if math.isnan(result):
             raise ToolError(f"{name}({shown}) is undefined: it has no real value.")
         raise ToolError(f"{name}({shown}) is infinite, or too large to work with.")
     return result
@@ -125,18 +135,18 @@ def run_numexpr(name: str, formula: str, *operands: Any) -> Any:
 def show(value: Value) -> str:
     if isinstance(value, Real):
         return _show_real(value)
-    return f"[{', '.join(_show_real(simplified(item.value, item.error)) for item in map(from_item, value))}]"
+    return f"[{', '.join(map(_show_real, value))}]"
 
 
 def _show_real(number: Real) -> str:
     value, error = number.value, number.error
     if not error:
         return _show_exact(value)
-    if not value and error < 1e-9:
+    if not value and error < 1e-9 and not number.has_lost_part:
         return "0"
     digits = _trusted_digits(value, error) if value else 0
     if digits < 3:
-        raise ToolError("Too much precision is lost to give a result. Simplify the expression first.")
+        raise ToolError(TOO_ROUGH)
     shown = _rounded(value, digits if digits < 14 else 16)
     if digits >= 14 and 1e-300 < abs(value) < 1e300:
         shown = Decimal(repr(float(value)))
