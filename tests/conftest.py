@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 
+import hypothesis
 import pytest
 
 from tests.helpers.common import Command, Driver
@@ -11,6 +12,10 @@ _SETTINGS = re.compile(
 )
 
 _PROGRAM_FIXTURES = {"chromium", "temporal_server"}
+
+# Unless CI is set, Hypothesis would time each example, and so fail on a busy machine.
+hypothesis.settings.register_profile("untimed", hypothesis.settings.get_profile("ci"))
+hypothesis.settings.load_profile("untimed")
 
 
 def pytest_addoption(parser):
