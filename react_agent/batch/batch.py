@@ -21,6 +21,7 @@ from react_agent.drivers.throttle import Pace
 from react_agent.errors import RunBusyError, UsageError, expect
 from react_agent.run.codec import dumps
 from react_agent.store.database import RunLock
+from react_agent.support.home import refuse_address
 from react_agent.support.threads import off_loop
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.schema import Schema
@@ -73,6 +74,7 @@ class Batch:
     ) -> None:
         for name, path in {"source": source, "output": output}.items():
             expect(isinstance(path, str | os.PathLike), name, "a file's path", path)
+            refuse_address(f"A batch's {name}", path)
         for name, text in {"column": column, "sheet": sheet, "encoding": encoding}.items():
             expect(text is None or (isinstance(text, str) and bool(text.strip())), name, "a name", text)
         for name, flag in {"approve": approve, "overwrite": overwrite, "restart": restart}.items():
@@ -85,6 +87,7 @@ class Batch:
         self._output = OutputFile(Path(output).expanduser())
         self._approve, self._overwrite, self._restart = approve, overwrite, restart
         self._report = on_progress or (lambda summary: None)
+        self._more_setup: dict[str, str] = {}  # The command adds what only it knows of the agent.
 
         # These are checked again later, but should show before a model is loaded.
         next(iter(self._source))
@@ -173,8 +176,9 @@ class Batch:
                 f"The batch for {output.path} was begun with {begun}. "
                 "Go on as it was begun, choose another output, or pass --restart to ask every row again."
             )
+        setup = executor.setup | self._more_setup
         if not afresh and progress.summary().earlier:
-            differing = {key: old for key, old in before["setup"].items() if executor.setup.get(key) != old}
+            differing = {key: old for key, old in before["setup"].items() if setup.get(key, "") != old}
             if changed := [f"{key}: {old or 'none':.80}" for key, old in differing.items()]:
                 raise UsageError(
                     f"The answers in {output.path} were made with other settings ({'; '.join(changed)}). "
@@ -190,7 +194,7 @@ class Batch:
             may_drop=overwrite,
             salt=os.urandom(16).hex() if needs_new_ids else before.get("salt", ""),
             scope=executor.scope,
-            setup=executor.setup,
+            setup=setup,
             schema=self._schema,
             places=sorted({executor.records_location, *([] if afresh else before["places"])}),
             written=[existing],

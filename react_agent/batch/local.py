@@ -13,6 +13,7 @@ from typing import Any
 from react_agent import events
 from react_agent.agent import Agent
 from react_agent.batch.outcome import AnswerRow, RowOutcome
+from react_agent.batch.setup import setup_of
 from react_agent.drivers.config import Hosting
 from react_agent.errors import RunBusyError, StoreError, UnavailableError
 from react_agent.loop.loop import Ask, Work
@@ -36,13 +37,7 @@ class LocalExecutor:
         self._stopping = False
         self.scope: str | None = None
         self.records_location = os.fspath(agent.store) if agent.store else ""
-        self.setup = {
-            "model": agent.model.name,
-            "tools": ", ".join(sorted(tool.name for tool in agent.tools)),
-            "instructions": agent.instructions,
-            "protocol": agent.protocol,
-            "language": agent.language or "",
-        }
+        self.setup = setup_of(agent)
 
     @contextlib.asynccontextmanager
     async def connect(self, others: list[str], wanted: int) -> AsyncIterator[tuple[AnswerRow, int]]:

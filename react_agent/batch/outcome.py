@@ -10,6 +10,7 @@ from react_agent import errors
 from react_agent.run.records import Observed, Record, innermost
 from react_agent.run.result import Result, Status, run_of
 from react_agent.run.state import State
+from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
 UNKNOWN_CALL = (
@@ -40,7 +41,7 @@ class RowOutcome:
     @staticmethod
     def failure(error: Exception, records: Sequence[Record]) -> "RowOutcome":
         name = type(error).__name__
-        message = str(error) if isinstance(error, errors.AgentError) else f"{name}: {error}"
+        message = str(error) if isinstance(error, errors.AgentError) else mask(f"{name}: {error}")
         return _with_totals(records, Status.FAILED, reason=well_formed(message[:2000]), error=name)
 
     def cells(self, run_id: str) -> dict[str, Any]:

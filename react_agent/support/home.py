@@ -1,13 +1,27 @@
-"""Where react-agent keeps its data."""
+"""Where react-agent keeps its data, and what may name a place on disk."""
 
 import os
+import re
+from gettext import gettext as _
 from pathlib import Path
+
+from react_agent.errors import UsageError
+
+# A `Path` turns the // of postgresql://host into one slash. A lone letter is a Windows drive.
+_ADDRESS = re.compile(r"\s*[A-Za-z][\w+.:-]+:/")
 
 
 def home() -> Path:
     """The data folder: `REACT_AGENT_HOME`, else the platform's. It may not exist yet."""
     if chosen := os.environ.get("REACT_AGENT_HOME"):
+        refuse_address("REACT_AGENT_HOME", chosen)
         return Path(chosen).expanduser().absolute()
     import platformdirs
 
     return platformdirs.user_data_path("react-agent", appauthor=False)
+
+
+def refuse_address(name: str, path: str | os.PathLike[str]) -> None:
+    """Refuse an address that was given as a path. It may hold a password, so it is not quoted."""
+    if _ADDRESS.match(os.fspath(path)):
+        raise UsageError(_("{} takes a path on this machine, not an address.").format(name))

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from urllib.parse import unquote, urlsplit
 
 KEY_ADVICE = (
     "Run `react-agent keys set qwen`, or put DASHSCOPE_API_KEY=your-key in the environment or ./.env."
@@ -41,10 +42,40 @@ _PATH = r"[/\\]|\.[a-z]\w{0,4}$"
 _BASE64 = r"(?=.*[A-Z])[0-9A-Za-z+][0-9A-Za-z+/]{39,}"  # Its slashes do not make it a path.
 _WORDS = r"^[a-z]{3,15}|[A-Z][a-z]{2,}"
 
+# These are the words that vendors' switches take, as in {"thinking": {"type": "enabled"}}.
+_SWITCH_WORDS = {
+    *("", "enabled", "disabled", "auto", "none", "default", "true", "false", "on", "off"),
+    *("minimal", "low", "medium", "high", "text", "json_object"),
+}
+
 
 def is_secret_name(variable: str) -> bool:
     """Whether an environment variable's name says that it holds a secret."""
     return bool(re.search(_SECRET_NAME, variable))
+
+
+def possible_secrets(data: object, name: str = "") -> list[str]:
+    """The parts of some JSON data that could be keys.
+
+    A key can have any look and any name, so that is all text but the words of a switch.
+    """
+    if isinstance(data, Mapping):
+        found = find_keys(map(str, data))
+        return found + [secret for key, value in data.items() for secret in possible_secrets(value, str(key))]
+    if isinstance(data, list | tuple):
+        return [secret for value in data for secret in possible_secrets(value, name)]
+    if isinstance(data, str):
+        return [] if data in _SWITCH_WORDS else [data]
+    is_count = name.lower().endswith("tokens")  # as in max_tokens
+    return [str(data)] if type(data) is int and is_secret_name(name) and not is_count else []
+
+
+def secrets_in_address(url: str) -> list[str]:
+    """The parts of an address that could be keys: a login, a query, or a random-looking step."""
+    parts = urlsplit(url)
+    login = parts.netloc.rpartition("@")[0]
+    in_path = [step for step in parts.path.split("/") if find_keys([unquote(step)])]
+    return [secret for secret in (login, parts.query, parts.fragment, *in_path) if secret]
 
 
 def hide(text: str, secrets: Iterable[str]) -> str:
@@ -69,6 +100,11 @@ def mask(text: str) -> str:
     for place in _PLACES:
         text = re.sub(place, rf"\1{_MASK}", text)
     return text
+
+
+def mask_addresses(text: str) -> str:
+    """The text with the password or the key in each of its addresses masked."""
+    return re.sub(r"\S*://\S+", lambda address: mask(address[0]), text)
 
 
 def find_keys(words: Iterable[str]) -> list[str]:

@@ -10,6 +10,7 @@ from temporalio.service import PayloadLimitsConfig, RPCError, TLSConfig
 
 from react_agent.batch.outcome import RowExecutor
 from react_agent.errors import UnavailableError, UsageError, expect
+from react_agent.support.home import refuse_address
 from react_agent.temporal.submitter import Submitter, explained
 from react_agent.toolkit.schema import Schema
 
@@ -98,6 +99,7 @@ class Cluster:
 
 
 def _pem(path: File) -> bytes | None:
+    refuse_address("A TLS option", path or "")
     try:
         data = Path(path).expanduser().read_bytes() if path else None
     except OSError as error:

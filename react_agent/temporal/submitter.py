@@ -75,7 +75,10 @@ class Submitter:
         handle = self._client.get_workflow_handle(run_id, result_type=RowOutcome)
         described = await self._retrying(handle.describe)
         waiting = await described.memo_value(WAITING, None, type_hint=Waiting)
-        if waiting and self._approve is not None and not described.close_time:
+        if self._approve is not None:
+            if not waiting or described.close_time:
+                flag = "--approve" if self._approve else "--refuse"
+                raise UsageError(f"Run {run_id} is not waiting for approval. Resume it without {flag}.")
             verdict = [self._approve, waiting.call]
             await self._retrying(lambda: handle.signal(RunWorkflow.approve, args=verdict))
         with self._watching(described.task_queue):

@@ -181,6 +181,7 @@ class TestOneRun:
             assert refused.returncode == 4 and 'Needs approval: send {"to": "c"}' in refused.stderr
             assert command("resume", run_id, "--approve", *on(cluster)).stdout == "Done.\n"
             assert one_row()["answer"] == "Done."
+            assert "is not waiting" in command("resume", run_id, "--refuse", *on(cluster)).stderr
         assert calls == [("send", "a"), ("send", "c")]
 
     def test_a_failed_run_goes_on_from_its_records(self, cluster, one_row):
