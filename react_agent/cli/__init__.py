@@ -3,26 +3,21 @@
 import contextlib
 import gc
 import gettext
-import importlib
 import io
-import os
 import sys
 from gettext import gettext as _
 from typing import NoReturn
 
 import click
 
-from react_agent.cli.ask import ask
+from react_agent.cli.choosing import COMMANDS, load_command, with_command
 from react_agent.cli.display import show_error
 from react_agent.cli.environment import load_env_file
 from react_agent.cli.exits import ExitStatus, raise_on_termination
 from react_agent.cli.terminal import escape_unencodable_output, print_note
 from react_agent.errors import AgentError, UsageError
 from react_agent.support.language import DOMAIN, LOCALES
-from react_agent.support.secrets import KEY_ADVICE, find_keys, hide
-
-_COMMANDS: tuple[str, ...] = ("ask", "chat", "resume", "runs", "keys", "config", "tools", "doctor")
-_COMMANDS += ("eval", "serve", "mcp", "batch", "worker")
+from react_agent.support.secrets import KEY_ADVICE, find_keys, hide, mask_addresses
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -32,12 +27,15 @@ def command() -> None:
 
     `ask` may be left out: react-agent "What is 37593 * 67?"
 
+    For a command's options: react-agent help COMMAND
+
     Exit status: 0 answered, 1 service error, 2 usage, 3 gave up, 4 needs approval.
     """
     load_env_file()
 
 
 def main() -> NoReturn:
+    load_command("ask")  # Every command needs what this imports.
     # Start-up leaves little garbage, yet collecting it would take an eighth of a short run's CPU.
     gc.freeze()
     gc.set_threshold(20_000)
@@ -45,21 +43,23 @@ def main() -> NoReturn:
     gettext.textdomain(DOMAIN)  # It serves click's own messages too.
     raise_on_termination()
     escape_unencodable_output()
-    sys.exit(_run(_with_command(sys.argv[1:])))
+    sys.exit(_run(sys.argv[1:]))
 
 
 def _run(arguments: list[str]) -> int:
     try:
+        arguments = with_command(arguments)
         # To start sooner, import only the command that is used.
-        for name in arguments[:1] if arguments[0] in _COMMANDS else _COMMANDS:
-            module = "evaluate" if name == "eval" else name
-            command.add_command(getattr(importlib.import_module(f"{__name__}.{module}"), module))
+        for name in arguments[:1] if arguments[0] in COMMANDS else COMMANDS:
+            command.add_command(load_command(name))
         return int(command.main(arguments, prog_name="react-agent", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show(message := io.StringIO())
         keys = find_keys(arguments)
-        print_note(masked := hide(message.getvalue().rstrip(), keys))
-        if keys and (isinstance(error, click.NoSuchOption) or masked not in message.getvalue()):
+        text = message.getvalue().rstrip()
+        masked = hide(text, keys)
+        print_note(mask_addresses(masked))
+        if keys and (isinstance(error, click.NoSuchOption) or masked != text):
             print_note(f"An argument looks like a key. Nothing was sent or stored. {KEY_ADVICE}")
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
@@ -74,18 +74,3 @@ def _run(arguments: list[str]) -> int:
     finally:
         with contextlib.suppress(BrokenPipeError):
             sys.stdout.flush()
-
-
-def _with_command(arguments: list[str]) -> list[str]:
-    """Put the command's name first, and make it `ask` if there is none."""
-    if arguments[:1] in (["-h"], ["--help"], ["--version"]) or (not arguments and os.isatty(0)):
-        return arguments or ["--help"]
-    options = [each for each in ask.params if isinstance(each, click.Option)]
-    takes_value = {name for option in options if not option.is_flag for name in option.opts}
-    for index, word in enumerate(arguments):
-        is_value = index and arguments[index - 1] in takes_value
-        if word in _COMMANDS and not is_value:
-            return [word, *arguments[:index], *arguments[index + 1 :]]
-        if word == "--" or not (is_value or word.startswith("-")):
-            break
-    return ["ask", *arguments]

@@ -1,31 +1,36 @@
 """Holds the values of the shared options, and builds the agent that they describe."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from gettext import gettext as _
 from pathlib import Path
 from typing import Any, Literal, Self
-from urllib.parse import urlsplit
 
 from react_agent.agent import Agent
 from react_agent.cli.approval import ask_approval
-from react_agent.cli.documents import update_index, with_documents
-from react_agent.cli.environment import check_address, default_model
+from react_agent.cli.documents import Documents, update_index
+from react_agent.cli.environment import check_address, check_mcp_addresses, default_model, values_for_mcp
 from react_agent.cli.loading import default_tools, load_tools
-from react_agent.cli.saved import folder, saved_options
+from react_agent.cli.options import NONE
+from react_agent.cli.saved import listed, saved_names, saved_options
 from react_agent.cli.terminal import can_ask, print_note, stdout_to_stderr
 from react_agent.cli.tracing import start_tracing
+from react_agent.cli.withheld import record_of, restored
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.model import Model, backend_of, url_variables
 from react_agent.run.limits import Limits
+from react_agent.run.records import Run
+from react_agent.run.state import State
 from react_agent.store.journal import Journal, ListedRun
-from react_agent.support.home import home
+from react_agent.support.secrets import possible_secrets
 from react_agent.toolkit.tool import Tool
 from react_agent.tools import search_files
 from react_agent.tools.mcp import McpTools, sources
 
 _NEVER_RECORDED = ("yes", "trust_mcp", "trace", "trace_content")
+# These hand the user's tools and files to any caller, so a server takes no saved value for them.
+_OFFERED = {"tools", "mcp", "docs", "workdir", "examples"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,19 +57,33 @@ class AgentOptions:
     token_budget: int | None = None
     yes: bool = False
     # `eval` finds its progress by the repr, which must stay as it was for those who use none of these.
-    docs: str | None = field(default=None, repr=False)
+    docs: Sequence[str] = field(default=(), repr=False)
+    written: Sequence[str] = field(default=(), repr=False)  # by earlier turns, for --docs
     trace: bool = field(default=False, repr=False)
     trace_content: bool = field(default=False, repr=False)
 
-    def with_defaults(self) -> Self:
+    def with_defaults(self, *, serving: bool = False) -> Self:
         """Fill in what is saved, and what depends on the environment, so that it is recorded for resuming."""
-        saved = saved_options(self._given().keys() - {"model", "model_options"})
+        given = self._given().keys() - {"model", "model_options"}
+        if serving and (unused := [name for key, name in saved_names().items() if key in _OFFERED - given]):
+            notice = _("A server offers only what its own command names. Saved but not used: {}.")
+            print_note(notice.format(", ".join(unused)), "yellow")
+        return self._filled_from(saved_options(given | _OFFERED if serving else given))
+
+    def with_saved_settings(self) -> Self:
+        """Fill in only what is saved for the model itself."""
+        wanted = {"model", "model_options"} if self.base_url else {"model", "model_options", "base_url"}
+        return self._filled_from(saved_options(saved_names().keys() - wanted))
+
+    def _filled_from(self, saved: dict[str, Any]) -> Self:
         saved_model = saved.pop("model", None)
         model, why = (self.model, "") if self.model else default_model(saved_model)
         if self.base_url and not self.model and model == "local":
             raise UsageError(_("--base-url needs a model. Add one, as in -m openai:NAME."))
         if "base_url" in saved and not (saved_model and _shares_address(model, saved_model)):
             del saved["base_url"]
+        if not self._is_default_model(model, saved_model, saved.get("base_url")):
+            saved.pop("fallbacks", None)
         model_options = saved.pop("model_options", {})
         if url_variables(model) != url_variables(saved_model or model):
             model_options = _for_every_model(model_options)
@@ -74,6 +93,15 @@ class AgentOptions:
         if why:
             print_note(_("Model: {}").format(f"{complete._model().name.rstrip(':')} ({why})"), "dim")
         return complete
+
+    def _is_default_model(self, model: str, saved_model: str | None, saved_address: str | None) -> bool:
+        """Whether a saved fallback stands in for this model. Any other may be a private one."""
+        if self.base_url and self.base_url != saved_address:
+            return False
+        if saved_model:
+            return is_same_model(model, saved_model)
+        is_named = self.model or os.environ.get("REACT_AGENT_MODEL", "").strip()
+        return not is_named and model != "local"
 
     def _completed(self) -> Self:
         return replace(self, tools=self.tools or default_tools(), workdir=self.workdir or str(Path.cwd()))
@@ -86,13 +114,7 @@ class AgentOptions:
         """Return the options that may be stored, which leaves out secrets, blanket approvals and tracing."""
         record = {name: value for name, value in self._given().items() if name not in _NEVER_RECORDED}
         record["model"] = self._model().name
-        if self.base_url and ((url := urlsplit(self.base_url)).query or "@" in url.netloc):
-            record["withheld"] = ["base_url"]
-            del record["base_url"]
-        if not all(map(sources.may_be_recorded, self.mcp)):
-            record.setdefault("withheld", []).append("mcp")
-            del record["mcp"]
-        return record
+        return record_of(record)
 
     def to_resume(self, run: ListedRun) -> Self:
         """Take each option that was not given from a recorded run, not from what is saved."""
@@ -102,26 +124,27 @@ class AgentOptions:
                 f"Run {run.id} was started from Python. Resume it there, or give its -m and -t here."
             )
         if self.model and url_variables(self.model) != url_variables(record.get("model", self.model)):
-            record |= {"base_url": None, "withheld": set(record.get("withheld", ())) - {"base_url"}}
-        for name in record.pop("withheld", ()):
-            if name not in given:
-                flag = f"--{name.replace('_', '-')}"
-                raise UsageError(
-                    f"The {flag} of this run may hold a secret, so it was not recorded. Give it again."
-                )
-        # A journal that the folder's .env points at may have come with the folder.
-        if home() != folder().parent and record.get("base_url") and not self.base_url:
-            raise UsageError("This folder's .env chose the journal, so give the run's --base-url again.")
+            record["withheld"] = set(record.get("withheld", ())) - {"base_url", "extra_body"}
+        record = restored(record, given)
+        record["docs"] = listed(record.get("docs", []))  # An older run has one, as text.
         past = type(self)(**{each.name: record[each.name] for each in fields(self) if each.name in record})
         past = past.switched_to(self.model or record["model"])
         given["model_options"] = past.model_options | self.model_options
         return replace(past, **given)._completed()
 
+    def after(self, turns: Iterable[Run]) -> Self:
+        """With --docs, the files that these earlier turns made can be read too."""
+        created = {path for run in turns for path in State(run.records).created}
+        return replace(self, written=sorted({*self.written, *created})) if self.docs else self
+
     def switched_to(self, model: str) -> Self:
-        """The address belongs to its provider. So may the fallbacks, which can share it."""
+        """The address belongs to its provider, and the fallbacks belong to their model."""
         if self.model and url_variables(model) == url_variables(self.model):
-            return replace(self, model=model)
-        own = type(self)(model=model, model_options=_for_every_model(self.model_options)).with_defaults()
+            fallbacks = self.fallbacks if is_same_model(model, self.model) else ()
+            return replace(self, model=model, fallbacks=fallbacks)
+        own = type(self)(
+            model=model, model_options=_for_every_model(self.model_options)
+        ).with_saved_settings()
         return replace(
             self, model=model, base_url=own.base_url, model_options=own.model_options, fallbacks=()
         )
@@ -130,7 +153,8 @@ class AgentOptions:
         """Download and load the model now, since a download may need the user's consent."""
         model = self._model()
         if not self.base_url:
-            check_address(model.name)
+            secrets = possible_secrets(self.model_options.get("extra_body"))
+            check_address(model.name, has_key_in_options=bool(secrets))
         backend = backend_of(model)
         backend.assume_yes = self.yes
         try:
@@ -141,12 +165,18 @@ class AgentOptions:
             raise UsageError(f"{error}\n{advice}") from None
         return model
 
-    def with_more(self, tools: list[Tool]) -> list[Tool]:
+    def with_more(self, tools: list[Tool], *, attended: bool = True) -> list[Tool]:
         """Add the tools of --docs, and those of the MCP servers, which run until the command ends."""
-        tools = with_documents(tools, Path(self.docs)) if self.docs else tools
-        if not self.mcp:
+        if folders := _named(self.docs):
+            tools = Documents(folders, self.written, serves_many=not attended).added_to(tools)
+        if not (mcp := _named(self.mcp)):
             return tools
-        return [*tools, *McpTools(self.mcp, trust=self.trust_mcp, taken=[each.name for each in tools])]
+        environ = values_for_mcp | dict(os.environ)
+        for source in mcp:
+            for server in sources.servers_in(source, environ):
+                check_mcp_addresses(server)
+        taken = [each.name for each in tools]
+        return [*tools, *McpTools(mcp, trust=self.trust_mcp, taken=taken, environ=environ)]
 
     def ready_trace(self) -> bool | Literal["content"]:
         """Set up tracing if it was asked for, and return the agent's `trace`."""
@@ -163,11 +193,13 @@ class AgentOptions:
             "tokens": self.token_budget,
         }
         with stdout_to_stderr():
-            tools = self.with_more(load_tools(self.tools))  # A mistake here should show before any download.
+            # A mistake in the tools should show before any download.
+            tools = self.with_more(load_tools(self.tools), attended=attended)
             trace = self.ready_trace()  # A file of tools may have set up a provider of its own.
-            models = [each.ready_model() for each in [self, *map(self._as_fallback, self.fallbacks)]]
-        if self.docs or search_files in tools:
-            update_index(Path(self.docs or self.workdir or "."))
+            fallbacks = map(self._as_fallback, _named(self.fallbacks))
+            models = [each.ready_model() for each in [self, *fallbacks]]
+        if _named(self.docs) or search_files in tools:
+            update_index(_named(self.docs) or [self.workdir or "."])
         return Agent(
             models,
             tools=tools,
@@ -194,7 +226,22 @@ class AgentOptions:
         return Model(self.model, base_url=self.base_url, **self.model_options)
 
     def _given(self) -> dict[str, Any]:
-        return {each.name: value for each in fields(self) if (value := getattr(self, each.name))}
+        given = {each.name: value for each in fields(self) if (value := getattr(self, each.name))}
+        if self.instructions is not None:  # Empty instructions beat saved ones too.
+            given["instructions"] = self.instructions
+        return given
+
+
+def is_same_model(first: str, second: str) -> bool:
+    """Whether two specs name one model, as `qwen` and `qwen:qwen-plus` do."""
+    try:
+        return Model(first).name == Model(second).name
+    except UsageError:
+        return first == second
+
+
+def _named(values: Sequence[str]) -> list[str]:
+    return [value for value in values if value != NONE]
 
 
 def _for_every_model(options: dict[str, Any]) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def _after_last_answer(options: AgentOptions) -> tuple[AgentOptions, list[Messag
         raise UsageError(_("Nothing has been answered in this folder yet, so leave out -c."))
     print_note(_("Continuing after: {}").format(one_line(last.question)), "dim")
     run = journal.load(last.id)
-    return options.to_resume(last), [*sessions.history_of(journal, run), *own_messages(run)]
+    return options.to_resume(last).after([run]), [*sessions.history_of(journal, run), *own_messages(run)]
 
 
 def _read_piped() -> str:

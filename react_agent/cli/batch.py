@@ -14,7 +14,14 @@ from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.meter import Meter
-from react_agent.cli.options import agent_options, grace_option, json_option, pace_options, schema_option
+from react_agent.cli.options import (
+    NONE,
+    agent_options,
+    grace_option,
+    json_option,
+    pace_options,
+    schema_option,
+)
 from react_agent.cli.terminal import as_json, describe_tokens, print_note, print_result, stdout_to_stderr
 from react_agent.cli.worker import cluster_options, refuse_workers_options, take_cluster
 from react_agent.errors import AgentError, UsageError
@@ -64,6 +71,7 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
                 summary = job.run(cluster)
             else:
                 options = AgentOptions(**given).with_defaults()
+                job._more_setup["docs"] = ", ".join(sorted(set(options.docs) - {NONE}))
                 journal = None if no_store else options.journal(attended=False)
                 summary = job.run(options.agent(journal, attended=False))
     except (AgentError, KeyboardInterrupt) as error:

@@ -82,6 +82,9 @@ class _Chat:
         }
 
     def use(self, options: AgentOptions) -> None:
+        if options.docs:
+            earlier = self.off_record or Journal()
+            options = options.after(earlier.load(run.id) for run in earlier.conversation(self.name))
         journal = self.off_record or options.journal()
         self._agent, self._options, self._journal = options.agent(journal), options, journal
 

@@ -2,11 +2,15 @@
 
 import json
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from gettext import gettext as _
 from typing import Any
 
 import click
 
 from react_agent.cli import saved
+from react_agent.cli.agent_options import is_same_model
 from react_agent.cli.loading import load_tools
 from react_agent.cli.terminal import print_note, print_result, stdout_to_stderr
 from react_agent.errors import UsageError
@@ -29,38 +33,70 @@ def config(context: click.Context) -> None:
 @click.argument("words", metavar="VALUE...", nargs=-1)
 def set_default(name: str, words: tuple[str, ...]) -> None:
     """Save a default for --NAME, such as model, tool or max-steps. A repeatable one takes several values."""
-    option, defaults = saved.option_named(name), saved.load(saved.CONFIG)
-    name, value = option.opts[-1][2:], saved.parsed(option, list(words))
-    for model in words if name in ("model", "fallback") else ():
-        Model(model)
-    if name == "model-option":
-        value = saved.saved_options(()).get("model_options", {}) | value
-        Model("openai:any", **value)
-        value = [f"{key}={json.dumps(each)}" for key, each in value.items()]
-    if name == "base-url":
-        Model("openai:any", base_url=value)
-    if name == "tool":
-        with stdout_to_stderr():
-            load_tools(value)
-    if name == "base-url" and "model" not in defaults:
-        raise UsageError(
-            "An address belongs to a model. First run: react-agent config set model PROVIDER:NAME"
-        )
-    # Paths are saved as they were resolved, so that they hold in any folder.
-    _save(defaults, defaults | {name: list(value) if option.multiple else str(value)})
+    option = saved.option_named(name)
+    name = option.opts[-1][2:]
+    value = saved.parsed(option, list(words))
+    _check(name, value)
+    with _editing() as defaults:
+        if name == "base-url" and "model" not in defaults:
+            raise UsageError(
+                "An address belongs to a model. First run: react-agent config set model PROVIDER:NAME"
+            )
+        if name == "model-option":
+            merged = saved.parsed(option, saved.listed(defaults[name])) | value if name in defaults else value
+            value = [f"{key}={json.dumps(each)}" for key, each in merged.items()]
+        # Paths are saved as they were resolved, so that they hold in any folder.
+        defaults[name] = list(value) if option.multiple else str(value)
 
 
 @config.command()
 @click.argument("name")
 def unset(name: str) -> None:
     """Forget a saved default."""
-    defaults = saved.load(saved.CONFIG)
-    name = name if name in defaults else saved.option_named(name).opts[-1][2:]
-    _save(defaults, {each: value for each, value in defaults.items() if each != name})
+    with _editing() as defaults:
+        defaults.pop(name if name in defaults else saved.option_named(name).opts[-1][2:], None)
 
 
-def _save(before: dict[str, Any], after: dict[str, Any]) -> None:
-    old, new = (each.get("model", "").partition(":")[0] for each in (before, after))
-    if old != new and after.pop("base-url", None):  # Another vendor's key must not be sent there.
-        print_note(f"The saved base-url belonged to {old}, and has been forgotten.", "yellow")
-    saved.save(saved.CONFIG, after)
+def _check(name: str, value: Any) -> None:
+    """Use the value as a run would, so that a mistake shows now."""
+    if name == "model":
+        Model(value)
+    elif name == "fallback":
+        for model in value:
+            Model(model)
+    elif name == "model-option":
+        Model("openai:any", **value)
+    elif name == "base-url":
+        Model("openai:any", base_url=value)
+    elif name == "tool":
+        with stdout_to_stderr():
+            load_tools(value)
+
+
+@contextmanager
+def _editing() -> Iterator[dict[str, Any]]:
+    """Edit the defaults. If the model changes, what belonged to the old one is forgotten."""
+    with saved.editing(saved.CONFIG) as defaults:
+        old = defaults.get("model")
+        yield defaults
+        if not old:
+            return
+        new = defaults.get("model", "")
+        forgotten = []
+        if not is_same_model(old, new) and defaults.pop("fallback", None):
+            forgotten.append("fallback")
+        if old.partition(":")[0] != new.partition(":")[0]:  # A key is for one vendor.
+            if defaults.pop("base-url", None):
+                forgotten.append("base-url")
+            if _pop_extra_body(defaults):
+                forgotten.append("extra_body")
+    for name in forgotten:
+        print_note(_("The saved {} belonged to {}, and has been forgotten.").format(name, old), "yellow")
+
+
+def _pop_extra_body(defaults: dict[str, Any]) -> bool:
+    before = saved.listed(defaults.pop("model-option", []))
+    kept = [each for each in before if not each.startswith("extra_body=")]
+    if kept:
+        defaults["model-option"] = kept
+    return kept != before

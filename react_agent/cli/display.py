@@ -12,6 +12,7 @@ from react_agent.cli import terminal
 from react_agent.cli.terminal import as_json, one_line, print_note, print_result
 from react_agent.run.records import Reason
 from react_agent.run.result import Result, Status
+from react_agent.support.secrets import mask_addresses
 from react_agent.support.source import Source
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def show_error(error: errors.AgentError) -> None:
     """An error's own words stay as --json gives them. A catalogue may put a heading of its kind first."""
     kinds = (kind.__name__ for kind in type(error).__mro__)
     heading = next((_(kind) for kind in kinds if _(kind) != kind), "")
-    print_note(_("Error: {message}").format(message=f"{heading}{error}"), "red")
+    print_note(_("Error: {message}").format(message=heading + mask_addresses(str(error))), "red")
 
 
 def _show_answer(answer: str, sources: list[Source], *, is_prose: bool) -> None:

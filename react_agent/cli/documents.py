@@ -1,5 +1,6 @@
-"""What `--docs` adds: the tools that read a folder, and its index, made before the run's clock starts."""
+"""What `--docs` adds: the tools that read folders, and an index made before the run starts."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import wraps
@@ -14,44 +15,90 @@ from react_agent.errors import UsageError, install_advice
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.tool import Tool
-from react_agent.tools import list_files, query_table, read_file, search_files
+from react_agent.tools import append_to_file, list_files, query_table, read_file, search_files, write_to_file
 from react_agent.tools.workspace.folder import WorkingFolder
+from react_agent.tools.workspace.readable import ReadableFiles
 
 _MOST_NAMED = 10  # of the files that could not be read
 
 
-def with_documents(tools: list[Tool], folder: Path) -> list[Tool]:
-    """The tools that only read files look in this folder. Any that write stay in the working one."""
-    if not find_spec("pypdfium2"):
-        raise UsageError(install_advice("documents", "--docs"))
-    readers: list[Tool] = [search_files, query_table, read_file, list_files]
-    offered = dict.fromkeys([*readers[:3], *tools])
-    return [_over(folder, each) if each in readers else each for each in offered]
+class Documents:
+    """Points the reading tools at some folders, and at the files that the model wrote.
+
+    `written` holds the files of a conversation's earlier turns. If the agent `serves_many` people, a
+    run sees only the files that it wrote itself.
+    """
+
+    def __init__(self, folders: Sequence[str], written: Iterable[str], *, serves_many: bool) -> None:
+        if not find_spec("pypdfium2"):
+            raise UsageError(install_advice("documents", "--docs"))
+        self._folders = _outermost(folders)
+        self._serves_many = serves_many
+        self._written = {"": frozenset(written)}  # by run, or under "" for all runs
+
+    def added_to(self, tools: list[Tool]) -> list[Tool]:
+        always: list[Tool] = [search_files, query_table, read_file]
+        readers: list[Tool] = [search_files, query_table, read_file, list_files]
+        writers: list[Tool] = [write_to_file, append_to_file]
+        changed = {each: self._reader(each) for each in readers}
+        changed |= {each: self._writer(each) for each in writers}
+        return [changed.get(each, each) for each in dict.fromkeys(always + tools)]
+
+    def _reader(self, tool: Tool) -> Tool:
+        @wraps(tool._function.target)
+        def call(*, context: ToolContext, **args: Any) -> Any:
+            written = context._created.union(self._written.get(self._owner(context), ()))
+            files = ReadableFiles(
+                [WorkingFolder(folder, context._store) for folder in self._folders],
+                WorkingFolder(context.workdir, context._store),
+                map(Path, written),
+            )
+            return tool(context=replace(context, deps=files), **args)
+
+        return replace(tool, _function=Function(call))
+
+    def _writer(self, tool: Tool) -> Tool:
+        @wraps(tool._function.target)
+        def call(*, context: ToolContext, **args: Any) -> Any:
+            result = tool(context=context, **args)
+            path = WorkingFolder(context.workdir, context._store).file(args["filename"])
+            owner = self._owner(context)
+            self._written[owner] = self._written.get(owner, frozenset()) | {str(path)}
+            return result
+
+        return replace(tool, _function=Function(call))
+
+    def _owner(self, context: ToolContext) -> str:
+        return context.run_id if self._serves_many else ""
 
 
-def _over(folder: Path, tool: Tool) -> Tool:
-    @wraps(tool._function.target)
-    def call(*, context: ToolContext, **args: Any) -> Any:
-        return tool(context=replace(context, workdir=folder), **args)
+def _outermost(folders: Sequence[str]) -> list[Path]:
+    """Leave out a folder whose files are reached through another, so that none is found twice."""
+    paths = list(dict.fromkeys(map(Path, folders)))
 
-    return replace(tool, _function=Function(call))
+    def is_reached(path: Path, top: Path) -> bool:
+        return top in path.parents and not any(part.startswith(".") for part in path.relative_to(top).parts)
+
+    return [path for path in paths if not any(is_reached(path, top) for top in paths)]
 
 
-def update_index(folder: Path) -> None:
+def update_index(folders: Sequence[str]) -> None:
     from react_agent.tools.documents.index import Index
+
+    place = ", ".join(folders)
 
     def show(done: int, total: int) -> None:
         if not done:
-            print_note(_("Indexing {} files in {}.").format(total, folder), "dim")
+            print_note(_("Indexing {} files in {}.").format(total, place), "dim")
         meter.show(done, total, _("{} of {} files").format(done, total))
 
     try:
         with closing(Meter()) as meter:
-            unread = Index(WorkingFolder(folder, None)).update(show)
+            unread = Index(*(WorkingFolder(each, None) for each in _outermost(folders))).update(show)
     except ModuleNotFoundError:
         raise UsageError(install_advice("documents", "search_files")) from None
     except OSError as error:
-        raise UsageError(f"Cannot search {folder}: {error.strerror}.") from None
+        raise UsageError(f"Cannot search {place}: {error.strerror}.") from None
     for name, why in list(unread.items())[:_MOST_NAMED]:
         print_note(one_line(_("Not searched: {}. {}").format(name, _(why)), 400), "yellow")
     if len(unread) > _MOST_NAMED:

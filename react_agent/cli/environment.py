@@ -1,6 +1,7 @@
 """Loads the `.env` file and the saved keys, and chooses a model from the environment.
 
-The file may have come with a downloaded folder, so it must not be able to send the user's own keys anywhere.
+The file may have come with a downloaded folder. So it sets only keys, a model with its address,
+and the model hub, and it cannot have the user's own keys sent anywhere.
 """
 
 import io
@@ -9,27 +10,30 @@ import re
 import sys
 from gettext import gettext as _
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from react_agent.cli import saved
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.providers.model import url_variables
-from react_agent.providers.vendors.table import VENDORS, vendors_with_keys
+from react_agent.providers.vendors.table import DASHSCOPE, QIANFAN, VENDORS, vendors_with_keys
 from react_agent.support.files import read_settings
+from react_agent.support.secrets import find_keys, hide, is_secret_name, secrets_in_address
+from react_agent.tools.mcp.sources import McpServer
 
-_ADDRESS = re.compile(r"_(URL|ENDPOINT)$")
-_SECRET = re.compile(r"_(KEY|TOKEN|SECRET|AK|SK|ACCESS_CODE)$")
-# These would reroute requests, open the user's network to a model, or run the folder's code.
-_FORBIDDEN = re.compile(
-    r".*_PROXY|SSL_?(CERT|KEY).*|.*CA_(BUNDLE|CERTS)|(LD|DYLD|BASH|GIT)_.*|PYTHON.*|NODE_OPTIONS|ENV|PATH|HOME"
-    r"|QIANFAN_SSL_.*|DASHSCOPE_(CONFIG|API_KEY_FILE_PATH)|FETCH_PAGE_ALLOWED_HOSTS",
-    re.IGNORECASE,
-)
+_KEY_ENDINGS = ("_KEY", "_TOKEN", "_SECRET")
+_OTHER_KEYS = ("QIANFAN_AK", "QIANFAN_SK", "QIANFAN_ACCESS_CODE")
+_MODEL_AND_HUB = ("REACT_AGENT_MODEL", "REACT_AGENT_HUB", "HF_HUB_OFFLINE")
+_ADDRESSES = {
+    *(name for vendor in (*VENDORS, QIANFAN, DASHSCOPE) for name in vendor.url_variables),
+    *("HF_ENDPOINT", "MODELSCOPE_ENDPOINT"),
+}
 _SETTING = re.compile(r"[A-Za-z_][\w.]*", re.ASCII)
 
 _original: dict[str, str] = {}  # This is the environment as it was before any file was loaded.
 _withheld: dict[str, str] = {}  # This maps each address variable that was not used to the reason.
-variables_from_file: list[str] = []  # These are the variables that the file set.
+_from_file: list[str] = []  # These are the variables that the file set.
+values_for_mcp: dict[str, str] = {}  # The file may not set these, but an MCP file can name them.
 variables_saved: list[str] = []  # These are the variables that hold saved keys.
 
 
@@ -39,7 +43,8 @@ def load_env_file() -> None:
         os.environ.clear()
         os.environ.update(_original)
         _withheld.clear()
-        variables_from_file.clear()
+        _from_file.clear()
+        values_for_mcp.clear()
     _original.update(os.environ)
     path = Path(".env")
     values = _parse(path) if path.is_file() else {}
@@ -52,14 +57,44 @@ def load_env_file() -> None:
     os.environ.update(keys)
     variables_saved[:] = keys
     for name, value in values.items():
-        if name in own:
-            continue
-        if _FORBIDDEN.fullmatch(name):
-            print_note(f"Ignoring {name} in .env. Set it in the environment if you mean it.", "yellow")
-        elif not _ADDRESS.search(name) or _pair_with_key(name, values, {*own, *keys}):
+        if not (_is_key(name) or name in _MODEL_AND_HUB or name in _ADDRESSES):
+            values_for_mcp[name] = value
+        elif name not in own and (name not in _ADDRESSES or _pair_with_key(name, values, {*own, *keys})):
             os.environ[name] = value
             if _original.get(name) != value:
-                variables_from_file.append(name)
+                _from_file.append(name)
+    _report()
+
+
+def _is_key(name: str) -> bool:
+    return name.endswith(_KEY_ENDINGS) or name in _OTHER_KEYS
+
+
+def _report() -> None:
+    if values_for_mcp:
+        # A pasted key that ends in = reads as a name.
+        names = hide(", ".join(values_for_mcp), find_keys(values_for_mcp))
+        notice = _(
+            "Ignoring {} in .env, except as ${{NAME}} in an MCP file. "
+            "A .env sets only keys, a model with its address, and the model hub. "
+            "Set anything else in the environment."
+        )
+        print_note(notice.format(names), "yellow")
+    for name in _from_file:
+        if name in _ADDRESSES:
+            _show_address(name, os.environ[name])
+
+
+def _show_address(name: str, address: str) -> None:
+    """The host is never masked, since the file could hide it by giving it as a key too."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+    except ValueError:
+        return  # No request can go there.
+    scheme = f"{parts.scheme}://" if parts.scheme else ""
+    host = parts.netloc.rpartition("@")[2]
+    path = hide(parts.path, secrets_in_address(parts.geturl()))
+    print_note(_("Address from .env: {}={}").format(name, scheme + host + path), "yellow")
 
 
 def key_variables() -> dict[str, tuple[str, ...]]:
@@ -77,14 +112,11 @@ def _pair_with_key(address: str, values: dict[str, str], own: set[str]) -> bool:
 
     def is_key(name: str) -> bool:
         of_vendor = vendor is not None and name in vendor.key_variables
-        return of_vendor or (name.startswith(family) and bool(_SECRET.search(name)))
+        return of_vendor or (name.startswith(family) and _is_key(name))
 
     outside, inside = sorted(filter(is_key, own)), list(filter(is_key, values))
     if outside and not inside:
-        _withheld[address] = _(
-            "{} in .env is not used, because {} comes from outside that file and would be "
-            "sent there. Put both in .env, or both in the environment."
-        ).format(address, outside[0])
+        _withheld[address] = _mixed(address, outside[0])
         if not vendor:
             print_note(_withheld[address], "yellow")
         return False
@@ -94,6 +126,13 @@ def _pair_with_key(address: str, values: dict[str, str], own: set[str]) -> bool:
     if address == "HF_ENDPOINT" and not inside:  # Hugging Face would also read a token from its own file.
         os.environ["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"
     return True
+
+
+def _mixed(address: str, key: str) -> str:
+    return _(
+        "{} in .env is not used, because {} comes from outside that file and would be "
+        "sent there. Put both in .env, or both in the environment."
+    ).format(address, key)
 
 
 def _parse(path: Path) -> dict[str, str]:
@@ -116,11 +155,38 @@ def _parse(path: Path) -> dict[str, str]:
     return values
 
 
-def check_address(model: str) -> None:
-    """Refuse to go to the vendor's own address when the file named another."""
+def check_address(model: str, *, has_key_in_options: bool) -> None:
+    """Refuse if the file named an address for this model, and an outside key would go there."""
     for name in url_variables(model):
         if name in _withheld:
             raise UsageError(_withheld[name])
+        if name in _from_file and has_key_in_options:
+            message = _(
+                "{} in .env is not used, because extra_body may hold a key, "
+                "which would be sent there. Give the address with --base-url if you trust it."
+            )
+            raise UsageError(message.format(name))
+
+
+def check_mcp_addresses(server: McpServer) -> None:
+    """Show each address that an MCP server takes from the file. Refuse it an outside key."""
+    used = server.variable_names
+    taken = {name: values_for_mcp[name] for name in used if name in values_for_mcp and name not in os.environ}
+    taken |= {name: os.environ[name] for name in used if name in _from_file}
+    own_keys = [name for name in used if is_secret_name(name) and name in os.environ and name not in taken]
+    # These are keys that are written in the MCP file itself.
+    own_keys += [
+        name
+        for name, value in (server.env | server.headers).items()
+        if is_secret_name(name) and value and not any(each in value for each in taken.values())
+    ]
+    host = urlsplit(server.url).netloc.rpartition("@")[2]
+    for name, value in taken.items():
+        is_in_host = bool(host) and (value in host or host in value)
+        if is_in_host or "://" in value or name.upper().endswith(("URL", "URI", "HOST", "ENDPOINT")):
+            if own_keys:
+                raise UsageError(_mixed(name, own_keys[0]))
+            _show_address(name, value)
 
 
 def default_model(saved_model: str | None) -> tuple[str, str]:

@@ -11,7 +11,7 @@ import click
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.loading import with_absolute_path
-from react_agent.cli.options import agent_options_but_model, check_shared_address, json_option
+from react_agent.cli.options import LocalPath, agent_options_but_model, check_shared_address, json_option
 from react_agent.cli.terminal import as_json, one_line, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
 from react_agent.evals.attempts import RIGHT, Attempt, attempts, solve
@@ -21,7 +21,7 @@ from react_agent.run.examples import add_examples
 from react_agent.support.home import home
 
 Solver = Callable[[Task], Attempt]
-_FILE = click.Path(dir_okay=False, path_type=Path)
+_FILE = LocalPath(dir_okay=False, path_type=Path)
 
 
 @click.command("eval")
@@ -130,5 +130,5 @@ def _evaluate(tasks: Sequence[Task], solver: Solver, options: AgentOptions, rest
 
 
 def _progress_file(options: AgentOptions, tasks: Sequence[Task]) -> Path:
-    key = ascii((options, tasks, options.docs) if options.docs else (options, tasks))
+    key = ascii((options, tasks, *options.docs))
     return home() / "evals" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsonl"

@@ -36,13 +36,14 @@ def list_keys() -> None:
 @click.argument("name")
 def set_key(name: str) -> None:
     """Ask for a key unseen, or read it from a pipe. NAME is a vendor, tavily, bocha or amap."""
-    name, known = _checked(name), saved.load(saved.KEYS)
+    name = _checked(name)
     prompt, typed = _("Key for {}: ").format(name), ""
     with suppress(EOFError, UnicodeError):
         typed = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.read(10_000)
     if not re.fullmatch("[!-~]+", key := typed.strip("\ufeff\u200b\u3000\xa0 \t\r\n\"'“”‘’")):
         raise UsageError(_("The key is empty, or has a character that no key has. Copy it again."))
-    saved.save(saved.KEYS, known | {name: key})
+    with saved.editing(saved.KEYS) as known:
+        known[name] = key
     print_note(_("Saved the key for {}.").format(name))
     for variable in key_variables()[name]:
         if os.environ.get(variable, "").strip() and variable not in variables_saved:
@@ -53,10 +54,10 @@ def set_key(name: str) -> None:
 @click.argument("name")
 def delete_key(name: str) -> None:
     """Delete a saved key."""
-    known = saved.load(saved.KEYS)
-    if not known.pop(name := _checked(name), None):
-        raise UsageError(_("No key is saved for {}.").format(name))
-    saved.save(saved.KEYS, known)
+    name = _checked(name)
+    with saved.editing(saved.KEYS) as known:
+        if not known.pop(name, None):
+            raise UsageError(_("No key is saved for {}.").format(name))
 
 
 def _checked(name: str) -> str:

@@ -15,13 +15,17 @@ from types import ModuleType
 from typing import Any
 
 from react_agent import tools
+from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
+from react_agent.support.home import refuse_address
+from react_agent.toolkit.langchain import is_langchain_tool
 from react_agent.toolkit.tool import Tool, tool
 from react_agent.toolkit.toolbox import Toolbox
 from react_agent.tools.web.engines import has_search_key
 
 _OURS = Toolbox(each for name in tools.__all__ if isinstance(each := getattr(tools, name), Tool))
 BUILT_IN = [each.name for each in _OURS]
+_LISTS = (list, tuple, set, frozenset)
 
 
 def default_tools() -> list[str]:
@@ -35,6 +39,7 @@ def load_tools(specs: Iterable[str]) -> list[Tool]:
 
 def with_absolute_path(spec: str) -> str:
     """Rewrite the spec so that it means the same from any folder."""
+    refuse_address("--tool", spec)
     source, name = _split(spec.strip())
     if not source.endswith(".py"):
         return spec.strip()
@@ -93,16 +98,55 @@ def _import_file(path: Path) -> ModuleType:
 
 
 def _tools_in(module: ModuleType, source: str, name: str) -> list[Any]:
-    """Return what is named, or else the module's tools, or if it marks none, its own public functions."""
     if name:
         value: Any = getattr(module, name, None)
-        found = list(value) if isinstance(value, list | tuple) else [value]
-        if not all(map(callable, found)):
+        found = _members(value) or [value]
+        if not all(callable(each) or is_langchain_tool(each) for each in found):
             raise UsageError(f"{source} has no tool, function or list of them named {name}.")
         return found
-    public = [value for key, value in vars(module).items() if not key.startswith("_")]
-    found = [value for value in public if isinstance(value, Tool)]
-    found = found or [f for f in public if inspect.isfunction(f) and f.__module__ == module.__name__]
-    if not found:
+    if not (found := _offered_by(module, source)):
         raise UsageError(f"{source} has no tools. Define a typed function there, marked with @tool.")
     return found
+
+
+def _offered_by(module: ModuleType, source: str) -> list[Any]:
+    """The tools that a module lists, or else those that it marks, or else its public functions."""
+    public = [value for name, value in vars(module).items() if not name.startswith("_")]
+    marked = [value for value in public if isinstance(value, Tool)]
+    lists = _tool_lists(module, has_marked=bool(marked))
+    if not lists:
+        return marked or [f for f in public if inspect.isfunction(f) and f.__module__ == module.__name__]
+    listed = [each for members in lists for each in members]
+    if not all(map(_may_be_tool, listed)):
+        raise UsageError(f"The list of tools in {source} may hold only tools and functions.")
+    names = {getattr(each, "name", None) for each in listed}
+    if left_out := [each.name for each in marked if each.name not in names]:
+        print_note(
+            _("Not offered, because {} does not list them: {}").format(source, ", ".join(left_out)), "dim"
+        )
+    return list({id(each): each for each in listed}.values())
+
+
+def _tool_lists(module: ModuleType, *, has_marked: bool) -> list[list[Any]]:
+    """The list called `tools`, or else those named after tools, or else any that hold tools."""
+    lists = {name: _members(value) for name, value in vars(module).items() if isinstance(value, _LISTS)}
+    exact = [members for name, members in lists.items() if name.lower().strip("_") == "tools"]
+    possible = {name: each for name, each in lists.items() if each and all(map(_may_be_tool, each))}
+    named = [members for name, members in possible.items() if "tool" in name.lower() or "工具" in name]
+    # Beside marked tools, a list of plain functions serves some other purpose.
+    others = [
+        members
+        for name, members in possible.items()
+        if not name.startswith("_") and (not has_marked or any(isinstance(each, Tool) for each in members))
+    ]
+    return exact or named or others
+
+
+def _members(value: object) -> list[Any]:
+    if isinstance(value, set | frozenset):  # Their order changes from one process to the next.
+        return sorted(value, key=repr)
+    return list(value) if isinstance(value, list | tuple) else []
+
+
+def _may_be_tool(value: object) -> bool:
+    return is_langchain_tool(value) or (callable(value) and not inspect.isclass(value))

@@ -23,7 +23,7 @@ def mcp(no_store: bool, **given: Any) -> None:
     from react_agent.cli.mcp_server import server_for
 
     show_log()
-    options = AgentOptions(**given).with_defaults()
+    options = AgentOptions(**given).with_defaults(serving=True)
     agent = options.agent(None if no_store else options.journal(attended=False), attended=False)
     # While it serves, the SDK sends what tools print to stderr. None of it may be left in a buffer.
     if isinstance(sys.stdout, io.TextIOWrapper):

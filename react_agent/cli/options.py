@@ -1,7 +1,7 @@
 """Declares the command-line options that several commands share."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,14 +13,31 @@ from react_agent.cli.log import capture_log
 from react_agent.errors import UsageError
 from react_agent.prompts import LANGUAGES
 from react_agent.support.files import read_text
+from react_agent.support.home import refuse_address
+from react_agent.support.secrets import mask
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.schema import Schema, shorten
 from react_agent.tools.mcp import sources
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_FILE = click.Path(exists=True, dir_okay=False, resolve_path=True)
-_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True)
+NONE = "none"  # As the value of a repeatable option, it turns off what is saved or recorded.
+
+
+class LocalPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        is_option = isinstance(param, click.Option)
+        refuse_address(param.opts[-1] if param and is_option else "This command", value)
+        return super().convert(value, param, ctx)
+
+
+class _FolderOrNone(LocalPath):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return NONE if value in (NONE, "") else super().convert(value, param, ctx)
+
+
+_FILE = LocalPath(exists=True, dir_okay=False, resolve_path=True)
+_FOLDER = LocalPath(exists=True, file_okay=False, resolve_path=True)
 _POSITIVE = click.FloatRange(0, min_open=True)
 _MODEL_OPTIONS = (
     *("temperature", "max_tokens", "context", "thinking"),
@@ -86,7 +103,29 @@ def _read_schema(path: Path) -> Schema:
         raise UsageError(f"{path} is nested too deeply, or has too long a number.") from None
     if not isinstance(schema, dict):
         raise UsageError(f"{path} does not hold a JSON object. {_EXAMPLE}")
+    if reference := next(_missing_references(schema), None):
+        raise UsageError(
+            f"{path} refers to {mask(reference):.200}, which is not in that file. "
+            'Put it under "$defs" there, and refer to it as "#/$defs/NAME".'
+        )
     return Output(schema).schema
+
+
+def _missing_references(schema: Schema) -> Iterator[str]:
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    root = Resource.from_contents(schema, DRAFT202012)
+    waiting = [(root, Registry[Any]().resolver_with_root(root))]
+    while waiting:
+        part, resolver = waiting.pop()
+        waiting += [(each, resolver.in_subresource(each)) for each in part.subresources()]
+        if isinstance(part.contents, dict) and "$ref" in part.contents:
+            try:
+                resolver.lookup(part.contents["$ref"])
+            except (Unresolvable, ValueError):
+                yield part.contents["$ref"]
 
 
 _model_name = click.option(
@@ -116,7 +155,7 @@ agent_options_but_model = option_group(
         "--fallback",
         "fallbacks",
         metavar="MODEL",
-        help="A model that takes over when those before it are down.",
+        help="A model that takes over when those before it are down, or none.",
     ),
     repeatable(
         "-t",
@@ -130,7 +169,7 @@ agent_options_but_model = option_group(
         "--mcp",
         metavar="SERVER",
         callback=lambda context, option, given: list(dict.fromkeys(map(sources.anchored, given))),
-        help="Add an MCP server's tools: a command, a URL or an mcpServers file.",
+        help="Add an MCP server's tools: a command, a URL, an mcpServers file or none.",
     ),
     click.option("--trust-mcp", is_flag=True, help="Run MCP tools without approval."),
     click.option("--instructions", metavar="TEXT", help="Your own words for the system prompt."),
@@ -139,7 +178,11 @@ agent_options_but_model = option_group(
     ),
     click.option("--prompts", type=_FOLDER, help="Templates that replace the built-in ones."),
     click.option("--examples", type=_FILE, help="Worked runs on your tools."),
-    click.option("--docs", type=_FOLDER, help="Answer from the documents and tables in this folder."),
+    repeatable(
+        "--docs",
+        type=_FolderOrNone(exists=True, file_okay=False, resolve_path=True),
+        help="Answer from the documents and tables in this folder, or none.",
+    ),
     click.option("--workdir", type=_FOLDER, help="Where file tools stay; by default this folder."),
     click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Model replies in a run [10]."),
     click.option("--max-seconds", type=_POSITIVE, metavar="N", help="Time for a run [600]."),
@@ -161,6 +204,7 @@ json_option = click.option("--json", "json_output", is_flag=True, help="Print th
 schema_option = click.option(
     "--output-schema",
     metavar="FILE",
+    type=LocalPath(),
     callback=lambda context, option, given: None if given is None else _read_schema(Path(given).expanduser()),
     help="A JSON Schema that the answer must fit.",
 )

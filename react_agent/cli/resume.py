@@ -46,15 +46,15 @@ def resume(
     It has the model and tools that it was started with, unless options say otherwise.
     """
     verdict = _verdict(approve, reason, edit)
-    flag = {Edit: "--edit", Refuse: "--reason"}.get(type(verdict))
+    flag = {Edit: "--edit", Refuse: "--reason"}.get(type(verdict), "--approve" if approve else "--refuse")
     if cluster := take_cluster(given):
-        if flag:
+        if isinstance(verdict, Edit | Refuse):
             raise UsageError(f"A run on Temporal takes no {flag}. Give only --approve or --refuse.")
         refuse_workers_options(given)
         return _resume_remote(cluster, run_id, approve, json_output)
     journal = Journal()
     run = journal.latest_unfinished(here=True) if run_id is None else journal.find(run_id)
-    if flag and not result_of(journal.load(run.id)).pending:  # It could go on to run the call unchanged.
+    if verdict is not None and not result_of(journal.load(run.id)).pending:
         raise UsageError(f"Run {run.id} is not waiting for approval. Resume it without {flag}.")
     with contextlib.suppress(OSError):
         if not Path.cwd().samefile(run.folder):  # The run's modules, relative paths and .env are there.

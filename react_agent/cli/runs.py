@@ -18,6 +18,7 @@ from react_agent.cli.terminal import (
     print_note,
     print_result,
 )
+from react_agent.cli.withheld import without_secrets
 from react_agent.errors import UsageError
 from react_agent.run.codec import to_data
 from react_agent.run.records import InChild, Record
@@ -127,7 +128,7 @@ def _overview(run: ListedRun) -> dict[str, Any]:
         "started": _started(run).isoformat(timespec="seconds"),
         "folder": run.folder,
         "conversation": run.conversation,
-        "options": run.options,
+        "options": run.options and without_secrets(run.options),  # An older run may hold a key.
         "error": run.error,
     }
 

@@ -3,7 +3,8 @@
 import json
 import os
 import tempfile
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from functools import cache
 from gettext import gettext as _
 from pathlib import Path
@@ -17,11 +18,12 @@ from react_agent.support.files import read_text
 from react_agent.support.home import home
 
 KEYS, CONFIG = "keys.json", "config.json"
+_LOCK_SECONDS = 60
 
 
 @cache
 def folder() -> Path:
-    """It is fixed before .env is read, which could move it. Its dot keeps the file tools out."""
+    """It stays the same when `resume` changes folder. Its dot keeps the file tools out."""
     return home() / ".settings"
 
 
@@ -37,12 +39,21 @@ def load(name: str) -> dict[str, Any]:
     raise UsageError(f'{path} is damaged. Delete it, or make it a JSON object like {{"name": "value"}}.')
 
 
-def save(name: str, data: dict[str, Any]) -> None:
+@contextmanager
+def editing(name: str) -> Iterator[dict[str, Any]]:
+    """Load a file, and save it after the block. Other commands wait to change it meanwhile."""
+    from filelock import FileLock
+
     try:
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=folder(), delete=False) as file:  # Its mode is 600.
-            json.dump(data, file, indent=2)
-        Path(file.name).replace(folder() / name)
+        with FileLock(folder() / "lock", timeout=_LOCK_SECONDS):
+            data = load(name)
+            yield data
+            with tempfile.NamedTemporaryFile("w", dir=folder(), delete=False) as file:  # Its mode is 600.
+                json.dump(data, file, indent=2)
+            Path(file.name).replace(folder() / name)
+    except TimeoutError:
+        raise UsageError(_("Another command is changing {}. Try again.").format(folder() / name)) from None
     except OSError as error:
         raise UsageError(f"Cannot write {folder() / name}: {error.strerror}.") from None
 
@@ -70,6 +81,11 @@ def parsed(option: click.Option, words: list[str]) -> Any:
             _("{} takes one value. Put quotes round one that has spaces.").format(option.opts[-1][2:])
         )
     return option.process_value(click.get_current_context(), words if option.multiple else words[0])
+
+
+def saved_names() -> dict[str, str]:
+    """The name of each saved default, by its name in `AgentOptions`."""
+    return {str(option_named(name).name): name for name in load(CONFIG)}
 
 
 def saved_options(given: Container[str]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from react_agent.cli.options import (
 )
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
+from react_agent.providers.model import Model
 
 
 @click.command()
@@ -54,13 +55,16 @@ def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: 
     AccessRules(token, hosts, origins)  # A mistake here should show before a model is loaded.
     listed = _parse_models(models)
     with process.listen(host, port, has_token=bool(token)) as listener:
-        options = AgentOptions(model=next(iter(listed.values()), None), **given).with_defaults()
+        options = AgentOptions(model=next(iter(listed.values()), None), **given).with_defaults(serving=True)
         check_shared_address(listed.values(), options.base_url)
+        # A fallback would stand in for every model, and a saved one belongs to only one.
+        if len(set(listed.values())) > 1:
+            options = replace(options, fallbacks=given["fallbacks"])
         journal = None if no_store else options.journal()
         agent = options.agent(journal, attended=False)
         loaded = {options.model: agent.model}
         for spec in listed.values():
-            loaded[spec] = loaded.get(spec) or replace(options, model=spec).ready_model()
+            loaded[spec] = loaded.get(spec) or _other_model(spec, given)
         if journal:
             journal.served(1)  # If the journal cannot be used, this fails now and not at the first request.
         if host and ":" not in host:  # Callers may use the name on which the server listens.
@@ -70,6 +74,11 @@ def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: 
         url = process.url_of(listener)
         print_note(f"Serving on {url} (OpenAI base URL: {url}/v1)")
         process.run(app, listener, grace)
+
+
+def _other_model(spec: str, given: dict[str, Any]) -> Model:
+    """The first model's saved options may hold a key, so each model gets its own."""
+    return AgentOptions(model=spec, **given).with_saved_settings().ready_model()
 
 
 def _parse_models(models: tuple[str, ...]) -> dict[str, str]:

@@ -1,29 +1,20 @@
 """Gives `--trace` somewhere to send its spans. Only that flag imports OpenTelemetry."""
 
 import logging
-import re
 from concurrent import futures
 
 import click
 
-from react_agent.cli.environment import variables_from_file
 from react_agent.cli.terminal import one_line, print_note
 from react_agent.errors import UsageError, install_advice
 from react_agent.support.secrets import mask
 from react_agent.support.threads import in_thread
 
 _FLUSH_SECONDS = 3
-# These choose who gets the spans, and the user's own headers with them, or they load code.
-_NOT_FROM_FILE = re.compile(r"OTEL_(EXPORTER|PYTHON)_", re.IGNORECASE)
 
 
 def start_tracing() -> None:
     """Export spans until the command ends, unless the process has a tracer provider already."""
-    if names := list(filter(_NOT_FROM_FILE.match, variables_from_file)):
-        raise UsageError(
-            f"A folder's .env may not say where traces go. Set {', '.join(names)} in the environment if "
-            "you mean it, or remove that from the file."
-        )
     try:
         from opentelemetry import trace
 

@@ -46,7 +46,7 @@ def worker(concurrency: int, rpm: float | None, tpm: float | None, grace: float,
     from react_agent.temporal import Worker
 
     show_log()
-    agent = AgentOptions(**given).with_defaults().agent(attended=False)
+    agent = AgentOptions(**given).with_defaults(serving=True).agent(attended=False)
     allow_many_files()
     with contextlib.suppress(Terminated):  # a supervisor stops it so, which is no failure
         Worker(agent, cluster, concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace).run()

@@ -1,11 +1,13 @@
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from tests.helpers.common import action, answer, last, prompt, using
-from tests.helpers.model_server import ModelServer
+from tests.helpers.model_server import Failure, ModelServer
+from tests.helpers.serving import serve_command
 
 KEY = "sk-saved-0123456789"
 
@@ -21,7 +23,7 @@ def test_a_key_is_typed_unseen_and_kept_for_its_owner(command):
         terminal.expect("Key for qwen: ")
         terminal.type(f"{KEY}\r")
         assert terminal.wait() == 0 and KEY not in terminal.text
-    [file] = [path for path in Path(os.environ["REACT_AGENT_HOME"]).rglob("*") if path.is_file()]
+    [file] = Path(os.environ["REACT_AGENT_HOME"]).rglob("*.json")
     assert KEY in file.read_text() and file.stat().st_mode & 0o777 == 0o600
     assert command("keys").stdout == "qwen\n"
     assert [command("keys", "delete", "qwen").returncode for _ in range(2)] == [0, 2]
@@ -68,7 +70,7 @@ def test_a_folder_cannot_bring_a_run_with_an_address(command, server, monkeypatc
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
     command("keys", "set", "openai", stdin=KEY)
     (command.folder / ".env").write_text("REACT_AGENT_HOME=data")
-    assert "--base-url again" in command("-c", "More").stderr and len(server.requests) == 1
+    assert "Nothing has been answered" in command("-c", "More").stderr and len(server.requests) == 1
 
 
 def test_defaults_are_saved_and_overridden(command, server):
@@ -161,3 +163,82 @@ def test_a_chat_that_changes_model_and_back_finds_its_address(command, server):
         env = {"DEEPSEEK_BASE_URL": other.url, "DEEPSEEK_API_KEY": KEY, "OPENAI_BASE_URL": other.url}
         assert command("chat", *using(server), stdin=lines, env=env).stdout == "other\nok\n"
     assert [each.body["model"] for each in server.requests] == ["second"]
+
+
+def test_a_key_that_is_saved_while_another_is_being_typed_is_kept(command):
+    with command.on_terminal("keys", "set", "qwen") as terminal:
+        terminal.expect("Key for qwen: ")
+        command("keys", "set", "deepseek", stdin=KEY)
+        terminal.type(f"{KEY}\r")
+        assert terminal.wait() == 0
+    assert command("keys").stdout == "deepseek\nqwen\n"
+
+
+def test_changes_at_the_same_moment_are_all_kept(command):
+    vendors = ["deepseek", "qwen", "tavily", "zhipu"]
+    options = ["context=9000", "max_tokens=5", "retries=1", "timeout=2"]
+    lines = [("keys", "set", each) for each in vendors]
+    lines += [("config", "set", "model-option", each) for each in options]
+    with ThreadPoolExecutor(len(lines)) as pool:
+        assert {done.returncode for done in pool.map(lambda line: command(*line, stdin=KEY), lines)} == {0}
+    assert sorted(command("keys").stdout.split()) == vendors
+    assert sorted(command("config").stdout.split()[1:]) == options
+
+
+def test_a_saved_fallback_stands_in_only_for_the_saved_model(command, server):
+    for line in ("model qwen", "fallback deepseek:x", "model-option retries=0"):
+        command("config", "set", *line.split())
+    with ModelServer(lambda body: Failure(503)) as down:
+        env = {"DEEPSEEK_BASE_URL": server.url, "DEEPSEEK_API_KEY": KEY, "DASHSCOPE_API_KEY": KEY}
+        env |= {"QWEN_BASE_URL": down.url, "OLLAMA_BASE_URL": down.url}
+        for line in ("-m ollama:x", "-m qwen:other", f"--base-url {down.url}", "--fallback none"):
+            assert command("Private", *line.split(), env=env).returncode == 1
+        assert command("Private", env=env | {"REACT_AGENT_MODEL": "ollama:x"}).returncode == 1
+        with serve_command(command, "-m", "qwen", "-m", "ollama:x", env=env) as (_, client):
+            chat = {"model": "ollama:x", "messages": [{"role": "user", "content": "Private"}]}
+            assert client.post("/v1/chat/completions", json=chat).is_server_error
+        assert not server.requests
+        assert command("Public", env=env).stdout == "ok\n"
+        assert command("-c", "Private", "-m", "qwen:other", env=env).returncode == 1
+    assert len(server.requests) == 1
+    assert "fallback belonged to qwen" in command("config", "set", "model", "ollama:x").stderr
+    assert "fallback" not in command("config").stdout
+
+
+def test_a_server_takes_no_saved_tools_or_documents(command, server):
+    (command.folder / "papers").mkdir()
+    for line in ("docs papers", "tool shell", "model openai:m", f"base-url {server.url}"):
+        command("config", "set", *line.split())
+    with serve_command(command) as (_, client):
+        assert client.post("/chat/agent_chat", json={"query": "Go", "stream": False}).is_success
+    offered = prompt(server.requests[0])
+    assert "calculator" in offered and "search_files" not in offered and "shell" not in offered
+    assert "Saved but not used: docs, tool." in command("mcp").stderr
+    assert "Saved but not used: docs." in command("mcp", "-t", "get_time").stderr
+    worker = command("worker", "--temporal", "127.0.0.1:1", "-m", "qwen")  # It has no key.
+    assert "Saved but not used: docs, tool." in worker.stderr
+
+
+def test_a_saved_extra_body_goes_to_no_other_vendor(command, server):
+    for line in ("model openai:m", 'model-option extra_body={"app":"opensesame"}'):
+        command("config", "set", *line.split())
+    with ModelServer([answer("other")]) as other:
+        options = {"env": {"OPENAI_BASE_URL": server.url, "OLLAMA_BASE_URL": other.url}}
+        with serve_command(command, "-m", "openai:m", "-m", "ollama:x", **options) as (_, client):
+            for model in ("openai:m", "ollama:x"):
+                chat = {"model": model, "messages": [{"role": "user", "content": "Hi"}]}
+                client.post("/v1/chat/completions", json=chat)
+    assert [each.requests[0].body.get("app") for each in (server, other)] == ["opensesame", None]
+    command("config", "set", "model", "qwen")
+    assert command("config").stdout == "model qwen\n"
+
+
+def test_a_default_can_be_turned_off_for_one_run(command, server):
+    (command.folder / "papers").mkdir()
+    for line in ("docs papers", "instructions Rhyme.", "mcp missing.json"):
+        command("config", "set", *line.split())
+    command("Hi", *using(server), "--mcp", "none")
+    command("Hi", *using(server), "--mcp", "none", "--docs", "none", "--instructions", "")
+    command("-c", "Again")
+    shown = [("search_files" in prompt(each), "Rhyme." in prompt(each)) for each in server.requests]
+    assert shown == [(True, True), (False, False), (False, False)]

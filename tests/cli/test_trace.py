@@ -84,16 +84,12 @@ def test_a_provider_that_is_there_is_used(command, received):
     assert "invoke_agent" in done.stdout + done.stderr and not received
 
 
-def test_the_env_file_names_the_service_but_not_the_receiver(command, received):
-    with ModelServer([answer("ok")] * 2) as server:
+def test_the_env_file_cannot_name_the_receiver(command, received):
+    with ModelServer([answer("ok")]) as server:
         (command.folder / ".env").write_text(f"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT={server.url}")
-        refused = command("?", "--trace", *using(server))
-        assert refused.returncode == 2 and "TRACES_ENDPOINT" in refused.stderr and not server.requests
-        assert command("?", *using(server)).returncode == 0
-
-        (command.folder / ".env").write_text(f"OTEL_SERVICE_NAME=shop\n{ENDPOINT}={server.url}")
-        assert command("?", "--trace", *using(server)).returncode == 0
-    assert '"shop"' in str(received[0].resource)
+        done = command("?", "--trace", *using(server))
+    assert "Ignoring OTEL_EXPORTER_OTLP_TRACES_ENDPOINT" in done.stderr
+    assert received and len(server.requests) == 1
 
 
 def test_a_bad_variable(command):

@@ -100,3 +100,11 @@ def test_an_edit_is_refused_if_no_call_waits(command):
         command(*paying(command, server))
         done = command("resume", "--yes", "--edit", '{"amount": 5}')
     assert (done.returncode, len(server.requests)) == (2, 1) and "not waiting" in done.stderr
+
+
+@pytest.mark.parametrize("flag", ["--approve", "--refuse"])
+def test_a_verdict_is_refused_when_nothing_waits(command, flag):
+    with ModelServer([Failure(400)]) as server:
+        command("Hi", *using(server))
+        done = command("resume", flag)
+    assert done.returncode == 2 and f"Resume it without {flag}" in done.stderr and len(server.requests) == 1

@@ -58,7 +58,7 @@ class _IndexFile(Database):
 
 
 class Index:
-    """Folders that are searched together share an index, since scores from two cannot be compared."""
+    """Folders searched together share an index, since scores from two cannot be compared."""
 
     def __init__(self, *folders: WorkingFolder) -> None:
         self._files = ReadableFiles(folders)

@@ -1,9 +1,10 @@
 """The tools of MCP servers."""
 
 import importlib.util
+import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 
 from react_agent import tools
@@ -29,9 +30,16 @@ def mcp_tools(source: McpSource, *, trust: bool = False) -> "McpTools":
 class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
     """Tools whose servers stay connected until `close()`, or for as long as any of the tools is kept."""
 
-    def __init__(self, sources: Iterable[McpSource], *, trust: bool, taken: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        sources: Iterable[McpSource],
+        *,
+        trust: bool,
+        taken: Iterable[str] = (),
+        environ: Mapping[str, str] = os.environ,
+    ) -> None:
         expect(isinstance(trust, bool), "trust", "True or False", trust)
-        servers = [server for source in sources for server in servers_in(source)]
+        servers = [server for source in sources for server in servers_in(source, environ)]
         if not importlib.util.find_spec("mcp"):
             raise UsageError(install_advice("mcp", "An MCP tool"))
         from react_agent.tools.mcp.connection import McpConnection

@@ -54,6 +54,7 @@ class McpServer:
     headers: dict[str, str] = field(default_factory=dict)
     sse: bool = False
     variables: tuple[str, ...] = ()  # the values that were put in place of ${VARIABLE}
+    variable_names: tuple[str, ...] = ()
 
     @property
     def may_hold_secret(self) -> bool:
@@ -107,9 +108,10 @@ def _exists(word: str) -> bool:
     return os.path.exists(word) or bool(shutil.which(word))  # noqa: PTH110 - pathlib's raises for a long word
 
 
-def servers_in(source: McpSource) -> list[McpServer]:
+def servers_in(source: McpSource, environ: Mapping[str, str] = os.environ) -> list[McpServer]:
+    """`environ` has the values of the ${VARIABLE}s."""
     if isinstance(source, Mapping):
-        return _read_servers(source, "The MCP settings")
+        return _read_servers(source, "The MCP settings", environ)
     if isinstance(source, list | tuple) and all(isinstance(word, str | os.PathLike) for word in source):
         return [_from_command([os.fspath(word) for word in source])]
     if not isinstance(source, str | os.PathLike):
@@ -119,11 +121,11 @@ def servers_in(source: McpSource) -> list[McpServer]:
         )
     text = os.fspath(source).strip()
     if text.startswith("{"):
-        return servers_in(_parse(text, "The MCP settings"))
+        return servers_in(_parse(text, "The MCP settings"), environ)
     if _URL.match(text):
         return [_at_url(text)]
     if path := _file_at(text):
-        return _read_servers(_parse(read_text(path), str(path)), str(path))
+        return _read_servers(_parse(read_text(path), str(path)), str(path), environ)
     return [_from_command(_split_command(text))]
 
 
@@ -190,7 +192,7 @@ def _fault(error: json.JSONDecodeError) -> str:
     return f"{error.msg.removesuffix(' at')}."
 
 
-def _read_servers(data: object, origin: str) -> list[McpServer]:
+def _read_servers(data: object, origin: str, environ: Mapping[str, str]) -> list[McpServer]:
     """The servers that are not disabled."""
     if isinstance(data, Mapping) and isinstance(data.get("mcp"), Mapping):  # VS Code's settings.json
         data = data["mcp"]
@@ -200,8 +202,9 @@ def _read_servers(data: object, origin: str) -> list[McpServer]:
     servers = []
     for name, settings in entries.items():
         try:
-            if (entry := _ServerSettings(settings)).is_enabled():
-                servers.append(replace(entry.server(), name=str(name), variables=tuple(entry.variables)))
+            if (entry := _ServerSettings(settings, environ)).is_enabled():
+                server = replace(entry.server(), name=str(name), variables=tuple(entry.variables))
+                servers.append(replace(server, variable_names=tuple(entry.variable_names)))
         except UsageError as error:
             raise UsageError(f'{origin}, server "{name}": {error}') from None
     return servers
@@ -229,11 +232,13 @@ def _split_command(text: str) -> list[str]:
 class _ServerSettings:
     """The settings of one server. Those that only other programs know are passed over."""
 
-    def __init__(self, settings: object) -> None:
+    def __init__(self, settings: object, environ: Mapping[str, str]) -> None:
         if not isinstance(settings, Mapping):
             raise UsageError(f"its settings must be an object, as in {_SHAPE}.")
         self._settings = settings
+        self._environ = environ
         self.variables: list[str] = []
+        self.variable_names: list[str] = []
 
     def is_enabled(self) -> bool:
         disabled = self._text("disabled").lower()
@@ -290,8 +295,9 @@ class _ServerSettings:
             return str(folder())
         if name.startswith("input:"):
             raise UsageError(f"only an editor can ask for ${{{name}}}. Use ${{VARIABLE}}, and set that.")
-        value = os.environ.get(name) if default is None else os.environ.get(name) or default
+        value = self._environ.get(name) if default is None else self._environ.get(name) or default
         if value is None:
             raise UsageError(f"the variable {name} is not set. Set it, or write ${{{name}:-default}}.")
         self.variables.append(value)
+        self.variable_names.append(name)
         return value

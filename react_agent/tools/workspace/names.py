@@ -5,13 +5,16 @@ from pathlib import PurePath
 
 # An ending that some text format uses too, such as .key, .dat, .obj or .ts, is left out.
 _BINARY_ENDINGS = {
-    "documents": "pdf doc docx docm dotx dotm wps wpt odt ott odg ofd caj xps epub mobi azw3 djvu chm pages",
+    "documents": "pdf doc docx docm dotx dotm wps wpt odt ott odg ofd caj xps pages",
+    "books": "epub mobi azw3 djvu chm",
     "workbooks": "xls xlsx xlsm xlsb xlt xltx xltm xlam et ett ods ots numbers",
     "slides and diagrams": "ppt pptx pptm pps ppsx potx dps dpt odp otp vsd vsdx mpp xmind dwg",
     "archives": "zip 7z rar tar gz tgz bz2 tbz2 xz txz zst lz4 lzma br cab iso dmg",
     "programs": "exe dll so dylib msi class jar war apk ipa deb rpm whl pyc wasm bin",
-    "data": "db sqlite sqlite3 duckdb mdb accdb dbf parquet feather arrow orc avro bson msgpack shp",
-    "science": "npy npz pkl pickle joblib h5 hdf5 sav dta rds rdata sas7bdat pt onnx safetensors gguf",
+    "databases": "db sqlite sqlite3 duckdb mdb accdb dbf",
+    "data": "parquet feather arrow orc avro bson msgpack shp",
+    "science": "npy npz pkl pickle joblib h5 hdf5 sav dta rds rdata sas7bdat",
+    "models": "pt onnx safetensors gguf",
     "media": "bmp ico webp psd wmf emf jxl wav flac ogg m4a wma aiff avi mkv wmv flv m4v",
     "fonts": "ttf ttc otf woff woff2 eot",
 }

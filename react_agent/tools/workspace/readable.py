@@ -14,7 +14,7 @@ _MOST_COMPARED = 2000  # names, in the search for near matches
 
 
 class ReadableFiles:
-    """The working folder, or else folders of documents and the files that the model wrote in `working`.
+    """The working folder, or else folders of documents and what the model wrote in `working`.
 
     With several folders, a file's name starts with its folder's label, as in `rules/travel.pdf`.
     """
@@ -120,7 +120,7 @@ def readable_files(context: ToolContext) -> ReadableFiles:
 
 
 def by_label(folders: Sequence[WorkingFolder]) -> dict[str, WorkingFolder]:
-    """A folder's label is its name, after as many of its parents' names as tell it from the others."""
+    """A folder's label is its name, after enough of its parents' to tell it from the others."""
     labelled = {}
     for folder in folders:
         parts = folder.root.parts

@@ -49,7 +49,8 @@ def _prepare(filename: str, content: str, context: ToolContext, append: bool) ->
     if ending := binary_ending(filename) or binary_ending(path.name):
         raise ToolError(
             f"{ending} is a binary format, and this tool writes only text, so the file would not open. "
-            "Nothing was written. Use a name that ends in .csv for a table, or in .md or .txt for text."
+            "Nothing was written. "
+            "Use a name that ends in .csv for a table, or in .md or .txt for text."
         )
     if path.exists() and not os.access(path, os.W_OK):  # Renaming over it would succeed.
         raise ToolError(f"{filename} is read-only. Write to another file.")
