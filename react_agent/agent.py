@@ -24,10 +24,11 @@ from react_agent.protocols.react import React
 from react_agent.providers.model import Model
 from react_agent.run.examples import Examples, load_examples
 from react_agent.run.history import checked_content, plain_messages, read_history
-from react_agent.run.limits import Limits
+from react_agent.run.limits import Limits, changed_limits
 from react_agent.run.records import Configured
 from react_agent.run.result import Decision, Result, run_of
 from react_agent.support.content import Content
+from react_agent.support.paths import checked_path
 from react_agent.support.text import well_formed
 from react_agent.toolkit.langchain import LangChainTool
 from react_agent.toolkit.output import Output
@@ -308,12 +309,14 @@ class Agent:
             raise TypeError(f"A run has no option {min(unknown)}. It takes {known}.")
         config, hosting = self._config, options.get("hosting", self._config.hosting)
         chosen, given = _chosen(options.get("instructions"), options.get("limits")), options.get("tools")
+        if chosen.limits:
+            chosen = replace(chosen, limits=changed_limits(config.limits, chosen.limits))
         tools = config.tools if given is None else _toolbox(given, config.protocol)
         output = None if options.get("output") is None else Output(options["output"])
         if (session := options.get("session")) is not None:
             _stored_session(session, hosting.journal or config.journal)
         names = None if given is None else tuple(each.name for each in tools)
-        memory = None if hosting.shares_memory else session
+        memory = session if hosting.memory is None else hosting.memory or None
         return config.choosing(
             replace(chosen, tools=names, output=output.schema if output else None, memory=memory),
             output=output,
@@ -366,7 +369,7 @@ def _folder(name: str, path: str | os.PathLike[str] | None) -> Path | None:
     if path is None:
         return None
     expect(isinstance(path, str | os.PathLike), name, "a folder's path", path)
-    folder = Path(path).expanduser().resolve()
+    folder = checked_path(name, path).expanduser().resolve()
     expect(folder.is_dir(), name, "a folder that exists", os.fspath(path))
     return folder
 
@@ -398,4 +401,4 @@ def _journal(store: str | os.PathLike[str] | None) -> "Journal | None":
     from react_agent.store.journal import Journal
 
     expect(isinstance(store, str | os.PathLike), "store", "a file's path", store)
-    return store if isinstance(store, Journal) else Journal(Path(store))
+    return store if isinstance(store, Journal) else Journal(checked_path("store", store))

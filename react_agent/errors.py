@@ -42,6 +42,10 @@ class UsageError(AgentError, ValueError):
     """An argument, an option or a file that the caller gave cannot be used."""
 
 
+class SetupError(UsageError):
+    """A built-in tool cannot work as the agent is set up. Unlike other errors of a tool, it ends the run."""
+
+
 class StoreError(AgentError):
     """The journal cannot be read or written."""
 

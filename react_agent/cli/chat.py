@@ -22,6 +22,7 @@ from react_agent.errors import AgentError, UsageError
 from react_agent.run.state import State
 from react_agent.store.in_memory import InMemoryJournal
 from react_agent.store.journal import Journal
+from react_agent.store.memories import COMMON
 
 _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 
@@ -72,7 +73,7 @@ class _Chat:
 
     def __init__(self, off_record: Journal | None, json_output: bool) -> None:
         self.off_record, self._json_output = off_record, json_output
-        self.name, self.hosting = os.urandom(4).hex(), Hosting(shares_memory=True)
+        self.name, self.hosting = os.urandom(4).hex(), Hosting(memory=COMMON)
         self.commands = {
             "/help": (self._help, _("Show this list.")),
             "/new": (self._new, _("Start another conversation.")),
@@ -111,7 +112,7 @@ class _Chat:
 
     def _new(self, words: list[str]) -> None:
         self.say_how_to_continue()
-        self.name, self.hosting = os.urandom(4).hex(), Hosting(shares_memory=True)
+        self.name, self.hosting = os.urandom(4).hex(), Hosting(memory=COMMON)
         print_note(_("This is a new conversation."), "dim")
 
     def _model(self, words: list[str]) -> None:

@@ -8,8 +8,9 @@ from typing import Any
 from react_agent.errors import UsageError, expect
 from react_agent.run.limits import MAX_QUESTION
 from react_agent.run.records import Approval, Position
+from react_agent.support import exact_json
 from react_agent.support.text import well_formed
-from react_agent.toolkit.schema import BadArguments
+from react_agent.toolkit.schema import BadArguments, plain
 from react_agent.toolkit.tool import Tool, check_arguments
 
 
@@ -44,6 +45,15 @@ class Edit:
 Verdict = bool | Refuse | Edit
 
 
+def _as_data(args: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy made of JSON's own types, with each number as it is spelled."""
+    try:
+        plain(dict(args))
+        return dict(exact_json.loads(exact_json.dumps(dict(args))))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadArguments(f"it must hold only JSON data ({error})") from None
+
+
 def approval_of(verdict: object, tool: Tool | None, position: Position) -> Approval:
     """The record of a verdict. Only a real yes approves: text such as "no" is true in Python."""
     match verdict:
@@ -51,7 +61,7 @@ def approval_of(verdict: object, tool: Tool | None, position: Position) -> Appro
             return Approval(False, position, reason=well_formed(reason).strip())
         case Edit(args) if tool:
             try:
-                return Approval(True, position, args=check_arguments(tool, dict(args)))
+                return Approval(True, position, args=plain(check_arguments(tool, _as_data(args))))
             except BadArguments as error:
                 raise UsageError(
                     f"The edit does not fit {tool.name}: {error}. The call has not run, and still waits."

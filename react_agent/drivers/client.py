@@ -124,6 +124,13 @@ class ModelClient:
 
     async def _send(self, ask: Ask) -> None:
         backend, reply, start = self.backend, self.reply, time.monotonic()
+        if backend.hides_overflow and backend.context and ask.tokens > backend.context:
+            raise ContextError(
+                f"The prompt has about {ask.tokens:,} tokens, and {self.models[0].name} is taken to have a "
+                f"context of {backend.context:,}. Its server would silently drop a part, so nothing was "
+                "sent. Shorten the input. Or raise the server's context (OLLAMA_CONTEXT_LENGTH), and give "
+                "that number as Model(context=...) or --context."
+            )
         if self.throttle:
             booked = await self.throttle.book(ask.tokens)
             self.deadline += time.monotonic() - start  # our own throttle costs the run none of its time

@@ -45,7 +45,7 @@ class Hosting:
     journal: "Journal | None" = None  # records the run, in place of the agent's store
     run_id: str | None = None  # if the journal has this run already, it goes on from its records
     on_record: Callable[[Record], None] | None = None  # is given each record, in place of any journal
-    shares_memory: bool = False  # its session is one of several that the same person has
+    memory: str | None = None  # the owner of its memories, in place of its session
     refuses_late_verdicts: bool = False  # a verdict on a call that is decided already is an error
     # The rest are only for async runs.
     on_event: Emit = ignore

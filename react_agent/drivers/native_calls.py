@@ -84,7 +84,9 @@ class NativeCalls:
             calls.append(replace(call, id="" if id in ids else id))
             ids.add(id)
         thought = written.thought or ("" if spare.taken_by else written.answer or "")
-        return Reading(calls=(*calls, *spare.others(calls)), thought=thought)
+        others = spare.others(calls)
+        has_dropped_calls = spare.has_dropped(calls, others)
+        return Reading(calls=(*calls, *others), thought=thought, has_dropped_calls=has_dropped_calls)
 
 
 class _Spare:
@@ -125,6 +127,11 @@ class _Spare:
         if self.taken_by and self._objects:  # The model must hear that these did not run.
             return [Call(self.taken_by, {}, problem=Problem("bad_arguments", self.taken_by, _APART))]
         return [call for call in self._calls if not any(may_be_same(call, sent) for sent in made)]
+
+    def has_dropped(self, made: Sequence[Call], others: Sequence[Call]) -> bool:
+        """Whether a written call differs from every call that will run."""
+        kept = [(call.tool, call.args) for call in (*made, *others)]
+        return any((call.tool, call.args) not in kept for call in self._calls)
 
 
 def _values_in(text: str) -> list[str]:

@@ -17,7 +17,7 @@ from react_agent.errors import AgentError, RunBusyError, UsageError
 from react_agent.loop.loop import Loop
 from react_agent.protocols.base import Choice
 from react_agent.run.history import IMAGE, History, Message, read_history
-from react_agent.run.limits import Budget
+from react_agent.run.limits import Budget, changed_limits
 from react_agent.run.records import (
     Asked,
     CallStarted,
@@ -161,6 +161,7 @@ async def _drive(
                 await keep(config.per_run, None)
             is_large = len(run.history) > 200 or len(run.question) + len(str(run.history)) > 50_000
             root = RootRun(driver, config, run.id, state, config.hosting.gate, config.approve, is_large)
+            root = replace(root, waiting_elsewhere=run.waiting_elsewhere)
             history = await root.compute(read_history, run.history)
             runner = Runner(root, config, state, EventSender(driver.emit, state), keep, run.question, history)
             await runner.drive(config.trace.agent(None, config.models[0], run.session))
@@ -191,7 +192,9 @@ def _with_options_of_run(config: Config, recorded: Configured) -> Config:
             )
         tools = Toolbox(tools.names[name] for name in recorded.tools)
     anew = {name: value for name in _CAN_CHANGE if (value := getattr(given, name)) is not None}
-    chosen = replace(recorded, **anew)
+    if given.limits and recorded.limits:
+        anew["limits"] = changed_limits(recorded.limits, given.limits)
+    chosen = replace(recorded, **anew, memory=recorded.memory or config.hosting.memory or None)
     output = config.output or (None if chosen.output is None else Output(chosen.output))
     return config.choosing(chosen, tools=tools, output=output)
 

@@ -11,6 +11,7 @@ from react_agent.run.limits import MAX_REPLY
 from react_agent.run.reading import Problem, Reader, Reading
 from react_agent.run.records import Usage
 from react_agent.support.text import estimate_tokens, well_formed
+from react_agent.toolkit.patterns import sharing_time_limit
 
 
 class IncomingReply:
@@ -67,7 +68,8 @@ class IncomingReply:
             # What stands in reasoning, or past the decision, is no argument.
             has_more = self.reader.saw_reasoning or self.reader.ran_on
             text = reading.said if has_more else well_formed("".join(self._text))
-            reading = self._calls.read(reading, text)
+            with sharing_time_limit():
+                reading = self._calls.read(reading, text)
         if reading.calls and self._protocol.is_native:
             return replace(reading, reasoning=self._restorer.text(well_formed("".join(self.reasoning))))
         return reading

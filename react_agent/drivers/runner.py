@@ -19,7 +19,7 @@ from react_agent.drivers.driver import Driver, T, ignore
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.running_tool import ChildRequest, RunningTool, settle
 from react_agent.drivers.span import Span
-from react_agent.errors import ContextError, ServiceError, ToolError
+from react_agent.errors import ContentFilterError, ContextError, ServiceError, ToolError
 from react_agent.loop.loop import Approve, Ask, Execute, Loop, SideBySide, Steps, Work
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
@@ -29,6 +29,7 @@ from react_agent.providers.backend import Request
 from react_agent.providers.model import Model, backend_of
 from react_agent.run.history import Exchange, History
 from react_agent.run.limits import MAX_DEPTH, MAX_QUESTION, Budget
+from react_agent.run.reading import Call
 from react_agent.run.records import (
     Approval,
     ChangedModel,
@@ -63,6 +64,7 @@ class RootRun:
     gate: Gate
     approve: Approver | bool | Refuse | None
     is_large: bool = False  # its prompt takes so long to build that other tasks would be held up
+    waiting_elsewhere: Sequence[Call] = ()  # for approval, in the session's other runs
 
     async def compute(self, function: Callable[..., T], *args: Any) -> T:
         return await self.driver.block(function, *args) if self.is_large else function(*args)
@@ -184,14 +186,16 @@ class Runner:
             traffic = client.request, client.reply.raw() | {"error": str(error)}
             # An outage that ends the run costs no time budget, or there might be none left to resume with.
             goes_on = falls_back(error, client.models)
-            await self.keep(Discarded("error", client.usage, client.seconds if goes_on else 0), traffic)
+            seconds = client.seconds if goes_on else 0
+            moderated = isinstance(error, ContentFilterError)
+            await self.keep(Discarded("error", client.usage, seconds, moderated), traffic)
             if goes_on:
                 raise
             return error
         self._traffic = client.request, client.reply.raw()
         return outcome
 
-    async def _approve(self, step: Approve) -> Approval | None:
+    async def _approve(self, step: Approve) -> Approval | Observed | None:
         call, position, approve = tool_call_of(step.open.call), step.open.position, self.root.approve
         for within, refused, reason in self.root.state.refusals:  # nobody is asked the same thing twice
             tool = reduce(tools_behind, within, self.root.config.tools).names.get(refused.tool)
@@ -201,6 +205,8 @@ class Runner:
         context = self._context(step.open, RunningTool(self.root.driver, call.tool))
         if not await self.root.driver.block(asks_approval, step.tool, call.args, context):
             return Approval(True, position)
+        if any((each.tool, each.args) == (call.tool, call.args) for each in self.root.waiting_elsewhere):
+            return Observed("error", self._loop.protocol.render("already_waiting"), position=position)
         if not callable(approve):
             return None if approve is None else approval_of(approve, step.tool, position)
         try:
@@ -246,13 +252,15 @@ class Runner:
     def _context(self, open: OpenCall, running: RunningTool) -> ToolContext:
         root, prompts = self.root, self._loop.protocol.prompts
         calls = self.state.turns[-1].reading.calls
+        # A server with no store has a journal in memory. A batch's own is only for its rows.
+        store = root.config.journal or (root.config.hosting.journal if root.state.configured.memory else None)
         return ToolContext(
             run_id=root.run_id,
             workdir=self.config.workdir or Path.cwd(),
             language=prompts.language,
             seconds=self._tool_seconds(open),
             deps=root.config.deps,
-            _memory=root.state.configured.memory,
+            _memories=store and store.memories(root.state.configured.memory or ""),
             _start_child=running.request_child,
             _render=prompts.render,
             _question=self._loop.transcript.asked.question,

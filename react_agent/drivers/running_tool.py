@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Cancel, Driver
-from react_agent.errors import ToolError
+from react_agent.errors import SetupError, ToolError
 from react_agent.run.limits import MAX_RESULT
 from react_agent.run.records import Observed
 from react_agent.support.threads import in_thread
@@ -59,7 +59,7 @@ class RunningTool:
             settle(self._arrival)
         await self._driver.sleep_until(self._arrival, seconds)
         item = self._items.popleft() if self._items else None
-        if isinstance(item, KeyboardInterrupt):
+        if isinstance(item, KeyboardInterrupt | SetupError):
             raise item
         if inspect.isawaitable(item):
             self._cancel = self._context.run(self._driver.spawn, self._await(item))
@@ -95,8 +95,8 @@ class RunningTool:
         except BaseException as error:
             self._post(self._failure(error))
 
-    def _failure(self, error: BaseException) -> Observed | KeyboardInterrupt:
-        if isinstance(error, KeyboardInterrupt):
+    def _failure(self, error: BaseException) -> Observed | KeyboardInterrupt | SetupError:
+        if isinstance(error, KeyboardInterrupt | SetupError):
             return error
         if isinstance(error, ToolError):
             return Observed("error", as_text(error)[:MAX_RESULT])

@@ -39,6 +39,7 @@ async def _opened(
         turn = turn or await _turn(journal, run, config, driver)
         if run.session:
             run.history = await driver.block(sessions.history_of, journal, run)
+            run.waiting_elsewhere = await driver.block(sessions.waiting_calls, journal, run)
     except BaseException:
         # If the task is cancelled, its thread goes on, and the run that it opens must still be closed.
         opened.add_done_callback(lambda _: opened.result().close(Status.CANCELLED, None))

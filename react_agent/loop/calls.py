@@ -8,6 +8,7 @@ from react_agent.protocols.base import Protocol
 from react_agent.run.history import History
 from react_agent.run.reading import Reading
 from react_agent.run.state import State, Turn
+from react_agent.toolkit.schema import plain
 from react_agent.toolkit.toolbox import Toolbox
 
 _CYCLE_LENGTHS = (1, 2, 3)
@@ -18,13 +19,17 @@ def to_run(reading: Reading, protocol: Protocol) -> Reading:
 
     To run that one early is harmless only if nothing is changed.
     """
+    # By now each number's type is known, and a tool takes floats, so their spellings are no longer needed.
+    reading = replace(reading, calls=tuple(replace(call, args=plain(call.args)) for call in reading.calls))
     runs_all = protocol.is_native or all(protocol.tools.only_reads(call.tool) for call in reading.calls)
     return reading if runs_all else with_first(reading, 1)
 
 
 def with_first(reading: Reading, count: int) -> Reading:
     """Drop the later calls. The model's own words hold those too, so they are not shown again."""
-    return reading if count >= len(reading.calls) else replace(reading, calls=reading.calls[:count], said="")
+    if count >= len(reading.calls):
+        return reading
+    return replace(reading, calls=reading.calls[:count], said="", has_dropped_calls=True)
 
 
 def with_ids(reading: Reading, history: History, state: State) -> Reading:

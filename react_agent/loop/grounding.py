@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from react_agent.support.exact_json import Spelled
 from react_agent.support.figures import numbers_in, rounds_to, with_digits
 
 _IDENTIFIER = re.compile(r"(?a)(?=.*[a-z])(?=.*\d)[\w.:/#-]+|\+?\d[\d -]{6,}|\S+@\S+")  # or a phone number
@@ -78,7 +79,7 @@ class Sources:
         return is_id_name(name) or looks_like_id(text)
 
     def lacks_amount(self, value: Any) -> bool:
-        return type(value) in (int, float) and abs(Decimal(str(value))) not in {0, 1, *self._numbers}
+        return type(value) in (int, float, Spelled) and abs(Decimal(str(value))) not in {0, 1, *self._numbers}
 
     def made_up_numbers(self, answer: str) -> list[Decimal]:
         """The answer's numbers that no source has, and that one sum or product of two does not give."""

@@ -39,7 +39,10 @@ class Ask:
 
 @dataclass(frozen=True, slots=True)
 class Approve:
-    """Get approval for a call. The outcome is an `Approval`, or None if there is nobody to ask."""
+    """Get approval for a call. The outcome is an `Approval`, or None if there is nobody to ask.
+
+    It is `Observed` if the same call already waits in another run, since to approve both would make it twice.
+    """
 
     tool: Tool
     open: OpenCall

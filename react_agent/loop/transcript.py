@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from react_agent.errors import ContextError, ServiceError
+from react_agent.errors import ContentFilterError, ContextError, ServiceError
 from react_agent.loop.policy import Policy
 from react_agent.protocols.base import ANYTHING, Protocol, size_of, user
 from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import ImageRefusedError, Message
-from react_agent.run.history import Exchange, History
+from react_agent.run.history import Exchange, History, with_results_withheld
 from react_agent.run.limits import MAX_HISTORY
 from react_agent.run.records import Compacted
 from react_agent.run.state import State
@@ -88,7 +88,15 @@ class Transcript:
         has_old_images = self.history.has_images and not state.compacted.images_dropped
         if isinstance(error, ImageRefusedError) and has_old_images:
             return replace(state.compacted, images_dropped=True)
+        if isinstance(error, ContentFilterError) and self._may_hold_refused_results(state):
+            return replace(state.compacted, results_withheld=True)
         return self.make_room(state, overflowed=True) if isinstance(error, ContextError) else None
+
+    def _may_hold_refused_results(self, state: State) -> bool:
+        """Whether the history has results that no service has accepted, as after a run that was stopped."""
+        if state.turns or state.compacted.results_withheld or self.whole_results:
+            return False
+        return any(exchange.has_unseen_results for exchange in self.history.exchanges)
 
     def _shorten(self, state: State, start: Compacted) -> Compacted:
         """Give up the least useful parts first, until half of the room for them is free again."""
@@ -146,6 +154,9 @@ class Transcript:
         exchange = self.history.exchanges[n]
         if compacted.images_dropped:
             exchange = replace(exchange, content=self.protocol.without_images(exchange.content))
+        if compacted.results_withheld and exchange.has_unseen_results:
+            *earlier, last = exchange.turns
+            exchange = replace(exchange, turns=[*earlier, with_results_withheld(last)])
         return self.protocol.exchange(exchange, room=room, key=f"h{n}")
 
 

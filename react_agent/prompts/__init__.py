@@ -1,7 +1,6 @@
 """The words that the model is shown, as Jinja templates in English and Chinese."""
 
 import functools
-import json
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ from jinja2 import FunctionLoader, StrictUndefined, Template, TemplateSyntaxErro
 from jinja2.sandbox import SandboxedEnvironment
 
 from react_agent.errors import UsageError
+from react_agent.support import exact_json
 from react_agent.support.files import read_text
 
 Language = Literal["en", "zh"]
@@ -64,7 +64,7 @@ class Prompts:
             auto_reload=False,
         )
         # Jinja's own tojson escapes Chinese and sorts keys.
-        self._environment.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False)
+        self._environment.filters["json"] = exact_json.dumps
         for name in own:
             self._use(name, lambda template: None)
 

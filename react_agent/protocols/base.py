@@ -1,6 +1,5 @@
 """What the protocols share: turning a run's turns into chat messages."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +16,7 @@ from react_agent.run.examples import example_from
 from react_agent.run.history import Exchange
 from react_agent.run.reading import Call, Objection, Problem, Reader, Reading
 from react_agent.run.state import Turn
+from react_agent.support import exact_json
 from react_agent.support.content import Content, as_text, joined, rewritten, tokens_in
 from react_agent.support.text import estimate_tokens, head, tail
 from react_agent.toolkit.output import Output
@@ -131,6 +131,11 @@ class Protocol:
         messages = [self.question(exchange.content if exchange.question.strip() else "...")]
         for n, turn in enumerate(exchange.turns):
             messages += self.turn(turn, exchange.question, room=room, key=f"{key}_{n}")
+        if unfinished := exchange.unfinished:
+            note = self.render(
+                "unfinished", how=unfinished.how, call=self._clip(unfinished.call, _ECHO_TOKENS)
+            )
+            messages.append(assistant(self.reply(Reading(answer=note))))
         return messages
 
     @cached_property
@@ -194,6 +199,8 @@ class Protocol:
                 question=quote(self._clip(question, _ECHO_TOKENS)) if self.small and is_last else "",
             )
             observations.append(observation)
+        if reading.has_dropped_calls and observations:
+            observations[-1] += f"\n\n{self.render('dropped')}"
         return self.calls(reading, observations, key)
 
     def calls(self, reading: Reading, observations: Sequence[str], key: str) -> list[Message]:
@@ -255,7 +262,7 @@ def assistant(text: str) -> Message:
 
 def _label(call: Call) -> str:
     """What ties one of several results to its call, where no id does."""
-    whole = f"{call.tool} {json.dumps(call.args, ensure_ascii=False)}"
+    whole = f"{call.tool} {exact_json.dumps(call.args)}"
     start = head(whole, _LABEL_TOKENS)
     return quote(whole if start == whole else f"{start}…")
 

@@ -1,13 +1,12 @@
 """The `json` protocol: each reply is one object, with an action and the plan behind it."""
 
-import json
-
 from react_agent.errors import UsageError
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.grammar import plan_grammar
 from react_agent.protocols.parser import PlanReader
 from react_agent.protocols.parser.names import Names
 from react_agent.run.reading import Reading
+from react_agent.support import exact_json
 from react_agent.toolkit.toolbox import Toolbox
 
 
@@ -31,4 +30,4 @@ class Plan(Protocol):
         actions = actions or [{"name": "finish", "args": {"answer": reading.answer}}]
         thoughts = {"plan": reading.thought, "criticism": "", "speak": reading.progress, "reasoning": ""}
         action = actions if len(actions) > 1 else actions[0]
-        return json.dumps({"thoughts": thoughts, "action": action, "observation": ""}, ensure_ascii=False)
+        return exact_json.dumps({"thoughts": thoughts, "action": action, "observation": ""})

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from react_agent.protocols.parser.arguments import type_bare_values
+from react_agent.protocols.parser.arguments import read_data
 from react_agent.protocols.parser.base import Unreadable
 from react_agent.protocols.parser.labels import fold
-from react_agent.protocols.parser.scanner import Bare, scan
+from react_agent.protocols.parser.restoring import NOTHING_COPIED
+from react_agent.protocols.parser.scanner import scan
 from react_agent.run.reading import Problem, Reading
+from react_agent.support.exact_json import Bare
 from react_agent.toolkit.output import Output
-from react_agent.toolkit.schema import BadArguments, Schema, flatten, has_type, json_types, properties_of
+from react_agent.toolkit.schema import BadArguments, flatten, has_type, json_types, properties_of
 
 # A value stands at the start of a line or after a colon. Within a sentence it is an example or a footnote.
 _OPENING = re.compile(r"(?m)(?:^|[:：]|```\w*+|(?<=[}\]])[ ,a-z或和]{0,8}+)[ `*]{0,40}+(?=[{｛\[])")
 _NESTED = {"object", "array", "null"}
+_WRAPPERS = ("answer", "finalanswer", "result", "output", "response", "data", "value", "item", "答案", "结果")
 _FENCED = re.compile(r"(?s)```\w*+\n(.*)\n```")
 
 
@@ -30,8 +33,10 @@ def typed(reading: Reading, output: Output | None) -> Reading:
     types = json_types(schema, schema)
     for text in filter(None, [reading.answer, *(bare if types and types <= _NESTED else ())]):
         try:
-            data = type_bare_values(_as_named(_value_in(text, types), schema), schema, schema)
-            return replace(reading, answer=output.accept(data), problem=None)
+            data = _as_named(NOTHING_COPIED.data(_value_in(text, types)), output)
+            return replace(reading, answer=output.accept(data, read_data), problem=None)
+        except Unreadable as error:
+            faults.append(error.detail)
         except BadArguments as error:
             faults.append(str(error).removeprefix("arguments: "))
     if reading.answer is None:
@@ -68,17 +73,25 @@ def _objects_and_lists(text: str) -> Iterator[Any]:
         yield value
 
 
-def _as_named(value: Any, root: Schema) -> Any:
+def _as_named(value: Any, output: Output) -> Any:
     """An object under the schema's own names, and out of a wrapper such as {"ticket": ...}."""
+    root = output.schema
     names = {fold(name): name for name in properties_of(flatten(root, root))}
-    if not (isinstance(value, dict) and value and (names or json_types(root, root) == {"array"})):
+    wants_list = json_types(root, root) - {"null"} == {"array"}
+    if not (isinstance(value, dict) and value and (names or wants_list)):
         return value
     named = {names.get(fold(key), key): item for key, item in value.items()}
     if named.keys() & names.values():
         return named if len(named) == len(value) else value
-    inner = next(iter(value.values()))
-    if len(value) == 1 and "error" not in value and isinstance(inner, dict | list):
-        return _as_named(inner, root)
+    key, inner = next(iter(value.items()))
+    if len(value) == 1 and isinstance(inner, dict | list) and _only_names_answer(key, output):
+        return _as_named(inner, output)
     if names:
         raise BadArguments(f"it has none of the fields {', '.join(names.values())}")
-    return value
+    raise BadArguments("it is an object, and not a list")
+
+
+def _only_names_answer(key: str, output: Output) -> bool:
+    """Any other key, such as "errors" or "old_address", may say that this is not what was asked for."""
+    names = {*_WRAPPERS, fold(output.title)} - {""}
+    return fold(key) in names or fold(key).removesuffix("s") in names

@@ -74,6 +74,7 @@ class Backend(ABC):
 
     timeout: float = 60.0  # A stream has stalled after this many seconds of silence.
     context: int | None = None  # This is the context window in tokens, where it is known.
+    hides_overflow: bool = False  # The server drops the start of a prompt that is too long, and says nothing.
     small: bool = False  # A small model needs worked examples and the question restated.
     thinks: bool = False  # Whether the model reasons before it replies.
     takes_stop: bool = True

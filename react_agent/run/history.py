@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from react_agent.errors import UsageError, expect
 from react_agent.run.limits import MAX_HISTORY, MAX_QUESTION
 from react_agent.run.reading import Call, Reading
 from react_agent.run.records import Observed, Outcome
 from react_agent.run.state import Turn
+from react_agent.support import exact_json
 from react_agent.support.content import Content, Part, as_text, images_in
 from react_agent.support.text import well_formed
 
@@ -20,12 +21,25 @@ IMAGE = "[image]"  # stands for one wherever a question is needed as text
 
 # OpenAI's tool message has no field for an outcome, so a call that did not succeed says so in its text.
 _MARKED_RESULT = re.compile(
-    r"(?s)\((ok|error|refused)\) (.+)|\((ok|error|timeout|interrupted|refused|repeated)\)"
+    r"(?s)\((ok|error|refused)\) (.+)|\((ok|error|timeout|interrupted|refused|repeated|withheld)\)"
 )
+# Nor has an assistant's message, so the last one of a run with no answer says how the run stands.
+_MARKED_ENDING = re.compile(r"(?s)\((?P<how>stopped|gave up|waiting for approval)\)(?: (?P<call>\S.*\}))?")
 _LONGEST_RESULT = 50_000  # characters; no model is shown more, and a long chat would outgrow every limit
 _NO_RESULT_YET = Observed("interrupted")
 # Given a path, an SDK or a server would read its own files for whoever sent the message.
 _IMAGE_URL = re.compile(r"(?i)data:image/|https?://|ms://")
+
+
+class Unfinished(NamedTuple):
+    """How an earlier run was left without an answer."""
+
+    how: str  # "stopped", "gave up" or "waiting for approval"
+    call: str = ""  # the tool and the arguments that wait
+
+    @property
+    def message(self) -> Message:
+        return {"role": "assistant", "content": f"({self.how}) {self.call}".strip()}
 
 
 @dataclass(slots=True)
@@ -34,10 +48,16 @@ class Exchange:
 
     content: Content
     turns: list[Turn] = field(default_factory=list)
+    unfinished: Unfinished | None = None
 
     @property
     def question(self) -> str:
         return as_text(self.content, IMAGE)
+
+    @property
+    def has_unseen_results(self) -> bool:
+        """Whether it ends in results, so that no model may ever have been sent those."""
+        return bool(self.turns and self.turns[-1].results)
 
     @property
     def tools(self) -> set[str]:
@@ -136,6 +156,8 @@ def add_message(history: History, message: Message) -> None:
             reasoning = as_text(message.get("reasoning_content") or "", "")
             reading = Reading(calls=calls, thought=text, reasoning=reasoning)
             history.exchanges[-1].turns.append(Turn(reading, results))
+        elif ending := _MARKED_ENDING.fullmatch(text):
+            history.exchanges[-1].unfinished = Unfinished(ending["how"], ending["call"] or "")
         elif text.strip():
             history.exchanges[-1].turns.append(Turn(Reading(answer=text)))
     elif role in ("tool", "function"):
@@ -196,7 +218,7 @@ def _calls(message: Message) -> tuple[Call, ...]:
 def _arguments(function: Message) -> dict[str, Any]:
     given = function.get("arguments") or {}
     try:
-        args = json.loads(given) if isinstance(given, str) else given
+        args = exact_json.loads(given) if isinstance(given, str) else given
     except (ValueError, RecursionError):
         args = given  # models do write broken JSON, and clients send it back
     return args if isinstance(args, dict) else {"input": args}
@@ -226,6 +248,14 @@ def result_text(call: Call, result: Observed) -> str:
     return as_success(text) if result.outcome == "ok" else f"({result.outcome}) {text}"
 
 
+def with_results_withheld(turn: Turn) -> Turn:
+    """The turn without the text of its results, which a service's moderation has refused."""
+    results = [
+        Observed("withheld", position=result.position) if result.text else result for result in turn.results
+    ]
+    return Turn(turn.reading, results)
+
+
 def as_success(text: str) -> str:
     """A real result is marked too if it could be taken for a marked one."""
     return f"(ok) {text}" if _MARKED_RESULT.fullmatch(text) else text
@@ -245,7 +275,7 @@ def call_messages(reading: Reading, results: Sequence[str], prefix: str) -> list
         {
             "id": call.id,
             "type": "function",
-            "function": {"name": call.tool, "arguments": json.dumps(call.args, ensure_ascii=False)},
+            "function": {"name": call.tool, "arguments": exact_json.dumps(call.args)},
         }
         for call in calls
     ]

@@ -1,7 +1,8 @@
 """The bounds within which every run ends."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Self
 
 from react_agent.errors import expect
 
@@ -14,23 +15,38 @@ MAX_RESULT = 10_000_000
 MAX_DEPTH = 8  # of sub-agents
 MAX_AT_ONCE = 32  # calls side by side
 
+_NAMED = "_named"  # the attribute in which `Limits` keeps the names that it was given
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """The budget of one run, shared with its sub-agents."""
+    """The budget of one run, shared with its sub-agents. Given to a run, it changes only what it names."""
 
     steps: int = 10  # model replies
     seconds: float = 600  # not counting waits for approval
     tool_seconds: float = 60  # for each tool call
     tokens: int | None = None  # prompts and replies together
 
+    def __new__(cls, *_: object, **named: object) -> Self:
+        self = super().__new__(cls)
+        object.__setattr__(self, _NAMED, frozenset(named))
+        return self
+
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
+        for name, value in asdict(self).items():
             if name == "tokens" and value is None:
                 continue
             whole = name in ("steps", "tokens")
             fits = type(value) in ((int,) if whole else (int, float)) and 0 < value < math.inf
             expect(fits, f"The limit `{name}`", f"a {'whole' if whole else 'finite'} number above 0", value)
+
+
+def changed_limits(limits: Limits, changes: Limits) -> Limits:
+    """`limits` with the values that `changes` was made with. The result names those same ones."""
+    named: frozenset[str] = getattr(changes, _NAMED)
+    changed = replace(limits, **{name: getattr(changes, name) for name in named})
+    object.__setattr__(changed, _NAMED, named)
+    return changed
 
 
 @dataclass(frozen=True, slots=True)

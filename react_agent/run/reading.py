@@ -55,6 +55,7 @@ class Reading:
     # The reply as far as the end of its decision, without reasoning. Nothing after that is ever sent back.
     said: str = ""
     reasoning: str = ""  # what led to native calls, which a thinking model must be given back with them
+    has_dropped_calls: bool = False  # the reply made more calls than these, and the model is told so
 
 
 class Reader(ABC):

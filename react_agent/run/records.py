@@ -88,6 +88,7 @@ class Discarded:
     why: Literal["stop_word", "time", "error"]
     usage: Usage
     seconds: float
+    moderated: bool = False  # the error was a refusal by the service's moderation
     type: Literal["Discarded"] = "Discarded"
 
 
@@ -139,7 +140,7 @@ class CallStarted:
     type: Literal["Started"] = "Started"
 
 
-Outcome = Literal["ok", "error", "timeout", "interrupted", "refused", "repeated", "invalid"]
+Outcome = Literal["ok", "error", "timeout", "interrupted", "refused", "repeated", "invalid", "withheld"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +167,7 @@ class Compacted:
     turns_dropped: int = 0
     turns_clipped: int = 0
     images_dropped: bool = False  # those of the history, which the model has refused
+    results_withheld: bool = False  # those that end an exchange of the history, which moderation has refused
     type: Literal["Compacted"] = "Compacted"
 
 
@@ -231,4 +233,5 @@ class Run:
     # These were given for this run alone. Only the tools' names and the output's schema are ever stored.
     tools: list[Any] | None = None
     output: Any = None
+    waiting_elsewhere: list[Call] = field(default_factory=list)  # for approval, in its session's other runs
     has_travelled: bool = False  # it was read from text, so a journal may lack some or all of it

@@ -8,9 +8,9 @@ from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
-from react_agent.run.history import Message, call_messages, result_text
+from react_agent.run.history import Message, Unfinished, call_messages, result_text, with_results_withheld
 from react_agent.run.reading import Call, Reading
-from react_agent.run.records import Ended, Observed, Outcome, Reason, Run, Usage, innermost
+from react_agent.run.records import Discarded, Ended, Observed, Outcome, Reason, Run, Usage, innermost
 from react_agent.run.state import State
 from react_agent.support.source import Source
 
@@ -129,11 +129,14 @@ def run_of(result: Result) -> Run:
 
 
 def own_messages(run: Run) -> list[Message]:
-    """A run's question, its calls that ended or were cut short, and its answer."""
+    """A run's question, its calls that ended or were cut short, and its answer or else how it stands."""
     state = State(run.records)
     for each in list(state.open.values()):
         if each.started and not state.pending:
             state.apply(Observed("interrupted", position=each.position))
+    last = run.records[-1] if run.records else None
+    if isinstance(last, Discarded) and last.moderated and state.turns:  # or every later turn would fail too
+        state.turns[-1] = with_results_withheld(state.turns[-1])
     messages: list[Message] = [{"role": "user", "content": state.parts or run.question}]
     for number, turn in enumerate(state.turns):
         if finished := turn.finished:
@@ -141,9 +144,17 @@ def own_messages(run: Run) -> list[Message]:
             messages += call_messages(
                 reading, [result_text(*pair) for pair in finished], f"{run.id}_{number}"
             )
+    return [*messages, _last_message(state)]
+
+
+def _last_message(state: State) -> Message:
+    """Without one, a model would take the question for a part of the next, and carry out both."""
     if state.ended and state.ended.answer is not None:
-        messages.append({"role": "assistant", "content": state.ended.answer})
-    return messages
+        return {"role": "assistant", "content": state.ended.answer}
+    if state.pending:
+        call = f"{state.pending.tool} {json.dumps(state.pending.args, ensure_ascii=False)}"
+        return Unfinished("waiting for approval", call).message
+    return Unfinished("gave up" if state.ended else "stopped").message
 
 
 def status_of(state: State, unfinished: Status) -> Status:

@@ -16,14 +16,17 @@ from react_agent.run.history import checked_question, read_history
 from react_agent.run.result import Result
 from react_agent.server.background import BackgroundRuns
 from react_agent.server.errors import ApiError, JsonObject
+from react_agent.server.exact_route import ExactRoute
 from react_agent.server.models import ServedModels
 from react_agent.server.responses import AgentCall, RunningTasks, json_response
 from react_agent.server.run_frames import RunResponse, find_run, load_run, summary_of
 from react_agent.store import sessions
 from react_agent.store.in_memory import InMemoryJournal
 from react_agent.store.journal import ListedRun, served_prefix
+from react_agent.store.memories import NOBODY
 
 _ROLES = {"human": "user", "ai": "assistant"}
+_ALL_CALLERS = "*"  # No session can have this name.
 _LAST = 2**63 - 1  # SQLite has no higher number.
 
 
@@ -57,7 +60,9 @@ class AgentChatRequest(RunRequest):
     session: Annotated[str, AfterValidator(_session_name)] | None = Field(
         None, description="The conversation that the server keeps, in place of `history`.", examples=["demo"]
     )
-    shared_memory: bool | None = Field(False, description="Use the common memories, not the session's own.")
+    shared_memory: bool | Literal["if_allowed"] | None = Field(
+        False, description="Use the memories that callers share, not the session's own."
+    )
     model_name: str | None = Field(None, description="A name from /v1/models.", examples=[""])
     temperature: float | None = Field(None, ge=0, le=2, examples=[0])
 
@@ -75,8 +80,8 @@ class ResumeRequest(RunRequest):
         return Refuse(self.reason or "") if action == "refuse" else None
 
 
-def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter:
-    routes, journal = APIRouter(tags=["agent"]), agent.store or InMemoryJournal()
+def router(agent: Agent, models: ServedModels, tasks: RunningTasks, *, shared_memory: bool) -> APIRouter:
+    routes, journal = APIRouter(tags=["agent"], route_class=ExactRoute), agent.store or InMemoryJournal()
     background = BackgroundRuns(journal, tasks)
 
     def hosting_for(model_name: str | None, temperature: float | None) -> Hosting:
@@ -91,6 +96,15 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
             raise ApiError(404, "session_not_found", message)
         return runs
 
+    def memory_for(body: AgentChatRequest) -> str:
+        """Whose memories a caller gets. They are never the operator's."""
+        if body.shared_memory and shared_memory:
+            return served_prefix() + _ALL_CALLERS
+        if body.shared_memory is True:
+            message = "Callers share no memories. Leave out shared_memory, or serve with --shared-memory."
+            raise ApiError(403, "shared_memory_off", message)
+        return served_prefix() + body.session if body.session else NOBODY
+
     async def respond(call: AgentCall[Result], hosting: Hosting, body: RunRequest) -> Response:
         if body.background:
             return await background.start(call, hosting)
@@ -104,7 +118,7 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
             await run_in_threadpool(read_history, body.history)
         session = body.session and served_prefix() + body.session
         call = partial(agent.arun, checked_question(body.query), history=body.history, session=session)
-        return await respond(call, replace(hosting, shares_memory=bool(body.shared_memory)), body)
+        return await respond(call, replace(hosting, memory=memory_for(body)), body)
 
     @routes.get("/runs")
     def list_runs(limit: _Limit = 50, lone: bool = False) -> Response:
@@ -131,7 +145,8 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
             raise ApiError(409, "not_waiting", message)
         call = partial(agent.aresume, result, approve=body.verdict(action))
         hosting = hosting_for(run["model_name"], run["temperature"])
-        return await respond(call, replace(hosting, refuses_late_verdicts=True), body)
+        # A run keeps the owner that it recorded. One that recorded none must not get the operator's.
+        return await respond(call, replace(hosting, refuses_late_verdicts=True, memory=NOBODY), body)
 
     @routes.get("/sessions")
     def list_sessions(

@@ -51,6 +51,7 @@ def create_app(
     origins: Iterable[str] = (),
     max_runs: int = 256,
     max_body: int = 4_000_000,
+    shared_memory: bool = False,
 ) -> FastAPI:
     """Make an ASGI app that serves `agent`, to run or to mount in your own.
 
@@ -63,10 +64,12 @@ def create_app(
         origins: Other sites whose pages may call it, such as "https://app.example.com".
         max_runs: How many runs and completions may go on at once.
         max_body: The largest request, in bytes.
+        shared_memory: Whether callers may ask for memories that they share with each other.
     """
     expect(isinstance(agent, Agent), "create_app's agent", "an Agent", agent)
     for name, value in (("max_runs", max_runs), ("max_body", max_body)):
         expect(type(value) is int and value > 0, name, "a whole number above 0", value)
+    expect(isinstance(shared_memory, bool), "shared_memory", "True or False", shared_memory)
     rules = AccessRules(token, hosts, origins)
     served, tasks = ServedModels(agent.model, models or {}), RunningTasks(max_runs)
 
@@ -80,7 +83,8 @@ def create_app(
     app.state.tasks = tasks
     # The guard checks the token. This only gives the OpenAPI page its Authorize button.
     bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
-    for router in (agent_routes.router(agent, served, tasks), gateway.router(agent, served, tasks)):
+    runs = agent_routes.router(agent, served, tasks, shared_memory=shared_memory)
+    for router in (runs, gateway.router(agent, served, tasks)):
         app.include_router(router, dependencies=bearer, responses=OPENAPI_ERRORS)
 
     @app.get("/health", tags=["server"])

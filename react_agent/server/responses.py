@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from react_agent import events
 from react_agent.drivers.config import Hosting
 from react_agent.drivers.driver import T
 from react_agent.server.errors import ApiError, JsonObject, as_api_error
+from react_agent.support import exact_json
 from react_agent.support.text import well_formed
 
 _PING_SECONDS = 15  # Proxies drop a stream that is silent for long.
@@ -208,7 +208,7 @@ def event_stream(body: AsyncIterator[bytes] | list[bytes]) -> StreamingResponse:
 
 
 def _encode(data: object) -> bytes:
-    text = json.dumps(data, ensure_ascii=False)
+    text = exact_json.dumps(data)
     return (text if text.isascii() else well_formed(text).translate(_LINE_ENDS)).encode()
 
 

@@ -14,7 +14,7 @@ _MOST_RUNS = 1000
 
 class InMemoryJournal(Journal):
     def __init__(self) -> None:
-        super().__init__()  # Its path is where the memory tools of an agent with no store write.
+        super().__init__()
         self._database = Database(self.path, in_memory=True)
         self._locks: weakref.WeakValueDictionary[str, threading.Lock] = weakref.WeakValueDictionary()
         self._naming = threading.Lock()

@@ -22,6 +22,7 @@ from react_agent.run.result import Status
 from react_agent.run.state import State
 from react_agent.store import messages
 from react_agent.store.database import Database, RunLock, default_path
+from react_agent.store.memories import Memories
 from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
@@ -66,6 +67,9 @@ class Journal:
 
     def close(self) -> None:
         self._database.close()
+
+    def memories(self, owner: str) -> Memories:
+        return Memories(self._database, owner)
 
     def serving(self, model: str, choices: dict[str, Any]) -> "Journal":
         """A copy that marks the runs that it begins as a server's, and records what their caller chose."""
@@ -178,6 +182,10 @@ class Journal:
             return self._select("conversation = ?", (well_formed(name),), None)
         latest = self._select(f"conversation IS NOT NULL AND NOT {_SERVED} AND folder = ?", (_here(),), 1)
         return self.conversation(latest[0].conversation) if latest else []
+
+    def waiting(self, conversation: str) -> list[ListedRun]:
+        """The runs of a conversation that may be waiting for approval."""
+        return self._select(f"conversation = ? AND {_UNFINISHED}", (conversation,), None)
 
     def load(self, run_id: str) -> Run:
         with self._database.transaction() as connection, self._decoding():

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 from react_agent.errors import RunBusyError, UsageError
 from react_agent.run.history import Message
 from react_agent.run.limits import MAX_HISTORY
+from react_agent.run.reading import Call
 from react_agent.run.records import Run
 from react_agent.run.result import Status, own_messages
-from react_agent.store.database import Database, RunLock
+from react_agent.run.state import State
+from react_agent.store.database import RunLock
 from react_agent.store.journal import Journal, ListedRun
 
 
@@ -46,14 +48,18 @@ def history_of(journal: Journal, run: Run) -> list[Message]:
     return _joined(latest)
 
 
+def waiting_calls(journal: Journal, run: Run) -> list[Call]:
+    """The calls that wait for approval in the session's other runs."""
+    others = (each for each in journal.waiting(run.session) if each.id != run.id) if run.session else ()
+    return [call for each in others if (call := State(journal.load(each.id).records).pending)]
+
+
 def delete(journal: Journal, session: str) -> None:
     held = lock(journal, session)
     try:
         for run in journal.conversation(session):
             journal.delete(run.id)
-        if journal.path.exists():  # A journal in memory has none, unless a tool has remembered something.
-            with Database(journal.path).transaction(write=True) as connection:
-                connection.execute("DELETE FROM memories WHERE session = ?", (session,))
+        journal.memories(session).delete()
     finally:
         held.release(delete_file=True)
 
@@ -62,7 +68,8 @@ def _turns(journal: Journal, runs: Iterable[ListedRun]) -> Iterator[list[Message
     for run in runs:
         turn = own_messages(journal.load(run.id))
         # The question itself may be what a service refused, and must not spoil every later turn.
-        if turn[1:] or run.status is not Status.FAILED:
+        has_calls = len(turn) > 2
+        if has_calls or run.status is not Status.FAILED:
             yield turn
 
 

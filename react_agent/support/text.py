@@ -1,26 +1,50 @@
 """Measuring, cutting and checking text."""
 
 import math
+import string
+from bisect import bisect_right
+from collections.abc import Callable
 from urllib.parse import urlsplit
+
+# Each byte of a text is one of these kinds. "u" stands for a byte of any character beyond ASCII.
+_KINDS = {
+    b"a": string.ascii_lowercase,
+    b"A": string.ascii_uppercase,
+    b"0": string.digits,
+    b".": string.punctuation,
+    b" ": " \t",
+    b"n": "\n\r",
+}
+_KIND_OF_BYTE = b"".join(
+    next((kind for kind, members in _KINDS.items() if chr(byte) in members), b"u") for byte in range(256)
+)
+# The tokens that each kind costs, and then what each change of kind adds, in sixtieths so that sums are
+# exact. They are fitted to Qwen's tokenizer, which spends a token on each digit.
+_COSTS = {b"a": 13, b"A": 27, b"0": 60, b".": 39, b" ": 6, b"n": 36, b"u": 20}
+_COSTS |= {b" 0": 54, b"0a": 48, b"0.": 21, b"aA": 96, b".a": 12, b" u": 30}
+_MOST_PER_TOKEN = 10  # characters, which is what a run of spaces comes to
 
 
 def estimate_tokens(text: str) -> int:
-    """A count that errs high for common tokenizers: 3.5 ASCII characters, or one Chinese one, to a token."""
-    plain = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
-    return math.ceil(plain / 3.5) + len(text) - plain
+    """A count that is close for figures, JSON and ids, and errs high for prose, code and Chinese."""
+    kinds = text.encode("utf-8", "replace").translate(_KIND_OF_BYTE)
+    return math.ceil(sum(cost * kinds.count(kind) for kind, cost in _COSTS.items()) / 60)
 
 
 def head(text: str, tokens: int) -> str:
     """The start of `text` that fits in about that many tokens."""
-    text = text[: int(tokens * 3.5)]
-    while (size := estimate_tokens(text)) > tokens:
-        text = text[: len(text) * tokens // size]
-    return text
+    return text[: _longest_within(tokens, len(text), lambda length: text[:length])]
 
 
 def tail(text: str, tokens: int) -> str:
     """The end of `text` that fits in about that many tokens."""
-    return head(text[: -tokens * 4 - 1 : -1], tokens)[::-1]
+    length = _longest_within(tokens, len(text), lambda length: text[len(text) - length :])
+    return text[len(text) - length :]
+
+
+def _longest_within(tokens: int, most: int, part: Callable[[int], str]) -> int:
+    lengths = range(1, min(most, tokens * _MOST_PER_TOKEN) + 1)
+    return bisect_right(lengths, tokens, key=lambda length: estimate_tokens(part(length)))
 
 
 def is_web_address(text: str) -> bool:

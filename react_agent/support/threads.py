@@ -1,12 +1,17 @@
 """Work that may never return."""
 
+import atexit
+import contextlib
 import contextvars
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_NAME = "react-agent"
 
 
 def in_thread(function: Callable[..., T], *args: Any) -> Future[T]:
@@ -20,10 +25,19 @@ def in_thread(function: Callable[..., T], *args: Any) -> Future[T]:
             except BaseException as error:
                 future.set_exception(error)
 
-    threading.Thread(
-        target=contextvars.copy_context().run, args=(work,), name="react-agent", daemon=True
-    ).start()
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), name=_NAME, daemon=True).start()
     return future
+
+
+@atexit.register
+def _release_stdin() -> None:
+    """Keep Python from aborting at exit, which it does if it closes stdin while a thread is reading it.
+
+    Once the file under the buffer is closed, Python no longer waits for the buffer's lock.
+    """
+    if any(thread.name == _NAME for thread in threading.enumerate()):
+        with contextlib.suppress(AttributeError, OSError, ValueError):  # There may be no stdin.
+            sys.__stdin__.buffer.raw.close()  # type: ignore[union-attr]
 
 
 async def off_loop(function: Callable[..., T], *args: Any) -> T:

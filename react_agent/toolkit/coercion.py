@@ -1,41 +1,64 @@
-"""Fitting the values that a model wrote to a schema's types, without ever losing information."""
+"""Fits the values that a model wrote to a schema's types. A repair never changes what a value means."""
 
-import ast
-import json
 import math
 import re
-import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
+from react_agent.support import exact_json
+from react_agent.support.exact_json import Bare, Spelled
 from react_agent.toolkit import schema as schemas
+from react_agent.toolkit.patterns import TooSlow, matches
 from react_agent.toolkit.schema import BadArguments, Path, Schema, plain, problem, quote
 
-_NUMBER = r"[+-]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})(e[+-]?\d{1,3})?"
+# Reads the list or the object that a string holds, or raises ValueError.
+ReadData = Callable[[str], Any]
+
+_NUMBER = re.compile(r"[+-]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})(e[+-]?\d{1,3})?")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # When a schema allows several types, a value is converted to the first of these that it can be.
 _PREFERRED_TYPES = ("null", "integer", "number", "boolean", "string", "object", "array")
+_HALF_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+_DATE_EXAMPLES = {"date": "2025-03-14", "date-time": "2025-03-14T09:30:00"}
+# With any of these, an object may have names that its `properties` do not list.
+_MORE_NAMES = {"patternProperties", "unevaluatedProperties", "dependentSchemas", "then", "else"}
+_SHORTEST_WORD = 3  # letters; anything shorter may be a symbol, as m and M are
 
 
-def coerce(value: Any, schema: Schema, *, fill_defaults: bool = False) -> Any:
-    """A copy of the value with the schema's types, choices and required names, or `BadArguments`."""
-    return _Fitter(schema, fill_defaults).fit(value, schema, ())
+def coerce(
+    value: Any,
+    schema: Schema,
+    *,
+    fill_defaults: bool = False,
+    for_pydantic: bool = False,
+    read: ReadData = exact_json.loads,
+) -> Any:
+    """A copy of the value with the schema's types, choices and names, or `BadArguments`.
+
+    `for_pydantic` also refuses what pydantic would silently drop or misread.
+    """
+    return _Fitter(schema, fill_defaults, for_pydantic, read).fit(value, schema, ())
 
 
 @dataclass(frozen=True)
 class _Fitter:
     root: Schema
     fill_defaults: bool
+    for_pydantic: bool
+    read: ReadData
 
     def fit(self, value: Any, part: object, path: Path) -> Any:
-        schema, *others = branches = schemas.branches_of(part, self.root)
-        if others:
+        branches = schemas.branches_of(part, self.root)
+        value = _number_as_text(value, branches)
+        if len(branches) > 1:
             return self._fit_union(value, branches, path)
+        [schema] = branches
         if choices := schemas.choices_of(schema):
             return _choose(value, choices, path)
-        value = _convert(value, schemas.types_of(schema), path)
+        value = self._convert(value, schemas.types_of(schema), path)
         if isinstance(value, dict):
             return self._fit_object(value, schema, path)
         if isinstance(value, list):
@@ -44,10 +67,13 @@ class _Fitter:
                 self.fit(item, first[index] if index < len(first) else rest, (*path, index))
                 for index, item in enumerate(value)
             ]
+        if isinstance(value, str) and self.for_pydantic:
+            _check_text(value, schema, path)
         return value
 
     def _fit_union(self, value: Any, branches: list[Schema], path: Path) -> Any:
         fits, failures = [], []
+        as_written = exact_json.dumps(value)
         # Trying every branch at every level of a tagged tree would take exponential time.
         for branch in [each for each in branches if _has_tags(value, each)] or branches:
             try:
@@ -58,8 +84,9 @@ class _Fitter:
                 distance = (not schemas.has_type(value, types), types == ["null"])
                 failures.append(((*distance, len(failure.problems)), failure))
             else:
-                changes = (json.dumps(fitted) != json.dumps(value), fitted == [value])
-                fits.append((changes, fitted, branch))
+                text = exact_json.dumps(fitted)
+                is_wrapped = isinstance(fitted, list) and not isinstance(value, list)
+                fits.append(((text != as_written, is_wrapped), fitted, branch))
         if not fits:
             raise min(failures, key=lambda failure: failure[0])[1]
         _, fitted, branch = min(fits, key=lambda fit: fit[0])
@@ -71,98 +98,144 @@ class _Fitter:
         others = None if "patternProperties" in schema else schema.get("additionalProperties")
         fitted = {}
         problems = [problem((*path, name), "is required") for name in required if name not in given]
+        for name in self._unknown_names(given, schema):
+            problems.append(
+                problem((*path, name), f"unknown name, the valid ones are {', '.join(properties)}")
+            )
         for name, value in given.items():
             try:
                 fitted[name] = self.fit(value, properties.get(name, others), (*path, name))
             except BadArguments as failure:
-                if value is not None or name in required:  # An optional null means "left out".
+                if _literal(value) is not None or name in required:  # An optional null means "left out".
                     problems += failure.problems
         if problems:
             raise BadArguments(*problems)
-        if self.fill_defaults:
-            for name, part in properties.items():
-                if name not in fitted and "default" in (inner := schemas.flatten(part, self.root)):
-                    with suppress(BadArguments):  # Such as `default: null` on a string.
-                        fitted[name] = replace(self, fill_defaults=False).fit(inner["default"], inner, ())
-        return fitted
+        return fitted | self._defaults(properties, fitted) if self.fill_defaults else fitted
+
+    def _unknown_names(self, given: dict[str, Any], schema: Schema) -> list[str]:
+        """The unlisted names that would be dropped, or that may be a missing one misspelt."""
+        properties = schemas.properties_of(schema)
+        if not properties or "additionalProperties" in schema or _MORE_NAMES & schema.keys():
+            return []
+        if not self.for_pydantic and properties.keys() <= given.keys():
+            return []
+        return [name for name in given if name not in properties and name not in schemas.required_of(schema)]
+
+    def _defaults(self, properties: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+        defaults = {}
+        for name, part in properties.items():
+            schema = schemas.flatten(part, self.root)
+            if name not in given and "default" in schema:
+                default = exact_json.loads(exact_json.dumps(schema["default"]))
+                with suppress(BadArguments):  # Such as `default: null` on a string.
+                    defaults[name] = replace(self, fill_defaults=False).fit(default, schema, ())
+        return defaults
+
+    def _convert(self, value: Any, types: list[str], path: Path) -> Any:
+        if isinstance(value, Bare) and set(types) - {"null"} == {"string"} and value.literal is not None:
+            return str(value)
+        if schemas.has_type(_literal(value), types):
+            return _literal(value)
+        for name in _PREFERRED_TYPES:
+            if name in types:
+                with suppress(ValueError):
+                    return self._as_type(name, value)
+        raise BadArguments(problem(path, f"expected {' or '.join(types)}, got {quote(value)}"))
+
+    def _as_type(self, name: str, written: Any) -> Any:
+        """The value as that JSON type. Raises ValueError if it does not plainly stand for one."""
+        value = _literal(written)
+        match name:
+            case "null" if _spelling(value).lower() in ("null", "none"):
+                return None
+            case "integer" if (number := _to_decimal(value)) == int(number):
+                return int(number)
+            case "number":
+                if (number := _to_decimal(value)).as_tuple().exponent == 0:
+                    return int(number)
+                if math.isfinite(number) and (
+                    float(number) or not number
+                ):  # It neither overflows nor vanishes.
+                    return Spelled(str(number))
+            case "boolean" if _spelling(value).lower() in _BOOLEANS:
+                return _BOOLEANS[_spelling(value).lower()]
+            case "string" if type(value) in (int, Spelled):  # A plain float has lost its spelling.
+                return exact_json.dumps(value)
+            case "object" if isinstance(value, str) and isinstance(parsed := self.read(value), dict):
+                return parsed
+            case "array" if isinstance(value, str) and value.lstrip().startswith("["):
+                return list(self.read(value))  # A broken list is an error, not a lone item.
+            case "array" if value is not None:
+                return [written]
+        raise ValueError
+
+
+def _literal(value: Any) -> Any:
+    return value.literal if isinstance(value, Bare) else value
+
+
+def _number_as_text(value: Any, branches: list[Schema]) -> Any:
+    """A number's own spelling where a float would change it, and the schema takes text too."""
+    number = _literal(value)
+    if not isinstance(number, Spelled) or not any("string" in schemas.types_of(each) for each in branches):
+        return value
+    is_decimal = any(each.get("format") == "decimal" for each in branches)
+    return number.spelling if is_decimal or not number.fits_float else value
+
+
+def _check_text(text: str, schema: Schema, path: Path) -> None:
+    """Refuse a date that pydantic would take for Unix time, and a text that could hang its matching."""
+    example = _DATE_EXAMPLES.get(str(schema.get("format")))
+    if example and _NUMBER.fullmatch(text.strip().lower()):
+        raise BadArguments(problem(path, f"got {quote(text)}, expected a date like {example}"))
+    try:
+        fits = "pattern" not in schema or matches(schema["pattern"], text) is not False
+    except TooSlow:
+        fits = False
+    if not fits:
+        raise BadArguments(problem(path, f"{quote(text)} does not match {schema['pattern']!r}"))
 
 
 def _has_tags(value: Any, schema: Schema) -> bool:
     """Whether an object agrees with the schema's constant properties."""
     return not isinstance(value, dict) or all(
-        _spelling(part["const"]) == _spelling(value[name])
+        _is_spelling_of(part["const"], value[name])
         for name, part in schemas.properties_of(schema).items()
         if name in value and isinstance(part, dict) and "const" in part
     )
 
 
 def _choose(value: Any, choices: list[Any], path: Path) -> Any:
-    for choice in choices:
-        if choice == value and isinstance(choice, bool) == isinstance(value, bool):
-            return plain(choice)
-    # A choice that looks like a chat token is shown to the model with a space in it.
-    squeezed = _spelling(value).replace(" ", "")
-    alike = [choice for choice in choices if _spelling(choice).replace(" ", "") == squeezed]
+    for reading in (value, _literal(value)):
+        for choice in choices:
+            if choice == reading and isinstance(choice, bool) == isinstance(reading, bool):
+                return plain(choice)
+    alike = [choice for choice in choices if _is_spelling_of(choice, value)]
     if len(alike) == 1:
         return plain(alike[0])
     listed = ", ".join(map(quote, choices))
     raise BadArguments(problem(path, f"got {quote(value)}, expected one of {listed}"))
 
 
+def _is_spelling_of(choice: Any, value: Any) -> bool:
+    """Case counts in a symbol, where mW is not MW. It does not in a word, where High is high."""
+    wanted, given = _spelling(choice), _spelling(value)
+    is_same_word = wanted.lower() == given.lower() and _is_word(wanted) and _is_word(given)
+    return wanted == given or is_same_word
+
+
+def _is_word(text: str) -> bool:
+    is_plain = text.islower() or text.isupper() or text.istitle() or text == text.capitalize()
+    return is_plain and bool(re.search(rf"[^\W\d_]{{{_SHORTEST_WORD}}}", text))
+
+
 def _spelling(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(value)
-    return unicodedata.normalize("NFKC", text).strip().casefold()
-
-
-def _convert(value: Any, types: list[str], path: Path) -> Any:
-    if schemas.has_type(value, types):
-        return value
-    for name in _PREFERRED_TYPES:
-        if name in types:
-            with suppress(ValueError):
-                return _as_type(name, value)
-    raise BadArguments(problem(path, f"expected {' or '.join(types)}, got {quote(value)}"))
-
-
-def _as_type(name: str, value: Any) -> Any:
-    """The value as that JSON type. Raises ValueError if it does not plainly stand for one."""
-    match name:
-        case "null" if _spelling(value) in ("null", "none"):
-            return None
-        case "integer" if (number := _to_decimal(value)) == int(number):
-            return int(number)
-        case "number":
-            if (number := _to_decimal(value)).as_tuple().exponent == 0:
-                return int(number)
-            if math.isfinite(number) and (float(number) or not number):  # It neither overflows nor vanishes.
-                return float(number)
-        case "boolean" if _spelling(value) in _BOOLEANS:
-            return _BOOLEANS[_spelling(value)]
-        case "string" if type(value) in (int, float):  # A boolean is never meant as text.
-            return json.dumps(value)
-        case "object" if isinstance(value, str) and isinstance(parsed := _parse(value), dict):
-            return parsed
-        case "array" if isinstance(value, str) and value.lstrip().startswith("["):
-            return list(_parse(value))  # A broken list is an error, not a lone item.
-        case "array" if value is not None:
-            return [value]
-    raise ValueError
+    text = value if isinstance(value, str) else exact_json.dumps(value)
+    return text.translate(_HALF_WIDTH).strip()
 
 
 def _to_decimal(value: Any) -> Decimal:
-    text = _spelling(value)
-    # NFKC reads 10² as 102, so only true digits may pass.
-    disguised = any(char.isnumeric() and not char.isdecimal() for char in str(value))
-    if disguised or not re.fullmatch(_NUMBER, text):
+    text = _spelling(value).lower()
+    if not _NUMBER.fullmatch(text):
         raise ValueError
     return Decimal(text)
-
-
-def _parse(text: str) -> Any:
-    """The data in JSON text or in a Python literal."""
-    with suppress(ValueError):
-        return plain(json.loads(text))
-    try:
-        return plain(ast.literal_eval(text.strip()))
-    except (SyntaxError, TypeError, MemoryError) as error:
-        raise ValueError from error

@@ -32,7 +32,7 @@ class ToolContext(Generic[Deps]):
     _is_small: bool = field(repr=False)  # whether the run has the small profile
     _room: int = field(repr=False)  # the estimated tokens of a result that the model is shown whole
     _store: Path | None = field(repr=False)
-    _memory: str | None = field(repr=False)  # the session whose memories the run has
+    _memories: Any = field(repr=False)  # the run's `Memories`, or None if it has no store
     _created: set[str] = field(repr=False)  # files that the run has made; what a tool adds is journalled
     _sources: list[Source] = field(default_factory=list, repr=False)  # a tool adds those of its result
 

@@ -13,6 +13,10 @@ class LangChainTool(Protocol):
     def invoke(self, input: Any, /) -> Any: ...
 
 
+class LangChainSchema(dict[str, Any]):
+    """The schema of a tool that builds its own values from its arguments, with pydantic."""
+
+
 def is_langchain_tool(item: object) -> bool:
     is_described = all(isinstance(getattr(item, name, None), str) for name in ("name", "description"))
     return is_described and callable(getattr(item, "invoke", None))
@@ -31,7 +35,7 @@ def parts_of(item: Any) -> tuple[Callable[..., Any], Any]:
     return call_async if is_async else call, {
         "name": item.name,
         "description": item.description,
-        "args_schema": _schema(item),
+        "args_schema": LangChainSchema(_schema(item)),
         "return_direct": bool(getattr(item, "return_direct", False)),
     }
 

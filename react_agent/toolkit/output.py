@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from react_agent.errors import UsageError
+from react_agent.support import exact_json
 from react_agent.toolkit import schema as schemas
-from react_agent.toolkit.coercion import coerce
+from react_agent.toolkit.coercion import ReadData, coerce
 from react_agent.toolkit.observation import blaming_arguments
+from react_agent.toolkit.patterns import sharing_time_limit
 from react_agent.toolkit.schema import BadArguments, Schema, plain
 
 _SHAPING = {"type", "properties", "items", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"}
@@ -29,25 +31,30 @@ class Output:
 
             self._type = TypedValue(given)
             self.schema = self._type.schema
+        titled = self._type.titled_schema if self._type else self.schema
+        # What the type is called, or else the type of its items.
+        self.title = str(titled.get("title") or schemas.flatten(titled.get("items"), titled).get("title", ""))
 
-    def accept(self, data: Any) -> str:
+    def accept(self, data: Any, read: ReadData = exact_json.loads) -> str:
         """The answer that a model's data makes, as JSON text, or `BadArguments`."""
-        with blaming_arguments("A validator of the output"):
-            value = data = coerce(plain(data), self.schema, fill_defaults=not self._type)
+        with blaming_arguments("A validator of the output"), sharing_time_limit():
+            is_typed = self._type is not None
+            data = coerce(data, self.schema, fill_defaults=not is_typed, for_pydantic=is_typed, read=read)
             if self._type:
                 value, data = self._type.build(data)
             else:
                 from react_agent.toolkit.validation import validate
 
                 validate(data, self.schema)
-            answer = json.dumps(data, ensure_ascii=False)
+                value = plain(data)
+            answer = exact_json.dumps(data)
         self._latest = answer, value
         return answer
 
     def value_of(self, answer: str) -> Any:
         try:
             if self._latest[0] != answer:
-                self.accept(json.loads(answer))
+                self.accept(exact_json.loads(answer))
             return self._latest[1]
         except (BadArguments, ValueError) as error:
             raise UsageError(f"The run has ended, and its answer does not fit `output`: {error}") from None

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from react_agent.errors import UsageError
+from react_agent.support import exact_json
 
 Schema = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -49,7 +50,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def quote(value: Any) -> str:
-    return shorten(json.dumps(value, ensure_ascii=False), 60)
+    return shorten(exact_json.dumps(value), 60)
 
 
 def plain(data: Any) -> Any:
@@ -134,7 +135,7 @@ def json_types(schema: object, root: Schema) -> set[str]:
 
 
 def has_type(value: Any, types: Sequence[str]) -> bool:
-    name = _PYTHON_TYPES.get(type(value))
+    name = "number" if isinstance(value, float) else _PYTHON_TYPES.get(type(value))
     return not types or name in types or (name == "integer" and "number" in types)
 
 

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypedDict, Unpack, ove
 from typing_extensions import ParamSpec, TypeVar
 
 from react_agent.errors import ToolError, UsageError, expect
+from react_agent.support import exact_json
 from react_agent.support.language import translated
 from react_agent.toolkit import schema as schemas
-from react_agent.toolkit.coercion import coerce
+from react_agent.toolkit.coercion import ReadData, coerce
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.function import Function
-from react_agent.toolkit.langchain import LangChainTool, is_langchain_tool, parts_of
+from react_agent.toolkit.langchain import LangChainSchema, LangChainTool, is_langchain_tool, parts_of
 from react_agent.toolkit.observation import blaming_arguments, log_failure
+from react_agent.toolkit.patterns import sharing_time_limit
 from react_agent.toolkit.schema import BadArguments, Schema, plain, problem
 
 if TYPE_CHECKING:
@@ -135,6 +137,7 @@ class DeclaredArguments:
 
     def __init__(self, function: Function, schema: object) -> None:
         self._function = function
+        self.for_pydantic = isinstance(schema, LangChainSchema)
         self.schema = schemas.plain_schema(schema or {"type": "object", "properties": {}}, "A tool")
         if not isinstance(self.schema, dict) or "object" not in (schemas.types_of(self.schema) or ["object"]):
             raise UsageError(
@@ -152,7 +155,7 @@ class DeclaredArguments:
         validate(args, self.schema)
 
     def keywords(self, args: dict[str, Any]) -> dict[str, Any]:
-        return dict(coerce(args, self.schema, fill_defaults=True))
+        return dict(plain(coerce(args, self.schema, fill_defaults=True)))
 
 
 @overload
@@ -210,7 +213,7 @@ def _define(
     )
 
 
-def check_arguments(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
+def check_arguments(tool: Tool, args: dict[str, Any], read: ReadData = exact_json.loads) -> dict[str, Any]:
     """The arguments that were given, as JSON data that fits the tool's schema, or `BadArguments`."""
     arguments = tool._arguments
     schema = schemas.flatten(arguments.schema, arguments.schema)
@@ -220,8 +223,10 @@ def check_arguments(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
     if unknown := [name for name in args if name not in valid and not arguments.accepts(name)]:
         listing = f"unknown argument, the valid ones are {', '.join(valid or tool._function.parameters)}"
         raise BadArguments(*(problem([str(name)], listing) for name in unknown))
-    with blaming_arguments(f"A validator of {tool.name}"):
-        checked: dict[str, Any] = coerce(plain(args), arguments.schema)
+    with blaming_arguments(f"A validator of {tool.name}"), sharing_time_limit():
+        checked: dict[str, Any] = coerce(
+            args, arguments.schema, for_pydantic=arguments.for_pydantic, read=read
+        )
         arguments.validate(checked)
     return checked
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticSerializationError
+from pydantic_core.core_schema import DecimalSchema
 
 from react_agent.errors import UsageError, expect
 from react_agent.toolkit.function import Function
@@ -25,6 +26,10 @@ class _Quiet(GenerateJsonSchema):
     def emit_warning(self, kind: str, detail: str) -> None:
         """What a schema has to leave out is of no use to a model."""
 
+    def decimal_schema(self, schema: DecimalSchema) -> dict[str, Any]:
+        """The format tells coercion to pass the number on as text, since a float would lose digits."""
+        return super().decimal_schema(schema) | {"format": "decimal"}
+
     def encode_default(self, dft: Any) -> Any:
         """A default such as `math.inf` has no JSON form, and is left out like any other that has none."""
         try:
@@ -35,6 +40,8 @@ class _Quiet(GenerateJsonSchema):
 
 class TypedArguments:
     """The arguments of a function, as its annotations or a pydantic model describe them."""
+
+    for_pydantic = True
 
     def __init__(self, function: Function, model: Any = None) -> None:
         is_model = model is None or issubclass(model, BaseModel)
@@ -88,7 +95,8 @@ class TypedValue:
     def __init__(self, annotation: Any) -> None:
         try:
             self._adapter: TypeAdapter[Any] = TypeAdapter(_supported(annotation, {}))
-            self.schema = tidy(self._adapter.json_schema(schema_generator=_Quiet))
+            self.titled_schema = self._adapter.json_schema(schema_generator=_Quiet)
+            self.schema = tidy(self.titled_schema)
         except Exception as error:
             raise UsageError(
                 f"output must be a type that pydantic validates, or a JSON Schema dict, "

@@ -1,5 +1,6 @@
 """JSON Schema validation that is strict about the arguments, and skips a schema's own mistakes."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
@@ -9,6 +10,7 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 
 from react_agent.toolkit import schema as schemas
+from react_agent.toolkit.patterns import TooSlow, matches
 from react_agent.toolkit.schema import BadArguments, Schema, problem, quote, shorten
 
 _Keyword = Callable[[Any, Any, Any, Schema], Iterable[ValidationError] | None]
@@ -25,11 +27,22 @@ _CLEANERS: dict[str, Callable[[Schema], Any]] = {
 
 
 def validate(value: Any, schema: Schema) -> None:
-    # `$schema` would bring back a stock validator; an empty registry fetches nothing.
-    rules = {key: value for key, value in schema.items() if key != "$schema"}
+    # `$schema` would bring back a stock validator, at any depth. An empty registry fetches nothing.
+    unwanted = {"$schema"}
+    if "patternProperties" in json.dumps(schema):  # The stock keyword would match them with no time limit.
+        unwanted.add("unevaluatedProperties")
+    rules = _without(unwanted, schema)
     errors = _Validator(rules, registry=Registry()).iter_errors(value)
     if problems := [_describe(best_match([error])) for error in errors]:
         raise BadArguments(*problems)
+
+
+def _without(keywords: set[str], schema: Schema) -> Schema:
+    def drop(part: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in part.items() if key not in keywords}
+
+    cleaned: Schema = json.loads(json.dumps(schema), object_hook=drop)
+    return cleaned
 
 
 def _describe(error: ValidationError) -> str:
@@ -49,7 +62,9 @@ def _tolerant(name: str, keyword: _Keyword) -> _Keyword:
             return []
         try:
             return list(keyword(validator, rule, value, schema) or ())
-        except Exception:  # A bad pattern or a dangling `$ref` is not the model's fault.
+        except TooSlow:
+            raise
+        except Exception:  # A dangling `$ref` is not the model's fault.
             return []
 
     return check
@@ -61,7 +76,33 @@ def _multiple_of(validator: Any, step: float, value: Any, schema: Schema) -> Ite
         yield ValidationError(f"{value!r} is not a multiple of {step}")
 
 
-_KEYWORDS: dict[str, _Keyword] = {**Draft202012Validator.VALIDATORS, "multipleOf": _multiple_of}
+def _pattern(validator: Any, pattern: Any, value: Any, schema: Schema) -> Iterator[ValidationError]:
+    if isinstance(value, str) and matches(pattern, value) is False:
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _pattern_properties(validator: Any, parts: Any, value: Any, schema: Schema) -> Iterator[ValidationError]:
+    for name in value if isinstance(value, dict) else ():
+        for pattern, part in parts.items():
+            if matches(pattern, name):
+                yield from validator.descend(value[name], part, path=name, schema_path=pattern)
+
+
+def _additional_properties(validator: Any, rule: Any, value: Any, schema: Schema) -> Any:
+    """Give the stock keyword the names that the patterns cover, so that it matches none itself."""
+    patterns = schema.get("patternProperties", ())
+    covered = [name for name in value if any(matches(each, name) is not False for each in patterns)]
+    listed = {"properties": dict.fromkeys(covered, True) | schemas.properties_of(schema)}
+    return _STOCK["additionalProperties"](validator, rule, value, listed)
+
+
+_STOCK: dict[str, _Keyword] = dict(Draft202012Validator.VALIDATORS)
+_KEYWORDS = _STOCK | {
+    "multipleOf": _multiple_of,
+    "pattern": _pattern,
+    "patternProperties": _pattern_properties,
+    "additionalProperties": _additional_properties,
+}
 _Validator = validators.extend(  # type: ignore[no-untyped-call]
     Draft202012Validator, {name: _tolerant(name, keyword) for name, keyword in _KEYWORDS.items()}
 )

@@ -5,8 +5,8 @@ import re
 import time
 import unicodedata
 
-from react_agent.errors import ToolError
-from react_agent.store.database import Database, default_path
+from react_agent.errors import SetupError, ToolError
+from react_agent.store.memories import NOBODY, Memories
 from react_agent.support.text import estimate_tokens, well_formed
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.tool import builtin
@@ -17,13 +17,6 @@ _MOST_RECALLED = 10
 _ENDING = "(?:ies|ied|ing|ic|es|ed|s|e|y)"
 _MOST_TERMS = 100
 _SHARE_OF_BEST = 0.15  # A memory that scores less is noise.
-
-# A memory belongs to a session. Runs with none share those of the session "".
-_ADD = (
-    "INSERT INTO memories (text, saved, session) VALUES (?, ?, ?) "
-    "ON CONFLICT (session, text) DO UPDATE SET saved = excluded.saved"
-)
-_LATEST = "SELECT text, saved FROM memories WHERE session = ? ORDER BY saved DESC, number DESC"
 
 
 @builtin(idempotent=True)
@@ -36,8 +29,7 @@ def remember(text: str, *, context: ToolContext) -> str:
     text = well_formed(text).strip()
     if not 0 < len(text) <= _LONGEST:
         raise ToolError(f"Give one fact of 1 to {_LONGEST} characters.")
-    with Database(context._store or default_path()).transaction(write=True) as connection:
-        connection.execute(_ADD, (text, time.time(), context._memory or ""))
+    _memories(context).add(text)
     return "Remembered."
 
 
@@ -48,8 +40,7 @@ def recall(query: str = "", *, context: ToolContext) -> str:
     Args:
         query: Keywords.
     """
-    with Database(context._store or default_path()).transaction() as connection:
-        saved = dict(connection.execute(_LATEST, (context._memory or "",)))
+    saved = _memories(context).latest()
     lines: list[str] = []
     for text in _matches(_fold(query[:_LONGEST]), list(saved))[:_MOST_RECALLED]:
         line = f"- {text} (saved {time.strftime('%Y-%m-%d', time.localtime(saved[text]))})"
@@ -57,6 +48,19 @@ def recall(query: str = "", *, context: ToolContext) -> str:
             break
         lines.append(line)
     return "\n".join(lines) or "No memory matches. Try other words, or no query for the latest."
+
+
+def _memories(context: ToolContext) -> Memories:
+    if context._memories is None:
+        raise SetupError(
+            "remember and recall need to know whose memories these are, and where to keep them. Give the "
+            "agent store=, and give each person's runs their own session=. "
+            "At the command, leave out --no-store."
+        )
+    memories: Memories = context._memories
+    if memories.owner == NOBODY:
+        raise ToolError("There is no long-term memory here, because the request named no session.")
+    return memories
 
 
 def _matches(query: str, texts: list[str]) -> list[str]:

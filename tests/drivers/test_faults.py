@@ -2,16 +2,26 @@
 
 import asyncio
 import itertools
+import subprocess
+import sys
 import time
 import uuid
 
 import pytest
 
-from react_agent import Agent, Limits, Model, events
-from react_agent.errors import AuthError, ContentFilterError, QuotaError, RateLimitError, UnavailableError
+from react_agent import Agent, Limits, Model, events, tool
+from react_agent.errors import (
+    AuthError,
+    ContentFilterError,
+    ContextError,
+    QuotaError,
+    RateLimitError,
+    UnavailableError,
+)
 from react_agent.tools import calculator
 from tests.helpers.common import action, agent_on, answer, last, of_kind, prompt, shown_answer
 from tests.helpers.model_server import Failure, ModelServer, Raw, Reply
+from tests.helpers.qwen import qwen_tokenizer
 
 WHOLE = answer("The whole answer, from start to end.")
 CALL = action("calculator", expression="12 * 34")
@@ -237,3 +247,28 @@ def test_reasoning_tags_turn_stop_and_the_grammar_off_for_their_own_run(driver):
     with ModelServer([f"<think>Hm.</think>{CALL}", WHOLE]) as server:
         driver.run(Agent(Model("llamacpp:m", base_url=server.url), tools=[calculator]), "?")
     assert not server.requests[1].body.keys() & {"stop", "grammar"}
+
+
+def test_a_tool_that_is_left_waiting_for_input_does_not_spoil_the_exit():
+    program = """
+from react_agent import Agent, Limits, testing, tool
+model = testing.FakeModel(["Action: ask\\nAction Input: {}", "Final Answer: Nobody is there."])
+agent = Agent(model, tools=[tool(lambda: input(), name="ask")], limits=Limits(tool_seconds=0.2))
+print(agent.run("?").steps[0].outcome)
+"""
+    with subprocess.Popen(
+        [sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as run:
+        assert (run.wait(), run.stdout.read()) == (0, b"timeout\n")
+
+
+def test_figures_never_push_the_question_out_of_ollamas_context():
+    rows = "\n".join(f"{n},{n * 7919 % 10007}.25,2025-03-14,{n * 104729}" for n in range(75))
+    calls = [action("table", part=part) for part in range(3)]
+    with ModelServer([*calls, WHOLE]) as server:
+        agent = Agent(Model("ollama:m", base_url=server.url), tools=[tool(lambda part: rows, name="table")])
+        assert agent.run("Add them up.").status == "answered"
+        with pytest.raises(ContextError, match="OLLAMA_CONTEXT_LENGTH"):
+            agent.run(rows * 2)
+    sizes = [len(qwen_tokenizer().encode(prompt(request))) for request in server.requests]
+    assert len(sizes) == 4 and max(sizes) < 4096

@@ -93,3 +93,18 @@ def test_resuming_as_a_stream_with_new_options(is_async):
         stream = list(agent.resume_stream(waiting, **options))
     assert events.ToolResult("pay", "Paid.", "ok") in stream and stream[-1].result.answer == "Done."
     assert "Be brief." in prompt(model.requests[1])
+
+
+def test_a_run_changes_only_the_limits_that_it_names():
+    model = FakeModel(lambda messages: action("calculator", expression=f"1 + {len(messages)}"))
+    agent = Agent(model, tools=[calculator], limits=Limits(steps=2, tokens=1))
+    assert agent.run("?", limits=Limits(steps=8)).reason == "token_limit"
+    assert len(agent.run("?", limits=Limits(tokens=None)).steps) == 2
+    assert len(agent.run("?", limits=Limits(steps=10, tokens=None)).steps) == 10
+
+
+def test_a_resume_changes_only_the_limits_that_it_names(tmp_path):
+    model = FakeModel(lambda messages: action("pay", amount=len(messages)))
+    agent = Agent(model, tools=[pay], store=tmp_path / "runs.db")
+    waiting = agent.run("?", limits=Limits(tokens=1))
+    assert agent.resume(waiting.run_id, approve=True, limits=Limits(steps=8)).reason == "token_limit"

@@ -253,3 +253,20 @@ def test_a_long_prompt_is_built_off_the_event_loop_and_its_calls_still_run():
     result = asyncio.run(agent.arun("word " * 20_000, output=Annotated[int, AfterValidator(note_thread)]))
     assert ([step.observation for step in result.steps], result.output) == (["a", "b"], 1)
     assert threads and threading.current_thread() not in threads
+
+
+def test_forty_lookups_all_run(protocol):
+    keys, made = [f"k{n}" for n in range(40)], []
+    agent = agent_for(looks(keys), [lookup(made)], protocol)
+    agent.run("?")
+    assert sorted(made) == sorted(keys) and shown(agent) == keys
+    assert "were not run" not in prompt(agent.model.requests[-1])
+
+
+@pytest.mark.parametrize("protocol", ["react", "json"])
+@pytest.mark.parametrize(("count", "read_only", "runs"), [(2, False, 1), (501, True, 500)])
+def test_the_model_is_told_of_calls_that_were_dropped(protocol, count, read_only, runs):
+    made = []
+    agent = agent_for(looks(map(str, range(count))), [lookup(made, read_only=read_only)], protocol)
+    agent.run("?")
+    assert len(made) == runs and "other calls in that reply were not run" in prompt(agent.model.requests[-1])

@@ -1,5 +1,8 @@
 import json
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -156,3 +159,10 @@ def test_several_calls_are_invited_only_where_they_would_run(question, words, re
     model = FakeModel([answer("Fine.")])
     Agent(model, tools=[tool(lambda: 1, name="look", read_only=read_only)]).run(question)
     assert (words in model.requests[0].messages[0]["content"]) is read_only
+
+
+def test_no_compiled_template_is_kept_or_loaded(tmp_path):
+    program = "from react_agent import Agent, testing; print(Agent(testing.FakeModel('Hi')).run('Yo').answer)"
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", program], env=env, text=True) == "Hi\n"
+    assert not list(tmp_path.iterdir())

@@ -1,11 +1,8 @@
 """Text from a user or a tool stays text inside a prompt, and comes back from the model as it was."""
 
-import base64
 import json
-from importlib.resources import files
 
 import pytest
-import tiktoken
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +10,7 @@ from react_agent import Agent, tool
 from react_agent.protocols.parser.labels import AT_LINE_START
 from react_agent.testing import FakeModel
 from tests.helpers.common import MARK, action, answer, last, plan, shown_answer, together
+from tests.helpers.qwen import SPECIAL_TOKENS, qwen_tokenizer
 from tests.protocols.test_parser_properties import seeded, soup
 
 PROTOCOLS = ["react", "json", "functions"]
@@ -135,12 +133,8 @@ def test_no_sure_label_survives(text):
 
 
 def test_qwens_tokenizer_finds_no_special_token_in_marked_text():
-    vocabulary = next(files("dashscope").rglob("qwen.tiktoken")).read_text().splitlines()
-    ranks = {base64.b64decode(token): int(rank) for token, rank in map(str.split, vocabulary)}
-    special = ["<|im_start|>", "<|im_end|>", "<|endoftext|>", "<tool_call>", "</tool_response>", "<think>"]
-    numbers = {token: len(ranks) + n for n, token in enumerate(special)}
-    qwen = tiktoken.Encoding("qwen", pat_str=r"(?s).", mergeable_ranks=ranks, special_tokens=numbers)
-    text = " ".join(special)
-    assert set(qwen.encode(text, allowed_special="all")) >= set(numbers.values())
-    assert max(qwen.encode(shown(text), allowed_special="all")) < len(ranks)
+    qwen, text = qwen_tokenizer(), " ".join(SPECIAL_TOKENS)
+    special = set(map(qwen.encode_single_token, SPECIAL_TOKENS))
+    assert special <= set(qwen.encode(text, allowed_special="all"))
+    assert not special & set(qwen.encode(shown(text), allowed_special="all"))
     assert len(qwen.encode(MARK)) == 1

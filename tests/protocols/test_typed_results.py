@@ -103,7 +103,7 @@ def test_after_three_that_do_not_fit_it_gives_up_even_with_calls_between():
         (Ticket | None, "null", None),
         (Ticket | Point, '{"x": 1, "y": 2}', Point(1, 2)),
         ({"type": "object", "properties": {"n": {"type": "integer"}}}, '{"n": "3"}', {"n": 3}),
-        ({"type": "array", "items": {"enum": ["a"]}}, '["A"]', ["a"]),
+        ({"type": "array", "items": {"enum": ["usd"]}}, '["USD"]', ["usd"]),
     ],
 )
 def test_an_answer_is_repaired_and_coerced(output, text, value):

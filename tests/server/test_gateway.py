@@ -484,3 +484,15 @@ def test_a_result_that_comes_after_the_users_next_message_goes_with_its_call():
         {"role": "user", "content": "Hurry."}, {"role": "tool", "tool_call_id": "1", "content": "Ada"}
     )
     assert "Observation: Ada" in shown and "interrupted" not in shown and "earlier_tool" not in shown
+
+
+@both_ways
+@pytest.mark.parametrize("tools", [TOOLS, []])
+def test_a_prompt_that_ollama_would_shorten_unseen_is_a_full_context(stream, tools):
+    body = {"messages": [{"role": "user", "content": LONG}], "tools": tools, "stream": stream}
+    with (
+        ModelServer([answer("Fine.")]) as model,
+        serving(Agent(Model("ollama:m", base_url=model.url))) as client,
+    ):
+        response = client.post(PATH, json=body)
+    assert (response.status_code, response.json()["error"]["code"]) == (400, "context_length_exceeded")

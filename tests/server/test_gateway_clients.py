@@ -380,3 +380,24 @@ def test_a_text_file_keeps_its_text(gateway):
         ["Fine."], input=[user([{"type": "input_file", "filename": "a.txt", "file_data": data}])]
     )
     assert last(gateway.requests[0]) == "[input_file | a.txt]\n付 3 元"
+
+
+@both_ways
+def test_a_number_keeps_its_spelling_both_ways(gateway, stream):
+    spelled = '{"amount": 1234567890.123456789, "rate": 3.10, "tags": {"python": "3.10"}}'
+    tags = {"type": "object", "additionalProperties": {"type": "string"}}
+    schema = {"type": "object", "properties": {"amount": {"type": "number"}, "rate": {}, "tags": tags}}
+    script = ["Action: pay\nAction Input: " + spelled.replace('"3.10"', "3.10")]
+    tools = [{"type": "function", "function": {"name": "pay", "parameters": schema}}]
+    [call] = completion(gateway, script, stream=stream, tools=tools).choices[0].message.tool_calls
+    assert call.function.arguments == spelled
+
+    gateway.expect(script)
+    use = {"type": "tool_use", "id": "t", "name": "pay", "input": "SPELLED"}
+    result = {"type": "tool_result", "tool_use_id": "t", "content": "Try again."}
+    messages = [*ASKED, {"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
+    body = {"messages": messages, "max_tokens": 99, "tools": [{"name": "pay", "input_schema": schema}]}
+    text = json.dumps(body | {"stream": stream}).replace('"SPELLED"', spelled)
+    headers = {"Content-Type": "application/json", "x-api-key": KEY}
+    reply = gateway.client.post("/v1/messages", content=text, headers=headers)
+    assert "1234567890.123456789" in reply.text and spelled in prompt(gateway.requests[-1])

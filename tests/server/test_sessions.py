@@ -114,16 +114,51 @@ def test_the_terminals_latest_chat_is_never_a_callers(command):
         assert "Continuing after: Mine" in command("chat", "-c").stderr
 
 
-def test_a_session_has_its_own_memories_unless_it_asks_for_the_common_ones(store):
-    script = [action("remember", text="Ann likes tea"), answer("Ok."), *[action("recall"), answer("Ok.")] * 3]
-    with serving(Agent(FakeModel(script), tools=[remember, recall], store=store)) as client:
+def remembering(store):
+    """An agent that remembers a question that starts with "Remember", and recalls for any other."""
+
+    def model(messages):
+        said = messages[-1]["content"]
+        if said.startswith("Observation"):
+            return answer(said.removeprefix("Observation: "))
+        return action("remember", text=said) if "Remember" in said else action("recall")
+
+    return Agent(FakeModel(model), tools=[remember, recall], store=store)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_callers_never_reach_the_operators_memories(tmp_path, shared):
+    agent = remembering(tmp_path / "runs.db")
+    agent.run("Remember the safe's code")
+    with serving(agent, shared_memory=shared) as client:
+        for session, wanted in [(None, False), ("a", False), (None, "if_allowed"), ("b", "if_allowed")]:
+            ask(client, "Remember a plant", session, shared_memory=wanted)
+            assert "safe" not in ask(client, "Recall", session, shared_memory=wanted)["answer"]
+    recalled = agent.run("Recall").answer
+    assert "safe" in recalled and "plant" not in recalled
+
+
+def test_callers_are_apart_from_each_other(store):
+    with serving(remembering(store)) as client:
+        assert "no session" in ask(client, "Remember tea")["answer"]
+        ask(client, "Remember tea", "a", shared_memory="if_allowed")
+        recalled = [ask(client, "Recall", name, shared_memory="if_allowed") for name in ("a", "b", None)]
+        refused = client.post(CHAT, json={"query": "Recall", "shared_memory": True})
+        client.delete("/sessions/a")
+        recalled.append(ask(client, "Recall", "a"))
+    assert ["tea" in run["answer"] for run in recalled] == [True, False, False, False]
+    assert refused.status_code == 403 and "--shared-memory" in refused.text
+    assert not list(home().glob("*"))
+
+
+def test_callers_share_memories_if_they_ask_and_the_operator_allows_it(command):
+    script = [action("remember", text="Ann likes tea"), answer("Ok."), *[action("recall"), answer("Ok.")] * 2]
+    options = ("-t", "remember", "-t", "recall", "--shared-memory", "--no-store")
+    with ModelServer(script) as model, serve_command(command, *using(model), *options) as (_, client):
         ask(client, "Remember", "a", shared_memory=True)
-        runs = [
-            ask(client, "Recall", "b", shared_memory=True),
-            ask(client, "Recall", "c"),
-            ask(client, "Recall"),
-        ]
-    assert ["tea" in run["steps"][0]["observation"] for run in runs] == [True, False, True]
+        runs = [ask(client, "Recall", "b", shared_memory=True), ask(client, "Recall", "c")]
+    assert ["tea" in run["steps"][0]["observation"] for run in runs] == [True, False]
+    assert not list(home().glob("*"))
 
 
 def test_with_no_store_the_oldest_ended_runs_are_forgotten(monkeypatch, pay):

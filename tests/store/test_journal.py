@@ -249,3 +249,14 @@ class TestRunsCommand:
             command("?", *using(server))
         done = command("resume", cwd=tmp_path_factory.mktemp("elsewhere"))
         assert done.returncode == 2 and "in this folder" in done.stderr
+
+
+@pytest.mark.parametrize("given", [str, Path])
+@pytest.mark.parametrize("address", ["postgresql://app:hunter2@db/agent", "host=db password=hunter2"])
+def test_an_address_is_never_a_path(tmp_path, monkeypatch, given, address):
+    monkeypatch.chdir(tmp_path)
+    for option in ("store", "workdir", "prompts"):
+        with pytest.raises(UsageError, match="not an address") as raised:
+            Agent(FakeModel([]), **{option: given(address)})
+        assert "hunter2" not in str(raised.value)
+    assert not list(tmp_path.iterdir())

@@ -12,7 +12,7 @@ from react_agent import Agent, Limits, Result, events, tool
 from react_agent.errors import ContentFilterError, RunBusyError, UsageError
 from react_agent.testing import FakeModel
 from react_agent.tools import recall, remember
-from tests.helpers.common import DATA, action, answer, eventually, last, prompt
+from tests.helpers.common import DATA, action, answer, eventually, prompt
 
 
 @pytest.fixture
@@ -129,7 +129,7 @@ def test_a_call_that_was_cut_short_is_in_the_next_turn(store):
     with pytest.raises(KeyboardInterrupt):
         agent.run("Pay.", session="s")
     agent.run("Did it go through?", session="s")
-    assert "may or may not" in last(model.requests[1])
+    assert "may or may not" in prompt(model.requests[1])
 
 
 def test_a_paused_run_keeps_its_place_and_only_its_session_resumes_it(store):

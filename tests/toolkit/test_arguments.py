@@ -63,8 +63,8 @@ def declared(function=lambda **keywords: keywords, **parameters):
         ("maybe", "null", None),
         ("either", "5", "5"),
         ("words", "a, b", ["a, b"]),
-        ("words", "['a', 1]", ["a", "1"]),
-        ("items", '[{"count": "2", "size": "m"}]', [{"count": 2, "size": "M"}]),
+        ("words", '["a", 1, 3.10]', ["a", "1", "3.10"]),
+        ("items", '[{"count": "2", "size": "Ｍ"}]', [{"count": 2, "size": "M"}]),
         ("items", {"count": 1, "size": None}, [{"count": 1}]),
         ("pet", {"kind": "Dog", "age": 3}, {"kind": "dog", "age": "3"}),
     ],
@@ -84,7 +84,7 @@ def test_an_optional_null_is_left_out_and_no_default_is_added(subject):
     [
         *(({"whole": value}, "whole: expected integer") for value in (2.5, "2.5", True, "10²", "1,000")),
         *(({"number": value}, "number: expected number") for value in ("nan", "inf", "1e999", False, "")),
-        ({"number": float("nan")}, "not JSON"),
+        ({"items": [{"count": 1, "size": "m"}]}, 'one of "S", "M"'),
         ({"flag": 2}, "flag: expected boolean, got 2"),
         ({"text": {"a": 1}}, "text: expected string"),
         ({"maybe": "many"}, "maybe: expected integer"),
@@ -103,7 +103,11 @@ def test_what_does_not_fit_is_named(subject, args, message):
 
 def test_an_unknown_argument_passes_only_if_it_can_be_taken():
     properties = {"a": {}, "b": {}}
-    assert check_arguments(declared(properties=properties), {"c": 1}) == {"c": 1}
+    everything = {"a": 1, "b": 2, "c": 3}
+    assert check_arguments(declared(properties=properties), everything) == everything
+    assert check_arguments(declared(properties=properties, additionalProperties=True), {"c": 1}) == {"c": 1}
+    with pytest.raises(BadArguments, match=r"^c: unknown name.* a, b$"):  # it may be meant for a or b
+        check_arguments(declared(properties=properties), {"c": 1})
     for subject in [
         tool(lambda a=1, b=2: None, name="t"),
         declared(lambda a=1, b=2: None, properties=properties),
@@ -153,10 +157,12 @@ def test_a_loose_schema_is_tolerated(part, value):
 
 
 def test_a_deep_tagged_tree_is_coerced():
-    nodes = [{"properties": {"of": {"$ref": "#"}, "tag": {"const": tag}}} for tag in "abcd"]
+    nodes = [
+        {"properties": {"of": {"$ref": "#"}, "tag": {"const": tag}}} for tag in ("ash", "elm", "fir", "oak")
+    ]
     tree = expected = {}
     for _ in range(30):
-        tree, expected = {"of": tree, "tag": "D"}, {"of": expected, "tag": "d"}
+        tree, expected = {"of": tree, "tag": "Oak"}, {"of": expected, "tag": "oak"}
     assert coerce(tree, {"anyOf": nodes}) == expected
 
 

@@ -3,6 +3,8 @@ import re
 import pytest
 
 from react_agent import Agent, Limits
+from react_agent.errors import UsageError
+from react_agent.support.home import home
 from react_agent.testing import FakeModel
 from react_agent.tools.memory import recall, remember
 from tests.helpers.common import action, answer
@@ -24,6 +26,7 @@ FACTS = [
 
 def observations(*actions, **options):
     model = FakeModel([*actions, answer("done")])
+    options = {"store": home() / "runs.db"} | options
     agent = Agent(model, tools=[remember, recall], limits=Limits(steps=50), **options)
     return [step.observation for step in agent.run("Go").steps]
 
@@ -95,3 +98,10 @@ def test_memories_live_in_the_agents_journal(tmp_path, driver):
 def test_too_much_is_refused():
     assert save("x" * 2001) == ["Give one fact of 1 to 2000 characters."]
     assert find("") == []
+
+
+@pytest.mark.parametrize("call", [action("remember", text="My phone is 138"), action("recall")])
+def test_with_no_store_there_is_no_telling_whose_memories_they_are(call):
+    with pytest.raises(UsageError, match=r"store=.*session="):
+        observations(call, store=None)
+    assert not list(home().glob("*"))

@@ -18,6 +18,7 @@ from react_agent.protocols.parser.react import Reply
 from react_agent.protocols.parser.restoring import NOTHING_COPIED, Restorer
 from react_agent.protocols.parser.stream import Cues, Shown
 from react_agent.run.reading import Call, Problem, Reader, Reading
+from react_agent.toolkit.patterns import sharing_time_limit
 from react_agent.toolkit.toolbox import Toolbox
 
 # Readings before the end may cover this many characters, plus twice the reply so far. That keeps time linear.
@@ -87,6 +88,7 @@ class PlainReader(Reader):
             problem=outcome if isinstance(outcome, Problem) else None,
             thought=self.thought,
             progress=self._restored(decision.progress),
+            has_dropped_calls=decision.has_dropped_calls,
             said=self._restored(text[: decision.end].strip()),
         )
 
@@ -105,7 +107,8 @@ class PlainReader(Reader):
             text = text[skip(TURN_HEAD, text, 0) :]
             text = re.sub(r"(?m)^> ?", "", text) if self._labelled and _QUOTED_STEP.match(text) else text
             if not (tag := _OPEN.match(text)):
-                decision = self._decide(text)
+                with sharing_time_limit():
+                    decision = self._decide(text)
                 if not (tag := _first_tag(text, decision)):
                     if in_doubt:
                         decision.ran_on, decision.shown_from = False, None

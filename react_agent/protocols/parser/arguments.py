@@ -1,18 +1,19 @@
 """Fits a value of whatever shape to a tool's parameters."""
 
-import json
-import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from react_agent.protocols.parser.answers import is_placeholder
 from react_agent.protocols.parser.base import Input, Unreadable
 from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.restoring import NOTHING_COPIED, Restorer
-from react_agent.protocols.parser.scanner import Bare, scan
+from react_agent.protocols.parser.scanner import OPENERS, scan
 from react_agent.run.reading import Call, Problem
-from react_agent.toolkit.schema import BadArguments, Schema, flatten, json_types, properties_of, required_of
+from react_agent.support import exact_json
+from react_agent.support.exact_json import Bare
+from react_agent.toolkit.schema import BadArguments, flatten, json_types, properties_of, required_of
 from react_agent.toolkit.tool import Tool, aliases_of, check_arguments
 
 # The keys under which other frameworks put a call's name, and its arguments; folded, likeliest first.
@@ -22,8 +23,6 @@ _INPUTS = ("input", "arguments", "args", "parameters", "params", "kwargs", "inpu
 ARGUMENT_KEYS = (*(owner + word for owner in (*_OWNERS, "") for word in _INPUTS), "arg1", "json")
 AS_JSON = "write the input as one JSON object"
 
-_LITERALS = {"true": True, "false": False, "null": None, "none": None, "undefined": None}
-_NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,400})(\.[0-9]{1,400})?([eE][-+]?[0-9]{1,4})?")
 _FILLER = re.compile(
     r"(?i)[\s(（\[<{*_.…—-]*+(?:none|null|nil|n/a|empty|nothing|not (?:needed|required|applicable)"
     r"|no (?:input|arguments?|args|parameters?)(?: (?:is |are )?(?:needed|required))?"
@@ -56,10 +55,10 @@ class Signature:
 
     def bind(self, given: Input) -> Call | Problem:
         try:
-            args = self._with_positional(self._named(given.value), given.positional)
-            args = type_bare_values(self._restorer.data(args), self.schema, self.root)
+            value, *positional = self._restorer.data([given.value, *given.positional])
+            args = self._with_positional(self._named(value), positional)
             self._refuse_blanks(args)
-            return Call(self.tool.name, check_arguments(self.tool, args))
+            return Call(self.tool.name, check_arguments(self.tool, args, read_data))
         except BadArguments as error:
             return Problem("bad_arguments", self.tool.name, str(error))
         except Unreadable as error:
@@ -88,7 +87,7 @@ class Signature:
         if wrappers and isinstance(value, str) and (opening := _OBJECT.match(value)):
             inner, end = scan(value, opening.end())
             if not value[end:].strip():
-                return self._named(inner, wrappers - 1)
+                return self._named(self._restorer.data(inner), wrappers - 1)
         if isinstance(value, list) and not (self.sole and self.takes(self.sole, "array")):
             if len(value) != 1 or not wrappers or is_placeholder(f"[{value[0]}]"):
                 raise BadArguments(AS_JSON)
@@ -123,32 +122,24 @@ def is_filler(value: Any) -> bool:
     return value in (None, "", {}, []) or (isinstance(value, Bare) and bool(_FILLER.fullmatch(value)))
 
 
-def type_bare_values(value: Any, schema: object, root: Schema) -> Any:
-    """Plain data: each unquoted value becomes text where the schema wants text, and a literal elsewhere."""
-    flat = flatten(schema, root)
-    if isinstance(value, dict):
-        parts = properties_of(flat)
-        return {key: type_bare_values(item, parts.get(key), root) for key, item in value.items()}
-    if isinstance(value, list):
-        return [type_bare_values(item, flat.get("items"), root) for item in value]
-    if not isinstance(value, Bare):
-        return value
-    literal = _literal(str(value))
-    wants_text = json_types(flat, root) - {"null"} == {"string"}
-    return str(value) if wants_text and literal is not None else literal
+def read_data(text: str) -> Any:
+    """The list or the object that a string holds, as a model writes one. ValueError if it holds none."""
+    text = text.strip()
+    if text.startswith(tuple(OPENERS)):
+        with suppress(Unreadable):
+            value, end = scan(text, 0)
+            if end == len(text):
+                return NOTHING_COPIED.data(value)
+    raise ValueError
 
 
 def as_answer(value: Any) -> str:
-    """A scanned value as the text of an answer."""
+    """A scanned value as the text of an answer. It is empty if the value is null or unclear."""
+    try:
+        value = NOTHING_COPIED.data(value)
+    except Unreadable:
+        return ""
     if isinstance(value, dict | list):
-        return json.dumps(type_bare_values(value, {}, {}), ensure_ascii=False)
-    is_null = value is None or (isinstance(value, Bare) and _literal(value) is None)
+        return exact_json.dumps(value)
+    is_null = value is None or (isinstance(value, Bare) and value.literal is None)
     return "" if is_null else str(value).strip()
-
-
-def _literal(text: str) -> Any:
-    if not (number := _NUMBER.fullmatch(text)):
-        return _LITERALS.get(text.lower(), text)
-    if not (number[1] or number[2]):
-        return int(text)
-    return float(text) if math.isfinite(float(text)) else text

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from react_agent.run.reading import Call, Problem
 
-MAX_CALLS = 32  # in one decision; a model that writes more is going round in circles
+MAX_CALLS = 500  # in one decision
+_MAX_REPEATS = 32  # of one call; a model that writes more is going round in circles
 
 BLANK = r"[^\S\n]"  # white space within a line
 SPACE = re.compile(r"\s*")
@@ -37,13 +38,18 @@ class Parsed:
     shown_from: int | None = None  # where the answer starts, if more text could only lengthen it
     fenced: bool = False  # the answer stands inside a fence round the whole step
     later: list[Call] = field(default_factory=list)  # the calls that stand together with the outcome's
+    has_dropped_calls: bool = False  # there were more than one decision can hold
 
     def add(self, *outcomes: Meaning | None) -> bool:
         """Take further calls, even those that cannot run. False means that something else came."""
         for outcome in outcomes:
             if isinstance(outcome, Problem) and outcome.tool:
                 outcome = Call(outcome.tool, {}, problem=outcome)
-            if not isinstance(outcome, Call) or len(self.later) + 1 == MAX_CALLS:
+            if not isinstance(outcome, Call):
+                return False
+            calls = [self.outcome, *self.later]
+            if len(calls) == MAX_CALLS or calls.count(outcome) == _MAX_REPEATS:
+                self.has_dropped_calls = True
                 return False
             self.later.append(outcome)
         return True

@@ -10,7 +10,7 @@ from react_agent.protocols.parser.base import MAX_CALLS, CutOff, Input, Meaning,
 from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.names import MAX_NAME, Names, means_finish, means_no_tool
 from react_agent.protocols.parser.scanner import scan
-from react_agent.run.reading import Problem
+from react_agent.run.reading import Call, Problem
 
 _THOUGHT_KEYS = ("thoughts", "thought", "思考")
 _NOTE_KEYS = (*_THOUGHT_KEYS, "reasoning", "observation", "想法")
@@ -50,7 +50,7 @@ def _key_among(members: dict[str, Any], wanted: Iterable[str]) -> str | None:
 def _steps_of(blob: Any, names: Names, *, expected: bool) -> list[Meaning]:
     """What a JSON value decides. Unless a step is `expected`, one that may be mere data decides nothing."""
     if isinstance(blob, list):
-        each = (_steps_of(item, names, expected=expected) for item in blob[:MAX_CALLS])
+        each = (_steps_of(item, names, expected=expected) for item in blob[: MAX_CALLS + 1])
         return [step for steps in takewhile(bool, each) for step in steps]
     if not isinstance(blob, dict):
         return []
@@ -102,7 +102,7 @@ def read_blob(text: str, at: int, names: Names, *, expected: bool) -> Parsed | i
     if not (steps := _steps_of(blob, names, expected=expected)):
         return end
     decision = Parsed(steps[0], at, end)
-    decision.add(*steps[1:])
+    decision.has_dropped_calls = not decision.add(*steps[1:]) and isinstance(steps[-1], Call)
     key = isinstance(blob, dict) and _key_among(blob, (*_THOUGHT_KEYS, "reasoning"))
     notes = blob[key] if key else None
     notes = notes if isinstance(notes, dict) else {"reasoning": notes}

@@ -7,7 +7,8 @@ from react_agent.protocols.parser.arguments import AS_JSON, Signature
 from react_agent.protocols.parser.base import BLANK, SPACE, CutOff, Input, Unreadable, line_end, skip
 from react_agent.protocols.parser.labels import AT_LINE_START, STOP_WORD, find_labels, fold
 from react_agent.protocols.parser.markup import MARKUP, Code
-from react_agent.protocols.parser.scanner import OPENERS, QUOTES, Bare, Scanner, read_string, scan, unescape
+from react_agent.protocols.parser.scanner import OPENERS, QUOTES, Scanner, read_string, scan, unescape
+from react_agent.support.exact_json import Bare
 
 BRACKETS = {"(": ")", "（": "）", "[": "]", "【": "】"}
 

@@ -112,12 +112,16 @@ def label_of(match: re.Match[str]) -> Label:
 
 def find_labels(text: str) -> list[Label]:
     """Everything that looks like a label, in order, in code or not."""
-    labels: list[Label] = []
+    return list(each_label(text))
+
+
+def each_label(text: str) -> Iterator[Label]:
     at = 0
     for match in AT_LINE_START.finditer(text):
-        labels += [*_within_lines(text, at, match.start()), label_of(match)]
+        yield from _within_lines(text, at, match.start())
+        yield label_of(match)
         at = match.end()
-    return [*labels, *_within_lines(text, at, len(text))]
+    yield from _within_lines(text, at, len(text))
 
 
 def _within_lines(text: str, at: int, stop: int) -> Iterator[Label]:

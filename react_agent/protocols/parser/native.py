@@ -14,8 +14,9 @@ from react_agent.protocols.parser.inputs import ends_cleanly, read_brackets, rea
 from react_agent.protocols.parser.labels import fold
 from react_agent.protocols.parser.markup import CALL_OPEN, CLOSES, NEW_TURN, OPENING, OPENS, is_mention
 from react_agent.protocols.parser.names import Names, means_finish
-from react_agent.protocols.parser.scanner import Bare, scan
+from react_agent.protocols.parser.scanner import scan
 from react_agent.run.reading import Problem
+from react_agent.support.exact_json import Bare
 from react_agent.toolkit.schema import Schema, flatten, json_types, properties_of
 
 _CHATGLM = r"\s{0,16}+```\w{0,10}+\s{0,16}+tool_call\("

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from react_agent.protocols.parser.actions import Action
 from react_agent.protocols.parser.answers import has_text, leaked_tool, read_answer, read_plain
-from react_agent.protocols.parser.base import MAX_CALLS, SPACE, Parsed, skip
+from react_agent.protocols.parser.base import SPACE, Parsed, skip
 from react_agent.protocols.parser.inputs import REMARK, ends_cleanly
-from react_agent.protocols.parser.labels import AT_LINE_START, Label, find_labels, label_of
+from react_agent.protocols.parser.labels import AT_LINE_START, Label, each_label, label_of
 from react_agent.protocols.parser.markup import ANOTHER_TURN, BETWEEN_CALLS, OPENING, Code, Span, is_mention
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.native import CANDIDATE, read_candidate
 from react_agent.run.reading import Call, Problem
 
+_LABELS_OF_CALL = 8  # One call is read from its first few, so that many calls take linear time.
 _EXAMPLE = re.compile(r"(?i)example|e\.g\.|instance|format|template|sample|like|例|格式|模板|这样|如：|形如")
 _STEP_FENCE = re.compile(r"(?i)[`~]++(?:text|txt|plain|plaintext|markdown|md|react|json|xml|tool\w*)?")
 _EDGES = re.compile(r"\A(?:\s*+[`~]{3}\w*+)|(?:[`~]{3}\w*+|</thought>|\n-{3})\s*+\Z")
@@ -49,15 +51,17 @@ class Reply:
         """Add each call that only markup parts from the one before. A thought starts a new step."""
         while isinstance(first.outcome, Call) and not first.thought:
             rest = self.text[(at := skip(BETWEEN_CALLS, self.text, first.end)) :]
-            following = Reply(rest, self.names, find_labels(rest) if self.labels else []).first_decision()
+            labels = list(islice(each_label(rest), _LABELS_OF_CALL)) if self.labels else []
+            following = Reply(rest, self.names, labels).first_decision()
             if not following or following.start or following.thought:
                 break
             if isinstance(following.outcome, Problem) and following.outcome.kind == "cut_off":
                 return Parsed(following.outcome, first.start, len(self.text), left_open=following.left_open)
             if not first.add(following.outcome, *following.later):
-                first.ran_on = len(first.later) + 1 == MAX_CALLS
+                first.ran_on = first.has_dropped_calls
                 break
             first.end = at + following.end
+            first.has_dropped_calls |= following.has_dropped_calls
         return first
 
     def is_in_format(self) -> bool:

@@ -7,28 +7,33 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
+from react_agent.protocols.parser.base import Unreadable
 from react_agent.support.content import as_text
 
+UNCLEAR_BACKSLASH = "a backslash inside a string must be written \\\\"
 
-class Repaired(str):
-    """A string whose backslashes were taken as meant literally, although it is valid JSON too.
 
-    For example, "\\frac" is LaTeX here, and in JSON a form feed before "rac".
+class Doubtful(str):
+    """A string of valid JSON, some of whose backslashes may be meant literally.
+
+    In "\\frac", JSON sees a form feed before "rac". That reading is right only if the prompt held it.
     """
 
-    as_json: str
+    literal: str | None  # the other reading, or None if that is unclear too
 
-    def __new__(cls, repaired: str, as_json: str) -> "Repaired":
-        self = super().__new__(cls, repaired)
-        self.as_json = as_json
+    def __new__(cls, as_json: str, literal: str | None) -> "Doubtful":
+        self = super().__new__(cls, as_json)
+        self.literal = literal
         return self
 
     @property
-    def doubt(self) -> str:
-        """The first control character that the repair removed, and a few characters after it."""
-        pairs = zip(self, self.as_json, strict=False)
+    def evidence(self) -> str:
+        """What the prompt would hold if this was copied: a few characters from where the readings part."""
+        if self.literal is None:
+            return str(self)
+        pairs = zip(self, self.literal, strict=False)
         at = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-        return self.as_json[at : at + 4]
+        return self[at : at + 4]
 
 
 @dataclass(frozen=True)
@@ -45,16 +50,23 @@ class Restorer:
         return text.replace(self.mark, "").replace(escape_of(self.mark), "")
 
     def data(self, value: Any) -> Any:
-        """Scanned JSON data with every string restored."""
+        """Scanned JSON data with every string restored. It raises `Unreadable` if one stays unclear."""
         if isinstance(value, dict):
             return {self.data(key): self.data(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.data(item) for item in value]
-        if isinstance(value, Repaired):
-            value = value.as_json if value.doubt in self._prompt_text else str(value)
+        if isinstance(value, Doubtful):
+            value = self._reading_of(value)
         if isinstance(value, str) and self.mark:
             return type(value)(self.text(value))
         return value
+
+    def _reading_of(self, text: Doubtful) -> str:
+        if text.evidence in self._prompt_text:
+            return str(text)
+        if text.literal is None:
+            raise Unreadable(0, UNCLEAR_BACKSLASH)
+        return text.literal
 
     @cached_property
     def _prompt_text(self) -> str:

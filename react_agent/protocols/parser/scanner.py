@@ -5,12 +5,12 @@ Repair libraries complete a value that was cut off and guess among readings. Thi
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from react_agent.protocols.parser.base import CutOff, Input, Unreadable, skip
-from react_agent.protocols.parser.restoring import Repaired
+from react_agent.protocols.parser.restoring import UNCLEAR_BACKSLASH, Doubtful
+from react_agent.support.exact_json import Bare
 
 _LONG_QUOTES = ('"""', "'''", '<|"|>', "<escape>")  # Gemma's, the last two, hold text with no escapes
 _LONG = re.compile(rf"(?s)({'|'.join(map(re.escape, _LONG_QUOTES))})(.*?)\1")
@@ -56,6 +56,10 @@ _COLON = re.compile(r"=>|[:：=＝]")
 _BARE_KEY = re.compile(r"[\w$\\.-]++(?: [\w]++){0,3}")
 _KEYWORD = re.compile(r"""["']?([^\W\d]\w*+)["']?\s*+(?:[=＝](?!=)|[:：](?=\s*+["'“\d]))\s*+""")
 _BARE_STOP = re.compile(r"""[(（)）\[\]{}｛｝,，;；\n"“]|\s(?://(?! ?[\d(])|#\s|/\*)""")
+_COMMA_IN_DIGITS = re.compile(r"\d[,，]\d")
+# Such as $1,250.50 or 1,25,000, or with a decimal comma 1.250,5.
+_ONE_NUMBER = re.compile(r"\D*(?:\d{1,3}(?:,\d{2,3})+(?:\.\d+)?|[\d.]+,\d+)\D*")
+_ZERO_AFTER_COMMA = re.compile(r"\D*(?!0\d)\d+(?:,\d+)*,0\d[\d,.]*\D*")  # 3,000 or 1,05, but not 007,008
 # What must follow a quote for it to end a string, in each place that a string can stand.
 _ANYWHERE = re.compile("")
 _AFTER_MEMBER = re.compile(
@@ -97,13 +101,27 @@ def read_string(
 
 
 def unescape(body: str, end: int) -> str:
-    """Undo JSON's escapes. Backslashes that the model plainly did not mean as escapes are kept."""
+    """Undo JSON's escapes. The result is `Doubtful` if some of them may not be meant as escapes."""
     if "\\" not in body:
         return body
+    try:
+        as_json: str = json.loads(f'"{body}"', strict=False)
+        as_json.encode()  # Half of a surrogate pair is no text.
+    except ValueError:
+        return _unescape_as_meant(body, end)
+    try:
+        as_meant = _unescape_as_meant(body, end)
+    except Unreadable:
+        return Doubtful(as_json, None)
+    return as_json if as_meant == as_json else Doubtful(as_json, as_meant)
+
+
+def _unescape_as_meant(body: str, end: int) -> str:
+    """Undo the escapes, but keep the backslashes that plainly belong to a path, LaTeX or a pattern."""
     single = body.replace("\\\\", "")
     backslashes = body.count("\\")
     careless = bool(_NO_ESCAPE.search(single) or _LATEX.search(single))
-    unclear = Unreadable(end, "a backslash inside a string must be written \\\\")
+    unclear = Unreadable(end, UNCLEAR_BACKSLASH)
 
     def decode(escape: re.Match[str]) -> str:
         if code := escape["code"]:
@@ -130,18 +148,9 @@ def unescape(body: str, end: int) -> str:
         return _SIMPLE[char]
 
     try:
-        text = _ESCAPE.sub(decode, body).encode("utf-16", "surrogatepass").decode("utf-16")
+        return _ESCAPE.sub(decode, body).encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeDecodeError:
         raise Unreadable(end, "a \\u escape is half of a surrogate pair") from None
-    with suppress(ValueError):
-        as_json = json.loads(f'"{body}"', strict=False)
-        if as_json != text:
-            return Repaired(text, as_json)
-    return text
-
-
-class Bare(str):
-    """An unquoted value. The schema decides whether it is text or a literal, so `3.10` can stay as it is."""
 
 
 def scan(text: str, at: int) -> tuple[Any, int]:
@@ -204,17 +213,37 @@ class Scanner:
         return match[0]
 
     def items(self, depth: int) -> list[Any]:
-        items = []
+        items, places = [], []
         while self.peek(_SKIP_COMMAS) != "]":
+            places.append(self.at)
             items.append(self.value(_AFTER_ITEM, depth))
             if self.peek() not in "],，;；、":
                 raise Unreadable(self.at)
+        self.refuse_split_numbers(items, places)
         self.at += 1
         return items
+
+    def refuse_split_numbers(self, values: list[Any], places: list[int]) -> None:
+        """Refuse a list whose commas may stand inside numbers, as in [1,250, 3,000] or [3,000].
+
+        A list in which all the commas are alike, as in [100,200], is read as JSON reads it.
+        """
+        groups: list[list[str]] = []  # of values that only a comma between two digits divides
+        for value, place in zip(values, places, strict=True):
+            text = value if isinstance(value, Bare) else ""
+            if groups and _COMMA_IN_DIGITS.match(self.text, place - 2):
+                groups[-1].append(text)
+            else:
+                groups.append([text])
+        joined = [",".join(group) for group in groups if len(group) > 1]
+        has_two_kinds = len(groups) > 1 and joined and all(map(_ONE_NUMBER.fullmatch, joined))
+        if has_two_kinds or any(map(_ZERO_AFTER_COMMA.fullmatch, joined)):
+            raise Unreadable(self.at, "write each number with no comma in it, and a space after each comma")
 
     def arguments(self) -> Input:
         """The positional and the named arguments of a call, from just inside its opening bracket."""
         positional: list[Any] = []
+        places: list[int] = []
         named: dict[str, Any] = {}
         while self.peek(_SKIP_COMMAS) not in ")）]":
             if keyword := _KEYWORD.match(self.text, self.at):
@@ -223,9 +252,11 @@ class Scanner:
             elif named:
                 raise Unreadable(self.at)
             else:
+                places.append(self.at)
                 positional.append(self.value(_AFTER_ARGUMENT, 1))
             if self.peek() not in ")）],，;；":
                 raise Unreadable(self.at)
+        self.refuse_split_numbers(positional, places)
         return Input(named, self.at + 1, tuple(positional))
 
     def bare(self) -> Bare:

@@ -110,6 +110,7 @@ class Vendor:
     sends_finish_reasons: bool = True
 
     context: int | None = None
+    hides_overflow: bool = False  # It drops the start of a prompt that is too long, and says nothing.
     loaded_models_path: str = ""  # A GET of this, in place of /v1, gives each model's real context.
     context_hint: str = ""  # This says how to make that larger.
 
@@ -308,6 +309,7 @@ VENDORS = (
         base_url="http://localhost:11434/v1",
         self_hosted=True,
         context=4096,
+        hides_overflow=True,
         loaded_models_path="/api/ps",
         context_hint="start Ollama with a larger OLLAMA_CONTEXT_LENGTH",
         quirks=Quirks(

@@ -29,6 +29,7 @@ class WireBackend(Backend):
         self._dialect = Dialect(vendor, name, options, address="")
         self.thinks = self._dialect.thinks
         self.context = options.context or vendor.context
+        self.hides_overflow = vendor.hides_overflow
         # A self-hosted server on a CPU can take minutes to read a prompt.
         self.timeout = options.timeout or (600 if vendor.self_hosted else 60)
 

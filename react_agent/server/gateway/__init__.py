@@ -12,6 +12,7 @@ from react_agent.drivers.background import LoopThread
 from react_agent.drivers.config import Hosting
 from react_agent.events import Event
 from react_agent.server.errors import JsonObject
+from react_agent.server.exact_route import ExactRoute
 from react_agent.server.gateway import decision, plain_chat
 from react_agent.server.gateway.answer_text import TextSender
 from react_agent.server.gateway.anthropic_messages import MessagesRequest, MessagesResponse
@@ -26,7 +27,7 @@ _idle: list[LoopThread] = []  # They are kept for their open connections to the 
 
 
 def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter:
-    routes, created = APIRouter(prefix="/v1", tags=["gateway"]), int(time.time())
+    routes, created = APIRouter(prefix="/v1", tags=["gateway"], route_class=ExactRoute), int(time.time())
 
     def listed(name: str) -> JsonObject:
         return {"id": name, "object": "model", "created": created, "owned_by": "react-agent"}

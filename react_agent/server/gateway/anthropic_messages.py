@@ -1,6 +1,5 @@
 """Anthropic's Messages format."""
 
-import json
 from collections.abc import Iterator
 from secrets import token_hex
 from typing import Any, Literal
@@ -25,6 +24,7 @@ from react_agent.server.gateway.conversation import Conversation
 from react_agent.server.gateway.parts import image, other, text
 from react_agent.server.gateway.tools import ClientTools
 from react_agent.server.responses import Frame
+from react_agent.support import exact_json
 from react_agent.support.content import Part
 
 
@@ -77,9 +77,8 @@ def _messages(message: JsonObject) -> Iterator[Message]:
     calls = []
     for block in _blocks(message["content"]):
         if block["type"] == "tool_use":
-            calls.append(
-                {"id": block["id"], "function": {"name": block["name"], "arguments": block["input"]}}
-            )
+            function = {"name": block["name"], "arguments": exact_json.dumps(block["input"])}
+            calls.append({"id": block["id"], "function": function})
         elif block["type"] == "tool_result":
             result = _parts(block.get("content") or [])
             yield {
@@ -145,7 +144,7 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
         frames, message = [] if self.has_begun else [self._start()], self.whole(reply)
         for index, block in enumerate(message["content"]):
             if reply.calls:
-                arguments = json.dumps(block["input"], ensure_ascii=False)
+                arguments = exact_json.dumps(block["input"])
                 frames.append(_block("start", index, content_block=block | {"input": {}}))
                 frames.append(
                     _block("delta", index, delta={"type": "input_json_delta", "partial_json": arguments})

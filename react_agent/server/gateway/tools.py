@@ -1,6 +1,5 @@
 """Turns a client's tools into plain functions for the model, and names each call as the client does."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ from react_agent.protocols.base import ToolChoice, choice_of
 from react_agent.run.history import blaming
 from react_agent.run.result import ToolCall
 from react_agent.server.errors import JsonObject, invalid_request
+from react_agent.support import exact_json
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import MOST_TOOLS, Toolbox
 
@@ -28,7 +28,7 @@ class ClientName:
 
     def input_of(self, call: ToolCall) -> str:
         """A call's arguments, as the text that OpenAI's formats hold."""
-        return call.args["input"] if self.is_custom else json.dumps(call.args, ensure_ascii=False)
+        return call.args["input"] if self.is_custom else exact_json.dumps(call.args)
 
 
 class ClientTools:

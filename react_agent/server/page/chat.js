@@ -70,8 +70,8 @@ function addView(query) {
   const view = new RunView(query, (action, body) => {
     if (working) return;
     $("problem").replaceChildren();
-    // One person has all the page's conversations, so they share their memories.
-    const question = { query, session: addressed("chat"), shared_memory: true, model_name: $("model").value };
+    // If the operator lets callers share memories, the page's chats do.
+    const question = { query, session: addressed("chat"), shared_memory: "if_allowed", model_name: $("model").value };
     follow(view, ...(view.id ? [`runs/${view.id}/${action}`, body] : ["chat/agent_chat", question]));
     focusQuestion();
   });
