@@ -28,7 +28,7 @@ from react_agent.run.limits import Limits, changed_limits
 from react_agent.run.records import Configured
 from react_agent.run.result import Decision, Result, run_of
 from react_agent.support.content import Content
-from react_agent.support.paths import checked_path
+from react_agent.support.home import refuse_address
 from react_agent.support.text import well_formed
 from react_agent.toolkit.langchain import LangChainTool
 from react_agent.toolkit.output import Output
@@ -369,7 +369,8 @@ def _folder(name: str, path: str | os.PathLike[str] | None) -> Path | None:
     if path is None:
         return None
     expect(isinstance(path, str | os.PathLike), name, "a folder's path", path)
-    folder = checked_path(name, path).expanduser().resolve()
+    refuse_address(name, path)
+    folder = Path(path).expanduser().resolve()
     expect(folder.is_dir(), name, "a folder that exists", os.fspath(path))
     return folder
 
@@ -401,4 +402,5 @@ def _journal(store: str | os.PathLike[str] | None) -> "Journal | None":
     from react_agent.store.journal import Journal
 
     expect(isinstance(store, str | os.PathLike), "store", "a file's path", store)
-    return store if isinstance(store, Journal) else Journal(checked_path("store", store))
+    refuse_address("store", store)
+    return store if isinstance(store, Journal) else Journal(Path(store))

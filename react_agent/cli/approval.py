@@ -1,6 +1,5 @@
 """Asks the person at the terminal about a call that needs approval."""
 
-import json
 import sys
 from dataclasses import replace
 from gettext import gettext as _
@@ -10,6 +9,7 @@ from react_agent.cli.terminal import as_json, describe_call, print_note, printab
 from react_agent.drivers.approval import Edit, GivenTool, Refuse, Verdict
 from react_agent.errors import UsageError
 from react_agent.run.result import ToolCall
+from react_agent.support import exact_json
 from react_agent.toolkit.schema import BadArguments
 from react_agent.toolkit.tool import Tool, check_arguments
 
@@ -30,7 +30,7 @@ def ask_approval(call: ToolCall, tool: Tool) -> Verdict:
 
 def parse_arguments(text: str) -> dict[str, Any]:
     try:
-        args = json.loads(text)
+        args = exact_json.loads(text)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"The edit is not JSON: {error}.") from None
     if not isinstance(args, dict):

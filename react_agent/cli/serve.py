@@ -42,6 +42,7 @@ from react_agent.providers.model import Model
 @repeatable("--allow-origin", "origins", metavar="URL", help="A site that may call it.")
 @click.option("--max-runs", type=click.IntRange(1), metavar="N", help="Runs and completions at once [256].")
 @click.option("--max-body", type=click.IntRange(1), metavar="BYTES", help="The largest request [4000000].")
+@click.option("--shared-memory", is_flag=True, help="Let callers ask for memories that they share.")
 @grace_option
 def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: float, **given: Any) -> None:
     """Serve the agent over HTTP, with a page to try it, and function calling for any OpenAI client."""
@@ -51,7 +52,7 @@ def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: 
     show_log()
     token = (given.pop("token") or os.environ.get("REACT_AGENT_TOKEN", "")).strip() or None
     hosts, origins = list(given.pop("hosts")), given.pop("origins")
-    limits = {name: value for name in ("max_runs", "max_body") if (value := given.pop(name))}
+    chosen = {name: value for name in ("max_runs", "max_body", "shared_memory") if (value := given.pop(name))}
     AccessRules(token, hosts, origins)  # A mistake here should show before a model is loaded.
     listed = _parse_models(models)
     with process.listen(host, port, has_token=bool(token)) as listener:
@@ -70,7 +71,7 @@ def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: 
         if host and ":" not in host:  # Callers may use the name on which the server listens.
             hosts.append(host)
         by_name = {name: loaded[spec] for name, spec in listed.items()}
-        app = create_app(agent, models=by_name, token=token, hosts=hosts, origins=origins, **limits)
+        app = create_app(agent, models=by_name, token=token, hosts=hosts, origins=origins, **chosen)
         url = process.url_of(listener)
         print_note(f"Serving on {url} (OpenAI base URL: {url}/v1)")
         process.run(app, listener, grace)

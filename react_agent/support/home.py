@@ -8,7 +8,8 @@ from pathlib import Path
 from react_agent.errors import UsageError
 
 # A `Path` turns the // of postgresql://host into one slash. A lone letter is a Windows drive.
-_ADDRESS = re.compile(r"\s*[A-Za-z][\w+.:-]+:/")
+# A database's address can also be written as pairs: host=db password=secret.
+_ADDRESS = re.compile(r"(?i)\s*[a-z][\w+.:-]+:/|(?:.*[\s;])?(?:password|pwd)\s*=")
 
 
 def home() -> Path:

@@ -101,3 +101,14 @@ def test_an_address_is_not_taken_for_a_path(command, line):
 def test_a_stray_address_is_not_echoed_with_its_password(command):
     done = command("tools", f"postgresql://app:{SECRET}@db/agent")
     assert done.returncode == 2 and SECRET not in done.stderr
+
+
+def test_an_error_that_quotes_a_key_is_stored_without_it(command):
+    (command.folder / "in.txt").write_text("a")
+    with ModelServer(lambda body: Failure(404, message=f"No such app: {body['app']}")) as server:
+        options = "-m", "openai:m", "--base-url", f"{server.url}/{KEY}"
+        options += "--model-option", f'extra_body={{"app": "{SECRET}"}}'
+        said = command("Hi", *options).stderr
+        command("batch", "in.txt", "-o", "out.csv", *options)
+    everything = said + stored(command)
+    assert "No such app" in said and SECRET not in everything and KEY not in everything

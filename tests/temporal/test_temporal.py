@@ -33,7 +33,7 @@ from tests.helpers.batches import (
     sent,
 )
 from tests.helpers.cluster import running, serving
-from tests.helpers.common import DATA, action, answer, eventually, last, prompt, together, using
+from tests.helpers.common import DATA, action, agent_on, answer, eventually, last, prompt, together, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
 
@@ -489,3 +489,12 @@ def test_a_killed_worker_and_a_restarted_server_lose_no_row_and_repeat_no_side_e
     for row in rows:
         name = row["question"]
         assert name in unknown or (row["answer"], effects[name]) == (f"sent to {name}", 1)
+
+
+def test_a_key_in_extra_body_is_not_in_the_history(server, cluster, one_row):
+    with ModelServer(lambda body: Failure(400, message=f"No such app: {body['app']}")) as model:
+        agent = agent_on(model, model={"extra_body": {"app": "opensesame"}})
+        with serving(agent, cluster):
+            row = one_row()
+    history = b"".join(event.SerializeToString() for event in server.history(row["run_id"]).events)
+    assert b"No such app" in history and b"opensesame" not in history

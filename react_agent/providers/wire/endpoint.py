@@ -17,7 +17,7 @@ from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 from react_agent.errors import UsageError
 from react_agent.providers.model import ModelOptions
 from react_agent.providers.vendors.table import Vendor
-from react_agent.support.secrets import hide
+from react_agent.support.secrets import hide, possible_secrets, secrets_in_address
 from react_agent.support.text import is_web_address
 
 if TYPE_CHECKING:
@@ -59,7 +59,9 @@ class Endpoint:
         login = base64.b64encode(login.encode()).decode() if parts.username or parts.password else ""
         if login and not options.api_key:
             key = ""  # A password in the address wins over a key in the environment.
-        self._secrets = _secrets(parts, [key, login, *(options.headers or {}).values()])
+        known = [key, login, *(options.headers or {}).values()]
+        known += possible_secrets(options.extra_body) + secrets_in_address(parts.geturl())
+        self._secrets = _secrets(parts, known)
         self.headers = {"content-type": "application/json", "user-agent": "react-agent"}
         if key or login:
             self.headers["authorization"] = f"Bearer {key}" if key else f"Basic {login}"
