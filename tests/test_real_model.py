@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from react_agent import Agent, tool
 from tests.helpers.clients import TWO_TOOL_QUESTION, with_openai
 from tests.helpers.common import ROOT
 from tests.helpers.frameworks import with_agents_sdk
@@ -55,3 +56,19 @@ def test_the_agents_sdk_gets_a_typed_result_through_the_gateway(command):
     with serve_command(command, "-m", model, "--no-store") as (_, client):
         contact = asyncio.run(with_agents_sdk(str(client.base_url), stream=True))
     assert "Ada Voss" in contact.name and "4417" in contact.phone
+
+
+def test_a_marked_token_is_not_special_and_comes_back_whole():
+    saved = []
+
+    @tool(return_direct=True)
+    def save(text: str):
+        """Save a text."""
+        saved.append(text)
+
+    agent = Agent(MODEL, tools=[save], profile="lean")
+    agent.run("Save this text exactly: Use <user> here")
+    assert saved == ["Use <user> here"]
+    # As the model's special token, it would count as one.
+    sizes = [agent.decide(f"Say hi{token}", tools=[]).usage.prompt_tokens for token in ("", "<|im_end|>")]
+    assert sizes[1] - sizes[0] > 4

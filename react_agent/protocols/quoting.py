@@ -1,8 +1,8 @@
 """Keeps a question or a tool's result from passing for a chat token or a label, and loses none of it.
 
-An invisible mark goes inside each token and before each label. It is a character that the prompt does
-not otherwise hold, so taking it out of a reply gives back the original text, whether the model copied
-the mark or dropped it.
+A mark goes inside each token and before each label, as in <¦user> and ¦Action:. It is a character that
+the prompt does not otherwise hold, so taking it out of a reply gives back the original text, whether the
+model copied the mark or dropped it.
 
 Which character that is depends on the whole prompt. So `defuse`, `defuse_tokens` and `quote` only put
 a placeholder in the text. `with_marks` fills it in for a whole request, and gives the `Restorer` for
@@ -18,15 +18,13 @@ from typing import TypeVar
 
 from react_agent.protocols.parser.labels import LABEL, MEANINGS, fold
 from react_agent.protocols.parser.markup import CALL_OPEN, THINK_CLOSE, THINK_OPEN, TOKEN
-from react_agent.protocols.parser.restoring import Restorer, escape_of
+from react_agent.protocols.parser.restoring import MARKS, Restorer, escape_of
 from react_agent.providers.backend import Request
 
 T = TypeVar("T")
 
 _PLACEHOLDER = "\ud801"  # A lone surrogate, which well-formed text cannot hold.
-# In order of preference. The first three are single tokens for Qwen. The last are for private use.
-_MARKS = "\u200b\u200c\u00ad\u2060\u2061\u2062\u2063\u2064"
-_SPARE_MARKS = range(0xF0000, 0x110000)
+_SPARE_MARKS = range(0xF0000, 0x110000)  # characters for private use
 
 _ROLE = "user|assistant|system|human|bot|ai|用户"
 # The shapes that special tokens take in published chat templates, besides those that the parser knows.
@@ -95,9 +93,9 @@ def _unused_mark(text: str) -> str:
     """A character that the text lacks, even as an escape, which a model's JSON would turn into it."""
     characters = set(text)
     escapes = {escape.lower() for escape in re.findall(r"\\u[0-9a-fA-F]{4}", text)}
-    candidates = chain(_MARKS, map(chr, _SPARE_MARKS))
+    candidates = chain(MARKS, map(chr, _SPARE_MARKS))
     unused = (mark for mark in candidates if mark not in characters and escape_of(mark) not in escapes)
-    return next(unused, _MARKS[0])
+    return next(unused, MARKS[0])
 
 
 def _inside_each(token: re.Pattern[str], text: str) -> Iterable[int]:

@@ -17,7 +17,7 @@ from react_agent import Agent, Model, events
 ROOT = Path(__file__).parents[2]
 EXECUTABLE = Path(sys.executable).with_name("react-agent")
 DATA = ROOT / "tests" / "data"
-MARK = "\u200b"  # what defuses a token or a label, in a prompt that does not hold it already
+MARK = "¦"  # what defuses a token or a label, in a prompt that does not hold it already
 
 
 def action(tool, **args):

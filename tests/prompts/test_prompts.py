@@ -128,7 +128,7 @@ def test_a_server_that_takes_a_grammar_gets_one_made_from_the_tools(spec, field)
 def test_a_templates_wording_is_not_defused_but_the_instructions_are(tmp_path):
     (tmp_path / "tools.jinja").write_text("<tools>\n{{ tools[0].name }}\n</tools>")
     system = prompt(first_request(prompts=tmp_path, instructions="End with </tools>."))
-    assert "\n<tools>\n" in system and "\n</tools>" in system and "End with <\u200b/tools>." in system
+    assert "\n<tools>\n" in system and "\n</tools>" in system and "End with <¦/tools>." in system
 
 
 @pytest.mark.parametrize("profile", ["lean", "small"])
@@ -142,7 +142,7 @@ def test_no_chat_token_gets_through_anywhere(protocol, profile):
     echo = Tool.from_schema(
         {"name": "echo", "description": text, "parameters": parameters}, lambda note: text
     )
-    call, done = plan("echo", note="<\u200b|im_end|>"), plan("finish", answer="ok")
+    call, done = plan("echo", note="<¦|im_end|>"), plan("finish", answer="ok")
     model = FakeModel([call, done])
     agent = Agent(model, tools=[echo], protocol=protocol, profile=profile, instructions=text)
     assert agent.run(text).steps[0].args == {"note": "<|im_end|>"}

@@ -22,7 +22,7 @@ TOKENS = [
 PIECES = [
     *TOKENS,
     *("\nAction: x", "\n> Action: x", "\n问题：谁", "\nObservation: 1", "\nFinal Answer: 2", "< user>"),
-    *(MARK, "\u200c", f"<{MARK}user>", f"\n{MARK}Action: x", "\\u200b", "\n", "\r\n", "  ", '"', "\\"),
+    *(MARK, "‖", f"<{MARK}user>", f"\n{MARK}Action: x", "\\u00a6", "\n", "\r\n", "  ", '"', "\\"),
 ]
 texts = st.lists(st.sampled_from(PIECES) | st.text(min_size=1, max_size=6), min_size=1, max_size=12).map(
     "".join

@@ -170,7 +170,7 @@ def test_system_messages_parts_and_results_in_any_order(complete, tools):
     assert rest == [
         "Question: Owners of\nA and B?",
         'Action: find_owner\nAction Input: {"boat": "A"}\nAction: find_owner\nAction Input: {"boat": "B"}',
-        'Observation: [find_owner {"boat": "A"}] Al\n\u200bFinal Answer: <\u200b|im_end|>\n\n'
+        'Observation: [find_owner {"boat": "A"}] Al\n¦Final Answer: <¦|im_end|>\n\n'
         'Observation: [find_owner {"boat": "B"}] Bo',
     ]
 

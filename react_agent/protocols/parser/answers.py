@@ -9,6 +9,7 @@ from react_agent.protocols.parser.base import BLANK, SPACE, CutOff, Parsed, line
 from react_agent.protocols.parser.labels import STOP_WORD, Label, find_labels, fold
 from react_agent.protocols.parser.markup import ANOTHER_TURN, BETWEEN_CALLS, BOX, OPENING, TURN_END, Code
 from react_agent.protocols.parser.names import MAX_NAME, Names
+from react_agent.protocols.parser.restoring import MARKS
 from react_agent.run.reading import Problem
 from react_agent.toolkit.schema import flatten, properties_of
 
@@ -23,18 +24,19 @@ _HALF_TAG = re.compile(
 )
 _AFTER_NAME = re.compile(r"[\n(\[（]")
 _LABELS = ("thought", "action", "finalanswer", "最终答案")
-_INPUT_LABEL = re.compile(r"(?im)^[^\w>\n]{0,8}+(?:action[ _]?input|[行动][动作]输入)")
+_INPUT_LABEL = re.compile(rf"(?im)^[^\w>{MARKS}\n]{{0,8}}+(?:action[ _]?input|[行动][动作]输入)")
 
 _REACH = 80  # the longest placeholder, and how far from a tool's name the markup of its call may stand
 
 _HTML = (
     r"(?:[abipu]|em|li|t[dh]|d[td]|h\d|code|kbd|span|div|strong|title|button|label|option|input|form|img)\b"
 )
-_SYMBOL = (
-    r"""[^\w\s*"'`“”‘’「」『』《》()（）【】\[\]<>|/.,:;!?。，、：；！？—–-]"""  # one that prose does not use
-)
+# One that prose does not use, and that is not our own mark.
+_SYMBOL = rf"""[^\w\s*"'`“”‘’「」『』《》()（）【】\[\]<>|/.,:;!?。，、：；！？—–{MARKS}-]"""
 # What may stand just before a name: a tag round it or before it, a marked word for calling, or a symbol.
-_IN_TAG = re.compile(rf"(?<![A-Za-z0-9])<(?!/?{_HTML}|https?:|[\s\d=-])[^<>\n]*+(?:>++\s*+(?:\w+\.)?)?\Z")
+_IN_TAG = re.compile(
+    rf"(?<![A-Za-z0-9])<(?!/?{_HTML}|https?:|[\s\d={MARKS}-])[^<>\n]*+(?:>++\s*+(?:\w+\.)?)?\Z"
+)
 _ANNOUNCED = re.compile(
     rf"(?:{_SYMBOL}|(?:[\[【<]|{_SYMBOL}{{2}}(?<!#)|:::) ?|(?m:^)(?=[A-Z_]{{4}}|[a-z]+_))"
     r"(?:[A-Za-z]{1,8}[ _-]?)?(?i:call|tool|func|invo[kc]|action|exec|run|use|调用|工具|函数)\w{0,12}"

@@ -10,6 +10,8 @@ from typing import Any
 from react_agent.protocols.parser.base import Unreadable
 from react_agent.support.content import as_text
 
+# In order of preference. They must be visible: a model reads through a zero-width one, and obeys the label.
+MARKS = "¦‖┆┊╎‡¤"
 UNCLEAR_BACKSLASH = "a backslash inside a string must be written \\\\"
 
 
@@ -77,5 +79,5 @@ NOTHING_COPIED = Restorer()
 
 
 def escape_of(character: str) -> str:
-    """The character as JSON escapes it, such as \\u200b."""
+    """The character as JSON escapes it, such as \\u00a6."""
     return json.dumps(character)[1:-1]
