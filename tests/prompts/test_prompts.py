@@ -62,7 +62,7 @@ def test_the_template_names_are_pinned_and_documented():
     documented = re.findall(r"^\| `(\w+)\.jinja`", (ROOT / "docs" / "prompts.md").read_text(), re.MULTILINE)
     assert names == set(documented)
     english, chinese = (
-        {path.name for path in (ROOT / "react_agent/prompts" / each).iterdir()} for each in ("en", "zh")
+        {path.name for path in (ROOT / "prompts" / each).iterdir()} for each in ("en", "zh")
     )
     assert english == chinese
 
