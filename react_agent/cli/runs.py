@@ -177,9 +177,9 @@ def _call_lines(records: list[Record]) -> Iterator[str]:
             call = state.open[min(state.open) if record.position is None else record.position].call
             children[id(call)].setdefault(record.child, []).append(record.record)
         state.apply(record)
-    for turn in state.turns:
-        if finished := [(call, seen) for call, seen in turn.finished if not call.problem]:
-            yield f"\nThought: {turn.reading.thought}" if turn.reading.thought else ""
+    for move in state.moves:
+        if finished := [(call, seen) for call, seen in move.finished if not call.problem]:
+            yield f"\nThought: {move.reading.thought}" if move.reading.thought else ""
         for call, seen in finished:
             yield f"Action{' (edited)' if call.edited else ''}: {call.tool} {as_json(call.args)}"
             for child in children[id(call)].values():

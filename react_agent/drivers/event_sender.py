@@ -72,7 +72,7 @@ class EventSender:
                 if kind != "may_claim_change":  # that is only a check, and the answer may stand
                     await self.emit(events.Retry(_PROBLEMS[kind]))
             case Observed(outcome, text, position=int(position)):
-                call = self._state.turns[-1].reading.calls[position]
+                call = self._state.moves[-1].reading.calls[position]
                 if call.problem:
                     await self.emit(events.Retry(_PROBLEMS[call.problem.kind]))
                 else:

@@ -97,7 +97,7 @@ async def decide(config: Config, history: History, choice: Choice, driver: Drive
     """Get the decision that follows the last exchange of `history`."""
     *earlier, current = history.exchanges
     state = State([] if isinstance(current.content, str) else [Asked(current.content)])
-    state.turns += current.turns
+    state.moves += current.moves
     before = replace(history, exchanges=earlier)
     last_usage = Usage()
     cut_answer: str | None = None

@@ -251,7 +251,7 @@ class Runner:
 
     def _context(self, open: OpenCall, running: RunningTool) -> ToolContext:
         root, prompts = self.root, self._loop.protocol.prompts
-        calls = self.state.turns[-1].reading.calls
+        calls = self.state.moves[-1].reading.calls
         # A server with no store has a journal in memory. A batch's own is only for its rows.
         store = root.config.journal or (root.config.hosting.journal if root.state.configured.memory else None)
         return ToolContext(

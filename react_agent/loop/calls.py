@@ -7,7 +7,7 @@ from dataclasses import replace
 from react_agent.protocols.base import Protocol
 from react_agent.run.history import History
 from react_agent.run.reading import Reading
-from react_agent.run.state import State, Turn
+from react_agent.run.state import Move, State
 from react_agent.toolkit.schema import plain
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -34,8 +34,8 @@ def with_first(reading: Reading, count: int) -> Reading:
 
 def with_ids(reading: Reading, history: History, state: State) -> Reading:
     """Give each call an id that no other in the conversation has. The server's own is kept if it is one."""
-    earlier = itertools.chain(*(exchange.turns for exchange in history.exchanges), state.turns)
-    taken = {"", *(call.id for turn in earlier for call in turn.reading.calls)}
+    earlier = itertools.chain(*(exchange.moves for exchange in history.exchanges), state.moves)
+    taken = {"", *(call.id for move in earlier for call in move.reading.calls)}
     spare = (name for n in itertools.count(1) if (name := f"call_{n}") not in taken)
     calls = []
     for call in reading.calls:
@@ -44,22 +44,22 @@ def with_ids(reading: Reading, history: History, state: State) -> Reading:
     return replace(reading, calls=tuple(calls))
 
 
-def repeats(turns: Sequence[Turn], position: int, tools: Toolbox) -> int:
-    """1 when a call of the last turn completes the second round of a cycle, and 2 when it starts a third."""
-    *earlier, call = turns[-1].reading.calls[: position + 1]
+def repeats(moves: Sequence[Move], position: int, tools: Toolbox) -> int:
+    """1 when a call of the last move completes the second round of a cycle, and 2 when it starts a third."""
+    *earlier, call = moves[-1].reading.calls[: position + 1]
     twins = sum((each.tool, each.args) == (call.tool, call.args) for each in earlier)
     if twins and not tools.names[call.tool].repeatable:
         return min(twins, 2)
-    turns = [turn for turn in turns[-20:] if turn.reading.calls]
+    moves = [move for move in moves[-20:] if move.reading.calls]
     for length in _CYCLE_LENGTHS:
-        if _is_cycle(turns[-2 * length :], length, tools):
-            return 2 if _is_cycle(turns[-2 * length - 1 : -1], length, tools) else 1
+        if _is_cycle(moves[-2 * length :], length, tools):
+            return 2 if _is_cycle(moves[-2 * length - 1 : -1], length, tools) else 1
     return 0
 
 
-def _is_cycle(turns: Sequence[Turn], length: int, tools: Toolbox) -> bool:
-    calls = [[(call.tool, call.args) for call in turn.reading.calls] for turn in turns]
+def _is_cycle(moves: Sequence[Move], length: int, tools: Toolbox) -> bool:
+    calls = [[(call.tool, call.args) for call in move.reading.calls] for move in moves]
     if len(calls) < 2 * length or calls[:length] != calls[length:]:
         return False
-    used = (tools.names.get(name) for turn in calls for name, _ in turn)
+    used = (tools.names.get(name) for move in calls for name, _ in move)
     return not any(tool and tool.repeatable for tool in used)

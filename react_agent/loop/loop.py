@@ -102,7 +102,7 @@ class Loop:
     def up_next(self) -> list[OpenCall]:
         """The calls to make now: one, or several that only read. One that waits for approval goes alone."""
         open, tools = list(self.state.open.values()), self.protocol.tools
-        if len(open) > 1 and all(tools.only_reads(call.tool) for call in self.state.turns[-1].reading.calls):
+        if len(open) > 1 and all(tools.only_reads(call.tool) for call in self.state.moves[-1].reading.calls):
             return [each for each in open if not each.has_paused_child][:MAX_AT_ONCE] or open[:1]
         return open[:1]
 
@@ -197,20 +197,20 @@ class Loop:
             yield replace(result, looping=self._repeats(open) > 0, position=open.position)
 
     def _repeats(self, open: OpenCall) -> int:
-        return calls.repeats(self.state.turns, open.position, self.protocol.tools)
+        return calls.repeats(self.state.moves, open.position, self.protocol.tools)
 
     def _answer(self) -> str | None:
         """The latest reply's answer, or the results of its tools that answer directly."""
-        if not self.state.steps:  # turns that came as history have been answered already
+        if not self.state.steps:  # moves that came as history have been answered already
             return None
-        turn = self.state.turns[-1]
+        move = self.state.moves[-1]
         direct = [
             result.text
-            for call, result in turn.finished
+            for call, result in move.finished
             if result.outcome == "ok" and not result.omitted
             if (tool := self.protocol.tools.names.get(call.tool)) and tool.return_direct
         ]
-        reading = typed(Reading(answer="\n\n".join(direct)), self.protocol.output) if direct else turn.reading
+        reading = typed(Reading(answer="\n\n".join(direct)), self.protocol.output) if direct else move.reading
         return reading.answer
 
     def _spent_limit(self) -> Reason | None:
@@ -230,7 +230,7 @@ class Loop:
             return Reason.UNREADABLE
         if self.left().steps <= 0:
             return Reason.STEP_LIMIT
-        if state.turns and any(result.outcome == "repeated" for result in state.turns[-1].results):
+        if state.moves and any(result.outcome == "repeated" for result in state.moves[-1].results):
             return Reason.REPEATING
         return None
 
@@ -238,7 +238,7 @@ class Loop:
         """An answer demanded of a model that repeats itself is a real one only if some call had succeeded."""
         if self.policy:  # from a small model it is no more than a guess
             return False
-        results = (result for turn in self.state.turns for result in turn.results)
+        results = (result for move in self.state.moves for result in move.results)
         return self.state.wrapping_up is Reason.REPEATING and any(r.outcome == "ok" for r in results)
 
 

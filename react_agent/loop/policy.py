@@ -15,7 +15,7 @@ from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice
 from react_agent.protocols.parser.arguments import Signature
 from react_agent.run.reading import Call, Problem, Reading
 from react_agent.run.records import Ended, Reason, Replied, SetAside, WrappingUp
-from react_agent.run.state import State, Turn
+from react_agent.run.state import Move, State
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -33,8 +33,8 @@ class Policy:
 
     def choice(self, state: State) -> Choice:
         """What the next reply may do."""
-        trail = self._trail(state.turns)
-        lookups = tuple(lead.tool for lead in self.leads(state.turns))
+        trail = self._trail(state.moves)
+        lookups = tuple(lead.tool for lead in self.leads(state.moves))
         match trail.problem:
             case Problem("may_claim_change"):
                 return YES_OR_NO
@@ -50,9 +50,9 @@ class Policy:
                 return ANYTHING
         return Choice(lookups, may_answer=False) if lookups else ANYTHING
 
-    def leads(self, turns: Sequence[Turn]) -> list[Call]:
-        """The lookups to name to the model after the last of these turns."""
-        trail = self._trail(turns)
+    def leads(self, moves: Sequence[Move]) -> list[Call]:
+        """The lookups to name to the model after the last of these moves."""
+        trail = self._trail(moves)
         match trail.problem:
             case Problem("not_looked_up") if not trail.has_results():
                 return trail.exact_leads() or trail.leads()
@@ -66,11 +66,11 @@ class Policy:
 
     def checks_answer(self, state: State) -> bool:
         """Whether the next reply's answer could be set aside, and so must not be shown as it comes."""
-        trail = self._trail(state.turns)
+        trail = self._trail(state.moves)
         return trail.has_results() or trail.could_claim_change() or self._may_be_guess(state)
 
     def review(self, state: State, reply: Replied) -> Replied | SetAside:
-        trail, reading = self._trail(state.turns), reply.reading
+        trail, reading = self._trail(state.moves), reply.reading
         answer = reading.answer
         if trail.problem == Problem("may_claim_change"):
             answer = state.set_aside[-1].answer
@@ -94,7 +94,7 @@ class Policy:
         return SetAside(reply.usage, reply.seconds, problem.tool or None, answer, shown)
 
     def ending(self, state: State) -> Ended | WrappingUp | None:
-        objections = self._trail(state.turns).objections
+        objections = self._trail(state.moves).objections
         false_answers = sum(each.kind in ("made_up_number", "nothing_changed") for each in objections)
         if state.set_aside and false_answers >= _MOST_FALSE_ANSWERS:
             return Ended(reason=Reason.UNSUPPORTED, best_effort=state.set_aside[-1].answer)
@@ -154,8 +154,8 @@ class Policy:
 
     def _may_be_guess(self, state: State) -> bool:
         """Whether nothing has been tried yet, in a conversation that has ids or figures to look into."""
-        return not state.turns and bool(re.search(r"[\d@]", self.question + self.history))
+        return not state.moves and bool(re.search(r"[\d@]", self.question + self.history))
 
-    def _trail(self, turns: Sequence[Turn]) -> Trail:
+    def _trail(self, moves: Sequence[Move]) -> Trail:
         conversation = "\n".join([self.instructions, self.history, self.question])
-        return Trail(self.tools, self.question, conversation, turns)
+        return Trail(self.tools, self.question, conversation, moves)

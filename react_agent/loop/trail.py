@@ -13,7 +13,7 @@ from react_agent.loop.grounding import Sources, fields_of, ids_in, is_id_name, l
 from react_agent.protocols.parser.arguments import Signature
 from react_agent.run.reading import Call, Objection
 from react_agent.run.records import Observed
-from react_agent.run.state import Turn
+from react_agent.run.state import Move
 from react_agent.support.figures import numbers_in
 from react_agent.toolkit.schema import choices_of, flatten, types_of
 from react_agent.toolkit.tool import Tool
@@ -28,11 +28,11 @@ _MOST_MISSES, _MOST_MISSES_WITH_RESULTS = 4, 2
 
 
 class Trail:
-    def __init__(self, tools: Toolbox, question: str, conversation: str, turns: Sequence[Turn]) -> None:
+    def __init__(self, tools: Toolbox, question: str, conversation: str, moves: Sequence[Move]) -> None:
         self._tools, self._question, self.conversation = tools, question, conversation
-        self._made = [(call, result) for turn in turns for call, result in turn.finished if not call.problem]
+        self._made = [(call, result) for move in moves for call, result in move.finished if not call.problem]
         self.lookups = [tool for tool in tools if tool.read_only]
-        problems = [turn.reading.problem for turn in turns]
+        problems = [move.reading.problem for move in moves]
         self.objections = [each for each in problems if each and each.kind in get_args(Objection)]
         self.problem = problems[-1] if problems else None  # with the latest reply
 

@@ -42,7 +42,7 @@ class Transcript:
         # Messages are rendered once and kept here, until the compaction changes.
         self._compacted: Compacted | None = None
         self._messages: list[Message] = []
-        self._turns = 0
+        self._moves = 0
         self._size = 0
 
     def messages(self, state: State, demand: str | None) -> list[Message]:
@@ -94,27 +94,27 @@ class Transcript:
 
     def _may_hold_refused_results(self, state: State) -> bool:
         """Whether the history has results that no service has accepted, as after a run that was stopped."""
-        if state.turns or state.compacted.results_withheld or self.whole_results:
+        if state.moves or state.compacted.results_withheld or self.whole_results:
             return False
         return any(exchange.has_unseen_results for exchange in self.history.exchanges)
 
     def _shorten(self, state: State, start: Compacted) -> Compacted:
         """Give up the least useful parts first, until half of the room for them is free again."""
         assert start.window
-        old = range(start.turns_dropped, len(state.turns) - 1)
+        old = range(start.turns_dropped, len(state.moves) - 1)
         history = range(start.history_dropped, len(self.history.exchanges))
-        clipped = replace(start, turns_clipped=len(state.turns))
-        turn_sizes = {n: size_of(self._turn(state, n, start)) for n in range(old.start, len(state.turns))}
+        clipped = replace(start, turns_clipped=len(state.moves))
+        move_sizes = {n: size_of(self._move(state, n, start)) for n in range(old.start, len(state.moves))}
         history_sizes = {n: size_of(self._exchange(n, start)) for n in history}
 
-        size = self._fixed + sum(turn_sizes.values()) + sum(history_sizes.values())
+        size = self._fixed + sum(move_sizes.values()) + sum(history_sizes.values())
         target = (self._fixed + _usable(start.window)) // 2
 
         plan = start
         for n in old:
             if size > target and n >= start.turns_clipped:
-                smaller = size_of(self._turn(state, n, clipped))
-                size, turn_sizes[n] = size - turn_sizes[n] + smaller, smaller
+                smaller = size_of(self._move(state, n, clipped))
+                size, move_sizes[n] = size - move_sizes[n] + smaller, smaller
                 plan = replace(plan, turns_clipped=n + 1)
         for n in history:
             if size > target:
@@ -123,12 +123,12 @@ class Transcript:
         if size > (target + _usable(start.window)) // 2:
             for n in old:
                 if size > target:
-                    size, plan = size - turn_sizes[n], replace(plan, turns_dropped=n + 1)
+                    size, plan = size - move_sizes[n], replace(plan, turns_dropped=n + 1)
         return plan
 
     def _render_new(self, state: State, compacted: Compacted) -> None:
         if compacted != self._compacted:
-            self._compacted, self._turns = compacted, compacted.turns_dropped
+            self._compacted, self._moves = compacted, compacted.turns_dropped
             self._messages, self._size = [], self._native_tools
             self._add(self.opening)
             for n in range(compacted.history_dropped, len(self.history.exchanges)):
@@ -136,18 +136,18 @@ class Transcript:
             self._add([self._question])
             if count := compacted.turns_dropped:
                 self._add([user(self.protocol.render("omitted", what="steps", count=count))])
-        for n in range(self._turns, len(state.turns)):
-            self._add(self._turn(state, n, compacted))
-        self._turns = len(state.turns)
+        for n in range(self._moves, len(state.moves)):
+            self._add(self._move(state, n, compacted))
+        self._moves = len(state.moves)
 
     def _add(self, messages: Sequence[Message]) -> None:
         _append(self._messages, messages)
         self._size += size_of(messages)
 
-    def _turn(self, state: State, n: int, compacted: Compacted) -> list[Message]:
+    def _move(self, state: State, n: int, compacted: Compacted) -> list[Message]:
         room = _CLIPPED_RESULT if n < compacted.turns_clipped else self.room(compacted)
-        leads = self.policy.leads(state.turns[: n + 1]) if self.policy else ()
-        return self.protocol.turn(state.turns[n], self.asked.question, room=room, key=str(n), leads=leads)
+        leads = self.policy.leads(state.moves[: n + 1]) if self.policy else ()
+        return self.protocol.move_messages(state.moves[n], self.asked.question, room=room, key=str(n), leads=leads)
 
     def _exchange(self, n: int, compacted: Compacted) -> list[Message]:
         room = _CLIPPED_RESULT if compacted.window else self.room(compacted)
@@ -155,8 +155,8 @@ class Transcript:
         if compacted.images_dropped:
             exchange = replace(exchange, content=self.protocol.without_images(exchange.content))
         if compacted.results_withheld and exchange.has_unseen_results:
-            *earlier, last = exchange.turns
-            exchange = replace(exchange, turns=[*earlier, with_results_withheld(last)])
+            *earlier, last = exchange.moves
+            exchange = replace(exchange, moves=[*earlier, with_results_withheld(last)])
         return self.protocol.exchange(exchange, room=room, key=f"h{n}")
 
 

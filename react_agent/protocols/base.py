@@ -1,4 +1,4 @@
-"""What the protocols share: turning a run's turns into chat messages."""
+"""What the protocols share: turning a run's moves into chat messages."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from react_agent.providers.backend import Message, Request
 from react_agent.run.examples import example_from
 from react_agent.run.history import Exchange
 from react_agent.run.reading import Call, Objection, Problem, Reader, Reading
-from react_agent.run.state import Turn
+from react_agent.run.state import Move
 from react_agent.support import exact_json
 from react_agent.support.content import Content, as_text, joined, rewritten, tokens_in
 from react_agent.support.text import estimate_tokens, head, tail
@@ -129,8 +129,8 @@ class Protocol:
         """An earlier question and what came of it."""
         # Several vendors refuse an empty message, and a chat that opens with the assistant.
         messages = [self.question(exchange.content if exchange.question.strip() else "...")]
-        for n, turn in enumerate(exchange.turns):
-            messages += self.turn(turn, exchange.question, room=room, key=f"{key}_{n}")
+        for n, move in enumerate(exchange.moves):
+            messages += self.move_messages(move, exchange.question, room=room, key=f"{key}_{n}")
         if unfinished := exchange.unfinished:
             note = self.render(
                 "unfinished", how=unfinished.how, call=self._clip(unfinished.call, _ECHO_TOKENS)
@@ -162,11 +162,11 @@ class Protocol:
     def without_images(self, content: Content) -> str:
         return as_text(content, self.render("image"))
 
-    def turn(
-        self, turn: Turn, question: str, *, room: int, key: str, leads: Sequence[Call] = ()
+    def move_messages(
+        self, move: Move, question: str, *, room: int, key: str, leads: Sequence[Call] = ()
     ) -> list[Message]:
-        """A reply and what came of it. Its results share `room` tokens; `key` is unique to the turn."""
-        reading = turn.reading
+        """A reply and what came of it. Its results share `room` tokens; `key` is unique to the move."""
+        reading = move.reading
         if reading.problem:
             said = self._clip(reading.said, _ECHO_TOKENS).strip()
             correction = user(self._correction(reading.problem, leads))
@@ -175,7 +175,7 @@ class Protocol:
         if reading.answer is not None:
             return [assistant(self.reply(reading))]
         share, observations = room // len(reading.calls), []
-        for n, (call, result) in enumerate(turn.finished, 1):
+        for n, (call, result) in enumerate(move.finished, 1):
             label = _label(call) if len(reading.calls) > 1 and not self.is_native else ""
             if call.problem and not label:
                 observations.append(self._correction(call.problem))

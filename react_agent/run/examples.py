@@ -11,7 +11,7 @@ from react_agent.run.history import Exchange
 from react_agent.run.reading import Call, Reading
 from react_agent.run.records import Observed
 from react_agent.run.result import Result, run_of
-from react_agent.run.state import Turn
+from react_agent.run.state import Move
 from react_agent.support.files import read_text
 from react_agent.support.text import well_formed
 
@@ -53,8 +53,8 @@ def add_examples(path: Path, runs: Iterable[Mapping[str, Any]]) -> int:
 
 def example_from(data: Mapping[str, Any]) -> Exchange:
     """An example from a question, its steps and its answer. A step is as `Result.to_dict` gives it."""
-    turns = [
-        Turn(
+    moves = [
+        Move(
             Reading(
                 calls=(Call(str(step["tool"]), dict(step["args"])),), thought=str(step.get("thought", ""))
             ),
@@ -64,7 +64,7 @@ def example_from(data: Mapping[str, Any]) -> Exchange:
         for step in data["steps"]
     ]
     answer = Reading(answer=str(data["answer"]), thought=str(data.get("thought", "")))
-    return Exchange(str(data["question"]), [*turns, Turn(answer)])
+    return Exchange(str(data["question"]), [*moves, Move(answer)])
 
 
 def _from_line(line: str, place: str) -> Exchange:

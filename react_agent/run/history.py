@@ -11,7 +11,7 @@ from react_agent.errors import UsageError, expect
 from react_agent.run.limits import MAX_HISTORY, MAX_QUESTION
 from react_agent.run.reading import Call, Reading
 from react_agent.run.records import Observed, Outcome
-from react_agent.run.state import Turn
+from react_agent.run.state import Move
 from react_agent.support import exact_json
 from react_agent.support.content import Content, Part, as_text, images_in
 from react_agent.support.text import well_formed
@@ -47,7 +47,7 @@ class Exchange:
     """A user's message and all that followed it. There is no question where the assistant spoke first."""
 
     content: Content
-    turns: list[Turn] = field(default_factory=list)
+    moves: list[Move] = field(default_factory=list)
     unfinished: Unfinished | None = None
 
     @property
@@ -57,11 +57,11 @@ class Exchange:
     @property
     def has_unseen_results(self) -> bool:
         """Whether it ends in results, so that no model may ever have been sent those."""
-        return bool(self.turns and self.turns[-1].results)
+        return bool(self.moves and self.moves[-1].results)
 
     @property
     def tools(self) -> set[str]:
-        return {call.tool for turn in self.turns for call in turn.reading.calls}
+        return {call.tool for move in self.moves for call in move.reading.calls}
 
 
 @dataclass(slots=True)
@@ -78,8 +78,8 @@ class History:
         parts = self.instructions.copy()
         for exchange in self.exchanges:
             parts.append(exchange.question)
-            for turn in exchange.turns:
-                parts += [turn.reading.answer or "", *(result.text for result in turn.results)]
+            for move in exchange.moves:
+                parts += [move.reading.answer or "", *(result.text for result in move.results)]
         return "\n".join(parts)
 
 
@@ -155,18 +155,18 @@ def add_message(history: History, message: Message) -> None:
             results = [_NO_RESULT_YET] * len(calls)
             reasoning = as_text(message.get("reasoning_content") or "", "")
             reading = Reading(calls=calls, thought=text, reasoning=reasoning)
-            history.exchanges[-1].turns.append(Turn(reading, results))
+            history.exchanges[-1].moves.append(Move(reading, results))
         elif ending := _MARKED_ENDING.fullmatch(text):
             history.exchanges[-1].unfinished = Unfinished(ending["how"], ending["call"] or "")
         elif text.strip():
-            history.exchanges[-1].turns.append(Turn(Reading(answer=text)))
+            history.exchanges[-1].moves.append(Move(Reading(answer=text)))
     elif role in ("tool", "function"):
         if not (place := place_for_result(history, message.get("tool_call_id"))):
             raise UsageError(
                 "is a tool result with no call. Put the assistant message with its tool_calls first."
             )
-        turn, index = place
-        turn.results[index] = _read_result(text)
+        move, index = place
+        move.results[index] = _read_result(text)
     else:
         raise UsageError(f"has the role {role!r}. Use system, user, assistant or tool.")
 
@@ -224,15 +224,15 @@ def _arguments(function: Message) -> dict[str, Any]:
     return args if isinstance(args, dict) else {"input": args}
 
 
-def place_for_result(history: History, call_id: str | None) -> tuple[Turn, int] | None:
-    """The turn and the position of the call that is waiting for this result."""
+def place_for_result(history: History, call_id: str | None) -> tuple[Move, int] | None:
+    """The move and the position of the call that is waiting for this result."""
     # The user may have spoken again before the result came.
     for exchange in reversed(history.exchanges[-5:]):
-        for turn in reversed(exchange.turns):
-            for index, call in enumerate(turn.reading.calls):
+        for move in reversed(exchange.moves):
+            for index, call in enumerate(move.reading.calls):
                 matches = call.id == call_id if call.id and call_id else exchange is history.exchanges[-1]
-                if matches and turn.results[index] is _NO_RESULT_YET:
-                    return turn, index
+                if matches and move.results[index] is _NO_RESULT_YET:
+                    return move, index
     return None
 
 
@@ -248,12 +248,12 @@ def result_text(call: Call, result: Observed) -> str:
     return as_success(text) if result.outcome == "ok" else f"({result.outcome}) {text}"
 
 
-def with_results_withheld(turn: Turn) -> Turn:
-    """The turn without the text of its results, which a service's moderation has refused."""
+def with_results_withheld(move: Move) -> Move:
+    """The move without the text of its results, which a service's moderation has refused."""
     results = [
-        Observed("withheld", position=result.position) if result.text else result for result in turn.results
+        Observed("withheld", position=result.position) if result.text else result for result in move.results
     ]
-    return Turn(turn.reading, results)
+    return Move(move.reading, results)
 
 
 def as_success(text: str) -> str:

@@ -135,12 +135,12 @@ def own_messages(run: Run) -> list[Message]:
         if each.started and not state.pending:
             state.apply(Observed("interrupted", position=each.position))
     last = run.records[-1] if run.records else None
-    if isinstance(last, Discarded) and last.moderated and state.turns:  # or every later turn would fail too
-        state.turns[-1] = with_results_withheld(state.turns[-1])
+    if isinstance(last, Discarded) and last.moderated and state.moves:  # or every later turn would fail too
+        state.moves[-1] = with_results_withheld(state.moves[-1])
     messages: list[Message] = [{"role": "user", "content": state.parts or run.question}]
-    for number, turn in enumerate(state.turns):
-        if finished := turn.finished:
-            reading = replace(turn.reading, calls=tuple(call for call, _ in finished))
+    for number, move in enumerate(state.moves):
+        if finished := move.finished:
+            reading = replace(move.reading, calls=tuple(call for call, _ in finished))
             messages += call_messages(
                 reading, [result_text(*pair) for pair in finished], f"{run.id}_{number}"
             )
@@ -172,14 +172,14 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
     ended = state.ended or Ended()
     steps = [
         Step(
-            thought=turn.reading.thought,
+            thought=move.reading.thought,
             tool=call.tool,
             args=copy.deepcopy(call.args),
             observation=result.text,
             outcome=result.outcome,
         )
-        for turn in state.turns
-        for call, result in turn.finished
+        for move in state.moves
+        for call, result in move.finished
         if not call.problem
     ]
     observed = (each for each in map(innermost, run.records) if isinstance(each, Observed))
@@ -205,7 +205,7 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
 
 def decision_of(state: State) -> Decision:
     ended = state.ended or Ended()
-    reading = state.turns[-1].reading if state.steps and not ended.reason else Reading()
+    reading = state.moves[-1].reading if state.steps and not ended.reason else Reading()
     calls = [tool_call_of(call) for call in reading.calls if not (call.problem or state.ended)]
     return Decision(
         calls=calls, answer=ended.answer, thought=reading.thought, reason=ended.reason, usage=state.usage

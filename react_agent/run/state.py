@@ -11,8 +11,8 @@ from react_agent.support.content import Part
 
 
 @dataclass(slots=True)
-class Turn:
-    """A reply, and the results of its calls so far."""
+class Move:
+    """One reply of the model's, and the results of its calls so far."""
 
     reading: Reading
     results: list[records.Observed] = field(default_factory=list)  # in the order of the calls
@@ -51,7 +51,7 @@ class State:
     def __init__(self, so_far: Iterable[records.Record] = ()) -> None:
         self.configured = records.Configured()
         self.parts: list[Part] = []  # of the question, if it has images
-        self.turns: list[Turn] = []
+        self.moves: list[Move] = []
         self.open: dict[int, OpenCall] = {}  # by position
         self.unreadable = 0  # how many of the latest replies in a row were unusable
         self.bad_answers = 0  # that did not fit the output type
@@ -85,7 +85,7 @@ class State:
             case records.Replied(reading) if self.wrapping_up:
                 self.closing_reply = reading
             case records.Replied(reading, usage):
-                self.turns.append(Turn(reading))
+                self.moves.append(Move(reading))
                 self.open = {n: OpenCall(call, n) for n, call in enumerate(reading.calls)}
                 self.set_aside = []
                 self.prompt_tokens = usage.prompt_tokens if usage.requests == 1 and not usage.estimated else 0
@@ -93,13 +93,13 @@ class State:
                 self.bad_answers += bool(reading.problem and reading.problem.kind == "bad_answer")
                 self.unreadable = 0 if usable else self.unreadable + 1
             case records.SetAside(reading=shown):
-                self.turns += [Turn(shown)] if shown else []
+                self.moves += [Move(shown)] if shown else []
                 self.set_aside.append(record)
             case records.Discarded(why):
                 self.use_stop = self.use_stop and why != "stop_word"
             case records.ChangedModel(down):
                 # What was learnt of one model, or objected to it, does not hold for another.
-                del self.turns[len(self.turns) - sum(bool(each.reading) for each in self.set_aside) :]
+                del self.moves[len(self.moves) - sum(bool(each.reading) for each in self.set_aside) :]
                 self.down, self.set_aside, self.unreadable, self.use_stop = down, [], 0, True
                 self.compacted, self.prompt_tokens = records.Compacted(), 0
             case records.Compacted():
@@ -133,15 +133,15 @@ class State:
                 call.clock += record.seconds
                 del self.open[call.position]
                 unfinished = sum(position < call.position for position in self.open)
-                self.turns[-1].results.insert(call.position - unfinished, record)
+                self.moves[-1].results.insert(call.position - unfinished, record)
         # Each call has a clock of its own, so time that calls spend side by side counts once.
         self.seconds = max(self.seconds, call.clock)
 
     def _edit(self, open: OpenCall, args: dict[str, Any]) -> None:
-        """From here on the turn is as it really went. The model's own words no longer are."""
-        turn, open.call = self.turns[-1], replace(open.call, args=args, edited=True)
-        calls = tuple(open.call if n == open.position else each for n, each in enumerate(turn.reading.calls))
-        turn.reading = replace(turn.reading, calls=calls, said="")
+        """From here on the move is as it really went. The model's own words no longer are."""
+        move, open.call = self.moves[-1], replace(open.call, args=args, edited=True)
+        calls = tuple(open.call if n == open.position else each for n, each in enumerate(move.reading.calls))
+        move.reading = replace(move.reading, calls=calls, said="")
 
     def _add_to_totals(self, record: records.Record) -> None:
         if isinstance(record, records.Replied | records.Discarded | records.SetAside):

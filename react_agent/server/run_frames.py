@@ -63,7 +63,7 @@ def load_run(journal: Journal, listed: ListedRun) -> tuple[JsonObject, Result]:
         "query": run.question,
         "history": run.history,
         "failure": listed.error,
-        "thought": state.turns[-1].reading.thought if state.open else "",
+        "thought": state.moves[-1].reading.thought if state.open else "",
         "begun": [asdict(tool_call_of(each.call)) for each in state.open.values() if each.started],
     }
     return _result_body(result) | summary_of(listed) | details, result

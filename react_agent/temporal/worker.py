@@ -173,7 +173,7 @@ class _Activities:
     def _is_answering(self, records: list[Record]) -> bool:
         """Results that will be part of the answer stay whole until the reply's other calls are done."""
         state = State(records)
-        calls = state.turns[-1].reading.calls if state.open else ()
+        calls = state.moves[-1].reading.calls if state.open else ()
         return any(call.tool in self._answer_tools for call in calls)
 
 
