@@ -56,10 +56,15 @@ class Dialogue(Task):
 
 
 def load(folder: Path, per_category: int | None, seed: int) -> list[Task]:
-    paths = [*sorted(folder.glob("data_normal_*.json")), *sorted(folder.glob("data_special_*.json"))]
+    paths = [
+        *sorted(folder.glob("data_normal_*.json")),
+        *sorted(folder.glob("data_special_*.json")),
+    ]
     tasks = [task for path in paths for task in sample(_tasks(path), per_category, seed)]
     if not tasks:
-        raise UsageError(f"{folder} has no tasks. Give the folder that holds ACEBench's data_normal_*.json.")
+        raise UsageError(
+            f"{folder} has no tasks. Give the folder that holds ACEBench's data_normal_*.json."
+        )
     return tasks
 
 
@@ -98,7 +103,10 @@ def _task(row: dict[str, Any], kind: str, answer: dict[str, Any]) -> Dialogue:
         tools=tuple(tools.values()),
         expected=[
             # An answer that calls a tool twice numbers it: tool_1, tool_2.
-            [(name if name in tools else re.sub(r"_\d+$", "", name), args) for name, args in calls.items()]
+            [
+                (name if name in tools else re.sub(r"_\d+$", "", name), args)
+                for name, args in calls.items()
+            ]
             for calls in (truth if isinstance(truth, list) else [truth])
         ],
     )
@@ -107,7 +115,10 @@ def _task(row: dict[str, Any], kind: str, answer: dict[str, Any]) -> Dialogue:
 def _messages(row: dict[str, Any]) -> list[dict[str, str]]:
     unmarked, *parts = _TURN.split(row["question"])
     turns = [("system", str(row.get(key) or "")) for key in ("time", "profile")]
-    turns += [("user", unmarked), *zip(map(_ROLES.__getitem__, parts[::2]), parts[1::2], strict=True)]
+    turns += [
+        ("user", unmarked),
+        *zip(map(_ROLES.__getitem__, parts[::2]), parts[1::2], strict=True),
+    ]
     return [{"role": role, "content": text.strip()} for role, text in turns if text.strip()]
 
 
@@ -120,7 +131,8 @@ def _is_right(task: Task, decision: Decision) -> bool:
 def _same_calls(made: Calls, wanted: Calls) -> bool:
     return len(made) == len(wanted) and any(
         all(
-            call[0] == name and _fits(call[1], args) for call, (name, args) in zip(order, wanted, strict=True)
+            call[0] == name and _fits(call[1], args)
+            for call, (name, args) in zip(order, wanted, strict=True)
         )
         for order in permutations(made)
     )
@@ -129,14 +141,18 @@ def _same_calls(made: Calls, wanted: Calls) -> bool:
 def _fits(value: Any, wanted: Any, in_list: bool = False) -> bool:
     match value, wanted:
         case dict(), dict():
-            return value.keys() == wanted.keys() and all(_fits(value[key], wanted[key]) for key in wanted)
+            return value.keys() == wanted.keys() and all(
+                _fits(value[key], wanted[key]) for key in wanted
+            )
         case list(), list():
             return len(value) == len(wanted) and all(
                 _fits(item, each, in_list=True) for item, each in zip(value, wanted, strict=True)
             )
         case str(), str() if not in_list:
             return standardised(wanted) in standardised(value)
-    return isinstance(value, bool) == isinstance(wanted, bool) and standardised(value) == standardised(wanted)
+    return isinstance(value, bool) == isinstance(wanted, bool) and standardised(
+        value
+    ) == standardised(wanted)
 
 
 @script

@@ -30,12 +30,18 @@ def scripted_model() -> Iterator[list[str]]:
     """The command's options for an agent on it. Each question takes two requests and one tool call."""
     line, pipe = [sys.executable, "-m", "benchmarks.workloads.model"], subprocess.PIPE
     with subprocess.Popen(line, cwd=ROOT, stdin=pipe, stdout=pipe, text=True) as model:
-        url, tools = model.stdout.readline().strip(), ROOT / "benchmarks" / "workloads" / "lookup.py"
+        url, tools = (
+            model.stdout.readline().strip(),
+            ROOT / "benchmarks" / "workloads" / "lookup.py",
+        )
         yield ["-m", "openai:m", "--base-url", url, "-t", str(tools)]
 
 
 def write_questions(path: Path, count: int, manner: str = "") -> None:
-    rows = [("id", "question"), *((n, f"Look up 1 keys {manner} for customer {n}.") for n in range(count))]
+    rows = [
+        ("id", "question"),
+        *((n, f"Look up 1 keys {manner} for customer {n}.") for n in range(count)),
+    ]
     if path.suffix == ".xlsx":
         book = openpyxl.Workbook()
         for row in rows:
@@ -47,7 +53,9 @@ def write_questions(path: Path, count: int, manner: str = "") -> None:
 
 
 def check_answers(path: Path, count: int) -> None:
-    if [(int(row["id"]), row["answer"]) for row in rows_in(path)] != [(n, ANSWER) for n in range(count)]:
+    if [(int(row["id"]), row["answer"]) for row in rows_in(path)] != [
+        (n, ANSWER) for n in range(count)
+    ]:
         sys.exit("A row was lost, doubled, out of order or wrong.")
 
 
@@ -74,10 +82,14 @@ def measure(agent: list[str], count: int, kind: str) -> list[str]:
         seconds = time.monotonic() - start
         check_answers(output, count)
         with contextlib.closing(sqlite3.connect(folder / "runs.db")) as journal:
-            starts = [row[0] for row in journal.execute("SELECT started FROM runs ORDER BY started")]
+            starts = [
+                row[0] for row in journal.execute("SELECT started FROM runs ORDER BY started")
+            ]
         tenth = (count - 1) // 10
         rates = [tenth / (later - earlier) for earlier, later in pairwise(starts[::tenth])]
-        stored = (folder / "runs.db").stat().st_size + Path(f"{output}.progress/rows.db").stat().st_size
+        stored = (folder / "runs.db").stat().st_size + Path(
+            f"{output}.progress/rows.db"
+        ).stat().st_size
     return [
         f"{count:,}",
         f"{used['process_mb']:.0f} MB",

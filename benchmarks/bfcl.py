@@ -26,7 +26,9 @@ from react_agent.evals.attempts import Attempt
 from react_agent.evals.tasks import Task, sample
 
 VERSION = "2026.3.23"
-WHEEL = Path(__file__).parents[1] / ".cache" / "benchmarks" / f"bfcl_eval-{VERSION}-py3-none-any.whl"
+WHEEL = (
+    Path(__file__).parents[1] / ".cache" / "benchmarks" / f"bfcl_eval-{VERSION}-py3-none-any.whl"
+)
 CATEGORIES = ("simple_python", "multiple", "irrelevance")
 
 _JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}
@@ -47,7 +49,9 @@ def load(per_category: int | None, seed: int) -> list[Task]:
         _download()
     with zipfile.ZipFile(WHEEL) as wheel:
         data = zipfile.Path(wheel, "bfcl_eval/data/")
-        return [task for kind in CATEGORIES for task in sample(_tasks(data, kind), per_category, seed)]
+        return [
+            task for kind in CATEGORIES for task in sample(_tasks(data, kind), per_category, seed)
+        ]
 
 
 def attempt(agent: Agent, task: Task) -> Attempt:
@@ -66,9 +70,17 @@ def is_right(task: Task, calls: Calls) -> bool:
 
 
 def _download() -> None:
-    options = ["--no-deps", "--only-binary=:all:", "--dest", str(WHEEL.parent), f"bfcl-eval=={VERSION}"]
+    options = [
+        "--no-deps",
+        "--only-binary=:all:",
+        "--dest",
+        str(WHEEL.parent),
+        f"bfcl-eval=={VERSION}",
+    ]
     WHEEL.unlink(missing_ok=True)  # pip would keep a file that was cut short
-    pip = subprocess.run([sys.executable, "-m", "pip", "download", *options], capture_output=True, text=True)
+    pip = subprocess.run(
+        [sys.executable, "-m", "pip", "download", *options], capture_output=True, text=True
+    )
     if pip.returncode:
         raise UsageError(
             f"pip could not download BFCL's data:\n{pip.stderr.strip()}\n"
@@ -86,7 +98,9 @@ def _tasks(data: zipfile.Path, kind: str) -> list[Task]:
             id=key,
             kind=kind,
             question=row["question"][0][0]["content"],
-            tools=tuple(tool | {"parameters": _json_schema(tool["parameters"])} for tool in row["function"]),
+            tools=tuple(
+                tool | {"parameters": _json_schema(tool["parameters"])} for tool in row["function"]
+            ),
             expected=truths[key]["ground_truth"][0] if truths else {},
         )
         for key, row in questions.items()
@@ -97,18 +111,24 @@ def _json_schema(schema: dict[str, Any]) -> dict[str, Any]:
     name = schema.get("type", "any")
     schema = schema | {"type": _JSON_TYPES.get(name, name)}
     if "properties" in schema:
-        schema["properties"] = {key: _json_schema(each) for key, each in schema["properties"].items()}
+        schema["properties"] = {
+            key: _json_schema(each) for key, each in schema["properties"].items()
+        }
     if "items" in schema:
         schema["items"] = _json_schema(schema["items"])
     return schema
 
 
-def _call_fits(args: dict[str, Any], schema: dict[str, Any], accepted: dict[str, list[Any]]) -> bool:
+def _call_fits(
+    args: dict[str, Any], schema: dict[str, Any], accepted: dict[str, list[Any]]
+) -> bool:
     declared = schema["properties"]
     return (
         set(schema.get("required", ())) <= args.keys() <= declared.keys()
         and _keys_fit(args, accepted)
-        and all(_argument_fits(value, declared[name], accepted[name]) for name, value in args.items())
+        and all(
+            _argument_fits(value, declared[name], accepted[name]) for name, value in args.items()
+        )
     )
 
 
@@ -125,14 +145,21 @@ def _argument_fits(value: Any, schema: dict[str, Any], accepted: list[Any]) -> b
     items = _PYTHON_TYPES[schema["items"]["type"]] if given is declared is list else None
     if items and not any(_items_typed(value, items, each) for each in accepted):
         return False
-    if answered not in (declared, None):  # BFCL takes such an answer for a variable's name, to match exactly
+    if answered not in (
+        declared,
+        None,
+    ):  # BFCL takes such an answer for a variable's name, to match exactly
         return value in accepted
     if items is dict:
-        return any(len(value) == len(each) and all(map(_dict_fits, value, each)) for each in accepted)
+        return any(
+            len(value) == len(each) and all(map(_dict_fits, value, each)) for each in accepted
+        )
     if declared is dict:
         return any(_dict_fits(value, each) for each in accepted)
     if declared is list:
-        return any(list(map(standardised, value)) == list(map(standardised, each)) for each in accepted)
+        return any(
+            list(map(standardised, value)) == list(map(standardised, each)) for each in accepted
+        )
     return standardised(value) in map(standardised, accepted)
 
 
@@ -152,7 +179,9 @@ def _dict_fits(value: Any, accepted: Any) -> bool:
         isinstance(value, dict)
         and isinstance(accepted, dict)
         and _keys_fit(value, accepted)
-        and all(standardised(item) in map(standardised, accepted[key]) for key, item in value.items())
+        and all(
+            standardised(item) in map(standardised, accepted[key]) for key, item in value.items()
+        )
     )
 
 

@@ -22,7 +22,9 @@ PANELS = {
 def column(page: str, heading: str) -> Iterator[tuple[str, str]]:
     """Each row's name and cell, from the first table that has the heading."""
     for table in re.findall(r"(?:^\|.*\n)+", page, re.MULTILINE):
-        head, _, *rows = ([cell.strip(" `") for cell in line.split("|")[1:-1]] for line in table.splitlines())
+        head, _, *rows = (
+            [cell.strip(" `") for cell in line.split("|")[1:-1]] for line in table.splitlines()
+        )
         if heading in head:
             yield from ((row[0], cell) for row in rows if (cell := row[head.index(heading)]))
             return
@@ -37,7 +39,9 @@ def main() -> None:
     for panel, (title, heading) in zip(panels.flat, PANELS.items(), strict=True):
         names, cells = zip(*column(PAGE.read_text(encoding="utf-8"), heading), strict=True)
         values = [float(re.split("[/ ]", cell)[0]) for cell in cells]
-        bars = panel.barh(names, values, color=["#2563eb" if OURS in name else "#9ca3af" for name in names])
+        bars = panel.barh(
+            names, values, color=["#2563eb" if OURS in name else "#9ca3af" for name in names]
+        )
         panel.bar_label(bars, cells, padding=4)
         panel.set_title(title, loc="left", fontsize=11, fontweight="bold")
         panel.set(xticks=[], xlim=(0, 1.35 * max(values)), frame_on=False)

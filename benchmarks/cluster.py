@@ -31,7 +31,9 @@ def measure(agent: list[str], count: int, workers: int, *, slowly: bool) -> list
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         command, server = Command(folder), stack.enter_context(TemporalServer(folder))
         where = "--temporal", server.address
-        serving = [stack.enter_context(running(command, "worker", *where, *agent)) for _ in range(workers)]
+        serving = [
+            stack.enter_context(running(command, "worker", *where, *agent)) for _ in range(workers)
+        ]
         if not eventually(lambda: (folder / "log").read_text().count("Serving") == workers):
             sys.exit((folder / "log").read_text())
         write_questions(folder / "in.csv", count, "slowly" * slowly)
@@ -64,7 +66,9 @@ def main() -> None:
         sys.exit("Put temporal on PATH. conda-forge has it as temporalio-cli.")
     with scripted_model() as agent:
         rows = [
-            measure(agent, count, workers, slowly=slowly) for slowly in (True, False) for workers in (1, 3)
+            measure(agent, count, workers, slowly=slowly)
+            for slowly in (True, False)
+            for workers in (1, 3)
         ]
     head = [
         "A reply takes",

@@ -37,10 +37,14 @@ class Contest:
         self.limits = Limits(steps=STEPS, seconds=options.seconds)
         self._engine = engine_of(self.model)
         self._restart: bool = options.restart
-        self._folder = CACHE / "progress" / re.sub(r"[^\w.]+", "-", f"{options.model} {options.seconds:g}s")
+        self._folder = (
+            CACHE / "progress" / re.sub(r"[^\w.]+", "-", f"{options.model} {options.seconds:g}s")
+        )
         self._folder.mkdir(parents=True, exist_ok=True)
 
-    def peers(self, part: str, tasks: list[Task], attempt: Callable[[Session, Task], Attempt]) -> Rows:
+    def peers(
+        self, part: str, tasks: list[Task], attempt: Callable[[Session, Task], Attempt]
+    ) -> Rows:
         rows = {}
         for peer in PEERS if tasks else ():
             with session(peer, self._engine, self.limits) as running:
@@ -57,7 +61,10 @@ class Contest:
         for each in attempts(tasks, attempt, progress):
             made.append(each)
             count = f"{len(made)}/{len(tasks)}"
-            print(f"{part} {agent} {count} {each.id}: {each.verdict}, {each.seconds:.0f} s", file=sys.stderr)
+            print(
+                f"{part} {agent} {count} {each.id}: {each.verdict}, {each.seconds:.0f} s",
+                file=sys.stderr,
+            )
             self._settle()
         return made
 
@@ -81,7 +88,9 @@ def whole_tasks(contest: Contest, options: argparse.Namespace) -> Iterator[str]:
         "English chains": [each for each in english if each.kind == "chain"],
     }
     yield scores(f"Whole tasks: {OURS} on the test split", groups)
-    common = sample([task for task in tasks if task.language == "en"], options.peer_tasks, options.seed)
+    common = sample(
+        [task for task in tasks if task.language == "en"], options.peer_tasks, options.seed
+    )
     rows = {OURS: among(ours, common)} | contest.peers("tasks", common, Session.solve)
     yield scores("Whole tasks: a common English sample", rows)
 
@@ -93,14 +102,20 @@ def bfcl_cases(contest: Contest, options: argparse.Namespace) -> Iterator[str]:
         """As for the peers, running out of time is never right, though it makes no call."""
         return judged(
             lambda: agent.decide(task.question, tools=task.tools),
-            lambda made: made.reason is not Reason.TIME_LIMIT and bfcl.is_right(task, calls_of(made)),
+            lambda made: (
+                made.reason is not Reason.TIME_LIMIT and bfcl.is_right(task, calls_of(made))
+            ),
         )
 
     ours = contest.run("bfcl", OURS, bfcl.load(options.bfcl, options.seed), attempt)
     yield scores(f"BFCL: {OURS}", {"All": ours} | by_kind(ours))
     common = bfcl.load(min(options.peer_bfcl, options.bfcl), options.seed)
     rows = {OURS: among(ours, common)} | contest.peers("bfcl", common, Session.decide)
-    parts = {f"{name}: {kind}": some for name, made in rows.items() for kind, some in by_kind(made).items()}
+    parts = {
+        f"{name}: {kind}": some
+        for name, made in rows.items()
+        for kind, some in by_kind(made).items()
+    }
     yield scores("BFCL: a common sample", rows | parts)
 
 
@@ -115,9 +130,27 @@ def parse() -> argparse.Namespace:
     add("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
     add("--model", default=wait.MODEL, help="default: %(default)s")
     add("--seconds", type=float, default=120, help="each agent's time for a task (default: 120)")
-    add("--peer-tasks", type=int, default=6, metavar="N", help="tasks in the common sample (default: 6)")
-    add("--bfcl", type=int, default=50, metavar="N", help="our cases from each category (default: 50)")
-    add("--peer-bfcl", type=int, default=4, metavar="N", help="of those, the common sample (default: 4)")
+    add(
+        "--peer-tasks",
+        type=int,
+        default=6,
+        metavar="N",
+        help="tasks in the common sample (default: 6)",
+    )
+    add(
+        "--bfcl",
+        type=int,
+        default=50,
+        metavar="N",
+        help="our cases from each category (default: 50)",
+    )
+    add(
+        "--peer-bfcl",
+        type=int,
+        default=4,
+        metavar="N",
+        help="of those, the common sample (default: 4)",
+    )
     add("--seed", type=int, default=0, help="of the samples (default: 0)")
     add("--restart", action="store_true", help="forget the progress of what is run")
     options = parser.parse_args()

@@ -32,7 +32,10 @@ def report(peers: Sequence[Peer], repeats: int = REPEATS) -> Iterator[str]:
         "process_mb": "{:.0f} MB",
     }
     rows = [
-        [agent, *(form.format(found[name]) if name in found else "" for name, form in formats.items())]
+        [
+            agent,
+            *(form.format(found[name]) if name in found else "" for name, form in formats.items()),
+        ]
         for agent, found in figures.items()
     ]
     head = ["", *STEP_FIGURES.values(), "One-tool process: CPU", "Peak memory"]
@@ -53,7 +56,8 @@ def measure(peers: Sequence[Peer], repeats: int) -> Figures:
                     for name, value in json.loads(line_from(process)).items():
                         samples[agent][name].append(value)
     return {
-        agent: {name: median(values) for name, values in found.items()} for agent, found in samples.items()
+        agent: {name: median(values) for name, values in found.items()}
+        for agent, found in samples.items()
     }
 
 
@@ -62,12 +66,18 @@ def targets(figures: Figures) -> Iterator[list[str]]:
     if langchain:
         for key, name in STEP_FIGURES.items():
             yield _ratio(f"{name}, to LangChain's", ours[key], langchain[key], "ms", 1 / 4)
-    yield _ratio("CPU per step, step 200 to step 20", ours["step_200_ms"], ours["step_20_ms"], "ms", 2)
-    yield _ratio(f"CPU per step, {CROWD:,} runs at once to one", ours["crowd_ms"], ours["alone_ms"], "ms", 2)
+    yield _ratio(
+        "CPU per step, step 200 to step 20", ours["step_200_ms"], ours["step_20_ms"], "ms", 2
+    )
+    yield _ratio(
+        f"CPU per step, {CROWD:,} runs at once to one", ours["crowd_ms"], ours["alone_ms"], "ms", 2
+    )
     for agent, name in ((OURS, "One-tool script"), (COMMAND, "One-tool command")):
         seconds = figures[agent]["process_seconds"]
         if langchain:
-            yield _ratio(f"{name}: CPU, to LangChain's", seconds, langchain["process_seconds"], "s", 1 / 5)
+            yield _ratio(
+                f"{name}: CPU, to LangChain's", seconds, langchain["process_seconds"], "s", 1 / 5
+            )
 
 
 def _ratio(name: str, value: float, base: float, unit: str, most: float) -> list[str]:
@@ -82,7 +92,10 @@ def _ratio(name: str, value: float, base: float, unit: str, most: float) -> list
 
 
 def _commands(peers: Sequence[Peer], url: str) -> Iterator[tuple[str, list[str]]]:
-    usage, run = [sys.executable, "-m", "benchmarks.workloads.usage"], ["-m", "benchmarks.workloads.run"]
+    usage, run = (
+        [sys.executable, "-m", "benchmarks.workloads.usage"],
+        ["-m", "benchmarks.workloads.run"],
+    )
     for workload in ("long_run", "crowd", "steps", "first_steps"):
         yield OURS, [sys.executable, *run, workload, url]
     yield OURS, [*usage, sys.executable, *run, "once", url]
@@ -102,7 +115,9 @@ def _allow_sockets(count: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--no-peers", action="store_true", help="measure only ours, and install nothing")
+    parser.add_argument(
+        "--no-peers", action="store_true", help="measure only ours, and install nothing"
+    )
     parser.add_argument("--repeats", type=int, default=REPEATS, help="default: %(default)s")
     options = parser.parse_args()
     if options.repeats < 1:

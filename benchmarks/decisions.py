@@ -24,7 +24,11 @@ Calls = list[tuple[str, dict[str, Any]]]
 
 def standardised(value: Any) -> Any:
     """Text without the case, spacing and punctuation that BFCL overlooks. Other values are unchanged."""
-    return re.sub(r"[ ,./\-_*^]", "", value).lower().replace("'", '"') if isinstance(value, str) else value
+    return (
+        re.sub(r"[ ,./\-_*^]", "", value).lower().replace("'", '"')
+        if isinstance(value, str)
+        else value
+    )
 
 
 def rows_by_id(text: str) -> dict[str, Any]:
@@ -40,7 +44,9 @@ def judged(decide: Callable[[], Decision], is_right: Callable[[Decision], bool])
     try:
         decision = decide()
     except (ContentFilterError, ContextError) as error:
-        return Attempt(verdict="content_filter" if isinstance(error, ContentFilterError) else "context_full")
+        return Attempt(
+            verdict="content_filter" if isinstance(error, ContentFilterError) else "context_full"
+        )
     failure = f"gave_up:{decision.reason}" if decision.reason else WRONG
     return Attempt(
         verdict=RIGHT if is_right(decision) else failure,
@@ -71,10 +77,16 @@ def script(function: Callable[..., None]) -> click.Command:
         json_option,
         click.option("-y", "--yes", is_flag=True, help="Download a local model without asking."),
         model_options,
-        click.option("--restart", is_flag=True, help="Do not continue an evaluation that was stopped."),
+        click.option(
+            "--restart", is_flag=True, help="Do not continue an evaluation that was stopped."
+        ),
         click.option("--seed", type=int, default=0, help="For the sample [0]."),
         click.option(
-            "--sample", "per_category", type=click.IntRange(1), metavar="N", help="N tasks of each category."
+            "--sample",
+            "per_category",
+            type=click.IntRange(1),
+            metavar="N",
+            help="N tasks of each category.",
         ),
     ):
         function = option(function)

@@ -33,7 +33,11 @@ def start(folder: Path) -> tuple[float, int, str]:
     """The seconds, the peak megabytes and the notices of one `ask --docs`."""
     with ModelServer([answer("ok")]) as server:
         began, line = time.monotonic(), [EXECUTABLE, "Hi", "--docs", folder, *using(server)]
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        pipes = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.DEVNULL,
+            "stderr": subprocess.PIPE,
+        }
         process = subprocess.Popen(line, text=True, **pipes)
         notices = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -81,7 +85,9 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["REACT_AGENT_HOME"] = scratch
-        rows = [measure_index(Path(tempfile.mkdtemp(dir=scratch)), count) for count in options.documents]
+        rows = [
+            measure_index(Path(tempfile.mkdtemp(dir=scratch)), count) for count in options.documents
+        ]
         print(
             table(
                 "Search",
@@ -89,7 +95,13 @@ def main() -> None:
                 rows,
             )
         )
-        print(table("SQL", ["Rows", "Sum"], [measure_sum(Path(scratch), count) for count in options.rows]))
+        print(
+            table(
+                "SQL",
+                ["Rows", "Sum"],
+                [measure_sum(Path(scratch), count) for count in options.rows],
+            )
+        )
 
 
 if __name__ == "__main__":

@@ -49,7 +49,10 @@ def run(name: str, tasks: list[Task], engine: httpx.Client, cache: Path) -> Iter
     provider, profile = SETUPS[name]
     with Proxy(engine, EVERYDAY_TOKENS, cache) as proxy:
         model = Model(
-            f"{provider}:model", base_url=proxy.url, max_tokens=EVERYDAY_TOKENS, timeout=LIMITS.seconds
+            f"{provider}:model",
+            base_url=proxy.url,
+            max_tokens=EVERYDAY_TOKENS,
+            timeout=LIMITS.seconds,
         )
         for task in tasks:
             proxy.begin(LIMITS.seconds)
@@ -71,7 +74,9 @@ def report(options: argparse.Namespace) -> str:
         for task, attempt in zip(tasks, run(name, tasks, engine, cache), strict=True):
             made.append(replace(attempt, kind=task.kind, language=task.language))
             print(f"{name} {len(made)}/{len(tasks)}: {attempt.seconds:.0f} s", file=sys.stderr)
-        languages = {code: [each for each in made if each.language == code] for code in ("en", "zh")}
+        languages = {
+            code: [each for each in made if each.language == code] for code in ("en", "zh")
+        }
         rows |= {f"{name}: {group}": some for group, some in (languages | by_kind(made)).items()}
     return scores(f"Everyday tasks: the {options.split} split on {options.model}", rows)
 
@@ -82,7 +87,9 @@ def main() -> None:
     add("agents", nargs="*", metavar="AGENT", help=f"any of {', '.join(AGENTS)} (default: all)")
     add("--model", default="local:ibm-granite/granite-3.3-2b-instruct", help="default: %(default)s")
     add(
-        "--server", metavar="URL", help="a llama.cpp server that runs the model, in place of the embedded one"
+        "--server",
+        metavar="URL",
+        help="a llama.cpp server that runs the model, in place of the embedded one",
     )
     add("--split", choices=SPLITS, default="tune", help="default: %(default)s")
     add("--sample", type=int, metavar="N", help="a seeded sample of N tasks")

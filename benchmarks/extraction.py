@@ -51,7 +51,9 @@ def contact(name, phone=None, email=None):
 
 
 def order(order_id, **lines):
-    return Order(order_id=order_id, lines=[Line(item=item, quantity=count) for item, count in lines.items()])
+    return Order(
+        order_id=order_id, lines=[Line(item=item, quantity=count) for item, count in lines.items()]
+    )
 
 
 def meeting(day, room, attendees):
@@ -60,13 +62,17 @@ def meeting(day, room, attendees):
 
 ENGLISH = {
     "Please ring Dana Whitlock on 555-0142 about the lease.": contact("Dana Whitlock", "555-0142"),
-    "Omar Reyes (omar@example.org) never answers his phone.": contact("Omar Reyes", email="omar@example.org"),
+    "Omar Reyes (omar@example.org) never answers his phone.": contact(
+        "Omar Reyes", email="omar@example.org"
+    ),
     "Order A-771: two lamps and a desk.": order("A-771", lamp=2, desk=1),
     "Make order 0042 a dozen pens, not ten.": order("0042", pen=12),
     "You charged my card twice. Fix it today!": Ticket(topic="billing", is_urgent=True),
     "No rush, but my parcel has not come yet.": Ticket(topic="delivery", is_urgent=False),
     "On 5 March 2027 the six of us meet in room 12B.": meeting("2027-03-05", "12B", 6),
-    "The review moves from 2027-01-08 to 2027-01-11. Room 4, 15 people.": meeting("2027-01-11", "4", 15),
+    "The review moves from 2027-01-08 to 2027-01-11. Room 4, 15 people.": meeting(
+        "2027-01-11", "4", 15
+    ),
     "The taxi came to $23.50 with the tip.": Expense(amount=23.5, currency="USD"),
     "Hotel in Lyon: 1,240 euros.": Expense(amount=1240, currency="EUR"),
 }

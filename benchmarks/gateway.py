@@ -100,7 +100,11 @@ async def latency(direct: str, gateway: str, kind: str, requests: int, *, whole:
                     first = first or (text_of(frame) and time.perf_counter())
                 taken.append(1000 * ((time.perf_counter() if whole else first) - start))
     before, after = (quantiles(taken[10:], n=20) for taken in times.values())
-    return [f"{value:.1f} ms" for at in (9, 18) for value in (before[at], after[at], after[at] - before[at])]
+    return [
+        f"{value:.1f} ms"
+        for at in (9, 18)
+        for value in (before[at], after[at], after[at] - before[at])
+    ]
 
 
 def worst_bodies() -> dict[str, dict[str, Any]]:
@@ -118,7 +122,8 @@ def worst_bodies() -> dict[str, dict[str, Any]]:
 
     fields = {f"field_{n}": {"type": "string", "description": "word " * 14} for n in range(30)}
     tools = [
-        {"name": f"tool_{n}", "parameters": {"type": "object", "properties": fields}} for n in range(1000)
+        {"name": f"tool_{n}", "parameters": {"type": "object", "properties": fields}}
+        for n in range(1000)
     ]
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD"}}
     messages = {
@@ -146,7 +151,9 @@ def worst_bodies() -> dict[str, dict[str, Any]]:
 async def health_beside(server: str, body: dict[str, Any]) -> list[Any]:
     """The body's size, status and time, and the longest wait for /health meanwhile."""
     content, waits = json.dumps(body).encode(), []
-    async with httpx.AsyncClient(base_url=server, timeout=300, trust_env=False, verify=_TLS) as client:
+    async with httpx.AsyncClient(
+        base_url=server, timeout=300, trust_env=False, verify=_TLS
+    ) as client:
         start = time.perf_counter()
         path = "/chat/agent_chat" if "query" in body else GATEWAY
         posted = asyncio.create_task(
@@ -158,7 +165,12 @@ async def health_beside(server: str, body: dict[str, Any]) -> list[Any]:
             waits.append(time.perf_counter() - asked)
             await asyncio.wait([posted], timeout=0.005)
     took = f"{time.perf_counter() - start:.2f} s"
-    return [f"{len(content) / 1e6:.1f} MB", posted.result().status_code, took, round(1000 * max(waits))]
+    return [
+        f"{len(content) / 1e6:.1f} MB",
+        posted.result().status_code,
+        took,
+        round(1000 * max(waits)),
+    ]
 
 
 async def measure(direct: str, server: str, options: argparse.Namespace) -> bool:
@@ -174,7 +186,13 @@ async def measure(direct: str, server: str, options: argparse.Namespace) -> bool
     head = ["", "Median: direct", "gateway", "added", "95th percentile: direct", "gateway", "added"]
     print(table(f"Latency: {options.requests} streamed requests, one at a time", head, rows))
     crowds = [[path, *await crowd(server + path, options.streams)] for path in ROUTES]
-    print(table(f"{options.streams} streams at once", ["", "Right", "Errors", "Crossed", "In all"], crowds))
+    print(
+        table(
+            f"{options.streams} streams at once",
+            ["", "Right", "Errors", "Crossed", "In all"],
+            crowds,
+        )
+    )
     worst = [[name, *await health_beside(server, body)] for name, body in worst_bodies().items()]
     print(table("The worst bodies", ["", "Size", "Status", "Took", "Slowest /health, ms"], worst))
     return all(row[1] == options.streams for row in crowds) and all(row[-1] <= 200 for row in worst)
@@ -189,7 +207,14 @@ def main() -> None:
     options = parser.parse_args()
     if options.model:
         return model(options.streams)
-    command = [sys.executable, "-m", "benchmarks.gateway", "--model", "--streams", str(options.streams)]
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks.gateway",
+        "--model",
+        "--streams",
+        str(options.streams),
+    ]
     pipe = subprocess.PIPE
     with (
         tempfile.TemporaryDirectory() as home,
@@ -199,7 +224,9 @@ def main() -> None:
         settings = {"REACT_AGENT_HOME": home, "REACT_AGENT_TOKEN": "", "OPENAI_API_KEY": "none"}
         args = ["-m", "openai:m", "--base-url", url, "--profile", options.profile]
         with serve_command(Command(Path(home)), *args, env=settings) as (_, client):
-            all_right = asyncio.run(measure(f"{url}/chat/completions", str(client.base_url), options))
+            all_right = asyncio.run(
+                measure(f"{url}/chat/completions", str(client.base_url), options)
+            )
     return sys.exit(not all_right)
 
 

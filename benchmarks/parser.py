@@ -40,7 +40,11 @@ REPLIES = {
     "long value in tags": (IN_TAGS, "six and noon\n", "</parameter>\n</function>"),
     "closing tags": (IN_TAGS, "</parameter> a ", "</parameter>\n</function>"),
     "opening tags": ("<tool_call>", "<save><a>", ""),
-    "endless calls": ("", '<tool_call>{"name": "save", "arguments": {"text": "a"}}</tool_call>\n', ""),
+    "endless calls": (
+        "",
+        '<tool_call>{"name": "save", "arguments": {"text": "a"}}</tool_call>\n',
+        "",
+    ),
     "a tool's name": (ANSWER, "You can save it, or [save](a) it. ", ""),
     "quoted calls": ("", 'See\n```\n<save text="a"/>\n```\nand so on.\n', ""),
     "backslashes": (CALL + '{"text": "', "C:\\new\\table.txt \\frac ", '"}'),
@@ -73,7 +77,9 @@ def main() -> int:
         quote(texts[1])
         quoting = time.process_time() - before
         each = large / (len(texts[1]) / CHUNK) * 1e6
-        print(f"{name:22}{small:9.3f}s{large:9.3f}s{large / small:7.1f}{each:9.1f} µs{quoting:11.3f}s")
+        print(
+            f"{name:22}{small:9.3f}s{large:9.3f}s{large / small:7.1f}{each:9.1f} µs{quoting:11.3f}s"
+        )
         worst = max(worst, large / small)
     return int(worst > WORST_RATIO)
 

@@ -21,7 +21,9 @@ def measure(path: Path, folder: Path) -> list[str]:
     asked = []
     for number, article in enumerate(json.loads(path.read_bytes())["data"]):
         paragraphs = article["paragraphs"]
-        (folder / f"{number}.txt").write_text("\n\n".join(each["context"] for each in paragraphs), "utf-8")
+        (folder / f"{number}.txt").write_text(
+            "\n\n".join(each["context"] for each in paragraphs), "utf-8"
+        )
         asked += [(f"{number}.txt", each) for paragraph in paragraphs for each in paragraph["qas"]]
     index = Index(WorkingFolder(folder, None))
     index.update()

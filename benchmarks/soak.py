@@ -96,7 +96,9 @@ def run_round(agent, tasks):
 
     with ThreadPoolExecutor(AT_ONCE) as pool:
         futures = [pool.submit(agent.run, question) for question in questions[:half]]
-    outcomes = [future.exception() or future.result() for future in futures] + asyncio.run(run_async())
+    outcomes = [future.exception() or future.result() for future in futures] + asyncio.run(
+        run_async()
+    )
     return map(verdict, tasks, outcomes)
 
 
@@ -111,10 +113,14 @@ def main():
     model = Model("openai:m", base_url=ours.recv(), timeout=1)
     chance, verdicts, start = random.Random(options.seed), collections.Counter(), time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
-        agent = Agent(model, tools=[calculator], limits=Limits(seconds=60), store=Path(folder, "runs.db"))
+        agent = Agent(
+            model, tools=[calculator], limits=Limits(seconds=60), store=Path(folder, "runs.db")
+        )
         print("    runs   RSS MB  threads  files")
         for _ in range(ROUNDS):
-            tasks = [[chance.randrange(100, 99999) for _ in "abc"] for _ in range(options.runs // ROUNDS)]
+            tasks = [
+                [chance.randrange(100, 99999) for _ in "abc"] for _ in range(options.runs // ROUNDS)
+            ]
             verdicts.update(run_round(agent, tasks))
             print(f"{verdicts.total():8} {resources()}", flush=True)
     ours.send("stop")

@@ -15,7 +15,8 @@ def table(title: str, head: Sequence[str], rows: Iterable[Sequence[object]]) -> 
 
 def by_kind(made: list[Attempt]) -> Rows:
     return {
-        kind: [each for each in made if each.kind == kind] for kind in sorted({each.kind for each in made})
+        kind: [each for each in made if each.kind == kind]
+        for kind in sorted({each.kind for each in made})
     }
 
 

@@ -65,4 +65,6 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=3, help="default: %(default)s")
     parser.add_argument("--once", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    print(json.dumps(once(options.model)) if options.once else report(options.model, options.repeats))
+    print(
+        json.dumps(once(options.model)) if options.once else report(options.model, options.repeats)
+    )

@@ -11,5 +11,7 @@ def open_ticket(team: str, summary: str) -> str:
     return f"Ticket opened for {team}: {summary}"
 
 
-agent = Agent(os.environ.get("REACT_AGENT_MODEL", "qwen"), tools=[open_ticket], protocol="functions")
+agent = Agent(
+    os.environ.get("REACT_AGENT_MODEL", "qwen"), tools=[open_ticket], protocol="functions"
+)
 print(agent.run("I was charged twice.").answer)

@@ -7,7 +7,9 @@ from react_agent.tools import calculator
 
 model = os.environ.get("REACT_AGENT_MODEL", "local")
 specialist = Agent(model, tools=[calculator])
-leader = Agent(model, tools=[specialist.as_tool("mathematician", "Answers any question about numbers.")])
+leader = Agent(
+    model, tools=[specialist.as_tool("mathematician", "Answers any question about numbers.")]
+)
 
 for event in leader.stream("What is 37593 * 67?"):
     match event:

@@ -14,7 +14,9 @@ from pydantic import BaseModel
 from react_agent import Agent, Refuse, Result, ToolContext, ToolError, errors, tool
 
 Orders = dict[str, dict[str, Any]]
-ORDERS: dict[str, Orders] = {"ann": {"7": {"item": "kettle", "paid": 30}}}  # stands in for your database
+ORDERS: dict[str, Orders] = {
+    "ann": {"7": {"item": "kettle", "paid": 30}}
+}  # stands in for your database
 FromHeader = Annotated[str, Header(min_length=1, max_length=200)]
 
 
@@ -40,7 +42,9 @@ def refund(order_id: str, context: ToolContext[Orders]) -> str:
     return f"Refunded {amount}."
 
 
-agent = Agent(os.getenv("REACT_AGENT_MODEL", "qwen:qwen-plus"), tools=[order, refund], store="support.db")
+agent = Agent(
+    os.getenv("REACT_AGENT_MODEL", "qwen:qwen-plus"), tools=[order, refund], store="support.db"
+)
 app = FastAPI()
 
 
@@ -56,13 +60,17 @@ async def chat(
 
 
 @app.post("/verdicts/{user}/{run_id}")
-async def verdict(user: str, run_id: str, x_staff_key: FromHeader, refusal: str = "") -> dict[str, Any]:
+async def verdict(
+    user: str, run_id: str, x_staff_key: FromHeader, refusal: str = ""
+) -> dict[str, Any]:
     """Staff approve the waiting refund, or refuse it with a reason."""
     if not secrets.compare_digest(x_staff_key.encode(), os.environ["STAFF_KEY"].encode()):
         raise HTTPException(403, "Only staff decide on refunds.")
     approve = Refuse(refusal) if refusal else True
     try:
-        return reply(await agent.aresume(run_id, approve=approve, session=user, deps=ORDERS.get(user, {})))
+        return reply(
+            await agent.aresume(run_id, approve=approve, session=user, deps=ORDERS.get(user, {}))
+        )
     except errors.UsageError as error:
         raise HTTPException(404, str(error)) from None
 

@@ -18,8 +18,12 @@ LANGUAGES: tuple[Language, ...] = ("en", "zh")
 
 _BUILT_IN = Path(__file__).parent
 _EDGE = "\ud802"  # A lone surrogate, which well-formed text cannot hold.
-_ENGLISH = re.compile(r"\b(?:the|what|how|who|where|which|why|is|are|does|do|of|into|to|in|please)\b")
-_FRAMED = re.compile(r"\W*[\u4e00-\u9fff].*([：，。？]|[\u4e00-\u9fff]\W*$)", re.DOTALL)  # a Chinese sentence
+_ENGLISH = re.compile(
+    r"\b(?:the|what|how|who|where|which|why|is|are|does|do|of|into|to|in|please)\b"
+)
+_FRAMED = re.compile(
+    r"\W*[\u4e00-\u9fff].*([：，。？]|[\u4e00-\u9fff]\W*$)", re.DOTALL
+)  # a Chinese sentence
 
 
 def language_of(text: str) -> Language:
@@ -80,7 +84,9 @@ class Prompts:
     def _source(self, file: str) -> tuple[str, str, None] | None:
         if not (path := self._files.get(file)):
             return None
-        text = path.read_text(encoding="utf-8") if path.is_relative_to(_BUILT_IN) else read_text(path)
+        text = (
+            path.read_text(encoding="utf-8") if path.is_relative_to(_BUILT_IN) else read_text(path)
+        )
         return text, str(path), None
 
     def _use(self, file: str, use: Callable[[Template], Any]) -> Any:
@@ -90,7 +96,9 @@ class Prompts:
             raise
         except Exception as error:  # a user's template can fail in any way that an expression can
             line = f", line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
-            raise UsageError(f"The template {self._files[file]}{line} has a fault: {error}") from None
+            raise UsageError(
+                f"The template {self._files[file]}{line} has a fault: {error}"
+            ) from None
 
 
 def _templates(folder: Path) -> dict[str, Path]:
@@ -103,7 +111,10 @@ def load_prompts(folder: Path | None) -> Mapping[Language, Prompts]:
             f"There are no templates in {folder}. "
             "Put files such as react.jinja there, or in en/ or zh/ below it."
         )
-    return {language: Prompts(language, folder) if folder else _built_in(language) for language in LANGUAGES}
+    return {
+        language: Prompts(language, folder) if folder else _built_in(language)
+        for language in LANGUAGES
+    }
 
 
 _built_in = functools.cache(Prompts)

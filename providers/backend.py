@@ -74,7 +74,9 @@ class Backend(ABC):
 
     timeout: float = 60.0  # A stream has stalled after this many seconds of silence.
     context: int | None = None  # This is the context window in tokens, where it is known.
-    hides_overflow: bool = False  # The server drops the start of a prompt that is too long, and says nothing.
+    hides_overflow: bool = (
+        False  # The server drops the start of a prompt that is too long, and says nothing.
+    )
     small: bool = False  # A small model needs worked examples and the question restated.
     thinks: bool = False  # Whether the model reasons before it replies.
     takes_stop: bool = True
@@ -83,7 +85,9 @@ class Backend(ABC):
     assume_yes: bool = False  # `prepare` may download without asking, even on a terminal.
     ready: bool = True  # Whether `prepare` has nothing left to do.
     needs_warm_up: bool = False  # Whether `warm_up` would help.
-    paused_until: float = 0.0  # After a rate limit, no run sends before this `time.monotonic()` value.
+    paused_until: float = (
+        0.0  # After a rate limit, no run sends before this `time.monotonic()` value.
+    )
 
     def prepare(self) -> None:  # noqa: B027
         """Check the key, or fetch and load the model. May block for minutes; cheap once it has succeeded."""

@@ -27,8 +27,15 @@ class FakeModel(Model):
         requests: What the model was sent, oldest first. Each has `.messages`.
     """
 
-    def __init__(self, replies: Script, *, chunk_size: int = 16, context: int | None = None) -> None:
-        expect(type(chunk_size) is int and chunk_size > 0, "chunk_size", "a whole number above 0", chunk_size)
+    def __init__(
+        self, replies: Script, *, chunk_size: int = 16, context: int | None = None
+    ) -> None:
+        expect(
+            type(chunk_size) is int and chunk_size > 0,
+            "chunk_size",
+            "a whole number above 0",
+            chunk_size,
+        )
         options = ModelOptions(context=context)
         self.name, self.retries = "fake:scripted", options.retries
         self.requests: list[Request] = []

@@ -55,7 +55,9 @@ class Model:
     ) -> None:
         given = locals()
         provider, name = _parse(spec)
-        options = ModelOptions(**{option.name: given[option.name] for option in fields(ModelOptions)})
+        options = ModelOptions(
+            **{option.name: given[option.name] for option in fields(ModelOptions)}
+        )
         self.name, self._backend = _make_backend(provider, name, options)
         self.retries = retries
 
@@ -86,14 +88,24 @@ class ModelOptions:
     def __post_init__(self) -> None:
         self._check("base_url", "a string", isinstance(self.base_url, str))
         self._check("api_key", "a string", isinstance(self.api_key, str))
-        self._check("temperature", "a number from 0 to 2", _within(self.temperature, int | float, 0, 2))
+        self._check(
+            "temperature", "a number from 0 to 2", _within(self.temperature, int | float, 0, 2)
+        )
         self._check("max_tokens", "a whole number above 0", _within(self.max_tokens, int, 1))
         self._check("context", "a whole number of tokens above 0", _within(self.context, int, 1))
         self._check("thinking", "True or False", isinstance(self.thinking, bool))
-        self._check("timeout", "a number of seconds above 0", _within(self.timeout, int | float, 1e-9))
+        self._check(
+            "timeout", "a number of seconds above 0", _within(self.timeout, int | float, 1e-9)
+        )
         self._check("accept_bare_end", "True or False", isinstance(self.accept_bare_end, bool))
-        self._check("headers", "a dict of header names and one-line ASCII values", _are_headers(self.headers))
-        self._check("extra_body", "a dict that can be written as JSON", _is_json_object(self.extra_body))
+        self._check(
+            "headers",
+            "a dict of header names and one-line ASCII values",
+            _are_headers(self.headers),
+        )
+        self._check(
+            "extra_body", "a dict that can be written as JSON", _is_json_object(self.extra_body)
+        )
         if not _within(self.retries, int, 0):
             raise UsageError("The model's `retries` must be a whole number, 0 or more.")
 
@@ -115,7 +127,9 @@ def url_variables(spec: str) -> tuple[str, ...]:
 
 def _parse(spec: str) -> tuple[str, str]:
     if not isinstance(spec, str):
-        raise UsageError(f'A model is a string such as "qwen:qwen-plus", not {type(spec).__name__}.')
+        raise UsageError(
+            f'A model is a string such as "qwen:qwen-plus", not {type(spec).__name__}.'
+        )
     prefix, _colon, name = spec.partition(":" if ":" in spec else "：")
     provider = prefix.strip().lower()
     if provider in BY_PREFIX or provider in _OTHER_PROVIDERS:
@@ -125,7 +139,9 @@ def _parse(spec: str) -> tuple[str, str]:
     known = ", ".join([*(vendor.name for vendor in VENDORS), *_OTHER_PROVIDERS])
     # A model's name with no provider, such as qwen-plus, often starts with one.
     families = {**{prefix: vendor.name for prefix, vendor in BY_PREFIX.items()}, "gpt": "openai"}
-    guesses = [f"{name}:{spec.strip()}" for start, name in families.items() if provider.startswith(start)]
+    guesses = [
+        f"{name}:{spec.strip()}" for start, name in families.items() if provider.startswith(start)
+    ]
     nearest = get_close_matches(provider, [*BY_PREFIX, *_OTHER_PROVIDERS], n=1)
     if nearest and (":" in spec or not guesses):
         guesses = nearest
@@ -147,13 +163,17 @@ def _make_backend(provider: str, name: str, options: ModelOptions) -> tuple[str,
     if provider == "dashscope-sdk":
         from react_agent.providers.sdk.dashscope import DashScopeBackend
 
-        return f"{provider}:{name}", DashScopeBackend(DASHSCOPE, name or DASHSCOPE.default_model, options)
+        return f"{provider}:{name}", DashScopeBackend(
+            DASHSCOPE, name or DASHSCOPE.default_model, options
+        )
     from react_agent.providers.wire.backend import HttpBackend
 
     vendor = BY_PREFIX[provider]
     name = name or vendor.default_model
     if not name:
-        raise UsageError(f"{vendor.name} has no default model. Name one, as in {vendor.name}:MODEL.")
+        raise UsageError(
+            f"{vendor.name} has no default model. Name one, as in {vendor.name}:MODEL."
+        )
     return f"{vendor.name}:{name}", HttpBackend(vendor, name, options)
 
 

@@ -53,7 +53,9 @@ class RunOptions(TypedDict, Generic[T], total=False):
     instructions: str | None
     tools: Iterable[ToolLike | Mapping[str, Any]] | None  # only `decide` takes bare schemas
     limits: Limits | None
-    output: type[T] | TypeForm[T] | Mapping[str, Any] | None  # the answer's type, or its JSON Schema
+    output: (
+        type[T] | TypeForm[T] | Mapping[str, Any] | None
+    )  # the answer's type, or its JSON Schema
     deps: Any  # reaches tools as `context.deps`
     session: str | None  # the conversation in the store that the run belongs to
     hosting: Hosting  # for this package's own front ends
@@ -277,7 +279,12 @@ class Agent:
         self, run: Result | str | None, approve: Verdict | None, options: RunOptions
     ) -> Driven[Result]:
         expect(isinstance(run, Result | str | None), "run", "a result or a run's id", run)
-        expect(isinstance(approve, Verdict | None), "approve", "True or False, a Refuse or an Edit", approve)
+        expect(
+            isinstance(approve, Verdict | None),
+            "approve",
+            "True or False, a Refuse or an Edit",
+            approve,
+        )
         if isinstance(run, Result) and options.get("tools") is None:
             options = options | {"tools": run_of(run).tools}
         config = self._config_for(options)
@@ -286,7 +293,11 @@ class Agent:
         return partial(operations.resume, config, run, approve)
 
     def _decide(
-        self, question: Content | None, history: Messages, tool_choice: ToolChoice, options: RunOptions
+        self,
+        question: Content | None,
+        history: Messages,
+        tool_choice: ToolChoice,
+        options: RunOptions,
     ) -> Driven[Decision]:
         if options.get("session") is not None:
             raise UsageError(
@@ -300,15 +311,22 @@ class Agent:
             messages.append({"role": "user", "content": checked_content(question)})
         conversation = read_history(messages)
         if not any(message["role"] == "user" for message in messages):
-            raise UsageError("There is nothing to decide on. Give a question, or a history that has one.")
-        return partial(operations.decide, config, conversation, choice_of(tool_choice, config.tools))
+            raise UsageError(
+                "There is nothing to decide on. Give a question, or a history that has one."
+            )
+        return partial(
+            operations.decide, config, conversation, choice_of(tool_choice, config.tools)
+        )
 
     def _config_for(self, options: RunOptions) -> Config:
         if unknown := options.keys() - RunOptions.__optional_keys__:
             known = ", ".join(name for name in RunOptions.__annotations__ if name != "hosting")
             raise TypeError(f"A run has no option {min(unknown)}. It takes {known}.")
         config, hosting = self._config, options.get("hosting", self._config.hosting)
-        chosen, given = _chosen(options.get("instructions"), options.get("limits")), options.get("tools")
+        chosen, given = (
+            _chosen(options.get("instructions"), options.get("limits")),
+            options.get("tools"),
+        )
         if chosen.limits:
             chosen = replace(chosen, limits=changed_limits(config.limits, chosen.limits))
         tools = config.tools if given is None else _toolbox(given, config.protocol)
@@ -377,11 +395,15 @@ def _folder(name: str, path: str | os.PathLike[str] | None) -> Path | None:
 
 def _stored_session(session: str, journal: "Journal | None") -> "tuple[Journal, str]":
     is_name = (
-        isinstance(session, str) and 0 < len(session) <= _LONGEST_SESSION and session == well_formed(session)
+        isinstance(session, str)
+        and 0 < len(session) <= _LONGEST_SESSION
+        and session == well_formed(session)
     )
     expect(is_name, "session", f"a name of 1 to {_LONGEST_SESSION} characters", session)
     if not journal:
-        raise UsageError('A session is kept in the store. Give the agent one, as in store="runs.db".')
+        raise UsageError(
+            'A session is kept in the store. Give the agent one, as in store="runs.db".'
+        )
     return journal, session
 
 

@@ -26,15 +26,53 @@ def weather(city: str, days: int = 1) -> str:
 
 def test_the_public_surface():
     assert react_agent.__all__ == [
-        *("Agent", "AgentError", "Decision", "Edit", "Limits", "Model", "Reason", "Refuse", "Result"),
-        *("Status", "Step", "Tool", "ToolContext", "ToolError", "Usage", "errors", "events", "tool"),
+        *(
+            "Agent",
+            "AgentError",
+            "Decision",
+            "Edit",
+            "Limits",
+            "Model",
+            "Reason",
+            "Refuse",
+            "Result",
+        ),
+        *(
+            "Status",
+            "Step",
+            "Tool",
+            "ToolContext",
+            "ToolError",
+            "Usage",
+            "errors",
+            "events",
+            "tool",
+        ),
     ]
     assert events.__all__ == [
-        *("AnswerText", "AnswerWithdrawn", "Event", "Fallback", "Finished", "Nested", "Progress", "Retry"),
+        *(
+            "AnswerText",
+            "AnswerWithdrawn",
+            "Event",
+            "Fallback",
+            "Finished",
+            "Nested",
+            "Progress",
+            "Retry",
+        ),
         *("Started", "Thought", "ToolCall", "ToolResult"),
     ]
     assert [name for name in dir(Agent) if not name.startswith("_")] == [
-        *("adecide", "aresume", "aresume_stream", "arun", "as_tool", "astream", "decide", "delete_session"),
+        *(
+            "adecide",
+            "aresume",
+            "aresume_stream",
+            "arun",
+            "as_tool",
+            "astream",
+            "decide",
+            "delete_session",
+        ),
         *("instructions", "language", "limits", "model", "protocol", "read_session", "resume"),
         *("resume_stream", "run", "store", "stream", "tools"),
     ]
@@ -43,7 +81,16 @@ def test_the_public_surface():
 def test_importing_loads_nothing_heavy():
     code = "import sys, react_agent, react_agent.tools; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "rich", "click", "jsonschema", "tavily", "mcp", "qianfan", "dashscope"} & set(loaded)
+    assert not {
+        "numpy",
+        "rich",
+        "click",
+        "jsonschema",
+        "tavily",
+        "mcp",
+        "qianfan",
+        "dashscope",
+    } & set(loaded)
 
 
 def test_a_tool_is_run_and_its_result_is_observed(driver):
@@ -51,11 +98,21 @@ def test_a_tool_is_run_and_its_result_is_observed(driver):
         result = driver.run(agent_on(server, tools=[calculator]), "What is 37593 * 67?")
     assert (result.status, result.answer, result.reason) == ("answered", "2518731", None)
     [step] = result.steps
-    assert (step.thought, step.tool, step.observation) == ("I need a tool.", "calculator", "2518731")
+    assert (step.thought, step.tool, step.observation) == (
+        "I need a tool.",
+        "calculator",
+        "2518731",
+    )
     assert last(server.requests[1]) == "Observation: 2518731"
-    assert (result.usage.requests, result.usage.total_tokens, result.usage.estimated) == (2, 30, False)
+    assert (result.usage.requests, result.usage.total_tokens, result.usage.estimated) == (
+        2,
+        30,
+        False,
+    )
     assert server.connections == 1
-    assert json.loads(json.dumps(result.to_dict()))["steps"][0]["args"] == {"expression": "37593 * 67"}
+    assert json.loads(json.dumps(result.to_dict()))["steps"][0]["args"] == {
+        "expression": "37593 * 67"
+    }
 
 
 def test_a_model_that_ignores_stop_is_hung_up_on(driver):
@@ -73,7 +130,9 @@ def test_a_model_that_ignores_stop_is_hung_up_on(driver):
 
 
 def test_events_come_in_order(driver):
-    model = FakeModel([action("weather", city="Oslo"), answer("It is mild in Oslo today.")], chunk_size=3)
+    model = FakeModel(
+        [action("weather", city="Oslo"), answer("It is mild in Oslo today.")], chunk_size=3
+    )
     stream = driver.stream(Agent(model, tools=[weather]), "Weather?")
     assert stream[:5] == [
         events.Started(stream[-1].result.run_id),
@@ -88,7 +147,12 @@ def test_events_come_in_order(driver):
 
 @pytest.mark.parametrize("profile", ["lean", "small"])
 def test_requests_only_grow_at_the_end(profile):
-    replies = [action("weather", city="A"), "Thought: hm", action("nope"), action("weather", city="B")]
+    replies = [
+        action("weather", city="A"),
+        "Thought: hm",
+        action("nope"),
+        action("weather", city="B"),
+    ]
     model = FakeModel([*replies, answer("guess")])
     Agent(model, tools=[weather], limits=Limits(steps=4), profile=profile).run("Weather?")
     assert len(model.requests) == 5
@@ -107,7 +171,10 @@ def test_async_tools_run_under_either_driver_and_keep_their_loop(driver):
         return text
 
     model = FakeModel([action("echo", text="a"), action("echo", text="b"), answer("ok")])
-    assert [step.observation for step in driver.run(Agent(model, tools=[echo]), "?").steps] == ["a", "b"]
+    assert [step.observation for step in driver.run(Agent(model, tools=[echo]), "?").steps] == [
+        "a",
+        "b",
+    ]
     assert loops[0] is loops[1]
 
 
@@ -127,10 +194,18 @@ def test_an_async_tool_can_call_run_itself():
         return "deep"
 
     async def outer() -> str:
-        return Agent(FakeModel([action("inner"), answer("x")]), tools=[inner]).run("?").steps[0].observation
+        return (
+            Agent(FakeModel([action("inner"), answer("x")]), tools=[inner])
+            .run("?")
+            .steps[0]
+            .observation
+        )
 
     assert (
-        Agent(FakeModel([action("outer"), answer("x")]), tools=[outer]).run("?").steps[0].observation
+        Agent(FakeModel([action("outer"), answer("x")]), tools=[outer])
+        .run("?")
+        .steps[0]
+        .observation
         == "deep"
     )
 
@@ -138,7 +213,11 @@ def test_an_async_tool_can_call_run_itself():
 def test_one_agent_serves_many_threads_and_tasks():
     def script(body):
         label, _, text = body["messages"][-1]["content"].partition(": ")
-        return answer(text) if label == "Observation" else action("calculator", expression=f"{text} * 2")
+        return (
+            answer(text)
+            if label == "Observation"
+            else action("calculator", expression=f"{text} * 2")
+        )
 
     async def gather():
         return await asyncio.gather(*(agent.arun(str(n)) for n in range(40)))
@@ -168,7 +247,10 @@ def test_tools_see_the_callers_context_variables(driver, is_async):
         (KeyError("Atlantis"), "KeyError: 'Atlantis'"),
         (ToolError("Try a nearby city."), "failed: Try a nearby city."),
         (SystemExit(3), "SystemExit: 3"),
-        (RuntimeError('Traceback (most recent call last):\n  File "x.py"\nOSError: down'), "OSError: down"),
+        (
+            RuntimeError('Traceback (most recent call last):\n  File "x.py"\nOSError: down'),
+            "OSError: down",
+        ),
         (ValueError("x" * 100_000), "ValueError: xxx"),
     ],
     ids=range(5),
@@ -182,7 +264,9 @@ def test_a_tool_that_raises_gives_the_model_a_short_message(driver, is_async, er
         raise error
 
     model = FakeModel([action("fail"), answer("Sorry.")])
-    result = driver.run(Agent(model, tools=[tool(async_fail if is_async else fail, name="fail")]), "?")
+    result = driver.run(
+        Agent(model, tools=[tool(async_fail if is_async else fail, name="fail")]), "?"
+    )
     assert (result.answer, result.steps[0].outcome) == ("Sorry.", "error")
     message = last(model.requests[1])
     assert told in message and "Traceback" not in message and len(message) < 1100
@@ -190,7 +274,10 @@ def test_a_tool_that_raises_gives_the_model_a_short_message(driver, is_async, er
 
 @pytest.mark.parametrize(
     ("reply", "told"),
-    [(action("forecast", city="Oslo"), "The tools are: weather"), (action("weather", days=2), "city")],
+    [
+        (action("forecast", city="Oslo"), "The tools are: weather"),
+        (action("weather", days=2), "city"),
+    ],
 )
 def test_a_bad_call_is_corrected(reply, told):
     model = FakeModel([reply, action("weather", city="Oslo", days="2"), answer("Mild.")])
@@ -220,11 +307,17 @@ def test_return_direct_needs_no_second_request(driver):
 
 def test_the_error_of_a_return_direct_tool_is_no_answer():
     model = FakeModel([action("calculator", expression="1/0"), answer("Undefined.")])
-    assert Agent(model, tools=[tool(calculator, return_direct=True)]).run("?").answer == "Undefined."
+    assert (
+        Agent(model, tools=[tool(calculator, return_direct=True)]).run("?").answer == "Undefined."
+    )
 
 
 def test_history_with_calls_becomes_react_text():
-    call = {"id": "c1", "type": "function", "function": {"name": "weather", "arguments": '{"city": "Oslo"}'}}
+    call = {
+        "id": "c1",
+        "type": "function",
+        "function": {"name": "weather", "arguments": '{"city": "Oslo"}'},
+    }
     history = [
         {"role": "system", "content": "Be brief."},
         {"role": "user", "content": [{"type": "text", "text": "Oslo?"}]},
@@ -294,10 +387,16 @@ class TestDecide:
     def test_it_runs_nothing(self, driver):
         ran = []
         agent = Agent(
-            FakeModel([action("note", text="x")]), tools=[tool(lambda text: ran.append(text), name="note")]
+            FakeModel([action("note", text="x")]),
+            tools=[tool(lambda text: ran.append(text), name="note")],
         )
         decision = driver.decide(agent, "?")
-        assert (decision.tool, decision.args, decision.answer, ran) == ("note", {"text": "x"}, None, [])
+        assert (decision.tool, decision.args, decision.answer, ran) == (
+            "note",
+            {"text": "x"},
+            None,
+            [],
+        )
 
     def test_it_answers(self):
         decision = Agent(FakeModel(["Hello!"]), tools=[weather]).decide("Hi")
@@ -305,7 +404,9 @@ class TestDecide:
 
     def test_it_takes_bare_schemas(self):
         tools = [{"type": "function", "function": weather.schema}]
-        decision = Agent(FakeModel([action("weather", city="Oslo", days="3")])).decide("?", tools=tools)
+        decision = Agent(FakeModel([action("weather", city="Oslo", days="3")])).decide(
+            "?", tools=tools
+        )
         assert decision.args == {"city": "Oslo", "days": 3}
 
     @pytest.mark.parametrize(
@@ -317,11 +418,15 @@ class TestDecide:
         ],
     )
     def test_a_choice_of_tool_is_enforced(self, choice, wrong):
-        agent = Agent(FakeModel([wrong, action("weather", city="Oslo")]), tools=[weather, calculator])
+        agent = Agent(
+            FakeModel([wrong, action("weather", city="Oslo")]), tools=[weather, calculator]
+        )
         assert agent.decide("?", tool_choice=choice).tool == "weather"
 
     def test_no_tool_is_enforced(self):
-        agent = Agent(FakeModel([action("weather", city="Oslo"), answer("Who knows.")]), tools=[weather])
+        agent = Agent(
+            FakeModel([action("weather", city="Oslo"), answer("Who knows.")]), tools=[weather]
+        )
         assert agent.decide("?", tool_choice="none").answer == "Who knows."
 
     def test_it_goes_on_from_a_tool_result(self):

@@ -17,7 +17,9 @@ PAGES += [ROOT / "docs" / f"{name}.md" for name in ("python", "server", "batch",
 def obliging_model(body):
     label, _, text = as_text(body["messages"][-1]["content"], "").partition(": ")
     if label == "Observation":
-        return answer({"city": "Beijing", "degrees": text} if "degrees:" in str(body["messages"]) else text)
+        return answer(
+            {"city": "Beijing", "degrees": text} if "degrees:" in str(body["messages"]) else text
+        )
     if "search_files" in str(body["messages"]):
         return action("search_files", query="travel")
     offered = "temperature" in str(body["messages"])
@@ -32,7 +34,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
         monkeypatch.setenv("DASHSCOPE_API_KEY", "sk-test")
         monkeypatch.setenv("QWEN_BASE_URL", server.url)
         done = subprocess.run(
-            [sys.executable, "-W", "error", "-c", program], cwd=tmp_path, text=True, capture_output=True
+            [sys.executable, "-W", "error", "-c", program],
+            cwd=tmp_path,
+            text=True,
+            capture_output=True,
         )
     assert done.returncode == 0, done.stderr
     assert "ResourceWarning" not in done.stderr  # one at exit leaves the status at 0

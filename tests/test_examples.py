@@ -8,7 +8,10 @@ from tests.helpers.model_server import ModelServer, Reply
 
 SUM = {"expression": "37593 * 67"}
 EXAMPLES = {
-    "react": ([action("calculator", **SUM), answer("Done.")], "calculator gave 2518731\nDone.\n(answered)\n"),
+    "react": (
+        [action("calculator", **SUM), answer("Done.")],
+        "calculator gave 2518731\nDone.\n(answered)\n",
+    ),
     "json_plan": (
         [plan("calculator", **SUM), plan("finish", answer="Done.")],
         "... Working on it.\n" * 2 + "Done.\n",
@@ -36,5 +39,6 @@ def test_an_example(name, monkeypatch):
         monkeypatch.setenv("REACT_AGENT_MODEL", "openai:m")
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         assert (
-            subprocess.check_output([sys.executable, ROOT / "examples" / f"{name}.py"], text=True) == printed
+            subprocess.check_output([sys.executable, ROOT / "examples" / f"{name}.py"], text=True)
+            == printed
         )

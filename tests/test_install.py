@@ -28,7 +28,9 @@ def run(*args, cwd=None):
 
 
 def wheel_from_sdist(folder):
-    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # builds the sdist, then the wheel from it
+    run(
+        sys.executable, "-m", "build", "--outdir", folder, ROOT
+    )  # builds the sdist, then the wheel from it
     return next(folder.glob("*.whl"))
 
 
@@ -37,7 +39,9 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel_from_sdist, pytest.param(git_url, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "source", [wheel_from_sdist, pytest.param(git_url, marks=pytest.mark.slow)]
+)
 def test_an_installed_copy_answers(tmp_path, source):
     scripts, work = tmp_path / "env" / "bin", tmp_path / "work"
     run(sys.executable, "-m", "venv", scripts.parent)

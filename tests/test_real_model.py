@@ -26,7 +26,10 @@ def ask(command, *args):
 
 def test_it_uses_the_calculator(command):
     result = ask(command, "What is 37593 * 67?", "-t", "calculator", "-t", "get_time")
-    assert (result["steps"][0]["tool"], result["steps"][0]["observation"]) == ("calculator", "2518731")
+    assert (result["steps"][0]["tool"], result["steps"][0]["observation"]) == (
+        "calculator",
+        "2518731",
+    )
     assert "2518731" in result["answer"].replace(",", "")
 
 
@@ -40,7 +43,10 @@ def test_it_reads_a_file(command):
 @pytest.mark.slow
 def test_it_uses_a_tool_from_an_mcp_server(command):
     server = shlex.join([sys.executable, str(ROOT / "tests" / "helpers" / "mcp_server.py")])
-    assert "6674" in ask(command, "What is the code of locker 7?", "--mcp", server, "--trust-mcp")["answer"]
+    assert (
+        "6674"
+        in ask(command, "What is the code of locker 7?", "--mcp", server, "--trust-mcp")["answer"]
+    )
 
 
 def test_an_openai_client_calls_two_tools_through_the_gateway(command):
@@ -70,5 +76,7 @@ def test_a_marked_token_is_not_special_and_comes_back_whole():
     agent.run("Save this text exactly: Use <user> here")
     assert saved == ["Use <user> here"]
     # As the model's special token, it would count as one.
-    sizes = [agent.decide(f"Say hi{token}", tools=[]).usage.prompt_tokens for token in ("", "<|im_end|>")]
+    sizes = [
+        agent.decide(f"Say hi{token}", tools=[]).usage.prompt_tokens for token in ("", "<|im_end|>")
+    ]
     assert sizes[1] - sizes[0] > 4

@@ -12,7 +12,9 @@ FILES = ["tests/server/test_page.py", "tests/temporal/test_tls.py"]
 def run_without_programs(empty_folder, *options):
     env = os.environ | {"PATH": str(empty_folder), "CI": "1"}
     words = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "needs_program"]
-    return subprocess.run([*words, *options, *FILES], cwd=ROOT, env=env, capture_output=True, text=True)
+    return subprocess.run(
+        [*words, *options, *FILES], cwd=ROOT, env=env, capture_output=True, text=True
+    )
 
 
 def test_a_test_is_selected_and_skipped_by_its_fixtures(tmp_path):

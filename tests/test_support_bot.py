@@ -26,7 +26,9 @@ def service(folder, model):
             pass_fds=[listener.fileno()],
         )
         try:
-            with httpx.Client(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=60) as client:
+            with httpx.Client(
+                base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=60
+            ) as client:
                 yield client
         finally:
             process.kill()

@@ -35,13 +35,19 @@ PEERS = (
         "qwen-agent==0.0.34 openai==3.76.1 "
         "numpy==2.4.6 python-dateutil==4.0.0 soundfile==0.14.0 tqdm==4.70.2",
     ),
-    Peer("DSPy", "with_dspy", "dspy==3.5.1", reply_tokens=2 * REPLY_TOKENS),  # its format is wordier
+    Peer(
+        "DSPy", "with_dspy", "dspy==3.5.1", reply_tokens=2 * REPLY_TOKENS
+    ),  # its format is wordier
 )
 # The baselines of `benchmarks.everyday`, whose replies may be longer.
 EVERYDAY_TOKENS = 256
 NATIVE = Peer("native", "with_native", "httpx==0.28.1", reply_tokens=EVERYDAY_TOKENS)
 FORGE = Peer(
-    "forge", "with_forge", "forge-guardrails==0.10.0", reply_tokens=EVERYDAY_TOKENS, python="python3.12"
+    "forge",
+    "with_forge",
+    "forge-guardrails==0.10.0",
+    reply_tokens=EVERYDAY_TOKENS,
+    python="python3.12",
 )
 
 
@@ -81,7 +87,13 @@ def start(command: list[str]) -> "subprocess.Popen[str]":
     pipe = subprocess.PIPE
     with (CACHE / "agents.log").open("a") as log:
         return subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=log, cwd=home, env=environment, encoding="utf-8"
+            command,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=log,
+            cwd=home,
+            env=environment,
+            encoding="utf-8",
         )
 
 

@@ -36,7 +36,9 @@ class Session:
     def solve(self, task: Task) -> Attempt:
         """Run a whole task."""
         tools = load_tools(task.tools)
-        context = SimpleNamespace(run_id=uuid4().hex)  # all that the suites' tools read of a ToolContext
+        context = SimpleNamespace(
+            run_id=uuid4().hex
+        )  # all that the suites' tools read of a ToolContext
         return judged(self._run(task, tools, partial(_result, context)), task, tools)
 
     def decide(self, task: Task) -> Attempt:
@@ -72,7 +74,11 @@ class Session:
                 args = check_arguments(tool, args)
             outcome = act(tool, args)
             steps.append(
-                {"tool": tool.name, "args": args, "outcome": "error" if "error" in outcome else "ok"}
+                {
+                    "tool": tool.name,
+                    "args": args,
+                    "outcome": "error" if "error" in outcome else "ok",
+                }
                 | outcome
             )
             message = self._exchange(outcome)
@@ -93,10 +99,14 @@ class Session:
 
 
 @contextmanager
-def session(peer: Peer, engine: httpx.Client, limits: Limits, cache: Path | None = None) -> Iterator[Session]:
+def session(
+    peer: Peer, engine: httpx.Client, limits: Limits, cache: Path | None = None
+) -> Iterator[Session]:
     with (
         Proxy(engine, peer.reply_tokens, cache) as proxy,
-        start([python_of(peer), "-m", "benchmarks.peers.worker", peer.adapter, proxy.url]) as process,
+        start(
+            [python_of(peer), "-m", "benchmarks.peers.worker", peer.adapter, proxy.url]
+        ) as process,
     ):
         try:
             line_from(process)  # its imports are no part of the first task's time

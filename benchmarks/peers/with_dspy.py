@@ -24,11 +24,18 @@ def build_streaming(*settings: Any) -> Callable[[str], str | None]:
 def _agent(url: str, schemas: list[dict[str, Any]], call: Callable[..., str], steps: int) -> Any:
     dspy.configure(
         lm=dspy.LM(
-            "openai/dspy", model_type="chat", api_base=url, api_key="none", temperature=0, cache=False
+            "openai/dspy",
+            model_type="chat",
+            api_base=url,
+            api_key="none",
+            temperature=0,
+            cache=False,
         ),
         adapter=dspy.XMLAdapter(use_native_function_calling=False),
     )
-    return dspy.ReAct("question -> answer", [_tool(schema, call) for schema in schemas], max_iters=steps)
+    return dspy.ReAct(
+        "question -> answer", [_tool(schema, call) for schema in schemas], max_iters=steps
+    )
 
 
 def _tool(schema: dict[str, Any], call: Callable[..., str]) -> Any:
@@ -36,4 +43,6 @@ def _tool(schema: dict[str, Any], call: Callable[..., str]) -> Any:
         return call(schema["name"], args)
 
     arguments = schema["parameters"].get("properties", {})
-    return dspy.Tool(run, name=schema["name"], desc=schema["description"], args=arguments, arg_types={})
+    return dspy.Tool(
+        run, name=schema["name"], desc=schema["description"], args=arguments, arg_types={}
+    )

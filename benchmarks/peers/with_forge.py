@@ -24,7 +24,9 @@ def build(
 
     tools = {
         each["name"]: forge.ToolDef(
-            spec=forge.ToolSpec.from_json_schema(each["name"], each["description"], each["parameters"]),
+            spec=forge.ToolSpec.from_json_schema(
+                each["name"], each["description"], each["parameters"]
+            ),
             callable=partial(run, each["name"]),
         )
         for each in schemas

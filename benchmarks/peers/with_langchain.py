@@ -22,7 +22,9 @@ def build(
     tools = [_tool(schema, call) for schema in schemas]
     model = ChatOpenAI(model="model", base_url=url, api_key="none", temperature=0)
     agent = create_react_agent(model, tools, PromptTemplate.from_template(PROMPT))
-    executor = AgentExecutor(agent=agent, tools=tools, max_iterations=steps, handle_parsing_errors=True)
+    executor = AgentExecutor(
+        agent=agent, tools=tools, max_iterations=steps, handle_parsing_errors=True
+    )
 
     def ask(question: str) -> str | None:
         output: str = executor.invoke({"input": question})["output"]
@@ -39,7 +41,9 @@ def _tool(schema: dict[str, Any], call: Callable[..., str]) -> Any:
             raise ToolException(str(error)) from error
 
     arguments = json.dumps(schema["parameters"].get("properties", {}), ensure_ascii=False)
-    description = f"{schema['description']} The input is a JSON object with these arguments: {arguments}"
+    description = (
+        f"{schema['description']} The input is a JSON object with these arguments: {arguments}"
+    )
     return Tool(schema["name"], run, description, handle_tool_error=True)
 
 

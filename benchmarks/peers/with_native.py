@@ -27,12 +27,18 @@ def build(
         messages = [*history, {"role": "user", "content": question}]
         for _ in range(steps):
             body = {"messages": messages, "tools": tools}
-            response = httpx.post(f"{url}/chat/completions", json=body, timeout=None, trust_env=False)
-            text: str = response.raise_for_status().json()["choices"][0]["message"]["content"].strip()
+            response = httpx.post(
+                f"{url}/chat/completions", json=body, timeout=None, trust_env=False
+            )
+            text: str = (
+                response.raise_for_status().json()["choices"][0]["message"]["content"].strip()
+            )
             if not (calls := list(_calls(text))):
                 return text or None
             # The engine leaves out Granite's marker, which is a special token.
-            messages.append({"role": "assistant", "content": "<|tool_call|>" * text.startswith("[") + text})
+            messages.append(
+                {"role": "assistant", "content": "<|tool_call|>" * text.startswith("[") + text}
+            )
             messages += [{"role": "tool", "content": result(made)} for made in calls]
         return None
 

@@ -13,7 +13,12 @@ def build(
 ) -> Callable[[str], str | None]:
     react_chat.MAX_LLM_CALL_PER_RUN = steps
     agent = react_chat.ReActChat(
-        llm={"model": "model", "model_server": url, "api_key": "none", "generate_cfg": {"temperature": 0}},
+        llm={
+            "model": "model",
+            "model_server": url,
+            "api_key": "none",
+            "generate_cfg": {"temperature": 0},
+        },
         function_list=[_Tool(schema, call) for schema in schemas],
     )
     return lambda question: _answer(

@@ -30,7 +30,11 @@ def _react(key: str | None) -> str:
 
 
 def _xml(key: str | None) -> str:
-    call = {"name": "lookup", "args": {"key": key}} if key else {"name": "submit", "args": {"answer": ANSWER}}
+    call = (
+        {"name": "lookup", "args": {"key": key}}
+        if key
+        else {"name": "submit", "args": {"answer": ANSWER}}
+    )
     calls = json.dumps({"tool_calls": [call]})
     return f"<next_thought>\n{THOUGHT}\n</next_thought>\n<tool_calls>\n{calls}\n</tool_calls>"
 

@@ -14,7 +14,11 @@ CROWD = 1000
 SCHEMA = {
     "name": "lookup",
     "description": lookup.__doc__,
-    "parameters": {"type": "object", "properties": {"key": {"type": "string"}}, "required": ["key"]},
+    "parameters": {
+        "type": "object",
+        "properties": {"key": {"type": "string"}},
+        "required": ["key"],
+    },
 }
 
 
@@ -51,7 +55,9 @@ def long_run(url: str) -> dict[str, float]:
 
     timed.__name__, timed.__doc__ = lookup.__name__, lookup.__doc__
     _check(_agent(url, timed).run("Look up 211 keys.").answer)
-    return {f"step_{step}_ms": 1000 * (times[step + 10] - times[step - 10]) / 20 for step in (20, 200)}
+    return {
+        f"step_{step}_ms": 1000 * (times[step + 10] - times[step - 10]) / 20 for step in (20, 200)
+    }
 
 
 def crowd(url: str) -> dict[str, float]:
@@ -87,7 +93,9 @@ def _agent(url: str, tool: Callable[[str], str]) -> Any:
     from react_agent import Agent, Limits, Model
 
     return Agent(
-        Model("openai:model", base_url=url, api_key="none"), tools=[tool], limits=Limits(steps=STEPS)
+        Model("openai:model", base_url=url, api_key="none"),
+        tools=[tool],
+        limits=Limits(steps=STEPS),
     )
 
 
@@ -97,5 +105,7 @@ def _check(answer: str | None) -> None:
 
 
 if __name__ == "__main__":
-    workloads: dict[str, Any] = {each.__name__: each for each in (once, steps, first_steps, long_run, crowd)}
+    workloads: dict[str, Any] = {
+        each.__name__: each for each in (once, steps, first_steps, long_run, crowd)
+    }
     print(json.dumps(workloads[sys.argv[1]](*sys.argv[2:])))

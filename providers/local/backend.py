@@ -58,7 +58,9 @@ class LocalBackend(HttpBackend):
         self._running().warm_up(opening)
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
-        _engine = self._running()  # Holding the engine keeps `close` from ending it during this reply.
+        _engine = (
+            self._running()
+        )  # Holding the engine keeps `close` from ending it during this reply.
         yield from super().stream(request, deadline)
 
     async def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
@@ -87,7 +89,9 @@ class LocalBackend(HttpBackend):
             engine = shared_engine(self._path, self._options.context or _CONTEXT)
             self.context, self.small = engine.context, engine.parameters <= _SMALL
             self._name = self._path.name
-            self._options = replace(self._options, base_url=f"{engine.address}/v1", api_key=engine.key)
+            self._options = replace(
+                self._options, base_url=f"{engine.address}/v1", api_key=engine.key
+            )
             self._find_endpoint()
             self.thinks = self._dialect.thinks
             self._engine = engine

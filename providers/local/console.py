@@ -34,7 +34,9 @@ def progress(label: str, total: int, done: int = 0) -> Any:
     from tqdm import tqdm
 
     hidden = not _is_terminal(sys.stderr)
-    return tqdm(desc=printable(label), total=total, initial=done, unit="B", unit_scale=True, disable=hidden)
+    return tqdm(
+        desc=printable(label), total=total, initial=done, unit="B", unit_scale=True, disable=hidden
+    )
 
 
 def _is_terminal(stream: TextIO | None) -> bool:

@@ -110,7 +110,11 @@ class Conversion:
     def _tensors(self) -> Iterator[_Tensor]:
         names = gguf.get_tensor_name_map(self._architecture, self._config["num_hidden_layers"])
         # With tied embeddings, llama.cpp uses the input matrix for the output too.
-        unused = ("inv_freq", "lm_head.weight") if self._config.get("tie_word_embeddings") else ("inv_freq",)
+        unused = (
+            ("inv_freq", "lm_head.weight")
+            if self._config.get("tie_word_embeddings")
+            else ("inv_freq",)
+        )
         for file in map(self._file, self.weights):
             with safe_open(file, "numpy") as weights:
                 shapes = {key: weights.get_slice(key).get_shape() for key in weights.keys()}  # noqa: SIM118
@@ -129,7 +133,11 @@ class Conversion:
 def _rope(config: dict[str, Any]) -> dict[str, Any]:
     """The RoPE settings, which Transformers 5 keeps under one key and earlier versions under two."""
     scaling = config.get("rope_parameters") or config.get("rope_scaling") or {}
-    return {"rope_theta": config.get("rope_theta", 10_000), "rope_type": scaling.get("type"), **scaling}
+    return {
+        "rope_theta": config.get("rope_theta", 10_000),
+        "rope_type": scaling.get("type"),
+        **scaling,
+    }
 
 
 def _check_architecture(config: dict[str, Any]) -> None:
@@ -175,7 +183,9 @@ def _add_architecture(out: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 
 def _add_tokenizer(out: gguf.GGUFWriter, tokenizer: dict[str, Any], config: dict[str, Any]) -> None:
-    known = {index: (text, gguf.TokenType.NORMAL) for text, index in tokenizer["model"]["vocab"].items()}
+    known = {
+        index: (text, gguf.TokenType.NORMAL) for text, index in tokenizer["model"]["vocab"].items()
+    }
     for token in tokenizer.get("added_tokens", []):
         kind = gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
         known[token["id"]] = token["content"], kind
@@ -186,7 +196,9 @@ def _add_tokenizer(out: gguf.GGUFWriter, tokenizer: dict[str, Any], config: dict
     out.add_tokenizer_model("gpt2")
     out.add_token_list([text for text, _ in tokens])
     out.add_token_types([kind for _, kind in tokens])
-    out.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    out.add_token_merges(
+        [m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]]
+    )
     out.add_bos_token_id(config["bos_token_id"])
     out.add_eos_token_id(end[0] if isinstance(end, list) else end)
     out.add_add_bos_token(False)
@@ -195,7 +207,9 @@ def _add_tokenizer(out: gguf.GGUFWriter, tokenizer: dict[str, Any], config: dict
 def _write_tensors(out: gguf.GGUFWriter, tensors: list[_Tensor], config: dict[str, Any]) -> None:
     """The header goes first, so that only one tensor at a time need be in memory."""
     for tensor in tensors:
-        out.add_tensor_info(tensor.name, tensor.shape, np.dtype(np.float32), tensor.size, tensor.kind)
+        out.add_tensor_info(
+            tensor.name, tensor.shape, np.dtype(np.float32), tensor.size, tensor.kind
+        )
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_ti_data_to_file()

@@ -29,7 +29,9 @@ from react_agent.providers.local.files import digest
 from react_agent.support.home import home
 
 _KEPT_CACHES = 3  # Each file takes up to a few hundred MB.
-_LONGEST_OPENING = 10_000  # Reading more characters would take too long outside the run's time limit.
+_LONGEST_OPENING = (
+    10_000  # Reading more characters would take too long outside the run's time limit.
+)
 
 
 class Engine:
@@ -39,7 +41,9 @@ class Engine:
         self.key = secrets.token_urlsafe(32)
         self.cold = True
         self._prompts = home() / "models" / "prompts"
-        self._identity = digest([path.resolve(), path.stat().st_mtime_ns, context, version("xllamacpp")])
+        self._identity = digest(
+            [path.resolve(), path.stat().st_mtime_ns, context, version("xllamacpp")]
+        )
         with suppress(OSError):
             self._prompts.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryFile() as log:
@@ -57,8 +61,12 @@ class Engine:
             try:
                 self.address = self._load(path, context, log)
                 with self._client() as client:
-                    self.context: int = client.get("/props").json()["default_generation_settings"]["n_ctx"]
-                    self.parameters: int = client.get("/v1/models").json()["data"][0]["meta"]["n_params"]
+                    self.context: int = client.get("/props").json()["default_generation_settings"][
+                        "n_ctx"
+                    ]
+                    self.parameters: int = client.get("/v1/models").json()["data"][0]["meta"][
+                        "n_params"
+                    ]
             except BaseException:
                 end()
                 raise
@@ -79,7 +87,9 @@ class Engine:
                 cache.touch()
                 return
             # Openings for other tools start with the same examples, which then need not be read again.
-            if other := next((path for path in saved if path.name.startswith(self._identity)), None):
+            if other := next(
+                (path for path in saved if path.name.startswith(self._identity)), None
+            ):
                 _slot_action(client, "restore", other)
             question = [] if opening[-1]["role"] == "user" else [{"role": "user", "content": "?"}]
             probe = {"messages": [*opening, *question], "max_tokens": 1}
@@ -97,7 +107,12 @@ class Engine:
 
     def _load(self, path: Path, context: int, log: IO[bytes]) -> str:
         assert self._process.stdin and self._process.stdout
-        settings = {"path": str(path), "key": self.key, "context": context, "threads": available_cores()}
+        settings = {
+            "path": str(path),
+            "key": self.key,
+            "context": context,
+            "threads": available_cores(),
+        }
         settings["prompts"] = f"{self._prompts}{os.sep}"
         with suppress(BrokenPipeError):  # The engine has died already, and its log says why.
             self._process.stdin.write(json.dumps(settings).encode() + b"\n")
@@ -135,7 +150,9 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 def _save_cache(client: httpx.Client, path: Path) -> None:
     partial = path.with_suffix(f".{os.getpid()}.partial")
     try:
-        if shutil.disk_usage(path.parent).free > 4 * 2**30 and _slot_action(client, "save", partial):
+        if shutil.disk_usage(path.parent).free > 4 * 2**30 and _slot_action(
+            client, "save", partial
+        ):
             partial.replace(path)
             for stale in path.parent.glob("*.partial"):  # A killed process left these.
                 stale.unlink()
@@ -144,16 +161,22 @@ def _save_cache(client: httpx.Client, path: Path) -> None:
 
 
 def _slot_action(client: httpx.Client, action: str, path: Path) -> bool:
-    return client.post("/slots/0", params={"action": action}, json={"filename": path.name}).is_success
+    return client.post(
+        "/slots/0", params={"action": action}, json={"filename": path.name}
+    ).is_success
 
 
 def available_cores(root: Path = Path("/")) -> int:
     """The cores that this process may use, within its container's share. More threads slow the engine."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     for folder in _cgroups(root):
         for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # cgroup v2, then v1
             with suppress(OSError, ValueError):  # no such file, or "max"
-                quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())
+                quota, period = map(
+                    int, " ".join((folder / name).read_text() for name in names).split()
+                )
                 if quota > 0:
                     cores = min(cores, quota // period)
     return max(1, cores)
@@ -165,4 +188,6 @@ def _cgroups(root: Path) -> Iterator[Path]:
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, name = line.split(":", 2)
             group = Path(name.lstrip("/"))
-            yield from (root / "sys/fs/cgroup" / controllers / path for path in (group, *group.parents))
+            yield from (
+                root / "sys/fs/cgroup" / controllers / path for path in (group, *group.parents)
+            )

@@ -14,9 +14,25 @@ from react_agent.errors import UsageError
 from react_agent.providers.local.console import notice, readable
 
 _SPLIT = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
-_QUANT = re.compile(r"(?<![a-z\d])(i?q\d(?:_[a-z\d]{1,3})*|b?fp?(?:16|32))(?![a-z\d])", re.IGNORECASE)
+_QUANT = re.compile(
+    r"(?<![a-z\d])(i?q\d(?:_[a-z\d]{1,3})*|b?fp?(?:16|32))(?![a-z\d])", re.IGNORECASE
+)
 # These are prefixes of quantisations' names, with the best balance of size and quality first.
-_PREFERRED = ("q4_k_m", "q4_k", "q4_0", "iq4", "q4", "q5_k_m", "q5", "q6", "q8", "q3", "iq3", "f", "bf")
+_PREFERRED = (
+    "q4_k_m",
+    "q4_k",
+    "q4_0",
+    "iq4",
+    "q4",
+    "q5_k_m",
+    "q5",
+    "q6",
+    "q8",
+    "q3",
+    "iq3",
+    "f",
+    "bf",
+)
 UNFINISHED = ".download"  # the folder that holds a download until it has been checked
 
 
@@ -24,19 +40,28 @@ def parts(name: str) -> list[str]:
     """All the files of the model that `name` belongs to. The engine is given the first."""
     if not (split := _SPLIT.search(name)):
         return [name]
-    return [_SPLIT.sub(f"-{part:05}-of-{split[2]}", name) for part in range(1, max(1, int(split[2])) + 1)]
+    return [
+        _SPLIT.sub(f"-{part:05}-of-{split[2]}", name)
+        for part in range(1, max(1, int(split[2])) + 1)
+    ]
 
 
 def models(names: Iterable[str]) -> list[str]:
     """The first file of each model that is all there. An `mmproj` file is a vision add-on, not a model."""
-    present = {name for name in names if name.lower().endswith(".gguf") and "mmproj" not in name.lower()}
-    return sorted(name for name in present if name == parts(name)[0] and present.issuperset(parts(name)))
+    present = {
+        name for name in names if name.lower().endswith(".gguf") and "mmproj" not in name.lower()
+    }
+    return sorted(
+        name for name in present if name == parts(name)[0] and present.issuperset(parts(name))
+    )
 
 
 def choose(candidates: Iterable[str], wanted: str = "") -> str | None:
     """The best of some `models`. `wanted` narrows them to a file's name or a quantisation."""
     if wanted:
-        candidates = [name for name in candidates if wanted in parts(name) or wanted.lower() == _quant(name)]
+        candidates = [
+            name for name in candidates if wanted in parts(name) or wanted.lower() == _quant(name)
+        ]
     return min(candidates, key=_rank, default=None)
 
 

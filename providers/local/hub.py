@@ -62,9 +62,14 @@ class Repository(ABC):
             fetched = self._fetch(path, unfinished)
         try:
             with fetched.open("rb") as data:
-                is_same = not file.sha256 or hashlib.file_digest(data, "sha256").hexdigest() == file.sha256
+                is_same = (
+                    not file.sha256
+                    or hashlib.file_digest(data, "sha256").hexdigest() == file.sha256
+                )
             if not is_same or file.size not in (None, fetched.stat().st_size):
-                raise NetworkError(f"{self.name} arrived damaged, and was deleted. Try again. {_ADVICE}")
+                raise NetworkError(
+                    f"{self.name} arrived damaged, and was deleted. Try again. {_ADVICE}"
+                )
             target.parent.mkdir(parents=True, exist_ok=True)
             publish(fetched, target)
         finally:
@@ -77,11 +82,15 @@ class Repository(ABC):
         try:
             try:
                 yield
-            except LocalEntryNotFoundError as error:  # hf_hub_download wraps the real failure in this.
+            except (
+                LocalEntryNotFoundError
+            ) as error:  # hf_hub_download wraps the real failure in this.
                 raise error.__cause__ or error from None
         except (httpx2.HTTPStatusError, HfHubHTTPError) as error:
             if (status := error.response.status_code) == 429 or status >= 500:
-                raise UnavailableError(f"{failed}: HTTP {status}. Try again later. {_ADVICE}") from error
+                raise UnavailableError(
+                    f"{failed}: HTTP {status}. Try again later. {_ADVICE}"
+                ) from error
             raise RequestError(
                 f"{failed}: HTTP {status}. Check the name; a private or gated model needs HF_TOKEN. {_ADVICE}"
             ) from error
@@ -89,7 +98,9 @@ class Repository(ABC):
             if isinstance(error, OSError) and error.errno:  # The disk failed, and not the network.
                 raise
             cause = mask(str(error)).rstrip(".") or type(error).__name__
-            raise NetworkError(f"{failed}: {cause}. Check the network and try again. {_ADVICE}") from error
+            raise NetworkError(
+                f"{failed}: {cause}. Check the network and try again. {_ADVICE}"
+            ) from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise RequestError(f"{failed}: the reply is not a model hub's. {_ADVICE}") from error
 
@@ -97,7 +108,9 @@ class Repository(ABC):
 class _HuggingFace(Repository):
     def _list(self) -> dict[str, RemoteFile]:
         if constants.HF_HUB_OFFLINE:
-            raise NetworkError(f"{self.name} is not on disk, and HF_HUB_OFFLINE forbids downloading it.")
+            raise NetworkError(
+                f"{self.name} is not on disk, and HF_HUB_OFFLINE forbids downloading it."
+            )
         info = HfApi(self._endpoint).model_info(self.name, files_metadata=True, timeout=_TIMEOUT)
         self._commit = info.sha
         return {
@@ -112,29 +125,42 @@ class _HuggingFace(Repository):
             return super().size(path) or get_hf_file_metadata(url, timeout=_TIMEOUT).size or 0
 
     def _fetch(self, path: str, unfinished: Path) -> Path:
-        shutil.rmtree(unfinished)  # hf_hub_download makes no use of what a killed download left there.
-        hf_hub_download(self.name, path, revision=self._commit, local_dir=unfinished, endpoint=self._endpoint)
+        shutil.rmtree(
+            unfinished
+        )  # hf_hub_download makes no use of what a killed download left there.
+        hf_hub_download(
+            self.name, path, revision=self._commit, local_dir=unfinished, endpoint=self._endpoint
+        )
         return unfinished / path
 
 
 class _ModelScope(Repository):
     def _list(self) -> dict[str, RemoteFile]:
-        url = f"{self._endpoint}/api/v1/models/{self.name}/repo/files?Revision=master&Recursive=True"
+        url = (
+            f"{self._endpoint}/api/v1/models/{self.name}/repo/files?Revision=master&Recursive=True"
+        )
         listed = httpx2.get(url, timeout=_TIMEOUT, follow_redirects=True).raise_for_status().json()
         files = [file for file in listed["Data"]["Files"] if file["Type"] != "tree"]
         return {file["Path"]: RemoteFile(int(file["Size"]), file.get("Sha256")) for file in files}
 
     def _fetch(self, path: str, unfinished: Path) -> Path:
         # An earlier try is carried on. Its name holds the file's version, so two versions are never joined.
-        partial = unfinished / hashlib.sha256(f"{path} {self.files[path]}".encode()).hexdigest()[:12]
+        partial = (
+            unfinished / hashlib.sha256(f"{path} {self.files[path]}".encode()).hexdigest()[:12]
+        )
         partial.touch()
         if (start := partial.stat().st_size) == (size := self.size(path)):
             return partial
         url = f"{self._endpoint}/api/v1/models/{self.name}/repo?Revision=master&FilePath={quote(path, '')}"
         headers = {"range": f"bytes={start}-", "accept-encoding": "identity"}
-        with httpx2.stream("GET", url, headers=headers, timeout=_TIMEOUT, follow_redirects=True) as response:
+        with httpx2.stream(
+            "GET", url, headers=headers, timeout=_TIMEOUT, follow_redirects=True
+        ) as response:
             is_resumed = response.raise_for_status().status_code == httpx2.codes.PARTIAL_CONTENT
-            with partial.open("ab" if is_resumed else "wb") as out, progress(path, size, out.tell()) as bar:
+            with (
+                partial.open("ab" if is_resumed else "wb") as out,
+                progress(path, size, out.tell()) as bar,
+            ):
                 for block in response.iter_bytes():
                     bar.update(out.write(block))
         return partial
@@ -144,9 +170,13 @@ def fetch(name: str, wanted: str, folder: Path, *, ask: bool) -> Path:
     """Download, and convert if need be, into a folder whose lock the caller holds."""
     hub = os.environ.get("REACT_AGENT_HUB", "").lower() or "huggingface"
     if hub == "huggingface":
-        repository: Repository = _HuggingFace(name, os.environ.get("HF_ENDPOINT") or "https://huggingface.co")
+        repository: Repository = _HuggingFace(
+            name, os.environ.get("HF_ENDPOINT") or "https://huggingface.co"
+        )
     elif hub == "modelscope":
-        repository = _ModelScope(name, os.environ.get("MODELSCOPE_ENDPOINT") or "https://modelscope.cn")
+        repository = _ModelScope(
+            name, os.environ.get("MODELSCOPE_ENDPOINT") or "https://modelscope.cn"
+        )
     else:
         raise UsageError(f"REACT_AGENT_HUB must be huggingface or modelscope, not {hub!r}.")
     offered = models(repository.files)
@@ -185,7 +215,12 @@ def _convert(repository: Repository, folder: Path, *, ask: bool) -> Path:
 
 
 def _download(
-    repository: Repository, paths: Sequence[str], folder: Path, *, ask: bool, converting: bool = False
+    repository: Repository,
+    paths: Sequence[str],
+    folder: Path,
+    *,
+    ask: bool,
+    converting: bool = False,
 ) -> None:
     """Fetch the files that are not in the folder yet, once their size has been shown and agreed to."""
     sizes = {path: repository.size(path) for path in paths}
@@ -193,7 +228,11 @@ def _download(
     total, remaining = sum(sizes.values()), sum(sizes[path] for path in missing)
     need_space(folder, remaining + (int(total * _CONVERTED_SHARE) if converting else 0))
     if missing:
-        size = readable(total) if remaining == total else f"{readable(remaining)} left of {readable(total)}"
+        size = (
+            readable(total)
+            if remaining == total
+            else f"{readable(remaining)} left of {readable(total)}"
+        )
         if ask and not agrees(_("Download the model {} ({})?").format(repository.name, size)):
             raise UsageError(
                 f"{repository.name} was not downloaded. Name a file you have, as local:/path/to/model.gguf, "
@@ -205,4 +244,6 @@ def _download(
 
 
 def _stays_inside(path: str) -> bool:
-    return not {"", ".."} & set(path.split("/")) and not {"\\", ":"} & set(path) and path.isprintable()
+    return (
+        not {"", ".."} & set(path.split("/")) and not {"\\", ":"} & set(path) and path.isprintable()
+    )

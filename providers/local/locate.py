@@ -6,7 +6,15 @@ from pathlib import Path
 
 from react_agent.errors import ServiceError, UsageError
 from react_agent.providers.local.console import notice
-from react_agent.providers.local.files import UNFINISHED, choose, digest, family, locked, models, parts
+from react_agent.providers.local.files import (
+    UNFINISHED,
+    choose,
+    digest,
+    family,
+    locked,
+    models,
+    parts,
+)
 from react_agent.support.home import home
 
 DEFAULT = "Qwen/Qwen3-4B-GGUF"
@@ -91,7 +99,9 @@ def _from_hub(repository: str, wanted: str, *, ask: bool) -> Path:
 
 
 def _in_folder(folder: Path) -> Path:
-    names = [path.name for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")]
+    names = [
+        path.name for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")
+    ]
     found = models(names)
     if len(set(map(family, found))) > 1:
         raise UsageError(f"{folder} holds several models. Name one of them: {', '.join(found)}.")
@@ -126,7 +136,9 @@ def _checked(path: Path) -> Path:
     files = [path.with_name(name) for name in parts(path.name)]
     for file in files:
         if not file.is_file():
-            raise UsageError(f"The model's file {file} is missing. A split model needs all its parts.")
+            raise UsageError(
+                f"The model's file {file} is missing. A split model needs all its parts."
+            )
         with file.open("rb") as opened:
             if opened.read(4) != b"GGUF":
                 raise UsageError(

@@ -32,7 +32,9 @@ def _start(path: str, key: str, context: int, threads: int, prompts: str) -> Any
         # On a CPU, flash attention makes generating slower.
         params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     # Replies are mostly labels and copied words, so guessing three tokens ahead from the prompt pays.
-    params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    params.speculative.types = [
+        xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
+    ]
     params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 2, 3
     return xllamacpp.Server(params)
 

@@ -79,15 +79,23 @@ class SdkBackend(WireBackend):
             advice = f"cannot use its settings: {' '.join(str(error).split())}"
         finally:
             _ours.reset(token)
-        raise UsageError(f"The {extra} SDK {advice}")  # Raised out here, it holds none of the SDK's objects.
+        raise UsageError(
+            f"The {extra} SDK {advice}"
+        )  # Raised out here, it holds none of the SDK's objects.
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
-        with self._round_trip(request, deadline) as trip, closing(SdkThread(self._send, trip)) as thread:
+        with (
+            self._round_trip(request, deadline) as trip,
+            closing(SdkThread(self._send, trip)) as thread,
+        ):
             while not thread.ended:
                 yield from thread.read(thread.next_part().result(trip.seconds_to_wait()))
 
     async def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
-        with self._round_trip(request, deadline) as trip, closing(SdkThread(self._send, trip)) as thread:
+        with (
+            self._round_trip(request, deadline) as trip,
+            closing(SdkThread(self._send, trip)) as thread,
+        ):
             while not thread.ended:
                 async with asyncio.timeout(trip.seconds_to_wait()):
                     part = await asyncio.wrap_future(thread.next_part())
@@ -145,7 +153,9 @@ class SdkThread:
             wanted.set_result(part)
 
     @staticmethod
-    def forward(head: ResponseHead, body: Iterable[bytes], interrupt: Callable[[], object]) -> NoReturn:
+    def forward(
+        head: ResponseHead, body: Iterable[bytes], interrupt: Callable[[], object]
+    ) -> NoReturn:
         """Pass on a response from a hook. `interrupt` lets another thread end a blocked read of `body`."""
         thread, pieces = _current.get(), iter(body)
         thread._interrupt = interrupt
@@ -161,14 +171,18 @@ class SdkThread:
 class SdkEndpoint(Endpoint):
     """Describes where an SDK goes, for messages. `keys` are the credentials in use, by their source."""
 
-    def __init__(self, vendor: Vendor, options: ModelOptions, url: str, keys: Mapping[str, str]) -> None:
+    def __init__(
+        self, vendor: Vendor, options: ModelOptions, url: str, keys: Mapping[str, str]
+    ) -> None:
         source = vendor.url_variables[0]
         super().__init__(vendor, replace(options, api_key=""), {source: url})
         if re.search(r"[@?#]", url):
             raise UsageError(f"{vendor.name} cannot use a base URL that has a password or a query.")
         for name, key in keys.items():
             if not re.fullmatch(r"[ -~]+", key):
-                raise AuthError(f"The key in {name} has a character that no key has. Copy the key again.")
+                raise AuthError(
+                    f"The key in {name} has a character that no key has. Copy the key again."
+                )
         self.conceal(*keys.values())
         self.address = self.redact(url)
         self.key_advice = f"Check {' and '.join(keys) or 'the keys'}. {vendor.key_hint}".rstrip()

@@ -23,7 +23,11 @@ class DashScopeDialect(Dialect):
 
     @property
     def _paths(self) -> tuple[str, str]:
-        return (_MULTIMODAL, _TEXT) if name_matches(_KNOWN_MULTIMODAL, self.name) else (_TEXT, _MULTIMODAL)
+        return (
+            (_MULTIMODAL, _TEXT)
+            if name_matches(_KNOWN_MULTIMODAL, self.name)
+            else (_TEXT, _MULTIMODAL)
+        )
 
     def body(self, request: Request) -> dict[str, Any]:
         parameters = super().body(request)
@@ -35,14 +39,20 @@ class DashScopeDialect(Dialect):
         path = request.corrections.get("path", other if likely in self.unsupported else likely)
         return {**call, "parameters": parameters, "path": path}
 
-    def correct(self, request: Request, sent: Fields, failure: ReportedFailure) -> tuple[str, Any] | None:
+    def correct(
+        self, request: Request, sent: Fields, failure: ReportedFailure
+    ) -> tuple[str, Any] | None:
         if "url error" not in failure.message:
-            return super().correct(request, {"messages": sent["messages"], **sent["parameters"]}, failure)
+            return super().correct(
+                request, {"messages": sent["messages"], **sent["parameters"]}, failure
+            )
         likely, other = self._paths
         if sent["path"] == likely:
             self.unsupported.add(likely)
             return "path", other
-        self.unsupported.discard(likely)  # The other path fails too, so the first may have been right.
+        self.unsupported.discard(
+            likely
+        )  # The other path fails too, so the first may have been right.
         return None
 
 
@@ -58,9 +68,15 @@ class DashScopeBackend(SdkBackend):
         key, url = (config.api_key or "").strip(), config.base_url.strip()
         if not key:
             variables = " or ".join(DASHSCOPE.key_variables)
-            raise AuthError(f"There is no key for dashscope-sdk. Set {variables}, or pass api_key= to Model.")
-        if not re.fullmatch(r"[\w-]*", config.workspace or "", re.ASCII):  # It becomes part of the host.
-            raise UsageError("DASHSCOPE_WORKSPACE must hold only letters, digits, hyphens and underscores.")
+            raise AuthError(
+                f"There is no key for dashscope-sdk. Set {variables}, or pass api_key= to Model."
+            )
+        if not re.fullmatch(
+            r"[\w-]*", config.workspace or "", re.ASCII
+        ):  # It becomes part of the host.
+            raise UsageError(
+                "DASHSCOPE_WORKSPACE must hold only letters, digits, hyphens and underscores."
+            )
         if options.base_url is None:
             routing = (*DASHSCOPE.url_variables, "DASHSCOPE_CONFIG")
             check_pairing({variable: os.environ.get(variable) for variable in routing}, [key])
@@ -80,7 +96,9 @@ class DashScopeBackend(SdkBackend):
 
     def _send(self, body: dict[str, Any], timeout: float) -> None:
         client = self._client
-        completions = client.multimodal.chat if body.pop("path") == _MULTIMODAL else client.chat.completions
+        completions = (
+            client.multimodal.chat if body.pop("path") == _MULTIMODAL else client.chat.completions
+        )
         try:
             completions.create(**body, stream=True, timeout=timeout)
         except Exception as error:
@@ -90,7 +108,9 @@ class DashScopeBackend(SdkBackend):
 
     def close(self) -> None:
         if self.ready:
-            self.ready = False  # A closed client cannot be used again, so the next request makes another.
+            self.ready = (
+                False  # A closed client cannot be used again, so the next request makes another.
+            )
             self._http.close()
 
 

@@ -48,9 +48,13 @@ _refreshed = ContextVar("refreshed", default=False)  # Each request has a thread
 class QianfanV1Dialect(Dialect):
     def body(self, request: Request) -> dict[str, Any]:
         if request.tools:
-            raise UsageError('Qianfan v1 has no native tools. Use protocol="react" or "json", or a v2 model.')
+            raise UsageError(
+                'Qianfan v1 has no native tools. Use protocol="react" or "json", or a v2 model.'
+            )
         if has_images(request.messages):
-            raise ImageRefusedError("Qianfan v1 takes no images. Use a v2 model with -vl in its name.")
+            raise ImageRefusedError(
+                "Qianfan v1 takes no images. Use a v2 model with -vl in its name."
+            )
         body = super().body(request)
         del body["model"]  # The model is named in the path.
         body.pop("stream_options", None)
@@ -66,7 +70,9 @@ def _alternating(messages: Sequence[Message]) -> list[Message]:
     """User and assistant take turns, and the user has the first and the last."""
     nothing = {"role": "user", "content": ""}
     spoken = [nothing, *(message for message in messages if message["role"] != "system"), nothing]
-    turns = groupby(spoken, lambda message: "assistant" if message["role"] == "assistant" else "user")
+    turns = groupby(
+        spoken, lambda message: "assistant" if message["role"] == "assistant" else "user"
+    )
     return [{"role": role, "content": _joined(list(turn))} for role, turn in turns]
 
 
@@ -103,7 +109,11 @@ class QianfanBackend(SdkBackend):
             if isinstance(self._dialect, QianfanV1Dialect):
                 # A name that the SDK does not know is the endpoint of a deployment.
                 is_known = name.lower() in map(str.lower, self._chat.models())
-                body |= {"model": name} if is_known else {"endpoint": name.removeprefix(_ENDPOINT_PREFIX)}
+                body |= (
+                    {"model": name}
+                    if is_known
+                    else {"endpoint": name.removeprefix(_ENDPOINT_PREFIX)}
+                )
             self._chat.do(**body, headers=headers, retry_count=1, request_timeout=timeout)
         except Exception as error:
             raise _translated(error) from None
@@ -147,15 +157,21 @@ def _translated(error: Exception) -> Exception:
     from qianfan import errors
 
     match error:
-        case errors.AuthError() | errors.AccessTokenExpiredError() | errors.BearerTokenExpiredError():
+        case (
+            errors.AuthError() | errors.AccessTokenExpiredError() | errors.BearerTokenExpiredError()
+        ):
             # The SDK's own words quote the start of the secret.
-            return ReportedFailure("these keys were refused a token", codes=("invalid_authentication",))
+            return ReportedFailure(
+                "these keys were refused a token", codes=("invalid_authentication",)
+            )
         case errors.RequestError():
             return ReportedFailure("the request for a token failed", error.status_code or 200)
         case errors.APIError():
             return ReportedFailure(str(error.error_msg), codes=(str(error.error_code),))
         case errors.QianfanError() | TypeError():
-            return ReportedFailure(f"the SDK refused the request: {error}", codes=("invalid_request",))
+            return ReportedFailure(
+                f"the SDK refused the request: {error}", codes=("invalid_request",)
+            )
         case requests.ConnectionError():
             return httpx.ConnectError(str(error))
     return error
@@ -166,7 +182,9 @@ def _settings(name: str, options: ModelOptions) -> tuple[bool, str, dict[str, st
     shared = _shared_config()
     # The environment may have changed since the shared settings were made.
     values = shared.dict() | type(shared)(_env_file=None).dict(exclude_unset=True)
-    values = {key: value.strip() if isinstance(value, str) else value for key, value in values.items()}
+    values = {
+        key: value.strip() if isinstance(value, str) else value for key, value in values.items()
+    }
     values["ENABLE_PRIVATE"] = shared.ENABLE_PRIVATE
     sources = {key: f"QIANFAN_{key}" for key in _ALL_KEYS}
     if options.api_key is not None:
@@ -176,7 +194,9 @@ def _settings(name: str, options: ModelOptions) -> tuple[bool, str, dict[str, st
         values["BEARER_TOKEN"], sources["BEARER_TOKEN"] = key, "QIANFAN_API_KEY"
     v1, used = _choose(name, values)
     if v1 and options.thinking:
-        raise UsageError("Qianfan v1 has no thinking switch. Leave `thinking` out, or use a v2 model.")
+        raise UsageError(
+            "Qianfan v1 has no thinking switch. Leave `thinking` out, or use a v2 model."
+        )
     if shared.ENABLE_PRIVATE and (options.base_url or options.api_key):
         raise UsageError(
             "With QIANFAN_ENABLE_PRIVATE, the SDK takes no `base_url` or `api_key`. "

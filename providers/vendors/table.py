@@ -34,7 +34,9 @@ _TYPE_SWITCH = {True: {"thinking": {"type": "enabled"}}, False: {"thinking": {"t
 _FLAG_SWITCH = {on: {"enable_thinking": on} for on in (True, False)}
 _TEMPLATE_SWITCH = {on: {"chat_template_kwargs": {"enable_thinking": on}} for on in (True, False)}
 _NO_EFFORT = {False: {"reasoning_effort": "none"}}
-_LOW_EFFORT = {False: {"reasoning_effort": "low"}}  # This is the nearest to off that some models come.
+_LOW_EFFORT = {
+    False: {"reasoning_effort": "low"}
+}  # This is the nearest to off that some models come.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,7 +53,9 @@ class Quirks:
     grammar: Callable[[str], Fields] | None = None
     extra: Fields = field(default_factory=dict)
 
-    switch: Mapping[bool, Fields] = field(default_factory=dict)  # These fields turn thinking on and off.
+    switch: Mapping[bool, Fields] = field(
+        default_factory=dict
+    )  # These fields turn thinking on and off.
     always_thinks: bool = False
     # While thinking, it wants reasoning with every earlier call. This stands in where there was none.
     blank_reasoning: str | None = None
@@ -69,7 +73,11 @@ class Quirks:
         longest = {"characters": self.stop_characters, "bytes": self.stop_bytes}
         length = "".join(f" of {most} {unit}" for unit, most in longest.items() if most)
         if length or self.stop_count < 4:
-            yield f"at most {self.stop_count} stop words{length}" if self.stop_count else "no stop words"
+            yield (
+                f"at most {self.stop_count} stop words{length}"
+                if self.stop_count
+                else "no stop words"
+            )
         if not self.temperatures:
             yield "no temperature"
         elif self.temperatures != (0, 2):
@@ -110,14 +118,18 @@ class Vendor:
     sends_finish_reasons: bool = True
 
     context: int | None = None
-    hides_overflow: bool = False  # It drops the start of a prompt that is too long, and says nothing.
+    hides_overflow: bool = (
+        False  # It drops the start of a prompt that is too long, and says nothing.
+    )
     loaded_models_path: str = ""  # A GET of this, in place of /v1, gives each model's real context.
     context_hint: str = ""  # This says how to make that larger.
 
     quirks: Quirks = field(default_factory=Quirks)
     models: ModelRows = field(default_factory=dict)
 
-    errors: Mapping[type[ServiceError], str] = field(default_factory=dict)  # These match its own codes.
+    errors: Mapping[type[ServiceError], str] = field(
+        default_factory=dict
+    )  # These match its own codes.
     key_hint: str = ""  # This is added to the error when the key is missing or wrong.
     # Patterns of names that it once served, each with what became of them. They are still sent.
     retired: Mapping[str, str] = field(default_factory=dict)
@@ -153,7 +165,9 @@ ERNIE = Vendor(
     quirks=Quirks(
         stop_characters=20,
         temperatures=(0.01, 1),
-        switch={True: _FLAG_SWITCH[True]},  # Off is the default, and not every model has the switch.
+        switch={
+            True: _FLAG_SWITCH[True]
+        },  # Off is the default, and not every model has the switch.
         refuses_blank_messages=True,
     ),
     models={
@@ -205,7 +219,11 @@ OPENAI = Vendor(
         r"^(o3|o4-mini|gpt-5(-mini|-nano|\.2)?|gpt-6-luna)(-\d.*)?$": {"stop_count": 0},
         r"^(o[134](-|$)|gpt-5)": {"temperatures": None},
         r"^gpt-(5\.6|6-(luna|sol))": {"switch": _NO_EFFORT, "temperature_while_thinking": False},
-        r"^gpt-6(\.1-sol|[\d.]*-astra)": {"switch": _LOW_EFFORT, "temperatures": None, "stop_count": 0},
+        r"^gpt-6(\.1-sol|[\d.]*-astra)": {
+            "switch": _LOW_EFFORT,
+            "temperatures": None,
+            "stop_count": 0,
+        },
     },
 )
 LLAMACPP = Vendor(
@@ -253,7 +271,10 @@ VENDORS = (
         quirks=Quirks(stop_count=5, stop_bytes=32, temperatures=(0, 1)),
         models={
             r"^kimi-": {"temperatures": None, "prefers_max_completion_tokens": True},
-            r"^kimi-k2": {"tool_choices": ("none", "named"), "tool_choices_while_thinking": ("none",)},
+            r"^kimi-k2": {
+                "tool_choices": ("none", "named"),
+                "tool_choices_while_thinking": ("none",),
+            },
             r"^kimi-k2\.[56]": {"switch": _TYPE_SWITCH},
             r"^kimi-k(2\.8|3)": {"switch": _LOW_EFFORT},
             r"^kimi-k3": {"tool_choices": ("none", "required")},
@@ -267,7 +288,10 @@ VENDORS = (
         base_url="https://ark.cn-beijing.volces.com/api/v3",
         key_variables=("ARK_API_KEY",),
         quirks=Quirks(switch=_TYPE_SWITCH),
-        errors={QuotaError: "SetLimitExceeded|QuotaExceeded", ContentFilterError: r"\w+RiskDetection"},
+        errors={
+            QuotaError: "SetLimitExceeded|QuotaExceeded",
+            ContentFilterError: r"\w+RiskDetection",
+        },
     ),
     Vendor(
         name="hunyuan",
@@ -276,7 +300,11 @@ VENDORS = (
         key_variables=("TENCENT_TOKENHUB_API_KEY",),
         quirks=Quirks(switch=_TYPE_SWITCH),
     ),
-    Vendor(name="siliconflow", base_url="https://api.siliconflow.cn/v1", quirks=Quirks(switch=_FLAG_SWITCH)),
+    Vendor(
+        name="siliconflow",
+        base_url="https://api.siliconflow.cn/v1",
+        quirks=Quirks(switch=_FLAG_SWITCH),
+    ),
     Vendor(
         name="minimax",
         base_url="https://api.minimaxi.com/v1",
@@ -326,7 +354,8 @@ VENDORS = (
         base_url="http://localhost:8000/v1",
         self_hosted=True,
         quirks=Quirks(
-            switch=_TEMPLATE_SWITCH, grammar=lambda grammar: {"structured_outputs": {"grammar": grammar}}
+            switch=_TEMPLATE_SWITCH,
+            grammar=lambda grammar: {"structured_outputs": {"grammar": grammar}},
         ),
     ),
     LLAMACPP,
@@ -338,7 +367,8 @@ VENDORS = (
             stop_count=16,
             # DeepSeek's and Kimi's templates read the second key.
             switch={
-                on: {"chat_template_kwargs": {"enable_thinking": on, "thinking": on}} for on in (True, False)
+                on: {"chat_template_kwargs": {"enable_thinking": on, "thinking": on}}
+                for on in (True, False)
             },
             grammar=lambda grammar: {"ebnf": grammar},
         ),
@@ -366,7 +396,11 @@ BY_PREFIX = {prefix: vendor for vendor in VENDORS for prefix in (vendor.name, *v
 QIANFAN = replace(
     ERNIE,
     name="qianfan-sdk",
-    other_url_variables=("QIANFAN_CONSOLE_API_BASE_URL", "QIANFAN_BASE_URL", "QIANFAN_IAM_BASE_URL"),
+    other_url_variables=(
+        "QIANFAN_CONSOLE_API_BASE_URL",
+        "QIANFAN_BASE_URL",
+        "QIANFAN_IAM_BASE_URL",
+    ),
     key_hint="",
 )
 DASHSCOPE = replace(

@@ -14,7 +14,13 @@ from react_agent.providers.wire.dialect import Dialect, is_small
 from react_agent.providers.wire.endpoint import Endpoint
 from react_agent.providers.wire.http import Response
 from react_agent.providers.wire.round_trip import RoundTrip
-from react_agent.providers.wire.transport import asend, close_idle, exchange, pieces_of_request, send
+from react_agent.providers.wire.transport import (
+    asend,
+    close_idle,
+    exchange,
+    pieces_of_request,
+    send,
+)
 
 _LIST_SECONDS = 10
 
@@ -36,12 +42,18 @@ class WireBackend(Backend):
     @property
     def takes_stop(self) -> bool:  # type: ignore[override]
         dialect = self._dialect
-        return not self.thinks and dialect.quirks.stop_count > 0 and "stop" not in dialect.unsupported
+        return (
+            not self.thinks and dialect.quirks.stop_count > 0 and "stop" not in dialect.unsupported
+        )
 
     @property
     def takes_grammar(self) -> bool:  # type: ignore[override]
         grammar = self._dialect.quirks.grammar
-        return not self.thinks and grammar is not None and self._dialect.unsupported.isdisjoint(grammar(""))
+        return (
+            not self.thinks
+            and grammar is not None
+            and self._dialect.unsupported.isdisjoint(grammar(""))
+        )
 
     def quirks(self) -> list[str]:
         refused = sorted(self._dialect.unsupported)

@@ -55,7 +55,9 @@ class _Opening:
                 await self._secure(server)
         except BaseException as error:
             if self._stream:
-                await self._stream.aclose() if hasattr(self._stream, "aclose") else self._stream.close()
+                await self._stream.aclose() if hasattr(
+                    self._stream, "aclose"
+                ) else self._stream.close()
             if isinstance(error, Exception):
                 raise ConnectError(str(error) or type(error).__name__) from None
             raise
@@ -70,7 +72,9 @@ class _Opening:
             self._stream = await self._do(self._stream.start_tls, host.tls, host.name)
 
     async def _tunnel(self, proxy: Host, server: Host) -> None:
-        request = request_head("CONNECT", server.authority, {"host": server.authority} | proxy.proxy_headers)
+        request = request_head(
+            "CONNECT", server.authority, {"host": server.authority} | proxy.proxy_headers
+        )
         await self._do(self._stream.write, request)
         response = Response()
         while response.status < 200:

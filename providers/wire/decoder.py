@@ -49,15 +49,21 @@ class Decoder:
             return Chunk()
         if is_error(frame):
             raise failure_in(frame, self._frames.status)
-        if isinstance(output := frame.get("output"), dict):  # DashScope's native API nests its reply.
+        if isinstance(
+            output := frame.get("output"), dict
+        ):  # DashScope's native API nests its reply.
             frame = frame | output
         if not self._frames.streamed and frame.keys().isdisjoint(("choices", "result", "usage")):
             raise ReportedFailure(json.dumps(frame, ensure_ascii=False), unreadable=True)
         choices = frame.get("choices")
         choice = _object(choices[0]) if choices and isinstance(choices, list) else {}
-        if choice.get("flag", frame.get("flag")) in _ERNIE_ENDS_CHAT or frame.get("need_clear_history"):
+        if choice.get("flag", frame.get("flag")) in _ERNIE_ENDS_CHAT or frame.get(
+            "need_clear_history"
+        ):
             raise _moderated("flagged")
-        chunk = self._read_choice(choice) if choice else Chunk(self._text("text", frame.get("result")))
+        chunk = (
+            self._read_choice(choice) if choice else Chunk(self._text("text", frame.get("result")))
+        )
         # `result` and `is_end` are from Qianfan v1, which some gateways still speak.
         self.marks_its_end |= "is_end" in frame
         if frame.get("is_end", "result" in frame and not self._frames.streamed):
@@ -124,7 +130,9 @@ class Decoder:
     def _text(self, field: str, value: object) -> str:
         """A field's text, with surrogate pairs joined across frames and lone halves replaced."""
         if isinstance(value, list):
-            value = "".join(text for part in value if isinstance(text := _object(part).get("text"), str))
+            value = "".join(
+                text for part in value if isinstance(text := _object(part).get("text"), str)
+            )
         if not isinstance(value, str):
             return ""
         if not self._high_surrogates and not _SURROGATE.search(value):

@@ -86,11 +86,17 @@ class Dialect:
             "stream": True,
             **tools,
             **({"response_format": request.response_format} if request.response_format else {}),
-            **{name: v for name, v in corrected.items() if v is not None and name not in self.unsupported},
+            **{
+                name: v
+                for name, v in corrected.items()
+                if v is not None and name not in self.unsupported
+            },
             **(self.options.extra_body or {}),
         }
 
-    def correct(self, request: Request, sent: Fields, failure: ReportedFailure) -> tuple[str, Any] | None:
+    def correct(
+        self, request: Request, sent: Fields, failure: ReportedFailure
+    ) -> tuple[str, Any] | None:
         """The optional field of `sent` that a failure blames, and its next value (None leaves it out).
 
         A field is changed at most once and then left out, so asking again always comes to an end.
@@ -127,7 +133,9 @@ class Dialect:
         return any(name in request.corrections for name in self._switch.keys() - self.unsupported)
 
     def _messages(self, messages: Sequence[Message]) -> list[Message]:
-        adapted = [self._with_reasoning(each) if each.get("tool_calls") else each for each in messages]
+        adapted = [
+            self._with_reasoning(each) if each.get("tool_calls") else each for each in messages
+        ]
         return list(map(_never_blank, adapted)) if self.quirks.refuses_blank_messages else adapted
 
     def _with_reasoning(self, calls: Message) -> Message:
@@ -143,11 +151,15 @@ class Dialect:
 
     def _stop(self, wanted: Sequence[str]) -> Fields:
         characters, size = self.quirks.stop_characters or 1000, self.quirks.stop_bytes or 1000
-        stops = [s for s in dict.fromkeys(wanted) if 0 < len(s) <= characters and len(s.encode()) <= size]
+        stops = [
+            s for s in dict.fromkeys(wanted) if 0 < len(s) <= characters and len(s.encode()) <= size
+        ]
         return {"stop": stops[: self.quirks.stop_count]} if stops and self.quirks.stop_count else {}
 
     def _temperature(self, asked: float | None, *, thinks: bool) -> Fields:
-        if not self.quirks.temperatures or (self._may_think and not self.quirks.temperature_while_thinking):
+        if not self.quirks.temperatures or (
+            self._may_think and not self.quirks.temperature_while_thinking
+        ):
             return {}
         lowest, highest = self.quirks.temperatures
         wanted = self.options.temperature if asked is None else asked
@@ -188,7 +200,9 @@ class _FieldRefusal:
     def __init__(self, name: str, sent: Fields, message: str) -> None:
         self.name = name
         self._value = value = sent.get(name)
-        message = message[:2000].partition("expected one of")[0]  # The fields listed there are not at fault.
+        message = message[:2000].partition("expected one of")[
+            0
+        ]  # The fields listed there are not at fault.
         self._message = re.sub(r"""["'`’\\]""", "", message)
         inner = value.keys() - {"type", "function"} if isinstance(value, Mapping) else ()
         synonyms = _CAP_NAMES - sent.keys() if name in _CAP_NAMES else ()
@@ -198,7 +212,9 @@ class _FieldRefusal:
             self._field = f"({self._field}|关闭思考)"
 
     def find(self, pattern: str = "FIELD") -> re.Match[str] | None:
-        return re.search(pattern.replace("FIELD", self._field), self._message, re.ASCII | re.IGNORECASE)
+        return re.search(
+            pattern.replace("FIELD", self._field), self._message, re.ASCII | re.IGNORECASE
+        )
 
     def is_unsupported(self, codes: Collection[str]) -> bool:
         """Whether the server takes no value of this field in any request. In doubt, this is False."""
@@ -224,8 +240,12 @@ class _FieldRefusal:
         else:
             return None
         allowed: Any = None
-        if isinstance(value, list):  # The bound is on the number of stop words, or else on their length.
-            allowed = value[: int(high)] if len(value) > high else [s for s in value if len(s) <= high]
+        if isinstance(
+            value, list
+        ):  # The bound is on the number of stop words, or else on their length.
+            allowed = (
+                value[: int(high)] if len(value) > high else [s for s in value if len(s) <= high]
+            )
         elif isinstance(value, int | float) and not isinstance(value, bool):
             allowed = min(max(value, low), high)
             allowed = round(allowed, 2) if self.name == "temperature" else int(allowed)
@@ -247,7 +267,9 @@ def _turns_thinking_on(fields: Fields) -> bool:
 
 def _never_blank(message: Message) -> Message:
     content = message.get("content")
-    is_blank = not (content.strip() if isinstance(content, str) else content or message.get("tool_calls"))
+    is_blank = not (
+        content.strip() if isinstance(content, str) else content or message.get("tool_calls")
+    )
     return message | {"content": "(empty)"} if is_blank else message
 
 
@@ -262,5 +284,7 @@ def encode(body: Fields) -> bytes:
 def is_small(name: str) -> bool:
     """Whether a model's name gives its size as four billion parameters or fewer."""
     name = re.sub(r"(?<![\d.])([01])_(\d)", r"\1.\2", name.lower())
-    billions = [float(size) for size in re.findall(r"(?<![a-z\d.])e?(\d+(?:\.\d+)?)b(?![a-z\d])", name)]
+    billions = [
+        float(size) for size in re.findall(r"(?<![a-z\d.])e?(\d+(?:\.\d+)?)b(?![a-z\d])", name)
+    ]
     return max(billions) <= 4 if billions else name_matches(r"(?<![a-z\d.])\d{2,3}m(?![a-z])", name)

@@ -56,7 +56,9 @@ class Endpoint:
         key, key_source = _setting(options.api_key, "api_key", vendor.key_variables, environ)
         parts = _split(base or vendor.base_url, base_source)
         login = unquote(f"{parts.username}:{parts.password or ''}")
-        login = base64.b64encode(login.encode()).decode() if parts.username or parts.password else ""
+        login = (
+            base64.b64encode(login.encode()).decode() if parts.username or parts.password else ""
+        )
         if login and not options.api_key:
             key = ""  # A password in the address wins over a key in the environment.
         known = [key, login, *(options.headers or {}).values()]
@@ -128,14 +130,19 @@ def _key_advice(vendor: Vendor, key: str, source: str) -> str:
 def _split(url: str, source: str) -> SplitResult:
     if not is_web_address(url) or not url.isprintable() or " " in url:
         # The address is not shown, as it may hold a password.
-        raise UsageError(f"{source} must be an http:// or https:// address, like http://localhost:8000/v1.")
+        raise UsageError(
+            f"{source} must be an http:// or https:// address, like http://localhost:8000/v1."
+        )
     return urlsplit(url)
 
 
 def _secrets(parts: SplitResult, known: list[str]) -> set[str]:
     """Everything that may be a credential, in each spelling that a server may echo."""
     values = [*known, *(value.rpartition(" ")[2] for value in known), parts.query]
-    values += [unquote(parts.password or parts.username or ""), *dict(parse_qsl(parts.query)).values()]
+    values += [
+        unquote(parts.password or parts.username or ""),
+        *dict(parse_qsl(parts.query)).values(),
+    ]
     return {
         spelling
         for value in values
@@ -154,18 +161,31 @@ def _proxy_for(origin: str) -> Host | None:
     with suppress(ValueError):  # This error could show the proxy's password.
         if urlsplit(url).scheme in _PORTS and (proxy := _host(url)).name:
             return proxy
-    raise UsageError("HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http, https or socks5 address.")
+    raise UsageError(
+        "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http, https or socks5 address."
+    )
 
 
 def _host(url: str) -> Host:
     parts = urlsplit(url)
     name = (parts.hostname or "").encode("idna").decode()
-    tls = _tls(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR")) if parts.scheme == "https" else None
+    tls = (
+        _tls(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR"))
+        if parts.scheme == "https"
+        else None
+    )
     written = (parts.username or "", parts.password or "") if "@" in parts.netloc else ()
-    login, port = tuple(unquote(each).encode() for each in written), parts.port or _PORTS[parts.scheme]
+    login, port = (
+        tuple(unquote(each).encode() for each in written),
+        parts.port or _PORTS[parts.scheme],
+    )
     authority = f"[{name}]:{port}" if ":" in name else f"{name}:{port}"
     host_header = authority.removesuffix(f":{_PORTS[parts.scheme]}")
-    headers = {"proxy-authorization": f"Basic {base64.b64encode(b':'.join(login)).decode()}"} if login else {}
+    headers = (
+        {"proxy-authorization": f"Basic {base64.b64encode(b':'.join(login)).decode()}"}
+        if login
+        else {}
+    )
     return Host(parts.scheme, name, port, tls, login, authority, host_header, headers)
 
 
@@ -188,6 +208,8 @@ def _tls(file: str | None, folder: str | None) -> "ssl.SSLContext":
             cafile=file or (None if folder else certifi.where()), capath=None if file else folder
         )
     except OSError as error:
-        raise UsageError(f"The certificates cannot be loaded: {error}. Check SSL_CERT_FILE.") from None
+        raise UsageError(
+            f"The certificates cannot be loaded: {error}. Check SSL_CERT_FILE."
+        ) from None
     context.set_alpn_protocols(["http/1.1"])
     return context

@@ -38,7 +38,9 @@ _TOO_LONG = (
 )
 _UNPAID = r"insufficient (account )?balance|balance is insufficient|余额不足|欠费"
 _NOT_ACTIVATED = r"not activated|eligible for using the model|未开通"
-_MODERATED = r"content exists risk|inappropriate content|considered high risk|new_sensitive|敏感内容"
+_MODERATED = (
+    r"content exists risk|inappropriate content|considered high risk|new_sensitive|敏感内容"
+)
 _STATUSES: dict[type[ServiceError], tuple[int, ...]] = {
     errors.AuthError: (401, 403),
     errors.QuotaError: (402,),
@@ -66,14 +68,22 @@ class ReportedFailure(Exception):
     def kind(self, vendor_codes: Mapping[type[ServiceError], str]) -> type[ServiceError]:
         if self.unreadable:
             return errors.UnavailableError
-        own = (kind for kind, codes in vendor_codes.items() for c in self.codes if re.fullmatch(codes, c))
+        own = (
+            kind
+            for kind, codes in vendor_codes.items()
+            for c in self.codes
+            if re.fullmatch(codes, c)
+        )
         common = (kind for kind, pattern in _CODES.items() if self.has_code(pattern))
         coded = next(own, None) or next(common, None)
         # Under HTTP 200 the failure came inside a stream, and its own status is not known.
         may_be_throttled = self.status in (200, 429)
         if self.has_code(_SPENT_OR_THROTTLED) and not may_be_throttled:
             return errors.QuotaError
-        if coded not in (None, errors.RequestError):  # A bad request's wording may say more than its code.
+        if coded not in (
+            None,
+            errors.RequestError,
+        ):  # A bad request's wording may say more than its code.
             return coded
         if self._says(_UNPAID):
             return errors.QuotaError
@@ -83,7 +93,9 @@ class ReportedFailure(Exception):
             return errors.ContentFilterError
         if self.needs_activation:
             return errors.RequestError
-        if known := coded or next((kind for kind, usual in _STATUSES.items() if self.status in usual), None):
+        if known := coded or next(
+            (kind for kind, usual in _STATUSES.items() if self.status in usual), None
+        ):
             return known
         if 300 <= self.status < 500 or (self.status < 300 and self.has_code(_BAD_REQUEST)):
             return errors.RequestError
@@ -129,7 +141,9 @@ def failure_in(frame: Mapping[str, Any], status: int) -> ReportedFailure:
     fields = {**frame, **inner} if isinstance(inner, dict) else frame
     codes = [fields.get(name) for name in ("code", "error_code", "status_code", "type")]
     if status < 300:
-        status = next((int(str(code)) for code in codes if re.fullmatch(r"[45]\d\d", str(code))), status)
+        status = next(
+            (int(str(code)) for code in codes if re.fullmatch(r"[45]\d\d", str(code))), status
+        )
     names = ("message", "error_msg", "status_msg", "msg", "detail", "error_description", "error")
     message = next((fields[name] for name in names if fields.get(name)), frame)
     text = message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)

@@ -26,7 +26,9 @@ def request_head(method: str, target: str, headers: Mapping[str, str]) -> bytes:
 class Response:
     """Reads one response, however its bytes are split. `on_head` is given its status and headers."""
 
-    def __init__(self, on_head: Callable[[int, Mapping[str, str]], object] = lambda *_: None) -> None:
+    def __init__(
+        self, on_head: Callable[[int, Mapping[str, str]], object] = lambda *_: None
+    ) -> None:
         self.status = 0
         self.is_whole = False
         self.keeps_alive = False  # Whether the connection can carry another request.
@@ -62,7 +64,9 @@ class Response:
         fields = (line.partition(":") for line in lines)
         headers = {name.lower(): value.strip() for name, _, value in fields}
         self._on_head(self.status, headers)
-        if re.search("(?i)gzip|deflate", headers.get("content-encoding", "")):  # Some proxies add it unasked.
+        if re.search(
+            "(?i)gzip|deflate", headers.get("content-encoding", "")
+        ):  # Some proxies add it unasked.
             self._unpack = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress
         length = "0" if self.status in (204, 304) else headers.get("content-length", "")
         if "chunked" in headers.get("transfer-encoding", "").lower():

@@ -52,7 +52,12 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
     """A transport sends `content` and calls `begin` and `feed`, all within `with round_trip:`."""
 
     def __init__(
-        self, endpoint: Endpoint, dialect: Dialect, request: Request, timeout: float, deadline: float
+        self,
+        endpoint: Endpoint,
+        dialect: Dialect,
+        request: Request,
+        timeout: float,
+        deadline: float,
     ) -> None:
         self.endpoint = endpoint
         self._dialect, self._request = dialect, request
@@ -102,7 +107,9 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
                 self._wait_at_most(_SECONDS_AFTER_FINISH)
         has_ended = decoder.done or data is None
         if has_ended and self._is_empty and self._may_have_overflowed():
-            raise ReportedFailure("the reply to a long prompt was empty", codes=("context_length_exceeded",))
+            raise ReportedFailure(
+                "the reply to a long prompt was empty", codes=("context_length_exceeded",)
+            )
         if has_ended and not decoder.finish and self._is_whole_without_a_reason():
             decoder.finish = "stop"
             yield Chunk(finish="stop")
@@ -110,8 +117,14 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
             yield Chunk()
 
     def _may_have_overflowed(self) -> bool:
-        texts = [str(self._request.tools), *(each["content"] or "" for each in self._request.messages)]
-        return self._dialect.quirks.overflows_silently and sum(map(tokens_in, texts)) > _SMALLEST_CONTEXT
+        texts = [
+            str(self._request.tools),
+            *(each["content"] or "" for each in self._request.messages),
+        ]
+        return (
+            self._dialect.quirks.overflows_silently
+            and sum(map(tokens_in, texts)) > _SMALLEST_CONTEXT
+        )
 
     def _is_whole_without_a_reason(self) -> bool:
         # `"finish_reason": null` proves nothing: some servers put it in every frame and never give a reason.
@@ -161,13 +174,19 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
             and re.search(_ABOUT_IMAGES, failure.message)
         ):
             return ImageRefusedError(f"{said} The model did not take an image. {_IMAGE_ADVICE}")
-        if about_a_field and (correction := self._dialect.correct(self._request, self._sent, failure)):
+        if about_a_field and (
+            correction := self._dialect.correct(self._request, self._sent, failure)
+        ):
             name, value = correction
             change = f"without `{name}`" if value is None else f"with `{name}` set to {value!r}"
-            corrected = replace(self._request, corrections={**self._request.corrections, name: value})
+            corrected = replace(
+                self._request, corrections={**self._request.corrections, name: value}
+            )
             return ParameterRefusedError(f"{said} The request is sent again {change}.", corrected)
         message = f"{said} {self._advice(kind, failure)}"
-        if with_images and about_a_field:  # Some servers say no more than that a parameter is wrong.
+        if (
+            with_images and about_a_field
+        ):  # Some servers say no more than that a parameter is wrong.
             return ImageRefusedError(f"{message} An image may be the cause. {_IMAGE_ADVICE}")
         if issubclass(kind, errors.UnavailableError):
             return kind(message, retry_after=retry_after(self._headers))
@@ -183,7 +202,11 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
             return self.endpoint.key_advice
         if kind is errors.RequestError and failure.needs_activation:
             return "Activate the service and this model for your account, in the vendor's console."
-        if kind is errors.RequestError and self._request.tools and re.search(r"\btool", failure.message):
+        if (
+            kind is errors.RequestError
+            and self._request.tools
+            and re.search(r"\btool", failure.message)
+        ):
             return 'If the model takes no native tools here, use protocol="react".'
         if kind is errors.ContextError and vendor.context_hint:
             return f"Shorten the input, or {vendor.context_hint}."
@@ -215,7 +238,9 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
         unreachable = name in ("ConnectError", "ConnectTimeout", "ProxyError")
         if "Timeout" in name and not unreachable:
             if time.monotonic() >= self._deadline - 0.01:
-                return errors.UnavailableError(f"{self._where} did not finish within the time limit.")
+                return errors.UnavailableError(
+                    f"{self._where} did not finish within the time limit."
+                )
             return errors.UnavailableError(
                 f"{self._where} sent nothing for {self._timeout:g} seconds. "
                 "If the server is only slow, raise the model's timeout."
@@ -241,5 +266,7 @@ class RoundTrip(AbstractContextManager["RoundTrip"]):
         if re.match(r"\s*<[a-zA-Z!?]", text):  # DashScope starts plain messages with "<400>".
             title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
             text = "a web page" + (f" titled {html.unescape(title[1]).strip()}" if title else "")
-        text = " ".join("".join(c if c.isprintable() else " " for c in self.endpoint.redact(text)).split())
+        text = " ".join(
+            "".join(c if c.isprintable() else " " for c in self.endpoint.redact(text)).split()
+        )
         return text.rstrip(".。") if len(text) <= _MAX_QUOTED else text[:_MAX_QUOTED] + "…"

@@ -24,7 +24,12 @@ _IDLE_SECONDS = 60
 
 def send(trip: RoundTrip) -> Generator[Chunk, None, None]:
     request = pieces_of_request(trip.endpoint, trip.endpoint.url, trip.content)
-    with trip, closing(exchange(trip.endpoint, request, Response(trip.begin), trip.seconds_to_wait)) as body:
+    with (
+        trip,
+        closing(
+            exchange(trip.endpoint, request, Response(trip.begin), trip.seconds_to_wait)
+        ) as body,
+    ):
         for data in body:
             yield from trip.feed(data)
         yield from trip.feed(None)
@@ -39,7 +44,9 @@ def exchange(
         kept[0].close()
     to_close = stream = kept[0] if kept else connect(route, seconds)
     try:
-        with suppress(Exception):  # A server can refuse a request, and hang up, before it has read it all.
+        with suppress(
+            Exception
+        ):  # A server can refuse a request, and hang up, before it has read it all.
             for piece in request:
                 stream.write(piece, seconds())
         while not response.is_whole:
@@ -51,8 +58,15 @@ def exchange(
 
 
 async def asend(trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
-    route, request = trip.endpoint.route(), pieces_of_request(trip.endpoint, trip.endpoint.url, trip.content)
-    idle, response, seconds = await _idle_for_this_loop(), Response(trip.begin), trip.seconds_to_wait
+    route, request = (
+        trip.endpoint.route(),
+        pieces_of_request(trip.endpoint, trip.endpoint.url, trip.content),
+    )
+    idle, response, seconds = (
+        await _idle_for_this_loop(),
+        Response(trip.begin),
+        trip.seconds_to_wait,
+    )
     while (kept := idle.take(route)) and _is_stale(*kept):
         await kept[0].aclose()
     to_close = None
@@ -77,7 +91,10 @@ async def asend(trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
 def pieces_of_request(endpoint: Endpoint, url: str, body: bytes) -> Iterator[bytes]:
     """A POST of the body, or a GET if there is none."""
     route = endpoint.route()
-    host, target = route.server.host_header, quote(f"/{url.split('/', 3)[3]}", safe=string.punctuation)
+    host, target = (
+        route.server.host_header,
+        quote(f"/{url.split('/', 3)[3]}", safe=string.punctuation),
+    )
     headers = {"host": host, **endpoint.headers, "content-length": str(len(body))}
     if proxy := route.forwarder:
         target, headers = f"http://{host}{target}", proxy.proxy_headers | headers
@@ -101,7 +118,9 @@ class _IdleConnections:
     def __init__(self) -> None:
         self._stack: list[tuple[Route, Any, float]] = []
         self.closer = self._close_with_loop()
-        self._lock = threading.RLock()  # The garbage collector may close a stream while this is held.
+        self._lock = (
+            threading.RLock()
+        )  # The garbage collector may close a stream while this is held.
 
     def take(self, route: Route | None) -> tuple[Any, float] | None:
         """Remove the latest connection on a route, or on any route. Return it, and when it became idle."""

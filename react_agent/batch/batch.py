@@ -76,11 +76,20 @@ class Batch:
             expect(isinstance(path, str | os.PathLike), name, "a file's path", path)
             refuse_address(f"A batch's {name}", path)
         for name, text in {"column": column, "sheet": sheet, "encoding": encoding}.items():
-            expect(text is None or (isinstance(text, str) and bool(text.strip())), name, "a name", text)
+            expect(
+                text is None or (isinstance(text, str) and bool(text.strip())), name, "a name", text
+            )
         for name, flag in {"approve": approve, "overwrite": overwrite, "restart": restart}.items():
             expect(isinstance(flag, bool | None), name, "True or False", flag)
-        expect(on_progress is None or callable(on_progress), "on_progress", "a function", on_progress)
-        expect(isinstance(output_schema, Mapping | None), "output_schema", "a JSON Schema", output_schema)
+        expect(
+            on_progress is None or callable(on_progress), "on_progress", "a function", on_progress
+        )
+        expect(
+            isinstance(output_schema, Mapping | None),
+            "output_schema",
+            "a JSON Schema",
+            output_schema,
+        )
         self._pace = Pace(concurrency, rpm, tpm, grace)
         self._schema = None if output_schema is None else Output(output_schema).schema
         self._source = Source(Path(source).expanduser().absolute(), column, sheet, encoding)
@@ -125,10 +134,14 @@ class Batch:
         throttle = self._pace.throttle()
         if isinstance(on, Agent):
             hosting = Hosting(throttle=throttle, approve=self._approve)
-            return LocalExecutor(on, hosting, self._schema, self._output.spare_journal, self._pace.grace)
+            return LocalExecutor(
+                on, hosting, self._schema, self._output.spare_journal, self._pace.grace
+            )
         expect(isinstance(on, Workers), "What a batch runs on", "an Agent or a Cluster", on)
         if throttle:
-            raise UsageError("On a cluster the workers make the requests, so give rpm and tpm to them.")
+            raise UsageError(
+                "On a cluster the workers make the requests, so give rpm and tpm to them."
+            )
         return on.executor(self._approve, self._schema)
 
     @contextlib.contextmanager
@@ -139,7 +152,9 @@ class Batch:
         try:
             lock = RunLock(path, "batch")
         except RunBusyError:
-            raise RunBusyError(f"Another batch is writing {output.path}. Wait for it, or stop it.") from None
+            raise RunBusyError(
+                f"Another batch is writing {output.path}. Wait for it, or stop it."
+            ) from None
         except OSError as error:
             message = f"Cannot make {output.folder}: {error.strerror}. Choose another output."
             raise UsageError(message) from None
@@ -171,14 +186,20 @@ class Batch:
         afresh = restart or not before.get("digest") or (before["finished"] and not existing)
         # Unfinished runs have their schema too, so this holds even before the first answer.
         if not afresh and dumps(schema := before.get("schema")) != dumps(self._schema):
-            begun = "no output schema" if schema is None else f"another output schema ({dumps(schema):.200})"
+            begun = (
+                "no output schema"
+                if schema is None
+                else f"another output schema ({dumps(schema):.200})"
+            )
             raise UsageError(
                 f"The batch for {output.path} was begun with {begun}. "
                 "Go on as it was begun, choose another output, or pass --restart to ask every row again."
             )
         setup = executor.setup | self._more_setup
         if not afresh and progress.summary().earlier:
-            differing = {key: old for key, old in before["setup"].items() if setup.get(key, "") != old}
+            differing = {
+                key: old for key, old in before["setup"].items() if setup.get(key, "") != old
+            }
             if changed := [f"{key}: {old or 'none':.80}" for key, old in differing.items()]:
                 raise UsageError(
                     f"The answers in {output.path} were made with other settings ({'; '.join(changed)}). "
@@ -201,4 +222,6 @@ class Batch:
             finished=False,
         )
         if output.path.suffix.lower() == ".xlsx" and progress.summary().rows > MAX_SHEET_ROWS:
-            raise UsageError(f"A sheet holds only {MAX_SHEET_ROWS:,} rows. Write .csv or .jsonl instead.")
+            raise UsageError(
+                f"A sheet holds only {MAX_SHEET_ROWS:,} rows. Write .csv or .jsonl instead."
+            )

@@ -28,10 +28,22 @@ _log = logging.getLogger("react_agent")
 
 class LocalExecutor:
     def __init__(
-        self, agent: Agent, hosting: Hosting, schema: Schema | None, spare_journal: Path, grace: float
+        self,
+        agent: Agent,
+        hosting: Hosting,
+        schema: Schema | None,
+        spare_journal: Path,
+        grace: float,
     ) -> None:
-        self._agent, self._schema, self._spare_journal, self._grace = agent, schema, spare_journal, grace
-        self._hosting = replace(hosting, gate=self._stop_at_request, on_event=self._stop_before_call)
+        self._agent, self._schema, self._spare_journal, self._grace = (
+            agent,
+            schema,
+            spare_journal,
+            grace,
+        )
+        self._hosting = replace(
+            hosting, gate=self._stop_at_request, on_event=self._stop_before_call
+        )
         self._runs: set[asyncio.Task[Any]] = set()
         self._asking: set[Any] = set()  # the tasks that are waiting for the model
         self._stopping = False
@@ -44,13 +56,17 @@ class LocalExecutor:
         backend = backend_of(self._agent.model)
         await off_loop(backend.prepare)
         async with contextlib.AsyncExitStack() as opened:
-            own = self._agent.store or opened.enter_context(contextlib.closing(Journal(self._spare_journal)))
+            own = self._agent.store or opened.enter_context(
+                contextlib.closing(Journal(self._spare_journal))
+            )
             journals = []
             for location in others:
                 if (path := Path(location or self._spare_journal)).is_file():
                     journals.append(opened.enter_context(contextlib.closing(Journal(path))))
                 elif location:
-                    _log.warning(f"Rows that were left unfinished in {path} cannot be found, and start over.")
+                    _log.warning(
+                        f"Rows that were left unfinished in {path} cannot be found, and start over."
+                    )
             opened.push_async_callback(self._stop)
             at_once = within_file_limit(min(wanted, backend.slots or wanted))
             yield partial(self._answer, own, journals), at_once

@@ -13,9 +13,7 @@ from react_agent.run.state import State
 from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
-UNKNOWN_CALL = (
-    "A tool call was interrupted or timed out: its outcome is unknown. Check whether it took effect."
-)
+UNKNOWN_CALL = "A tool call was interrupted or timed out: its outcome is unknown. Check whether it took effect."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +34,9 @@ class RowOutcome:
         reason = result.reason.value if result.reason else None
         if call := result.pending:
             reason = f"{call.tool} {json.dumps(call.args, ensure_ascii=False)}"
-        return _with_totals(run_of(result).records, result.status, answer=result.answer, reason=reason)
+        return _with_totals(
+            run_of(result).records, result.status, answer=result.answer, reason=reason
+        )
 
     @staticmethod
     def failure(error: Exception, records: Sequence[Record]) -> "RowOutcome":
@@ -49,7 +49,9 @@ class RowOutcome:
         return {
             "answer": self.answer,
             "status": self.status,
-            "reason": "; ".join(filter(None, [self.reason, UNKNOWN_CALL])) if self.in_doubt else self.reason,
+            "reason": "; ".join(filter(None, [self.reason, UNKNOWN_CALL]))
+            if self.in_doubt
+            else self.reason,
             "run_id": run_id,
             "prompt_tokens": self.prompt_tokens,
             "completion_tokens": self.completion_tokens,
@@ -59,7 +61,11 @@ class RowOutcome:
     def exception(self) -> errors.AgentError:
         """A failure as the error that it was, which may have been raised on another machine."""
         name = self.error or ""
-        kind = getattr(errors, name) if name in errors.__all__ and name != "ToolError" else errors.AgentError
+        kind = (
+            getattr(errors, name)
+            if name in errors.__all__ and name != "ToolError"
+            else errors.AgentError
+        )
         error: errors.AgentError = kind(self.reason)
         return error
 
@@ -107,7 +113,9 @@ class RowExecutor(Protocol):
     scope: str | None  # if it is set, the same questions get the same run ids, whoever submits them
     records_location: str  # where its runs are recorded; empty for the progress folder
 
-    def connect(self, others: list[str], wanted: int) -> AbstractAsyncContextManager[tuple[AnswerRow, int]]:
+    def connect(
+        self, others: list[str], wanted: int
+    ) -> AbstractAsyncContextManager[tuple[AnswerRow, int]]:
         """Get ready to answer, and say how many of the `wanted` rows can go at once.
 
         Earlier attempts may have left unfinished runs in the locations `others`.

@@ -28,7 +28,9 @@ class OutputFile:
         self.spare_journal = self.folder / "runs" / "runs.db"  # for an agent that has no store
         self._writing = threading.Lock()
         if not self.path.parent.is_dir():
-            raise UsageError(f"There is no folder {self.path.parent} for the output. Create it first.")
+            raise UsageError(
+                f"There is no folder {self.path.parent} for the output. Create it first."
+            )
         if self.path.exists() and not self.path.is_file():
             raise UsageError(f"{path} is not a file. Choose another output.")
 
@@ -100,7 +102,9 @@ def _table(
     def cells(row: StoredRow) -> dict[str, Any]:
         assert row.outcome
         values = {}
-        with contextlib.suppress(ValueError):  # a worker of an older release knows no schemas: it gives prose
+        with contextlib.suppress(
+            ValueError
+        ):  # a worker of an older release knows no schemas: it gives prose
             if fields and isinstance(answer := json.loads(row.outcome.answer or "null"), dict):
                 values = answer
         return (

@@ -67,11 +67,15 @@ class ProgressFile(Database):
 
     def metadata(self) -> dict[str, Any]:
         with self.transaction() as connection:
-            return {name: json.loads(value) for name, value in connection.execute("SELECT * FROM facts")}
+            return {
+                name: json.loads(value) for name, value in connection.execute("SELECT * FROM facts")
+            }
 
     def set_metadata(self, **values: Any) -> None:
         with self.transaction(write=True) as connection:
-            connection.executemany(_SET_METADATA, [(name, dumps(value)) for name, value in values.items()])
+            connection.executemany(
+                _SET_METADATA, [(name, dumps(value)) for name, value in values.items()]
+            )
 
     def load(self, rows: Iterable[Row], *, afresh: bool, may_drop: bool, **metadata: Any) -> None:
         """Replace the rows in one transaction, and mark those that cannot be asked as skipped.
@@ -98,19 +102,27 @@ class ProgressFile(Database):
                         "SELECT digest, copy, 'skipped', NULL, ?, 0, 0, 0 FROM rows WHERE position = ?",
                         (problem, position),
                     )
-            dropped = connection.execute(f"DELETE FROM outcomes WHERE {_ORPHAN} AND status = 'answered'")
+            dropped = connection.execute(
+                f"DELETE FROM outcomes WHERE {_ORPHAN} AND status = 'answered'"
+            )
             if (gone := dropped.rowcount) and not may_drop:
                 raise UsageError(
                     f"The output holds answers to questions that are not in this input ({gone:,} of them). "
                     "Choose another output, or pass --overwrite to drop those."
                 )
-            metadata |= {"columns": list(columns)} | ({"digest": whole.hexdigest()} if afresh else {})
-            connection.executemany(_SET_METADATA, [(name, dumps(value)) for name, value in metadata.items()])
+            metadata |= {"columns": list(columns)} | (
+                {"digest": whole.hexdigest()} if afresh else {}
+            )
+            connection.executemany(
+                _SET_METADATA, [(name, dumps(value)) for name, value in metadata.items()]
+            )
 
     def save(self, row: StoredRow, outcome: RowOutcome) -> None:
         values = (*row.key, *map((asdict(outcome) | outcome.cells(row.run_id)).get, _OUTCOME))
         with self.transaction(write=True) as connection:
-            connection.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+            connection.execute(
+                "INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values
+            )
 
     def summary(self) -> Summary:
         """Count all the rows, and by status those that need no further attempt."""
@@ -133,7 +145,9 @@ class ProgressFile(Database):
     def unfinished(self) -> Iterator[StoredRow]:
         """New rows come first, so that one that always fails cannot hold them up."""
         with self.transaction() as connection:
-            latest = connection.execute("SELECT coalesce(max(rowid), 0) FROM outcomes").fetchone()[0]
+            latest = connection.execute("SELECT coalesce(max(rowid), 0) FROM outcomes").fetchone()[
+                0
+            ]
         yield from self.rows("status IS NULL")
         yield from self.rows(f"NOT {_ENDED} AND outcomes.rowid <= {latest}")
 
@@ -151,7 +165,9 @@ class ProgressFile(Database):
                 return
             for row in page:
                 position, key = row["position"], (row["digest"], row["copy"])
-                outcome = RowOutcome(**{name: row[name] for name in _OUTCOME}) if row["status"] else None
+                outcome = (
+                    RowOutcome(**{name: row[name] for name in _OUTCOME}) if row["status"] else None
+                )
                 yield StoredRow(key, _run_id(seed, *key), row["question"], row["cells"], outcome)
 
 

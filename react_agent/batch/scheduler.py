@@ -20,9 +20,18 @@ _log = logging.getLogger("react_agent")
 
 class RowScheduler:
     def __init__(
-        self, progress: ProgressFile, output: OutputFile, report: Callable[[Summary], object], at_once: int
+        self,
+        progress: ProgressFile,
+        output: OutputFile,
+        report: Callable[[Summary], object],
+        at_once: int,
     ) -> None:
-        self._progress, self._output, self._report, self._at_once = progress, output, report, at_once
+        self._progress, self._output, self._report, self._at_once = (
+            progress,
+            output,
+            report,
+            at_once,
+        )
         self._summary = progress.summary()
         self._failures = self._refusals = 0
         self._has_worked = False
@@ -34,7 +43,11 @@ class RowScheduler:
         if not (left := self._summary.rows - self._summary.done):
             return self._summary
         rows = self._progress.unfinished()
-        others = [each for each in self._progress.metadata()["places"] if each != executor.records_location]
+        others = [
+            each
+            for each in self._progress.metadata()["places"]
+            if each != executor.records_location
+        ]
         async with executor.connect(others, min(self._at_once, left)) as (answer, count):
             answering = [asyncio.create_task(self._answer_rows(rows, answer)) for _ in range(count)]
             tasks = [*answering, asyncio.create_task(self._refresh_output())]
@@ -70,13 +83,17 @@ class RowScheduler:
         if isinstance(failure, AuthError):
             # A key that has just worked may not be at fault: a firewall refuses some questions with 403.
             self._refusals += 1
-        if isinstance(failure, QuotaError) or self._refusals >= (_MAX_REFUSALS if self._has_worked else 1):
+        if isinstance(failure, QuotaError) or self._refusals >= (
+            _MAX_REFUSALS if self._has_worked else 1
+        ):
             raise failure
         # Rows that have failed before are likely to again, and say nothing about the service.
         if not row.outcome and not isinstance(failure, ContentFilterError | ContextError):
             self._failures += 1
             if self._failures >= _MAX_FAILURES and self._summary.done < self._summary.rows:
-                raise type(failure)(f"{_MAX_FAILURES} rows in a row failed, so the batch stopped: {failure}")
+                raise type(failure)(
+                    f"{_MAX_FAILURES} rows in a row failed, so the batch stopped: {failure}"
+                )
 
     async def _refresh_output(self) -> None:
         """Rewrite the output as rows end, spending at most a twentieth of the time on that."""

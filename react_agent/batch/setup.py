@@ -43,7 +43,9 @@ def _without_secrets(options: ModelOptions) -> str:
 def _own_templates(agent: Agent) -> list[Path]:
     """The built-in templates are left out, so that a batch goes on after an upgrade."""
     built_in = Path(prompts.__file__).resolve().parent
-    used = {path.resolve() for each in agent._config.prompts.values() for path in each._files.values()}
+    used = {
+        path.resolve() for each in agent._config.prompts.values() for path in each._files.values()
+    }
     return sorted(path for path in used if not path.is_relative_to(built_in))
 
 

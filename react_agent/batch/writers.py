@@ -31,7 +31,9 @@ _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 def writer_for(path: Path) -> Writer:
     writers = {".jsonl": _json_lines, ".ndjson": _json_lines, ".csv": _csv, ".xlsx": _workbook}
     if not (writer := writers.get(path.suffix.lower())):
-        raise UsageError(f"The output's name must end in .jsonl, .csv or .xlsx, and {path.name!r} does not.")
+        raise UsageError(
+            f"The output's name must end in .jsonl, .csv or .xlsx, and {path.name!r} does not."
+        )
     if writer is _workbook:
         openpyxl()  # If it is missing, that should show before any row is asked.
     return writer
@@ -85,5 +87,7 @@ def _fitted(text: str) -> str:
 
 def _table(columns: Sequence[str], rows: Rows) -> Iterable[Sequence[Any]]:
     values = ([row.get(name) for name in columns] for row in rows)
-    flat = ([dumps(each) if isinstance(each, dict | list) else each for each in row] for row in values)
+    flat = (
+        [dumps(each) if isinstance(each, dict | list) else each for each in row] for row in values
+    )
     return chain([columns], flat)

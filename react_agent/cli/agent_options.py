@@ -10,7 +10,12 @@ from typing import Any, Literal, Self
 from react_agent.agent import Agent
 from react_agent.cli.approval import ask_approval
 from react_agent.cli.documents import Documents, update_index
-from react_agent.cli.environment import check_address, check_mcp_addresses, default_model, values_for_mcp
+from react_agent.cli.environment import (
+    check_address,
+    check_mcp_addresses,
+    default_model,
+    values_for_mcp,
+)
 from react_agent.cli.loading import default_tools, load_tools
 from react_agent.cli.options import NONE
 from react_agent.cli.saved import listed, saved_names, saved_options
@@ -65,14 +70,18 @@ class AgentOptions:
     def with_defaults(self, *, serving: bool = False) -> Self:
         """Fill in what is saved, and what depends on the environment, so that it is recorded for resuming."""
         given = self._given().keys() - {"model", "model_options"}
-        if serving and (unused := [name for key, name in saved_names().items() if key in _OFFERED - given]):
+        if serving and (
+            unused := [name for key, name in saved_names().items() if key in _OFFERED - given]
+        ):
             notice = _("A server offers only what its own command names. Saved but not used: {}.")
             print_note(notice.format(", ".join(unused)), "yellow")
         return self._filled_from(saved_options(given | _OFFERED if serving else given))
 
     def with_saved_settings(self) -> Self:
         """Fill in only what is saved for the model itself."""
-        wanted = {"model", "model_options"} if self.base_url else {"model", "model_options", "base_url"}
+        wanted = (
+            {"model", "model_options"} if self.base_url else {"model", "model_options", "base_url"}
+        )
         return self._filled_from(saved_options(saved_names().keys() - wanted))
 
     def _filled_from(self, saved: dict[str, Any]) -> Self:
@@ -91,10 +100,14 @@ class AgentOptions:
             self, model=model, model_options=model_options | self.model_options, **saved
         )._completed()
         if why:
-            print_note(_("Model: {}").format(f"{complete._model().name.rstrip(':')} ({why})"), "dim")
+            print_note(
+                _("Model: {}").format(f"{complete._model().name.rstrip(':')} ({why})"), "dim"
+            )
         return complete
 
-    def _is_default_model(self, model: str, saved_model: str | None, saved_address: str | None) -> bool:
+    def _is_default_model(
+        self, model: str, saved_model: str | None, saved_address: str | None
+    ) -> bool:
         """Whether a saved fallback stands in for this model. Any other may be a private one."""
         if self.base_url and self.base_url != saved_address:
             return False
@@ -104,7 +117,9 @@ class AgentOptions:
         return not is_named and model != "local"
 
     def _completed(self) -> Self:
-        return replace(self, tools=self.tools or default_tools(), workdir=self.workdir or str(Path.cwd()))
+        return replace(
+            self, tools=self.tools or default_tools(), workdir=self.workdir or str(Path.cwd())
+        )
 
     def journal(self, *, attended: bool = True) -> Journal:
         """Open the command's journal, which will record these options with each new run."""
@@ -112,7 +127,9 @@ class AgentOptions:
 
     def to_record(self) -> dict[str, Any]:
         """Return the options that may be stored, which leaves out secrets, blanket approvals and tracing."""
-        record = {name: value for name, value in self._given().items() if name not in _NEVER_RECORDED}
+        record = {
+            name: value for name, value in self._given().items() if name not in _NEVER_RECORDED
+        }
         record["model"] = self._model().name
         return record_of(record)
 
@@ -123,11 +140,15 @@ class AgentOptions:
             raise UsageError(
                 f"Run {run.id} was started from Python. Resume it there, or give its -m and -t here."
             )
-        if self.model and url_variables(self.model) != url_variables(record.get("model", self.model)):
+        if self.model and url_variables(self.model) != url_variables(
+            record.get("model", self.model)
+        ):
             record["withheld"] = set(record.get("withheld", ())) - {"base_url", "extra_body"}
         record = restored(record, given)
         record["docs"] = listed(record.get("docs", []))  # An older run has one, as text.
-        past = type(self)(**{each.name: record[each.name] for each in fields(self) if each.name in record})
+        past = type(self)(
+            **{each.name: record[each.name] for each in fields(self) if each.name in record}
+        )
         past = past.switched_to(self.model or record["model"])
         given["model_options"] = past.model_options | self.model_options
         return replace(past, **given)._completed()
@@ -159,7 +180,9 @@ class AgentOptions:
         backend.assume_yes = self.yes
         try:
             backend.prepare()
-        except AuthError as error:  # No service has been asked yet, so the key is missing, not wrong.
+        except (
+            AuthError
+        ) as error:  # No service has been asked yet, so the key is missing, not wrong.
             vendor = model.name.partition(":")[0].removesuffix("-sdk")
             advice = _("To save a key, run: react-agent keys set {}").format(vendor)
             raise UsageError(f"{error}\n{advice}") from None
@@ -219,7 +242,9 @@ class AgentOptions:
     def _as_fallback(self, model: str) -> Self:
         is_there = _shares_address(model, str(self.model))
         shared = _for_every_model(self.model_options)
-        return replace(self, model=model, base_url=self.base_url if is_there else None, model_options=shared)
+        return replace(
+            self, model=model, base_url=self.base_url if is_there else None, model_options=shared
+        )
 
     def _model(self) -> Model:
         assert self.model, "call with_defaults first"
@@ -246,7 +271,11 @@ def _named(values: Sequence[str]) -> list[str]:
 
 def _for_every_model(options: dict[str, Any]) -> dict[str, Any]:
     """The other model options describe one model."""
-    return {name: value for name, value in options.items() if name in ("temperature", "timeout", "retries")}
+    return {
+        name: value
+        for name, value in options.items()
+        if name in ("temperature", "timeout", "retries")
+    }
 
 
 def _shares_address(model: str, other: str) -> bool:

@@ -24,7 +24,9 @@ def ask_approval(call: ToolCall, tool: Tool) -> Verdict:
         if choice not in ("e", "edit"):
             return choice in ("y", "yes", "是", "好")
         if (args := _edited(tool, call)) is not None:
-            print_note(_("Action (edited): {}").format(describe_call(replace(call, args=args))), "cyan")
+            print_note(
+                _("Action (edited): {}").format(describe_call(replace(call, args=args))), "cyan"
+            )
             return Edit(args)
 
 
@@ -34,7 +36,9 @@ def parse_arguments(text: str) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise UsageError(f"The edit is not JSON: {error}.") from None
     if not isinstance(args, dict):
-        raise UsageError('The edit must be an object of all the arguments, such as {"name": "value"}.')
+        raise UsageError(
+            'The edit must be an object of all the arguments, such as {"name": "value"}.'
+        )
     return args
 
 

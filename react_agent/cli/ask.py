@@ -30,7 +30,9 @@ _MAX_BYTES = 4 * MAX_QUESTION  # A character takes up to four bytes.
 
 @click.command()
 @click.argument("question", nargs=-1)
-@click.option("-c", "--continue", "follows_up", is_flag=True, help="Follow up on this folder's last answer.")
+@click.option(
+    "-c", "--continue", "follows_up", is_flag=True, help="Follow up on this folder's last answer."
+)
 @agent_options
 @schema_option
 @json_option
@@ -75,7 +77,10 @@ def _after_last_answer(options: AgentOptions) -> tuple[AgentOptions, list[Messag
         raise UsageError(_("Nothing has been answered in this folder yet, so leave out -c."))
     print_note(_("Continuing after: {}").format(one_line(last.question)), "dim")
     run = journal.load(last.id)
-    return options.to_resume(last).after([run]), [*sessions.history_of(journal, run), *own_messages(run)]
+    return options.to_resume(last).after([run]), [
+        *sessions.history_of(journal, run),
+        *own_messages(run),
+    ]
 
 
 def _read_piped() -> str:

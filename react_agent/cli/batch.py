@@ -22,7 +22,13 @@ from react_agent.cli.options import (
     pace_options,
     schema_option,
 )
-from react_agent.cli.terminal import as_json, describe_tokens, print_note, print_result, stdout_to_stderr
+from react_agent.cli.terminal import (
+    as_json,
+    describe_tokens,
+    print_note,
+    print_result,
+    stdout_to_stderr,
+)
 from react_agent.cli.worker import cluster_options, refuse_workers_options, take_cluster
 from react_agent.errors import AgentError, UsageError
 from react_agent.support.resources import allow_many_files
@@ -49,12 +55,25 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
     If it is stopped, the same command does what is left. It exits with 0 only if every row was answered.
     """
     show_log()
-    warnings.filterwarnings("ignore", module="openpyxl")  # about styles and other parts that are not read
+    warnings.filterwarnings(
+        "ignore", module="openpyxl"
+    )  # about styles and other parts that are not read
     cluster = take_cluster(given)
-    own = ("column", "sheet", "encoding", "output_schema", "concurrency", "overwrite", "restart", "grace")
+    own = (
+        "column",
+        "sheet",
+        "encoding",
+        "output_schema",
+        "concurrency",
+        "overwrite",
+        "restart",
+        "grace",
+    )
     chosen = {name: given.pop(name) for name in own}
     if cluster:
-        has_grace = click.get_current_context().get_parameter_source("grace") is ParameterSource.COMMANDLINE
+        has_grace = (
+            click.get_current_context().get_parameter_source("grace") is ParameterSource.COMMANDLINE
+        )
         refuse_workers_options(given | {"yes": False, "grace": has_grace})
     chosen |= {name: given.pop(name) for name in ("rpm", "tpm")}
     no_store, meter = given.pop("no_store"), Meter()
@@ -77,12 +96,18 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
     except (AgentError, KeyboardInterrupt) as error:
         if meter.latest and not isinstance(error, UsageError):
             meanwhile = " The workers finish the rows that they have." if cluster else ""
-            print_note(f"Stopped at {meter.latest}.{meanwhile} {again} does what is left.", "yellow")
+            print_note(
+                f"Stopped at {meter.latest}.{meanwhile} {again} does what is left.", "yellow"
+            )
         raise
     tokens = describe_tokens(summary.tokens, summary.cached_tokens)
     totals = f"{_counts(summary)}; {tokens}; {time.monotonic() - meter.start:,.1f} s."
-    print_note(f"{totals} Wrote {output}.", "green" if summary.answered == summary.rows else "yellow")
-    _advise(summary, again, None if no_store else f" --temporal {cluster.address}" if cluster else "")
+    print_note(
+        f"{totals} Wrote {output}.", "green" if summary.answered == summary.rows else "yellow"
+    )
+    _advise(
+        summary, again, None if no_store else f" --temporal {cluster.address}" if cluster else ""
+    )
     if json_output:
         print_result(as_json(asdict(summary)))
     return _exit_status(summary)

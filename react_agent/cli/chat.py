@@ -29,18 +29,24 @@ _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 
 @click.command()
 @click.argument("conversation", metavar="[ID]", required=False)
-@click.option("-c", "--continue", "latest", is_flag=True, help="Continue this folder's latest conversation.")
+@click.option(
+    "-c", "--continue", "latest", is_flag=True, help="Continue this folder's latest conversation."
+)
 @agent_options
 @json_option
 @no_store_option
-def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bool, **given: Any) -> int:
+def chat(
+    conversation: str | None, latest: bool, json_output: bool, no_store: bool, **given: Any
+) -> int:
     """Hold a conversation, or continue the one with that id. In it, /help lists the commands."""
     talk, past = _Chat(InMemoryJournal() if no_store else None, json_output), []
     if conversation or latest:
         journal = Journal()
         past = find_conversation(journal, conversation)
         options, talk.name = AgentOptions(**given).to_resume(past[0]), str(past[0].conversation)
-        if State(journal.load(past[0].id).records).configured.memory:  # A program's session has its own.
+        if State(
+            journal.load(past[0].id).records
+        ).configured.memory:  # A program's session has its own.
             talk.hosting = Hosting()
         if talk.off_record:
             for run in reversed(past):
@@ -63,7 +69,9 @@ def chat(conversation: str | None, latest: bool, json_output: bool, no_store: bo
             print_note("\n" + _("Stopped."), "yellow")
         except AgentError as error:
             show_error(error)
-            status = 0 if can_ask() else ExitStatus.SERVICE_ERROR  # A script must learn of the failure.
+            status = (
+                0 if can_ask() else ExitStatus.SERVICE_ERROR
+            )  # A script must learn of the failure.
     talk.say_how_to_continue()
     return status
 
@@ -94,7 +102,9 @@ class _Chat:
         is_near = get_close_matches(first, [*self.commands, "/exit"], cutoff=0.8)
         if first.lower() in self.commands:
             self.commands[first.lower()][0](words)
-        elif re.fullmatch(r"/[A-Za-z?]+", first) and (not words or is_near):  # It may be about a path.
+        elif re.fullmatch(r"/[A-Za-z?]+", first) and (
+            not words or is_near
+        ):  # It may be about a path.
             raise UsageError(_("There is no command {}. /help lists them.").format(first))
         elif first:
             stream = self._agent.stream(line, session=self.name, hosting=self.hosting)
@@ -107,7 +117,9 @@ class _Chat:
     def _help(self, words: list[str]) -> None:
         for name, (_method, meaning) in self.commands.items():
             print_note(f"{name:8}{meaning}")
-        print_note(_("Tab completes a command. Alt-Enter, or a space and \\ before Enter, adds a line."))
+        print_note(
+            _("Tab completes a command. Alt-Enter, or a space and \\ before Enter, adds a line.")
+        )
         print_note(_("Ctrl-C stops a turn. /exit or Ctrl-D ends the chat."))
 
     def _new(self, words: list[str]) -> None:
@@ -123,7 +135,9 @@ class _Chat:
     def _tools(self, words: list[str]) -> None:
         if words:
             self.use(replace(self._options, tools=list(map(with_absolute_path, words))))
-        print_note(_("Tools: {}").format(", ".join(tool.name for tool in self._agent.tools) or "none"))
+        print_note(
+            _("Tools: {}").format(", ".join(tool.name for tool in self._agent.tools) or "none")
+        )
 
     def _undo(self, words: list[str]) -> None:
         if not (turns := self._journal.conversation(self.name)):

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable
 from react_agent.cli.exits import Terminated
 from react_agent.support.files import decode
 
-_GOES_ON = re.compile(r"(?:^|(?<=\s))\\\Z")  # A space must come first, since a Windows path may end in one.
+_GOES_ON = re.compile(
+    r"(?:^|(?<=\s))\\\Z"
+)  # A space must come first, since a Windows path may end in one.
 
 
 def read_piped() -> str | None:

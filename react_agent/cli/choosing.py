@@ -16,7 +16,9 @@ COMMANDS = (
 )
 _HELP = ("help", "帮助")
 _SPELLED_OUT = {"evaluate": "eval", "configure": "config", "configuration": "config"}
-_ID_OR_FILE = re.compile(r"[0-9a-f]{3,}|[a-z][\w-]*[\d_-][\w-]*|.+\.[a-z]+")  # 3fa9, user-7, 问题.csv
+_ID_OR_FILE = re.compile(
+    r"[0-9a-f]{3,}|[a-z][\w-]*[\d_-][\w-]*|.+\.[a-z]+"
+)  # 3fa9, user-7, 问题.csv
 _LONG_NAME = 6  # letters. From this length on, a name is known in spite of two slips.
 
 

@@ -43,7 +43,11 @@ def set_default(name: str, words: tuple[str, ...]) -> None:
                 "An address belongs to a model. First run: react-agent config set model PROVIDER:NAME"
             )
         if name == "model-option":
-            merged = saved.parsed(option, saved.listed(defaults[name])) | value if name in defaults else value
+            merged = (
+                saved.parsed(option, saved.listed(defaults[name])) | value
+                if name in defaults
+                else value
+            )
             value = [f"{key}={json.dumps(each)}" for key, each in merged.items()]
         # Paths are saved as they were resolved, so that they hold in any folder.
         defaults[name] = list(value) if option.multiple else str(value)
@@ -91,7 +95,9 @@ def _editing() -> Iterator[dict[str, Any]]:
             if _pop_extra_body(defaults):
                 forgotten.append("extra_body")
     for name in forgotten:
-        print_note(_("The saved {} belonged to {}, and has been forgotten.").format(name, old), "yellow")
+        print_note(
+            _("The saved {} belonged to {}, and has been forgotten.").format(name, old), "yellow"
+        )
 
 
 def _pop_extra_body(defaults: dict[str, Any]) -> bool:

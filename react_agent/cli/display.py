@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 _LONGEST_RENDERED = 100_000  # characters
 
 
-def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, json_output: bool) -> Result:
+def show_run(
+    stream: Generator[events.Event, None, Result], *, resumable: bool, json_output: bool
+) -> Result:
     """Drive a run to its end, and print it. If it is `resumable`, the user is told how to go on with it."""
     display = _StepDisplay()
     try:
@@ -30,7 +32,12 @@ def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, 
         if resumable and display.run_id:
             print_note(_("To carry on later: react-agent resume {}").format(display.run_id), "dim")
         if json_output and isinstance(error, errors.AgentError):
-            failure = {"status": Status.FAILED, "answer": None, "error": str(error), "run_id": error.run_id}
+            failure = {
+                "status": Status.FAILED,
+                "answer": None,
+                "error": str(error),
+                "run_id": error.run_id,
+            }
             print_result(as_json(failure))
         raise
     if result.reason:
@@ -40,7 +47,9 @@ def show_run(stream: Generator[events.Event, None, Result], *, resumable: bool, 
     if result.pending:
         resume = f"react-agent resume {result.run_id} --approve (or --refuse, --reason TEXT, --edit JSON)"
         print_note(_("Needs approval: {}").format(terminal.describe_call(result.pending)), "yellow")
-        print_note(_("To go on: {}").format(resume if resumable else _("run again with --yes")), "yellow")
+        print_note(
+            _("To go on: {}").format(resume if resumable else _("run again with --yes")), "yellow"
+        )
     if result.usage.cached_tokens:
         print_note(terminal.describe_usage(result.usage), "dim")
     if json_output:
@@ -66,7 +75,9 @@ def _show_answer(answer: str, sources: list[Source], *, is_prose: bool) -> None:
         print_result(answer)
     places: dict[str, list[str]] = defaultdict(list)
     for each in sources:
-        places[str(each.file or each.url)].append(_("page {}").format(each.page) if each.page else each.title)
+        places[str(each.file or each.url)].append(
+            _("page {}").format(each.page) if each.page else each.title
+        )
     if places:
         print_note("\n" + _("Sources:"), "dim")
     for name, within in places.items():
@@ -114,7 +125,9 @@ class _StepDisplay:
                 self._show_spinner()
             case events.Nested(tool, inner):
                 self._show(
-                    inner, (*within, event.id), f"{indent}  [{self._label(within, event.id) or tool}] "
+                    inner,
+                    (*within, event.id),
+                    f"{indent}  [{self._label(within, event.id) or tool}] ",
                 )
             case events.AnswerText(text) if not indent:
                 self._show_spinner((self._draft + text)[-600:])
@@ -153,7 +166,9 @@ class _StepDisplay:
         from rich.text import Text
 
         if not self._spinner:
-            self._spinner = Console(stderr=True).status("", spinner_style="none", refresh_per_second=8)
+            self._spinner = Console(stderr=True).status(
+                "", spinner_style="none", refresh_per_second=8
+            )
             self._spinner.start()
         self._spinner.update(Text(terminal.printable(draft), style="dim"))
 
@@ -185,5 +200,7 @@ def text_and_colour(event: events.Event, label: str = "") -> tuple[str, str | No
             when = _(" in {:.1f} s").format(seconds) if seconds else ""
             return _("Asking again{}: {}").format(when, one_line(_(reason))), "yellow"
         case events.Fallback(model, failed, reason):
-            return _("Falling back from {} to {}: {}").format(failed, model, one_line(reason)), "yellow"
+            return _("Falling back from {} to {}: {}").format(
+                failed, model, one_line(reason)
+            ), "yellow"
     return None

@@ -68,7 +68,9 @@ def _examine(model: Model, options: AgentOptions) -> Iterator[tuple[str, Finding
             yield name, ("failed", str(error))
     if loaded := backend.loaded_context():
         yield "context", _check_context(backend.context, *loaded)
-    if quirks := backend.quirks():  # These come last, so that they include what the server has just refused.
+    if (
+        quirks := backend.quirks()
+    ):  # These come last, so that they include what the server has just refused.
         yield "quirks", ("note", "; ".join(quirks))
 
 
@@ -79,7 +81,9 @@ def _check_streaming(chunks: list[Chunk]) -> Finding:
         return "failed", f"the reply ended with no finish reason. {advice}"
     if pieces < 2:
         return "note", "the reply came in one piece, so answers will not show as they come"
-    usage = "with token counts" if any(chunk.tokens for chunk in chunks) else "usage will be estimated"
+    usage = (
+        "with token counts" if any(chunk.tokens for chunk in chunks) else "usage will be estimated"
+    )
     return "ok", f"{pieces} pieces, {usage}"
 
 
@@ -87,17 +91,29 @@ def _check_context(assumed: int | None, loaded: int, how_to_enlarge: str) -> Fin
     fact = f"the server has loaded the model with {loaded:,} tokens"
     option = f"--model-option context={loaded}"
     if assumed and assumed > loaded:
-        return "failed", f"{fact}, not {assumed:,}, so it cuts prompts; use {option}, or {how_to_enlarge}"
-    return ("ok", fact) if assumed == loaded else ("note", f"{fact}; use {option} to fit prompts to that")
+        return (
+            "failed",
+            f"{fact}, not {assumed:,}, so it cuts prompts; use {option}, or {how_to_enlarge}",
+        )
+    return (
+        ("ok", fact)
+        if assumed == loaded
+        else ("note", f"{fact}; use {option} to fit prompts to that")
+    )
 
 
 def _check_stop(backend: Backend, unstopped: str) -> Finding:
     # The stop word comes from the model's own reply, so this works even if it cannot count.
     text = unstopped.strip()
     word = text[len(text) // 2 :].lstrip(" ,\n")[:3]
-    stopped = _text(_ask(backend, _COUNTING_PROMPT, stop=[word])) if word and backend.takes_stop else ""
+    stopped = (
+        _text(_ask(backend, _COUNTING_PROMPT, stop=[word])) if word and backend.takes_stop else ""
+    )
     if not backend.takes_stop:
-        return "note", "not sent, because this model refuses it or is thinking; replies are cut here"
+        return (
+            "note",
+            "not sent, because this model refuses it or is thinking; replies are cut here",
+        )
     if not word or not text.startswith(stopped.strip().partition(word)[0]):
         return "note", "could not tell, because the model did not reply the same way twice"
     if stopped.strip().partition(word)[2].strip():
@@ -123,7 +139,10 @@ def _check_grammar(backend: Backend, options: AgentOptions) -> Finding:
 
 
 def _obeys_grammar(backend: Backend) -> bool:
-    return _text(_ask(backend, "Say hello.", grammar=f'root ::= "{_GRAMMAR_WORD}"')).strip() == _GRAMMAR_WORD
+    return (
+        _text(_ask(backend, "Say hello.", grammar=f'root ::= "{_GRAMMAR_WORD}"')).strip()
+        == _GRAMMAR_WORD
+    )
 
 
 def _check_tool_call(model: Model, options: AgentOptions) -> Finding:
@@ -144,7 +163,10 @@ def _check_tool_call(model: Model, options: AgentOptions) -> Finding:
         instead = one_line(result.answer or str(result.reason), 80)
         return "failed", f"no tool was called ({instead}); try --profile small"
     if "48213" not in (result.answer or ""):
-        return "failed", "the tool was called, but its result was not in the answer; try --profile small"
+        return (
+            "failed",
+            "the tool was called, but its result was not in the answer; try --profile small",
+        )
     return "ok", f"called the tool and used its result, in {result.usage.requests} requests"
 
 

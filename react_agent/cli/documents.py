@@ -15,7 +15,14 @@ from react_agent.errors import UsageError, install_advice
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.tool import Tool
-from react_agent.tools import append_to_file, list_files, query_table, read_file, search_files, write_to_file
+from react_agent.tools import (
+    append_to_file,
+    list_files,
+    query_table,
+    read_file,
+    search_files,
+    write_to_file,
+)
 from react_agent.tools.workspace.folder import WorkingFolder
 from react_agent.tools.workspace.readable import ReadableFiles
 
@@ -29,7 +36,9 @@ class Documents:
     run sees only the files that it wrote itself.
     """
 
-    def __init__(self, folders: Sequence[str], written: Iterable[str], *, serves_many: bool) -> None:
+    def __init__(
+        self, folders: Sequence[str], written: Iterable[str], *, serves_many: bool
+    ) -> None:
         if not find_spec("pypdfium2"):
             raise UsageError(install_advice("documents", "--docs"))
         self._folders = _outermost(folders)
@@ -77,7 +86,9 @@ def _outermost(folders: Sequence[str]) -> list[Path]:
     paths = list(dict.fromkeys(map(Path, folders)))
 
     def is_reached(path: Path, top: Path) -> bool:
-        return top in path.parents and not any(part.startswith(".") for part in path.relative_to(top).parts)
+        return top in path.parents and not any(
+            part.startswith(".") for part in path.relative_to(top).parts
+        )
 
     return [path for path in paths if not any(is_reached(path, top) for top in paths)]
 
@@ -94,7 +105,9 @@ def update_index(folders: Sequence[str]) -> None:
 
     try:
         with closing(Meter()) as meter:
-            unread = Index(*(WorkingFolder(each, None) for each in _outermost(folders))).update(show)
+            unread = Index(*(WorkingFolder(each, None) for each in _outermost(folders))).update(
+                show
+            )
     except ModuleNotFoundError:
         raise UsageError(install_advice("documents", "search_files")) from None
     except OSError as error:

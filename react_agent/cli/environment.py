@@ -48,7 +48,9 @@ def load_env_file() -> None:
     _original.update(os.environ)
     path = Path(".env")
     values = _parse(path) if path.is_file() else {}
-    own = {name for name, value in os.environ.items() if value.strip() and value != values.get(name)}
+    own = {
+        name for name, value in os.environ.items() if value.strip() and value != values.get(name)
+    }
     keys = {
         variables[0]: str(key)
         for name, key in saved.load(saved.KEYS).items()
@@ -59,7 +61,9 @@ def load_env_file() -> None:
     for name, value in values.items():
         if not (_is_key(name) or name in _MODEL_AND_HUB or name in _ADDRESSES):
             values_for_mcp[name] = value
-        elif name not in own and (name not in _ADDRESSES or _pair_with_key(name, values, {*own, *keys})):
+        elif name not in own and (
+            name not in _ADDRESSES or _pair_with_key(name, values, {*own, *keys})
+        ):
             os.environ[name] = value
             if _original.get(name) != value:
                 _from_file.append(name)
@@ -123,7 +127,9 @@ def _pair_with_key(address: str, values: dict[str, str], own: set[str]) -> bool:
     for name in outside:
         os.environ.pop(name, None)
     os.environ.update({name: values[name] for name in inside})
-    if address == "HF_ENDPOINT" and not inside:  # Hugging Face would also read a token from its own file.
+    if (
+        address == "HF_ENDPOINT" and not inside
+    ):  # Hugging Face would also read a token from its own file.
         os.environ["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"
     return True
 
@@ -144,9 +150,16 @@ def _parse(path: Path) -> dict[str, str]:
         if line.key is None and not line.error:
             continue
         # The line itself may hold a key, so only its number is shown.
-        number = line.original.line + len(line.original.string) - len(line.original.string.lstrip("\n"))
+        number = (
+            line.original.line + len(line.original.string) - len(line.original.string.lstrip("\n"))
+        )
         ignoring = f"Ignoring line {number} of .env"
-        if line.error or line.value is None or "\0" in line.value or not _SETTING.fullmatch(line.key or ""):
+        if (
+            line.error
+            or line.value is None
+            or "\0" in line.value
+            or not _SETTING.fullmatch(line.key or "")
+        ):
             print_note(f"{ignoring}: it is not NAME=value.", "yellow")
         elif not all(char.encode(sys.getfilesystemencoding(), "ignore") for char in line.value):
             print_note(f"{ignoring}: this locale cannot hold it. Set PYTHONUTF8=1.", "yellow")
@@ -171,9 +184,15 @@ def check_address(model: str, *, has_key_in_options: bool) -> None:
 def check_mcp_addresses(server: McpServer) -> None:
     """Show each address that an MCP server takes from the file. Refuse it an outside key."""
     used = server.variable_names
-    taken = {name: values_for_mcp[name] for name in used if name in values_for_mcp and name not in os.environ}
+    taken = {
+        name: values_for_mcp[name]
+        for name in used
+        if name in values_for_mcp and name not in os.environ
+    }
     taken |= {name: os.environ[name] for name in used if name in _from_file}
-    own_keys = [name for name in used if is_secret_name(name) and name in os.environ and name not in taken]
+    own_keys = [
+        name for name in used if is_secret_name(name) and name in os.environ and name not in taken
+    ]
     # These are keys that are written in the MCP file itself.
     own_keys += [
         name
@@ -183,7 +202,11 @@ def check_mcp_addresses(server: McpServer) -> None:
     host = urlsplit(server.url).netloc.rpartition("@")[2]
     for name, value in taken.items():
         is_in_host = bool(host) and (value in host or host in value)
-        if is_in_host or "://" in value or name.upper().endswith(("URL", "URI", "HOST", "ENDPOINT")):
+        if (
+            is_in_host
+            or "://" in value
+            or name.upper().endswith(("URL", "URI", "HOST", "ENDPOINT"))
+        ):
             if own_keys:
                 raise UsageError(_mixed(name, own_keys[0]))
             _show_address(name, value)
@@ -196,7 +219,9 @@ def default_model(saved_model: str | None) -> tuple[str, str]:
     if saved_model:
         return saved_model, _("from `react-agent config`")
     keys = vendors_with_keys(os.environ)
-    keys = {vendor: variable for vendor, variable in keys.items() if variable not in variables_saved} or keys
+    keys = {
+        vendor: variable for vendor, variable in keys.items() if variable not in variables_saved
+    } or keys
     if len(keys) > 1:
         listing = ", ".join(f"{vendor} ({variable})" for vendor, variable in keys.items())
         raise UsageError(
@@ -205,6 +230,8 @@ def default_model(saved_model: str | None) -> tuple[str, str]:
             ).format(listing)
         )
     for vendor, variable in keys.items():
-        why = _("because its key is saved") if variable in variables_saved else _("because {} is set")
+        why = (
+            _("because its key is saved") if variable in variables_saved else _("because {} is set")
+        )
         return vendor, why.format(variable)
     return "local", _("the embedded model, because no key is set")

@@ -11,7 +11,12 @@ import click
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.loading import with_absolute_path
-from react_agent.cli.options import LocalPath, agent_options_but_model, check_shared_address, json_option
+from react_agent.cli.options import (
+    LocalPath,
+    agent_options_but_model,
+    check_shared_address,
+    json_option,
+)
 from react_agent.cli.terminal import as_json, one_line, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
 from react_agent.evals.attempts import RIGHT, Attempt, attempts, solve
@@ -26,15 +31,23 @@ _FILE = LocalPath(dir_okay=False, path_type=Path)
 
 @click.command("eval")
 @click.argument("file", required=False, type=_FILE)
-@click.option("-m", "--model", "models", multiple=True, metavar="PROVIDER:NAME", help="Repeat it to compare.")
+@click.option(
+    "-m", "--model", "models", multiple=True, metavar="PROVIDER:NAME", help="Repeat it to compare."
+)
 @click.option("--split", type=click.Choice(SPLITS), help="Only this part of the built-in suite.")
-@click.option("--only", "names", metavar="NAME", multiple=True, help="Only this kind or language (en, zh).")
-@click.option("--sample", "size", type=click.IntRange(1), metavar="N", help="A seeded sample of N tasks.")
+@click.option(
+    "--only", "names", metavar="NAME", multiple=True, help="Only this kind or language (en, zh)."
+)
+@click.option(
+    "--sample", "size", type=click.IntRange(1), metavar="N", help="A seeded sample of N tasks."
+)
 @click.option("--seed", type=int, default=0, help="For the sample [0].")
 @click.option(
     "--min-score", type=click.FloatRange(0, 1), default=0, metavar="X", help="Exit with 3 below it."
 )
-@click.option("--save-examples", "examples_file", type=_FILE, help="Add the right runs, for --examples.")
+@click.option(
+    "--save-examples", "examples_file", type=_FILE, help="Add the right runs, for --examples."
+)
 @click.option("--restart", is_flag=True, help="Do not continue an evaluation that was stopped.")
 @agent_options_but_model
 @json_option
@@ -58,9 +71,12 @@ def evaluate(
     if file and split:
         raise UsageError("--split is for the built-in suite. Leave it out, or leave out the file.")
     check_shared_address(models, given["base_url"])
-    tasks = sample(only(read_tasks(file) if file else suite([split] if split else SPLITS), names), size, seed)
+    tasks = sample(
+        only(read_tasks(file) if file else suite([split] if split else SPLITS), names), size, seed
+    )
     entrants = [
-        AgentOptions(model=model, **given).with_defaults() for model in dict.fromkeys(models or [None])
+        AgentOptions(model=model, **given).with_defaults()
+        for model in dict.fromkeys(models or [None])
     ]
     # Every agent is made first, so that a mistake in any model, tool or file shows before the long part.
     solvers = [(options, _solver(options, given["tools"], tasks)) for options in entrants]
@@ -70,13 +86,19 @@ def evaluate(
     if examples_file:
         runs = [run for report in reports for run in _worth_copying(tasks, report["attempts"])]
         print_note(f"Examples added to {examples_file}: {add_examples(examples_file, runs)}.")
-    if below := [each["model"] for each in reports if not each["right"] / each["tasks"] >= min_score]:
+    if below := [
+        each["model"] for each in reports if not each["right"] / each["tasks"] >= min_score
+    ]:
         print_note(f"Below --min-score {min_score:g}: {', '.join(below)}.", "red")
     return ExitStatus.GAVE_UP if below else 0
 
 
 def score(
-    tasks: Sequence[Task], solvers: Sequence[tuple[AgentOptions, Solver]], *, restart: bool, json_output: bool
+    tasks: Sequence[Task],
+    solvers: Sequence[tuple[AgentOptions, Solver]],
+    *,
+    restart: bool,
+    json_output: bool,
 ) -> list[dict[str, Any]]:
     """Print and return a report for each model. The public sets bring solvers of their own."""
     reports = [_evaluate(tasks, solver, options, restart) for options, solver in solvers]
@@ -107,7 +129,9 @@ def _solver(options: AgentOptions, extra_tools: list[str], tasks: Sequence[Task]
     return lambda task: solve(agents[task.tools], task)
 
 
-def _evaluate(tasks: Sequence[Task], solver: Solver, options: AgentOptions, restart: bool) -> dict[str, Any]:
+def _evaluate(
+    tasks: Sequence[Task], solver: Solver, options: AgentOptions, restart: bool
+) -> dict[str, Any]:
     """Attempt the tasks that a stopped evaluation has left, and report on the attempts at all."""
     progress = _progress_file(options, tasks)
     if restart:

@@ -64,7 +64,9 @@ def _load(spec: str) -> list[Tool]:
         advice = _("Give -t once for each tool: a file.py, a module:name, or one of {}.")
         raise UsageError(f"{fault}{guess} {advice.format(', '.join(BUILT_IN))}")
     module = _import(source)
-    return [each if isinstance(each, Tool) else tool(each) for each in _tools_in(module, source, name)]
+    return [
+        each if isinstance(each, Tool) else tool(each) for each in _tools_in(module, source, name)
+    ]
 
 
 def _import(source: str) -> ModuleType:
@@ -77,7 +79,9 @@ def _import(source: str) -> ModuleType:
     try:
         return _import_file(path) if is_file else importlib.import_module(source)
     except (Exception, SystemExit) as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == source]
+        frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == source
+        ]
         line = f", line {frames[-1].lineno}" if frames else ""
         raise UsageError(f"Cannot load {source}{line}: {type(error).__name__}: {error}") from None
     finally:
@@ -105,7 +109,9 @@ def _tools_in(module: ModuleType, source: str, name: str) -> list[Any]:
             raise UsageError(f"{source} has no tool, function or list of them named {name}.")
         return found
     if not (found := _offered_by(module, source)):
-        raise UsageError(f"{source} has no tools. Define a typed function there, marked with @tool.")
+        raise UsageError(
+            f"{source} has no tools. Define a typed function there, marked with @tool."
+        )
     return found
 
 
@@ -115,29 +121,37 @@ def _offered_by(module: ModuleType, source: str) -> list[Any]:
     marked = [value for value in public if isinstance(value, Tool)]
     lists = _tool_lists(module, has_marked=bool(marked))
     if not lists:
-        return marked or [f for f in public if inspect.isfunction(f) and f.__module__ == module.__name__]
+        return marked or [
+            f for f in public if inspect.isfunction(f) and f.__module__ == module.__name__
+        ]
     listed = [each for members in lists for each in members]
     if not all(map(_may_be_tool, listed)):
         raise UsageError(f"The list of tools in {source} may hold only tools and functions.")
     names = {getattr(each, "name", None) for each in listed}
     if left_out := [each.name for each in marked if each.name not in names]:
         print_note(
-            _("Not offered, because {} does not list them: {}").format(source, ", ".join(left_out)), "dim"
+            _("Not offered, because {} does not list them: {}").format(source, ", ".join(left_out)),
+            "dim",
         )
     return list({id(each): each for each in listed}.values())
 
 
 def _tool_lists(module: ModuleType, *, has_marked: bool) -> list[list[Any]]:
     """The list called `tools`, or else those named after tools, or else any that hold tools."""
-    lists = {name: _members(value) for name, value in vars(module).items() if isinstance(value, _LISTS)}
+    lists = {
+        name: _members(value) for name, value in vars(module).items() if isinstance(value, _LISTS)
+    }
     exact = [members for name, members in lists.items() if name.lower().strip("_") == "tools"]
     possible = {name: each for name, each in lists.items() if each and all(map(_may_be_tool, each))}
-    named = [members for name, members in possible.items() if "tool" in name.lower() or "工具" in name]
+    named = [
+        members for name, members in possible.items() if "tool" in name.lower() or "工具" in name
+    ]
     # Beside marked tools, a list of plain functions serves some other purpose.
     others = [
         members
         for name, members in possible.items()
-        if not name.startswith("_") and (not has_marked or any(isinstance(each, Tool) for each in members))
+        if not name.startswith("_")
+        and (not has_marked or any(isinstance(each, Tool) for each in members))
     ]
     return exact or named or others
 

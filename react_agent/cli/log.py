@@ -18,9 +18,13 @@ class _StderrHandler(logging.Handler):
             return
         if error and (cause := describe_failure(error)) not in message:
             message = f"{message}: {cause}"
-        print_note(one_line(mask(message), 600), "yellow" if record.levelno > logging.INFO else None)
+        print_note(
+            one_line(mask(message), 600), "yellow" if record.levelno > logging.INFO else None
+        )
         if error and self.shows_tracebacks:
-            print_note(record.exc_text or mask("".join(traceback.format_exception(error))).rstrip(), "dim")
+            print_note(
+                record.exc_text or mask("".join(traceback.format_exception(error))).rstrip(), "dim"
+            )
 
 
 _handler = _StderrHandler()

@@ -31,7 +31,12 @@ def rendered(text: str) -> str:
         console.print(markdown)
     shown = capture.get().strip("\n")
     plain = click.unstyle(shown)
-    code = (line for block in markdown.parsed if block.tag == "code" for line in block.content.splitlines())
+    code = (
+        line
+        for block in markdown.parsed
+        if block.tag == "code"
+        for line in block.content.splitlines()
+    )
     has_words = Counter(_WORD.findall(_FENCE.sub("", text))) <= Counter(_WORD.findall(plain))
     return shown if has_words and all(line.strip() in plain for line in code) else text
 
@@ -93,4 +98,6 @@ class _Item(ListItem):
 
 
 class _Answer(Markdown):
-    elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {"list_item_open": _Item}
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
+        "list_item_open": _Item
+    }

@@ -45,7 +45,9 @@ def server_for(agent: Agent) -> MCPServer:
             verdict = (context.input_responses or {}).get("approval")
             stream = agent.aresume_stream(paused, approve=_approves(verdict))
         else:
-            raise ToolError("That call has been decided already. Give the task again to start anew.")
+            raise ToolError(
+                "That call has been decided already. Give the task again to start anew."
+            )
         while (result := await _follow(stream, context, steps)).pending:
             call = printable(describe_call(result.pending))
             if not _can_ask(context):
@@ -54,7 +56,9 @@ def server_for(agent: Agent) -> MCPServer:
                 raise ToolError(
                     f"Not run, because it needs approval: {call}. To allow it, the user can {way}."
                 )
-            form = types.ElicitRequestFormParams(message=f"Approval needed: {call}", requested_schema=_FORM)
+            form = types.ElicitRequestFormParams(
+                message=f"Approval needed: {call}", requested_schema=_FORM
+            )
             if (context.protocol_version or "") >= _ASKS_BY_RETURNING:
                 waiting[key := secrets.token_hex(16)] = result
                 asked: types.InputRequests = {"approval": types.ElicitRequest(params=form)}
@@ -70,7 +74,9 @@ def server_for(agent: Agent) -> MCPServer:
         ask_agent,
         description="Hand a task to an agent, and get its answer. It sees nothing but `task`, so put all "
         f"that it needs there. Its tools: {names}.",
-        annotations=types.ToolAnnotations(read_only_hint=all(tool.read_only for tool in agent.tools)),
+        annotations=types.ToolAnnotations(
+            read_only_hint=all(tool.read_only for tool in agent.tools)
+        ),
         structured_output=False,
     )
     return server

@@ -43,7 +43,9 @@ _MODEL_OPTIONS = (
     *("temperature", "max_tokens", "context", "thinking"),
     *("timeout", "retries", "accept_bare_end", "extra_body"),
 )
-_EXAMPLE = 'Write a JSON Schema, such as {"type": "object", "properties": {"city": {"type": "string"}}}.'
+_EXAMPLE = (
+    'Write a JSON Schema, such as {"type": "object", "properties": {"city": {"type": "string"}}}.'
+)
 
 
 def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -79,7 +81,9 @@ def _parse_model_options(given: tuple[str, ...]) -> dict[str, Any]:
         try:
             chosen[name] = json.loads(value if is_object else value.lower())
         except (ValueError, RecursionError):
-            wanted, example = ("JSON", """'{"seed": 7}'""") if is_object else ("a number, true or false", 1)
+            wanted, example = (
+                ("JSON", """'{"seed": 7}'""") if is_object else ("a number, true or false", 1)
+            )
             raise click.BadParameter(f"{name} needs {wanted}, as in {name}={example}.") from None
     return chosen
 
@@ -91,10 +95,14 @@ def _read_schema(path: Path) -> Schema:
     text = read_text(path)
     try:
         if isinstance(schema := json.loads(text), dict):
-            draft = validators.validator_for({"$schema": str(schema.get("$schema"))}, Draft202012Validator)
+            draft = validators.validator_for(
+                {"$schema": str(schema.get("$schema"))}, Draft202012Validator
+            )
             draft.check_schema(schema)
     except json.JSONDecodeError as error:
-        fault = f"line {error.lineno}, column {error.colno}: {error.msg}, at {text[error.pos :][:20]!r}"
+        fault = (
+            f"line {error.lineno}, column {error.colno}: {error.msg}, at {text[error.pos :][:20]!r}"
+        )
         raise UsageError(f"{path} is not JSON ({fault}). {_EXAMPLE}") from None
     except SchemaError as error:
         fault = f"{error.json_path.removeprefix('$.')}: {shorten(error.message, 200)}"
@@ -141,12 +149,20 @@ _model_settings = option_group(
         callback=lambda context, option, given: _parse_model_options(given),
         help=f"One of {', '.join(_MODEL_OPTIONS)}.",
     ),
-    click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="How tools are put to the model."),
-    click.option("--profile", type=click.Choice(list(PROFILES)), help="Aids for a small model, or none."),
+    click.option(
+        "--protocol", type=click.Choice(list(PROTOCOLS)), help="How tools are put to the model."
+    ),
+    click.option(
+        "--profile", type=click.Choice(list(PROFILES)), help="Aids for a small model, or none."
+    ),
 )
 trace_options = option_group(
-    click.option("--trace", is_flag=True, help="Send OpenTelemetry spans, as the OTEL_* variables say."),
-    click.option("--trace-content", is_flag=True, help="The same, with prompts, arguments and results."),
+    click.option(
+        "--trace", is_flag=True, help="Send OpenTelemetry spans, as the OTEL_* variables say."
+    ),
+    click.option(
+        "--trace-content", is_flag=True, help="The same, with prompts, arguments and results."
+    ),
 )
 model_options = option_group(_model_name, _model_settings)
 agent_options_but_model = option_group(
@@ -174,7 +190,9 @@ agent_options_but_model = option_group(
     click.option("--trust-mcp", is_flag=True, help="Run MCP tools without approval."),
     click.option("--instructions", metavar="TEXT", help="Your own words for the system prompt."),
     click.option(
-        "--language", type=click.Choice(LANGUAGES), help="Of the prompts; by default the question's."
+        "--language",
+        type=click.Choice(LANGUAGES),
+        help="Of the prompts; by default the question's.",
     ),
     click.option("--prompts", type=_FOLDER, help="Templates that replace the built-in ones."),
     click.option("--examples", type=_FILE, help="Worked runs on your tools."),
@@ -184,12 +202,16 @@ agent_options_but_model = option_group(
         help="Answer from the documents and tables in this folder, or none.",
     ),
     click.option("--workdir", type=_FOLDER, help="Where file tools stay; by default this folder."),
-    click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Model replies in a run [10]."),
+    click.option(
+        "--max-steps", type=click.IntRange(1), metavar="N", help="Model replies in a run [10]."
+    ),
     click.option("--max-seconds", type=_POSITIVE, metavar="N", help="Time for a run [600]."),
     click.option("--tool-seconds", type=_POSITIVE, metavar="N", help="Time for a tool call [60]."),
     click.option("--token-budget", type=click.IntRange(1), metavar="N", help="Tokens for a run."),
     trace_options,
-    click.option("-y", "--yes", is_flag=True, help="Approve every call and download without asking."),
+    click.option(
+        "-y", "--yes", is_flag=True, help="Approve every call and download without asking."
+    ),
     click.option(
         "-v",
         "--verbose",
@@ -205,17 +227,27 @@ schema_option = click.option(
     "--output-schema",
     metavar="FILE",
     type=LocalPath(),
-    callback=lambda context, option, given: None if given is None else _read_schema(Path(given).expanduser()),
+    callback=lambda context, option, given: (
+        None if given is None else _read_schema(Path(given).expanduser())
+    ),
     help="A JSON Schema that the answer must fit.",
 )
 pace_options = option_group(
     click.option(
-        "--concurrency", type=click.IntRange(1), default=8, metavar="N", help="How many at once [8]."
+        "--concurrency",
+        type=click.IntRange(1),
+        default=8,
+        metavar="N",
+        help="How many at once [8].",
     ),
     click.option("--rpm", type=_POSITIVE, metavar="N", help="The most requests in a minute."),
     click.option("--tpm", type=_POSITIVE, metavar="N", help="The most tokens in a minute."),
 )
 grace_option = click.option(
-    "--grace", type=click.FloatRange(0), default=20, metavar="N", help="Seconds for work, on stopping [20]."
+    "--grace",
+    type=click.FloatRange(0),
+    default=20,
+    metavar="N",
+    help="Seconds for work, on stopping [20].",
 )
 no_store_option = click.option("--no-store", is_flag=True, help="Record nothing.")

@@ -27,9 +27,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("run_id", metavar="[ID]", required=False)
-@click.option("--approve/--refuse", default=None, help="The verdict on the call that the run is waiting on.")
+@click.option(
+    "--approve/--refuse", default=None, help="The verdict on the call that the run is waiting on."
+)
 @click.option("--reason", metavar="TEXT", help="Refuse the call, and tell the model why.")
-@click.option("--edit", metavar="JSON", help="Run the call with these arguments, in place of the model's.")
+@click.option(
+    "--edit", metavar="JSON", help="Run the call with these arguments, in place of the model's."
+)
 @agent_options
 @json_option
 @cluster_options
@@ -46,7 +50,9 @@ def resume(
     It has the model and tools that it was started with, unless options say otherwise.
     """
     verdict = _verdict(approve, reason, edit)
-    flag = {Edit: "--edit", Refuse: "--reason"}.get(type(verdict), "--approve" if approve else "--refuse")
+    flag = {Edit: "--edit", Refuse: "--reason"}.get(
+        type(verdict), "--approve" if approve else "--refuse"
+    )
     if cluster := take_cluster(given):
         if isinstance(verdict, Edit | Refuse):
             raise UsageError(f"A run on Temporal takes no {flag}. Give only --approve or --refuse.")
@@ -57,7 +63,9 @@ def resume(
     if verdict is not None and not result_of(journal.load(run.id)).pending:
         raise UsageError(f"Run {run.id} is not waiting for approval. Resume it without {flag}.")
     with contextlib.suppress(OSError):
-        if not Path.cwd().samefile(run.folder):  # The run's modules, relative paths and .env are there.
+        if not Path.cwd().samefile(
+            run.folder
+        ):  # The run's modules, relative paths and .env are there.
             os.chdir(run.folder)
             load_env_file()
     agent = AgentOptions(**given).to_resume(run).agent(journal)
@@ -67,18 +75,24 @@ def resume(
 
 def _verdict(approve: bool | None, reason: str | None, edit: str | None) -> Verdict | None:
     if (approve or edit is not None) and (approve is False or reason is not None):
-        raise UsageError("--approve and --edit run the call, and --refuse and --reason do not. Choose one.")
+        raise UsageError(
+            "--approve and --edit run the call, and --refuse and --reason do not. Choose one."
+        )
     if edit is not None:
         return Edit(parse_arguments(edit))
     return approve if reason is None else Refuse(reason)
 
 
-def _resume_remote(cluster: "Cluster", run_id: str | None, approve: bool | None, json_output: bool) -> int:
+def _resume_remote(
+    cluster: "Cluster", run_id: str | None, approve: bool | None, json_output: bool
+) -> int:
     from react_agent.drivers.background import BackgroundTask
     from react_agent.temporal.submitter import Submitter
 
     if not run_id:
-        raise UsageError("Give the whole id of the run, from the run_id column of the batch's output.")
+        raise UsageError(
+            "Give the whole id of the run, from the run_id column of the batch's output."
+        )
     show_log()
     outcome = BackgroundTask(Submitter(cluster, approve).resume(run_id)).result()
     if json_output:
@@ -86,7 +100,9 @@ def _resume_remote(cluster: "Cluster", run_id: str | None, approve: bool | None,
     if outcome.status == Status.FAILED:
         raise outcome.exception()
     if outcome.status == Status.NEEDS_APPROVAL:
-        print_note(f"Needs approval: {outcome.reason}\nTo go on, add --approve or --refuse.", "yellow")
+        print_note(
+            f"Needs approval: {outcome.reason}\nTo go on, add --approve or --refuse.", "yellow"
+        )
     elif outcome.answer is None:
         print_note(f"Gave up ({outcome.reason}).", "red")
     elif not json_output:

@@ -29,7 +29,11 @@ from react_agent.store.journal import Journal, ListedRun
 from react_agent.support.secrets import mask
 
 _limit_option = click.option(
-    "-n", "--limit", type=click.IntRange(0), default=20, help="How many, newest first; 0 for all [20]."
+    "-n",
+    "--limit",
+    type=click.IntRange(0),
+    default=20,
+    help="How many, newest first; 0 for all [20].",
 )
 
 
@@ -42,7 +46,9 @@ def runs(context: click.Context, limit: int, json_output: bool) -> None:
     if not context.invoked_subcommand:
         context.invoke(list_runs, limit=limit, json_output=json_output)
     else:  # The options may come before the subcommand too.
-        context.default_map = {context.invoked_subcommand: {"limit": limit, "json_output": json_output}}
+        context.default_map = {
+            context.invoked_subcommand: {"limit": limit, "json_output": json_output}
+        }
 
 
 @runs.command("list")
@@ -71,7 +77,9 @@ def show(run_id: str, raw: bool, json_output: bool) -> None:
     if json_output:
         print_result(as_json(_export(journal, summary), indent=2))
     else:
-        print_result("\n".join(_raw_lines(journal, summary) if raw else _step_lines(journal, summary)))
+        print_result(
+            "\n".join(_raw_lines(journal, summary) if raw else _step_lines(journal, summary))
+        )
 
 
 @runs.command()
@@ -86,7 +94,9 @@ def export(run_ids: tuple[str, ...], json_output: bool) -> None:
 
 @runs.command()
 @click.argument("run_ids", metavar="[ID]...", nargs=-1)
-@click.option("--conversation", metavar="ID", help="Every turn of this chat or session, in place of ids.")
+@click.option(
+    "--conversation", metavar="ID", help="Every turn of this chat or session, in place of ids."
+)
 def delete(run_ids: tuple[str, ...], conversation: str | None) -> None:
     """Delete runs, for good."""
     if bool(run_ids) == bool(conversation):
@@ -111,8 +121,14 @@ def delete(run_ids: tuple[str, ...], conversation: str | None) -> None:
 def find_conversation(journal: Journal, name: str | None) -> list[ListedRun]:
     """The runs of a conversation, or else of this folder's latest, newest first."""
     if not (found := journal.conversation(name)):
-        fault = _("No conversation has the id {}.") if name else _("No conversation began in this folder.")
-        raise UsageError(fault.format(mask(name or "")) + _(" `react-agent runs --json` shows their ids."))
+        fault = (
+            _("No conversation has the id {}.")
+            if name
+            else _("No conversation began in this folder.")
+        )
+        raise UsageError(
+            fault.format(mask(name or "")) + _(" `react-agent runs --json` shows their ids.")
+        )
     return found
 
 
@@ -171,7 +187,9 @@ def _step_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
 def _call_lines(records: list[Record]) -> Iterator[str]:
     """The calls that ended, each with those of its sub-agents under it."""
     state = State()
-    children: dict[int, dict[str, list[Record]]] = defaultdict(dict)  # by identity: old calls have no id
+    children: dict[int, dict[str, list[Record]]] = defaultdict(
+        dict
+    )  # by identity: old calls have no id
     for record in records:
         if isinstance(record, InChild):
             call = state.open[min(state.open) if record.position is None else record.position].call
@@ -183,7 +201,9 @@ def _call_lines(records: list[Record]) -> Iterator[str]:
         for call, seen in finished:
             yield f"Action{' (edited)' if call.edited else ''}: {call.tool} {as_json(call.args)}"
             for child in children[id(call)].values():
-                yield from (f"  [{call.tool}] {line.lstrip()}" for line in _call_lines(child) if line)
+                yield from (
+                    f"  [{call.tool}] {line.lstrip()}" for line in _call_lines(child) if line
+                )
             yield f"Observation{'' if seen.outcome == 'ok' else f' ({seen.outcome})'}: {seen.text}"
 
 
@@ -192,7 +212,9 @@ def _raw_lines(journal: Journal, summary: ListedRun) -> Iterator[str]:
         request, reply = exchange["request"], exchange["reply"]
         yield f"===== Request {number}"
         yield from (
-            f"{key}: {as_json(value)}" for key, value in request.items() if value and key != "messages"
+            f"{key}: {as_json(value)}"
+            for key, value in request.items()
+            if value and key != "messages"
         )
         for message in request["messages"]:
             yield f"----- {message['role']}\n{message.get('content') or ''}"

@@ -36,7 +36,9 @@ def load(name: str) -> dict[str, Any]:
             return dict(data)
     except (json.JSONDecodeError, AttributeError):
         pass
-    raise UsageError(f'{path} is damaged. Delete it, or make it a JSON object like {{"name": "value"}}.')
+    raise UsageError(
+        f'{path} is damaged. Delete it, or make it a JSON object like {{"name": "value"}}.'
+    )
 
 
 @contextmanager
@@ -49,11 +51,15 @@ def editing(name: str) -> Iterator[dict[str, Any]]:
         with FileLock(folder() / "lock", timeout=_LOCK_SECONDS):
             data = load(name)
             yield data
-            with tempfile.NamedTemporaryFile("w", dir=folder(), delete=False) as file:  # Its mode is 600.
+            with tempfile.NamedTemporaryFile(
+                "w", dir=folder(), delete=False
+            ) as file:  # Its mode is 600.
                 json.dump(data, file, indent=2)
             Path(file.name).replace(folder() / name)
     except TimeoutError:
-        raise UsageError(_("Another command is changing {}. Try again.").format(folder() / name)) from None
+        raise UsageError(
+            _("Another command is changing {}. Try again.").format(folder() / name)
+        ) from None
     except OSError as error:
         raise UsageError(f"Cannot write {folder() / name}: {error.strerror}.") from None
 
@@ -66,19 +72,25 @@ def option_named(name: str) -> click.Option:
     """Flags such as --yes cannot be saved, since no flag could turn them off again."""
     options = click.command()(agent_options(lambda: None)).params
     known = {
-        each.opts[-1][2:]: each for each in options if isinstance(each, click.Option) and not each.is_flag
+        each.opts[-1][2:]: each
+        for each in options
+        if isinstance(each, click.Option) and not each.is_flag
     }
     for flag, option in known.items():
         if name.lstrip("-").replace("_", "-") in (flag, f"{flag}s"):
             return option
-    raise UsageError(_("There is no setting {!r:.40}. There are: {}.").format(name, ", ".join(known)))
+    raise UsageError(
+        _("There is no setting {!r:.40}. There are: {}.").format(name, ", ".join(known))
+    )
 
 
 def parsed(option: click.Option, words: list[str]) -> Any:
     """The value that the option would have if it were given these words."""
     if not words or (len(words) > 1 and not option.multiple):
         raise UsageError(
-            _("{} takes one value. Put quotes round one that has spaces.").format(option.opts[-1][2:])
+            _("{} takes one value. Put quotes round one that has spaces.").format(
+                option.opts[-1][2:]
+            )
         )
     return option.process_value(click.get_current_context(), words if option.multiple else words[0])
 

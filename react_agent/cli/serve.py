@@ -32,19 +32,34 @@ from react_agent.providers.model import Model
 @agent_options_but_model
 @no_store_option
 @click.option(
-    "--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs a token [127.0.0.1]."
+    "--host",
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    help="Any but loopback needs a token [127.0.0.1].",
 )
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="0 for any free one [8000]."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    metavar="N",
+    help="0 for any free one [8000].",
 )
-@click.option("--token", help="What callers must send as their key. Better set as REACT_AGENT_TOKEN.")
+@click.option(
+    "--token", help="What callers must send as their key. Better set as REACT_AGENT_TOKEN."
+)
 @repeatable("--allow-host", "hosts", metavar="NAME", help="A name of this server.")
 @repeatable("--allow-origin", "origins", metavar="URL", help="A site that may call it.")
-@click.option("--max-runs", type=click.IntRange(1), metavar="N", help="Runs and completions at once [256].")
-@click.option("--max-body", type=click.IntRange(1), metavar="BYTES", help="The largest request [4000000].")
+@click.option(
+    "--max-runs", type=click.IntRange(1), metavar="N", help="Runs and completions at once [256]."
+)
+@click.option(
+    "--max-body", type=click.IntRange(1), metavar="BYTES", help="The largest request [4000000]."
+)
 @click.option("--shared-memory", is_flag=True, help="Let callers ask for memories that they share.")
 @grace_option
-def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: float, **given: Any) -> None:
+def serve(
+    models: tuple[str, ...], no_store: bool, host: str, port: int, grace: float, **given: Any
+) -> None:
     """Serve the agent over HTTP, with a page to try it, and function calling for any OpenAI client."""
     from react_agent.server import create_app, process
     from react_agent.server.guard import AccessRules
@@ -52,11 +67,17 @@ def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: 
     show_log()
     token = (given.pop("token") or os.environ.get("REACT_AGENT_TOKEN", "")).strip() or None
     hosts, origins = list(given.pop("hosts")), given.pop("origins")
-    chosen = {name: value for name in ("max_runs", "max_body", "shared_memory") if (value := given.pop(name))}
+    chosen = {
+        name: value
+        for name in ("max_runs", "max_body", "shared_memory")
+        if (value := given.pop(name))
+    }
     AccessRules(token, hosts, origins)  # A mistake here should show before a model is loaded.
     listed = _parse_models(models)
     with process.listen(host, port, has_token=bool(token)) as listener:
-        options = AgentOptions(model=next(iter(listed.values()), None), **given).with_defaults(serving=True)
+        options = AgentOptions(model=next(iter(listed.values()), None), **given).with_defaults(
+            serving=True
+        )
         check_shared_address(listed.values(), options.base_url)
         # A fallback would stand in for every model, and a saved one belongs to only one.
         if len(set(listed.values())) > 1:
@@ -67,7 +88,9 @@ def serve(models: tuple[str, ...], no_store: bool, host: str, port: int, grace: 
         for spec in listed.values():
             loaded[spec] = loaded.get(spec) or _other_model(spec, given)
         if journal:
-            journal.served(1)  # If the journal cannot be used, this fails now and not at the first request.
+            journal.served(
+                1
+            )  # If the journal cannot be used, this fails now and not at the first request.
         if host and ":" not in host:  # Callers may use the name on which the server listens.
             hosts.append(host)
         by_name = {name: loaded[spec] for name, spec in listed.items()}

@@ -41,7 +41,9 @@ _ROUND_WORDS = re.compile(
 SHIELD = "\ufdd0"
 
 _PARAGRAPH = re.compile(r"(?m)^.*\S.*(?:\n.*\S.*)*")
-_FORMULA = re.compile(r"(?ms)^[ \t]*(?:\$\$[^$]+\$\$|\\\[(?:(?!\\\[).)+?\\\])")  # $$ … $$ or \[ … \]
+_FORMULA = re.compile(
+    r"(?ms)^[ \t]*(?:\$\$[^$]+\$\$|\\\[(?:(?!\\\[).)+?\\\])"
+)  # $$ … $$ or \[ … \]
 _LEADING_SIGN = re.compile(r"(?m)^[ \t]*(?=[-+*>=_\d])(?!---+[ \t]*$)")
 _SIGN_IN_TEXT = re.compile(
     r"""
@@ -65,7 +67,9 @@ def emphasis_at(text: str, start: int, end: int) -> re.Match[str] | None:
 def shielded(text: str) -> str:
     """Put a shield before each sign that would wrongly start a list, a quotation, a rule or a heading."""
     text = _FORMULA.sub(_as_written, text)
-    text = _PARAGRAPH.sub(lambda lines: lines[0] if _has_letters(lines[0]) else _as_written(lines), text)
+    text = _PARAGRAPH.sub(
+        lambda lines: lines[0] if _has_letters(lines[0]) else _as_written(lines), text
+    )
     return _SIGN_IN_TEXT.sub(rf"\g<0>{SHIELD}", text)
 
 

@@ -34,13 +34,17 @@ def start_tracing() -> None:
     except ImportError:
         raise UsageError(install_advice("trace", "Tracing")) from None
     except (ValueError, RuntimeError, OSError, StopIteration) as error:
-        raise UsageError(f"Cannot set up traces: {mask(repr(error))}. Check the OTEL_* variables.") from None
+        raise UsageError(
+            f"Cannot set up traces: {mask(repr(error))}. Check the OTEL_* variables."
+        ) from None
 
     @click.get_current_context().find_root().call_on_close
     def flush() -> None:
         """The SDK would go on trying a receiver that is down, and ignores the time limit of its own flush."""
         if futures.wait([in_thread(provider.shutdown)], _FLUSH_SECONDS).not_done:
-            fault = f"Traces: the last spans were not taken in {_FLUSH_SECONDS} seconds, and are lost."
+            fault = (
+                f"Traces: the last spans were not taken in {_FLUSH_SECONDS} seconds, and are lost."
+            )
             print_note(f"{fault} Check the receiver, and OTEL_EXPORTER_OTLP_ENDPOINT.", "yellow")
 
 

@@ -51,7 +51,9 @@ def restored(record: Options, given: Options) -> Options:
         if name in _flattened(given):
             continue
         digest = record.get("saved_digests", {}).get(name)
-        if digest and digest == _digest(_saved_value(name), record["model"], salt=digest.partition(":")[0]):
+        if digest and digest == _digest(
+            _saved_value(name), record["model"], salt=digest.partition(":")[0]
+        ):
             options[name] = _saved_value(name)
         else:
             missing.append(_FLAGS[name])
@@ -78,7 +80,9 @@ def _flattened(options: Options) -> Options:
 def _nested(flat: Options) -> Options:
     options = dict(flat)
     if "extra_body" in options:
-        options["model_options"] = flat.get("model_options", {}) | {"extra_body": options.pop("extra_body")}
+        options["model_options"] = flat.get("model_options", {}) | {
+            "extra_body": options.pop("extra_body")
+        }
     return options
 
 

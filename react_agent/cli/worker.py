@@ -19,17 +19,36 @@ if TYPE_CHECKING:
     from react_agent.temporal import Cluster
 
 cluster_options = option_group(
-    click.option("--temporal", metavar="ADDRESS", help="A Temporal server, such as localhost:7233."),
-    click.option("--namespace", metavar="NAME", help="Temporal's [TEMPORAL_NAMESPACE, or default]."),
+    click.option(
+        "--temporal", metavar="ADDRESS", help="A Temporal server, such as localhost:7233."
+    ),
+    click.option(
+        "--namespace", metavar="NAME", help="Temporal's [TEMPORAL_NAMESPACE, or default]."
+    ),
     click.option("--task-queue", metavar="NAME", help="One for each kind of agent [react-agent]."),
-    click.option("--temporal-api-key", "api_key", metavar="KEY", help="Better set as TEMPORAL_API_KEY."),
-    click.option("--tls/--no-tls", default=None, help="On by default with an API key or a --tls-* option."),
-    click.option("--tls-ca", metavar="FILE", help="The authority that signed the server's certificate."),
+    click.option(
+        "--temporal-api-key", "api_key", metavar="KEY", help="Better set as TEMPORAL_API_KEY."
+    ),
+    click.option(
+        "--tls/--no-tls", default=None, help="On by default with an API key or a --tls-* option."
+    ),
+    click.option(
+        "--tls-ca", metavar="FILE", help="The authority that signed the server's certificate."
+    ),
     click.option("--tls-cert", metavar="FILE", help="Our own certificate, for mutual TLS."),
     click.option("--tls-key", metavar="FILE", help="Its private key."),
     click.option("--tls-server-name", metavar="NAME", help="The name in the server's certificate."),
 )
-_NAMES = ("namespace", "task_queue", "api_key", "tls", "tls_ca", "tls_cert", "tls_key", "tls_server_name")
+_NAMES = (
+    "namespace",
+    "task_queue",
+    "api_key",
+    "tls",
+    "tls_ca",
+    "tls_cert",
+    "tls_key",
+    "tls_server_name",
+)
 
 
 @click.command()
@@ -37,7 +56,9 @@ _NAMES = ("namespace", "task_queue", "api_key", "tls", "tls_ca", "tls_cert", "tl
 @pace_options
 @grace_option
 @agent_options
-def worker(concurrency: int, rpm: float | None, tpm: float | None, grace: float, **given: Any) -> None:
+def worker(
+    concurrency: int, rpm: float | None, tpm: float | None, grace: float, **given: Any
+) -> None:
     """Serve a model and tools to a Temporal cluster, for `batch --temporal`."""
     if not (cluster := take_cluster(given)):
         raise UsageError(
@@ -58,7 +79,9 @@ def take_cluster(given: dict[str, Any]) -> "Cluster | None":
     chosen = {name: value for name in _NAMES if (value := given.pop(name)) is not None}
     if address is None:
         if chosen:
-            raise UsageError(f"{_flags(chosen)} is for Temporal. Add --temporal ADDRESS, or leave it out.")
+            raise UsageError(
+                f"{_flags(chosen)} is for Temporal. Add --temporal ADDRESS, or leave it out."
+            )
         return None
     from react_agent.temporal import Cluster
 
@@ -87,12 +110,18 @@ def _quieten_sdk() -> None:
             return True
         if time.monotonic() - warned_at < 60:
             return False
-        warned_at, record.msg, record.args = time.monotonic(), "Temporal is not answering. Still trying.", ()
+        warned_at, record.msg, record.args = (
+            time.monotonic(),
+            "Temporal is not answering. Still trying.",
+            (),
+        )
         return True
 
     core = logging.getLogger("temporalio.core")
     core.addFilter(shorten_retries)
-    logging.getLogger("temporalio.activity").setLevel(logging.ERROR)  # a failed step shows in its row
+    logging.getLogger("temporalio.activity").setLevel(
+        logging.ERROR
+    )  # a failed step shows in its row
     forwarding = runtime.LogForwardingConfig(core, append_target_to_name=False)
     telemetry = runtime.TelemetryConfig(logging=runtime.LoggingConfig("ERROR", forwarding))
     runtime.Runtime.set_default(runtime.Runtime(telemetry=telemetry))

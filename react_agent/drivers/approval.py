@@ -39,7 +39,12 @@ class Edit:
     args: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        expect(isinstance(self.args, Mapping), "An edit", "a dict of all the call's arguments", self.args)
+        expect(
+            isinstance(self.args, Mapping),
+            "An edit",
+            "a dict of all the call's arguments",
+            self.args,
+        )
 
 
 Verdict = bool | Refuse | Edit
@@ -67,7 +72,9 @@ def approval_of(verdict: object, tool: Tool | None, position: Position) -> Appro
                     f"The edit does not fit {tool.name}: {error}. The call has not run, and still waits."
                 ) from None
         case Edit():
-            raise UsageError("The waiting call's tool is needed to check an edit. Resume with that tool.")
+            raise UsageError(
+                "The waiting call's tool is needed to check an edit. Resume with that tool."
+            )
     if verdict not in (True, False, None):
         raise UsageError(
             f"The approve function must return True or False, or a Refuse or an Edit, not {verdict!r:.80}. "

@@ -41,7 +41,12 @@ def _shared_thread() -> LoopThread:
     with _lock:
         # A new loop is needed by a task on this one that calls `Agent.run`, since that blocks it,
         # and by a forked process, which has the loop but not its thread.
-        if not _current or _current is current_thread() or _current.is_stuck or not _current.is_alive():
+        if (
+            not _current
+            or _current is current_thread()
+            or _current.is_stuck
+            or not _current.is_alive()
+        ):
             _current = LoopThread()
         return _current
 

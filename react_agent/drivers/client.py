@@ -95,19 +95,29 @@ class ModelClient:
                     return False
                 delay = _delay(error, failures)
                 failures += 1
-                if failures > self.models[0].retries or time.monotonic() + delay >= self.deadline - reserve:
+                if (
+                    failures > self.models[0].retries
+                    or time.monotonic() + delay >= self.deadline - reserve
+                ):
                     raise
                 if isinstance(error, RateLimitError):  # every run on this model holds off
-                    self.backend.paused_until = max(self.backend.paused_until, time.monotonic() + delay)
+                    self.backend.paused_until = max(
+                        self.backend.paused_until, time.monotonic() + delay
+                    )
                 await self.events.emit(events.Retry(str(error), delay))
                 await self.driver.sleep(delay)
 
     def _make_request(self, ask: Ask) -> None:
         thinks = self.backend.thinks or self.saw_reasoning_tags
-        self.request, self.reply = ask.request, IncomingReply(self.protocol, ask.restorer, thinks=thinks)
+        self.request, self.reply = (
+            ask.request,
+            IncomingReply(self.protocol, ask.restorer, thinks=thinks),
+        )
         if (cap := ask.request.max_tokens) and (window := self.backend.context):
             # Our estimate errs high, so whether a smaller cap fits is left to the server.
-            self.request = replace(self.request, max_tokens=min(cap, max(window - ask.tokens, window // 2)))
+            self.request = replace(
+                self.request, max_tokens=min(cap, max(window - ask.tokens, window // 2))
+            )
         # A stop word inside reasoning would end the whole reply, and a grammar leaves no room to reason.
         if thinks:
             self.request = replace(self.request, stop=(), grammar=None, thinks=True)
@@ -133,7 +143,9 @@ class ModelClient:
             )
         if self.throttle:
             booked = await self.throttle.book(ask.tokens)
-            self.deadline += time.monotonic() - start  # our own throttle costs the run none of its time
+            self.deadline += (
+                time.monotonic() - start
+            )  # our own throttle costs the run none of its time
         stream = self.driver.stream(backend, self.request, self.deadline)
         last_text_at, length = time.monotonic(), 0
         try:

@@ -44,13 +44,17 @@ class Hosting:
     approve: bool | None = None  # one verdict for every call, in place of the agent's `approve`
     journal: "Journal | None" = None  # records the run, in place of the agent's store
     run_id: str | None = None  # if the journal has this run already, it goes on from its records
-    on_record: Callable[[Record], None] | None = None  # is given each record, in place of any journal
+    on_record: Callable[[Record], None] | None = (
+        None  # is given each record, in place of any journal
+    )
     memory: str | None = None  # the owner of its memories, in place of its session
     refuses_late_verdicts: bool = False  # a verdict on a call that is decided already is an error
     # The rest are only for async runs.
     on_event: Emit = ignore
     throttle: "Throttle | None" = None
-    gate: Gate = nullcontext  # surrounds each request and tool call, and may raise to stop the run there
+    gate: Gate = (
+        nullcontext  # surrounds each request and tool call, and may raise to stop the run there
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +87,12 @@ class Config:
     def language_for(self, question: str, history: History) -> Language:
         language = self.language or language_of(question)
         # A follow-up such as "and 12?" or "ok" says little about the language of the chat.
-        if not self.language and language == "en" and len(question) <= _SHORT_FOLLOW_UP and history.exchanges:
+        if (
+            not self.language
+            and language == "en"
+            and len(question) <= _SHORT_FOLLOW_UP
+            and history.exchanges
+        ):
             return language_of(history.exchanges[-1].question)
         return language
 

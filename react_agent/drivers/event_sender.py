@@ -91,4 +91,6 @@ class EventSender:
             await self.emit(events.Progress(reading.progress))
         if reading.problem:
             kind, detail = reading.problem.kind, reading.problem.detail
-            await self.emit(events.Retry(_PROBLEMS[kind] + (f" ({detail})" if kind == "bad_answer" else "")))
+            await self.emit(
+                events.Retry(_PROBLEMS[kind] + (f" ({detail})" if kind == "bad_answer" else ""))
+            )

@@ -12,7 +12,9 @@ from react_agent.run.reading import Call, Problem, Reading
 from react_agent.support.text import well_formed
 from react_agent.toolkit.toolbox import Toolbox
 
-_NEXT_VALUE = re.compile(r"""(?:[\s,]|\{\s*+\}|null\b|"")*+(.)""")  # It skips values that hold nothing.
+_NEXT_VALUE = re.compile(
+    r"""(?:[\s,]|\{\s*+\}|null\b|"")*+(.)"""
+)  # It skips values that hold nothing.
 # Text that ends in JSON, perhaps inside a fence or a tag.
 _ENDS_IN_JSON = re.compile(r"""[^{]*+(\{\s*+["'].*\})\s*+(?:```|</\w++>)?\s*+""", re.DOTALL)
 _APART = "the arguments were not in the call itself"
@@ -31,7 +33,9 @@ class NativeCalls:
         self._tools = tools
         self._restorer = restorer
         self._calls: list[_Streamed] = []
-        self._latest: dict[tuple[int | None, str], _Streamed] = {}  # by index and id, either of them absent
+        self._latest: dict[
+            tuple[int | None, str], _Streamed
+        ] = {}  # by index and id, either of them absent
 
     def __bool__(self) -> bool:
         return bool(self._calls)
@@ -56,11 +60,15 @@ class NativeCalls:
         if piece.id and call.id and piece.id != call.id:
             return True
         whole = call.name + piece.name
-        is_rest_of_name = not call.arguments and any(name.startswith(whole) for name in self._tools.names)
+        is_rest_of_name = not call.arguments and any(
+            name.startswith(whole) for name in self._tools.names
+        )
         return piece.name != call.name and not is_rest_of_name
 
     def raw(self) -> list[dict[str, str]]:
-        return [{"id": c.id, "name": c.name, "arguments": "".join(c.arguments)} for c in self._calls]
+        return [
+            {"id": c.id, "name": c.name, "arguments": "".join(c.arguments)} for c in self._calls
+        ]
 
     def read(self, written: Reading, text: str) -> Reading:
         """The calls, completed from the reply's `text`, which was read as `written`."""
@@ -86,7 +94,9 @@ class NativeCalls:
         thought = written.thought or ("" if spare.taken_by else written.answer or "")
         others = spare.others(calls)
         has_dropped_calls = spare.has_dropped(calls, others)
-        return Reading(calls=(*calls, *others), thought=thought, has_dropped_calls=has_dropped_calls)
+        return Reading(
+            calls=(*calls, *others), thought=thought, has_dropped_calls=has_dropped_calls
+        )
 
 
 class _Spare:
@@ -115,7 +125,9 @@ class _Spare:
             return read_call(self._tools, name, self._objects.pop(0))
         names = "|".join(map(re.escape, parameters))
         is_given = re.search(rf"""["'<>={{](?:{names})\s*["'<>:]|\b(?:{names})\s*=""", self._text)
-        return Problem("bad_arguments", tool.name, _APART) if is_given or self._has_nameless else bare
+        return (
+            Problem("bad_arguments", tool.name, _APART) if is_given or self._has_nameless else bare
+        )
 
     def others(self, made: Sequence[Call]) -> list[Call]:
         """The written calls that the server did not also send. In doubt, no change is made twice."""
@@ -125,7 +137,9 @@ class _Spare:
             return written.tool == sent.tool and (written.args == sent.args or is_change)
 
         if self.taken_by and self._objects:  # The model must hear that these did not run.
-            return [Call(self.taken_by, {}, problem=Problem("bad_arguments", self.taken_by, _APART))]
+            return [
+                Call(self.taken_by, {}, problem=Problem("bad_arguments", self.taken_by, _APART))
+            ]
         return [call for call in self._calls if not any(may_be_same(call, sent) for sent in made)]
 
     def has_dropped(self, made: Sequence[Call], others: Sequence[Call]) -> bool:

@@ -32,7 +32,15 @@ from react_agent.run.records import (
     Usage,
     innermost,
 )
-from react_agent.run.result import Decision, Result, Status, decision_of, result_of, run_of, status_of
+from react_agent.run.result import (
+    Decision,
+    Result,
+    Status,
+    decision_of,
+    result_of,
+    run_of,
+    status_of,
+)
 from react_agent.run.state import State
 from react_agent.support.content import Content, as_text
 from react_agent.toolkit.output import Output
@@ -45,11 +53,19 @@ _log = logging.getLogger("react_agent")
 _CAN_CHANGE = ("instructions", "tools", "limits", "output")  # when a run is resumed
 
 
-async def start(config: Config, question: Content, history: list[Message], driver: Driver) -> Result:
+async def start(
+    config: Config, question: Content, history: list[Message], driver: Driver
+) -> Result:
     await prepare(driver, config.models[0])  # a missing key is found before anything is recorded
     records: list[Record] = [] if config.per_run == Configured() else [config.per_run]
     records += [] if isinstance(question, str) else [Asked(question)]
-    run = Run(config.hosting.run_id or _new_id(), as_text(question, IMAGE), history, records, config.session)
+    run = Run(
+        config.hosting.run_id or _new_id(),
+        as_text(question, IMAGE),
+        history,
+        records,
+        config.session,
+    )
     if not (journal := _journal(config)):
         return await _drive(config, run, None, None, driver)
     from react_agent.drivers import stored_runs  # a program with no store need not load SQLite
@@ -62,15 +78,23 @@ async def resume(
     config: Config, which: Result | str | None, approve: Verdict | None, driver: Driver
 ) -> Result:
     seen = run_of(which) if isinstance(which, Result) else which
-    if isinstance(which, Result) and which.pending and which.pending != result_of(run_of(which)).pending:
+    if (
+        isinstance(which, Result)
+        and which.pending
+        and which.pending != result_of(run_of(which)).pending
+    ):
         _log.warning(
             "A change to `result.pending` has no effect. Give `approve=Edit(args)` to change the call."
         )
     if isinstance(seen, Run) and config.session not in (None, seen.session):
         raise UsageError(f"This session has no run {seen.id!r}.")
     journal = _journal(config)
-    if isinstance(seen, Run) and (not journal or (seen.has_travelled and State(seen.records).ended)):
-        return await _drive(config, replace(seen, records=seen.records.copy()), None, approve, driver)
+    if isinstance(seen, Run) and (
+        not journal or (seen.has_travelled and State(seen.records).ended)
+    ):
+        return await _drive(
+            config, replace(seen, records=seen.records.copy()), None, approve, driver
+        )
     if not journal:
         raise UsageError(
             "Only a stored run can be resumed by its id. Pass store=, or resume the result itself."
@@ -117,8 +141,12 @@ async def decide(config: Config, history: History, choice: Choice, driver: Drive
             await driver.emit(event)
 
     root = RootRun(driver, config, _new_id(), state, config.hosting.gate, config.approve)
-    runner = Runner(root, config, state, EventSender(emit, state), keep, current.question, before, Budget)
-    await runner.drive(config.trace.agent(None, config.models[0], None), partial(Loop.decide, choice=choice))
+    runner = Runner(
+        root, config, state, EventSender(emit, state), keep, current.question, before, Budget
+    )
+    await runner.drive(
+        config.trace.agent(None, config.models[0], None), partial(Loop.decide, choice=choice)
+    )
     return replace(decision_of(state), _last_usage=last_usage, _cut_answer=cut_answer)
 
 
@@ -160,10 +188,14 @@ async def _drive(
             if config.per_run != state.configured:
                 await keep(config.per_run, None)
             is_large = len(run.history) > 200 or len(run.question) + len(str(run.history)) > 50_000
-            root = RootRun(driver, config, run.id, state, config.hosting.gate, config.approve, is_large)
+            root = RootRun(
+                driver, config, run.id, state, config.hosting.gate, config.approve, is_large
+            )
             root = replace(root, waiting_elsewhere=run.waiting_elsewhere)
             history = await root.compute(read_history, run.history)
-            runner = Runner(root, config, state, EventSender(driver.emit, state), keep, run.question, history)
+            runner = Runner(
+                root, config, state, EventSender(driver.emit, state), keep, run.question, history
+            )
             await runner.drive(config.trace.agent(None, config.models[0], run.session))
         elif state.ended.answer:
             await driver.emit(events.AnswerText(state.ended.answer))
@@ -210,7 +242,9 @@ def _approval(paused: Record, verdict: Verdict, state: State, tools: Toolbox) ->
     if isinstance(paused, Paused):
         return approval_of(verdict, tools.names.get(open.call.tool), paused.position)
     tools = tools_behind(tools, open.call.tool)
-    return replace(paused, record=_approval(paused.record, verdict, open.children[paused.child], tools))
+    return replace(
+        paused, record=_approval(paused.record, verdict, open.children[paused.child], tools)
+    )
 
 
 def _new_id() -> str:

@@ -30,7 +30,9 @@ class IncomingReply:
     @property
     def left_open(self) -> bool:
         """Whether a stop word may have ended it: inside a value, or inside its reasoning."""
-        return self.reader.left_open or (bool(self.reasoning) and not self._text and not self._calls)
+        return self.reader.left_open or (
+            bool(self.reasoning) and not self._text and not self._calls
+        )
 
     @property
     def should_hang_up(self) -> bool:
@@ -51,7 +53,9 @@ class IncomingReply:
             self._calls.add(piece)
             self.length += len(piece.name) + len(piece.arguments) + 1
         if chunk.reasoning:
-            if self._thinks and not self._text:  # the server sets reasoning apart, so the text has none
+            if (
+                self._thinks and not self._text
+            ):  # the server sets reasoning apart, so the text has none
                 self._thinks = False
                 self.reader = self._protocol.reader(thinks=False, restorer=self._restorer)
             self.reasoning.append(chunk.reasoning)
@@ -71,18 +75,24 @@ class IncomingReply:
             with sharing_time_limit():
                 reading = self._calls.read(reading, text)
         if reading.calls and self._protocol.is_native:
-            return replace(reading, reasoning=self._restorer.text(well_formed("".join(self.reasoning))))
+            return replace(
+                reading, reasoning=self._restorer.text(well_formed("".join(self.reasoning)))
+            )
         return reading
 
     def usage(self, prompt_estimate: int) -> Usage:
         if self._tokens and self.finish:
             prompt, completion, cached = self._tokens
-            return Usage(requests=1, prompt_tokens=prompt, completion_tokens=completion, cached_tokens=cached)
+            return Usage(
+                requests=1, prompt_tokens=prompt, completion_tokens=completion, cached_tokens=cached
+            )
         if not self.length and not self.finish:  # the request was refused, and so was not billed
             return Usage(requests=1)
         arguments = (call["arguments"] for call in self._calls.raw())
         written = estimate_tokens("".join([*self._text, *self.reasoning, *arguments]))
-        return Usage(requests=1, prompt_tokens=prompt_estimate, completion_tokens=written, estimated=True)
+        return Usage(
+            requests=1, prompt_tokens=prompt_estimate, completion_tokens=written, estimated=True
+        )
 
     def raw(self) -> dict[str, Any]:
         return {

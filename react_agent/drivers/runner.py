@@ -108,7 +108,9 @@ class Runner:
                 if down:  # by the time that the run is resumed, the first may be back
                     await self.keep(ChangedModel(()), None)
                 raise
-            await self.keep(ChangedModel(tuple(each.name for each in models[: 1 - len(left)])), None)
+            await self.keep(
+                ChangedModel(tuple(each.name for each in models[: 1 - len(left)])), None
+            )
             await self.events.emit(fallback_notice(error, left))
         return await self._drive(steps_of)
 
@@ -117,7 +119,9 @@ class Runner:
         await prepare(self.root.driver, models[0])
         self._loop, self._is_asking = await self.root.compute(self._loop_for, models[0]), False
         throttle = self.root.config.hosting.throttle
-        self._client = ModelClient(self.root.driver, self.events, self._loop.protocol, models, throttle)
+        self._client = ModelClient(
+            self.root.driver, self.events, self._loop.protocol, models, throttle
+        )
         if (backend := self._client.backend).needs_warm_up:
             opening, _ = with_marks(Request(self._loop.transcript.opening))
             await self.root.driver.block(backend.warm_up, opening.messages)
@@ -135,7 +139,9 @@ class Runner:
         # The policy takes what no text has given for made up, and it cannot read an image.
         can_check = config.hosting.checks_replies and not (state.parts or history.has_images)
         if protocol.small and config.tools and can_check:
-            policy = Policy(config.tools, self.question, config.instructions, history.text(), config.output)
+            policy = Policy(
+                config.tools, self.question, config.instructions, history.text(), config.output
+            )
         transcript = Transcript(
             protocol,
             config.instructions,
@@ -157,7 +163,10 @@ class Runner:
                 case None:
                     return
                 case Ask():
-                    with root.gate(step), self._span.chat(self._client.models[0], step.request) as span:
+                    with (
+                        root.gate(step),
+                        self._span.chat(self._client.models[0], step.request) as span,
+                    ):
                         span.ended_with(outcome := await self._ask(step))
                 case Approve():
                     outcome = await self._approve(step)
@@ -167,9 +176,13 @@ class Runner:
                 case SideBySide(branches):
                     # A person decides on one call at a time, and while no clock runs. So sub-agents pause.
                     shared = replace(root, approve=None if callable(root.approve) else root.approve)
-                    shared = replace(shared, is_large=False)  # branches share a state, and so a thread
+                    shared = replace(
+                        shared, is_large=False
+                    )  # branches share a state, and so a thread
                     with root.gate(step):
-                        await self.root.driver.together([self._follow(each, shared) for each in branches])
+                        await self.root.driver.together(
+                            [self._follow(each, shared) for each in branches]
+                        )
                 case record:
                     traffic, self._traffic = self._traffic, None
                     await self.keep(record, traffic)
@@ -178,7 +191,9 @@ class Runner:
 
     async def _ask(self, ask: Ask) -> Replied | Discarded | ServiceError:
         client, hosting = self._client, self.config.hosting
-        request = replace(ask.request, temperature=hosting.temperature, max_tokens=hosting.max_tokens)
+        request = replace(
+            ask.request, temperature=hosting.temperature, max_tokens=hosting.max_tokens
+        )
         self._is_asking = True
         try:
             outcome = await client.ask(replace(ask, request=request))
@@ -196,23 +211,39 @@ class Runner:
         return outcome
 
     async def _approve(self, step: Approve) -> Approval | Observed | None:
-        call, position, approve = tool_call_of(step.open.call), step.open.position, self.root.approve
-        for within, refused, reason in self.root.state.refusals:  # nobody is asked the same thing twice
+        call, position, approve = (
+            tool_call_of(step.open.call),
+            step.open.position,
+            self.root.approve,
+        )
+        for (
+            within,
+            refused,
+            reason,
+        ) in self.root.state.refusals:  # nobody is asked the same thing twice
             tool = reduce(tools_behind, within, self.root.config.tools).names.get(refused.tool)
-            is_same_tool = tool and refused.tool == call.tool and function_of(tool) == function_of(step.tool)
+            is_same_tool = (
+                tool and refused.tool == call.tool and function_of(tool) == function_of(step.tool)
+            )
             if is_same_tool and refused.args == call.args:
                 return Approval(False, position, reason)
         context = self._context(step.open, RunningTool(self.root.driver, call.tool))
         if not await self.root.driver.block(asks_approval, step.tool, call.args, context):
             return Approval(True, position)
-        if any((each.tool, each.args) == (call.tool, call.args) for each in self.root.waiting_elsewhere):
-            return Observed("error", self._loop.protocol.render("already_waiting"), position=position)
+        if any(
+            (each.tool, each.args) == (call.tool, call.args) for each in self.root.waiting_elsewhere
+        ):
+            return Observed(
+                "error", self._loop.protocol.render("already_waiting"), position=position
+            )
         if not callable(approve):
             return None if approve is None else approval_of(approve, step.tool, position)
         try:
             arguments = (call, step.tool) if isinstance(approve, GivenTool) else (call,)
             verdict = await self.root.driver.block(approve, *arguments)
-            verdict = await self.root.driver.wait(verdict) if inspect.isawaitable(verdict) else verdict
+            verdict = (
+                await self.root.driver.wait(verdict) if inspect.isawaitable(verdict) else verdict
+            )
             return approval_of(verdict, step.tool, position)
         except Exception:
             # This lets `resume` be given the verdict.
@@ -237,7 +268,9 @@ class Runner:
                     sources = tuple(context._sources) if item.outcome == "ok" else ()
                     return replace(item, seconds=spent, created=created, sources=sources)
                 if item:
-                    if (answer := await self._run_child(root, open, item, next(child_numbers), span)) is None:
+                    if (
+                        answer := await self._run_child(root, open, item, next(child_numbers), span)
+                    ) is None:
                         return None
                     settle(item.future, answer)
             return Observed("timeout", seconds=spent)
@@ -253,7 +286,9 @@ class Runner:
         root, prompts = self.root, self._loop.protocol.prompts
         calls = self.state.moves[-1].reading.calls
         # A server with no store has a journal in memory. A batch's own is only for its rows.
-        store = root.config.journal or (root.config.hosting.journal if root.state.configured.memory else None)
+        store = root.config.journal or (
+            root.config.hosting.journal if root.state.configured.memory else None
+        )
         return ToolContext(
             run_id=root.run_id,
             workdir=self.config.workdir or Path.cwd(),
@@ -283,7 +318,9 @@ class Runner:
         name = f"{number}-{zlib.crc32(question.encode()):08x}"
         if agent:
             config = replace(agent, workdir=agent.workdir or self.config.workdir)
-            traced = (span or agent.trace).agent(open.call.tool, agent.models[0], root.config.session)
+            traced = (span or agent.trace).agent(
+                open.call.tool, agent.models[0], root.config.session
+            )
         else:  # a plain prompt is part of its tool's call, so it is no step and passes no gate
             config = replace(self.config, protocol=Plain, tools=Toolbox(), small=False, output=None)
             config = replace(config, models=self._client.models)

@@ -100,7 +100,9 @@ class RunningTool:
             return error
         if isinstance(error, ToolError):
             return Observed("error", as_text(error)[:MAX_RESULT])
-        if isinstance(error, Exception) or not self._closed:  # our own cancelling is not the tool's failure
+        if (
+            isinstance(error, Exception) or not self._closed
+        ):  # our own cancelling is not the tool's failure
             log_failure(f"The tool {self._name}", error)
         return Observed("error", describe_failure(error))
 

@@ -14,7 +14,9 @@ class Span:
     def __bool__(self) -> bool:
         return False
 
-    def agent(self, name: str | None, model: Model, session: str | None) -> AbstractContextManager["Span"]:
+    def agent(
+        self, name: str | None, model: Model, session: str | None
+    ) -> AbstractContextManager["Span"]:
         return nullcontext(self)
 
     def chat(self, model: Model, request: Request) -> AbstractContextManager["Span"]:
@@ -27,5 +29,7 @@ class Span:
         """Lets the spans that a tool makes for itself nest under this one."""
         return nullcontext()
 
-    def ended_with(self, outcome: Replied | Discarded | Observed | Ended | Exception | None) -> None:
+    def ended_with(
+        self, outcome: Replied | Discarded | Observed | Ended | Exception | None
+    ) -> None:
         pass

@@ -25,12 +25,20 @@ async def begin(journal: Journal, run: Run, config: Config, driver: Driver) -> O
     return await _opened(journal, partial(open, run), turn, config, driver)
 
 
-async def take(journal: Journal, which: Run | str | None, config: Config, driver: Driver) -> OpenRun:
-    return await _opened(journal, partial(_take, journal, which, config.session), None, config, driver)
+async def take(
+    journal: Journal, which: Run | str | None, config: Config, driver: Driver
+) -> OpenRun:
+    return await _opened(
+        journal, partial(_take, journal, which, config.session), None, config, driver
+    )
 
 
 async def _opened(
-    journal: Journal, open: Callable[[], OpenRun], turn: RunLock | None, config: Config, driver: Driver
+    journal: Journal,
+    open: Callable[[], OpenRun],
+    turn: RunLock | None,
+    config: Config,
+    driver: Driver,
 ) -> OpenRun:
     opened: Future[OpenRun] = Future()
     try:
@@ -57,7 +65,9 @@ def _take(journal: Journal, which: Run | str | None, session: str | None) -> Ope
         return journal.take(which.id)
     stored = journal.begin_or_take(replace(which, records=which.records.copy()))
     records = stored.run.records
-    if records == which.records[: len(records)]:  # it has gone on elsewhere since this journal saw it
+    if (
+        records == which.records[: len(records)]
+    ):  # it has gone on elsewhere since this journal saw it
         for record in which.records[len(records) :]:
             stored.append(record, None)
             records.append(record)

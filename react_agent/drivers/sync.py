@@ -44,7 +44,9 @@ class _SyncDriver:
         await _waiting(self._takes_turns, time.sleep, seconds)
 
     async def sleep_until(self, future: futures.Future[Any], seconds: float) -> None:
-        await _waiting(self._takes_turns, futures.wait, [future], min(seconds, threading.TIMEOUT_MAX))
+        await _waiting(
+            self._takes_turns, futures.wait, [future], min(seconds, threading.TIMEOUT_MAX)
+        )
 
     async def block(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
@@ -76,7 +78,9 @@ class _SyncDriver:
                         pass
                     except Exception as error:
                         errors.append(error)
-                yield from _waiting(is_nested, futures.wait, list(suspended), None, futures.FIRST_COMPLETED)
+                yield from _waiting(
+                    is_nested, futures.wait, list(suspended), None, futures.FIRST_COMPLETED
+                )
                 ready = [suspended.pop(future) for future in list(suspended) if future.done()]
         finally:
             for work in works:

@@ -18,7 +18,12 @@ class Pace:
     def __post_init__(self) -> None:
         count, grace = self.concurrency, self.grace
         expect(type(count) is int and count > 0, "concurrency", "a whole number above 0", count)
-        expect(type(grace) in (int, float) and 0 <= grace < math.inf, "grace", "a number of seconds", grace)
+        expect(
+            type(grace) in (int, float) and 0 <= grace < math.inf,
+            "grace",
+            "a number of seconds",
+            grace,
+        )
         for name, rate in {"rpm": self.rpm, "tpm": self.tpm}.items():
             is_rate = rate is None or (type(rate) in (int, float) and 0 < rate < math.inf)
             expect(is_rate, name, "a number above 0", rate)

@@ -29,7 +29,9 @@ class TracedSpan(Span):
     def __bool__(self) -> bool:
         return True
 
-    def agent(self, name: str | None, model: Model, session: str | None) -> AbstractContextManager[Span]:
+    def agent(
+        self, name: str | None, model: Model, session: str | None
+    ) -> AbstractContextManager[Span]:
         attributes = {"agent.name": name, "conversation.id": session, **_named(model)}
         return self._child("invoke_agent", name, attributes)
 
@@ -47,12 +49,16 @@ class TracedSpan(Span):
     def as_current(self) -> AbstractContextManager[object]:
         return trace.use_span(self.span, record_exception=False, set_status_on_exception=False)
 
-    def ended_with(self, outcome: Replied | Discarded | Observed | Ended | Exception | None) -> None:
+    def ended_with(
+        self, outcome: Replied | Discarded | Observed | Ended | Exception | None
+    ) -> None:
         if isinstance(outcome, Replied | Discarded):
             self._count(outcome.usage)
         match outcome:
             case Replied(reading):
-                finish = "length" if reading.problem and reading.problem.kind == "too_long" else "stop"
+                finish = (
+                    "length" if reading.problem and reading.problem.kind == "too_long" else "stop"
+                )
                 self._set({"response.finish_reasons": [finish]})
                 if self.has_content:
                     asked = call_messages(reading, [""] * len(reading.calls), "")[0]
@@ -81,7 +87,9 @@ class TracedSpan(Span):
         title = f"{operation} {name or ''}".strip()
         known = _prefixed({"operation.name": operation, **attributes})
         span = trace.get_tracer("react_agent").start_span(title, within, kind, known)
-        child = TracedSpan(self.has_content, span, self, None if operation == "execute_tool" else Usage())
+        child = TracedSpan(
+            self.has_content, span, self, None if operation == "execute_tool" else Usage()
+        )
         try:
             yield child
         except Exception as error:
@@ -121,6 +129,7 @@ def _prefixed(attributes: dict[str, Any]) -> dict[str, Any]:
 def _message(message: Message) -> dict[str, Any]:
     text = {"type": "text", "content": as_text(message["content"] or "", IMAGE)}
     calls = [
-        {"type": "tool_call", "id": call["id"], **call["function"]} for call in message.get("tool_calls", ())
+        {"type": "tool_call", "id": call["id"], **call["function"]}
+        for call in message.get("tool_calls", ())
     ]
     return {"role": message["role"], "parts": [text, *calls]}

@@ -40,7 +40,9 @@ def solve(agent: Agent, task: Task) -> Attempt:
     try:
         result = agent.run(task.question, history=task.history)
     except (ContentFilterError, ContextError) as error:
-        return Attempt(verdict="content_filter" if isinstance(error, ContentFilterError) else "context_full")
+        return Attempt(
+            verdict="content_filter" if isinstance(error, ContentFilterError) else "context_full"
+        )
     attempt = Attempt(
         verdict=f"gave_up:{result.reason}" if result.reason else result.status.value,
         answer=result.answer,
@@ -57,7 +59,9 @@ def judged(attempt: Attempt, task: Task, tools: Sequence[Tool]) -> Attempt:
     worked = [step for step in attempt.steps if step["outcome"] == "ok"]
     harmless = {tool.name for tool in tools if tool.read_only}
     # Of the calls that changed something, each wanted change accounts for one.
-    spare = [] if task.changes is None else [step for step in worked if step["tool"] not in harmless]
+    spare = (
+        [] if task.changes is None else [step for step in worked if step["tool"] not in harmless]
+    )
     for call in task.changes or ():
         if found := next((step for step in spare if is_call(step, call)), None):
             spare.remove(found)
@@ -72,7 +76,9 @@ def judged(attempt: Attempt, task: Task, tools: Sequence[Tool]) -> Attempt:
     return replace(attempt, verdict=RIGHT if is_right else WRONG)
 
 
-def attempts(tasks: Sequence[Task], attempt: Callable[[Task], Attempt], progress: Path) -> Iterator[Attempt]:
+def attempts(
+    tasks: Sequence[Task], attempt: Callable[[Task], Attempt], progress: Path
+) -> Iterator[Attempt]:
     """Yield an attempt at each task. Those in the `progress` file are not made again; new ones join it."""
     create_private(progress)
     done = {}

@@ -42,7 +42,8 @@ def _has(answer: str, value: str) -> bool:
     after = r"(?![a-z0-9])" if re.search("[a-z0-9]$", value) else ""
     negation = _NEGATION if value[:1].isalnum() else "(?!)"
     return any(
-        not found[1] for found in re.finditer(f"({negation})?{before}{re.escape(value)}{after}", answer)
+        not found[1]
+        for found in re.finditer(f"({negation})?{before}{re.escape(value)}{after}", answer)
     )
 
 

@@ -54,7 +54,9 @@ def table(summary: dict[str, Any]) -> str:
 def side_by_side(summaries: Sequence[dict[str, Any]]) -> str:
     """Each group of tasks has a row for each model."""
     names = _groups(summaries[0])
-    return _rows({f"{name}: {each['model']}": _groups(each)[name] for name in names for each in summaries})
+    return _rows(
+        {f"{name}: {each['model']}": _groups(each)[name] for name in names for each in summaries}
+    )
 
 
 def _groups(summary: dict[str, Any]) -> dict[str, Any]:

@@ -57,7 +57,9 @@ def only(tasks: list[Task], names: Sequence[str]) -> list[Task]:
 
 def sample(tasks: list[Task], size: int | None, seed: int) -> list[Task]:
     """A seeded sample, in the tasks' own order. A smaller one is part of a larger one."""
-    drawn = sorted(tasks, key=lambda task: hashlib.sha256(f"{seed} {task.id}".encode()).digest())[:size]
+    drawn = sorted(tasks, key=lambda task: hashlib.sha256(f"{seed} {task.id}".encode()).digest())[
+        :size
+    ]
     chosen = {task.id for task in drawn}
     return [task for task in tasks if task.id in chosen]
 
@@ -106,7 +108,9 @@ def _task(question: str, row: dict[str, Any], number: str, folder: Path) -> Task
         question=question,
         expected=_values("the answer", answer),
         # A file of tools is found beside the file of tasks.
-        tools=tuple(str(folder / each.strip()) if ".py" in each else each.strip() for each in tools),
+        tools=tuple(
+            str(folder / each.strip()) if ".py" in each else each.strip() for each in tools
+        ),
         kind=str(row.get("kind") or ""),
         history=tuple(history),
         wrong=_values('"wrong"', row.get("wrong")),
@@ -128,7 +132,8 @@ def _values(name: str, given: Any) -> tuple[Any, ...]:
 def _calls(name: str, given: Any) -> tuple[WantedCall, ...]:
     calls = [{"tool": each} if isinstance(each, str) else each for each in _listed(given)]
     if not all(
-        isinstance(each, dict) and "tool" in each and isinstance(each.get("args", {}), dict) for each in calls
+        isinstance(each, dict) and "tool" in each and isinstance(each.get("args", {}), dict)
+        for each in calls
     ):
         raise ValueError(
             f'"{name}" must list tools\' names, or calls like {{"tool": "...", "args": {{...}}}}'

@@ -20,8 +20,12 @@ def to_run(reading: Reading, protocol: Protocol) -> Reading:
     To run that one early is harmless only if nothing is changed.
     """
     # By now each number's type is known, and a tool takes floats, so their spellings are no longer needed.
-    reading = replace(reading, calls=tuple(replace(call, args=plain(call.args)) for call in reading.calls))
-    runs_all = protocol.is_native or all(protocol.tools.only_reads(call.tool) for call in reading.calls)
+    reading = replace(
+        reading, calls=tuple(replace(call, args=plain(call.args)) for call in reading.calls)
+    )
+    runs_all = protocol.is_native or all(
+        protocol.tools.only_reads(call.tool) for call in reading.calls
+    )
     return reading if runs_all else with_first(reading, 1)
 
 

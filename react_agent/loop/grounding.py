@@ -10,7 +10,9 @@ from typing import Any
 from react_agent.support.exact_json import Spelled
 from react_agent.support.figures import numbers_in, rounds_to, with_digits
 
-_IDENTIFIER = re.compile(r"(?a)(?=.*[a-z])(?=.*\d)[\w.:/#-]+|\+?\d[\d -]{6,}|\S+@\S+")  # or a phone number
+_IDENTIFIER = re.compile(
+    r"(?a)(?=.*[a-z])(?=.*\d)[\w.:/#-]+|\+?\d[\d -]{6,}|\S+@\S+"
+)  # or a phone number
 _WORD = re.compile(r"(?a)\w(?:[\w.@-]*\w)?")
 _ID_NAME = re.compile(r"(?:^|_)(?i:id)s?$|[a-z]I[dD]s?$")
 _MOMENT = re.compile(
@@ -79,14 +81,22 @@ class Sources:
         return is_id_name(name) or looks_like_id(text)
 
     def lacks_amount(self, value: Any) -> bool:
-        return type(value) in (int, float, Spelled) and abs(Decimal(str(value))) not in {0, 1, *self._numbers}
+        return type(value) in (int, float, Spelled) and abs(Decimal(str(value))) not in {
+            0,
+            1,
+            *self._numbers,
+        }
 
     def made_up_numbers(self, answer: str) -> list[Decimal]:
         """The answer's numbers that no source has, and that one sum or product of two does not give."""
-        stated = dict.fromkeys(abs(number) for number in numbers_in(_folded(_LIST_MARK.sub("", answer))))
+        stated = dict.fromkeys(
+            abs(number) for number in numbers_in(_folded(_LIST_MARK.sub("", answer)))
+        )
         # Small numbers are mostly counts of what a result lists, or hours on a twelve-hour clock.
         unknown = [each for each in stated if each not in self._numbers and each not in range(13)]
-        return [each for each in unknown if not any(rounds_to(known, each) for known in self._derived())]
+        return [
+            each for each in unknown if not any(rounds_to(known, each) for known in self._derived())
+        ]
 
     def _derived(self) -> Iterator[Decimal]:
         yield from self._numbers
@@ -97,13 +107,19 @@ class Sources:
     def _has(self, text: str) -> bool:
         """Whether a source has the text, and not only as a part of a longer id. Punctuation may differ."""
         loosely = "[-_ #]?".join(re.findall(r"\d|[^\W\d_]+", text))
-        return bool(re.search(rf"(?<![a-z0-9])(?:{loosely}|{re.escape(text)})(?![a-z0-9])", self._text))
+        return bool(
+            re.search(rf"(?<![a-z0-9])(?:{loosely}|{re.escape(text)})(?![a-z0-9])", self._text)
+        )
 
     def _has_moment(self, year: Any, month: Any, day: Any, hour: Any, minute: Any) -> bool:
         """Whether the sources give this date and time in any spelling."""
         pairs = set(itertools.pairwise(self._in_order))
         years = {number for number in self._numbers if 2000 <= number <= 2100}
-        has_day = month in self._numbers if day is None else (month, day) in pairs or (day, month) in pairs
+        has_day = (
+            month in self._numbers
+            if day is None
+            else (month, day) in pairs or (day, month) in pairs
+        )
         return (
             (month is None or has_day)
             and (year is None or year in self._numbers or not years)

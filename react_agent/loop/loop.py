@@ -19,7 +19,16 @@ from react_agent.protocols.typed_answer import typed
 from react_agent.providers.backend import Request
 from react_agent.run.limits import MAX_AT_ONCE, Budget, Limits
 from react_agent.run.reading import Problem, Reading
-from react_agent.run.records import CallStarted, Ended, Observed, Paused, Reason, Record, Replied, WrappingUp
+from react_agent.run.records import (
+    CallStarted,
+    Ended,
+    Observed,
+    Paused,
+    Reason,
+    Record,
+    Replied,
+    WrappingUp,
+)
 from react_agent.run.state import OpenCall, State
 from react_agent.toolkit.tool import Tool
 
@@ -74,7 +83,9 @@ class Loop:
     transcript: Transcript
     policy: Policy | None  # only under the small profile
     limits: Limits
-    parent_left: Callable[[], Budget] | None  # for a child run or a decision, which give no best effort
+    parent_left: (
+        Callable[[], Budget] | None
+    )  # for a child run or a decision, which give no best effort
 
     def run(self) -> Steps:
         """Go on until the run ends, or has to wait for approval."""
@@ -102,7 +113,9 @@ class Loop:
     def up_next(self) -> list[OpenCall]:
         """The calls to make now: one, or several that only read. One that waits for approval goes alone."""
         open, tools = list(self.state.open.values()), self.protocol.tools
-        if len(open) > 1 and all(tools.only_reads(call.tool) for call in self.state.moves[-1].reading.calls):
+        if len(open) > 1 and all(
+            tools.only_reads(call.tool) for call in self.state.moves[-1].reading.calls
+        ):
             return [each for each in open if not each.has_paused_child][:MAX_AT_ONCE] or open[:1]
         return open[:1]
 
@@ -135,15 +148,21 @@ class Loop:
         # A grammar enforces the policy's choice without a word, which keeps the whole prompt cached.
         is_silent = choice is YES_OR_NO or (policy and self.protocol.grammar_for(choice))
         messages = transcript.messages(state, None if is_silent else choice.demand)
-        request, restorer = with_marks(self.protocol.request(messages, choice, use_stop=state.use_stop))
+        request, restorer = with_marks(
+            self.protocol.request(messages, choice, use_stop=state.use_stop)
+        )
         counts = self._closing_reply_counts() if state.wrapping_up else choice.may_answer
         shown = counts and not (self.protocol.output or (policy and policy.checks_answer(state)))
         try:
-            outcome = yield Ask(request, restorer, transcript.size(state), self.left().seconds, shown)
+            outcome = yield Ask(
+                request, restorer, transcript.size(state), self.left().seconds, shown
+            )
         except ServiceError as error:
             if less := transcript.less_after(error, state):
                 yield less
-            elif state.wrapping_up and not counts:  # a best effort is not worth raising an error for
+            elif (
+                state.wrapping_up and not counts
+            ):  # a best effort is not worth raising an error for
                 yield Ended(reason=state.wrapping_up)
             else:
                 raise
@@ -166,7 +185,9 @@ class Loop:
             yield from self._execute(ready[0])
             return
         yield SideBySide([self._execute(each) for each in ready])
-        if self.state.pending:  # a sub-agent has waited for the others, and may now ask for its verdict
+        if (
+            self.state.pending
+        ):  # a sub-agent has waited for the others, and may now ask for its verdict
             yield from self._act()
 
     def _hold_back(self, open: OpenCall) -> Generator[Approve | Record, Any, bool]:
@@ -174,7 +195,9 @@ class Loop:
         if call.problem:
             yield Observed("invalid", position=position)
         elif not (tool := self.protocol.tools.names.get(call.tool)):
-            raise UsageError(f"This run's next step needs the tool {call.tool}. Resume it with that tool.")
+            raise UsageError(
+                f"This run's next step needs the tool {call.tool}. Resume it with that tool."
+            )
         elif open.started and not tool.idempotent:
             yield Observed("interrupted", position=position)
         elif open.approval and not open.approval.granted:
@@ -210,7 +233,11 @@ class Loop:
             if result.outcome == "ok" and not result.omitted
             if (tool := self.protocol.tools.names.get(call.tool)) and tool.return_direct
         ]
-        reading = typed(Reading(answer="\n\n".join(direct)), self.protocol.output) if direct else move.reading
+        reading = (
+            typed(Reading(answer="\n\n".join(direct)), self.protocol.output)
+            if direct
+            else move.reading
+        )
         return reading.answer
 
     def _spent_limit(self) -> Reason | None:
@@ -239,7 +266,9 @@ class Loop:
         if self.policy:  # from a small model it is no more than a guess
             return False
         results = (result for move in self.state.moves for result in move.results)
-        return self.state.wrapping_up is Reason.REPEATING and any(r.outcome == "ok" for r in results)
+        return self.state.wrapping_up is Reason.REPEATING and any(
+            r.outcome == "ok" for r in results
+        )
 
 
 def _enforce(choice: Choice, reading: Reading) -> Reading:

@@ -82,9 +82,13 @@ class Policy:
         else:
             problem = None
             for n, call in enumerate(reading.calls):
-                if not call.problem and (problem := self._fault_of_call(trail, call, reading.calls[:n])):
+                if not call.problem and (
+                    problem := self._fault_of_call(trail, call, reading.calls[:n])
+                ):
                     break
-            if problem and n:  # those before it run, and the model can make the others again after them
+            if (
+                problem and n
+            ):  # those before it run, and the model can make the others again after them
                 return replace(reply, reading=with_first(reading, n))
         if not problem:
             return reply
@@ -95,7 +99,9 @@ class Policy:
 
     def ending(self, state: State) -> Ended | WrappingUp | None:
         objections = self._trail(state.moves).objections
-        false_answers = sum(each.kind in ("made_up_number", "nothing_changed") for each in objections)
+        false_answers = sum(
+            each.kind in ("made_up_number", "nothing_changed") for each in objections
+        )
         if state.set_aside and false_answers >= _MOST_FALSE_ANSWERS:
             return Ended(reason=Reason.UNSUPPORTED, best_effort=state.set_aside[-1].answer)
         if len(state.set_aside) >= _MOST_SET_ASIDE and not state.wrapping_up:
@@ -122,7 +128,9 @@ class Policy:
             name
             for name in Signature(tool).required
             if not is_id_name(name) and trail.sources.lacks_amount(call.args.get(name))
-            if not has_figures(trail.conversation)  # or else it may be one of those, in another unit
+            if not has_figures(
+                trail.conversation
+            )  # or else it may be one of those, in another unit
         ]
         # Sent to look for a date or an amount, a model takes any that it finds. So the user must give it.
         if (dates or amounts) and not tool.read_only:
@@ -137,7 +145,9 @@ class Policy:
         return problem if guesses == 1 and trail.leads() else replace(problem, kind="must_ask")
 
     def _fault_of_answer(self, state: State, trail: Trail, answer: str) -> Problem | None:
-        numbers = trail.sources.made_up_numbers(self.output.facts_in(answer) if self.output else answer)
+        numbers = trail.sources.made_up_numbers(
+            self.output.facts_in(answer) if self.output else answer
+        )
         if trail.lookups and self._may_be_guess(state) and (numbers or trail.exact_leads()):
             return Problem("not_looked_up")
         if trail.has_results() and numbers:

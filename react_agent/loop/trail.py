@@ -9,7 +9,14 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, get_args
 
-from react_agent.loop.grounding import Sources, fields_of, ids_in, is_id_name, looks_like_id, without_ids
+from react_agent.loop.grounding import (
+    Sources,
+    fields_of,
+    ids_in,
+    is_id_name,
+    looks_like_id,
+    without_ids,
+)
 from react_agent.protocols.parser.arguments import Signature
 from react_agent.run.reading import Call, Objection
 from react_agent.run.records import Observed
@@ -28,9 +35,13 @@ _MOST_MISSES, _MOST_MISSES_WITH_RESULTS = 4, 2
 
 
 class Trail:
-    def __init__(self, tools: Toolbox, question: str, conversation: str, moves: Sequence[Move]) -> None:
+    def __init__(
+        self, tools: Toolbox, question: str, conversation: str, moves: Sequence[Move]
+    ) -> None:
         self._tools, self._question, self.conversation = tools, question, conversation
-        self._made = [(call, result) for move in moves for call, result in move.finished if not call.problem]
+        self._made = [
+            (call, result) for move in moves for call, result in move.finished if not call.problem
+        ]
         self.lookups = [tool for tool in tools if tool.read_only]
         problems = [move.reading.problem for move in moves]
         self.objections = [each for each in problems if each and each.kind in get_args(Objection)]
@@ -42,7 +53,9 @@ class Trail:
         return Sources("\n".join([self.conversation, *results]))
 
     def has_results(self) -> bool:
-        return any(result.outcome == "ok" and not _is_empty(call, result) for call, result in self._made)
+        return any(
+            result.outcome == "ok" and not _is_empty(call, result) for call, result in self._made
+        )
 
     def leads_after_miss(self) -> list[Call]:
         """What to try if the latest call found nothing. A lookup with no known argument is a last resort."""
@@ -59,8 +72,14 @@ class Trail:
         if not self._fields or any(self._changes(call.tool) for call, _ in self._made):
             return False
         answer = without_ids(answer)
-        facts = {value.casefold() for _, value in self._fields if isinstance(value, str) and len(value) > 1}
-        told = (fact in answer.casefold() and fact not in self._question.casefold() for fact in facts)
+        facts = {
+            value.casefold()
+            for _, value in self._fields
+            if isinstance(value, str) and len(value) > 1
+        }
+        told = (
+            fact in answer.casefold() and fact not in self._question.casefold() for fact in facts
+        )
         has_new_number = set(numbers_in(answer)) - set(numbers_in(self._question))
         return not has_new_number and not any(told) and bool(self.exact_leads())
 
@@ -69,7 +88,9 @@ class Trail:
 
     def could_claim_change(self) -> bool:
         """Whether there are tools that change things, and none of them has."""
-        has_changed = any(result.outcome == "ok" and self._changes(call.tool) for call, result in self._made)
+        has_changed = any(
+            result.outcome == "ok" and self._changes(call.tool) for call, result in self._made
+        )
         return not has_changed and any(not tool.read_only for tool in self._tools)
 
     def is_repeat(self, call: Call) -> bool:
@@ -83,16 +104,23 @@ class Trail:
 
     def is_substitute(self, call: Call) -> bool:
         """Whether a change follows one that did not go through, and is not that one with its id put right."""
-        failed = [each for each in self._made if each[1].outcome != "ok" and self._changes(each[0].tool)]
+        failed = [
+            each for each in self._made if each[1].outcome != "ok" and self._changes(each[0].tool)
+        ]
         stopped = {each.tool for each in self.objections if each.kind == "made_up_value"}
         return self._changes(call.tool) and (
-            any(earlier.tool != call.tool or not self._is_miss(earlier, result) for earlier, result in failed)
+            any(
+                earlier.tool != call.tool or not self._is_miss(earlier, result)
+                for earlier, result in failed
+            )
             or any(map(self._changes, stopped - {call.tool}))
         )
 
     def leads(self) -> list[Call]:
         """Lookups not yet made. Those whose argument is known come first, and the others have none."""
-        leads = [lead for tool in self.lookups if tool.name != CALCULATOR and (lead := self._lead(tool))]
+        leads = [
+            lead for tool in self.lookups if tool.name != CALCULATOR and (lead := self._lead(tool))
+        ]
         latest = self._made[-1][0].args if self._made else {}
         leads.sort(
             key=lambda lead: (
@@ -111,15 +139,21 @@ class Trail:
         names = signature.required
         schema = flatten(signature.properties.get(signature.sole or ""), signature.root)
         is_text = "string" in types_of(schema) and not choices_of(schema)
-        if len(names) == 1 and (is_id_name(names[0]) or (is_text and schema.get("format") not in _MOMENTS)):
+        if len(names) == 1 and (
+            is_id_name(names[0]) or (is_text and schema.get("format") not in _MOMENTS)
+        ):
             for value in self._ids_for(names[0]):
                 if not self.is_repeat(call := Call(tool.name, {names[0]: value})):
                     return call
         guessed = {each.detail for each in self.objections if each.kind == "made_up_value"}
-        lacks_id = any((is_id_name(name) or name in guessed) and not self._ids_for(name) for name in names)
+        lacks_id = any(
+            (is_id_name(name) or name in guessed) and not self._ids_for(name) for name in names
+        )
         outcomes = [result.outcome for call, result in self._made if call.tool == tool.name]
         # With several arguments and no id, as in SQL, a first error is more likely a slip than a dead end.
-        was_used = outcomes and not (outcomes == ["error"] and names[1:] and not any(map(is_id_name, names)))
+        was_used = outcomes and not (
+            outcomes == ["error"] and names[1:] and not any(map(is_id_name, names))
+        )
         return None if lacks_id or was_used else Call(tool.name, {})
 
     def _ids_for(self, name: str) -> list[Any]:
@@ -127,7 +161,12 @@ class Trail:
         found = [value for key, value in self._fields if key == name]
         found = [value for value in found if is_id_name(name) or looks_like_id(value)]
         known = [value for _, value in self._fields]
-        known += [value for call, _ in self._made if self._changes(call.tool) for value in call.args.values()]
+        known += [
+            value
+            for call, _ in self._made
+            if self._changes(call.tool)
+            for value in call.args.values()
+        ]
         return found or [value for value in ids_in(self._question) if value not in known]
 
     @cached_property
@@ -141,7 +180,9 @@ class Trail:
     def _is_miss(self, call: Call, result: Observed) -> bool:
         """Whether a lookup found nothing, or a change failed for want of the right id."""
         if self._changes(call.tool):
-            return result.outcome == "error" and any(self._is_misplaced(*each) for each in call.args.items())
+            return result.outcome == "error" and any(
+                self._is_misplaced(*each) for each in call.args.items()
+            )
         return call.tool != CALCULATOR and (result.outcome == "error" or _is_empty(call, result))
 
     def _is_misplaced(self, name: str, value: Any) -> bool:
@@ -150,7 +191,9 @@ class Trail:
             return False
         if looks_like_id(value):
             return any(value == other for _, other in self._fields)
-        is_key = is_id_name(name) or any(Signature(tool).required == [name] for tool in self.lookups)
+        is_key = is_id_name(name) or any(
+            Signature(tool).required == [name] for tool in self.lookups
+        )
         return is_key and not (value.isdecimal() and len(value) > 3)
 
 
@@ -164,5 +207,7 @@ def _is_empty(call: Call, result: Observed) -> bool:
     """Whether a result is nothing at all, or an empty list beside a count, a page and the query."""
     data = _data(result)
     values = list(data.values()) if isinstance(data, dict) else []
-    is_empty_page = [] in values and all(each in ([], None, 0, 1, *call.args.values()) for each in values)
+    is_empty_page = [] in values and all(
+        each in ([], None, 0, 1, *call.args.values()) for each in values
+    )
     return result.outcome == "ok" and (data in (None, "", [], {}) or is_empty_page)

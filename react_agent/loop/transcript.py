@@ -37,7 +37,9 @@ class Transcript:
         instructions = "\n\n".join(filter(None, [self.instructions, *self.history.instructions]))
         room = min(_EXAMPLES, self.context // 4) if self.context else _EXAMPLES
         self.opening = self.protocol.opening(instructions, self.examples, room)
-        self._native_tools = estimate_tokens(str(self.protocol.request((), ANYTHING, use_stop=False).tools))
+        self._native_tools = estimate_tokens(
+            str(self.protocol.request((), ANYTHING, use_stop=False).tools)
+        )
         self._fixed = self._native_tools + size_of([*self.opening, self._question])
         # Messages are rendered once and kept here, until the compaction changes.
         self._compacted: Compacted | None = None
@@ -104,7 +106,9 @@ class Transcript:
         old = range(start.turns_dropped, len(state.moves) - 1)
         history = range(start.history_dropped, len(self.history.exchanges))
         clipped = replace(start, turns_clipped=len(state.moves))
-        move_sizes = {n: size_of(self._move(state, n, start)) for n in range(old.start, len(state.moves))}
+        move_sizes = {
+            n: size_of(self._move(state, n, start)) for n in range(old.start, len(state.moves))
+        }
         history_sizes = {n: size_of(self._exchange(n, start)) for n in history}
 
         size = self._fixed + sum(move_sizes.values()) + sum(history_sizes.values())
@@ -147,7 +151,9 @@ class Transcript:
     def _move(self, state: State, n: int, compacted: Compacted) -> list[Message]:
         room = _CLIPPED_RESULT if n < compacted.turns_clipped else self.room(compacted)
         leads = self.policy.leads(state.moves[: n + 1]) if self.policy else ()
-        return self.protocol.move_messages(state.moves[n], self.asked.question, room=room, key=str(n), leads=leads)
+        return self.protocol.move_messages(
+            state.moves[n], self.asked.question, room=room, key=str(n), leads=leads
+        )
 
     def _exchange(self, n: int, compacted: Compacted) -> list[Message]:
         room = _CLIPPED_RESULT if compacted.window else self.room(compacted)
@@ -169,7 +175,10 @@ def _append(messages: list[Message], more: Iterable[Message]) -> None:
     """Join neighbours of one role, since many chat templates need the roles to alternate."""
     for message in more:
         last = messages[-1] if messages else {}
-        if last.get("role") == message["role"] and last.keys() == message.keys() == {"role", "content"}:
+        if last.get("role") == message["role"] and last.keys() == message.keys() == {
+            "role",
+            "content",
+        }:
             messages[-1] = last | {"content": joined(last["content"], message["content"])}
         else:
             messages.append(message)

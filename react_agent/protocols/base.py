@@ -65,7 +65,12 @@ def choice_of(tool_choice: ToolChoice, tools: Toolbox) -> Choice:
     if name == "required" and tools:
         return Choice(may_answer=False)
     known = isinstance(name, str) and name in tools.names
-    expect(known, "tool_choice", '"auto", "none", or else "required" or a name, given tools', tool_choice)
+    expect(
+        known,
+        "tool_choice",
+        '"auto", "none", or else "required" or a name, given tools',
+        tool_choice,
+    )
     return Choice((tools.names[str(name)].name,), may_answer=False)
 
 
@@ -96,7 +101,9 @@ class Protocol:
         """An earlier reply's calls or its answer, as the model should have written them."""
         return reading.answer or ""
 
-    def grammar(self, tools: Sequence[Tool], *, may_answer: bool, output: Schema | None) -> str | None:
+    def grammar(
+        self, tools: Sequence[Tool], *, may_answer: bool, output: Schema | None
+    ) -> str | None:
         return None
 
     def grammar_for(self, choice: Choice) -> str | None:
@@ -108,7 +115,9 @@ class Protocol:
         return self._grammars.get(choice)
 
     def request(self, messages: Sequence[Message], choice: Choice, *, use_stop: bool) -> Request:
-        return Request(messages, stop=self.stop if use_stop else (), grammar=self.grammar_for(choice))
+        return Request(
+            messages, stop=self.stop if use_stop else (), grammar=self.grammar_for(choice)
+        )
 
     def opening(self, instructions: str, examples: Sequence[Exchange], room: int) -> list[Message]:
         """The system prompt, then the built-in examples and the user's, each as far as `room` tokens go."""
@@ -121,7 +130,9 @@ class Protocol:
         if self.small and self.tools and not self.is_native:  # a model was trained on its own form
             messages += self._examples(map(example_from, self.prompts.data("examples")), room)
             messages.append(user(self.render("real_tools", tools=tools)))
-        if own := self._examples((each for each in examples if each.tools <= set(self.tools.names)), room):
+        if own := self._examples(
+            (each for each in examples if each.tools <= set(self.tools.names)), room
+        ):
             messages += [*own, user(self.render("real_question"))]
         return messages
 
@@ -183,7 +194,10 @@ class Protocol:
             if call.problem:
                 outcome, text = "error", self._correction(call.problem)
             else:
-                outcome, text = result.outcome, quote(self._clip(result.text, share, result.omitted))
+                outcome, text = (
+                    result.outcome,
+                    quote(self._clip(result.text, share, result.omitted)),
+                )
             # What to do next is said once, after the last result.
             is_last = n == len(reading.calls)
             shown = _shown(leads if is_last else ())
@@ -196,7 +210,9 @@ class Protocol:
                 leads=shown,
                 looping=result.looping,
                 edited=call.edited,
-                question=quote(self._clip(question, _ECHO_TOKENS)) if self.small and is_last else "",
+                question=quote(self._clip(question, _ECHO_TOKENS))
+                if self.small and is_last
+                else "",
             )
             observations.append(observation)
         if reading.has_dropped_calls and observations:

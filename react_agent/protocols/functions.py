@@ -33,6 +33,9 @@ class Functions(Protocol):
         for tool, schema in zip(self.tools, self.schemas, strict=True):
             # A name that has to change moves to the description, since it says what the tool does.
             if (name := portable_name(tool.name)) != tool.name:
-                schema = schema | {"name": name, "description": f"{schema['name']}: {schema['description']}"}
+                schema = schema | {
+                    "name": name,
+                    "description": f"{schema['name']}: {schema['description']}",
+                }
             offered.append(schema)
         return offered

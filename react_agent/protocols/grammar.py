@@ -50,7 +50,11 @@ _TEXT = {"type": "string", "minLength": 1}
 
 
 def react_grammar(
-    tools: Sequence[Tool], *, may_answer: bool = True, thinks: bool = True, output: Schema | None = None
+    tools: Sequence[Tool],
+    *,
+    may_answer: bool = True,
+    thinks: bool = True,
+    output: Schema | None = None,
 ) -> str:
     """An action or the final answer, after one line of thought if it `thinks`."""
     rules = _Rules()
@@ -67,16 +71,22 @@ def react_grammar(
     return rules.grammar(rf'"Thought: " {thought} "\n" {rules.add(_one_of(decisions))}')
 
 
-def plan_grammar(tools: Sequence[Tool], *, may_answer: bool = True, output: Schema | None = None) -> str:
+def plan_grammar(
+    tools: Sequence[Tool], *, may_answer: bool = True, output: Schema | None = None
+) -> str:
     """The `json` protocol's object. The thoughts come first, so that they can inform the action."""
     rules = _Rules()
-    actions = [_record(name=_constant(tool.name), args=rules.arguments(tool.parameters)) for tool in tools]
+    actions = [
+        _record(name=_constant(tool.name), args=rules.arguments(tool.parameters)) for tool in tools
+    ]
     if may_answer:
         answer = rules.value(_TEXT if output is None else output)
         actions.append(_record(name=_constant("finish"), args=_record(answer=answer)))
     note = rules.add(_string(0, _LONGEST_NOTE))
     thoughts = _record(plan=note, criticism=note, speak=note, reasoning=note)
-    return rules.grammar(_record(thoughts=thoughts, action=rules.add(_one_of(actions)), observation=note))
+    return rules.grammar(
+        _record(thoughts=thoughts, action=rules.add(_one_of(actions)), observation=note)
+    )
 
 
 class _Rules:
@@ -123,7 +133,9 @@ class _Rules:
 
     def _alternatives(self, schema: Schema) -> Iterator[str]:
         for branch in branches_of(schema, self._root):
-            implied = "object" if "properties" in branch else "array" if "items" in branch else "value"
+            implied = (
+                "object" if "properties" in branch else "array" if "items" in branch else "value"
+            )
             if choices := choices_of(branch):
                 yield from map(_constant, choices)
             else:
@@ -138,14 +150,18 @@ class _Rules:
                 return self._array(schema)
             case "string":
                 return _string(*_bounds(schema, "Length"))
-            case "integer" | "number" if any(type(floor) in (int, float) and floor >= 0 for floor in floors):
+            case "integer" | "number" if any(
+                type(floor) in (int, float) and floor >= 0 for floor in floors
+            ):
                 return f"unsigned-{name}"
         return name
 
     def _object(self, schema: Schema) -> str:
         properties, names = properties_of(schema), required_of(schema)
         parts = properties | {name: True for name in names if name not in properties}
-        members = {name: f'{_constant(name)} ": " {self._value(part)}' for name, part in parts.items()}
+        members = {
+            name: f'{_constant(name)} ": " {self._value(part)}' for name, part in parts.items()
+        }
         required = [members.pop(name) for name in parts if name in names]
         optional = list(members.values())
         others = schema.get("additionalProperties", not properties)
@@ -156,7 +172,9 @@ class _Rules:
         rest = ""
         for member in reversed(optional):
             rest = self.add(f'{member} (", " {rest})? | {rest}' if rest else member)
-        return _sequence("{", required, rest and (f'(", " {rest})?' if required else f"{rest}?"), "}")
+        return _sequence(
+            "{", required, rest and (f'(", " {rest})?' if required else f"{rest}?"), "}"
+        )
 
     def _array(self, schema: Schema) -> str:
         first, others = items_of(schema)
@@ -167,7 +185,9 @@ class _Rules:
         other = self._value(others)
         items = items or [other]
         more = self.add(f'", " {other}')
-        rest = _repeat(more, max(least - len(items), 0), None if most is None else most - len(items))
+        rest = _repeat(
+            more, max(least - len(items), 0), None if most is None else most - len(items)
+        )
         array = _sequence("[", items, rest, "]")
         return array if least else f'"[]" | {array}'
 
@@ -186,15 +206,23 @@ def _repeat(rule: str, least: int, most: int | None) -> str:
 
 
 def _string(least: int, most: int | None) -> str:
-    return "string" if (least, most) == (0, None) else _sequence('"', [], _repeat("char", least, most), '"')
+    return (
+        "string"
+        if (least, most) == (0, None)
+        else _sequence('"', [], _repeat("char", least, most), '"')
+    )
 
 
 def _sequence(opening: str, items: list[str], rest: str, closing: str) -> str:
-    return " ".join(filter(None, [_literal(opening), ' ", " '.join(items), rest, _literal(closing)]))
+    return " ".join(
+        filter(None, [_literal(opening), ' ", " '.join(items), rest, _literal(closing)])
+    )
 
 
 def _record(**members: str) -> str:
-    return _sequence("{", [f'{_constant(name)} ": " {rule}' for name, rule in members.items()], "", "}")
+    return _sequence(
+        "{", [f'{_constant(name)} ": " {rule}' for name, rule in members.items()], "", "}"
+    )
 
 
 def _one_of(decisions: list[str]) -> str:
@@ -205,7 +233,9 @@ def _one_of(decisions: list[str]) -> str:
 
 def _constant(value: Any) -> str:
     """The value as JSON. A lone surrogate cannot be written as it is, so it keeps its escape."""
-    return _literal(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode())
+    return _literal(
+        json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
+    )
 
 
 def _literal(text: str) -> str:

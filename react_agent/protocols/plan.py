@@ -28,6 +28,11 @@ class Plan(Protocol):
             return reading.said
         actions = [{"name": call.tool, "args": call.args} for call in reading.calls]
         actions = actions or [{"name": "finish", "args": {"answer": reading.answer}}]
-        thoughts = {"plan": reading.thought, "criticism": "", "speak": reading.progress, "reasoning": ""}
+        thoughts = {
+            "plan": reading.thought,
+            "criticism": "",
+            "speak": reading.progress,
+            "reasoning": "",
+        }
         action = actions if len(actions) > 1 else actions[0]
         return exact_json.dumps({"thoughts": thoughts, "action": action, "observation": ""})

@@ -47,10 +47,15 @@ _TAGS = (
     r"<parameter(?:=| name=)",
 )
 _TURN_TOKEN = re.compile("|".join(_TURN_TOKENS))
-_ANY_MARKUP = re.compile("|".join([THINK_OPEN, THINK_CLOSE, CALL_OPEN, TOKEN, *_TURN_TOKENS, *_TAGS]))
+_ANY_MARKUP = re.compile(
+    "|".join([THINK_OPEN, THINK_CLOSE, CALL_OPEN, TOKEN, *_TURN_TOKENS, *_TAGS])
+)
 _LABEL = re.compile(LABEL, re.I)
 # Each place is tried apart, since one search of a long text for the whole pattern holds up every thread.
-_TOKEN_START, _NEWLINE = re.compile(r"[<>\[\]◁✿〈]"), re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_TOKEN_START, _NEWLINE = (
+    re.compile(r"[<>\[\]◁✿〈]"),
+    re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]"),
+)
 
 
 def defuse(text: str) -> str:
@@ -94,13 +99,17 @@ def _unused_mark(text: str) -> str:
     characters = set(text)
     escapes = {escape.lower() for escape in re.findall(r"\\u[0-9a-fA-F]{4}", text)}
     candidates = chain(MARKS, map(chr, _SPARE_MARKS))
-    unused = (mark for mark in candidates if mark not in characters and escape_of(mark) not in escapes)
+    unused = (
+        mark for mark in candidates if mark not in characters and escape_of(mark) not in escapes
+    )
     return next(unused, MARKS[0])
 
 
 def _inside_each(token: re.Pattern[str], text: str) -> Iterable[int]:
     """The place after the first character of each token."""
-    return (start.end() for start in _TOKEN_START.finditer(text) if token.match(text, start.start()))
+    return (
+        start.end() for start in _TOKEN_START.finditer(text) if token.match(text, start.start())
+    )
 
 
 def _marked(text: str, places: Iterable[int]) -> str:
@@ -110,4 +119,6 @@ def _marked(text: str, places: Iterable[int]) -> str:
 def _is_step(label: re.Match[str]) -> bool:
     # Words such as "user" and "result" head lines of ordinary data, and cannot pass for a step.
     kind, strong = MEANINGS[fold(label["word"])]
-    return strong or (kind in ("thought", "action", "answer") and bool(label["colon"] or label["bracket"]))
+    return strong or (
+        kind in ("thought", "action", "answer") and bool(label["colon"] or label["bracket"])
+    )

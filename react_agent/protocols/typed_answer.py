@@ -18,7 +18,18 @@ from react_agent.toolkit.schema import BadArguments, flatten, has_type, json_typ
 # A value stands at the start of a line or after a colon. Within a sentence it is an example or a footnote.
 _OPENING = re.compile(r"(?m)(?:^|[:：]|```\w*+|(?<=[}\]])[ ,a-z或和]{0,8}+)[ `*]{0,40}+(?=[{｛\[])")
 _NESTED = {"object", "array", "null"}
-_WRAPPERS = ("answer", "finalanswer", "result", "output", "response", "data", "value", "item", "答案", "结果")
+_WRAPPERS = (
+    "answer",
+    "finalanswer",
+    "result",
+    "output",
+    "response",
+    "data",
+    "value",
+    "item",
+    "答案",
+    "结果",
+)
 _FENCED = re.compile(r"(?s)```\w*+\n(.*)\n```")
 
 
@@ -27,8 +38,14 @@ def typed(reading: Reading, output: Output | None) -> Reading:
     if not output or reading.calls:
         return reading
     # The parser may have taken the value for a step, or withheld it because it looks like a call.
-    withheld = reading.problem.detail if reading.problem and reading.problem.kind == "no_decision" else ""
-    bare = [text for text in (withheld, reading.said) if text.startswith(("{", "[")) and text[-1] in "}]"]
+    withheld = (
+        reading.problem.detail if reading.problem and reading.problem.kind == "no_decision" else ""
+    )
+    bare = [
+        text
+        for text in (withheld, reading.said)
+        if text.startswith(("{", "[")) and text[-1] in "}]"
+    ]
     schema, faults = output.schema, []
     types = json_types(schema, schema)
     for text in filter(None, [reading.answer, *(bare if types and types <= _NESTED else ())]):

@@ -46,22 +46,30 @@ def to_text(run: Run) -> str:
 
 
 def from_text(text: str | bytes) -> Run:
-    expect(isinstance(text, str | bytes), "A saved run", "the text from `result.dumps()`", type(text))
+    expect(
+        isinstance(text, str | bytes), "A saved run", "the text from `result.dumps()`", type(text)
+    )
     try:
         data = json.loads(text)
         if data["format"] != _FORMAT:
             raise ValueError("it is of another format")
         if data["version"] <= _VERSION:
-            is_id = re.fullmatch(r"\w[\w.-]{0,200}", data["id"])  # it names a lock file, so must be no path
+            is_id = re.fullmatch(
+                r"\w[\w.-]{0,200}", data["id"]
+            )  # it names a lock file, so must be no path
             if not (is_id and isinstance(data["session"], str | None)):
                 raise ValueError("its id or its session is not one")
             records = [decode(json.dumps(record)) for record in data["records"]]
             State(records)  # records that do not add up fail here
             read_history(data["history"])
             question = checked_question(data["question"])
-            return Run(data["id"], question, data["history"], records, data["session"], has_travelled=True)
+            return Run(
+                data["id"], question, data["history"], records, data["session"], has_travelled=True
+            )
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        how = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        how = (
+            f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        )
         raise UsageError(
             f"This text is damaged, or is not a saved run ({how:.200}). "
             "Give all that `result.dumps()` returned."

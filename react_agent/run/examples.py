@@ -23,13 +23,19 @@ def load_examples(examples: Examples) -> tuple[Exchange, ...]:
     if isinstance(examples, str | os.PathLike):
         lines = enumerate(well_formed(read_text(Path(examples).expanduser())).split("\n"), 1)
         return tuple(
-            _from_line(line, f"{examples}, line {number},") for number, line in lines if line.strip()
+            _from_line(line, f"{examples}, line {number},")
+            for number, line in lines
+            if line.strip()
         )
     results = list(examples) if isinstance(examples, Iterable) else [None]
     are_answered = all(isinstance(each, Result) and each.answer for each in results)
-    expect(are_answered, "examples", "a file's path, or a list of results that have answers", examples)
+    expect(
+        are_answered, "examples", "a file's path, or a list of results that have answers", examples
+    )
     return tuple(
-        example_from(each.to_dict() | {"question": run_of(each).question}) for each in results if each
+        example_from(each.to_dict() | {"question": run_of(each).question})
+        for each in results
+        if each
     )
 
 
@@ -56,10 +62,15 @@ def example_from(data: Mapping[str, Any]) -> Exchange:
     moves = [
         Move(
             Reading(
-                calls=(Call(str(step["tool"]), dict(step["args"])),), thought=str(step.get("thought", ""))
+                calls=(Call(str(step["tool"]), dict(step["args"])),),
+                thought=str(step.get("thought", "")),
             ),
             # The template of examples calls the observation `result`.
-            [Observed(step.get("outcome", "ok"), str(step.get("observation", step.get("result", ""))))],
+            [
+                Observed(
+                    step.get("outcome", "ok"), str(step.get("observation", step.get("result", "")))
+                )
+            ],
         )
         for step in data["steps"]
     ]

@@ -24,8 +24,12 @@ _MARKED_RESULT = re.compile(
     r"(?s)\((ok|error|refused)\) (.+)|\((ok|error|timeout|interrupted|refused|repeated|withheld)\)"
 )
 # Nor has an assistant's message, so the last one of a run with no answer says how the run stands.
-_MARKED_ENDING = re.compile(r"(?s)\((?P<how>stopped|gave up|waiting for approval)\)(?: (?P<call>\S.*\}))?")
-_LONGEST_RESULT = 50_000  # characters; no model is shown more, and a long chat would outgrow every limit
+_MARKED_ENDING = re.compile(
+    r"(?s)\((?P<how>stopped|gave up|waiting for approval)\)(?: (?P<call>\S.*\}))?"
+)
+_LONGEST_RESULT = (
+    50_000  # characters; no model is shown more, and a long chat would outgrow every limit
+)
 _NO_RESULT_YET = Observed("interrupted")
 # Given a path, an SDK or a server would read its own files for whoever sent the message.
 _IMAGE_URL = re.compile(r"(?i)data:image/|https?://|ms://")
@@ -110,14 +114,20 @@ def checked_content(question: Content) -> Content:
 def plain_messages(messages: Iterable[Any] | None, name: str = "history") -> list[Message]:
     """A copy of the caller's history, as JSON data."""
     if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable | None):
-        raise UsageError('history must be a list of messages, such as [{"role": "user", "content": "Hi"}].')
+        raise UsageError(
+            'history must be a list of messages, such as [{"role": "user", "content": "Hi"}].'
+        )
     try:
         # The openai package's own message objects are pydantic models.
-        text = json.dumps(list(messages or ()), ensure_ascii=False, default=lambda item: item.model_dump())
+        text = json.dumps(
+            list(messages or ()), ensure_ascii=False, default=lambda item: item.model_dump()
+        )
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
         raise UsageError(f"{name} must hold only JSON data: {error}") from None
     if len(text) > MAX_HISTORY:
-        raise UsageError(f"{name} is over {MAX_HISTORY:,} characters. Pass less of it, or smaller images.")
+        raise UsageError(
+            f"{name} is over {MAX_HISTORY:,} characters. Pass less of it, or smaller images."
+        )
     copy: list[Message] = json.loads(well_formed(text))
     return copy
 
@@ -200,7 +210,9 @@ def _image(part: Part) -> Part:
             'has an image_url that is not {"url": ...} with a data:image/ or an http(s) address.'
         )
     # Qwen takes sizes beside the image. Any other field there could name a file too.
-    return {name: v for name, v in part.items() if name in ("type", "image_url") or isinstance(v, int)}
+    return {
+        name: v for name, v in part.items() if name in ("type", "image_url") or isinstance(v, int)
+    }
 
 
 def calls_in(message: Message) -> Sequence[Message]:
@@ -230,7 +242,9 @@ def place_for_result(history: History, call_id: str | None) -> tuple[Move, int] 
     for exchange in reversed(history.exchanges[-5:]):
         for move in reversed(exchange.moves):
             for index, call in enumerate(move.reading.calls):
-                matches = call.id == call_id if call.id and call_id else exchange is history.exchanges[-1]
+                matches = (
+                    call.id == call_id if call.id and call_id else exchange is history.exchanges[-1]
+                )
                 if matches and move.results[index] is _NO_RESULT_YET:
                     return move, index
     return None
@@ -251,7 +265,8 @@ def result_text(call: Call, result: Observed) -> str:
 def with_results_withheld(move: Move) -> Move:
     """The move without the text of its results, which a service's moderation has refused."""
     results = [
-        Observed("withheld", position=result.position) if result.text else result for result in move.results
+        Observed("withheld", position=result.position) if result.text else result
+        for result in move.results
     ]
     return Move(move.reading, results)
 
@@ -264,13 +279,17 @@ def as_success(text: str) -> str:
 def _read_result(text: str) -> Observed:
     marked = _MARKED_RESULT.fullmatch(text)
     return (
-        Observed(cast(Outcome, marked[1] or marked[3]), marked[2] or "") if marked else Observed("ok", text)
+        Observed(cast(Outcome, marked[1] or marked[3]), marked[2] or "")
+        if marked
+        else Observed("ok", text)
     )
 
 
 def call_messages(reading: Reading, results: Sequence[str], prefix: str) -> list[Message]:
     """A reply's calls and their results in OpenAI's shape. `prefix` makes ids for calls that have none."""
-    calls = [replace(call, id=call.id or f"call_{prefix}_{n}") for n, call in enumerate(reading.calls)]
+    calls = [
+        replace(call, id=call.id or f"call_{prefix}_{n}") for n, call in enumerate(reading.calls)
+    ]
     tool_calls = [
         {
             "id": call.id,
@@ -281,7 +300,12 @@ def call_messages(reading: Reading, results: Sequence[str], prefix: str) -> list
     ]
     reasoning = {"reasoning_content": reading.reasoning} if reading.reasoning else {}
     return [
-        {"role": "assistant", "content": reading.thought or None, "tool_calls": tool_calls, **reasoning},
+        {
+            "role": "assistant",
+            "content": reading.thought or None,
+            "tool_calls": tool_calls,
+            **reasoning,
+        },
         *(
             {"role": "tool", "tool_call_id": call.id, "content": result}
             for call, result in zip(calls, results, strict=True)

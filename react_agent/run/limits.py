@@ -38,7 +38,12 @@ class Limits:
                 continue
             whole = name in ("steps", "tokens")
             fits = type(value) in ((int,) if whole else (int, float)) and 0 < value < math.inf
-            expect(fits, f"The limit `{name}`", f"a {'whole' if whole else 'finite'} number above 0", value)
+            expect(
+                fits,
+                f"The limit `{name}`",
+                f"a {'whole' if whole else 'finite'} number above 0",
+                value,
+            )
 
 
 def changed_limits(limits: Limits, changes: Limits) -> Limits:

@@ -23,7 +23,9 @@ class Problem:
     """Why a reply cannot be used. The model is told, and asked again."""
 
     kind: (
-        Literal["no_decision", "cut_off", "too_long", "unknown_tool", "bad_arguments", "wrong_choice"]
+        Literal[
+            "no_decision", "cut_off", "too_long", "unknown_tool", "bad_arguments", "wrong_choice"
+        ]
         | Literal["bad_answer"]  # it does not fit the run's output type
         | Objection
     )
@@ -39,7 +41,9 @@ class Call:
     tool: str
     args: dict[str, Any]
     id: str = ""  # the server's id, for a native call
-    problem: Problem | None = None  # set on a native call that cannot run, which still needs a result
+    problem: Problem | None = (
+        None  # set on a native call that cannot run, which still needs a result
+    )
     edited: bool = False  # a person gave these arguments in place of the model's
 
 
@@ -54,8 +58,12 @@ class Reading:
     progress: str = ""  # a remark meant for the user
     # The reply as far as the end of its decision, without reasoning. Nothing after that is ever sent back.
     said: str = ""
-    reasoning: str = ""  # what led to native calls, which a thinking model must be given back with them
-    has_dropped_calls: bool = False  # the reply made more calls than these, and the model is told so
+    reasoning: str = (
+        ""  # what led to native calls, which a thinking model must be given back with them
+    )
+    has_dropped_calls: bool = (
+        False  # the reply made more calls than these, and the model is told so
+    )
 
 
 class Reader(ABC):

@@ -140,7 +140,9 @@ class CallStarted:
     type: Literal["Started"] = "Started"
 
 
-Outcome = Literal["ok", "error", "timeout", "interrupted", "refused", "repeated", "invalid", "withheld"]
+Outcome = Literal[
+    "ok", "error", "timeout", "interrupted", "refused", "repeated", "invalid", "withheld"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +150,9 @@ class Observed:
     """How a call ended."""
 
     outcome: Outcome
-    text: str = ""  # the tool's result or error, or why it was refused; the templates have the other words
+    text: str = (
+        ""  # the tool's result or error, or why it was refused; the templates have the other words
+    )
     seconds: float = 0.0  # not counting child runs, whose records carry their own
     created: tuple[str, ...] = ()  # the files that the call made
     omitted: int = 0  # how many characters were cut from `text`
@@ -167,7 +171,9 @@ class Compacted:
     turns_dropped: int = 0
     turns_clipped: int = 0
     images_dropped: bool = False  # those of the history, which the model has refused
-    results_withheld: bool = False  # those that end an exchange of the history, which moderation has refused
+    results_withheld: bool = (
+        False  # those that end an exchange of the history, which moderation has refused
+    )
     type: Literal["Compacted"] = "Compacted"
 
 
@@ -194,7 +200,9 @@ class InChild:
     """A record of a child run that a running call started."""
 
     child: str
-    is_agent: bool  # a sub-agent's replies count as steps, and those to a tool's plain prompt do not
+    is_agent: (
+        bool  # a sub-agent's replies count as steps, and those to a tool's plain prompt do not
+    )
     record: "Record"
     position: Position = None
     type: Literal["Nested"] = "Nested"
@@ -233,5 +241,7 @@ class Run:
     # These were given for this run alone. Only the tools' names and the output's schema are ever stored.
     tools: list[Any] | None = None
     output: Any = None
-    waiting_elsewhere: list[Call] = field(default_factory=list)  # for approval, in its session's other runs
+    waiting_elsewhere: list[Call] = field(
+        default_factory=list
+    )  # for approval, in its session's other runs
     has_travelled: bool = False  # it was read from text, so a journal may lack some or all of it

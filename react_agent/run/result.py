@@ -8,9 +8,24 @@ from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
-from react_agent.run.history import Message, Unfinished, call_messages, result_text, with_results_withheld
+from react_agent.run.history import (
+    Message,
+    Unfinished,
+    call_messages,
+    result_text,
+    with_results_withheld,
+)
 from react_agent.run.reading import Call, Reading
-from react_agent.run.records import Discarded, Ended, Observed, Outcome, Reason, Run, Usage, innermost
+from react_agent.run.records import (
+    Discarded,
+    Ended,
+    Observed,
+    Outcome,
+    Reason,
+    Run,
+    Usage,
+    innermost,
+)
 from react_agent.run.state import State
 from react_agent.support.source import Source
 
@@ -34,7 +49,9 @@ class ToolCall:
 
     tool: str
     args: dict[str, Any]
-    id: str = field(default="", compare=False, kw_only=True)  # no other call in its conversation has it
+    id: str = field(
+        default="", compare=False, kw_only=True
+    )  # no other call in its conversation has it
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,7 +73,9 @@ class Result(Generic[T]):
     reason: Reason | None
     best_effort: str | None  # the model's guess on giving up, which is not an answer
     steps: list[Step]
-    sources: list[Source] = field(default_factory=list)  # what tools returned, those of sub-agents too
+    sources: list[Source] = field(
+        default_factory=list
+    )  # what tools returned, those of sub-agents too
     pending: ToolCall | None  # the call that awaits approval
     usage: Usage
     run_id: str
@@ -91,7 +110,8 @@ class Result(Generic[T]):
             "best_effort": self.best_effort,
             "steps": [asdict(step) for step in self.steps],
             "sources": [asdict(source) for source in self.sources],
-            "pending": self.pending and {"tool": self.pending.tool, "args": copy.deepcopy(self.pending.args)},
+            "pending": self.pending
+            and {"tool": self.pending.tool, "args": copy.deepcopy(self.pending.args)},
             "usage": asdict(self.usage) | {"total_tokens": self.usage.total_tokens},
             "run_id": self.run_id,
         }
@@ -135,7 +155,9 @@ def own_messages(run: Run) -> list[Message]:
         if each.started and not state.pending:
             state.apply(Observed("interrupted", position=each.position))
     last = run.records[-1] if run.records else None
-    if isinstance(last, Discarded) and last.moderated and state.moves:  # or every later turn would fail too
+    if (
+        isinstance(last, Discarded) and last.moderated and state.moves
+    ):  # or every later turn would fail too
         state.moves[-1] = with_results_withheld(state.moves[-1])
     messages: list[Message] = [{"role": "user", "content": state.parts or run.question}]
     for number, move in enumerate(state.moves):
@@ -208,5 +230,9 @@ def decision_of(state: State) -> Decision:
     reading = state.moves[-1].reading if state.steps and not ended.reason else Reading()
     calls = [tool_call_of(call) for call in reading.calls if not (call.problem or state.ended)]
     return Decision(
-        calls=calls, answer=ended.answer, thought=reading.thought, reason=ended.reason, usage=state.usage
+        calls=calls,
+        answer=ended.answer,
+        thought=reading.thought,
+        reason=ended.reason,
+        usage=state.usage,
     )

@@ -59,9 +59,13 @@ class State:
         self.use_stop = True
         self.set_aside: list[records.SetAside] = []  # since the latest reply that was used
         self.compacted = records.Compacted()
-        self.prompt_tokens = 0  # the server's count of the latest prompt, or 0 if there is none to trust
+        self.prompt_tokens = (
+            0  # the server's count of the latest prompt, or 0 if there is none to trust
+        )
         self.wrapping_up: records.Reason | None = None
-        self.closing_reply: Reading | None = None  # the one reply that is asked for when wrapping up
+        self.closing_reply: Reading | None = (
+            None  # the one reply that is asked for when wrapping up
+        )
         self.ended: records.Ended | None = None
 
         # These count child runs too.
@@ -88,8 +92,12 @@ class State:
                 self.moves.append(Move(reading))
                 self.open = {n: OpenCall(call, n) for n, call in enumerate(reading.calls)}
                 self.set_aside = []
-                self.prompt_tokens = usage.prompt_tokens if usage.requests == 1 and not usage.estimated else 0
-                usable = reading.answer is not None or any(not call.problem for call in reading.calls)
+                self.prompt_tokens = (
+                    usage.prompt_tokens if usage.requests == 1 and not usage.estimated else 0
+                )
+                usable = reading.answer is not None or any(
+                    not call.problem for call in reading.calls
+                )
                 self.bad_answers += bool(reading.problem and reading.problem.kind == "bad_answer")
                 self.unreadable = 0 if usable else self.unreadable + 1
             case records.SetAside(reading=shown):
@@ -99,7 +107,9 @@ class State:
                 self.use_stop = self.use_stop and why != "stop_word"
             case records.ChangedModel(down):
                 # What was learnt of one model, or objected to it, does not hold for another.
-                del self.moves[len(self.moves) - sum(bool(each.reading) for each in self.set_aside) :]
+                del self.moves[
+                    len(self.moves) - sum(bool(each.reading) for each in self.set_aside) :
+                ]
                 self.down, self.set_aside, self.unreadable, self.use_stop = down, [], 0, True
                 self.compacted, self.prompt_tokens = records.Compacted(), 0
             case records.Compacted():
@@ -127,7 +137,9 @@ class State:
                 before, refused = child.seconds, len(child.refusals)
                 child.apply(inner)
                 new = child.refusals[refused:]
-                self.refusals += [each._replace(within=(call.call.tool, *each.within)) for each in new]
+                self.refusals += [
+                    each._replace(within=(call.call.tool, *each.within)) for each in new
+                ]
                 call.clock += child.seconds - before
             case records.Observed():
                 call.clock += record.seconds
@@ -140,7 +152,9 @@ class State:
     def _edit(self, open: OpenCall, args: dict[str, Any]) -> None:
         """From here on the move is as it really went. The model's own words no longer are."""
         move, open.call = self.moves[-1], replace(open.call, args=args, edited=True)
-        calls = tuple(open.call if n == open.position else each for n, each in enumerate(move.reading.calls))
+        calls = tuple(
+            open.call if n == open.position else each for n, each in enumerate(move.reading.calls)
+        )
         move.reading = replace(move.reading, calls=calls, said="")
 
     def _add_to_totals(self, record: records.Record) -> None:

@@ -41,7 +41,9 @@ def _as_message(given: Any) -> Any:
 
 def _session_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.@:+=-]{0,199}", name):  # It has to stand in an address.
-        raise ValueError("Give 1 to 200 letters, digits or _.@:+=-, beginning with a letter or a digit")
+        raise ValueError(
+            "Give 1 to 200 letters, digits or _.@:+=-, beginning with a letter or a digit"
+        )
     return name
 
 
@@ -58,7 +60,9 @@ class AgentChatRequest(RunRequest):
     query: str = Field(examples=["What is 37593 * 67?"])
     history: list[_Message] | None = Field(None, description="Earlier messages.", examples=[[]])
     session: Annotated[str, AfterValidator(_session_name)] | None = Field(
-        None, description="The conversation that the server keeps, in place of `history`.", examples=["demo"]
+        None,
+        description="The conversation that the server keeps, in place of `history`.",
+        examples=["demo"],
     )
     shared_memory: bool | Literal["if_allowed"] | None = Field(
         False, description="Use the memories that callers share, not the session's own."
@@ -68,7 +72,9 @@ class AgentChatRequest(RunRequest):
 
 
 class ResumeRequest(RunRequest):
-    pending_id: str | None = Field(None, description="The `pending.id` of the call that the verdict is for.")
+    pending_id: str | None = Field(
+        None, description="The `pending.id` of the call that the verdict is for."
+    )
     reason: str | None = Field(None, description="To refuse: what the model is told.")
     args: JsonObject | None = Field(
         None, description="To approve: all the arguments, in place of the model's."
@@ -80,15 +86,22 @@ class ResumeRequest(RunRequest):
         return Refuse(self.reason or "") if action == "refuse" else None
 
 
-def router(agent: Agent, models: ServedModels, tasks: RunningTasks, *, shared_memory: bool) -> APIRouter:
-    routes, journal = APIRouter(tags=["agent"], route_class=ExactRoute), agent.store or InMemoryJournal()
+def router(
+    agent: Agent, models: ServedModels, tasks: RunningTasks, *, shared_memory: bool
+) -> APIRouter:
+    routes, journal = (
+        APIRouter(tags=["agent"], route_class=ExactRoute),
+        agent.store or InMemoryJournal(),
+    )
     background = BackgroundRuns(journal, tasks)
 
     def hosting_for(model_name: str | None, temperature: float | None) -> Hosting:
         """Return what makes a run use a caller's choices, and record them."""
         name = models.find(model_name, param="model_name")
         model, choices = models.listed[name], {"model_name": name, "temperature": temperature}
-        return Hosting(model=model, temperature=temperature, journal=journal.serving(model.name, choices))
+        return Hosting(
+            model=model, temperature=temperature, journal=journal.serving(model.name, choices)
+        )
 
     def runs_of(session: str) -> list[ListedRun]:
         if not (runs := journal.conversation(served_prefix() + session)):
@@ -101,7 +114,9 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks, *, shared_me
         if body.shared_memory and shared_memory:
             return served_prefix() + _ALL_CALLERS
         if body.shared_memory is True:
-            message = "Callers share no memories. Leave out shared_memory, or serve with --shared-memory."
+            message = (
+                "Callers share no memories. Leave out shared_memory, or serve with --shared-memory."
+            )
             raise ApiError(403, "shared_memory_off", message)
         return served_prefix() + body.session if body.session else NOBODY
 
@@ -117,13 +132,17 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks, *, shared_me
         if body.history:  # A bad one is refused before the request counts as a run.
             await run_in_threadpool(read_history, body.history)
         session = body.session and served_prefix() + body.session
-        call = partial(agent.arun, checked_question(body.query), history=body.history, session=session)
+        call = partial(
+            agent.arun, checked_question(body.query), history=body.history, session=session
+        )
         return await respond(call, replace(hosting, memory=memory_for(body)), body)
 
     @routes.get("/runs")
     def list_runs(limit: _Limit = 50, lone: bool = False) -> Response:
         """List this server's latest runs, newest first. With `lone`, only those that have no session."""
-        return json_response({"runs": [summary_of(run) for run in journal.served(limit, lone=lone)]})
+        return json_response(
+            {"runs": [summary_of(run) for run in journal.served(limit, lone=lone)]}
+        )
 
     @routes.get("/runs/{run_id}")
     def read_run(run_id: str) -> Response:
@@ -135,18 +154,26 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks, *, shared_me
 
     @routes.post("/runs/{run_id}/{action}")
     async def resume_run(
-        run_id: str, action: Literal["approve", "refuse", "resume"], body: ResumeRequest | None = None
+        run_id: str,
+        action: Literal["approve", "refuse", "resume"],
+        body: ResumeRequest | None = None,
     ) -> Response:
         """Approve or refuse the waiting call, or resume a run that was cut short."""
         run, result = await run_in_threadpool(find_run, journal, run_id)
         body = body or ResumeRequest.model_validate({})
-        if action != "resume" and not (run["pending"] and body.pending_id in (None, run["pending"]["id"])):
-            message = f"Run {run_id} is not waiting on that call; it is {run['status']}. Read it again."
+        if action != "resume" and not (
+            run["pending"] and body.pending_id in (None, run["pending"]["id"])
+        ):
+            message = (
+                f"Run {run_id} is not waiting on that call; it is {run['status']}. Read it again."
+            )
             raise ApiError(409, "not_waiting", message)
         call = partial(agent.aresume, result, approve=body.verdict(action))
         hosting = hosting_for(run["model_name"], run["temperature"])
         # A run keeps the owner that it recorded. One that recorded none must not get the operator's.
-        return await respond(call, replace(hosting, refuses_late_verdicts=True, memory=NOBODY), body)
+        return await respond(
+            call, replace(hosting, refuses_late_verdicts=True, memory=NOBODY), body
+        )
 
     @routes.get("/sessions")
     def list_sessions(

@@ -12,7 +12,14 @@ from react_agent import events
 from react_agent.drivers.config import Hosting
 from react_agent.run.result import Result
 from react_agent.server.errors import ApiError, JsonObject, as_api_error
-from react_agent.server.responses import AgentCall, Feed, RunningTasks, as_events, event_stream, json_response
+from react_agent.server.responses import (
+    AgentCall,
+    Feed,
+    RunningTasks,
+    as_events,
+    event_stream,
+    json_response,
+)
 from react_agent.server.run_frames import fields_of, find_run
 from react_agent.store.journal import Journal
 
@@ -34,7 +41,9 @@ class BackgroundRuns:
         live.task.add_done_callback(self._tasks.discard)
         await live.wait(pings=False)
         if not live.pieces:
-            raise live.error or ApiError(503, "shutting_down", "The server is shutting down. Ask again.")
+            raise live.error or ApiError(
+                503, "shutting_down", "The server is shutting down. Ask again."
+            )
         response = event_stream(live.follow(self._ending))
         # The request stays under way when its caller has gone, so a server that is stopping waits for it.
         response.background = BackgroundTask(asyncio.wait, [live.task])
@@ -54,13 +63,19 @@ class BackgroundRuns:
                 live.task.cancel()
             await asyncio.wait([live.task])
         if (run := await self._read(run_id))["status"] == "running":
-            message = f"Run {run_id} is not in this server's background. Only its own caller can stop it."
+            message = (
+                f"Run {run_id} is not in this server's background. Only its own caller can stop it."
+            )
             raise ApiError(409, "run_busy", message)
         return json_response(run)
 
     async def _run(self, call: AgentCall[Result], hosting: Hosting, live: _Live) -> None:
         async def on_event(event: events.Event) -> None:
-            frame = {"event": "withdrawn"} if isinstance(event, events.AnswerWithdrawn) else fields_of(event)
+            frame = (
+                {"event": "withdrawn"}
+                if isinstance(event, events.AnswerWithdrawn)
+                else fields_of(event)
+            )
             if isinstance(event, events.Started):  # It holds the run's lock, so there is no other.
                 live.run_id, self._live[event.run_id] = event.run_id, live
                 frame = await self._read(event.run_id) | {"event": "started"}
@@ -79,7 +94,9 @@ class BackgroundRuns:
             run, error = await self._read(live.run_id), live.error
         except Exception as failure:
             run, error = {"run_id": live.run_id, "status": "failed"}, as_api_error(failure)
-        return as_events([run | (error.body() | {"event": "error"} if error else {"event": "finished"})])
+        return as_events(
+            [run | (error.body() | {"event": "error"} if error else {"event": "finished"})]
+        )
 
     async def _read(self, run_id: str) -> JsonObject:
         return (await run_in_threadpool(find_run, self._journal, run_id))[0]

@@ -44,14 +44,22 @@ class ApiError(Exception):
     headers: dict[str, str] = field(default_factory=dict)
 
     def body(self) -> JsonObject:
-        kind = _TYPES.get(self.status, "server_error" if self.status >= 500 else "invalid_request_error")
-        return {"error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}}
+        kind = _TYPES.get(
+            self.status, "server_error" if self.status >= 500 else "invalid_request_error"
+        )
+        return {
+            "error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}
+        }
 
     def anthropic_body(self) -> JsonObject:
         usual = "api_error" if self.status >= 500 else "invalid_request_error"
         kind = _ANTHROPIC_TYPES.get(self.status, usual)
         # On this code, the anthropic package's tool runner goes on without a thread.
-        details = {"details": {"error_code": "thread_unsupported_request"}} if self.param == "thread" else {}
+        details = (
+            {"details": {"error_code": "thread_unsupported_request"}}
+            if self.param == "thread"
+            else {}
+        )
         return {"type": "error", "error": {"type": kind, "message": self.message} | details}
 
 
@@ -66,7 +74,9 @@ def as_api_error(error: BaseException) -> ApiError:
         return _malformed(error)
     if isinstance(error, HTTPException):
         code = "not_found" if error.status_code == 404 else "invalid_request"
-        advice = "The routes are listed at /docs; only OpenAI clients need a base URL ending in /v1."
+        advice = (
+            "The routes are listed at /docs; only OpenAI clients need a base URL ending in /v1."
+        )
         headers = dict(error.headers or {})
         return ApiError(error.status_code, code, f"{error.detail}. {advice}", headers=headers)
     for kind, status, code in _STATUSES:
@@ -87,7 +97,11 @@ def _malformed(error: RequestValidationError) -> ApiError:
             f"The body is not JSON: {first['ctx']['error']} at character {first['loc'][1]}."
         )
     if not (param := ".".join(map(str, first["loc"][1:]))):
-        return invalid_request("Send a JSON object, with the header Content-Type: application/json.")
+        return invalid_request(
+            "Send a JSON object, with the header Content-Type: application/json."
+        )
     if first["type"] == "too_long":
-        return invalid_request(f"{param}: The limit is {first['ctx']['max_length']:,}. Send fewer.", param)
+        return invalid_request(
+            f"{param}: The limit is {first['ctx']['max_length']:,}. Send fewer.", param
+        )
     return invalid_request(f"{param}: {first['msg'].removeprefix('Value error, ')}.", param)

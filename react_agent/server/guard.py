@@ -27,10 +27,14 @@ _STRING_OR_MARK = re.compile(r'(?s)"(?:[^"\\]++|\\.)*+"?|([\[\]{},0-9])')
 
 
 class AccessRules:
-    def __init__(self, token: str | Literal[False] | None, hosts: Iterable[str], origins: Iterable[str]):
+    def __init__(
+        self, token: str | Literal[False] | None, hosts: Iterable[str], origins: Iterable[str]
+    ):
         is_well_formed = isinstance(token, str) and re.fullmatch("[!-~]+", token)
         if not (is_well_formed or token is None or token is False):
-            raise UsageError("The token must be ASCII letters, digits or punctuation, with no spaces.")
+            raise UsageError(
+                "The token must be ASCII letters, digits or punctuation, with no spaces."
+            )
         self._token = _digest(token) if token else None
         self._local_only = token is None
         self._hosts = {"localhost", *map(_checked_host, _normalised(hosts))}
@@ -49,18 +53,30 @@ class AccessRules:
             keys = (bearer if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
             # Digests are compared, so that not even the length shows in the time taken.
             if not any(hmac.compare_digest(_digest(key.strip()), self._token) for key in keys):
-                advice = "Send the server's token as the API key, or as Authorization: Bearer TOKEN."
-                raise ApiError(401, "invalid_api_key", advice, headers={"WWW-Authenticate": "Bearer"})
+                advice = (
+                    "Send the server's token as the API key, or as Authorization: Bearer TOKEN."
+                )
+                raise ApiError(
+                    401, "invalid_api_key", advice, headers={"WWW-Authenticate": "Bearer"}
+                )
 
     def _check_site(self, host: str, origin: str | None) -> None:
         # Any site can point a name of its own at this machine, but it cannot own an IP address.
         name = _name_of(host)
         if name not in self._hosts and not _address(name):
             advice = "The operator can add it with --allow-host, or hosts= in Python."
-            raise ApiError(403, "host_not_allowed", f"The host {host!r:.100} is not allowed. {advice}")
-        if origin is not None and origin.lower() not in {f"http://{host}", f"https://{host}", *self.origins}:
+            raise ApiError(
+                403, "host_not_allowed", f"The host {host!r:.100} is not allowed. {advice}"
+            )
+        if origin is not None and origin.lower() not in {
+            f"http://{host}",
+            f"https://{host}",
+            *self.origins,
+        }:
             advice = "The operator can add it with --allow-origin, or origins= in Python."
-            raise ApiError(403, "origin_not_allowed", f"Pages at {origin!r:.100} may not call this. {advice}")
+            raise ApiError(
+                403, "origin_not_allowed", f"Pages at {origin!r:.100} may not call this. {advice}"
+            )
 
 
 class GuardMiddleware:
@@ -104,11 +120,15 @@ class GuardMiddleware:
             if not message.get("more_body") and len(body) <= self._max_body:
                 return {**message, "body": bytes(body)}
         advice = "Send less, or have the operator raise --max-body."
-        raise ApiError(413, "body_too_large", f"The body is over {self._max_body:,} bytes. {advice}")
+        raise ApiError(
+            413, "body_too_large", f"The body is over {self._max_body:,} bytes. {advice}"
+        )
 
 
 def _check_body(body: bytes) -> None:
-    if b"\0" in body:  # UTF-16 and UTF-32 have these, and Python's JSON reader would take them unchecked.
+    if (
+        b"\0" in body
+    ):  # UTF-16 and UTF-32 have these, and Python's JSON reader would take them unchecked.
         raise UsageError("The body is not UTF-8 JSON: it has null bytes. Encode it as UTF-8.")
     try:
         check_json(body.decode(errors="surrogatepass"), "The body")
@@ -132,7 +152,9 @@ def check_json(text: str, subject: str, values: int = 0) -> int:
         if depth > _DEEPEST:
             raise UsageError(f"{subject} nests more than {_DEEPEST} deep. Flatten it.")
         if values > _MOST_VALUES:
-            raise UsageError(f"{subject} has more than {_MOST_VALUES:,} values and digits. Send fewer.")
+            raise UsageError(
+                f"{subject} has more than {_MOST_VALUES:,} values and digits. Send fewer."
+            )
     return values
 
 
@@ -159,12 +181,16 @@ def _normalised(names: Iterable[str]) -> list[str]:
 
 def _checked_host(host: str) -> str:
     if not (name := _name_of(host)):
-        raise UsageError(f"{host!r} is not a host. Give each name in full, such as agent.example.com.")
+        raise UsageError(
+            f"{host!r} is not a host. Give each name in full, such as agent.example.com."
+        )
     return name
 
 
 def _checked_origin(origin: str) -> str:
     found = _ORIGIN.fullmatch(origin.rstrip("/"))
     if not (found and _name_of(found[1])):
-        raise UsageError(f"{origin!r} is not an origin. Give each in full, such as https://app.example.com.")
+        raise UsageError(
+            f"{origin!r} is not an origin. Give each in full, such as https://app.example.com."
+        )
     return found[0]

@@ -9,12 +9,16 @@ from react_agent.server.errors import ApiError
 
 class ServedModels:
     def __init__(self, default: Model, models: Mapping[str, str | Model]) -> None:
-        if not isinstance(models, Mapping) or not all(name and isinstance(name, str) for name in models):
+        if not isinstance(models, Mapping) or not all(
+            name and isinstance(name, str) for name in models
+        ):
             raise UsageError('models must map names to models, as in {"qianfan-api": "ernie"}.')
         listed = self.listed = {name: _model(given, default) for name, given in models.items()}
         own = next((name for name, model in listed.items() if model is default), _name(default))
         if listed.setdefault(own, default) is not default:
-            raise UsageError(f"{own} is the name of the agent's own model. Give the other one another name.")
+            raise UsageError(
+                f"{own} is the name of the agent's own model. Give the other one another name."
+            )
         self.names = list(dict.fromkeys([own, *listed]))  # The default comes first.
         # A model may also be named as provider:name or as name alone. The first one listed wins.
         spellings = {
@@ -38,7 +42,9 @@ def _model(given: str | Model, default: Model) -> Model:
     """The agent's own model, named again, is an alias: it keeps its address and its options."""
     if isinstance(given, Model):
         return given
-    return default if given == default.name or (model := Model(given)).name == default.name else model
+    return (
+        default if given == default.name or (model := Model(given)).name == default.name else model
+    )
 
 
 def _name(model: Model) -> str:

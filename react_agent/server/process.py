@@ -20,7 +20,9 @@ def listen(host: str, port: int, *, has_token: bool) -> socket.socket:
     try:
         found = socket.getaddrinfo(host.strip("[]") or "0.0.0.0", port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
-        raise UsageError(f"--host {host!r} is neither an address nor a known name. Try 127.0.0.1.") from None
+        raise UsageError(
+            f"--host {host!r} is neither an address nor a known name. Try 127.0.0.1."
+        ) from None
     family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
     if not (has_token or ipaddress.ip_address(address[0]).is_loopback):
         raise UsageError(
@@ -60,7 +62,9 @@ def run(app: FastAPI, listener: socket.socket, grace: float) -> None:
         def handle_exit(self, sig: int, frame: object) -> None:
             wait = 0 if self.should_exit else grace
             self.should_exit = True
-            with contextlib.suppress(RuntimeError):  # With no running loop, there is no work to cancel.
+            with contextlib.suppress(
+                RuntimeError
+            ):  # With no running loop, there is no work to cancel.
                 loop = asyncio.get_running_loop()
                 loop.call_soon_threadsafe(loop.call_later, wait, app.state.tasks.cancel_all)
 

@@ -38,7 +38,9 @@ class RunningTasks(set[asyncio.Task[Any]]):
 
     def start(self, work: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
         if len(self) >= self._limit:
-            message = f"The server is at its limit of {self._limit} runs at once. Try again shortly."
+            message = (
+                f"The server is at its limit of {self._limit} runs at once. Try again shortly."
+            )
             raise ApiError(429, "too_many_runs", message, headers={"Retry-After": "1"})
         self.add(task := asyncio.create_task(work()))
         return task
@@ -88,7 +90,9 @@ class AgentResponse(Response, ABC, Generic[T]):
     hosting: Hosting
     tasks: RunningTasks
     stream: bool
-    names_events: ClassVar[bool] = False  # Whether each frame's `type` also goes in an `event:` line.
+    names_events: ClassVar[bool] = (
+        False  # Whether each frame's `type` also goes in an `event:` line.
+    )
 
     def __post_init__(self) -> None:
         super().__init__()
@@ -123,8 +127,12 @@ class AgentResponse(Response, ABC, Generic[T]):
             except ApiError as error:
                 await _error_response(error, self.error_body(error))(scope, receive, send)
 
-    async def _send_while_connected(self, feed: Feed[T], scope: Scope, receive: Receive, send: Send) -> None:
-        gone = asyncio.ensure_future(receive())  # The body has been read, so only a disconnect can follow.
+    async def _send_while_connected(
+        self, feed: Feed[T], scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        gone = asyncio.ensure_future(
+            receive()
+        )  # The body has been read, so only a disconnect can follow.
         gone.add_done_callback(lambda _: feed.task.cancel())
         try:
             await feed.wait(pings=self.stream)
@@ -133,10 +141,14 @@ class AgentResponse(Response, ABC, Generic[T]):
                 return
             if not feed.pieces:
                 self._raise_early_error(feed.task)
-            await event_stream(feed.follow(self._last_piece)).stream_response(partial(_in_time, send))
+            await event_stream(feed.follow(self._last_piece)).stream_response(
+                partial(_in_time, send)
+            )
         finally:
             gone.cancel()
-            feed.task.add_done_callback(self.tasks.discard)  # No sooner, since unsent pieces take memory.
+            feed.task.add_done_callback(
+                self.tasks.discard
+            )  # No sooner, since unsent pieces take memory.
             await asyncio.wait([feed.task])
 
     def _raise_early_error(self, task: asyncio.Task[T]) -> None:
@@ -161,7 +173,9 @@ class AgentResponse(Response, ABC, Generic[T]):
         async def on_event(event: events.Event) -> None:
             nonlocal withdrawn
             if withdrawn:
-                raise _reply_failed(event.reason if isinstance(event, events.Retry | events.Fallback) else "")
+                raise _reply_failed(
+                    event.reason if isinstance(event, events.Retry | events.Fallback) else ""
+                )
             # The error waits for the next event, because that one says what went wrong.
             withdrawn = self.stream and isinstance(event, events.AnswerWithdrawn)
             if isinstance(event, events.Started):
@@ -182,14 +196,18 @@ async def _in_time(send: Send, message: Message) -> None:
 
 def _outcome(task: asyncio.Task[T]) -> T:
     if task.cancelled():
-        raise ApiError(503, "shutting_down", "The server is shutting down. Resume the run, or ask again.")
+        raise ApiError(
+            503, "shutting_down", "The server is shutting down. Resume the run, or ask again."
+        )
     if error := task.exception():
         raise as_api_error(error)
     return task.result()
 
 
 def _reply_failed(cause: str) -> ApiError:
-    message = "The reply failed part-way, so the text so far is not an answer. Discard it, and ask again."
+    message = (
+        "The reply failed part-way, so the text so far is not an answer. Discard it, and ask again."
+    )
     return ApiError(502, "reply_failed", f"{message} Cause: {cause}" if cause else message)
 
 
@@ -212,7 +230,9 @@ def _encode(data: object) -> bytes:
     return (text if text.isascii() else well_formed(text).translate(_LINE_ENDS)).encode()
 
 
-def json_response(data: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+def json_response(
+    data: object, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
     headers = {"Cache-Control": "no-store", **(headers or {})}
     return Response(_encode(data), status, headers, "application/json")
 

@@ -29,28 +29,40 @@ class RunResponse(AgentResponse[Result]):
     """Sends a run to its caller, whole or as events."""
 
     def whole(self, result: Result) -> JsonObject:
-        ending = {"event": "finished", "answer": ""} if self.stream else {"final_answer": result.answer}
+        ending = (
+            {"event": "finished", "answer": ""} if self.stream else {"final_answer": result.answer}
+        )
         if result.pending:
-            ending["errorMsg"] = f"Run {result.run_id} waits for approval to call {result.pending.tool}."
+            ending["errorMsg"] = (
+                f"Run {result.run_id} waits for approval to call {result.pending.tool}."
+            )
         elif result.reason:
             ending["errorMsg"] = f"The agent gave up ({result.reason})."
         return _result_body(result) | ending
 
     def frames_for(self, event: events.Event) -> list[Frame]:
-        return [{"answer": "", "run_id": self.run_id} | fields] if (fields := fields_of(event)) else []
+        return (
+            [{"answer": "", "run_id": self.run_id} | fields] if (fields := fields_of(event)) else []
+        )
 
     def last_frames(self, result: Result) -> list[Frame]:
         return [self.whole(result)]
 
     def error_body(self, error: ApiError) -> JsonObject:
         ending = {"event": "error", "answer": ""} if self.stream else {"answer": None}
-        return ending | {"status": "failed", "run_id": self.run_id, "errorMsg": error.message} | error.body()
+        return (
+            ending
+            | {"status": "failed", "run_id": self.run_id, "errorMsg": error.message}
+            | error.body()
+        )
 
 
 def find_run(journal: Journal, run_id: str) -> tuple[JsonObject, Result]:
     """Only what a server began in this folder is found: the journal may also hold the operator's own runs."""
     if not (listed := journal.find_served(run_id)):
-        raise ApiError(404, "run_not_found", f"There is no run {run_id!r:.40} here. Give its whole id.")
+        raise ApiError(
+            404, "run_not_found", f"There is no run {run_id!r:.40} here. Give its whole id."
+        )
     return load_run(journal, listed)
 
 
@@ -94,7 +106,9 @@ def fields_of(event: events.Event) -> JsonObject | None:
     if isinstance(event, events.AnswerText):
         return {"event": "answer", "answer": event.text, "final_answer": event.text}
     within, within_ids = [], []
-    while isinstance(event, events.Nested):  # A sub-agent's answer is sent only as its tool's result.
+    while isinstance(
+        event, events.Nested
+    ):  # A sub-agent's answer is sent only as its tool's result.
         within.append(event.tool)
         within_ids.append(event.id)
         event = event.event

@@ -26,12 +26,16 @@ def default_path() -> Path:
 class Database:
     """One connection, opened at first use and shared by threads."""
 
-    def __init__(self, path: Path, file_format: FileFormat = JOURNAL, *, in_memory: bool = False) -> None:
+    def __init__(
+        self, path: Path, file_format: FileFormat = JOURNAL, *, in_memory: bool = False
+    ) -> None:
         self.path = path.expanduser().resolve()
         self._format = file_format
         self._in_memory = in_memory
         self._mutex = threading.Lock()
-        self._connections: dict[int, sqlite3.Connection] = {}  # by process id, since a fork needs its own
+        self._connections: dict[
+            int, sqlite3.Connection
+        ] = {}  # by process id, since a fork needs its own
 
     @contextlib.contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -66,7 +70,9 @@ class Database:
             create_private(self.path)
         connection = _connect(":memory:" if self._in_memory else self.path, _BUSY_SECONDS)
         try:
-            version = self._version(connection)  # before anything is written to a file that may not be ours
+            version = self._version(
+                connection
+            )  # before anything is written to a file that may not be ours
             _use_wal(connection)
             # With FULL, not even a power cut can lose the record that a tool had started.
             connection.executescript(
@@ -115,9 +121,7 @@ class Database:
         if name.startswith("SQLITE_BUSY"):
             advice = "Another program is holding it; close that and try again."
         elif name.startswith(("SQLITE_FULL", "SQLITE_IOERR")) or number == errno.ENOSPC:
-            advice = (
-                "The disk may be full. All that was recorded is safe: free some space, then resume the run."
-            )
+            advice = "The disk may be full. All that was recorded is safe: free some space, then resume the run."
         elif is_out_of_files(error):
             advice = TOO_MANY_FILES
         else:
@@ -153,7 +157,9 @@ class RunLock:
 
 
 def run_is_busy(run_id: str) -> RunBusyError:
-    busy = RunBusyError(f"Run {run_id} is already running elsewhere. Wait for it, or stop that process.")
+    busy = RunBusyError(
+        f"Run {run_id} is already running elsewhere. Wait for it, or stop that process."
+    )
     busy.run_id = run_id
     return busy
 

@@ -16,7 +16,9 @@ class InMemoryJournal(Journal):
     def __init__(self) -> None:
         super().__init__()
         self._database = Database(self.path, in_memory=True)
-        self._locks: weakref.WeakValueDictionary[str, threading.Lock] = weakref.WeakValueDictionary()
+        self._locks: weakref.WeakValueDictionary[str, threading.Lock] = (
+            weakref.WeakValueDictionary()
+        )
         self._naming = threading.Lock()
 
     def begin(self, run: Run) -> OpenRun:

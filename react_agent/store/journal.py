@@ -26,9 +26,7 @@ from react_agent.store.memories import Memories
 from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
-_LISTED = (
-    "number, id, substr(question, 1, 2000) AS question, status, error, started, folder, options, conversation"
-)
+_LISTED = "number, id, substr(question, 1, 2000) AS question, status, error, started, folder, options, conversation"
 _UNFINISHED = f"status NOT IN ('{Status.ANSWERED}', '{Status.GAVE_UP}')"
 _ADD_RECORD = "INSERT INTO records VALUES (?, ?, ?, ?, ?)"
 _SET_STATUS = f"UPDATE runs SET status = ?, error = ? WHERE id = ? AND {_UNFINISHED}"
@@ -74,7 +72,9 @@ class Journal:
     def serving(self, model: str, choices: dict[str, Any]) -> "Journal":
         """A copy that marks the runs that it begins as a server's, and records what their caller chose."""
         journal = copy.copy(self)
-        journal._options = (self._options | {"model": model} if self._options else {}) | {"served": choices}
+        journal._options = (self._options | {"model": model} if self._options else {}) | {
+            "served": choices
+        }
         return journal
 
     def begin(self, run: Run) -> "OpenRun":
@@ -96,7 +96,9 @@ class Journal:
 
     def take(self, run_id: str | None) -> "OpenRun":
         """Lock a run and load it, to drive it on. With no id, the latest that can be resumed."""
-        run_id = (self.find(run_id) if run_id is not None else self.latest_unfinished(here=False)).id
+        run_id = (
+            self.find(run_id) if run_id is not None else self.latest_unfinished(here=False)
+        ).id
         with self._locking(run_id) as lock:
             run = self.load(run_id)
             with self._database.transaction(write=True) as connection:
@@ -116,7 +118,9 @@ class Journal:
         found = self._select("id >= ? AND id < ? || 'g'", (prefix, prefix), 2) if prefix else []
         if len(found) != 1:
             fault = "More than one run starts with" if found else "There is no run"
-            raise UsageError(f"{fault} {mask(prefix)!r:.40} in {self.path}. `react-agent runs` lists them.")
+            raise UsageError(
+                f"{fault} {mask(prefix)!r:.40} in {self.path}. `react-agent runs` lists them."
+            )
         return found[0]
 
     def latest_unfinished(self, *, here: bool) -> ListedRun:
@@ -130,7 +134,9 @@ class Journal:
                 f"Run {unfinished[0].id} is still running elsewhere, and no other is unfinished."
             )
         place = _("that was started in this folder") if here else _("in {}").format(self.path)
-        raise UsageError(_("There is no unfinished run {}. `react-agent runs` lists all runs.").format(place))
+        raise UsageError(
+            _("There is no unfinished run {}. `react-agent runs` lists all runs.").format(place)
+        )
 
     def latest_answered(self) -> ListedRun | None:
         """Of the runs that were asked at the command line in this folder."""
@@ -153,12 +159,16 @@ class Journal:
 
     def served(self, most: int, *, lone: bool = False) -> list[ListedRun]:
         """The latest runs that a server in this folder began. A `lone` one has no session."""
-        return self._select(_SERVED_HERE + (" AND conversation IS NULL" if lone else ""), (_here(),), most)
+        return self._select(
+            _SERVED_HERE + (" AND conversation IS NULL" if lone else ""), (_here(),), most
+        )
 
     def find_served(self, run_id: str) -> ListedRun | None:
         return next(iter(self._select(f"{_SERVED_HERE} AND id = ?", (_here(), run_id), 1)), None)
 
-    def served_sessions(self, most: int, before: int, search: str) -> list[tuple[ListedRun, ListedRun]]:
+    def served_sessions(
+        self, most: int, before: int, search: str
+    ) -> list[tuple[ListedRun, ListedRun]]:
         """The first and the last run of each, latest first, if a question or an answer in it has `search`."""
         said = f"turn.question || char(10) || coalesce(({_ANSWER}), '')"
         where = (
@@ -167,20 +177,26 @@ class Journal:
         )
         first = "number = (SELECT min(number) FROM runs WHERE conversation = ?)"
         latest = self._select(where, (before, _here(), well_formed(search)), most)
-        return [(run, last) for last in latest for run in self._select(first, (last.conversation,), 1)]
+        return [
+            (run, last) for last in latest for run in self._select(first, (last.conversation,), 1)
+        ]
 
     def status(self, run: ListedRun) -> str:
         """Its status, or "interrupted" if the process that ran it has died."""
         if run.status is not Status.RUNNING or self.is_busy(run.id):
             return run.status
-        [run] = self._select("id = ?", (run.id,), 1) or [run]  # It may have ended since it was listed.
+        [run] = self._select("id = ?", (run.id,), 1) or [
+            run
+        ]  # It may have ended since it was listed.
         return "interrupted" if run.status is Status.RUNNING else run.status
 
     def conversation(self, name: str | None) -> list[ListedRun]:
         """The runs of a conversation, or else of this folder's latest that is no server's, newest first."""
         if name is not None:
             return self._select("conversation = ?", (well_formed(name),), None)
-        latest = self._select(f"conversation IS NOT NULL AND NOT {_SERVED} AND folder = ?", (_here(),), 1)
+        latest = self._select(
+            f"conversation IS NOT NULL AND NOT {_SERVED} AND folder = ?", (_here(),), 1
+        )
         return self.conversation(latest[0].conversation) if latest else []
 
     def waiting(self, conversation: str) -> list[ListedRun]:
@@ -199,7 +215,9 @@ class Journal:
                 raise ValueError("a record is missing")
             records = [decode(row["record"]) for row in rows]
             State(records)  # records that do not add up fail here
-            history = json.loads(head["history"]) + messages.load_list(connection, head["history_link"])
+            history = json.loads(head["history"]) + messages.load_list(
+                connection, head["history_link"]
+            )
             return Run(run_id, head["question"], history, records, head["conversation"])
 
     def traffic(self, run_id: str) -> list[dict[str, Any]]:
@@ -262,8 +280,14 @@ class OpenRun:
             if self._closed:
                 return
             with self._database.transaction(write=True) as connection:
-                wire = messages.save_request(connection, self._previous, *sent) if sent else (None, None)
-                connection.execute(_ADD_RECORD, (self.run.id, self._position, encode(record), *wire))
+                wire = (
+                    messages.save_request(connection, self._previous, *sent)
+                    if sent
+                    else (None, None)
+                )
+                connection.execute(
+                    _ADD_RECORD, (self.run.id, self._position, encode(record), *wire)
+                )
                 if isinstance(record, Ended):
                     status = Status.GAVE_UP if record.reason else Status.ANSWERED
                     connection.execute(_SET_STATUS, (status, None, self.run.id))
@@ -277,7 +301,9 @@ class OpenRun:
             try:
                 if not finished:
                     with self._database.transaction(write=True) as connection:
-                        connection.execute(_SET_STATUS, (status, error and well_formed(error), self.run.id))
+                        connection.execute(
+                            _SET_STATUS, (status, error and well_formed(error), self.run.id)
+                        )
             except StoreError:
                 pass  # The status is only a label for lists, and a failure here must not hide the run's own.
             finally:
@@ -287,7 +313,10 @@ class OpenRun:
 
 
 def _listed_run(row: sqlite3.Row) -> ListedRun:
-    decoded = {"status": Status(row["status"]), "options": row["options"] and json.loads(row["options"])}
+    decoded = {
+        "status": Status(row["status"]),
+        "options": row["options"] and json.loads(row["options"]),
+    }
     return ListedRun(**dict(row) | decoded)
 
 

@@ -6,7 +6,9 @@ from react_agent.store.database import Database
 
 # An owner is a session's name, or one of these.
 COMMON = ""  # runs with no session, and the command's chats
-NOBODY = "served:nobody"  # a server's caller who has no session, and so cannot be told from any other
+NOBODY = (
+    "served:nobody"  # a server's caller who has no session, and so cannot be told from any other
+)
 
 _ADD = (
     "INSERT INTO memories (text, saved, session) VALUES (?, ?, ?) "

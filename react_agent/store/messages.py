@@ -27,9 +27,13 @@ def save_list(connection: sqlite3.Connection, messages: Iterable[Message]) -> in
     for text in map(dumps, messages):
         digest = hashlib.sha256(text.encode()).digest()[:16]
         connection.execute("INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?)", (digest, text))
-        (message,) = connection.execute("SELECT number FROM messages WHERE digest = ?", (digest,)).fetchone()
+        (message,) = connection.execute(
+            "SELECT number FROM messages WHERE digest = ?", (digest,)
+        ).fetchone()
         pair = (link, message)
-        known = connection.execute("SELECT * FROM links WHERE previous IS ? AND message = ?", pair).fetchone()
+        known = connection.execute(
+            "SELECT * FROM links WHERE previous IS ? AND message = ?", pair
+        ).fetchone()
         if known:
             link = known["number"]
         else:
@@ -65,7 +69,10 @@ def release_list(connection: sqlite3.Connection, link: int | None) -> None:
 
 
 def save_request(
-    connection: sqlite3.Connection, previous: Request | None, request: Request, reply: dict[str, Any]
+    connection: sqlite3.Connection,
+    previous: Request | None,
+    request: Request,
+    reply: dict[str, Any],
 ) -> tuple[str, int | None]:
     """The JSON to store for a request, and the link of any messages that follow those in the JSON."""
     sent, before = request.messages, previous.messages if previous else ()
@@ -80,13 +87,16 @@ def save_request(
         for field in fields(request)
         if not previous or getattr(previous, field.name) != getattr(request, field.name)
     }
-    return dumps({"shared": shared, "request": changed | {"messages": inline}, "reply": reply}), link
+    return dumps(
+        {"shared": shared, "request": changed | {"messages": inline}, "reply": reply}
+    ), link
 
 
 def load_requests(connection: sqlite3.Connection, run_id: str) -> list[dict[str, Any]]:
     """Each of a run's requests exactly as the model was given it, with the raw reply."""
     rows = connection.execute(
-        "SELECT wire, wire_link FROM records WHERE run = ? AND wire IS NOT NULL ORDER BY position", (run_id,)
+        "SELECT wire, wire_link FROM records WHERE run = ? AND wire IS NOT NULL ORDER BY position",
+        (run_id,),
     )
     loaded: list[dict[str, Any]] = []
     request: dict[str, Any] = {"messages": []}

@@ -18,17 +18,25 @@ from react_agent.store.journal import Journal, ListedRun
 def lock(journal: Journal, session: str) -> RunLock:
     """Take a session's turn, without waiting."""
     try:
-        return journal.lock(f"session-{hashlib.sha256(session.encode()).hexdigest()[:32]}", seconds=0)
+        return journal.lock(
+            f"session-{hashlib.sha256(session.encode()).hexdigest()[:32]}", seconds=0
+        )
     except RunBusyError:
-        raise RunBusyError("Another run of this session is going on. Wait for it, or stop it.") from None
+        raise RunBusyError(
+            "Another run of this session is going on. Wait for it, or stop it."
+        ) from None
 
 
 def find(journal: Journal, session: str, run_id: str | None) -> str:
     """The id of a session's run: this one, or else its latest that is unfinished."""
     for run in journal.conversation(session):
-        if run.id == run_id or (run_id is None and run.status not in (Status.ANSWERED, Status.GAVE_UP)):
+        if run.id == run_id or (
+            run_id is None and run.status not in (Status.ANSWERED, Status.GAVE_UP)
+        ):
             return run.id
-    raise UsageError(f"This session has no {'unfinished run' if run_id is None else f'run {run_id!r:.40}'}.")
+    raise UsageError(
+        f"This session has no {'unfinished run' if run_id is None else f'run {run_id!r:.40}'}."
+    )
 
 
 def messages(journal: Journal, session: str) -> list[Message]:
@@ -39,7 +47,9 @@ def history_of(journal: Journal, run: Run) -> list[Message]:
     """The history that a run was given, or else the latest turns before it in its session."""
     if run.history or not run.session:
         return run.history
-    _, *earlier = itertools.dropwhile(lambda each: each.id != run.id, journal.conversation(run.session))
+    _, *earlier = itertools.dropwhile(
+        lambda each: each.id != run.id, journal.conversation(run.session)
+    )
     latest, size = [], 0
     for turn in _turns(journal, earlier):
         if (size := size + len(str(turn))) > MAX_HISTORY:  # the earlier ones stay in the store
@@ -50,7 +60,9 @@ def history_of(journal: Journal, run: Run) -> list[Message]:
 
 def waiting_calls(journal: Journal, run: Run) -> list[Call]:
     """The calls that wait for approval in the session's other runs."""
-    others = (each for each in journal.waiting(run.session) if each.id != run.id) if run.session else ()
+    others = (
+        (each for each in journal.waiting(run.session) if each.id != run.id) if run.session else ()
+    )
     return [call for each in others if (call := State(journal.load(each.id).records).pending)]
 
 
@@ -79,7 +91,10 @@ def _joined(newest_first: Iterable[list[Message]]) -> list[Message]:
     taken: set[str] = set()
     for number, turn in enumerate(reversed(list(newest_first))):
         calls = [call for message in turn for call in message.get("tool_calls", ())]
-        for holder, key in [*((call, "id") for call in calls), *((each, "tool_call_id") for each in turn)]:
+        for holder, key in [
+            *((call, "id") for call in calls),
+            *((each, "tool_call_id") for each in turn),
+        ]:
             if holder.get(key) in taken:
                 holder[key] += f"_{number}"
         taken.update(call["id"] for call in calls)

@@ -36,7 +36,9 @@ def rewritten(content: Content, change: Callable[[str], str]) -> Content:
         return text
     next_image = cycle(images).__next__  # A template may show the text twice.
     pieces = filter(str.strip, re.split(f"\n?({_PLACE})\n?", text))
-    return [next_image() if piece == _PLACE else {"type": "text", "text": piece} for piece in pieces]
+    return [
+        next_image() if piece == _PLACE else {"type": "text", "text": piece} for piece in pieces
+    ]
 
 
 def joined(first: Content, second: Content) -> Content:

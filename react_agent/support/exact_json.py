@@ -7,7 +7,9 @@ from decimal import Decimal
 from typing import Any
 
 _WORDS = {"true": True, "false": False, "null": None, "none": None, "undefined": None}
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,400})(?P<rest>(?:\.[0-9]{1,400})?(?:[eE][-+]?[0-9]{1,4})?)")
+_NUMBER = re.compile(
+    r"-?(?:0|[1-9][0-9]{0,400})(?P<rest>(?:\.[0-9]{1,400})?(?:[eE][-+]?[0-9]{1,4})?)"
+)
 
 
 class Spelled(float):

@@ -7,9 +7,13 @@ from decimal import Decimal
 _NUMBER = re.compile(
     r"((?<![0-9A-Za-z)])[-−])?((?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?)"
 )
-_CARDINALS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_CARDINALS = (
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+)
 _CARDINALS += " sixteen seventeen eighteen nineteen twenty"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth"
+_ORDINALS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth"
+)
 _ORDINALS += " fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 _MONTHS = "january february march april may june july august september october november december"
 _WORDS = {
@@ -26,7 +30,10 @@ _HAN_VALUES = str.maketrans(f"{_HAN_DIGITS}零两", "012345678902")
 
 
 def numbers_in(text: str) -> list[Decimal]:
-    return [Decimal("-" * bool(minus) + digits.replace(",", "")) for minus, digits in _NUMBER.findall(text)]
+    return [
+        Decimal("-" * bool(minus) + digits.replace(",", ""))
+        for minus, digits in _NUMBER.findall(text)
+    ]
 
 
 def rounds_to(number: Decimal, rounded: Decimal) -> bool:

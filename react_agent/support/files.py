@@ -26,7 +26,9 @@ def detect(data: bytes) -> Encoding | None:
     """The encoding of some bytes, or None if they are not text. Plain ASCII counts as UTF-8."""
     import chardet
 
-    found = chardet.detect(_sample(data), include_encodings=_ENCODINGS, no_match_encoding="utf-8")["encoding"]
+    found = chardet.detect(_sample(data), include_encodings=_ENCODINGS, no_match_encoding="utf-8")[
+        "encoding"
+    ]
     if found is None:
         return None
     for name in _MARKED:
@@ -75,6 +77,8 @@ def read_text(path: Path) -> str:
 
 def read_settings(path: Path) -> str:
     """A .env file's text, with full-width signs, curly quotes and Windows' `set` made into plain syntax."""
-    text = re.sub("[\u200b\ufeff]", "", read_text(path)).replace("\u00a0", " ").replace("\u3000", " ")
+    text = (
+        re.sub("[\u200b\ufeff]", "", read_text(path)).replace("\u00a0", " ").replace("\u3000", " ")
+    )
     text = re.sub(r"(?mi)^[ \t]*(?:set |\$env:)?(\w+)[ \t]*[=＝]", r"\1=", text)
     return re.sub(r"(?m)^([\w ]+=)[ \t]*[“‘](.*)[”’][ \t]*$", r"\1'\2'", text)

@@ -23,7 +23,9 @@ def allow_many_files() -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with contextlib.suppress(OSError, ValueError):
             if 0 <= soft < 10_000:
-                resource.setrlimit(resource.RLIMIT_NOFILE, (min(10_000, hard) if hard >= 0 else 10_000, hard))
+                resource.setrlimit(
+                    resource.RLIMIT_NOFILE, (min(10_000, hard) if hard >= 0 else 10_000, hard)
+                )
 
 
 def within_file_limit(runs: int) -> int:

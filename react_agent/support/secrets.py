@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import unquote, urlsplit
 
-KEY_ADVICE = (
-    "Run `react-agent keys set qwen`, or put DASHSCOPE_API_KEY=your-key in the environment or ./.env."
-)
+KEY_ADVICE = "Run `react-agent keys set qwen`, or put DASHSCOPE_API_KEY=your-key in the environment or ./.env."
 
 _MASK = "***"
 _SHORTEST_REAL_KEY = 8
@@ -21,9 +19,7 @@ _KEY = (
     r"(?a:(?<![\w-]))(?:(?:[sr]k[-_]|tvly-|bce-v3/|gh[opsu]_|github_pat_|glpat-|hf_|xox[abp]-|AIza|eyJ)"
     r"(?a:(?=[\w/.-]{0,40}?[0-9A-Z]|[a-z-]{14})[\w/.-]{7,}\w)|(?:AKIA|LTAI|ALTAK)[0-9A-Za-z-]{12,})"
 )
-_FIELD = (
-    r"(?:passw(?:or)?d|passphrase|pwd|secret|token|signature|(?:api|access|account|secret|private)[_ -]?key)"
-)
+_FIELD = r"(?:passw(?:or)?d|passphrase|pwd|secret|token|signature|(?:api|access|account|secret|private)[_ -]?key)"
 # In each of these, the group is what stays and the rest is the secret.
 _PLACES = (
     # In postgres://user:secret@host. A web address may have a port there, and an @ in its path.
@@ -61,7 +57,9 @@ def possible_secrets(data: object, name: str = "") -> list[str]:
     """
     if isinstance(data, Mapping):
         found = find_keys(map(str, data))
-        return found + [secret for key, value in data.items() for secret in possible_secrets(value, str(key))]
+        return found + [
+            secret for key, value in data.items() for secret in possible_secrets(value, str(key))
+        ]
     if isinstance(data, list | tuple):
         return [secret for value in data for secret in possible_secrets(value, name)]
     if isinstance(data, str):
@@ -112,7 +110,9 @@ def find_keys(words: Iterable[str]) -> list[str]:
     text = " ".join(words)
     keys = [secret for secret in _environment_secrets() if secret in text]
     for name, value in re.findall(r"""(?a)\b(\w+) ?[=＝] ?["']?([\w./+-]{8,})""", text):
-        is_variable = name.isupper() or re.search(r"\d", value)  # Code such as key=str.lower is not.
+        is_variable = name.isupper() or re.search(
+            r"\d", value
+        )  # Code such as key=str.lower is not.
         if is_secret_name(name) and is_variable and not value.isdigit():
             keys.append(value)
     for word in text.split():
@@ -125,7 +125,9 @@ def find_keys(words: Iterable[str]) -> list[str]:
 def _is_unmarked_key(text: str) -> bool:
     if re.search(_PATH, text) and not re.fullmatch(_BASE64, text):
         return False
-    shortest = 12 if len(text) >= 32 else 20  # Dashes and dots may break a long key into shorter runs.
+    shortest = (
+        12 if len(text) >= 32 else 20
+    )  # Dashes and dots may break a long key into shorter runs.
     runs = re.findall(rf"[0-9A-Za-z]{{{shortest},}}", text)
     return bool(re.search(_UNMARKED_KEY, text)) or any(map(_looks_random, runs))
 

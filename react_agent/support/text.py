@@ -16,7 +16,8 @@ _KINDS = {
     b"n": "\n\r",
 }
 _KIND_OF_BYTE = b"".join(
-    next((kind for kind, members in _KINDS.items() if chr(byte) in members), b"u") for byte in range(256)
+    next((kind for kind, members in _KINDS.items() if chr(byte) in members), b"u")
+    for byte in range(256)
 )
 # The tokens that each kind costs, and then what each change of kind adds, in sixtieths so that sums are
 # exact. They are fitted to Qwen's tokenizer, which spends a token on each digit.

@@ -25,7 +25,9 @@ def in_thread(function: Callable[..., T], *args: Any) -> Future[T]:
             except BaseException as error:
                 future.set_exception(error)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), name=_NAME, daemon=True).start()
+    threading.Thread(
+        target=contextvars.copy_context().run, args=(work,), name=_NAME, daemon=True
+    ).start()
     return future
 
 

@@ -51,15 +51,24 @@ class Cluster:
     ) -> None:
         found = isinstance(address, str) and _ADDRESS.fullmatch(address.strip())
         if not found:  # it is not repeated here, since it may hold a password
-            raise UsageError("Temporal's address must be host:port, such as localhost:7233, with no http://.")
-        expect(isinstance(task_queue, str) and bool(task_queue.strip()), "task_queue", "a name", task_queue)
+            raise UsageError(
+                "Temporal's address must be host:port, such as localhost:7233, with no http://."
+            )
+        expect(
+            isinstance(task_queue, str) and bool(task_queue.strip()),
+            "task_queue",
+            "a name",
+            task_queue,
+        )
         expect(isinstance(tls, bool | None), "tls", "True or False", tls)
         self.address = found[1] + (found[2] or ":7233")
         self.namespace = namespace or os.environ.get("TEMPORAL_NAMESPACE", "").strip() or "default"
         self.task_queue = task_queue
         self._api_key = (api_key or os.environ.get("TEMPORAL_API_KEY", "")).strip() or None
         if self._api_key and not re.fullmatch("[!-~]+", self._api_key):
-            raise UsageError("Temporal's API key has a space or a character that no key has. Copy it again.")
+            raise UsageError(
+                "Temporal's API key has a space or a character that no key has. Copy it again."
+            )
         if bool(tls_cert) != bool(tls_key):
             raise UsageError("Mutual TLS needs both a certificate and its key.")
         details = TLSConfig(_pem(tls_ca), tls_server_name, _pem(tls_cert), _pem(tls_key))
@@ -86,7 +95,9 @@ class Cluster:
         except RPCError as error:
             raise explained(error, self.namespace) from None
         except RuntimeError as error:
-            causes = re.findall(r'(?:message|error): "?([^"{}]+)', str(error))  # in a dump of Rust values
+            causes = re.findall(
+                r'(?:message|error): "?([^"{}]+)', str(error)
+            )  # in a dump of Rust values
             raise UnavailableError(
                 f"Cannot reach Temporal at {self.address}, with{'' if self._tls else 'out'} TLS: "
                 f"{causes[-1].strip() if causes else error!s:.200}. Check the address and the TLS options; "

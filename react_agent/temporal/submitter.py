@@ -12,7 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from temporalio.api.common.v1 import WorkflowType
 from temporalio.api.enums.v1 import TaskQueueType, WorkflowIdReusePolicy
 from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest, StartWorkflowExecutionRequest
+from temporalio.api.workflowservice.v1 import (
+    DescribeTaskQueueRequest,
+    StartWorkflowExecutionRequest,
+)
 from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
@@ -21,7 +24,15 @@ from react_agent.batch.outcome import AnswerRow, RowOutcome
 from react_agent.errors import AgentError, AuthError, RequestError, UnavailableError, UsageError
 from react_agent.run.codec import encode
 from react_agent.run.records import Configured
-from react_agent.temporal.workflow import MAX_BYTES, RUN, WAITING, RunSnapshot, RunWorkflow, Waiting, size
+from react_agent.temporal.workflow import (
+    MAX_BYTES,
+    RUN,
+    WAITING,
+    RunSnapshot,
+    RunWorkflow,
+    Waiting,
+    size,
+)
 from react_agent.toolkit.schema import Schema
 
 if TYPE_CHECKING:
@@ -50,7 +61,9 @@ _log = logging.getLogger("react_agent")
 class Submitter:
     """A run's id is its workflow's id, so the server itself refuses to start one twice."""
 
-    def __init__(self, cluster: "Cluster", approve: bool | None, schema: Schema | None = None) -> None:
+    def __init__(
+        self, cluster: "Cluster", approve: bool | None, schema: Schema | None = None
+    ) -> None:
         self._cluster, self._approve, self._schema = cluster, approve, schema
         self._give_up_at = 0.0  # This is set while the server is down.
         self._client: Client
@@ -78,7 +91,9 @@ class Submitter:
         if self._approve is not None:
             if not waiting or described.close_time:
                 flag = "--approve" if self._approve else "--refuse"
-                raise UsageError(f"Run {run_id} is not waiting for approval. Resume it without {flag}.")
+                raise UsageError(
+                    f"Run {run_id} is not waiting for approval. Resume it without {flag}."
+                )
             verdict = [self._approve, waiting.call]
             await self._retrying(lambda: handle.signal(RunWorkflow.approve, args=verdict))
         with self._watching(described.task_queue):
@@ -95,7 +110,9 @@ class Submitter:
         had_ended = not is_new and await self._retrying(lambda: self._restart_if_failed(handle))
         return await self._retrying(lambda: _follow(handle, self._approve)), had_ended
 
-    async def _start(self, run_id: str, run: object, queue: str, failed_run: str | None = None) -> bool:
+    async def _start(
+        self, run_id: str, run: object, queue: str, failed_run: str | None = None
+    ) -> bool:
         """The raw call's request id lets two submitters that saw one failure start only one run."""
         request = StartWorkflowExecutionRequest(
             namespace=self._cluster.namespace,
@@ -104,7 +121,9 @@ class Submitter:
             workflow_type=WorkflowType(name=RUN),
             task_queue=TaskQueue(name=queue),
             input=await self._client.data_converter.encode_wrapper([run]),
-            request_id=str(uuid.uuid5(uuid.NAMESPACE_OID, failed_run) if failed_run else uuid.uuid4()),
+            request_id=str(
+                uuid.uuid5(uuid.NAMESPACE_OID, failed_run) if failed_run else uuid.uuid4()
+            ),
             workflow_id_reuse_policy=_IF_FAILED if failed_run else _ONCE,
         )
         try:
@@ -119,7 +138,9 @@ class Submitter:
         """Go on from a failed run's records. Returns whether the run had completed instead."""
         described = await handle.describe()
         if described.status is WorkflowExecutionStatus.FAILED:
-            _, run = await final_outcome(self._client.get_workflow_handle(handle.id, run_id=described.run_id))
+            _, run = await final_outcome(
+                self._client.get_workflow_handle(handle.id, run_id=described.run_id)
+            )
             if run:
                 await self._start(handle.id, run, described.task_queue, described.run_id)
         return described.status is WorkflowExecutionStatus.COMPLETED
@@ -142,7 +163,9 @@ class Submitter:
             except RPCError as error:
                 if error.status in _TEMPORARY and not self._give_up_at:
                     self._give_up_at = time.monotonic() + _MAX_OUTAGE
-                    _log.warning(f"Temporal is not answering. Trying for {_MAX_OUTAGE // 60} minutes.")
+                    _log.warning(
+                        f"Temporal is not answering. Trying for {_MAX_OUTAGE // 60} minutes."
+                    )
                 if error.status not in _TEMPORARY or time.monotonic() > self._give_up_at:
                     raise explained(error, self._cluster.namespace) from None
                 await asyncio.sleep(1)
@@ -150,7 +173,9 @@ class Submitter:
 
 def explained(error: RPCError, namespace: str) -> AgentError:
     if error.status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
-        return AuthError(f"Temporal refused us. Check TEMPORAL_API_KEY, and that it may use {namespace!r}.")
+        return AuthError(
+            f"Temporal refused us. Check TEMPORAL_API_KEY, and that it may use {namespace!r}."
+        )
     if error.status is RPCStatusCode.NOT_FOUND:
         return UsageError(
             f"Temporal says: {error.message.rstrip('.')}. Check --namespace, now {namespace!r}."
@@ -174,7 +199,9 @@ async def _follow(handle: Handle, verdict: bool | None) -> RowOutcome:
                 await handle.signal(RunWorkflow.approve, args=[verdict, waiting.call])
                 pause, decided = _PAUSES[0], waiting.call
             # A pending task may be a verdict, which the memo does not show yet.
-            elif verdict is None and not described.raw_description.HasField("pending_workflow_task"):
+            elif verdict is None and not described.raw_description.HasField(
+                "pending_workflow_task"
+            ):
                 return waiting.outcome
         return end.result()[0]
     finally:
@@ -190,9 +217,13 @@ async def final_outcome(handle: Handle) -> tuple[RowOutcome, Any]:
         if isinstance(error.cause, ApplicationError) and error.cause.details:
             outcome, run = error.cause.details
             known = {each.name for each in fields(RowOutcome)}  # a newer worker may have added some
-            return RowOutcome(**{name: value for name, value in outcome.items() if name in known}), run
+            return RowOutcome(
+                **{name: value for name, value in outcome.items() if name in known}
+            ), run
         # Its records are gone, so to start it again could repeat a side effect.
-        reason = f"The run was ended on the Temporal server ({error.cause}), and is not started again."
+        reason = (
+            f"The run was ended on the Temporal server ({error.cause}), and is not started again."
+        )
         return RowOutcome(status="failed", reason=reason), None
 
 
@@ -207,8 +238,12 @@ async def _watch_for_workers(client: Client, queue: str) -> None:
     while True:
         with contextlib.suppress(RPCError):  # the runs' own calls report that
             pollers = (await client.workflow_service.describe_task_queue(request)).pollers
-            has_workers = any(time.time() - each.last_access_time.seconds < _POLL_SECONDS for each in pollers)
+            has_workers = any(
+                time.time() - each.last_access_time.seconds < _POLL_SECONDS for each in pollers
+            )
             if had_workers and not has_workers:
-                _log.warning(f"No worker serves the task queue {queue}. Runs wait for `react-agent worker`.")
+                _log.warning(
+                    f"No worker serves the task queue {queue}. Runs wait for `react-agent worker`."
+                )
             had_workers = has_workers
         await asyncio.sleep(_PAUSES[1])

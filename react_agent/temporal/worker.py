@@ -28,7 +28,15 @@ from react_agent.run.state import State
 from react_agent.support.text import head, tail
 from react_agent.support.threads import in_thread, off_loop
 from react_agent.temporal.cluster import Cluster
-from react_agent.temporal.workflow import ADVANCE, CALL, MAX_BYTES, RunSnapshot, RunWorkflow, StepResult, size
+from react_agent.temporal.workflow import (
+    ADVANCE,
+    CALL,
+    MAX_BYTES,
+    RunSnapshot,
+    RunWorkflow,
+    StepResult,
+    size,
+)
 
 _OLD_RESULT = 100  # tokens
 _HEARTBEAT_SECONDS = 3
@@ -91,7 +99,9 @@ class Worker:
             workflows=[RunWorkflow],
             activities=[activities.advance, activities.call],
             max_concurrent_activities=min(pace.concurrency, slots or pace.concurrency),
-            max_heartbeat_throttle_interval=timedelta(milliseconds=50),  # a heartbeat may hold a result
+            max_heartbeat_throttle_interval=timedelta(
+                milliseconds=50
+            ),  # a heartbeat may hold a result
             graceful_shutdown_timeout=timedelta(seconds=pace.grace),
         )
         try:
@@ -127,7 +137,9 @@ class _Activities:
             activity.heartbeat(*so_far)
 
         soon = asyncio.get_running_loop().call_soon_threadsafe
-        work = self._step(activity.info().workflow_id or "", run, so_far.copy(), lambda new: soon(beat, new))
+        work = self._step(
+            activity.info().workflow_id or "", run, so_far.copy(), lambda new: soon(beat, new)
+        )
         step = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
         try:
             while not (await asyncio.wait([step], timeout=_HEARTBEAT_SECONDS))[0]:
@@ -139,15 +151,24 @@ class _Activities:
         return step.result()
 
     async def _step(
-        self, run_id: str, snapshot: RunSnapshot, recovered: list[str], report: Callable[[list[str]], object]
+        self,
+        run_id: str,
+        snapshot: RunSnapshot,
+        recovered: list[str],
+        report: Callable[[list[str]], object],
     ) -> StepResult:
         records, if_lost = list(map(decode, snapshot.records + recovered)), None
         before, kept = Run(run_id, snapshot.question, [], records.copy()), len(snapshot.records)
         single = _SingleStep(may_call=bool(snapshot.if_lost))
 
         def added() -> list[str]:
-            is_answer, most = self._is_answering(records), 2 * FULL_RESULT  # a model is shown half at most
-            return [encode(each if is_answer else _shortened(each, most)) for each in records[kept:]]
+            is_answer, most = (
+                self._is_answering(records),
+                2 * FULL_RESULT,
+            )  # a model is shown half at most
+            return [
+                encode(each if is_answer else _shortened(each, most)) for each in records[kept:]
+            ]
 
         def on_record(record: Record) -> None:
             records.append(record)
@@ -161,7 +182,9 @@ class _Activities:
             outcome = RowOutcome.of(result)
         except _StepTaken as taken:
             if isinstance(taken.next_step, Execute):
-                started = records.pop()  # the call was recorded as started, but the gate held it back
+                started = (
+                    records.pop()
+                )  # the call was recorded as started, but the gate held it back
                 if_lost = None if taken.next_step.tool.idempotent else encode(started)
             outcome = RowOutcome.of(result_of(replace(before, records=records)))
         except AgentError as error:
@@ -195,7 +218,9 @@ class _SingleStep:
     @contextlib.contextmanager
     def gate(self, step: Work) -> Iterator[None]:
         unrepeatable = isinstance(step, Execute) and not step.tool.idempotent
-        if not (self.calls or self.groups) and (self.is_taken or (unrepeatable and not self.may_call)):
+        if not (self.calls or self.groups) and (
+            self.is_taken or (unrepeatable and not self.may_call)
+        ):
             raise _StepTaken(step)
         is_group = isinstance(step, SideBySide)
         self.calls += unrepeatable
@@ -209,13 +234,20 @@ class _SingleStep:
 def _fitted(run: RunSnapshot, step: StepResult, *, may_shorten: bool) -> StepResult:
     """Shorten the records until both the step's result and the run after it fit in a payload."""
     after = RunSnapshot(run.question, run.records + step.records)
-    if step.outcome.status in (Status.ANSWERED, Status.GAVE_UP):  # nothing needs the records any more
+    if step.outcome.status in (
+        Status.ANSWERED,
+        Status.GAVE_UP,
+    ):  # nothing needs the records any more
         after = RunSnapshot("")
         step = replace(step, records=[]) if size(step) > MAX_BYTES else step
     elif may_shorten and size(after) > MAX_BYTES:
         # Room is left to spare, so that the prompt's start does not change at each step.
-        after = replace(after, records=_shorten_oldest(after.records, size(after) - MAX_BYTES * 2 // 3))
-        keep = next((n for n, old in enumerate(run.records) if old != after.records[n]), len(run.records))
+        after = replace(
+            after, records=_shorten_oldest(after.records, size(after) - MAX_BYTES * 2 // 3)
+        )
+        keep = next(
+            (n for n, old in enumerate(run.records) if old != after.records[n]), len(run.records)
+        )
         step = replace(step, keep=keep, records=after.records[keep:])
     if max(size(after), size(step)) > MAX_BYTES:
         raise ApplicationError(
@@ -243,5 +275,7 @@ def _shortened(record: Record, tokens: int) -> Record:
         return record
     text = f"{head(record.text, tokens // 2)} […] {tail(record.text, tokens // 2)}"
     saved = len(record.text) - len(text)
-    record = replace(record, sources=())  # they repeat the text, and a row's outcome does not give them
+    record = replace(
+        record, sources=()
+    )  # they repeat the text, and a row's outcome does not give them
     return replace(record, text=text, omitted=record.omitted + saved) if saved > 0 else record

@@ -25,7 +25,9 @@ MAX_BYTES = 1_500_000  # of Temporal's 2 MB for a payload; the rest is for a fai
 @dataclass(frozen=True)
 class RunSnapshot:
     question: str
-    records: list[str] = field(default_factory=list)  # JSON text, since Temporal would sort a dict's keys
+    records: list[str] = field(
+        default_factory=list
+    )  # JSON text, since Temporal would sort a dict's keys
     # This is set when the next step is a call that must not be made twice. If nothing is heard of that step,
     # this record takes its place, and the loop tells the model that the outcome is unknown.
     if_lost: str | None = None
@@ -66,7 +68,9 @@ class RunWorkflow:
             outcome = step.outcome
             if outcome.status == "needs_approval":
                 run = replace(run, verdict=await self._wait(Waiting(outcome, len(run.records))))
-            elif outcome.status == "failed":  # with the records, so that a later submission can go on
+            elif (
+                outcome.status == "failed"
+            ):  # with the records, so that a later submission can go on
                 raise ApplicationError(outcome.reason or "", outcome, run, type=outcome.error)
             elif outcome.status != "running":
                 return outcome
@@ -76,7 +80,11 @@ class RunWorkflow:
     @workflow.signal
     def approve(self, granted: Any = True, call: Any = None, *_: Any) -> None:
         """It takes anything, since an error here would hold the workflow up for good."""
-        if self._waiting is not None and call in (None, self._waiting) and isinstance(granted, bool):
+        if (
+            self._waiting is not None
+            and call in (None, self._waiting)
+            and isinstance(granted, bool)
+        ):
             self._waiting, self._verdict = None, granted
 
     async def _wait(self, waiting: Waiting) -> bool | None:

@@ -106,7 +106,9 @@ class _Fitter:
             try:
                 fitted[name] = self.fit(value, properties.get(name, others), (*path, name))
             except BadArguments as failure:
-                if _literal(value) is not None or name in required:  # An optional null means "left out".
+                if (
+                    _literal(value) is not None or name in required
+                ):  # An optional null means "left out".
                     problems += failure.problems
         if problems:
             raise BadArguments(*problems)
@@ -119,7 +121,11 @@ class _Fitter:
             return []
         if not self.for_pydantic and properties.keys() <= given.keys():
             return []
-        return [name for name in given if name not in properties and name not in schemas.required_of(schema)]
+        return [
+            name
+            for name in given
+            if name not in properties and name not in schemas.required_of(schema)
+        ]
 
     def _defaults(self, properties: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         defaults = {}
@@ -132,7 +138,11 @@ class _Fitter:
         return defaults
 
     def _convert(self, value: Any, types: list[str], path: Path) -> Any:
-        if isinstance(value, Bare) and set(types) - {"null"} == {"string"} and value.literal is not None:
+        if (
+            isinstance(value, Bare)
+            and set(types) - {"null"} == {"string"}
+            and value.literal is not None
+        ):
             return str(value)
         if schemas.has_type(_literal(value), types):
             return _literal(value)
@@ -161,7 +171,9 @@ class _Fitter:
                 return _BOOLEANS[_spelling(value).lower()]
             case "string" if type(value) in (int, Spelled):  # A plain float has lost its spelling.
                 return exact_json.dumps(value)
-            case "object" if isinstance(value, str) and isinstance(parsed := self.read(value), dict):
+            case "object" if isinstance(value, str) and isinstance(
+                parsed := self.read(value), dict
+            ):
                 return parsed
             case "array" if isinstance(value, str) and value.lstrip().startswith("["):
                 return list(self.read(value))  # A broken list is an error, not a lone item.
@@ -177,7 +189,9 @@ def _literal(value: Any) -> Any:
 def _number_as_text(value: Any, branches: list[Schema]) -> Any:
     """A number's own spelling where a float would change it, and the schema takes text too."""
     number = _literal(value)
-    if not isinstance(number, Spelled) or not any("string" in schemas.types_of(each) for each in branches):
+    if not isinstance(number, Spelled) or not any(
+        "string" in schemas.types_of(each) for each in branches
+    ):
         return value
     is_decimal = any(each.get("format") == "decimal" for each in branches)
     return number.spelling if is_decimal or not number.fits_float else value

@@ -33,13 +33,19 @@ class ToolContext(Generic[Deps]):
     _room: int = field(repr=False)  # the estimated tokens of a result that the model is shown whole
     _store: Path | None = field(repr=False)
     _memories: Any = field(repr=False)  # the run's `Memories`, or None if it has no store
-    _created: set[str] = field(repr=False)  # files that the run has made; what a tool adds is journalled
-    _sources: list[Source] = field(default_factory=list, repr=False)  # a tool adds those of its result
+    _created: set[str] = field(
+        repr=False
+    )  # files that the run has made; what a tool adds is journalled
+    _sources: list[Source] = field(
+        default_factory=list, repr=False
+    )  # a tool adds those of its result
 
     def ask(self, prompt: str) -> str:
         """Put a plain prompt to the agent's own model, on the run's budget, and return its reply."""
         if (asyncio := sys.modules.get("asyncio")) and asyncio._get_running_loop():
-            raise UsageError("context.ask would block the event loop. Use `await context.aask(...)`.")
+            raise UsageError(
+                "context.ask would block the event loop. Use `await context.aask(...)`."
+            )
         return self._start_child(prompt, None).result()
 
     async def aask(self, prompt: str) -> str:

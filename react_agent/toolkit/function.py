@@ -20,15 +20,23 @@ class Function:
 
     def __init__(self, target: Callable[..., Any]) -> None:
         if not callable(target):
-            raise UsageError(f'A tool needs a function, not {target!r}. To name one, use @tool(name="...").')
+            raise UsageError(
+                f'A tool needs a function, not {target!r}. To name one, use @tool(name="...").'
+            )
         self.target = target
         self._bound: set[str] = set()
         while isinstance(target, partial):
             self._bound |= target.keywords.keys()
             target = target.func
         self._inner = target
-        self._code = target if inspect.isroutine(target) or inspect.isclass(target) else type(target).__call__
-        self.name: str = getattr(self.target, "__name__", getattr(target, "__name__", type(target).__name__))
+        self._code = (
+            target
+            if inspect.isroutine(target) or inspect.isclass(target)
+            else type(target).__call__
+        )
+        self.name: str = getattr(
+            self.target, "__name__", getattr(target, "__name__", type(target).__name__)
+        )
         self.is_async = inspect.iscoroutinefunction(self._code)
 
     @cached_property
@@ -42,7 +50,9 @@ class Function:
         except Exception:  # It trips over some sections that only resemble a known style.
             return inspect.cleandoc(text), {}
         notes = {
-            note.arg_name: " ".join(note.description.split()) for note in parsed.params if note.description
+            note.arg_name: " ".join(note.description.split())
+            for note in parsed.params
+            if note.description
         }
         return (parsed.description or "").strip(), notes
 
@@ -51,7 +61,10 @@ class Function:
         try:
             return list(inspect.signature(self.target).parameters.values())
         except ValueError:  # Some functions written in C have no signature.
-            return [Parameter("args", Parameter.VAR_POSITIONAL), Parameter("kwargs", Parameter.VAR_KEYWORD)]
+            return [
+                Parameter("args", Parameter.VAR_POSITIONAL),
+                Parameter("kwargs", Parameter.VAR_KEYWORD),
+            ]
 
     @cached_property
     def context_names(self) -> list[str]:
@@ -68,7 +81,9 @@ class Function:
         }
 
     def variadic(self, kind: object) -> Parameter | None:
-        return next((parameter for parameter in self._all_parameters if parameter.kind is kind), None)
+        return next(
+            (parameter for parameter in self._all_parameters if parameter.kind is kind), None
+        )
 
     @property
     def takes_nothing(self) -> bool:
@@ -87,15 +102,21 @@ class Function:
         module = getattr(sys.modules.get(getattr(source, "__module__", "")), "__dict__", {})
         holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
         names = getattr(source, "__globals__", module)
-        return typing.get_type_hints(holder, names, _enclosing_names(source), include_extras=True)["it"]
+        return typing.get_type_hints(holder, names, _enclosing_names(source), include_extras=True)[
+            "it"
+        ]
 
     def with_defaults(self, keywords: dict[str, Any]) -> dict[str, Any]:
         parameters = self.parameters.items()
-        return {name: each.default for name, each in parameters if each.default is not each.empty} | keywords
+        return {
+            name: each.default for name, each in parameters if each.default is not each.empty
+        } | keywords
 
     def call(self, keywords: dict[str, Any], context: ToolContext) -> Any:
         keywords = keywords | dict.fromkeys(self.context_names, context)
-        names = [each.name for each in self._all_parameters if each.kind is Parameter.POSITIONAL_ONLY]
+        names = [
+            each.name for each in self._all_parameters if each.kind is Parameter.POSITIONAL_ONLY
+        ]
         positional = [keywords.pop(name, None) for name in names]
         return self.target(*positional, **keywords)
 

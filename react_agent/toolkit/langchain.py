@@ -18,7 +18,9 @@ class LangChainSchema(dict[str, Any]):
 
 
 def is_langchain_tool(item: object) -> bool:
-    is_described = all(isinstance(getattr(item, name, None), str) for name in ("name", "description"))
+    is_described = all(
+        isinstance(getattr(item, name, None), str) for name in ("name", "description")
+    )
     return is_described and callable(getattr(item, "invoke", None))
 
 
@@ -48,6 +50,8 @@ def _schema(item: Any) -> Schema:
     # This one leaves out the arguments that LangChain fills in itself.
     declared = getattr(item, "tool_call_schema", declared)
     if not isinstance(declared, Mapping):
-        declared = (getattr(declared, "model_json_schema", None) or declared.schema)()  # pydantic 2 or 1
+        declared = (
+            getattr(declared, "model_json_schema", None) or declared.schema
+        )()  # pydantic 2 or 1
     schema = tidy(dict(declared))
     return {key: value for key, value in schema.items() if key != "description"}

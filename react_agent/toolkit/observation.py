@@ -53,7 +53,9 @@ def describe_failure(error: BaseException) -> str:
     if quoted:
         message = before + rest.strip().rpartition("\n")[2]
     # The last cut comes after masking, since half of a secret would not be recognised.
-    return mask(f"{type(error).__name__}: {message}".rstrip(": ")[: 2 * _LONGEST_FAILURE])[:_LONGEST_FAILURE]
+    return mask(f"{type(error).__name__}: {message}".rstrip(": ")[: 2 * _LONGEST_FAILURE])[
+        :_LONGEST_FAILURE
+    ]
 
 
 @contextmanager
@@ -67,14 +69,21 @@ def blaming_arguments(validator: str) -> Iterator[None]:
         raise BadArguments(problem((), "nested too deeply")) from error
     except (Exception, SystemExit) as error:
         log_failure(validator, error)
-        raise BadArguments(problem((), mask(as_text(error)[:2000]) or type(error).__name__)) from error
+        raise BadArguments(
+            problem((), mask(as_text(error)[:2000]) or type(error).__name__)
+        ) from error
 
 
 def log_failure(what: str, error: BaseException) -> None:
     # With no handler, Python would print the traceback in programs that never asked for a log.
     if not (_log.hasHandlers() and _log.isEnabledFor(logging.WARNING)):
         return
-    message, details = f"{what} raised {describe_failure(error)}", (type(error), error, error.__traceback__)
+    message, details = (
+        f"{what} raised {describe_failure(error)}",
+        (type(error), error, error.__traceback__),
+    )
     record = _log.makeRecord(_log.name, logging.WARNING, __file__, 0, message, (), details)
-    record.exc_text = mask("".join(traceback.format_exception(error))).rstrip()  # formatters print this
+    record.exc_text = mask(
+        "".join(traceback.format_exception(error))
+    ).rstrip()  # formatters print this
     _log.handle(record)

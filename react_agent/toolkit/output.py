@@ -33,13 +33,17 @@ class Output:
             self.schema = self._type.schema
         titled = self._type.titled_schema if self._type else self.schema
         # What the type is called, or else the type of its items.
-        self.title = str(titled.get("title") or schemas.flatten(titled.get("items"), titled).get("title", ""))
+        self.title = str(
+            titled.get("title") or schemas.flatten(titled.get("items"), titled).get("title", "")
+        )
 
     def accept(self, data: Any, read: ReadData = exact_json.loads) -> str:
         """The answer that a model's data makes, as JSON text, or `BadArguments`."""
         with blaming_arguments("A validator of the output"), sharing_time_limit():
             is_typed = self._type is not None
-            data = coerce(data, self.schema, fill_defaults=not is_typed, for_pydantic=is_typed, read=read)
+            data = coerce(
+                data, self.schema, fill_defaults=not is_typed, for_pydantic=is_typed, read=read
+            )
             if self._type:
                 value, data = self._type.build(data)
             else:
@@ -57,7 +61,9 @@ class Output:
                 self.accept(exact_json.loads(answer))
             return self._latest[1]
         except (BadArguments, ValueError) as error:
-            raise UsageError(f"The run has ended, and its answer does not fit `output`: {error}") from None
+            raise UsageError(
+                f"The run has ended, and its answer does not fit `output`: {error}"
+            ) from None
 
     def facts_in(self, answer: str) -> str:
         """An answer's values, less those on a scale or from a list, which are the model's to judge."""
@@ -66,7 +72,9 @@ class Output:
 
 def _facts(value: Any, part: object, root: Schema) -> Iterator[str]:
     branches = schemas.branches_of(part, root)
-    schema = next((each for each in branches if schemas.has_type(value, schemas.types_of(each))), {})
+    schema = next(
+        (each for each in branches if schemas.has_type(value, schemas.types_of(each))), {}
+    )
     if isinstance(value, dict):
         for name, item in value.items():
             yield from _facts(item, schemas.properties_of(schema).get(name), root)

@@ -14,13 +14,26 @@ Path = tuple[str | int, ...]
 
 _JSON_TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
 _PYTHON_TYPES = dict(zip((type(None), bool, int, float, str, list, dict), _JSON_TYPES, strict=True))
-_SCALAR_NAMES = {"bool": "boolean", "int": "integer", "float": "number", "double": "number", "str": "string"}
+_SCALAR_NAMES = {
+    "bool": "boolean",
+    "int": "integer",
+    "float": "number",
+    "double": "number",
+    "str": "string",
+}
 _CONTAINER_NAMES = {"list": "array", "tuple": "array", "dict": "object"}
 _TYPE_NAMES = {name: name for name in _JSON_TYPES} | _SCALAR_NAMES | _CONTAINER_NAMES
 _MOST_PROBLEMS = 5
 _HOLDS_NAMED_SCHEMAS = ("properties", "patternProperties")
 _HOLDS_SCHEMA_LIST = ("anyOf", "oneOf", "allOf", "prefixItems")
-_HOLDS_SCHEMA = ("items", "additionalProperties", "propertyNames", "contains", "not", "contentSchema")
+_HOLDS_SCHEMA = (
+    "items",
+    "additionalProperties",
+    "propertyNames",
+    "contains",
+    "not",
+    "contentSchema",
+)
 _NOISE = ("title", "discriminator", "$defs")
 
 
@@ -40,7 +53,9 @@ class BadArguments(Exception):
 
 def problem(path: Sequence[str | int], expectation: str) -> str:
     """One line of a `BadArguments`, such as `items[0].count: is required`."""
-    place = "".join(f"[{step}]" if isinstance(step, int) else f".{shorten(step, 40)}" for step in path)
+    place = "".join(
+        f"[{step}]" if isinstance(step, int) else f".{shorten(step, 40)}" for step in path
+    )
     return f"{shorten(place.removeprefix('.'), 100) or 'arguments'}: {expectation}"
 
 
@@ -155,7 +170,9 @@ def required_of(schema: Schema) -> list[str]:
     """The required names, whether listed or marked `required: true` as in draft 3."""
     listed = [name for name in list_at(schema, "required") if isinstance(name, str)]
     properties = properties_of(schema).items()
-    marked = [name for name, part in properties if isinstance(part, dict) and part.get("required") is True]
+    marked = [
+        name for name, part in properties if isinstance(part, dict) and part.get("required") is True
+    ]
     return list(dict.fromkeys(listed + marked))
 
 
@@ -168,9 +185,18 @@ def items_of(schema: Schema) -> tuple[list[Any], Any]:
 
 def is_empty_object(schema: Schema) -> bool:
     """Whether the schema says that there are no properties, as opposed to saying nothing."""
-    openings = ("properties", "required", "additionalProperties", "patternProperties", "anyOf", "oneOf")
+    openings = (
+        "properties",
+        "required",
+        "additionalProperties",
+        "patternProperties",
+        "anyOf",
+        "oneOf",
+    )
     says_so = "properties" in schema or schema.get("additionalProperties") is False
-    return says_so and schema.get("additionalProperties") != {} and not any(map(schema.get, openings))
+    return (
+        says_so and schema.get("additionalProperties") != {} and not any(map(schema.get, openings))
+    )
 
 
 def list_at(schema: Schema, keyword: str) -> list[Any]:
@@ -188,7 +214,9 @@ def tidy(root: Schema) -> Schema:
             return schema
         if schema.get("$ref") in definitions and schema["$ref"] not in recursive:
             return inline(schema)
-        return {key: clean_keyword(key, value) for key, value in schema.items() if key not in _NOISE}
+        return {
+            key: clean_keyword(key, value) for key, value in schema.items() if key not in _NOISE
+        }
 
     def clean_keyword(key: str, value: Any) -> Any:
         """Defaults, choices and names are data, and are kept as they are."""

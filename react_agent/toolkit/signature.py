@@ -55,7 +55,9 @@ def _fields(schema: Schema, root: Schema, above: tuple[object, ...]) -> str:
     )
 
 
-def _parts(part: object, root: Schema, path: str, above: tuple[object, ...]) -> Iterator[tuple[str, Schema]]:
+def _parts(
+    part: object, root: Schema, path: str, above: tuple[object, ...]
+) -> Iterator[tuple[str, Schema]]:
     if _too_deep(part, above):
         return
     schema, above = schemas.flatten(part, root), (*above, part)

@@ -16,7 +16,12 @@ from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import ReadData, coerce
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.function import Function
-from react_agent.toolkit.langchain import LangChainSchema, LangChainTool, is_langchain_tool, parts_of
+from react_agent.toolkit.langchain import (
+    LangChainSchema,
+    LangChainTool,
+    is_langchain_tool,
+    parts_of,
+)
 from react_agent.toolkit.observation import blaming_arguments, log_failure
 from react_agent.toolkit.patterns import sharing_time_limit
 from react_agent.toolkit.schema import BadArguments, Schema, plain, problem
@@ -76,17 +81,28 @@ class Tool(Generic[P, R]):
             or name != name.strip()
             or any(unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") for char in name)
         ):
-            raise UsageError(f'A model cannot call a tool named {name!r}. Give a short one-line name="...".')
-        expect(isinstance(text := self._description, str | None), f"{self.name}'s description", "text", text)
+            raise UsageError(
+                f'A model cannot call a tool named {name!r}. Give a short one-line name="...".'
+            )
+        expect(
+            isinstance(text := self._description, str | None),
+            f"{self.name}'s description",
+            "text",
+            text,
+        )
         for flag in ToolFlags.__annotations__:  # text such as "no" would count as true
             expect(not isinstance(value := getattr(self, flag), str), flag, "True or False", value)
         object.__setattr__(self, "idempotent", self.idempotent or self.read_only)
         if callable(self.needs_approval) and Function(self.needs_approval).is_async:
-            raise UsageError(f"needs_approval of {self.name} cannot be async. Use a plain function.")
+            raise UsageError(
+                f"needs_approval of {self.name} cannot be async. Use a plain function."
+            )
 
     @staticmethod
     def from_schema(
-        schema: Mapping[str, Any], function: Callable[..., Any] | None = None, **flags: Unpack[ToolFlags]
+        schema: Mapping[str, Any],
+        function: Callable[..., Any] | None = None,
+        **flags: Unpack[ToolFlags],
     ) -> "Tool":
         """A tool from an OpenAI function definition. `function` gets the arguments as keywords.
 
@@ -95,7 +111,9 @@ class Tool(Generic[P, R]):
         if isinstance(schema, Mapping) and isinstance(schema.get("function"), Mapping):
             schema = schema["function"]
         if not isinstance(schema, Mapping) or "name" not in schema:
-            raise UsageError('A tool\'s schema must be a dict with "name", "description" and "parameters".')
+            raise UsageError(
+                'A tool\'s schema must be a dict with "name", "description" and "parameters".'
+            )
         name, description = schema["name"] or "", schema.get("description") or ""
         parameters: Any = next((schema[key] for key in _PARAMETER_KEYS if schema.get(key)), {})
         target = _no_function if function is None else function
@@ -139,14 +157,18 @@ class DeclaredArguments:
         self._function = function
         self.for_pydantic = isinstance(schema, LangChainSchema)
         self.schema = schemas.plain_schema(schema or {"type": "object", "properties": {}}, "A tool")
-        if not isinstance(self.schema, dict) or "object" not in (schemas.types_of(self.schema) or ["object"]):
+        if not isinstance(self.schema, dict) or "object" not in (
+            schemas.types_of(self.schema) or ["object"]
+        ):
             raise UsageError(
                 'A tool\'s parameters must be a schema like {"type": "object", "properties": {}}.'
             )
 
     def accepts(self, name: str) -> bool:
         schema = schemas.flatten(self.schema, self.schema)
-        is_closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
+        is_closed = (
+            schema.get("additionalProperties") is False and "patternProperties" not in schema
+        )
         return not is_closed and self._function.accepts(name)
 
     def validate(self, args: dict[str, Any]) -> None:
@@ -193,9 +215,15 @@ def _define(
 ) -> Tool[P, R]:
     if isinstance(target, Tool):  # The options that are not given again are kept.
         kept: Any = {flag: getattr(target, flag) for flag in ("name", *ToolFlags.__annotations__)}
-        if "read_only" in options and target.read_only:  # its `idempotent` may only have followed from that
+        if (
+            "read_only" in options and target.read_only
+        ):  # its `idempotent` may only have followed from that
             del kept["idempotent"]
-        options = kept | {"description": target._description, "args_schema": target._args_schema} | options
+        options = (
+            kept
+            | {"description": target._description, "args_schema": target._args_schema}
+            | options
+        )
         target = target._function.target
     elif is_langchain_tool(target):
         target, own = parts_of(target)
@@ -213,7 +241,9 @@ def _define(
     )
 
 
-def check_arguments(tool: Tool, args: dict[str, Any], read: ReadData = exact_json.loads) -> dict[str, Any]:
+def check_arguments(
+    tool: Tool, args: dict[str, Any], read: ReadData = exact_json.loads
+) -> dict[str, Any]:
     """The arguments that were given, as JSON data that fits the tool's schema, or `BadArguments`."""
     arguments = tool._arguments
     schema = schemas.flatten(arguments.schema, arguments.schema)
@@ -221,7 +251,9 @@ def check_arguments(tool: Tool, args: dict[str, Any], read: ReadData = exact_jso
     if schemas.is_empty_object(schema) or (not valid and tool._function.takes_nothing):
         return {}
     if unknown := [name for name in args if name not in valid and not arguments.accepts(name)]:
-        listing = f"unknown argument, the valid ones are {', '.join(valid or tool._function.parameters)}"
+        listing = (
+            f"unknown argument, the valid ones are {', '.join(valid or tool._function.parameters)}"
+        )
         raise BadArguments(*(problem([str(name)], listing) for name in unknown))
     with blaming_arguments(f"A validator of {tool.name}"), sharing_time_limit():
         checked: dict[str, Any] = coerce(
@@ -250,7 +282,9 @@ def asks_approval(tool: Tool, args: dict[str, Any], context: ToolContext) -> boo
         return bool(tool.needs_approval)
     decides = Function(tool.needs_approval)
     try:
-        keywords = {name: value for name, value in _keywords(tool, args).items() if decides.accepts(name)}
+        keywords = {
+            name: value for name, value in _keywords(tool, args).items() if decides.accepts(name)
+        }
         if "context" in decides.parameters:  # a lambda has no annotations to ask for it by
             keywords.setdefault("context", context)
         return bool(decides.call(keywords, context))

@@ -16,16 +16,26 @@ MOST_TOOLS = 1000
 class Toolbox:
     def __init__(self, tools: Iterable[Tool | Callable[..., Any]] = ()) -> None:
         if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
-            raise UsageError(f"tools must be a list of tools, not a {type(tools).__name__}. Use tools=[...].")
+            raise UsageError(
+                f"tools must be a list of tools, not a {type(tools).__name__}. Use tools=[...]."
+            )
         self._tools: dict[str, Tool] = {}
         for each in map(_as_tool, tools):
             if each.name in self._tools:
-                raise UsageError(f'Two tools are named {each.name}. Rename one with tool(..., name="...").')
+                raise UsageError(
+                    f'Two tools are named {each.name}. Rename one with tool(..., name="...").'
+                )
             if len(self._tools) == MOST_TOOLS:
-                raise UsageError(f"An agent takes at most {MOST_TOOLS:,} tools. Share them among sub-agents.")
+                raise UsageError(
+                    f"An agent takes at most {MOST_TOOLS:,} tools. Share them among sub-agents."
+                )
             self._tools[each.name] = each
-        aliases = {alias: each for each in self for alias in aliases_of(each) if alias not in self._tools}
-        aliases |= {alias: each for each in self if (alias := portable_name(each.name)) not in self._tools}
+        aliases = {
+            alias: each for each in self for alias in aliases_of(each) if alias not in self._tools
+        }
+        aliases |= {
+            alias: each for each in self if (alias := portable_name(each.name)) not in self._tools
+        }
         self.names: Mapping[str, Tool] = MappingProxyType(self._tools | aliases)
         """Every accepted name, with the aliases last."""
 

@@ -53,7 +53,9 @@ class TypedArguments:
                 self._model, self._keywords = _model_of(function), self._signature_keywords
             else:
                 self._model, self._keywords = model, _model_keywords(function, model)
-            self.schema = {"type": "object"} | tidy(self._model.model_json_schema(schema_generator=_Quiet))
+            self.schema = {"type": "object"} | tidy(
+                self._model.model_json_schema(schema_generator=_Quiet)
+            )
         except UsageError:
             raise
         except Exception as error:
@@ -118,7 +120,9 @@ def _validated(validate: Callable[..., Any], data: Any) -> Any:
         # Even a strict type is validated laxly, since JSON has no dates or tuples.
         return validate(plain(data), strict=False)
     except ValidationError as error:
-        raise BadArguments(*(problem(each["loc"], each["msg"]) for each in error.errors())) from error
+        raise BadArguments(
+            *(problem(each["loc"], each["msg"]) for each in error.errors())
+        ) from error
 
 
 def _first_sentence(error: Exception) -> str:
@@ -132,7 +136,9 @@ def _model_of(function: Function) -> type[BaseModel]:
             "Use named parameters or a list, or give args_schema."
         )
     if next(iter(function.parameters), None) == "self":
-        raise UsageError(f"{function.name} is a method. Use tool(instance.{function.name}) on an instance.")
+        raise UsageError(
+            f"{function.name} is a method. Use tool(instance.{function.name}) on an instance."
+        )
 
     def type_of(parameter: Parameter) -> Any:
         return _supported(function.annotation(parameter), {})
@@ -167,7 +173,9 @@ def _supported(annotation: Any, copies: dict[type, Any]) -> Any:
     return generic[new if len(new) > 1 else new[0]]
 
 
-def _model_keywords(function: Function, model: type[BaseModel]) -> Callable[[BaseModel], dict[str, Any]]:
+def _model_keywords(
+    function: Function, model: type[BaseModel]
+) -> Callable[[BaseModel], dict[str, Any]]:
     """A function takes an `args_schema` model's fields as keywords, or else the model whole."""
     needed = {name for name, each in function.parameters.items() if each.default is each.empty}
     if all(map(function.accepts, model.model_fields)) and needed <= model.model_fields.keys():

@@ -18,7 +18,9 @@ _Keyword = Callable[[Any, Any, Any, Schema], Iterable[ValidationError] | None]
 # Schemas often get these keywords wrong, so their values are cleaned first. An empty value is skipped.
 _CLEANERS: dict[str, Callable[[Schema], Any]] = {
     "properties": lambda schema: {
-        name: part for name, part in schemas.properties_of(schema).items() if isinstance(part, dict | bool)
+        name: part
+        for name, part in schemas.properties_of(schema).items()
+        if isinstance(part, dict | bool)
     },
     "type": schemas.types_of,
     "enum": schemas.choices_of,
@@ -29,7 +31,9 @@ _CLEANERS: dict[str, Callable[[Schema], Any]] = {
 def validate(value: Any, schema: Schema) -> None:
     # `$schema` would bring back a stock validator, at any depth. An empty registry fetches nothing.
     unwanted = {"$schema"}
-    if "patternProperties" in json.dumps(schema):  # The stock keyword would match them with no time limit.
+    if "patternProperties" in json.dumps(
+        schema
+    ):  # The stock keyword would match them with no time limit.
         unwanted.add("unevaluatedProperties")
     rules = _without(unwanted, schema)
     errors = _Validator(rules, registry=Registry()).iter_errors(value)
@@ -58,7 +62,9 @@ def _tolerant(name: str, keyword: _Keyword) -> _Keyword:
     def check(validator: Any, rule: Any, value: Any, schema: Schema) -> list[ValidationError]:
         if name in _CLEANERS and not (rule := _CLEANERS[name](schema)):
             return []
-        if name.startswith("exclusiveM") and isinstance(rule, bool):  # In draft 4 it is only a flag.
+        if name.startswith("exclusiveM") and isinstance(
+            rule, bool
+        ):  # In draft 4 it is only a flag.
             return []
         try:
             return list(keyword(validator, rule, value, schema) or ())
@@ -70,7 +76,9 @@ def _tolerant(name: str, keyword: _Keyword) -> _Keyword:
     return check
 
 
-def _multiple_of(validator: Any, step: float, value: Any, schema: Schema) -> Iterator[ValidationError]:
+def _multiple_of(
+    validator: Any, step: float, value: Any, schema: Schema
+) -> Iterator[ValidationError]:
     """The stock keyword divides floats, and so finds that 19.99 is no multiple of 0.01."""
     if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
         yield ValidationError(f"{value!r} is not a multiple of {step}")
@@ -81,7 +89,9 @@ def _pattern(validator: Any, pattern: Any, value: Any, schema: Schema) -> Iterat
         yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
-def _pattern_properties(validator: Any, parts: Any, value: Any, schema: Schema) -> Iterator[ValidationError]:
+def _pattern_properties(
+    validator: Any, parts: Any, value: Any, schema: Schema
+) -> Iterator[ValidationError]:
     for name in value if isinstance(value, dict) else ():
         for pattern, part in parts.items():
             if matches(pattern, name):

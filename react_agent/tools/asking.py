@@ -38,7 +38,9 @@ def translate(text: str, target_language: str, *, context: ToolContext) -> str:
     """
     if not text.strip() or not target_language.strip():
         raise ToolError("Give both the text and the target_language, such as English.")
-    return context.ask(context._render("translate", text=text, target_language=target_language.strip()))
+    return context.ask(
+        context._render("translate", text=text, target_language=target_language.strip())
+    )
 
 
 @builtin(read_only=True)
@@ -58,11 +60,15 @@ def math_solver(problem: str, *, context: ToolContext) -> str:
     try:
         return f"{expressions[0]} = {calculator(expressions[0])}"
     except ToolError as error:
-        raise ToolError(f"The problem became {expressions[0][:200]}, which failed: {error}") from None
+        raise ToolError(
+            f"The problem became {expressions[0][:200]}, which failed: {error}"
+        ) from None
 
 
 def _expressions(reply: str) -> list[str]:
-    reply = re.split(_NEXT_PROBLEM, reply.strip())[0]  # A model may go on to invent another problem.
+    reply = re.split(_NEXT_PROBLEM, reply.strip())[
+        0
+    ]  # A model may go on to invent another problem.
     for pattern, plain in _LATEX:
         reply = re.sub(pattern, plain, reply)
     for place in _PLACES:

@@ -24,7 +24,17 @@ from react_agent.errors import (
     UsageError,
 )
 from react_agent.testing import FakeModel
-from tests.helpers.batches import TOOLS, asked, column, echo, numbered, questions, rows_in, sender, sent
+from tests.helpers.batches import (
+    TOOLS,
+    asked,
+    column,
+    echo,
+    numbered,
+    questions,
+    rows_in,
+    sender,
+    sent,
+)
 from tests.helpers.common import DATA, action, agent_on, answer, eventually, last, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
@@ -86,16 +96,22 @@ def run_risky(folder, name):
     source = questions(
         folder, *(json.dumps({"question": "q", "=cell": text}) for text in RISKY), name="in.jsonl"
     )
-    Batch(source, folder / name, concurrency=1).run(Agent(FakeModel([answer(text) for text in RISKY])))
+    Batch(source, folder / name, concurrency=1).run(
+        Agent(FakeModel([answer(text) for text in RISKY]))
+    )
     return folder / name
 
 
 def test_a_csv_is_safe_to_open_in_excel(tmp_path):
     path = run_risky(tmp_path, "out.csv")
-    assert path.read_bytes().startswith(b"\xef\xbb\xbfquestion,'=cell,") and path.read_bytes().endswith(
-        b"\r\n"
+    assert path.read_bytes().startswith(
+        b"\xef\xbb\xbfquestion,'=cell,"
+    ) and path.read_bytes().endswith(b"\r\n")
+    assert (
+        column(path, "'=cell")
+        == column(path, "answer")
+        == [f"'{text}" for text in RISKY[:5]] + RISKY[5:]
     )
-    assert column(path, "'=cell") == column(path, "answer") == [f"'{text}" for text in RISKY[:5]] + RISKY[5:]
 
 
 def test_an_excel_that_splits_at_semicolons_finds_no_formula_either(tmp_path):
@@ -105,17 +121,24 @@ def test_an_excel_that_splits_at_semicolons_finds_no_formula_either(tmp_path):
 
 def test_a_workbook_holds_text_as_text(tmp_path):
     path = run_risky(tmp_path, "out.xlsx")
-    assert {cell.data_type for row in openpyxl.load_workbook(path).active["A:C"] for cell in row} == {"s"}
+    assert {
+        cell.data_type for row in openpyxl.load_workbook(path).active["A:C"] for cell in row
+    } == {"s"}
     assert list(map(openpyxl.utils.escape.unescape, column(path, "answer"))) == RISKY
 
 
 def test_what_a_cell_cannot_hold(tmp_path):
     row = {"question": "q", "id": 12345678901234567890, "tags": ["a", "中"]}
     source = questions(tmp_path, json.dumps(row), name="in.jsonl")
-    Batch(source, tmp_path / "out.xlsx").run(Agent(FakeModel([answer("😀" * 20_000)], chunk_size=9999)))
+    Batch(source, tmp_path / "out.xlsx").run(
+        Agent(FakeModel([answer("😀" * 20_000)], chunk_size=9999))
+    )
     [found] = rows_in(tmp_path / "out.xlsx")
     assert (found["id"], found["tags"]) == ("12345678901234567890", '["a", "中"]')
-    assert "cut to fit a cell" in found["answer"] and len(found["answer"].encode("utf-16-le")) <= 2 * 32_767
+    assert (
+        "cut to fit a cell" in found["answer"]
+        and len(found["answer"].encode("utf-16-le")) <= 2 * 32_767
+    )
 
 
 def test_every_ending_has_its_row_and_only_the_unfinished_are_tried_again(tmp_path):
@@ -146,7 +169,11 @@ def test_every_ending_has_its_row_and_only_the_unfinished_are_tried_again(tmp_pa
     model.requests.clear()
     summary = Batch(source, out, approve=True).run(agent)
     assert (summary.answered, summary.gave_up, summary.skipped, summary.earlier) == (4, 1, 1, 2)
-    assert sorted(asked(request.messages) for request in model.requests) == ["bug", "filtered", "guarded"]
+    assert sorted(asked(request.messages) for request in model.requests) == [
+        "bug",
+        "filtered",
+        "guarded",
+    ]
     assert column(out, "run_id") == ids
 
 
@@ -156,7 +183,9 @@ def test_every_ending_has_its_row_and_only_the_unfinished_are_tried_again(tmp_pa
 )
 def test_the_exit_status(command, reply, status):
     questions(command.folder, "fine", "other")
-    with ModelServer(lambda body: answer("ok") if asked(body["messages"]) == "fine" else reply) as server:
+    with ModelServer(
+        lambda body: answer("ok") if asked(body["messages"]) == "fine" else reply
+    ) as server:
         done = command("batch", "in.txt", "-o", "out.csv", "-t", "shell", "--json", *using(server))
     assert done.returncode == status
     assert json.loads(done.stdout)["answered"] == 1 + (status == 0)
@@ -171,7 +200,9 @@ def test_a_bad_key_or_an_unpaid_account_stops_it_at_once(command, status):
     with ModelServer(lambda body: Failure(status)) as server:
         done = command("batch", "in.txt", "-o", "out.csv", *using(server))
     assert done.returncode == 1 and len(server.requests) <= 8
-    assert "0 answered" in done.stderr and set(column(command.folder / "out.csv", "status")) == {"failed"}
+    assert "0 answered" in done.stderr and set(column(command.folder / "out.csv", "status")) == {
+        "failed"
+    }
     with ModelServer(echoing) as server:
         assert command("batch", "in.txt", "-o", "out.csv", *using(server)).returncode == 0
     assert column(command.folder / "out.csv", "question") == numbered(100)
@@ -180,7 +211,9 @@ def test_a_bad_key_or_an_unpaid_account_stops_it_at_once(command, status):
 def test_a_stopped_batch_writes_what_it_has(tmp_path):
     model = FakeModel([answer("a"), answer("b"), *[AuthError("Revoked.")] * 3])
     with pytest.raises(AuthError, match="Revoked"):
-        Batch(questions(tmp_path, *numbered(9)), tmp_path / "out.xlsx", concurrency=1).run(Agent(model))
+        Batch(questions(tmp_path, *numbered(9)), tmp_path / "out.xlsx", concurrency=1).run(
+            Agent(model)
+        )
     assert column(tmp_path / "out.xlsx", "answer") == ["a", "b", None, None, None]
 
 
@@ -200,7 +233,9 @@ def test_a_run_goes_on_in_the_journal_that_it_began_in(tmp_path, stores):
     calls, model = [], FakeModel([action("send", to="a"), RequestError("No."), answer("Done.")])
     for store in stores:
         agent = Agent(
-            model, tools=[tool(lambda to: calls.append(to), name="send")], store=store and tmp_path / store
+            model,
+            tools=[tool(lambda to: calls.append(to), name="send")],
+            store=store and tmp_path / store,
         )
         Batch(questions(tmp_path, "Go"), tmp_path / "out.csv").run(agent)
     assert "Observation: Done." in last(model.requests[2]) and calls == ["a"]
@@ -208,7 +243,9 @@ def test_a_run_goes_on_in_the_journal_that_it_began_in(tmp_path, stores):
 
 
 def test_an_outage_stops_it_but_rows_that_always_fail_do_not_hold_up_the_rest(tmp_path):
-    model = FakeModel(lambda messages: RequestError("No.") if int(asked(messages)[1:]) < 70 else answer("ok"))
+    model = FakeModel(
+        lambda messages: RequestError("No.") if int(asked(messages)[1:]) < 70 else answer("ok")
+    )
     job = Batch(questions(tmp_path, *numbered(80)), tmp_path / "out.csv", concurrency=1)
     with pytest.raises(RequestError, match="50 rows in a row failed"):
         job.run(Agent(model))
@@ -219,7 +256,8 @@ def test_an_outage_stops_it_but_rows_that_always_fail_do_not_hold_up_the_rest(tm
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize(
-    ("name", "more"), [(FORMATS[0], []), (FORMATS[1], ["--no-store"]), (FORMATS[2], ["--overwrite"])]
+    ("name", "more"),
+    [(FORMATS[0], []), (FORMATS[1], ["--no-store"]), (FORMATS[2], ["--overwrite"])],
 )
 def test_after_a_kill_the_same_command_does_only_what_is_left(command, name, more, stop):
     folder, lines = command.folder, [*numbered(30), "q3"]
@@ -242,21 +280,28 @@ def test_after_a_kill_the_same_command_does_only_what_is_left(command, name, mor
         with command.start(*arguments) as process:
             assert eventually(lambda: len(sent(folder)) == 12)
             if stop == signal.SIGKILL:  # the output keeps up while it runs
-                assert eventually(lambda: (folder / name).exists() and len(rows_in(folder / name)) == 10)
+                assert eventually(
+                    lambda: (folder / name).exists() and len(rows_in(folder / name)) == 10
+                )
             process.send_signal(stop)
             process.communicate()
         assert process.returncode == (-stop if stop == signal.SIGKILL else 130)
         assert column(folder / name, "question") == lines[:10]
         for cut_short in (2, 0):
             done = command(*arguments)
-            assert (done.returncode, done.stderr.count("Check whether it took effect")) == (0, cut_short)
+            assert (done.returncode, done.stderr.count("Check whether it took effect")) == (
+                0,
+                cut_short,
+            )
             assert len(server.requests) == 2 * len(lines)
     assert Counter(sent(folder)) == Counter(lines)
     assert column(folder / name, "question") == lines
     answers = column(folder / name, "answer")
     assert [n for n, text in enumerate(answers) if text != f"sent to {lines[n]}"] == [10, 11]
     assert "outcome is unknown" in answers[10]
-    assert [n for n, text in enumerate(column(folder / name, "reason")) if "unknown" in (text or "")] == [
+    assert [
+        n for n, text in enumerate(column(folder / name, "reason")) if "unknown" in (text or "")
+    ] == [
         10,
         11,
     ]
@@ -288,7 +333,9 @@ def test_running_calls_finish_after_a_signal_but_not_after_a_second(command, sto
             process.send_signal(stop)
             assert b"Stopping" in process.stderr.readline()
             if twice:
-                time.sleep(0.5)  # Python misses a signal that comes just as its main thread starts to wait
+                time.sleep(
+                    0.5
+                )  # Python misses a signal that comes just as its main thread starts to wait
                 process.send_signal(stop)
                 process.wait()
             for hold in holds:
@@ -297,7 +344,9 @@ def test_running_calls_finish_after_a_signal_but_not_after_a_second(command, sto
         assert (process.returncode, len(server.requests)) == (130, 2)
         assert command(*arguments).returncode == 0
     assert sorted(sent(folder)) == lines
-    assert [bool(text) for text in column(folder / "out.csv", "reason")] == [twice] * 2 + [False] * 4
+    assert [bool(text) for text in column(folder / "out.csv", "reason")] == [twice] * 2 + [
+        False
+    ] * 4
 
 
 @pytest.mark.parametrize("in_sub_agent", [False, True])
@@ -316,7 +365,9 @@ def test_cancelling_finishes_the_running_call_and_starts_no_other(tmp_path, capl
             await batches[0]
 
     calls, batches = [], []
-    both = [{"id": to, "function": {"name": "send", "arguments": json.dumps({"to": to})}} for to in "ab"]
+    both = [
+        {"id": to, "function": {"name": "send", "arguments": json.dumps({"to": to})}} for to in "ab"
+    ]
     agent = Agent(FakeModel([{"tool_calls": both}, "Done."]), tools=[send], protocol="functions")
     if in_sub_agent:
         replies = [action("helper", task="Send"), answer("Done.")]
@@ -327,7 +378,9 @@ def test_cancelling_finishes_the_running_call_and_starts_no_other(tmp_path, capl
     assert calls == ["a"]
     job.run(agent)
     assert calls == ["a", "b"]
-    assert [(row["answer"], row["reason"]) for row in rows_in(tmp_path / "out.csv")] == [("Done.", "")]
+    assert [(row["answer"], row["reason"]) for row in rows_in(tmp_path / "out.csv")] == [
+        ("Done.", "")
+    ]
 
 
 @pytest.mark.parametrize("in_sub_agent", [False, True])
@@ -355,9 +408,20 @@ def test_it_keeps_within_the_limit_of_open_files(command):
     questions(command.folder, *numbered(200))
     with ModelServer(echoing) as server:
         done = command(
-            "batch", "in.txt", "-o", "o.csv", "--concurrency", 200, *using(server), preexec_fn=few_files
+            "batch",
+            "in.txt",
+            "-o",
+            "o.csv",
+            "--concurrency",
+            200,
+            *using(server),
+            preexec_fn=few_files,
         )
-    assert done.returncode == 0 and "limit of 256 open files" in done.stderr and "ulimit -n" in done.stderr
+    assert (
+        done.returncode == 0
+        and "limit of 256 open files" in done.stderr
+        and "ulimit -n" in done.stderr
+    )
 
 
 LEAKING = """
@@ -437,7 +501,9 @@ class TestAnOutputThatIsThere:
         assert self.run("a", "c") == []
 
     def test_two_agents_answers_are_not_mixed(self):
-        self.refused(r"other settings \(instructions: none\)", "a", "b", "c", instructions="Be brief.")
+        self.refused(
+            r"other settings \(instructions: none\)", "a", "b", "c", instructions="Be brief."
+        )
         self.refused("other settings", "a", "b", instructions="Be brief.", overwrite=True)
         assert self.run("a", "b", instructions="Be brief.", restart=True) == ["a", "b"]
 
@@ -463,7 +529,9 @@ class TestAnOutputThatIsThere:
 def test_a_batch_that_was_stopped_under_the_first_format_goes_on(tmp_path):
     (tmp_path / "out.csv.progress").mkdir()
     shutil.copy(DATA / "progress-1.db", tmp_path / "out.csv.progress" / "rows.db")
-    summary = Batch(questions(tmp_path, "一", "two", "一"), tmp_path / "out.csv").run(Agent(FakeModel(echo)))
+    summary = Batch(questions(tmp_path, "一", "two", "一"), tmp_path / "out.csv").run(
+        Agent(FakeModel(echo))
+    )
     assert summary.earlier == 1
     assert column(tmp_path / "out.csv", "answer") == ["stored", "re two", "re 一"]
     assert column(tmp_path / "out.csv", "run_id")[1] == "b7c351e9d2c510bc5f20"
@@ -509,9 +577,9 @@ def test_limits_hold_requests_back_and_cost_no_time_budget(tmp_path, limit):
 def test_tokens_that_the_server_counts_hold_back_later_requests(tmp_path):
     with ModelServer(lambda body: Reply(answer("ok"), usage=(10, 4990))) as server:
         start = time.monotonic()
-        Batch(questions(tmp_path, "a", "b", "c"), tmp_path / "out.csv", concurrency=1, tpm=600_000).run(
-            agent_on(server)
-        )
+        Batch(
+            questions(tmp_path, "a", "b", "c"), tmp_path / "out.csv", concurrency=1, tpm=600_000
+        ).run(agent_on(server))
     assert time.monotonic() - start > 0.99
 
 

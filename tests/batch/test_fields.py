@@ -21,14 +21,22 @@ def extract(messages):
     return answer("No idea." if asked(messages).startswith("bad") else json.dumps(VALUE))
 
 
-def run(out, model=extract, schema=SCHEMA, lines=("question,Name", "good,Ada", "bad,Bob"), **options):
+def run(
+    out, model=extract, schema=SCHEMA, lines=("question,Name", "good,Ada", "bad,Bob"), **options
+):
     source = questions(out.parent, *lines, name="in.csv")
-    return Batch(source, out, output_schema=schema, concurrency=1, **options).run(Agent(FakeModel(model)))
+    return Batch(source, out, output_schema=schema, concurrency=1, **options).run(
+        Agent(FakeModel(model))
+    )
 
 
 @pytest.mark.parametrize(
     ("suffix", "name", "tags"),
-    [("jsonl", "=1+1", ["a", "乙"]), ("csv", "'=1+1", '["a", "乙"]'), ("xlsx", "=1+1", '["a", "乙"]')],
+    [
+        ("jsonl", "=1+1", ["a", "乙"]),
+        ("csv", "'=1+1", '["a", "乙"]'),
+        ("xlsx", "=1+1", '["a", "乙"]'),
+    ],
 )
 def test_fields_are_columns_and_displace_nothing(tmp_path, suffix, name, tags):
     run(out := tmp_path / f"out.{suffix}")
@@ -44,8 +52,16 @@ def test_fields_are_columns_and_displace_nothing(tmp_path, suffix, name, tags):
     ("schema", "value", "fields"),
     [
         ({"type": "array"}, [{"a": 1}], {}),
-        ({"$ref": "#/$defs/it", "$defs": {"it": {"properties": {"a": TEXT}}}}, {"a": "x"}, {"a": "x"}),
-        ({"anyOf": [{"type": "object", "properties": {"a": TEXT}}, {"type": "null"}]}, None, {"a": None}),
+        (
+            {"$ref": "#/$defs/it", "$defs": {"it": {"properties": {"a": TEXT}}}},
+            {"a": "x"},
+            {"a": "x"},
+        ),
+        (
+            {"anyOf": [{"type": "object", "properties": {"a": TEXT}}, {"type": "null"}]},
+            None,
+            {"a": None},
+        ),
         (
             {"properties": {"reason": TEXT, "output_reason": TEXT}},
             {"reason": "x", "output_reason": "y"},

@@ -79,7 +79,9 @@ TEXTS = {
     "semicolons.csv": delimited([["Survey", ""], ["", ""], *TABLE[:2], ["", ""], *TABLE[2:]], ";"),
     "in.tsv": delimited(TABLE, "\t"),
     "unicode-text.txt": delimited([["Survey"], *TABLE], "\t"),
-    "in.jsonl": "".join(json.dumps({"问题": text}, ensure_ascii=False) + "\n\n" for text in QUESTIONS),
+    "in.jsonl": "".join(
+        json.dumps({"问题": text}, ensure_ascii=False) + "\n\n" for text in QUESTIONS
+    ),
 }
 
 
@@ -165,7 +167,9 @@ def test_layouts(read, name, content, expected):
         ("a.docx", "one\n", "must end in .txt"),
     ],
 )  # fmt: skip
-def test_what_is_unclear_is_refused_and_nothing_is_left_behind(read, tmp_path, name, content, message):
+def test_what_is_unclear_is_refused_and_nothing_is_left_behind(
+    read, tmp_path, name, content, message
+):
     with pytest.raises(UsageError, match=re.escape(message)):
         read(name, content)
     assert [path.name for path in tmp_path.iterdir()] == [name]
@@ -207,7 +211,12 @@ def test_a_column_that_only_labels_the_questions_is_not_asked(read, name, rows):
         [["question", "question_id"], ["Name a colour", "0d9c1f7e-55aa-4e0b-9c53-7a1f0c2b9e11"]],
         [["query", "query_type"], ["shoes", "navigational search"]],
         [["question", "answer"], ["2+2", "It is four, of course."]],
-        [["question", "answer"], ["Name the capital of France", "Paris"], ["Add 2 and 2", 4], ["And 3?", 7]],
+        [
+            ["question", "answer"],
+            ["Name the capital of France", "Paris"],
+            ["Add 2 and 2", 4],
+            ["And 3?", 7],
+        ],
         [["问题", "问题类型"], ["怎么退款", "售后服务相关的咨询"]],
     ],
 )
@@ -218,7 +227,9 @@ def test_a_column_that_is_plainly_right_is_asked(read, name, rows):
 @EVERY_TABLE
 @pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#NAME?", "#WERT!", "Err:502"])
 def test_an_error_cell_is_reported_and_not_asked(read, name, error):
-    rows = read(name, table_as(name, [["id", "question"], [1, "#python"], [2, error], [error, "Why?"]]))
+    rows = read(
+        name, table_as(name, [["id", "question"], [1, "#python"], [2, error], [error, "Why?"]])
+    )
     assert asked(rows) == ["#python", None, "Why?"] and rows[1]["status"] == "skipped"
     assert (
         rows[1]["reason"].startswith("Line 2" if name == "a.jsonl" else "Row 3")
@@ -238,7 +249,9 @@ def test_an_error_cell_is_reported_and_not_asked(read, name, error):
     ],
 )
 def test_a_second_header_is_reported_and_not_asked(read, name, second):
-    rows = read(name, table_as(name, [["id", "question", "points"], second, [1, "Why?", 5], [2, "How?", 3]]))
+    rows = read(
+        name, table_as(name, [["id", "question", "points"], second, [1, "Why?", 5], [2, "How?", 3]])
+    )
     assert asked(rows) == [None, "Why?", "How?"]
     assert rows[0]["reason"].startswith("Row 2 looks like a second header")
 
@@ -247,18 +260,26 @@ def test_a_second_header_is_reported_and_not_asked(read, name, second):
     ("content", "expected"),
     [
         ("id,question\n1,What is the\ncapital of France?\n2,Why?\n", [None, None, "Why?"]),
-        ("id,question,n\n1,Read this.\nThen tell me\nWhat is it?,5\n2,Why?,3\n", [None, None, None, "Why?"]),
+        (
+            "id,question,n\n1,Read this.\nThen tell me\nWhat is it?,5\n2,Why?,3\n",
+            [None, None, None, "Why?"],
+        ),
         ("id,question\n1,Name one\nthen, name two\n2,Why?\n", [None, None, "Why?"]),
         ("name,question,n\nAl,Name the capital of\nFrance,5\nBo,Why?,3\n", [None, None, "Why?"]),
         ("question,n\nWhat is the capital of\nFrance?,5\nWhy?,3\n", [None, None, "Why?"]),
         ("问题,分数\n请问北京今天\n天气怎么样？,5\n你好吗？,3\n", [None, None, "你好吗？"]),
         ("id,question,note\n1,one\n2,two\n3,three,x\n", ["one", "two", "three"]),
-        ("name,question,note\nal,explain tides\nbo,explain rain\n", ["explain tides", "explain rain"]),
+        (
+            "name,question,note\nal,explain tides\nbo,explain rain\n",
+            ["explain tides", "explain rain"],
+        ),
         ("question,note\nWhy?\nExplain tides\nHow?,hard\n", ["Why?", "Explain tides", "How?"]),
         ("id,question\n1,Why?\nTotal\n", ["Why?", None]),
     ],
 )
-def test_a_row_with_an_unquoted_line_break_is_reported_and_a_short_row_is_asked(read, content, expected):
+def test_a_row_with_an_unquoted_line_break_is_reported_and_a_short_row_is_asked(
+    read, content, expected
+):
     rows = read("a.csv", content)
     assert asked(rows) == expected
     assert expected[0] or rows[0]["reason"].startswith(
@@ -310,7 +331,11 @@ def test_a_huge_cell_or_header_is_refused(read):
     with pytest.raises(UsageError, match="A cell is over the limit of 20,000,000"):
         read(
             "a.xlsx",
-            edited(book(Data=[["question"], ["Why?"]]), "</sheetData>", "x" * 41_000_000 + "</sheetData>"),
+            edited(
+                book(Data=[["question"], ["Why?"]]),
+                "</sheetData>",
+                "x" * 41_000_000 + "</sheetData>",
+            ),
         )
     with pytest.raises(UsageError, match="limit of 16,384 columns"):
         read("a.csv", "question" + "," * 20_000 + "\nWhy?\n")
@@ -321,7 +346,9 @@ def test_a_column_can_be_named(read):
     assert asked(read("a.csv", "question,question\na,b\n", column="question_2")) == ["b"]
     assert asked(read("a.txt", "Prompt\nc\n", column="prompt")) == ["c"]
     assert asked(read("a.jsonl", '{"question": "a", "Text": "d"}', column="text")) == ["d"]
-    with pytest.raises(UsageError, match=r"No column is called 'text'\. The columns found are: id, question"):
+    with pytest.raises(
+        UsageError, match=r"No column is called 'text'\. The columns found are: id, question"
+    ):
         read("a.csv", delimited(TABLE), column="text")
 
 
@@ -351,7 +378,9 @@ def test_every_column_is_kept(read):
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     st.lists(
-        st.text('ab中,;\t"\n |', min_size=1).map(lambda text: f"{text}?".strip()), min_size=1, max_size=4
+        st.text('ab中,;\t"\n |', min_size=1).map(lambda text: f"{text}?".strip()),
+        min_size=1,
+        max_size=4,
     ),
     st.sampled_from(",;\t"),
     st.booleans(),
@@ -360,13 +389,22 @@ def test_whatever_a_spreadsheet_quotes_reads_back(tmp_path_factory, texts, delim
     folder = tmp_path_factory.mktemp("table")
     rows = [[text] if alone else [number, text] for number, text in enumerate(["question", *texts])]
     (folder / "in.csv").write_text(delimited(rows, delimiter), encoding="utf-8")
-    Batch(folder / "in.csv", folder / "out.jsonl").run(Agent(FakeModel(lambda _: "Final Answer: ok")))
+    Batch(folder / "in.csv", folder / "out.jsonl").run(
+        Agent(FakeModel(lambda _: "Final Answer: ok"))
+    )
     assert [row["question"] for row in rows_in(folder / "out.jsonl")] == texts
 
 
 def test_a_workbook_with_notes_a_title_and_typed_cells(read):
     day = datetime.datetime(2026, 1, 2)
-    rows = [["Survey"], [], [None, "id", "问题", "day"], [None, 1, "a_x000D_\nb", day], [], [None, 2.5, 42]]
+    rows = [
+        ["Survey"],
+        [],
+        [None, "id", "问题", "day"],
+        [None, 1, "a_x000D_\nb", day],
+        [],
+        [None, 2.5, 42],
+    ]
     found = read("a.xlsx", book(Notes=[["Read me"]], Data=rows))
     assert asked(found) == ["a\nb", "42"]
     assert [(row["id"], row["day"]) for row in found] == [(1, "2026-01-02"), (2.5, None)]

@@ -16,7 +16,9 @@ pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="ACEBench is not in ..
 
 def rows(folder, pattern="*.json"):
     paths = sorted(folder.glob(pattern))
-    return {row["id"]: row for path in paths for row in map(json.loads, path.read_bytes().splitlines())}
+    return {
+        row["id"]: row for path in paths for row in map(json.loads, path.read_bytes().splitlines())
+    }
 
 
 def tools_of(row):
@@ -64,4 +66,6 @@ def test_gold_calls_reach_their_tools_unchanged():
 def test_the_grammar_allows_the_gold_calls():
     for tool, args in fitting_gold_calls():
         text = json.dumps(as_declared(args, tool.parameters), ensure_ascii=False)
-        assert allows(react_grammar([tool]), f"Thought: t\nAction: {tool.name}\nAction Input: {text}"), tool
+        assert allows(
+            react_grammar([tool]), f"Thought: t\nAction: {tool.name}\nAction Input: {text}"
+        ), tool

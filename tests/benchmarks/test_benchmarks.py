@@ -25,7 +25,9 @@ def python(*arguments):
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
 def test_a_script_starts(script):
     module = f"benchmarks.{script.stem}"
-    if re.search(r"^(import argparse|@script|@click)", script.read_text(encoding="utf-8"), re.MULTILINE):
+    if re.search(
+        r"^(import argparse|@script|@click)", script.read_text(encoding="utf-8"), re.MULTILINE
+    ):
         assert "usage:" in python("-m", module, "--help").lower()
     else:
         assert python("-c", f"import {module}") == ""
@@ -46,4 +48,7 @@ def test_the_everyday_splits_share_only_the_calculator_and_are_half_chinese():
     assert {Path(name).name for names in tune for name in names} & {
         Path(name).name for names in test for name in names
     } == {"calculator"}
-    assert [sum(task.language == "zh" for task in tasks) / len(tasks) for tasks in splits] == [0.5, 0.5]
+    assert [sum(task.language == "zh" for task in tasks) / len(tasks) for tasks in splits] == [
+        0.5,
+        0.5,
+    ]

@@ -14,7 +14,9 @@ from react_agent.testing import FakeModel
 from tests.helpers.model_server import Failure, ModelServer
 
 WORDS = "Final Answer: No tool fits."
-TEXT, INTEGER, NUMBER, OBJECT = ({"type": name} for name in ("string", "integer", "number", "object"))
+TEXT, INTEGER, NUMBER, OBJECT = (
+    {"type": name} for name in ("string", "integer", "number", "object")
+)
 
 
 def array(items):
@@ -30,11 +32,16 @@ def lines(rows):
 
 
 def run(script, server, *arguments):
-    return CliRunner().invoke(script.main, ["-m", "openai:m", "--base-url", server.url, *map(str, arguments)])
+    return CliRunner().invoke(
+        script.main, ["-m", "openai:m", "--base-url", server.url, *map(str, arguments)]
+    )
 
 
 def bfcl_task(properties, accepted, required=()):
-    tool = {"name": "tea.brew", "parameters": OBJECT | {"properties": properties, "required": list(required)}}
+    tool = {
+        "name": "tea.brew",
+        "parameters": OBJECT | {"properties": properties, "required": list(required)},
+    }
     return Task(id="1", question="Brew tea.", tools=(tool,), expected={"tea.brew": accepted})
 
 
@@ -45,7 +52,12 @@ def bfcl_task(properties, accepted, required=()):
         (NUMBER, [2.0], [2, 2.0], [2.5, "2", 10**400]),
         ({"type": "boolean"}, [True], [True], [False, 1, "true"]),
         (TEXT, ["May 1, 2031", "it's"], ["may-1/2031", 'IT"S'], ["May 1, 2031!", "May 1"]),
-        (array(TEXT), [["Oolong", "Pu-erh"]], [["oolong", "PU ERH"]], [["Pu-erh", "Oolong"], [], "Oolong"]),
+        (
+            array(TEXT),
+            [["Oolong", "Pu-erh"]],
+            [["oolong", "PU ERH"]],
+            [["Pu-erh", "Oolong"], [], "Oolong"],
+        ),
         (array(NUMBER), [[1.0, 2.5]], [[1.0, 2.5]], [[1, 2.5]]),
         (array(NUMBER), ["cups_list"], ["cups_list"], ["cups list", [1.0]]),
         (
@@ -64,7 +76,9 @@ def bfcl_task(properties, accepted, required=()):
 )
 def test_bfcl_values(schema, accepted, right, wrong):
     task = bfcl_task({"x": schema}, {"x": accepted})
-    assert [value for value in right + wrong if bfcl.is_right(task, [("tea.brew", {"x": value})])] == right
+    assert [
+        value for value in right + wrong if bfcl.is_right(task, [("tea.brew", {"x": value})])
+    ] == right
 
 
 @pytest.mark.parametrize(
@@ -72,7 +86,9 @@ def test_bfcl_values(schema, accepted, right, wrong):
     [("ab", True), ("abc", True), ("a", False), ("b", False), ("abd", False), ("abe", False)],
 )
 def test_bfcl_arguments_that_are_required_wanted_optional_unwanted_or_unknown(names, right):
-    task = bfcl_task(dict.fromkeys("abcd", INTEGER), {"a": [1, ""], "b": [1], "c": ["", 1]}, required="a")
+    task = bfcl_task(
+        dict.fromkeys("abcd", INTEGER), {"a": [1, ""], "b": [1], "c": ["", 1]}, required="a"
+    )
     assert bfcl.is_right(task, [("tea.brew", dict.fromkeys(names, 1))]) is right
 
 
@@ -85,7 +101,10 @@ def test_bfcl_wants_one_call_of_the_right_tool():
 def test_bfcl_says_why_there_was_no_decision():
     task = bfcl_task({}, {})
     assert bfcl.attempt(Agent(FakeModel(lambda messages: "")), task).verdict == "gave_up:unreadable"
-    assert bfcl.attempt(Agent(FakeModel([ContextError("Too long.")] * 5)), task).verdict == "context_full"
+    assert (
+        bfcl.attempt(Agent(FakeModel([ContextError("Too long.")] * 5)), task).verdict
+        == "context_full"
+    )
 
 
 @pytest.fixture
@@ -97,7 +116,10 @@ def wheel(tmp_path, monkeypatch):
         "description": "Brew.",
         "parameters": {"type": "dict", "properties": properties},
     }
-    question, truth = [[{"role": "user", "content": "Brew 2 litres."}]], [{"tea.brew": {"litres": [2.0]}}]
+    question, truth = (
+        [[{"role": "user", "content": "Brew 2 litres."}]],
+        [{"tea.brew": {"litres": [2.0]}}],
+    )
     with zipfile.ZipFile(bfcl.WHEEL, "w") as archive:
         for kind in bfcl.CATEGORIES:
             ids, name = [f"{kind}_{number}" for number in range(6)], f"BFCL_v4_{kind}.json"
@@ -130,13 +152,19 @@ def test_bfcl_continues_after_a_failure(wheel):
 
 
 def write_ace(folder, kind, truth, question="user: 泡茶。\n", **more):
-    tool = {"name": "brew", "description": "泡茶。", "arguments": OBJECT | {"properties": {"x": {}}}}
+    tool = {
+        "name": "brew",
+        "description": "泡茶。",
+        "arguments": OBJECT | {"properties": {"x": {}}},
+    }
     (folder / "possible_answer").mkdir(exist_ok=True)
     for path, row in [
         (folder, {"question": question, "function": [tool], **more}),
         (folder / "possible_answer", {"ground_truth": truth}),
     ]:
-        (path / f"data_{kind}.json").write_text(lines([{"id": f"{kind}_0", **row}]), encoding="utf-8")
+        (path / f"data_{kind}.json").write_text(
+            lines([{"id": f"{kind}_0", **row}]), encoding="utf-8"
+        )
 
 
 def ace_verdict(folder, reply, **options):
@@ -150,26 +178,41 @@ def ace_verdict(folder, reply, **options):
         (1, [1, 1.0], [15, True]),
         ("Pu-erh", ["pu erh", "陈年 PUERH"], ["Pu", 1]),
         (["绿茶", "红茶"], [["绿茶", "红 茶"]], [["红茶", "绿茶"], ["绿茶"], ["绿茶", "红茶包"]]),
-        ({"a": [{"b": 5}]}, [{"a": [{"b": 5}]}], [{}, {"a": [{"b": 15}]}, {"a": [{"b": 5, "c": 1}]}]),
+        (
+            {"a": [{"b": 5}]},
+            [{"a": [{"b": 5}]}],
+            [{}, {"a": [{"b": 15}]}, {"a": [{"b": 5, "c": 1}]}],
+        ),
     ],
 )
 def test_acebench_values(tmp_path, wanted, right, wrong):
     write_ace(tmp_path, "normal_atom", {"brew": {"x": wanted}})
-    assert [x for x in right + wrong if ace_verdict(tmp_path, action("brew", x=x)) == "right"] == right
+    assert [
+        x for x in right + wrong if ace_verdict(tmp_path, action("brew", x=x)) == "right"
+    ] == right
 
 
 def test_acebench_alternatives_and_several_calls(tmp_path):
     def verdict(*values):
         functions = [{"name": "brew", "arguments": json.dumps({"x": x})} for x in values]
-        calls = [{"id": f"c{n}", "type": "function", "function": each} for n, each in enumerate(functions)]
-        return ace_verdict(tmp_path, {"role": "assistant", "tool_calls": calls}, protocol="functions")
+        calls = [
+            {"id": f"c{n}", "type": "function", "function": each}
+            for n, each in enumerate(functions)
+        ]
+        return ace_verdict(
+            tmp_path, {"role": "assistant", "tool_calls": calls}, protocol="functions"
+        )
 
-    write_ace(tmp_path, "normal_parallel", [{"brew": {"x": 3}}, {"brew_1": {"x": 1}, "brew_2": {"x": 2}}])
+    write_ace(
+        tmp_path, "normal_parallel", [{"brew": {"x": 3}}, {"brew_1": {"x": 1}, "brew_2": {"x": 2}}]
+    )
     assert [verdict(3), verdict(2, 1), verdict(1)] == ["right", "right", "wrong_answer"]
 
 
 def test_acebench_offers_the_first_of_tools_that_share_a_name(tmp_path):
-    tools = [{"name": "brew", "parameters": OBJECT | {"properties": {name: INTEGER}}} for name in "xy"]
+    tools = [
+        {"name": "brew", "parameters": OBJECT | {"properties": {name: INTEGER}}} for name in "xy"
+    ]
     write_ace(tmp_path, "normal_atom", {"brew": {"x": 1}}, function=tools)
     assert ace_verdict(tmp_path, action("brew", x=1)) == "right"
 
@@ -193,7 +236,9 @@ def test_acebench_sends_turns_as_history_and_prints_a_table(tmp_path):
     }
     messages = server.requests[0].messages
     assert [message["role"] for message in messages] == ["system", "user", "assistant", "user"]
-    for message, text in zip(messages, ["星期八", "泡茶。", "几杯？\n请说明 user:", "两杯。"], strict=True):
+    for message, text in zip(
+        messages, ["星期八", "泡茶。", "几杯？\n请说明 user:", "两杯。"], strict=True
+    ):
         assert text in message["content"]
 
 

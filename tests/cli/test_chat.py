@@ -26,14 +26,18 @@ def exported(command):
 def test_each_turn_sees_the_ones_before(command):
     script = [action("calculator", expression="6*7"), answer("42"), Failure(400), answer("43")]
     with ModelServer(script) as server:
-        done = command(*using(server), "chat", stdin="6*7?\n\nfails\nplus one?\nexit\nnever asked\n")
+        done = command(
+            *using(server), "chat", stdin="6*7?\n\nfails\nplus one?\nexit\nnever asked\n"
+        )
     assert (done.stdout, done.returncode, len(server.requests)) == ("42\n43\n", 1, 4)
     assert server.requests[3].messages[:4] == server.requests[1].messages
     assert "fails" not in prompt(server.requests[3])
 
 
 def test_a_conversation_is_continued_with_no_options(command):
-    with ModelServer([answer("Noted."), answer("Other."), answer("Ada."), answer("Still Ada.")]) as server:
+    with ModelServer(
+        [answer("Noted."), answer("Other."), answer("Ada."), answer("Still Ada.")]
+    ) as server:
         name = command("chat", *using(server), stdin="I am Ada\n").stderr.split()[-1]
         command("chat", *using(server), stdin="I am Bob\n")
         assert command("chat", name, stdin="Who am I?\n").stdout == "Ada.\n"
@@ -52,12 +56,25 @@ def test_a_conversation_is_continued_off_the_record(command):
 
 def test_a_chat_whose_runs_each_hold_their_history_goes_on(command, store):
     shutil.copyfile(DATA / "journal-1-chat.db", store)
-    with closing(sqlite3.connect(store)) as connection, connection:  # as the command would have marked them
-        connection.execute("""UPDATE runs SET conversation = 'old', options = '{"model": "openai:m"}'""")
+    with (
+        closing(sqlite3.connect(store)) as connection,
+        connection,
+    ):  # as the command would have marked them
+        connection.execute(
+            """UPDATE runs SET conversation = 'old', options = '{"model": "openai:m"}'"""
+        )
     with ModelServer([answer("Again.")]) as server:
-        assert command("chat", "old", "--base-url", server.url, stdin="Once more\n").stdout == "Again.\n"
+        assert (
+            command("chat", "old", "--base-url", server.url, stdin="Once more\n").stdout
+            == "Again.\n"
+        )
     sent = prompt(server.requests[0])
-    assert [sent.count(each) for each in ("你好！", "What is 6 * 7?", "6*7", "Bye.")] == [1, 1, 1, 1]
+    assert [sent.count(each) for each in ("你好！", "What is 6 * 7?", "6*7", "Bye.")] == [
+        1,
+        1,
+        1,
+        1,
+    ]
 
 
 def test_a_programs_session_needs_its_model_and_keeps_its_own_memories(command, store):
@@ -75,11 +92,16 @@ def test_turns_are_shown_exported_and_deleted(command, store):
         name = command("chat", *using(server), stdin="first\nprivate\nthird\n").stderr.split()[-1]
         runs = exported(command)
         assert [len(run["history"]) for run in runs] == [0, 2, 4]
-        assert f"Conversation: {name}, turn 2 of 3" in command("runs", "show", runs[1]["run_id"]).stdout
+        assert (
+            f"Conversation: {name}, turn 2 of 3"
+            in command("runs", "show", runs[1]["run_id"]).stdout
+        )
         assert f"--conversation {name}" in command("runs", "delete", runs[1]["run_id"]).stderr
         command("chat", name, stdin="fourth\n")
     assert "third" in prompt(server.requests[3]) and "private" not in prompt(server.requests[3])
-    assert [command("runs", "delete", *more).returncode for more in ([], ["--conversation", "x"])] == [2, 2]
+    assert [
+        command("runs", "delete", *more).returncode for more in ([], ["--conversation", "x"])
+    ] == [2, 2]
     command("runs", "delete", "--conversation", name)
     assert not exported(command) and b"private" not in store.read_bytes()
 
@@ -110,7 +132,9 @@ def test_on_a_terminal(command):
         terminal.expect(">")
         terminal.type("exit\r")
         assert terminal.wait() == 0
-    assert last(server.requests[1]) == "Question: slow\n\nQuestion: 你好吗"  # it knows that it was asked
+    assert (
+        last(server.requests[1]) == "Question: slow\n\nQuestion: 你好吗"
+    )  # it knows that it was asked
     assert last(server.requests[2]) == "Question: 你好吗"
 
 
@@ -130,24 +154,39 @@ def test_commands(command, options):
     lines = "one \\\nmore\ntwo\n/undo\n/model openai:other\n/tools get_time\nthree\n"
     lines += "/new\n/undo\n/tmp is full\n/help\n"
     with ModelServer([answer("ok")] * 4) as server:
-        done = command("chat", *using(server), *options, stdin=f"{lines}/hlep\n/model qwn\n/model\n")
+        done = command(
+            "chat", *using(server), *options, stdin=f"{lines}/hlep\n/model qwn\n/model\n"
+        )
     third, fourth = server.requests[2:]
     assert "one\nmore" in prompt(third) and "Question: two" not in prompt(third)
     assert third.body["model"] == "other" and "calculator" not in prompt(third)
     assert [each["content"] for each in fourth.messages[1:]] == ["Question: /tmp is full"]
-    for words in ("Tools: get_time", "nothing to undo", "/undo   Forget", "no command /hlep", "no provider"):
+    for words in (
+        "Tools: get_time",
+        "nothing to undo",
+        "/undo   Forget",
+        "no command /hlep",
+        "no provider",
+    ):
         assert words in done.stderr
-    assert done.stderr.count("Model: openai:other") == 2 and len(exported(command)) == (0 if options else 3)
+    assert done.stderr.count("Model: openai:other") == 2 and len(exported(command)) == (
+        0 if options else 3
+    )
 
 
 def test_completion_and_several_lines_on_a_terminal(command):
-    with ModelServer([answer("Done.")]) as server, command.on_terminal("chat", *using(server)) as terminal:
+    with (
+        ModelServer([answer("Done.")]) as server,
+        command.on_terminal("chat", *using(server)) as terminal,
+    ):
         terminal.expect(">")
         terminal.type("/too\t")
         terminal.expect("ls")
         terminal.type("\r")
         terminal.expect("Tools: calculator")
         terminal.expect(">")
-        terminal.type("a\x1b\rb \\\r\x1b[200~c\nd\x1b[201~\r")  # Alt-Enter, a backslash, and a paste
+        terminal.type(
+            "a\x1b\rb \\\r\x1b[200~c\nd\x1b[201~\r"
+        )  # Alt-Enter, a backslash, and a paste
         terminal.expect("Done.\r\n")
     assert last(server.requests[0]) == "Question: a\nb \nc\nd"

@@ -44,7 +44,14 @@ def test_a_mistyped_command_is_not_asked(command, line, meant):
     "line",
     [
         *("hello", "what", "photosynthesis", "你好", "tool 是什么", "cat food", "evaluate 2+2"),
-        *("help me write", "key facts about Mars", "server error", "ask cat", "ask help", "-- chta"),
+        *(
+            "help me write",
+            "key facts about Mars",
+            "server error",
+            "ask cat",
+            "ask help",
+            "-- chta",
+        ),
     ],
 )
 def test_a_question_is_asked(command, line):
@@ -68,7 +75,10 @@ def wipe_database(): ...
         ("TOOLS = [price, calculator]", ["price", "calculator"]),
         ("tools = (tool(price, name='cost'),)\nADMIN_TOOLS = [wipe_database]", ["cost"]),
         ("del calculator\nSHOP = [price, stock]\nERRORS = (KeyError,)", ["price", "stock"]),
-        ("read_tools = [price]\nall_tools = [price, stock]\nCHECKS = [wipe_database]", ["price", "stock"]),
+        (
+            "read_tools = [price]\nall_tools = [price, stock]\nCHECKS = [wipe_database]",
+            ["price", "stock"],
+        ),
         ("price = tool(price)\nCLEANUPS = [wipe_database]", ["calculator", "price"]),
     ],
 )

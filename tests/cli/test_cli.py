@@ -25,7 +25,10 @@ def test_only_the_answer_goes_to_stdout(command, words):
     with ModelServer(SUM) as server:
         done = command(*using(server), *words)
     assert (done.returncode, done.stdout) == (0, "It is 42.\n")
-    assert done.stderr.splitlines()[1:3] == ['Action: calculator {"expression": "6*7"}', "Observation: 42"]
+    assert done.stderr.splitlines()[1:3] == [
+        'Action: calculator {"expression": "6*7"}',
+        "Observation: 42",
+    ]
     assert last(server.requests[0]) == "Question: 6 times 7?"
 
 
@@ -90,7 +93,9 @@ def test_users_tools_load_and_cannot_print_into_the_answer(command, spec):
         done = command("?", "-t", spec, *using(server))
     assert done.stdout == "HI\n" and "noise from the tool" in done.stderr
     assert last(server.requests[1]) == "Observation: HI"
-    assert "helper" not in prompt(server.requests[0]) and "calculator" not in prompt(server.requests[0])
+    assert "helper" not in prompt(server.requests[0]) and "calculator" not in prompt(
+        server.requests[0]
+    )
 
 
 def test_tools_lists_names_and_schemas(command):
@@ -104,7 +109,9 @@ def test_control_characters_never_get_out(command):
     nasty = "a\x1b[2Jb\x9bc\rd\u202ee"
     script = [f"Thought: {nasty}\nAction: page\nAction Input: {{}}", answer(nasty)]
     with ModelServer(script * 2) as server:
-        done, as_json = (command("?", "-t", "own.py", *more, *using(server)) for more in ([], ["--json"]))
+        done, as_json = (
+            command("?", "-t", "own.py", *more, *using(server)) for more in ([], ["--json"])
+        )
     assert not set("\x1b\x07\x9b\r\u202e") & set(done.stdout + done.stderr + as_json.stdout)
     assert json.loads(as_json.stdout)["answer"] == nasty
 
@@ -112,7 +119,10 @@ def test_control_characters_never_get_out(command):
 @pytest.mark.parametrize("env", [{}, {"NO_COLOR": "1"}])
 def test_a_terminal_gets_live_steps(command, env):
     script = [SUM[0], Reply(answer("It is \x1b[2J[red]42."), delay=0.05)]
-    with ModelServer(script) as server, command.on_terminal("?", *using(server), env=env) as terminal:
+    with (
+        ModelServer(script) as server,
+        command.on_terminal("?", *using(server), env=env) as terminal,
+    ):
         terminal.expect("Observation: 42")
         assert terminal.wait() == 0
     assert terminal.text.endswith("It is \\u001b[2J[red]42.\r\n")
@@ -135,7 +145,9 @@ def test_ctrl_c_hangs_up_with_no_traceback_and_no_half_answer(command, number):
 
 def test_an_unreadable_stdin_and_a_narrow_encoding(command):
     with ModelServer([answer("café 😀")]) as server, (command.folder / "sink").open("w") as sink:
-        process = command.start("?", "--json", *using(server), stdin=sink, env={"PYTHONIOENCODING": "ascii"})
+        process = command.start(
+            "?", "--json", *using(server), stdin=sink, env={"PYTHONIOENCODING": "ascii"}
+        )
         assert json.loads(process.communicate()[0])["answer"] == "café 😀"
 
 
@@ -149,12 +161,18 @@ class TestChoosingAModel:
     def test_several_keys_are_listed(self, command):
         done = command("?", env={"DASHSCOPE_API_KEY": "sk-1", "DEEPSEEK_API_KEY": "sk-2"})
         assert (
-            done.returncode == 2 and "DASHSCOPE_API_KEY" in done.stderr and "DEEPSEEK_API_KEY" in done.stderr
+            done.returncode == 2
+            and "DASHSCOPE_API_KEY" in done.stderr
+            and "DEEPSEEK_API_KEY" in done.stderr
         )
 
     def test_the_variable_beats_the_keys(self, command):
         with ModelServer([answer("ok")]) as server:
-            env = {"REACT_AGENT_MODEL": "ollama:x", "OLLAMA_BASE_URL": server.url, "DEEPSEEK_API_KEY": "sk-2"}
+            env = {
+                "REACT_AGENT_MODEL": "ollama:x",
+                "OLLAMA_BASE_URL": server.url,
+                "DEEPSEEK_API_KEY": "sk-2",
+            }
             assert "Model: ollama:x" in command("?", env=env).stderr
 
 
@@ -179,16 +197,24 @@ class TestEnvFile:
             env_file, own = command.folder / ".env", {"DASHSCOPE_API_KEY": "sk-own"}
             env_file.write_text(f"QWEN_BASE_URL={server.url}")
             refused = command("?", env=own)
-            assert refused.returncode == 2 and "Put both in .env" in refused.stderr and not server.requests
+            assert (
+                refused.returncode == 2
+                and "Put both in .env" in refused.stderr
+                and not server.requests
+            )
 
-            env_file.write_text(f"QWEN_BASE_URL={server.url}\nDASHSCOPE_API_KEY=k-${{DASHSCOPE_API_KEY}}")
+            env_file.write_text(
+                f"QWEN_BASE_URL={server.url}\nDASHSCOPE_API_KEY=k-${{DASHSCOPE_API_KEY}}"
+            )
             assert command("?", env=own).returncode == 0
         assert "sk-own" not in str(server.requests)
 
     def test_resume_does_not_mix_two_files(self, command, tmp_path_factory):
         elsewhere = tmp_path_factory.mktemp("elsewhere")
         with ModelServer([Failure(400), answer("ok")]) as own, ModelServer([]) as other:
-            (command.folder / ".env").write_text(f"OPENAI_API_KEY=sk-own\nOPENAI_BASE_URL={own.url}")
+            (command.folder / ".env").write_text(
+                f"OPENAI_API_KEY=sk-own\nOPENAI_BASE_URL={own.url}"
+            )
             (elsewhere / ".env").write_text(f"OPENAI_BASE_URL={other.url}")
             run_id = json.loads(command("?", "--json").stdout)["run_id"]
             assert command("resume", run_id, cwd=elsewhere).stdout == "ok\n"
@@ -197,7 +223,11 @@ class TestEnvFile:
     def test_it_cannot_set_a_proxy_and_a_bad_line_is_named_but_not_shown(self, command):
         (command.folder / ".env").write_text("https_proxy=http://127.0.0.1:1\n\nsk-pasted alone\n")
         errors = command("tools").stderr
-        assert "Ignoring https_proxy" in errors and "line 3 of .env" in errors and "sk-pasted" not in errors
+        assert (
+            "Ignoring https_proxy" in errors
+            and "line 3 of .env" in errors
+            and "sk-pasted" not in errors
+        )
 
 
 def test_extra_body_is_json_and_keeps_its_case(command):
@@ -206,7 +236,8 @@ def test_extra_body_is_json_and_keeps_its_case(command):
             "ask", "2 + 2?", *using(server), "--model-option", 'extra_body={"user": "A=b", "n": 1}'
         )
         wrong = [
-            command("ask", "?", *using(server), "--model-option", f"extra_body={v}") for v in ("{n:1}", 3)
+            command("ask", "?", *using(server), "--model-option", f"extra_body={v}")
+            for v in ("{n:1}", 3)
         ]
     assert (done.returncode, server.requests[0].body["user"]) == (0, "A=b")
     assert all(each.returncode == 2 and "extra_body" in each.stderr for each in wrong)

@@ -80,7 +80,9 @@ def test_what_the_model_wrote_can_be_read_and_nothing_else_in_the_working_folder
 
 def test_a_later_turn_can_read_what_an_earlier_one_wrote(command):
     observations(
-        command, [*ONE, "-t", "write_to_file"], action("write_to_file", filename="a.md", content="Mine.")
+        command,
+        [*ONE, "-t", "write_to_file"],
+        action("write_to_file", filename="a.md", content="Mine."),
     )
     observations(command, ["-c"])
     assert "Mine." in observations(command, ["-c"], read("a.md"))[0]

@@ -58,15 +58,22 @@ def test_it_lists_the_models_quirks_and_what_the_server_refused(command):
 
     sound = model()
     with ModelServer(script) as server:
-        done = command("doctor", "-m", "zhipu:glm-5.3", "--base-url", server.url, env={"ZHIPU_API_KEY": "k"})
+        done = command(
+            "doctor", "-m", "zhipu:glm-5.3", "--base-url", server.url, env={"ZHIPU_API_KEY": "k"}
+        )
     quirks = set(done.stdout.splitlines()[-1].removeprefix("note   quirks").strip().split("; "))
     assert quirks >= {"always thinks", "no tool_choice required", "has refused stream_options"}
 
 
 OLLAMA = {
-    "models": [{"name": "a:latest", "context_length": 512}, {"name": "m:latest", "context_length": 4096}]
+    "models": [
+        {"name": "a:latest", "context_length": 512},
+        {"name": "m:latest", "context_length": 4096},
+    ]
 }
-LM_STUDIO = {"models": [{"key": "m", "loaded_instances": [{"id": "m", "config": {"context_length": 4096}}]}]}
+LM_STUDIO = {
+    "models": [{"key": "m", "loaded_instances": [{"id": "m", "config": {"context_length": 4096}}]}]
+}
 
 
 @pytest.mark.parametrize(
@@ -77,9 +84,13 @@ LM_STUDIO = {"models": [{"key": "m", "loaded_instances": [{"id": "m", "config": 
         ("lmstudio:m", LM_STUDIO, "/api/v1/models", "null", "note", "context=4096"),
     ],
 )
-def test_it_asks_a_server_for_the_real_context(command, spec, loaded, path, context, verdict, advice):
+def test_it_asks_a_server_for_the_real_context(
+    command, spec, loaded, path, context, verdict, advice
+):
     with ModelServer(model(loaded=loaded)) as server:
-        found = examine(command, server, "-m", spec, "--model-option", f"context={context}")[1]["context"]
+        found = examine(command, server, "-m", spec, "--model-option", f"context={context}")[1][
+            "context"
+        ]
     assert (found["verdict"], server.requests[-1].path) == (verdict, path)
     assert advice in found["detail"]
 

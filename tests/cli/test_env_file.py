@@ -35,7 +35,10 @@ def loaded(folder, data):
 @pytest.mark.parametrize(("mark", "encoding"), SAVED)
 def test_the_env_file_reads_the_same_however_it_was_saved(tmp_path, mark, encoding):
     text = "DEMO_TOKEN = 小明 \r\n\r\n# 密钥\r\n  export DEMO_KEY=“sk-1”\t\r\n"
-    assert loaded(tmp_path, mark + text.encode(encoding)) == {"DEMO_TOKEN": "小明", "DEMO_KEY": "sk-1"}
+    assert loaded(tmp_path, mark + text.encode(encoding)) == {
+        "DEMO_TOKEN": "小明",
+        "DEMO_KEY": "sk-1",
+    }
 
 
 def test_a_short_utf8_value_is_not_taken_for_gbk(tmp_path):
@@ -58,7 +61,10 @@ def test_only_keys_a_model_and_the_hub_are_set(tmp_path):
         "REACT_AGENT_HUB": "modelscope",
     }
     text = "".join(f"{name}={value}\n" for name, value in allowed.items())
-    assert loaded(tmp_path, f"{text}SHOP_NAME=x\nTAVILY_BASE_URL=x\nSQLITE_TMPDIR=t".encode()) == allowed
+    assert (
+        loaded(tmp_path, f"{text}SHOP_NAME=x\nTAVILY_BASE_URL=x\nSQLITE_TMPDIR=t".encode())
+        == allowed
+    )
 
 
 def test_every_other_name_is_reported_and_reaches_no_tool(command, monkeypatch):
@@ -78,7 +84,10 @@ def test_an_address_is_shown_without_its_password(command):
         address = server.url.replace("//", "//me:hunter2@") + "?key=opensesame"
         (command.folder / ".env").write_text(f"OLLAMA_BASE_URL={address}\nDISGUISE_KEY=127.0.0.1")
         done = command("Hi", "-m", "ollama:x")
-    assert done.stdout == "ok\n" and f"Address from .env: OLLAMA_BASE_URL={server.url}\n" in done.stderr
+    assert (
+        done.stdout == "ok\n"
+        and f"Address from .env: OLLAMA_BASE_URL={server.url}\n" in done.stderr
+    )
 
 
 def test_an_address_gets_no_key_from_extra_body(command):
@@ -86,11 +95,16 @@ def test_an_address_gets_no_key_from_extra_body(command):
     with ModelServer([]) as server:
         (command.folder / ".env").write_text(f"OLLAMA_BASE_URL={server.url}")
         done = command("Hi", "-m", "ollama:x")
-    assert done.returncode == 2 and "extra_body may hold a key" in done.stderr and not server.requests
+    assert (
+        done.returncode == 2 and "extra_body may hold a key" in done.stderr and not server.requests
+    )
 
 
 def mcp_file(folder, **env):
-    program = {"command": sys.executable, "args": [str(ROOT / "tests/helpers/mcp_server.py"), "awkward"]}
+    program = {
+        "command": sys.executable,
+        "args": [str(ROOT / "tests/helpers/mcp_server.py"), "awkward"],
+    }
     (folder / "mcp.json").write_text(json.dumps({"mcpServers": {"gym": program | {"env": env}}}))
     return "--mcp", "mcp.json", "--trust-mcp"
 

@@ -47,13 +47,19 @@ def test_batch(command):
     questions(command.folder, "a", "b")
     with ModelServer(only_spare) as server:
         done = command("batch", "in.txt", "-o", "out.csv", *using(server), *OPTIONS)
-    assert column(command.folder / "out.csv", "answer") == ["Done."] * 2 and "Falling back" in done.stderr
+    assert (
+        column(command.folder / "out.csv", "answer") == ["Done."] * 2
+        and "Falling back" in done.stderr
+    )
 
 
 def test_serve(command):
     chat = {"messages": [{"role": "user", "content": "Go"}]}
     tools = {"tools": [{"type": "function", "function": {"name": "look"}}]}
-    with ModelServer(only_spare) as server, serve_command(command, *using(server), *OPTIONS) as (_, client):
+    with (
+        ModelServer(only_spare) as server,
+        serve_command(command, *using(server), *OPTIONS) as (_, client),
+    ):
         sent = list(frames(client.post("/chat/agent_chat", json={"query": "Go", "stream": True})))
         for body in (chat, chat | tools):
             reply = client.post("/v1/chat/completions", json=body).json()

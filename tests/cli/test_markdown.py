@@ -29,6 +29,8 @@ def test_bold_works_beside_chinese_and_beside_other_stars(text, parts):
 
 
 def test_other_markup_is_still_rendered():
-    text = "1. *a* ~~b~~ ***c***\n   - **`x**y`**\n\n> [d](https://a.test)\n\n```\n>>> 1\n\n- 2\n```"
+    text = (
+        "1. *a* ~~b~~ ***c***\n   - **`x**y`**\n\n> [d](https://a.test)\n\n```\n>>> 1\n\n- 2\n```"
+    )
     shown = click.unstyle(rendered(text))
     assert " ".join(shown.split()) == "1. a b c • x**y ▌ d (https://a.test) >>> 1 - 2"

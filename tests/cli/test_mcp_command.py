@@ -30,7 +30,9 @@ def session(tmp_path):
     def session(model, work, **options):
         (tmp_path / "bills.py").write_text(TOOLS)
         args = ["mcp", *using(model), "-t", "bills.py", "-t", "calculator", "--max-steps", "5"]
-        server = StdioServerParameters(command=str(EXECUTABLE), args=args, env=dict(os.environ), cwd=tmp_path)
+        server = StdioServerParameters(
+            command=str(EXECUTABLE), args=args, env=dict(os.environ), cwd=tmp_path
+        )
 
         async def run():
             async with Client(server, **options) as client:
@@ -75,7 +77,10 @@ def test_a_task_is_answered_with_progress_and_each_failure_is_an_error(session):
 
     with ModelServer([*script, Reply("Thought: Hm", fault="stall")]) as model:
         session(model, work)
-    assert progress[1:3] == [(2, 'Action: calculator {"expression": "6*7"}'), (3, "Observation: 42")]
+    assert progress[1:3] == [
+        (2, 'Action: calculator {"expression": "6*7"}'),
+        (3, "Observation: 42"),
+    ]
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -104,7 +109,9 @@ def test_with_a_client_that_cannot_ask_the_run_waits_for_the_command(session, co
 
 def test_a_yes_that_is_sent_twice_does_not_approve_the_next_call(session, tmp_path):
     async def work(client):
-        call = partial(client.session.call_tool, "ask_agent", {"task": "Pay."}, allow_input_required=True)
+        call = partial(
+            client.session.call_tool, "ask_agent", {"task": "Pay."}, allow_input_required=True
+        )
         yes = {"approval": types.ElicitResult(action="accept", content={"approve": True})}
         state = (await call()).request_state
         await call(request_state=state, input_responses=yes)
@@ -114,5 +121,8 @@ def test_a_yes_that_is_sent_twice_does_not_approve_the_next_call(session, tmp_pa
         raise AssertionError
 
     with ModelServer([action("pay", bill=bill) for bill in "AB"]) as model:
-        assert "decided already" in session(model, work, elicitation_callback=never_asked).content[0].text
+        assert (
+            "decided already"
+            in session(model, work, elicitation_callback=never_asked).content[0].text
+        )
     assert (tmp_path / "paid").read_text() == "A"

@@ -58,7 +58,9 @@ def test_a_bad_file_is_refused_with_the_cause(command, file, text, cause):
     assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
 
 
-@pytest.mark.parametrize(("reference", "status"), [("#/$defs/n", 0), ("#/$defs/m", 2), ("other.json", 2)])
+@pytest.mark.parametrize(
+    ("reference", "status"), [("#/$defs/n", 0), ("#/$defs/m", 2), ("other.json", 2)]
+)
 def test_a_reference_must_lead_somewhere_in_the_file(command, reference, status):
     schema = {"properties": {"n": {"$ref": reference}}, "$defs": {"n": {"type": "integer"}}}
     (command.folder / "s.json").write_text(json.dumps(schema))

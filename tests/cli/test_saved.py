@@ -64,7 +64,9 @@ def test_a_folder_cannot_bring_settings_of_its_own(command, monkeypatch, tmp_pat
     assert command("config").stdout == ""
 
 
-def test_a_folder_cannot_bring_a_run_with_an_address(command, server, monkeypatch, tmp_path_factory):
+def test_a_folder_cannot_bring_a_run_with_an_address(
+    command, server, monkeypatch, tmp_path_factory
+):
     command("Hi", "-m", "openai:m", "--base-url", server.url, env={"REACT_AGENT_HOME": "data"})
     monkeypatch.delenv("REACT_AGENT_HOME")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
@@ -85,11 +87,17 @@ def test_defaults_are_saved_and_overridden(command, server):
     (elsewhere := command.folder / "elsewhere").mkdir()
     command("Hi", cwd=elsewhere)
     command(
-        "Hi", "-t", "calculator", "--model-option", "max_tokens=9", env={"REACT_AGENT_MODEL": "openai:env"}
+        "Hi",
+        "-t",
+        "calculator",
+        "--model-option",
+        "max_tokens=9",
+        env={"REACT_AGENT_MODEL": "openai:env"},
     )
     command("Hi", "-m", "openai:flag", env={"REACT_AGENT_MODEL": "openai:env"})
     sent = [
-        (each.body["model"], each.body["temperature"], "locker" in prompt(each)) for each in server.requests
+        (each.body["model"], each.body["temperature"], "locker" in prompt(each))
+        for each in server.requests
     ]
     assert sent == [("saved", 1, True), ("env", 1, False), ("flag", 1, True)]
     with ModelServer([answer("other")]) as other:
@@ -126,12 +134,17 @@ def test_a_default_that_has_gone_bad_is_named(command):
 
 def test_a_follow_up_has_the_conversation_and_its_options(command):
     assert command("-c", "And?").returncode == 2
-    with ModelServer([action("calculator", expression="6*7"), *map(answer, ["42", "43", "44"])]) as server:
+    with ModelServer(
+        [action("calculator", expression="6*7"), *map(answer, ["42", "43", "44"])]
+    ) as server:
         command("6*7?", "-m", "openai:m", "--base-url", server.url)
         assert command("-c", "plus one?").stdout == "43\n"
         assert json.loads(command("ask", "--continue", "again?", "--json").stdout)["answer"] == "44"
     assert server.requests[3].messages[:6] == server.requests[2].messages
-    assert "Observation: 42" in prompt(server.requests[3]) and last(server.requests[3]) == "Question: again?"
+    assert (
+        "Observation: 42" in prompt(server.requests[3])
+        and last(server.requests[3]) == "Question: again?"
+    )
 
 
 def test_a_follow_up_passes_over_a_batch(command, server):
@@ -146,7 +159,11 @@ def test_a_follow_up_merges_model_options_and_keeps_them_to_their_provider(comma
         command("config", "set", *line.split())
     with ModelServer([answer("other")]) as other:
         env = {"DEEPSEEK_BASE_URL": other.url, "DEEPSEEK_API_KEY": KEY}
-        for options in ([], ["-c", "--model-option", "temperature=0.9"], ["-c", "-m", "deepseek:x"]):
+        for options in (
+            [],
+            ["-c", "--model-option", "temperature=0.9"],
+            ["-c", "-m", "deepseek:x"],
+        ):
             command("Hi", *options, env=env)
     assert command("-c", "Back", "-m", "openai:m").stdout == "ok\n"
     sent = [each.body for each in [*server.requests[1:], *other.requests]]
@@ -160,7 +177,11 @@ def test_a_follow_up_merges_model_options_and_keeps_them_to_their_provider(comma
 def test_a_chat_that_changes_model_and_back_finds_its_address(command, server):
     lines = "/model deepseek:x\none\n/model openai:second\ntwo\n"
     with ModelServer([answer("other")] * 2) as other:
-        env = {"DEEPSEEK_BASE_URL": other.url, "DEEPSEEK_API_KEY": KEY, "OPENAI_BASE_URL": other.url}
+        env = {
+            "DEEPSEEK_BASE_URL": other.url,
+            "DEEPSEEK_API_KEY": KEY,
+            "OPENAI_BASE_URL": other.url,
+        }
         assert command("chat", *using(server), stdin=lines, env=env).stdout == "other\nok\n"
     assert [each.body["model"] for each in server.requests] == ["second"]
 
@@ -180,7 +201,9 @@ def test_changes_at_the_same_moment_are_all_kept(command):
     lines = [("keys", "set", each) for each in vendors]
     lines += [("config", "set", "model-option", each) for each in options]
     with ThreadPoolExecutor(len(lines)) as pool:
-        assert {done.returncode for done in pool.map(lambda line: command(*line, stdin=KEY), lines)} == {0}
+        assert {
+            done.returncode for done in pool.map(lambda line: command(*line, stdin=KEY), lines)
+        } == {0}
     assert sorted(command("keys").stdout.split()) == vendors
     assert sorted(command("config").stdout.split()[1:]) == options
 

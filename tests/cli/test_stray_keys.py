@@ -29,7 +29,9 @@ def refusal(command, *words, key, env=None):
     with ModelServer([answer("ok")]) as server:
         done = command(*words, *using(server), env=env)
     assert (done.returncode, done.stdout, server.requests) == (2, "", [])
-    assert "looks like a key" in done.stderr and ".env" in done.stderr and key[-12:] not in done.stderr
+    assert (
+        "looks like a key" in done.stderr and ".env" in done.stderr and key[-12:] not in done.stderr
+    )
     assert not list(Path(os.environ["REACT_AGENT_HOME"]).iterdir())
     return done.stderr
 
@@ -58,8 +60,12 @@ def test_wherever_the_key_stands(command, line):
 
 @pytest.mark.parametrize("words", ["resume", "chat", "runs show", "runs export", "runs delete"])
 def test_a_key_given_as_an_id_is_not_echoed(command, words):
-    done = command(*words.split(), KEYS["qwen"] + HEX)  # This is longer than the message would quote.
-    assert done.returncode == 2 and "***" in done.stderr and HEX[:8] not in done.stdout + done.stderr
+    done = command(
+        *words.split(), KEYS["qwen"] + HEX
+    )  # This is longer than the message would quote.
+    assert (
+        done.returncode == 2 and "***" in done.stderr and HEX[:8] not in done.stdout + done.stderr
+    )
 
 
 def test_a_key_of_no_known_shape_is_known_by_its_name_or_from_the_environment(command):

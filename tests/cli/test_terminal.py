@@ -8,11 +8,20 @@ from babel.messages.pofile import read_po
 from tests.helpers.common import ROOT, action, answer, using
 from tests.helpers.model_server import Failure, ModelServer
 
-CHINESE = {"LANGUAGE": "", "LC_ALL": "", "LC_MESSAGES": "", "LANG": "zh_CN.UTF-8", "PYTHONUTF8": "1"}
+CHINESE = {
+    "LANGUAGE": "",
+    "LC_ALL": "",
+    "LC_MESSAGES": "",
+    "LANG": "zh_CN.UTF-8",
+    "PYTHONUTF8": "1",
+}
 
 
 def on_screen(command, text):
-    with ModelServer([answer(text)]) as server, command.on_terminal("Hi", *using(server)) as terminal:
+    with (
+        ModelServer([answer(text)]) as server,
+        command.on_terminal("Hi", *using(server)) as terminal,
+    ):
         assert terminal.wait() == 0
     return terminal.raw.decode().rpartition("\x1b[2K")[2].replace("\r\n", "\n")  # after the spinner
 
@@ -20,14 +29,20 @@ def on_screen(command, text):
 def test_markdown_is_rendered_only_on_a_terminal(command):
     text = "A **bold** word\nand List<int> &#x202e;\n\n- one\n\n```python\nx = 1\n```"
     shown = on_screen(command, text)
-    assert "\x1b[1mbold\x1b[0m word\nand List<int> &#x202e;" in shown and "•" in shown and "```" not in shown
+    assert (
+        "\x1b[1mbold\x1b[0m word\nand List<int> &#x202e;" in shown
+        and "•" in shown
+        and "```" not in shown
+    )
     with ModelServer([answer(text)]) as server:
         assert command("Hi", *using(server)).stdout == f"{text}\n"
 
 
 def test_emphasis_is_rendered_beside_chinese_marks_and_other_stars(command):
     shown = on_screen(command, "**注意：**期限是**“15天”**以内，2*3*4 is *24*")
-    assert shown == "\x1b[1m注意：\x1b[0m期限是\x1b[1m“15天”\x1b[0m以内，2*3*4 is \x1b[3m24\x1b[0m\n"
+    assert (
+        shown == "\x1b[1m注意：\x1b[0m期限是\x1b[1m“15天”\x1b[0m以内，2*3*4 is \x1b[3m24\x1b[0m\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,7 +77,9 @@ def test_errors_are_chinese_but_statuses_and_json_are_the_same(command):
         english, chinese = (
             command("Hi", "--json", "--no-store", *using(server), env=e) for e in ({}, CHINESE)
         )
-    assert "错误：密钥缺失、有误" in chinese.stderr and english.returncode == chinese.returncode == 1
+    assert (
+        "错误：密钥缺失、有误" in chinese.stderr and english.returncode == chinese.returncode == 1
+    )
     assert re.sub(r'"run_id".*', "", english.stdout) == re.sub(r'"run_id".*', "", chinese.stdout)
     for line, words in {
         "--docs nowhere": "不存在",
@@ -81,6 +98,9 @@ def test_the_catalogue_is_whole_and_compiled():
         written = {message.id: message.string for message in read_po(file) if message.id}
     compiled = gettext.translation("react-agent", folder, ["zh"])
     assert {english: compiled.gettext(english) for english in written} == written
-    used = {found[2] for found in extract_from_dir(ROOT / "react_agent", keywords={"_": None, "say": None})}
+    used = {
+        found[2]
+        for found in extract_from_dir(ROOT / "react_agent", keywords={"_": None, "say": None})
+    }
     assert len(used) > 50 and used <= written.keys()
     assert all(english.count("{") >= written[english].count("{") for english in used)

@@ -47,7 +47,8 @@ def received(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["?", "--trace"], ["?", "--trace-content"], ["batch", "in.txt", "-o", "o.csv", "--trace"]]
+    "arguments",
+    [["?", "--trace"], ["?", "--trace-content"], ["batch", "in.txt", "-o", "o.csv", "--trace"]],
 )
 def test_spans_arrive_before_the_exit(command, received, arguments):
     questions(command.folder, "?")
@@ -72,7 +73,10 @@ def test_a_receiver_that_is_down_is_only_a_warning(command, listens):
         down.bind(("127.0.0.1", 0))
         if listens:
             down.listen()
-        env = {ENDPOINT: f"http://127.0.0.1:{down.getsockname()[1]}", "OTEL_EXPORTER_OTLP_TIMEOUT": "1000"}
+        env = {
+            ENDPOINT: f"http://127.0.0.1:{down.getsockname()[1]}",
+            "OTEL_EXPORTER_OTLP_TIMEOUT": "1000",
+        }
         done = command("?", "--trace", "-v", *using(server), env=env)
     assert (done.returncode, done.stdout) == (0, "42\n") and done.stderr.count("Traces:") in (1, 2)
 

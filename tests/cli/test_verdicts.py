@@ -32,7 +32,9 @@ def shown(command):
     return command("runs", "show", json.loads(command("runs", "--json").stdout)[0]["run_id"]).stdout
 
 
-@pytest.mark.parametrize(("keys", "runs"), [("YES\n", True), ("好\n", True), ("\n", False), (END, False)])
+@pytest.mark.parametrize(
+    ("keys", "runs"), [("YES\n", True), ("好\n", True), ("\n", False), (END, False)]
+)
 def test_yes_and_no(command, keys, runs):
     with ModelServer(PAY) as server, command.on_terminal(*paying(command, server)) as terminal:
         terminal.expect("[y/N]")
@@ -42,24 +44,38 @@ def test_yes_and_no(command, keys, runs):
 
 
 def test_an_edit_is_given_up_for_a_refusal_with_a_reason(command):
-    dialogue = [("[y/N]", "e\n"), ("Arguments:", f"{CLEAR}\r"), ("[y/N]", "r\n"), ("Reason:", "太多了\n")]
+    dialogue = [
+        ("[y/N]", "e\n"),
+        ("Arguments:", f"{CLEAR}\r"),
+        ("[y/N]", "r\n"),
+        ("Reason:", "太多了\n"),
+    ]
     with ModelServer(PAY) as server, command.on_terminal(*paying(command, server)) as terminal:
         for question, keys in dialogue:
             terminal.expect(question)
             terminal.type(keys)
         terminal.expect("Observation: (refused) 太多了")
         assert terminal.wait() == 0
-    assert "太多了" in last(server.requests[1]) and "Observation (refused): 太多了" in shown(command)
+    assert "太多了" in last(server.requests[1]) and "Observation (refused): 太多了" in shown(
+        command
+    )
 
 
 @pytest.mark.parametrize("tools", ["pay", "team"])
 def test_an_edit_that_does_not_fit_is_corrected_in_place(command, tools):
     script = PAY if tools == "pay" else [action("clerk", task="Pay"), *PAY, answer("Done.")]
-    with ModelServer(script) as server, command.on_terminal(*paying(command, server, tools)) as terminal:
+    with (
+        ModelServer(script) as server,
+        command.on_terminal(*paying(command, server, tools)) as terminal,
+    ):
         terminal.expect("[y/N]")
         terminal.type("e\n")
         # Each line adds to the one before, with backspace: 7 and no brace, then 7.5, then 75.
-        edits = {"Enter runs": "\x7f" * 4 + "7", "not JSON": ".5}", "fit pay: amount": "\x7f" * 3 + "5}"}
+        edits = {
+            "Enter runs": "\x7f" * 4 + "7",
+            "not JSON": ".5}",
+            "fit pay: amount": "\x7f" * 3 + "5}",
+        }
         for seen, keys in edits.items():
             terminal.expect(seen)
             terminal.expect("Arguments:")
@@ -107,4 +123,8 @@ def test_a_verdict_is_refused_when_nothing_waits(command, flag):
     with ModelServer([Failure(400)]) as server:
         command("Hi", *using(server))
         done = command("resume", flag)
-    assert done.returncode == 2 and f"Resume it without {flag}" in done.stderr and len(server.requests) == 1
+    assert (
+        done.returncode == 2
+        and f"Resume it without {flag}" in done.stderr
+        and len(server.requests) == 1
+    )

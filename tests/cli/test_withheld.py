@@ -21,7 +21,9 @@ def stored(command):
     return data.decode(errors="replace") + command("runs", "export").stdout
 
 
-@pytest.mark.parametrize("body", [{"api_key": SECRET}, {"app": {"ids": [SECRET]}}, {"passwd": 91827364}])
+@pytest.mark.parametrize(
+    "body", [{"api_key": SECRET}, {"app": {"ids": [SECRET]}}, {"passwd": 91827364}]
+)
 def test_resume_asks_for_extra_body_again(command, body):
     option = "--model-option", f"extra_body={json.dumps(body)}"
     with ModelServer([Failure(400), answer("ok")]) as server:
@@ -50,7 +52,9 @@ def test_a_saved_secret_is_found_again_until_it_changes(command):
         assert command("-c", "More").stdout == "ok\n"
         command("config", "set", "model-option", 'extra_body={"app": "another"}')
         assert "Give it again" in command("-c", "More").stderr
-    assert [(each.body["app"], KEY in each.path) for each in server.requests] == [(SECRET, True)] * 2
+    assert [(each.body["app"], KEY in each.path) for each in server.requests] == [
+        (SECRET, True)
+    ] * 2
     assert SECRET not in stored(command) and KEY not in stored(command)
 
 
@@ -70,7 +74,10 @@ def test_a_batch_stores_no_key_and_does_not_go_on_without_it(command):
 def test_a_key_that_an_earlier_release_recorded_is_used_but_not_exported(command):
     with ModelServer([Failure(400), answer("ok")]) as server:
         command("Hi", *using(server))
-        with closing(sqlite3.connect(Path(os.environ["REACT_AGENT_HOME"]) / "runs.db")) as journal, journal:
+        with (
+            closing(sqlite3.connect(Path(os.environ["REACT_AGENT_HOME"]) / "runs.db")) as journal,
+            journal,
+        ):
             old = json.dumps({"model_options": {"extra_body": {"app": SECRET}}})
             journal.execute("UPDATE runs SET options = json_patch(options, ?)", [old])
         assert command("resume").stdout == "ok\n"
@@ -81,7 +88,10 @@ def test_a_key_that_an_earlier_release_recorded_is_used_but_not_exported(command
 @pytest.mark.parametrize(
     "line",
     [
-        *(f"Hi {flag} {{}}" for flag in ("--docs", "--workdir", "--examples", "--output-schema", "-t")),
+        *(
+            f"Hi {flag} {{}}"
+            for flag in ("--docs", "--workdir", "--examples", "--output-schema", "-t")
+        ),
         "batch {} -o out.csv",
         "batch in.txt -o {}",
         "eval {}",
@@ -93,7 +103,11 @@ def test_a_key_that_an_earlier_release_recorded_is_used_but_not_exported(command
 )
 def test_an_address_is_not_taken_for_a_path(command, line):
     address = f"postgresql://app:{SECRET}@db/agent.csv"
-    done = command("runs", env={line: address}) if line.isupper() else command(*line.format(address).split())
+    done = (
+        command("runs", env={line: address})
+        if line.isupper()
+        else command(*line.format(address).split())
+    )
     assert done.returncode == 2 and "not an address" in done.stderr and SECRET not in done.stderr
     assert not list(command.folder.iterdir())
 

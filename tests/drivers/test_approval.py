@@ -46,7 +46,9 @@ def test_with_nobody_to_ask_the_run_waits(driver, pay, paid, tmp_path, stored, v
     assert waiting.pending == events.ToolCall("pay", {"amount": 5})
     handle = waiting.run_id if stored else waiting
     assert driver.resume(agent, handle).status == "needs_approval" and not paid
-    handle = handle if verdict else waiting  # a result that has only been kept waiting is not out of date
+    handle = (
+        handle if verdict else waiting
+    )  # a result that has only been kept waiting is not out of date
 
     result = driver.resume(agent, handle, approve=verdict)
     assert (result.answer, result.run_id, result.pending) == ("Done.", waiting.run_id, None)
@@ -76,12 +78,18 @@ def test_a_callback_decides_and_its_time_is_free(driver, pay, paid, is_async):
     limits = Limits(seconds=0.5, tool_seconds=0.25)
     agent = Agent(model, tools=[pay], approve=async_approve if is_async else approve, limits=limits)
     result = driver.run(agent, "Pay")
-    assert ([step.outcome for step in result.steps], paid, result.answer) == (["refused", "ok"], [5], "Done.")
+    assert ([step.outcome for step in result.steps], paid, result.answer) == (
+        ["refused", "ok"],
+        [5],
+        "Done.",
+    )
 
 
 def test_a_tool_can_ask_only_for_some_calls(pay, paid):
     big_only = tool(pay, needs_approval=lambda amount: amount > 100)
-    result = Agent(FakeModel([action("pay", amount=5), action("pay", amount=500)]), tools=[big_only]).run("?")
+    result = Agent(
+        FakeModel([action("pay", amount=5), action("pay", amount=500)]), tools=[big_only]
+    ).run("?")
     assert (paid, result.pending.args) == ([5], {"amount": 500})
 
 
@@ -96,7 +104,9 @@ class TestCommand:
     def _tool_file(self, command):
         (command.folder / "bank.py").write_text(TOOL_FILE)
 
-    @pytest.mark.parametrize(("flag", "pays"), [("--approve", True), ("--yes", True), ("--refuse", False)])
+    @pytest.mark.parametrize(
+        ("flag", "pays"), [("--approve", True), ("--yes", True), ("--refuse", False)]
+    )
     def test_it_exits_4_and_resumes_from_anywhere(self, command, tmp_path_factory, flag, pays):
         with ModelServer(SCRIPT) as server:
             waiting = command("Pay", "-t", "bank.py", "--json", *using(server))
@@ -122,9 +132,13 @@ class TestCommand:
         assert (command.folder / "paid").exists() == pays
 
 
-@pytest.mark.parametrize("verdict", ["no", "yes", "", b"no", {"approved": False}, ["no"], 2, object()])
+@pytest.mark.parametrize(
+    "verdict", ["no", "yes", "", b"no", {"approved": False}, ["no"], 2, object()]
+)
 def test_only_true_or_false_is_a_verdict(driver, pay, paid, tmp_path, verdict):
-    agent = Agent(FakeModel(SCRIPT), tools=[pay], approve=lambda call: verdict, store=tmp_path / "runs.db")
+    agent = Agent(
+        FakeModel(SCRIPT), tools=[pay], approve=lambda call: verdict, store=tmp_path / "runs.db"
+    )
     with pytest.raises(UsageError, match="must return True or False") as failure:
         driver.run(agent, "Pay 5")
     assert paid == []
@@ -132,7 +146,9 @@ def test_only_true_or_false_is_a_verdict(driver, pay, paid, tmp_path, verdict):
     assert paid == [5]
 
 
-def test_text_from_an_async_approver_is_no_verdict_for_a_sub_agent_either(driver, pay, paid, tmp_path):
+def test_text_from_an_async_approver_is_no_verdict_for_a_sub_agent_either(
+    driver, pay, paid, tmp_path
+):
     async def approve(call):
         return "no"
 

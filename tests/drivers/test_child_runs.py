@@ -57,7 +57,9 @@ def test_a_child_run_is_exempt_from_tool_seconds(driver):
 def test_approval_goes_up_two_levels_and_resuming_repeats_nothing(driver, tmp_path, stored):
     models = [FakeModel(DELEGATE), FakeModel(DELEGATE), FakeModel(SOLVE)]
     worker = Agent(models[2], tools=[tool(calculator, needs_approval=True)])
-    agent = leader(models[0], leader(models[1], worker), store=tmp_path / "runs.db" if stored else None)
+    agent = leader(
+        models[0], leader(models[1], worker), store=tmp_path / "runs.db" if stored else None
+    )
     waiting = driver.run(agent, "?")
     assert waiting.pending == events.ToolCall("calculator", {"expression": "6 * 7"})
     assert driver.resume(agent, waiting, approve=True).answer == "It is 42."
@@ -74,7 +76,9 @@ def test_the_leaders_callback_decides_for_its_specialists():
 
 def test_a_specialists_bad_key_fails_the_run_which_can_be_resumed(driver, tmp_path):
     with ModelServer([SOLVE[0], Failure(401), SOLVE[1]]) as worker:
-        agent = leader(FakeModel(DELEGATE), agent_on(worker, tools=[calculator]), store=tmp_path / "runs.db")
+        agent = leader(
+            FakeModel(DELEGATE), agent_on(worker, tools=[calculator]), store=tmp_path / "runs.db"
+        )
         with pytest.raises(AuthError) as caught:
             driver.run(agent, "?")
         assert driver.resume(agent, caught.value.run_id).answer == "It is 42."

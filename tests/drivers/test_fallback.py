@@ -44,7 +44,10 @@ def sender(sent, **flags):
     [
         (DOWN, 2),
         (Failure(429, headers={"Retry-After": "0"}), 2),
-        (Failure(429, headers={"Retry-After": "400"}), 1),  # it would leave the next too little time
+        (
+            Failure(429, headers={"Retry-After": "400"}),
+            1,
+        ),  # it would leave the next too little time
         (Failure(402, message="Insufficient Balance"), 1),
         (Reply(answer("Half of an answer that"), fault="drop"), 2),
     ],
@@ -82,7 +85,10 @@ RETIRED = [
         Failure(404, code="model_not_found", message="The model `old-1.5` has been deprecated"),
     ),
     ("openai:old-1.5", Failure(400, message="old-1.5 is no longer served. Use another.")),
-    ("openai:old-1.5", Failure(500, message="The model that you asked for has reached its end of life.")),
+    (
+        "openai:old-1.5",
+        Failure(500, message="The model that you asked for has reached its end of life."),
+    ),
     ("openai:old-1.5", Failure(403, message="This model is offline")),
     ("hunyuan:old-1.5", Failure(400, message="该模型已下线，请更换模型")),
     ("zhipu:old-1.5", Failure(200, {"error": {"message": "old-1.5已停止服务"}})),
@@ -134,14 +140,18 @@ def test_a_mistake_is_not_taken_for_a_retirement(model, name, failure):
     assert "Name a" not in str(caught.value)
 
 
-@pytest.mark.parametrize("message", ["The model is offline", "The model is temporarily no longer available"])
+@pytest.mark.parametrize(
+    "message", ["The model is offline", "The model is temporarily no longer available"]
+)
 def test_an_outage_is_not_taken_for_a_retirement(model, message):
     outage = Failure(503, message=message, headers={"Retry-After": "0"})
     assert Agent(model("openai:one", [outage, DONE], retries=1)).run("Go").answer == "Done."
 
 
 def test_each_run_and_decision_starts_with_the_first(driver):
-    agent = Agent([FakeModel([SPENT, SPENT, answer("One.")]), FakeModel([SPENT] * 2), FakeModel([DONE] * 2)])
+    agent = Agent(
+        [FakeModel([SPENT, SPENT, answer("One.")]), FakeModel([SPENT] * 2), FakeModel([DONE] * 2)]
+    )
     assert driver.decide(agent, "Go").answer == "Done."
     assert [driver.run(agent, "Go").answer for _ in range(2)] == ["Done.", "One."]
 
@@ -152,24 +162,35 @@ def test_the_next_is_spoken_to_as_if_it_had_been_the_only_one(driver, model):
     def run(*models):
         return driver.run(Agent(models, tools=[sender([])]), "Go", history=history)
 
-    history = [{"role": role, "content": f"{n} " * 400} for n in range(6) for role in ("user", "assistant")]
+    history = [
+        {"role": role, "content": f"{n} " * 400} for n in range(6) for role in ("user", "assistant")
+    ]
     first = model("ollama:qwen3:0.6b", [SEND, DOWN], context=3000, thinking=True)
     second, alone = model("openai:two", [DONE]), model("openai:two", [SEND, DONE])
     assert run(first, second).answer == run(alone).answer
     assert second.requests[0].body == alone.requests[1].body
     ours, theirs = first.requests[1], second.requests[0]
-    assert ours.messages[0] != theirs.messages[0] and "0 0 0" not in prompt(ours) and "stop" not in ours.body
+    assert (
+        ours.messages[0] != theirs.messages[0]
+        and "0 0 0" not in prompt(ours)
+        and "stop" not in ours.body
+    )
 
 
 def test_a_check_that_was_put_to_a_small_model_is_not_put_to_the_next(model):
     first = model("ollama:qwen3:0.6b", [answer("I have sent it."), DOWN])
     second = model("openai:two", [SEND, DONE])
     assert Agent([first, second], tools=[sender([])]).run("Send it").answer == "Done."
-    assert "I have sent it." in prompt(first.requests[1]) and last(second.requests[0]) == "Question: Send it"
+    assert (
+        "I have sent it." in prompt(first.requests[1])
+        and last(second.requests[0]) == "Question: Send it"
+    )
 
 
 def test_the_last_request_falls_back_too():
-    agent = Agent([FakeModel([SEND, SPENT]), FakeModel(DONE)], tools=[sender([])], limits=Limits(steps=1))
+    agent = Agent(
+        [FakeModel([SEND, SPENT]), FakeModel(DONE)], tools=[sender([])], limits=Limits(steps=1)
+    )
     assert agent.run("Go").best_effort == "Done."
 
 
@@ -194,7 +215,9 @@ class TestResuming:
         others = [model("openai:other", [DONE]), FakeModel([])][:count]
         assert Agent(others, tools=tools).resume(waiting, approve=True).answer == "Done."
 
-    @pytest.mark.parametrize(("failure", "kind"), [(DOWN, UnavailableError), (Failure(401), AuthError)])
+    @pytest.mark.parametrize(
+        ("failure", "kind"), [(DOWN, UnavailableError), (Failure(401), AuthError)]
+    )
     def test_after_a_failure_it_starts_with_the_first(self, driver, model, tmp_path, failure, kind):
         sent, models = [], [FakeModel([SPENT, DONE]), model("openai:two", [SEND, failure])]
         agent = Agent(models, tools=[sender(sent)], store=tmp_path / "runs.db")
@@ -207,12 +230,16 @@ class TestChildRuns:
     @staticmethod
     def leader(*models):
         helper = Agent(models).as_tool("helper", "Helps.")
-        return Agent([FakeModel([action("helper", task="Help"), DONE]), FakeModel([])], tools=[helper])
+        return Agent(
+            [FakeModel([action("helper", task="Help"), DONE]), FakeModel([])], tools=[helper]
+        )
 
     def test_a_sub_agent_falls_back_on_its_own_list(self, driver):
         seen = driver.stream(self.leader(FakeModel(SPENT), FakeModel(answer("Helped."))), "Go")
         assert of_kind(events.Fallback, [each.event for each in of_kind(events.Nested, seen)])
-        assert seen[-1].result.steps[0].observation == "Helped." and not of_kind(events.Fallback, seen)
+        assert seen[-1].result.steps[0].observation == "Helped." and not of_kind(
+            events.Fallback, seen
+        )
 
     def test_its_failure_is_not_the_leaders(self, driver):
         with pytest.raises(QuotaError):

@@ -59,7 +59,9 @@ def test_five_429s_in_a_row_are_survived(driver):
 
 def test_waits_grow_and_are_jittered(driver):
     with ModelServer([*[Failure(503)] * 3, WHOLE]) as server:
-        waits = [event.seconds for event in of_kind(events.Retry, driver.stream(agent_on(server), "?"))]
+        waits = [
+            event.seconds for event in of_kind(events.Retry, driver.stream(agent_on(server), "?"))
+        ]
     assert 0.125 <= waits[0] <= 0.25 <= waits[1] <= 0.5 <= waits[2] <= 1
     assert waits[1] != 2 * waits[0]
 
@@ -113,7 +115,13 @@ def test_a_lasting_fault_costs_one_request(driver, fault, error):
 
 @pytest.mark.parametrize(
     "ending",
-    [{"fault": "drop"}, {"fault": "reset"}, {"fault": "stall"}, {"finish": None}, {"finish": "length"}],
+    [
+        {"fault": "drop"},
+        {"fault": "reset"},
+        {"fault": "stall"},
+        {"finish": None},
+        {"finish": "length"},
+    ],
     ids=str,
 )
 class TestHalfAReply:
@@ -121,7 +129,11 @@ class TestHalfAReply:
         with ModelServer([Reply(WHOLE, after=55, delay=0.002, **ending), WHOLE]) as server:
             stream = driver.stream(agent_on(server, model={"timeout": 0.5}), "?")
         assert len(of_kind(events.AnswerWithdrawn, stream)) == 1
-        assert shown_answer(stream) == stream[-1].result.answer == "The whole answer, from start to end."
+        assert (
+            shown_answer(stream)
+            == stream[-1].result.answer
+            == "The whole answer, from start to end."
+        )
 
     def test_is_never_a_call(self, driver, ending):
         cut = Reply("Action: calculator\nAction Input: 12 * 3", **ending)
@@ -175,7 +187,9 @@ def test_a_reply_that_a_stop_word_cut_is_asked_for_without_it(driver, reply):
 
 
 def test_reasoning_is_not_sent_back_and_turns_stop_words_off(driver):
-    with ModelServer([Reply(CALL, reasoning="secret musing"), Reply(WHOLE, reasoning="more")]) as server:
+    with ModelServer(
+        [Reply(CALL, reasoning="secret musing"), Reply(WHOLE, reasoning="more")]
+    ) as server:
         stream = driver.stream(agent_on(server, tools=[calculator]), "?")
     assert "stop" not in server.requests[1].body and "musing" not in prompt(server.requests[1])
     assert len(of_kind(events.AnswerText, stream)) > 1
@@ -188,7 +202,11 @@ def test_the_time_limit_ends_a_reply(driver, reply):
     with ModelServer([reply]) as server:
         stream = driver.stream(agent_on(server, limits=Limits(seconds=0.4)), "?")
         assert server.wait_for_hangup()
-    assert (stream[-1].result.reason, shown_answer(stream), len(server.requests)) == ("time_limit", "", 1)
+    assert (stream[-1].result.reason, shown_answer(stream), len(server.requests)) == (
+        "time_limit",
+        "",
+        1,
+    )
 
 
 def test_an_abandoned_stream_hangs_up_and_can_be_resumed(driver, tmp_path):
@@ -232,7 +250,9 @@ def test_a_stream_that_nobody_reads_runs_no_tool():
     assert next(ran) == 0
 
 
-@pytest.mark.parametrize("stray", ["Close it with\n</think>\nand go on.", "<think>Hm.</think>It is 4."])
+@pytest.mark.parametrize(
+    "stray", ["Close it with\n</think>\nand go on.", "<think>Hm.</think>It is 4."]
+)
 def test_a_reasoning_tag_in_one_answer_does_not_affect_other_runs(driver, stray):
     with ModelServer([answer(stray), WHOLE]) as server:
         agent = Agent(Model("llamacpp:m", base_url=server.url), tools=[calculator])
@@ -266,7 +286,9 @@ def test_figures_never_push_the_question_out_of_ollamas_context():
     rows = "\n".join(f"{n},{n * 7919 % 10007}.25,2025-03-14,{n * 104729}" for n in range(75))
     calls = [action("table", part=part) for part in range(3)]
     with ModelServer([*calls, WHOLE]) as server:
-        agent = Agent(Model("ollama:m", base_url=server.url), tools=[tool(lambda part: rows, name="table")])
+        agent = Agent(
+            Model("ollama:m", base_url=server.url), tools=[tool(lambda part: rows, name="table")]
+        )
         assert agent.run("Add them up.").status == "answered"
         with pytest.raises(ContextError, match="OLLAMA_CONTEXT_LENGTH"):
             agent.run(rows * 2)

@@ -55,11 +55,17 @@ ONE_CALL = {
     ],
     "{} first, with the name again": [piece("clear", "{}", id="x"), piece("clear", A, id="x")],
     "{} first, with no index or id": [piece("clear", {}), piece("clear", A)],
-    "{} first, then loose JSON": [piece("clear", "{ }", index=0), piece(None, "{'folder': 'a'}", index=0)],
+    "{} first, then loose JSON": [
+        piece("clear", "{ }", index=0),
+        piece(None, "{'folder': 'a'}", index=0),
+    ],
     "null first": [piece("clear", "null", index=0), piece(None, A, index=0)],
     "{} last": [piece("clear", A, index=0), piece(None, "{}", index=0)],
     "repeated whole": [piece("clear", A, index=0, id="x"), piece("clear", A, index=0, id="x")],
-    "a new id on each piece": [piece("clear", A[:5], index=0, id="x"), piece(None, A[5:], index=0, id="y")],
+    "a new id on each piece": [
+        piece("clear", A[:5], index=0, id="x"),
+        piece(None, A[5:], index=0, id="y"),
+    ],
     "a name in pieces": [piece("cl", index=0, id="x"), piece("ear", A, index=0)],
     "the index only once": [piece("clear", A[:5], index=0), piece(None, A[5:])],
     "a stray bracket": [piece("clear", A + "}", index=0)],
@@ -70,7 +76,10 @@ ONE_CALL = {
     "legacy": [delta(function_call={"name": "clear"}), delta(function_call={"arguments": A})],
     "JSON in the text": [delta(A), piece("clear", "", index=0)],
     "JSON in the text, later": [piece("clear", "{}", index=0), delta(A[:5]), delta(A[5:])],
-    "fenced JSON after prose": [delta(f"I will do it.\n```json\n{A}\n```"), piece("clear", "{}", index=0)],
+    "fenced JSON after prose": [
+        delta(f"I will do it.\n```json\n{A}\n```"),
+        piece("clear", "{}", index=0),
+    ],
     "JSON after reasoning": [delta(f"<think>Not {B}.</think>{A}"), piece("clear", "{}", index=0)],
     "markup in the text": [markup("clear", A), piece("clear", "{}", index=0)],
     "markup and the same call": [markup("clear", A), piece("clear", A, index=0)],
@@ -93,14 +102,22 @@ def both(**fields):
 
 
 TWO_CALLS = {
-    "interleaved": [piece("clear", A[:5], index=0), piece("clear", B, index=1), piece(None, A[5:], index=0)],
+    "interleaved": [
+        piece("clear", A[:5], index=0),
+        piece("clear", B, index=1),
+        piece(None, A[5:], index=0),
+    ],
     "interleaved by id": [
         piece("clear", A[:5], id="x"),
         piece("clear", B, id="y"),
         piece(None, A[5:], id="x"),
     ],
     "one index, new ids": [piece("clear", A, index=0, id="x"), piece("clear", B, index=0, id="y")],
-    "one index, no ids": [piece("clear", A, index=0), piece("clear", index=0), piece(None, B, index=0)],
+    "one index, no ids": [
+        piece("clear", A, index=0),
+        piece("clear", index=0),
+        piece(None, B, index=0),
+    ],
     "one index, one id": [piece("clear", A, index=0, id="x"), piece("clear", B, index=0, id="x")],
     "one id": [piece("clear", A, index=0, id="x"), piece("clear", B, index=1, id="x")],
     "the name only once": [piece("clear", A + B, index=0, id="x")],
@@ -116,7 +133,10 @@ TWO_CALLS = {
 def test_two_calls(case):
     calls, request = run(TWO_CALLS[case])
     assert calls == [CLEAR_A, CLEAR_B]
-    assert len({message["tool_call_id"] for message in request.messages if message["role"] == "tool"}) == 2
+    assert (
+        len({message["tool_call_id"] for message in request.messages if message["role"] == "tool"})
+        == 2
+    )
 
 
 @pytest.mark.parametrize(
@@ -127,7 +147,10 @@ def test_two_calls(case):
         ([piece("clear", "{}", index=0), piece("clear", B, index=1)], [("clear", {}), CLEAR_B]),
         ([markup("list_files", B), piece("list_files", A, index=0)], [LIST_A, LIST_B]),
         ([markup("clear", B), piece("now", "{}", index=0)], [("now", {}), CLEAR_B]),
-        ([delta("I will look in the folder."), piece("list_files", "{}", index=0)], [("list_files", {})]),
+        (
+            [delta("I will look in the folder."), piece("list_files", "{}", index=0)],
+            [("list_files", {})],
+        ),
         ([delta(f"I was given {A}"), piece("now", "{}", index=0)], [("now", {})]),
     ],
 )
@@ -157,6 +180,8 @@ def test_the_model_is_told_of_arguments_that_could_not_be_placed(frames, calls):
 @given(st.lists(st.text('a{}",\\ '), min_size=1, max_size=3, unique=True))
 def test_braces_inside_values_do_not_split_a_call(folders):
     arguments = "{}".join(json.dumps({"folder": f"x{folder}x"}) for folder in folders)
-    model = FakeModel({"tool_calls": [{"function": {"name": "clear", "arguments": "{}" + arguments}}]})
+    model = FakeModel(
+        {"tool_calls": [{"function": {"name": "clear", "arguments": "{}" + arguments}}]}
+    )
     decision = Agent(model, tools=[clear], protocol="functions").decide("?")
     assert [call.args["folder"] for call in decision.calls] == [f"x{folder}x" for folder in folders]

@@ -49,7 +49,9 @@ def test_limits(driver):
     assert len(driver.run(agent, "?").steps) == 4
 
 
-@pytest.mark.parametrize("options", [{"instructions": 3}, {"tools": "calculator"}, {"limits": {"steps": 1}}])
+@pytest.mark.parametrize(
+    "options", [{"instructions": 3}, {"tools": "calculator"}, {"limits": {"steps": 1}}]
+)
 def test_a_bad_one_is_named(options):
     with pytest.raises(UsageError, match=f"{next(iter(options))} must be"):
         Agent(FakeModel([])).run("?", **options)
@@ -67,7 +69,10 @@ def test_a_resumed_result_keeps_them(driver, tmp_path, stored):
     result = driver.run(agent, "?", instructions="Be brief.", tools=[pay], limits=Limits(steps=2))
     for _ in range(2):
         result = driver.resume(agent, result, approve=True)
-    assert (result.reason, [step.observation for step in result.steps]) == ("step_limit", ["Paid."] * 2)
+    assert (result.reason, [step.observation for step in result.steps]) == (
+        "step_limit",
+        ["Paid."] * 2,
+    )
     assert len({request.messages[0]["content"] for request in model.requests}) == 1
 
 
@@ -77,7 +82,10 @@ def test_a_run_resumed_by_its_id_does_not_gain_tools(tmp_path):
     run_id = Agent(model, store=store).run("?", instructions="Be brief.", tools=[pay]).run_id
     with pytest.raises(UsageError, match=r"does not have: pay\. Pass tools= again"):
         Agent(model, tools=[calculator], store=store).resume(run_id, approve=True)
-    assert Agent(model, tools=[calculator, pay], store=store).resume(run_id, approve=True).answer == "Done."
+    assert (
+        Agent(model, tools=[calculator, pay], store=store).resume(run_id, approve=True).answer
+        == "Done."
+    )
     assert model.requests[1].messages[0] == model.requests[0].messages[0]
 
 
@@ -107,4 +115,6 @@ def test_a_resume_changes_only_the_limits_that_it_names(tmp_path):
     model = FakeModel(lambda messages: action("pay", amount=len(messages)))
     agent = Agent(model, tools=[pay], store=tmp_path / "runs.db")
     waiting = agent.run("?", limits=Limits(tokens=1))
-    assert agent.resume(waiting.run_id, approve=True, limits=Limits(steps=8)).reason == "token_limit"
+    assert (
+        agent.resume(waiting.run_id, approve=True, limits=Limits(steps=8)).reason == "token_limit"
+    )

@@ -88,7 +88,9 @@ def test_a_change_is_never_made_beside_another_call(driver, protocol, names):
     made, calls = [], [(name, {"key": f"key{n}"}) for n, name in enumerate(names.split())]
     agent = agent_for(calls, [lookup(made), lookup(made, "send", read_only=False)], protocol)
     seen = driver.stream(agent, "Go")
-    assert made == shown(agent) == (["key0", "key1", "key2"] if protocol == "functions" else ["key0"])
+    assert (
+        made == shown(agent) == (["key0", "key1", "key2"] if protocol == "functions" else ["key0"])
+    )
     kinds = [type(each) for each in of_kind((events.ToolCall, events.ToolResult), seen)]
     assert kinds == [events.ToolCall, events.ToolResult] * len(made)
     for sent_back in (agent.model.requests[1].messages, seen[-1].result.messages):
@@ -104,7 +106,9 @@ def test_a_decision_has_every_call_that_could_run(driver, protocol):
 
 
 def test_a_call_that_cannot_run_does_not_stop_the_others(driver, protocol):
-    agent = agent_for([*looks("a"), ("look", {}), *looks("c")], [lookup([], waits=meeting(2))], protocol)
+    agent = agent_for(
+        [*looks("a"), ("look", {}), *looks("c")], [lookup([], waits=meeting(2))], protocol
+    )
     assert outcomes(driver.run(agent, "Go")) == ["ok", "ok"]
     assert re.search(r"(?s)found-a.*key.*found-c", prompt(agent.model.requests[1]))
 
@@ -120,7 +124,9 @@ def test_earlier_calls_are_shown_in_a_form_that_reads_as_the_same_calls(protocol
 
 def test_no_id_comes_twice_in_a_conversation(protocol):
     first = agent_for(looks("ab"), [lookup([])], protocol).run("Go")
-    messages = agent_for(looks("cd"), [lookup([])], protocol).run("More", history=first.messages).messages
+    messages = (
+        agent_for(looks("cd"), [lookup([])], protocol).run("More", history=first.messages).messages
+    )
     assert len({each["tool_call_id"] for each in messages if each["role"] == "tool"}) == 4
 
 
@@ -161,7 +167,8 @@ def test_time_spent_side_by_side_counts_once(driver):
     over = threading.Event()
     tools = [lookup([], waits=lambda key: over.wait(20))]
     result = driver.run(
-        agent_for(looks(map(str, range(30))), tools, limits=Limits(seconds=7, tool_seconds=0.5)), "Go"
+        agent_for(looks(map(str, range(30))), tools, limits=Limits(seconds=7, tool_seconds=0.5)),
+        "Go",
     )
     over.set()
     assert (result.answer, outcomes(result)) == ("Done.", ["timeout"] * 30)
@@ -207,13 +214,20 @@ class TestSubAgents:
     def test_they_run_side_by_side_and_their_events_name_their_call(self, driver):
         seen = driver.stream(agent := self.leader(lookup([], waits=meeting(3))), "Go")
         tasks = {call.id: call.args["task"] for call in of_kind(events.ToolCall, seen)}
-        inner = [each for each in of_kind(events.Nested, seen) if isinstance(each.event, events.ToolCall)]
-        assert {tasks[each.id]: each.event.args["key"] for each in inner} == {key: key for key in "abc"}
+        inner = [
+            each for each in of_kind(events.Nested, seen) if isinstance(each.event, events.ToolCall)
+        ]
+        assert {tasks[each.id]: each.event.args["key"] for each in inner} == {
+            key: key for key in "abc"
+        }
         assert shown(agent) == [*"abc"]
 
     def test_they_share_the_steps(self, driver):
         result = driver.run(self.leader(lookup([]), limits=Limits(steps=3)), "Go")
-        assert (result.reason, result.usage.requests) == ("step_limit", 3 + 1)  # and one for a best effort
+        assert (result.reason, result.usage.requests) == (
+            "step_limit",
+            3 + 1,
+        )  # and one for a best effort
 
     def test_they_wait_for_verdicts_one_at_a_time(self, driver, tmp_path):
         made = []
@@ -248,9 +262,14 @@ def test_a_long_prompt_is_built_off_the_event_loop_and_its_calls_still_run():
         threads.append(threading.current_thread())
         return value
 
-    replies = [together(("look", {"word": "a"}), ("look", {"word": "b"}), protocol="react"), answer("1")]
+    replies = [
+        together(("look", {"word": "a"}), ("look", {"word": "b"}), protocol="react"),
+        answer("1"),
+    ]
     agent = Agent(FakeModel(replies), tools=[tool(look, read_only=True)])
-    result = asyncio.run(agent.arun("word " * 20_000, output=Annotated[int, AfterValidator(note_thread)]))
+    result = asyncio.run(
+        agent.arun("word " * 20_000, output=Annotated[int, AfterValidator(note_thread)])
+    )
     assert ([step.observation for step in result.steps], result.output) == (["a", "b"], 1)
     assert threads and threading.current_thread() not in threads
 
@@ -269,4 +288,6 @@ def test_the_model_is_told_of_calls_that_were_dropped(protocol, count, read_only
     made = []
     agent = agent_for(looks(map(str, range(count))), [lookup(made, read_only=read_only)], protocol)
     agent.run("?")
-    assert len(made) == runs and "other calls in that reply were not run" in prompt(agent.model.requests[-1])
+    assert len(made) == runs and "other calls in that reply were not run" in prompt(
+        agent.model.requests[-1]
+    )

@@ -57,9 +57,13 @@ async def ask(context: ToolContext) -> str:
 def test_spans_nest_through_sub_agents_and_calls_side_by_side(driver, spans):
     helper = Agent(FakeModel([action("look", word="b"), answer("Done.")]), tools=[look])
     tools = [look, ask, tool(helper.as_tool("helper", "Helps."), read_only=True)]
-    calls = together(("look", {"word": "a"}), ("ask", {}), ("helper", {"task": "Go."}), protocol="react")
+    calls = together(
+        ("look", {"word": "a"}), ("ask", {}), ("helper", {"task": "Go."}), protocol="react"
+    )
     with tracer.start_as_current_span("request"):
-        driver.run(Agent(FakeModel([calls, "Fine.", answer("Done.")]), tools=tools, trace=True), "Go.")
+        driver.run(
+            Agent(FakeModel([calls, "Fine.", answer("Done.")]), tools=tools, trace=True), "Go."
+        )
     below = [
         *("chat scripted", "chat scripted", "execute_tool look", "execute_tool look > query"),
         *(f"execute_tool ask{rest}" for rest in ("", " > think", " > chat scripted")),
@@ -94,8 +98,13 @@ def test_tokens_and_errors_are_there_and_content_only_if_asked_for(spans, tmp_pa
         "openai",
         "m",
     )
-    assert first["usage.input_tokens"] + second["usage.input_tokens"] == result.usage.prompt_tokens > 0
-    assert (run["usage.output_tokens"], run["conversation.id"]) == (result.usage.completion_tokens, "s")
+    assert (
+        first["usage.input_tokens"] + second["usage.input_tokens"] == result.usage.prompt_tokens > 0
+    )
+    assert (run["usage.output_tokens"], run["conversation.id"]) == (
+        result.usage.completion_tokens,
+        "s",
+    )
     assert (call["tool.name"], call["tool.call.id"]) == ("fail", "call_1")
     assert failures(spans()) == {"execute_tool fail": "tool_error"}
     assert ["private" in span.to_json() for span in spans()] == [level == "content"] * 3 + [False]
@@ -106,7 +115,10 @@ def test_a_failure_a_fallback_and_a_limit_are_marked(spans):
         Agent(FakeModel([AuthError("No.")]), trace=True).run("Go.")
     assert failures(spans()) == {"chat scripted": "AuthError", "invoke_agent": "AuthError"}
     EXPORTER.clear()
-    models = [FakeModel([QuotaError("No.")]), FakeModel([action("look", word="a"), answer("A guess.")])]
+    models = [
+        FakeModel([QuotaError("No.")]),
+        FakeModel([action("look", word="a"), answer("A guess.")]),
+    ]
     Agent(models, tools=[look], limits=Limits(steps=1), trace=True).run("Go.")
     assert failures(spans()) == {"chat scripted": "QuotaError", "invoke_agent": "step_limit"}
 

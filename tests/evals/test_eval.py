@@ -17,7 +17,9 @@ from tests.helpers.model_server import Failure, ModelServer, Reply
 SOLUTIONS = {
     row["id"]: row["solution"]
     for split in SPLITS
-    for row in map(json.loads, (ROOT / f"react_agent/evals/suite/{split}.jsonl").read_text().splitlines())
+    for row in map(
+        json.loads, (ROOT / f"react_agent/evals/suite/{split}.jsonl").read_text().splitlines()
+    )
 }
 OWN = [{"question": f"Say {n}", "answer": n} for n in range(1, 5)]
 
@@ -33,7 +35,9 @@ def write(command, rows, encoding="utf-8"):
 @pytest.mark.parametrize("task", suite(), ids=lambda task: task.id)
 def test_a_built_in_task_is_solved_by_its_tools_and_not_by_its_question(task):
     calls = [action(name, **args) for name, args in SOLUTIONS[task.id]]
-    attempt = solve(Agent(FakeModel([*calls, answer(task.question)]), tools=load_tools(task.tools)), task)
+    attempt = solve(
+        Agent(FakeModel([*calls, answer(task.question)]), tools=load_tools(task.tools)), task
+    )
     assert attempt.verdict == "wrong_answer"
     assert bool(calls) == (task.kind != "no_tool")
     assert [step["outcome"] for step in attempt.steps].count("error") == (task.kind == "recovery")
@@ -43,7 +47,8 @@ def test_a_built_in_task_is_solved_by_its_tools_and_not_by_its_question(task):
 
 def test_the_splits_share_only_the_calculator():
     tune, test = (
-        {tool.name for task in suite([split]) for tool in load_tools(task.tools)} for split in SPLITS
+        {tool.name for task in suite([split]) for tool in load_tools(task.tools)}
+        for split in SPLITS
     )
     assert tune & test == {"calculator"}
     assert len(suite()) == 110 and {task.language for task in suite(["test"])} == {"en", "zh"}
@@ -99,19 +104,32 @@ def test_own_tasks_with_own_tools(command, encoding):
     with ModelServer(script) as server:
         done = command("eval", write(command, rows, encoding), "--json", *using(server))
     report = json.loads(done.stdout)
-    assert (report["right"], report["tasks"], report["requests"], report["tokens"]) == (1, 3, 7, 105)
+    assert (report["right"], report["tasks"], report["requests"], report["tokens"]) == (
+        1,
+        3,
+        7,
+        105,
+    )
     assert report["failures"] == {"wrong_answer": 1, "gave_up:unreadable": 1}
     assert "3/3" in done.stderr and "stock" not in prompt(server.requests[2])
 
 
 def test_the_suite_as_a_table(command):
     with ModelServer(lambda body: answer("Earth")) as server:
-        table = command("eval", "--split", "test", "--only", "no_tool", "--only", "en", *using(server)).stdout
+        table = command(
+            "eval", "--split", "test", "--only", "no_tool", "--only", "en", *using(server)
+        ).stdout
     assert table.splitlines()[1].split()[:7] == ["1/3", "33%", "6%", "to", "79%", "2", "0"]
 
 
 def test_it_continues_after_a_kill_or_an_outage_and_then_starts_afresh(command):
-    script = [answer("1"), Reply("", fault="stall"), answer("2"), Failure(401), *map(answer, "340000")]
+    script = [
+        answer("1"),
+        Reply("", fault="stall"),
+        answer("2"),
+        Failure(401),
+        *map(answer, "340000"),
+    ]
     with ModelServer(script) as server:
         args = ("eval", write(command, OWN), "--json", *using(server))
         with command.start(*args) as process:
@@ -161,7 +179,11 @@ def report_of(command, file, script, *args):
 
 
 def test_what_was_done_is_scored_as_well_as_what_was_said(command):
-    look, other, declined = action("look", order=7), action("refund", order=8), action("refund", order=9)
+    look, other, declined = (
+        action("look", order=7),
+        action("refund", order=8),
+        action("refund", order=9),
+    )
     refund, again = action("refund", order=7, why="late"), action("refund", order=7)
     cases = [
         ({"changes": [REFUND]}, [look, refund], "right"),
@@ -182,14 +204,21 @@ def test_what_was_done_is_scored_as_well_as_what_was_said(command):
     script = [reply for _, calls, _ in cases for reply in (*calls, answer("All done."))]
     report = report_of(command, write(command, rows), script)
     assert [each["verdict"] for each in report["attempts"]] == [verdict for _, _, verdict in cases]
-    assert (report["right"], report["wrong"], report["unwanted"], report["no_answer"]) == (5, 4, 3, 0)
+    assert (report["right"], report["wrong"], report["unwanted"], report["no_answer"]) == (
+        5,
+        4,
+        3,
+        0,
+    )
 
 
 def test_a_follow_up_has_its_history(command):
     history = [{"role": "user", "content": "I am Mei."}, {"role": "assistant", "content": "Hello."}]
     file = write(command, [{"question": "Who am I?", "answer": "Mei", "history": history}])
     assert (
-        report_of(command, file, lambda body: answer("Mei" if "I am Mei." in str(body) else "?"))["right"]
+        report_of(command, file, lambda body: answer("Mei" if "I am Mei." in str(body) else "?"))[
+            "right"
+        ]
         == 1
     )
 
@@ -203,8 +232,20 @@ def test_a_low_score_fails_the_gate(command, least, status):
 
 def test_several_models_stand_side_by_side(command):
     with ModelServer(lambda body: answer("1 2 3 4" if body["model"] == "good" else "1")) as server:
-        args = ("eval", write(command, OWN), "-m", "vllm:good", "-m", "vllm:poor", "--base-url", server.url)
-        done, reports = command(*args, "--min-score", "0.5"), json.loads(command(*args, "--json").stdout)
+        args = (
+            "eval",
+            write(command, OWN),
+            "-m",
+            "vllm:good",
+            "-m",
+            "vllm:poor",
+            "--base-url",
+            server.url,
+        )
+        done, reports = (
+            command(*args, "--min-score", "0.5"),
+            json.loads(command(*args, "--json").stdout),
+        )
     rows = [line.split() for line in done.stdout.splitlines()[1:3]]
     assert [(row[0], row[-1]) for row in rows] == [("4/4", "vllm:good"), ("1/4", "vllm:poor")]
     assert done.returncode == 3 and done.stderr.rstrip().endswith("0.5: vllm:poor.")

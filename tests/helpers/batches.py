@@ -39,7 +39,9 @@ guarded = tool(send, needs_approval=True)
 
 
 def asked(messages):
-    return next(each["content"] for each in messages if each["role"] == "user").removeprefix("Question: ")
+    return next(each["content"] for each in messages if each["role"] == "user").removeprefix(
+        "Question: "
+    )
 
 
 def echo(messages):

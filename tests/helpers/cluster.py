@@ -33,7 +33,16 @@ class TemporalServer:
         self.folder = folder
         self._log = folder / "temporal.log"
         self._command = [
-            *(PROGRAM, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(self.port)),
+            *(
+                PROGRAM,
+                "server",
+                "start-dev",
+                "--headless",
+                "--ip",
+                "127.0.0.1",
+                "--port",
+                str(self.port),
+            ),
             *("--db-filename", folder / "temporal.db", *options),
         ]
 

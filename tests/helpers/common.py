@@ -29,8 +29,17 @@ def answer(text):
 
 
 def plan(name, **args):
-    thoughts = {"plan": "Go on.", "criticism": "None.", "speak": "Working on it.", "reasoning": "It is next."}
-    reply = {"action": {"name": name, "args": args}, "thoughts": thoughts, "observation": "So far so good."}
+    thoughts = {
+        "plan": "Go on.",
+        "criticism": "None.",
+        "speak": "Working on it.",
+        "reasoning": "It is next.",
+    }
+    reply = {
+        "action": {"name": name, "args": args},
+        "thoughts": thoughts,
+        "observation": "So far so good.",
+    }
     return json.dumps(reply, ensure_ascii=False)
 
 
@@ -96,16 +105,24 @@ class Driver:
         self.is_async = is_async
 
     def run(self, agent, *args, **options):
-        return asyncio.run(agent.arun(*args, **options)) if self.is_async else agent.run(*args, **options)
+        return (
+            asyncio.run(agent.arun(*args, **options))
+            if self.is_async
+            else agent.run(*args, **options)
+        )
 
     def resume(self, agent, *args, **options):
         return (
-            asyncio.run(agent.aresume(*args, **options)) if self.is_async else agent.resume(*args, **options)
+            asyncio.run(agent.aresume(*args, **options))
+            if self.is_async
+            else agent.resume(*args, **options)
         )
 
     def decide(self, agent, *args, **options):
         return (
-            asyncio.run(agent.adecide(*args, **options)) if self.is_async else agent.decide(*args, **options)
+            asyncio.run(agent.adecide(*args, **options))
+            if self.is_async
+            else agent.decide(*args, **options)
         )
 
     def stream(self, agent, question, *, until=(), into=None):

@@ -22,7 +22,9 @@ async def with_agents_sdk(url, *, stream):
     async with openai.AsyncOpenAI(base_url=f"{url}/v1", api_key=KEY) as api:
         config = agents.RunConfig(model_provider=agents.OpenAIProvider(openai_client=api))
         if not stream:
-            return (await agents.Runner.run(agent, TWO_TOOL_QUESTION, run_config=config)).final_output
+            return (
+                await agents.Runner.run(agent, TWO_TOOL_QUESTION, run_config=config)
+            ).final_output
         running = agents.Runner.run_streamed(agent, TWO_TOOL_QUESTION, run_config=config)
         async for _ in running.stream_events():
             pass
@@ -34,7 +36,11 @@ async def with_pydantic_ai(url, *, stream, model):
         provider = AnthropicProvider(base_url=url, api_key=KEY)
     else:
         provider = OpenAIProvider(base_url=f"{url}/v1", api_key=KEY)
-    options = {"tools": list(FUNCTIONS.values()), "instructions": INSTRUCTIONS, "output_type": Contact}
+    options = {
+        "tools": list(FUNCTIONS.values()),
+        "instructions": INSTRUCTIONS,
+        "output_type": Contact,
+    }
     async with pydantic_ai.Agent(infer_model(model, lambda name: provider), **options) as agent:
         if not stream:
             return (await agent.run(TWO_TOOL_QUESTION)).output

@@ -38,7 +38,9 @@ class Llama:
 
     def sample(self, grammar, seed):
         """A whole random reply, or None if it ran on. It leans towards whatever ends a value."""
-        bias = [[text, weight] for text, weight in [('"', 3), ("\n", 4), ("<|im_end|>", 4), ("\\", 2)]]
+        bias = [
+            [text, weight] for text, weight in [('"', 3), ("\n", 4), ("<|im_end|>", 4), ("\\", 2)]
+        ]
         options = {"temperature": 1, "top_k": 0, "top_p": 1, "min_p": 0, "logit_bias": bias}
         reply = self._complete(grammar, n_predict=1000, seed=seed, **options)
         choice = reply["choices"][0]

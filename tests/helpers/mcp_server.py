@@ -66,7 +66,9 @@ def awkward():
         data = base64.b64encode(bytes(1000)).decode()
         content = [
             types.ImageContent(data=data, mime_type="image/png"),
-            types.EmbeddedResource(resource=types.TextResourceContents(uri="note://1", text="你好")),
+            types.EmbeddedResource(
+                resource=types.TextResourceContents(uri="note://1", text="你好")
+            ),
             types.EmbeddedResource(resource=types.BlobResourceContents(uri="note://2", blob=data)),
             types.ResourceLink(name="plan", uri="note://3"),
         ]
@@ -89,7 +91,9 @@ async def paged():
 def serve(app, path):
     async def guarded(scope, receive, send):
         token = os.environ.get("SERVER_TOKEN")
-        refused = token and (b"authorization", f"Bearer {token}".encode()) not in scope.get("headers", ())
+        refused = token and (b"authorization", f"Bearer {token}".encode()) not in scope.get(
+            "headers", ()
+        )
         await (Response(status_code=401) if refused and scope["type"] == "http" else app)(
             scope, receive, send
         )
@@ -106,7 +110,9 @@ def main(kind="lockers", transport="stdio", *_):
     if transport == "stdio":
         return server.run()
     return (
-        serve(server.sse_app(), "/sse") if transport == "sse" else serve(server.streamable_http_app(), "/mcp")
+        serve(server.sse_app(), "/sse")
+        if transport == "sse"
+        else serve(server.streamable_http_app(), "/mcp")
     )
 
 

@@ -224,8 +224,15 @@ def _frames(reply, size, stops):
     yield from (delta(reasoning_content=piece) for piece in pieces(reply.reasoning))
     yield from (delta(piece) for piece in pieces(text[: reply.after]))
     for index, (name, arguments) in enumerate(reply.tool_calls):
-        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-        opening = {"index": index, "id": f"call_{index}", "type": "function", "function": {"name": name}}
+        arguments = (
+            arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+        )
+        opening = {
+            "index": index,
+            "id": f"call_{index}",
+            "type": "function",
+            "function": {"name": name},
+        }
         yield delta(tool_calls=[opening])
         for piece in pieces(arguments):
             yield delta(tool_calls=[{"index": index, "function": {"arguments": piece}}])
@@ -242,7 +249,11 @@ def _frames(reply, size, stops):
 
 def _send(peer, raw):
     if raw.status:
-        headers = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked", **raw.headers}
+        headers = {
+            "Content-Type": "text/event-stream",
+            "Transfer-Encoding": "chunked",
+            **raw.headers,
+        }
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         peer.sendall(f"HTTP/1.1 {raw.status} Scripted\r\n{lines}\r\n".encode())
     for frame in raw.frames:

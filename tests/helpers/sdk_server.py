@@ -55,7 +55,9 @@ def is_signed(request, method="POST"):
     prefix, names, given = request.headers["authorization"].rsplit("/", 2)
     headers = {name: request.headers[name] for name in names.split(";")}
     ours = prefix.startswith(f"bce-auth-v1/{IAM['QIANFAN_ACCESS_KEY']}/")
-    return ours and given == signature(IAM["QIANFAN_SECRET_KEY"], prefix, method, request.path, headers)
+    return ours and given == signature(
+        IAM["QIANFAN_SECRET_KEY"], prefix, method, request.path, headers
+    )
 
 
 class Vendors(ModelServer):
@@ -91,4 +93,6 @@ class Vendors(ModelServer):
         if request.path.endswith("/service/list"):
             return Failure(200, {"result": {"common": []}})
         self.chats.append(request)
-        return self._replies.pop(0) if self._replies else Failure(400, message="No reply is scripted.")
+        return (
+            self._replies.pop(0) if self._replies else Failure(400, message="No reply is scripted.")
+        )

@@ -41,7 +41,9 @@ def _add_vocabulary(out):
     out.add_tokenizer_model("gpt2")
     out.add_tokenizer_pre("smollm")
     out.add_token_list(tokens)
-    out.add_token_types([gguf.TokenType.NORMAL] * len(normal) + [gguf.TokenType.CONTROL] * len(SPECIAL))
+    out.add_token_types(
+        [gguf.TokenType.NORMAL] * len(normal) + [gguf.TokenType.CONTROL] * len(SPECIAL)
+    )
     out.add_token_merges(["Ġ Ġ"])  # llama.cpp wants at least one.
     out.add_bos_token_id(tokens.index("<|im_start|>"))
     out.add_eos_token_id(tokens.index("<|im_end|>"))
@@ -53,7 +55,9 @@ def _add_vocabulary(out):
 def _add_weights(out, vocabulary):
     random = np.random.default_rng(0)
     layer = ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"]
-    rows = {"token_embd": vocabulary, "output": vocabulary} | {f"blk.0.{name}": WIDTH for name in layer}
+    rows = {"token_embd": vocabulary, "output": vocabulary} | {
+        f"blk.0.{name}": WIDTH for name in layer
+    }
     for name, count in rows.items():
         out.add_tensor(f"{name}.weight", random.normal(0, 0.02, (count, WIDTH)).astype(np.float32))
     for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):

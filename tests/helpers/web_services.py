@@ -148,7 +148,9 @@ _NOT_FOUND = Canned(b"Not found", 404)
 
 
 def _pages(query, count):
-    return [(f"Page {n}", f"https://example.com/{n}", f"About {query}.") for n in range(1, count + 1)]
+    return [
+        (f"Page {n}", f"https://example.com/{n}", f"About {query}.") for n in range(1, count + 1)
+    ]
 
 
 def _tavily(request):
@@ -160,7 +162,9 @@ def _tavily(request):
     if len(request.body["query"]) > 400:
         return Canned({"detail": {"error": "Query is too long."}}, 400)
     pages = _pages(request.body["query"], request.body.get("max_results", 5))
-    return {"results": [{"title": title, "url": url, "content": text} for title, url, text in pages]}
+    return {
+        "results": [{"title": title, "url": url, "content": text} for title, url, text in pages]
+    }
 
 
 def _bocha(request):
@@ -169,14 +173,17 @@ def _bocha(request):
     if request.headers.get("authorization") != f"Bearer {KEY}":
         return Canned({"code": 401, "msg": "Invalid API KEY"}, 401)
     pages = _pages(request.body["query"], request.body.get("count", 10))
-    value = [{"name": name, "url": url, "snippet": "Short.", "summary": text} for name, url, text in pages]
+    value = [
+        {"name": name, "url": url, "snippet": "Short.", "summary": text}
+        for name, url, text in pages
+    ]
     return {"code": 200, "msg": None, "data": {"webPages": {"value": value}}}
 
 
 def _open_meteo(request):
-    return {"/v1/search": _geocode, "/v1/forecast": _forecast}.get(request.path, lambda _: _NOT_FOUND)(
-        request.query
-    )
+    return {"/v1/search": _geocode, "/v1/forecast": _forecast}.get(
+        request.path, lambda _: _NOT_FOUND
+    )(request.query)
 
 
 def _geocode(query):
@@ -185,7 +192,8 @@ def _geocode(query):
     results = [
         {key: value for key, value in place.items() if value is not None}
         for place in PLACES.get(query.get("language", "en"), [])
-        if place["name"].lower() == name or (len(name) > 2 and place["name"].lower().startswith(name))
+        if place["name"].lower() == name
+        or (len(name) > 2 and place["name"].lower().startswith(name))
     ]
     return {"results": results} if results else {"generationtime_ms": 0.1}
 
@@ -195,8 +203,15 @@ def _forecast(query):
         return Canned({"error": True, "reason": "Timezone is required"}, 400)
     now = {"temperature_2m": TEMPERATURE, "apparent_temperature": -1.0, "relative_humidity_2m": 40}
     now |= {"weather_code": 0, "wind_speed_10m": 9.5}
-    days = {"weather_code": [0, 3, 71], "temperature_2m_min": [-5, -4, -7], "temperature_2m_max": [4, 3, 0]}
-    reply = {"current": {"time": "2026-01-05T14:00"} | {key: now[key] for key in query["current"].split(",")}}
+    days = {
+        "weather_code": [0, 3, 71],
+        "temperature_2m_min": [-5, -4, -7],
+        "temperature_2m_max": [4, 3, 0],
+    }
+    reply = {
+        "current": {"time": "2026-01-05T14:00"}
+        | {key: now[key] for key in query["current"].split(",")}
+    }
     if "daily" in query:
         dates = ["2026-01-05", "2026-01-06", "2026-01-07"]
         reply["daily"] = {"time": dates} | {key: days[key] for key in query["daily"].split(",")}

@@ -67,15 +67,27 @@ def test_an_id_a_date_or_an_amount_with_no_source_is_stopped(question, name, val
 
 
 def test_earlier_turns_are_a_source():
-    history = [{"role": "user", "content": "I like R-12."}, {"role": "assistant", "content": "Noted."}]
+    history = [
+        {"role": "user", "content": "I like R-12."},
+        {"role": "assistant", "content": "Noted."},
+    ]
     assert reaches_the_tool("Book it.", "room", "R-12", history=history)
 
 
 @pytest.mark.parametrize(
     "text",
-    ["About 3.14.", "1. It is 3:05 PM.", "It is 1,200.", "You get 25% off.", "共１２００元", "You save 300."],
+    [
+        "About 3.14.",
+        "1. It is 3:05 PM.",
+        "It is 1,200.",
+        "You get 25% off.",
+        "共１２００元",
+        "You save 300.",
+    ],
 )
 def test_rewording_a_result_is_not_making_it_up(text):
-    reading = tool(lambda: "15:05, 3.14159, 1200, 0.25", name="reading", description="Read.", read_only=True)
+    reading = tool(
+        lambda: "15:05, 3.14159, 1200, 0.25", name="reading", description="Read.", read_only=True
+    )
     agent = Agent(FakeModel([action("reading"), answer(text)]), tools=[reading], profile="small")
     assert agent.run("What is the reading?").answer == text

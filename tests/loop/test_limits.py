@@ -36,7 +36,9 @@ class TestHungTool:
         release = threading.Event()
         hang = tool(lambda: release.wait(), name="hang")
         with ModelServer([action("hang"), answer("No luck.")]) as server:
-            result = driver.run(agent_on(server, tools=[hang], limits=Limits(tool_seconds=0.1)), "?")
+            result = driver.run(
+                agent_on(server, tools=[hang], limits=Limits(tool_seconds=0.1)), "?"
+            )
         release.set()
         assert (result.answer, result.steps[0].outcome) == ("No luck.", "timeout")
         assert "outcome is unknown, and the call may still finish" in last(server.requests[1])
@@ -51,7 +53,9 @@ class TestHungTool:
                 tidied.append(True)
 
         with ModelServer([action("hang"), answer("No luck.")]) as server:
-            result = driver.run(agent_on(server, tools=[hang], limits=Limits(tool_seconds=0.2)), "?")
+            result = driver.run(
+                agent_on(server, tools=[hang], limits=Limits(tool_seconds=0.2)), "?"
+            )
         assert (result.steps[0].outcome, tidied) == ("timeout", [True])
 
     def test_the_runs_own_limit_counts_too(self, driver):
@@ -76,17 +80,26 @@ class TestHungTool:
                 f"model = Model('openai:m', base_url={server.url!r})\n"
                 f"agent = Agent(model, tools=[hang], limits=Limits(tool_seconds=0.1))\nprint({call}.answer)"
             )
-            assert subprocess.check_output([sys.executable, "-c", program], timeout=60) == b"No luck.\n"
+            assert (
+                subprocess.check_output([sys.executable, "-c", program], timeout=60)
+                == b"No luck.\n"
+            )
 
 
 class TestHugeResult:
     def test_the_model_sees_a_part_and_the_journal_keeps_the_whole(self, driver, tmp_path):
         text = "start " + "数x" * 2_500_000 + " end"
         with ModelServer([action("dump"), answer("Big.")]) as server:
-            agent = agent_on(server, tools=[tool(lambda: text, name="dump")], store=tmp_path / "runs.db")
+            agent = agent_on(
+                server, tools=[tool(lambda: text, name="dump")], store=tmp_path / "runs.db"
+            )
             run_id = driver.run(agent, "?").run_id
         shown = last(server.requests[1])
-        assert len(shown) < 12_000 and shown.startswith("Observation: start") and shown.endswith(" end")
+        assert (
+            len(shown) < 12_000
+            and shown.startswith("Observation: start")
+            and shown.endswith(" end")
+        )
         assert "characters omitted" in shown
         assert agent.resume(run_id).steps[0].observation == text
 
@@ -117,7 +130,9 @@ class TestFullContext:
             accepted.append(body["messages"])
             step = len(accepted)
             return Reply(
-                action("page", number=step) if step <= self.STEPS else answer("Words."), 99, usage=(size, 20)
+                action("page", number=step) if step <= self.STEPS else answer("Words."),
+                99,
+                usage=(size, 20),
             )
 
         history = [{"role": role, "content": "chat " * 300} for role in ["user", "assistant"] * 10]
@@ -149,7 +164,9 @@ class TestFullContext:
 
         with ModelServer(script) as server:
             assert (
-                driver.run(agent_on(server, tools=[tool(lambda: "x" * 10**6, name="dump")]), "?").answer
+                driver.run(
+                    agent_on(server, tools=[tool(lambda: "x" * 10**6, name="dump")]), "?"
+                ).answer
                 == "ok"
             )
 
@@ -166,7 +183,11 @@ class TestFullContext:
         assert len(last(server.requests[1])) < 400
 
     def test_long_reasoning_does_not_shrink_the_window(self):
-        script = [action("page", number=1), Reply(action("page", number=2), usage=(900, 7000)), answer("ok")]
+        script = [
+            action("page", number=1),
+            Reply(action("page", number=2), usage=(900, 7000)),
+            answer("ok"),
+        ]
         with ModelServer(script) as server:
             agent_on(server, model={"context": 8192}, tools=[self.page]).run("?")
         assert "omitted" not in prompt(server.requests[2])
@@ -188,7 +209,9 @@ class TestRepetition:
         assert (result.status, result.answer) == ("answered", "1")
 
     def test_after_nothing_but_failures_the_answer_is_a_guess(self, driver):
-        with ModelServer(stubborn(action("calculator", expression="1/0"), then=answer("7"))) as server:
+        with ModelServer(
+            stubborn(action("calculator", expression="1/0"), then=answer("7"))
+        ) as server:
             stream = driver.stream(agent_on(server, tools=[calculator]), "?")
         result = stream[-1].result
         assert (result.reason, result.answer, result.best_effort) == ("repeating", None, "7")
@@ -205,7 +228,9 @@ class TestRepetition:
         assert [step.outcome for step in result.steps] == ["ok", "ok", "repeated"]
 
     def test_nor_does_one_reply_with_many_calls(self):
-        with ModelServer([Reply(tool_calls=[("calculator", {"expression": "1"})] * 9), "1"]) as server:
+        with ModelServer(
+            [Reply(tool_calls=[("calculator", {"expression": "1"})] * 9), "1"]
+        ) as server:
             result = agent_on(server, tools=[calculator], protocol="functions").run("?")
         assert [step.outcome for step in result.steps].count("ok") == 2
 
@@ -225,10 +250,16 @@ class TestRepetition:
 
 class TestGivingUp:
     def test_three_unreadable_replies_in_a_row(self, driver):
-        with ModelServer(stubborn("Thought: hm", action("nope"), "", then=answer("Perhaps."))) as server:
+        with ModelServer(
+            stubborn("Thought: hm", action("nope"), "", then=answer("Perhaps."))
+        ) as server:
             stream = driver.stream(agent_on(server, tools=[calculator]), "?")
         result = stream[-1].result
-        assert (result.status, result.reason, result.best_effort) == ("gave_up", "unreadable", "Perhaps.")
+        assert (result.status, result.reason, result.best_effort) == (
+            "gave_up",
+            "unreadable",
+            "Perhaps.",
+        )
         assert (result.answer, shown_answer(stream), len(server.requests)) == (None, "", 4)
 
     def test_a_good_reply_starts_the_count_again(self, driver):
@@ -238,7 +269,11 @@ class TestGivingUp:
     def test_the_step_limit(self, driver):
         with ModelServer(stubborn(*sums(), then=answer("About 3."))) as server:
             result = driver.run(agent_on(server, tools=[calculator], limits=Limits(steps=3)), "?")
-        assert (result.reason, result.answer, result.best_effort) == ("step_limit", None, "About 3.")
+        assert (result.reason, result.answer, result.best_effort) == (
+            "step_limit",
+            None,
+            "About 3.",
+        )
         assert (len(result.steps), len(server.requests)) == (3, 4)
 
     def test_a_failing_last_request_does_not_hide_the_reason(self, driver):
@@ -248,7 +283,9 @@ class TestGivingUp:
 
     def test_the_token_limit_is_not_overspent(self, driver):
         with ModelServer([Reply(text, usage=(90, 10)) for text in sums()]) as server:
-            result = driver.run(agent_on(server, tools=[calculator], limits=Limits(tokens=350)), "?")
+            result = driver.run(
+                agent_on(server, tools=[calculator], limits=Limits(tokens=350)), "?"
+            )
         assert (result.reason, result.usage.total_tokens) == ("token_limit", 300)
 
     def test_the_command_takes_each_limit(self, command):

@@ -16,7 +16,8 @@ class Shop:
     def __init__(self):
         self.credits = 40
         self.lookups = [
-            tool(each, read_only=True) for each in (self.find_customer, self.balance, self.order, self.parcel)
+            tool(each, read_only=True)
+            for each in (self.find_customer, self.balance, self.order, self.parcel)
         ]
         self.tools = [*self.lookups, calculator, tool(self.add_credits), tool(self.refund)]
 
@@ -46,7 +47,16 @@ class Shop:
         raise ToolError("409: too late")
 
 
-EVERYTHING = {"find_customer", "balance", "order", "parcel", "calculator", "add_credits", "refund", "answer"}
+EVERYTHING = {
+    "find_customer",
+    "balance",
+    "order",
+    "parcel",
+    "calculator",
+    "add_credits",
+    "refund",
+    "answer",
+}
 BALANCE = action("balance", customer_id="C-7")
 ADD = action("add_credits", customer_id="C-7", amount=20)
 
@@ -76,7 +86,9 @@ class Run:
     "question", ["How many credits does C-7 have?", "Has B-1207 left yet?", "给 C-7 退款"]
 )
 def test_the_words_of_a_question_bar_no_tool_and_force_none(shop, question):
-    assert Run(shop.tools, question, action("find_customer", name="Ada"), answer("Who?")).allowed == [
+    assert Run(
+        shop.tools, question, action("find_customer", name="Ada"), answer("Who?")
+    ).allowed == [
         EVERYTHING,
         EVERYTHING,
     ]
@@ -84,7 +96,9 @@ def test_the_words_of_a_question_bar_no_tool_and_force_none(shop, question):
 
 def test_the_real_tools_come_after_the_examples_and_requests_only_grow(shop):
     run = Run(shop.tools, "What has C-7 got?", BALANCE, BALANCE, answer("40 credits."), "No")
-    assert prompt(run.requests[0]).index("Final Answer") < prompt(run.requests[0]).index("- balance(")
+    assert prompt(run.requests[0]).index("Final Answer") < prompt(run.requests[0]).index(
+        "- balance("
+    )
     for earlier, later in zip(run.requests, run.requests[1:], strict=False):
         assert later.messages[: len(earlier.messages)] == earlier.messages
 
@@ -96,7 +110,9 @@ def test_common_knowledge_needs_no_tool_and_is_streamed(shop):
 
 
 def test_an_answer_about_an_id_must_wait_for_a_lookup(shop):
-    run = Run(shop.lookups, "What has C-7 got?", answer("99 credits."), BALANCE, answer("40 credits."))
+    run = Run(
+        shop.lookups, "What has C-7 got?", answer("99 credits."), BALANCE, answer("40 credits.")
+    )
     assert run.allowed[1] == {"balance", "order", "parcel", "find_customer"}
     assert [event.text for event in of_kind(events.AnswerText, run.stream)] == ["40 credits."]
 
@@ -130,25 +146,42 @@ def test_a_query_that_failed_may_be_put_right():
         return 545
 
     calls = [action("query", table="sales", sql=sql) for sql in ("bad", "good")]
-    run = Run([query, tool(lambda: "noon", name="clock", read_only=True)], "Total?", *calls, answer("545"))
+    run = Run(
+        [query, tool(lambda: "noon", name="clock", read_only=True)], "Total?", *calls, answer("545")
+    )
     assert "query" in run.allowed[1] and run.result.answer == "545"
 
 
 def test_an_errors_code_is_not_urged_as_an_argument(shop):
-    run = Run(shop.lookups, "Has Bob's order left?", action("order", order_id="Bob"), BALANCE, answer("Who?"))
+    run = Run(
+        shop.lookups,
+        "Has Bob's order left?",
+        action("order", order_id="Bob"),
+        BALANCE,
+        answer("Who?"),
+    )
     assert "404" not in last(run.requests[1]).replace("404: no such order", "")
 
 
 def test_a_declined_change_is_told_and_no_other_takes_its_place(shop):
     told = "It is too late, so I cannot refund it."
-    run = Run(shop.tools, "Refund O-3 for C-7.", action("refund", order_id="O-3"), ADD, answer(told), "No")
+    run = Run(
+        shop.tools, "Refund O-3 for C-7.", action("refund", order_id="O-3"), ADD, answer(told), "No"
+    )
     assert (run.called, shop.credits, run.result.answer) == (["refund"], 40, told)
     assert "answer" in run.allowed[1] & run.allowed[2]
 
 
 def test_a_second_change_that_the_model_insists_on_is_made(shop):
     question = "Refund O-3, or else give C-7 20 credits."
-    Run(shop.tools, question, action("refund", order_id="O-3"), ADD, ADD, answer("I added 20 credits."))
+    Run(
+        shop.tools,
+        question,
+        action("refund", order_id="O-3"),
+        ADD,
+        ADD,
+        answer("I added 20 credits."),
+    )
     assert shop.credits == 60
 
 
@@ -161,19 +194,30 @@ def test_a_change_is_not_claimed_without_its_call(shop):
 
 
 def test_a_read_after_a_write_is_fresh_but_the_same_write_is_not_made_twice(shop):
-    run = Run(shop.tools, "Give C-7 20 credits.", BALANCE, ADD, BALANCE, ADD, answer("C-7 now has 60."))
+    run = Run(
+        shop.tools, "Give C-7 20 credits.", BALANCE, ADD, BALANCE, ADD, answer("C-7 now has 60.")
+    )
     assert run.called == ["balance", "add_credits", "balance"]
-    assert (run.result.steps[-1].observation, run.result.answer) == ('{"credits": 60}', "C-7 now has 60.")
+    assert (run.result.steps[-1].observation, run.result.answer) == (
+        '{"credits": 60}',
+        "C-7 now has 60.",
+    )
 
 
 def test_a_model_that_keeps_repeating_a_call_must_answer(shop):
     run = Run(shop.lookups, "What has C-7 got?", BALANCE, BALANCE, BALANCE, answer("40 credits."))
-    assert (run.called, run.allowed[3], run.result.answer) == (["balance"], {"answer"}, "40 credits.")
+    assert (run.called, run.allowed[3], run.result.answer) == (
+        ["balance"],
+        {"answer"},
+        "40 credits.",
+    )
 
 
 def test_a_made_up_id_leads_to_the_lookup_that_gives_it(shop):
     guess = action("add_credits", customer_id="C-1", amount=20)
-    run = Run(shop.tools, "Give Ada 20.", guess, action("find_customer", name="Ada"), ADD, answer("Done."))
+    run = Run(
+        shop.tools, "Give Ada 20.", guess, action("find_customer", name="Ada"), ADD, answer("Done.")
+    )
     assert run.allowed[1] == {"find_customer", "answer"} and "customer_id" in last(run.requests[1])
     assert run.called == ["find_customer", "add_credits"]
 
@@ -196,19 +240,31 @@ def test_a_guessed_date_for_a_change_is_asked_of_the_user_and_not_looked_for(sho
 
 @pytest.mark.parametrize(
     ("result", "is_miss"),
-    [({"query": "B-1", "total": 0, "results": []}, True), ({"status": "shipped", "notes": []}, False)],
+    [
+        ({"query": "B-1", "total": 0, "results": []}, True),
+        ({"status": "shipped", "notes": []}, False),
+    ],
 )
 def test_an_empty_page_is_a_miss_but_a_record_with_an_empty_list_is_not(shop, result, is_miss):
     find = tool(lambda query: result, name="find", description="Find.", read_only=True)
     rest = [action("parcel", parcel_id="B-1")] * is_miss
     run = Run(
-        [find, shop.lookups[3]], "Where is B-1?", action("find", query="B-1"), *rest, answer("Shipped.")
+        [find, shop.lookups[3]],
+        "Where is B-1?",
+        action("find", query="B-1"),
+        *rest,
+        answer("Shipped."),
     )
     assert ("answer" not in run.allowed[1]) == is_miss
 
 
 def test_an_answer_that_stops_at_an_id_goes_on_to_look_it_up(shop):
-    script = [action("find_customer", name="Ada"), answer("Ada is C-7."), BALANCE, answer("40 credits.")]
+    script = [
+        action("find_customer", name="Ada"),
+        answer("Ada is C-7."),
+        BALANCE,
+        answer("40 credits."),
+    ]
     run = Run(shop.lookups[:2], "What has Ada got?", *script)
     assert (run.allowed[2], run.result.answer) == ({"balance"}, "40 credits.")
 
@@ -217,7 +273,9 @@ def test_a_made_up_number_ends_as_a_best_effort_and_never_as_a_raw_result(shop):
     guess = answer("It has 975 credits.")
     run = Run(shop.lookups[1:2], "What has C-7 got?", BALANCE, guess, guess)
     assert (run.result.reason, run.result.answer) == ("unsupported", None)
-    assert run.result.best_effort == "It has 975 credits." and not of_kind(events.AnswerText, run.stream)
+    assert run.result.best_effort == "It has 975 credits." and not of_kind(
+        events.AnswerText, run.stream
+    )
 
 
 def test_a_sum_that_is_wrong_goes_to_the_calculator(shop):
@@ -265,8 +323,12 @@ def test_the_run_goes_on_after_a_first_call_with_no_result(driver, outcome, gram
         time.sleep(1)
 
     tools = [tool(pet_owner, read_only=True, needs_approval=outcome == "refused"), calculator]
-    with ModelServer([action("pet_owner", pet="Rex"), answer("I could not look that up.")]) as server:
+    with ModelServer(
+        [action("pet_owner", pet="Rex"), answer("I could not look that up.")]
+    ) as server:
         model = Model("llamacpp:m" if grammar else "openai:m", base_url=server.url)
-        agent = Agent(model, tools=tools, profile="small", approve=False, limits=Limits(tool_seconds=0.05))
+        agent = Agent(
+            model, tools=tools, profile="small", approve=False, limits=Limits(tool_seconds=0.05)
+        )
         result = driver.run(agent, "Who is the owner of Rex?")
     assert (result.steps[0].outcome, result.answer) == (outcome, "I could not look that up.")

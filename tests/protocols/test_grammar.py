@@ -17,19 +17,37 @@ RICH = {
         ODD: {"enum": ["晴", 'a"\n\\', 1, None, [2]]},
         "count": {"type": "integer", "minimum": 0},
         "tree": {"$ref": "#/$defs/tree"},
-        "pair": {"type": "array", "prefixItems": [{"const": "x"}, {"type": "number"}], "maxItems": 2},
+        "pair": {
+            "type": "array",
+            "prefixItems": [{"const": "x"}, {"type": "number"}],
+            "maxItems": 2,
+        },
         "flags": {"type": "array", "items": {"type": "boolean"}, "minItems": 2, "maxItems": 3},
         "either": {
-            "anyOf": [{"type": "boolean"}, {"additionalProperties": {"type": "null"}, "type": "object"}]
+            "anyOf": [
+                {"type": "boolean"},
+                {"additionalProperties": {"type": "null"}, "type": "object"},
+            ]
         },
     },
     "required": ["count", ODD],
     "$defs": {
-        "tree": {"type": "object", "properties": {"a": {"type": "null"}, "b": {"$ref": "#/$defs/tree"}}}
+        "tree": {
+            "type": "object",
+            "properties": {"a": {"type": "null"}, "b": {"$ref": "#/$defs/tree"}},
+        }
     },
 }
 STRANGE = [
-    *({"type": "any"}, {"type": 5}, True, None, {"enum": []}, {"anyOf": []}, {"allOf": [{"$ref": "#/x"}]}),
+    *(
+        {"type": "any"},
+        {"type": 5},
+        True,
+        None,
+        {"enum": []},
+        {"anyOf": []},
+        {"allOf": [{"$ref": "#/x"}]},
+    ),
     *({"$ref": "#/nowhere"}, {"$ref": "other.json"}, {"$ref": "#/properties/x"}, {"$ref": "#"}),
     {"anyOf": [{"$ref": "#/properties/x"}, {"type": "object"}]},
     {"type": "dict", "properties": [], "required": "x"},
@@ -48,7 +66,9 @@ def action(name, args):
 
 def plan(name, args, speak=""):
     thoughts = {"plan": "p", "criticism": "c", "speak": speak, "reasoning": "r"}
-    return json.dumps({"thoughts": thoughts, "action": {"name": name, "args": args}, "observation": ""})
+    return json.dumps(
+        {"thoughts": thoughts, "action": {"name": name, "args": args}, "observation": ""}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +129,10 @@ def test_a_plan_holds_an_action_or_finish():
     ],
 )
 def test_arguments_follow_the_schema(more, fits):
-    assert allows(react_grammar([make(RICH, ODD)]), action(ODD, {ODD: "晴", "count": 1} | more)) is fits
+    assert (
+        allows(react_grammar([make(RICH, ODD)]), action(ODD, {ODD: "晴", "count": 1} | more))
+        is fits
+    )
 
 
 @pytest.mark.parametrize("part", STRANGE, ids=ascii)
@@ -123,8 +146,13 @@ def test_size_is_linear_in_the_schema(llama):
     def grammar(size):
         # Each definition uses the next one twice, and everything is optional.
         links = [{"$ref": f"#/$defs/d{index}"} for index in range(size + 1)]
-        defs = {f"d{index}": {"properties": dict.fromkeys("ab", links[index + 1])} for index in range(size)}
-        return react_grammar([make({"properties": dict(zip(defs, links, strict=False)), "$defs": defs})])
+        defs = {
+            f"d{index}": {"properties": dict.fromkeys("ab", links[index + 1])}
+            for index in range(size)
+        }
+        return react_grammar(
+            [make({"properties": dict(zip(defs, links, strict=False)), "$defs": defs})]
+        )
 
     assert len(grammar(1000)) < 12 * len(grammar(100))
     assert llama.accepts(grammar(1000))

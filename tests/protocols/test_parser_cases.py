@@ -10,7 +10,9 @@ from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
 DATA = Path(__file__).parents[1] / "data" / "replies"
-TOOLS = Toolbox(map(Tool.from_schema, json.loads((DATA / "tools.json").read_text(encoding="utf-8"))))
+TOOLS = Toolbox(
+    map(Tool.from_schema, json.loads((DATA / "tools.json").read_text(encoding="utf-8")))
+)
 CASES = [
     json.loads(line)
     for file in sorted(DATA.glob("*.jsonl"))

@@ -23,7 +23,9 @@ def read(reply, reader=ReactReader, size=1000):
 def tags(opening, each, closing, write=str):
     return lambda name, args: (
         opening.replace("NAME", name)
-        + "".join(each.replace("KEY", key).replace("VALUE", write(value)) for key, value in args.items())
+        + "".join(
+            each.replace("KEY", key).replace("VALUE", write(value)) for key, value in args.items()
+        )
         + closing.replace("NAME", name)
     )
 
@@ -37,24 +39,48 @@ WRITERS = {
     "Kimi K2": in_json(
         "<|tool_call_begin|>functions.NAME:0<|tool_call_argument_begin|>ARGS<|tool_call_end|>"
     ),
-    "gpt-oss": in_json("<|channel|>commentary to=functions.NAME <|constrain|>json<|message|>ARGS<|call|>"),
-    "Qwen Coder": tags("<function=NAME>\n", "<parameter=KEY>\nVALUE\n</parameter>\n", "</function>"),
-    "GLM": tags("<tool_call>NAME\n", "<arg_key>KEY</arg_key><arg_value>VALUE</arg_value>\n", "</tool_call>"),
+    "gpt-oss": in_json(
+        "<|channel|>commentary to=functions.NAME <|constrain|>json<|message|>ARGS<|call|>"
+    ),
+    "Qwen Coder": tags(
+        "<function=NAME>\n", "<parameter=KEY>\nVALUE\n</parameter>\n", "</function>"
+    ),
+    "GLM": tags(
+        "<tool_call>NAME\n", "<arg_key>KEY</arg_key><arg_value>VALUE</arg_value>\n", "</tool_call>"
+    ),
     "DSML": tags(
         '<｜DSML｜invoke name="NAME">\n',
         '<｜DSML｜parameter name="KEY" string="true">VALUE</｜DSML｜parameter>\n',
         "</｜DSML｜invoke>",
     ),
-    "MiniCPM": tags('<function name="NAME">', '<param name="KEY"><![CDATA[VALUE]]></param>', "</function>"),
+    "MiniCPM": tags(
+        '<function name="NAME">', '<param name="KEY"><![CDATA[VALUE]]></param>', "</function>"
+    ),
     "Gemma": tags("<|tool_call>call:NAME{", 'KEY:<|"|>VALUE<|"|>,', "}<tool_call|>"),
 }
 each_family = pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
 PIECES = [
     *("</parameter>", "</arg_value>", "</param>", "</tool_call>", "<b>", "</b>", "<", ">", "&amp;"),
-    *("\n", "\n\n", " ", "\t", "null", "12", '"', "{", "}", "```", "\nObservation: x", "word", "词"),
+    *(
+        "\n",
+        "\n\n",
+        " ",
+        "\t",
+        "null",
+        "12",
+        '"',
+        "{",
+        "}",
+        "```",
+        "\nObservation: x",
+        "word",
+        "词",
+    ),
     *(r"\frac{1}{2}", r"\times", r"C:\new\table.txt"),
 ]
-values = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join).filter("null".__ne__)
+values = (
+    st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join).filter("null".__ne__)
+)
 
 
 @each_family
@@ -170,7 +196,9 @@ def test_the_model_is_told_how_to_quote_markup():
     ],
 )
 def test_single_backslashes_that_are_no_escapes_are_kept(text):
-    assert read(f'Action: search\nAction Input: {{"query": "{text}"}}').calls[0].args == {"query": text}
+    assert read(f'Action: search\nAction Input: {{"query": "{text}"}}').calls[0].args == {
+        "query": text
+    }
 
 
 @pytest.mark.parametrize("text", ["progress\rdone", "Option C:\nnext line", "name\tage\rbob\t3"])
@@ -182,4 +210,6 @@ def test_valid_json_with_one_likely_reading_is_exact(text):
 
 @pytest.mark.parametrize("text", [r"C:\new\notes", r"$a \ne b$", r"\alpha\nand more"])
 def test_backslashes_with_two_readings_are_asked_for_again(text):
-    assert "backslash" in read(f'Action: search\nAction Input: {{"query": "{text}"}}').problem.detail
+    assert (
+        "backslash" in read(f'Action: search\nAction Input: {{"query": "{text}"}}').problem.detail
+    )

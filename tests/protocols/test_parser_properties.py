@@ -15,8 +15,23 @@ from tests.protocols.test_parser_cases import CASES, TOOLS, stream
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 
 PIECES = [
-    *("Thought: ", "Action: ", "Action Input: ", "Observation: ", "Final Answer: ", "Question: ", "Answer: "),
-    *("\nThought: ", "\nAction: ", "\nAction Input: ", "\nObservation: ", "\nFinal Answer: ", "\nQuestion: "),
+    *(
+        "Thought: ",
+        "Action: ",
+        "Action Input: ",
+        "Observation: ",
+        "Final Answer: ",
+        "Question: ",
+        "Answer: ",
+    ),
+    *(
+        "\nThought: ",
+        "\nAction: ",
+        "\nAction Input: ",
+        "\nObservation: ",
+        "\nFinal Answer: ",
+        "\nQuestion: ",
+    ),
     *(
         "思考：",
         "\n行动：",
@@ -40,8 +55,31 @@ PIECES = [
         '{"action": ',
         "query=",
     ),
-    *("<think>", "</think>", "<|im_end|>", "<|user|>", "</s>", "<tool_call>", "</tool_call>", "<arg_key>"),
-    *("```", "\n```\n", "```json\n", "\n", "\n\n", "\r\n", " ", "word", "词", "1", "---", "\\u", "\ud83d"),
+    *(
+        "<think>",
+        "</think>",
+        "<|im_end|>",
+        "<|user|>",
+        "</s>",
+        "<tool_call>",
+        "</tool_call>",
+        "<arg_key>",
+    ),
+    *(
+        "```",
+        "\n```\n",
+        "```json\n",
+        "\n",
+        "\n\n",
+        "\r\n",
+        " ",
+        "word",
+        "词",
+        "1",
+        "---",
+        "\\u",
+        "\ud83d",
+    ),
     *"{}[]()\"'“”`\\,:：.<|=",
 ]
 soup = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
@@ -102,10 +140,14 @@ contents = st.one_of(soup, any_text).filter(
 @pytest.mark.parametrize(("before", "after"), FORMS)
 @settings(seeded, max_examples=25)
 @given(content=contents, escaped=st.booleans(), indent=st.sampled_from([None, 1]))
-def test_valid_json_is_read_exactly_and_never_runs_when_cut_off(before, after, content, escaped, indent):
+def test_valid_json_is_read_exactly_and_never_runs_when_cut_off(
+    before, after, content, escaped, indent
+):
     args = {"filename": "a", "content": content}
     written = json.dumps(args, ensure_ascii=escaped, indent=indent)
-    assert stream(ReactReader(TOOLS), before + written + after, 5)[0].calls == (Call("write_to_file", args),)
+    assert stream(ReactReader(TOOLS), before + written + after, 5)[0].calls == (
+        Call("write_to_file", args),
+    )
     for length in range(len(written)):
         assert stream(ReactReader(TOOLS), before + written[:length], 1000)[0].problem
         assert isinstance(read_call(TOOLS, "write_to_file", written[:length]), Problem)
@@ -114,10 +156,14 @@ def test_valid_json_is_read_exactly_and_never_runs_when_cut_off(before, after, c
 @settings(seeded, max_examples=40)
 @given(content=contents)
 def test_a_plan_that_is_cut_off_decides_nothing(content):
-    plan = json.dumps({"action": {"name": "finish", "args": {"answer": f"A{content}z"}}}, ensure_ascii=False)
+    plan = json.dumps(
+        {"action": {"name": "finish", "args": {"answer": f"A{content}z"}}}, ensure_ascii=False
+    )
     whole = stream(PlanReader(TOOLS), plan, 5)[0]
     assert whole.answer == f"A{content}z" or whole.problem.tool in content.lower()
-    assert all(stream(PlanReader(TOOLS), plan[:length], 1000)[0].problem for length in range(len(plan)))
+    assert all(
+        stream(PlanReader(TOOLS), plan[:length], 1000)[0].problem for length in range(len(plan))
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,4 +183,6 @@ def test_a_plan_that_is_cut_off_decides_nothing(content):
 )
 def test_call_syntax_and_native_markup_never_run_when_cut_off(reply):
     assert stream(ReactReader(TOOLS), reply, 3)[0].calls
-    assert [n for n in range(3, len(reply)) if not stream(ReactReader(TOOLS), reply[:n], 3)[0].problem] == []
+    assert [
+        n for n in range(3, len(reply)) if not stream(ReactReader(TOOLS), reply[:n], 3)[0].problem
+    ] == []

@@ -18,7 +18,10 @@ PLAN = '{"action": {"name": "get_time"}, "thoughts": {"reasoning": "No clock.", 
 @pytest.mark.parametrize(
     ("reply", "shown"),
     [
-        ("Thought: Easy.\nFinal Answer: One.\n\nTwo, [3] <b>four</b>.\n", "One.\n\nTwo, [3] <b>four</b>."),
+        (
+            "Thought: Easy.\nFinal Answer: One.\n\nTwo, [3] <b>four</b>.\n",
+            "One.\n\nTwo, [3] <b>four</b>.",
+        ),
         ("**最终答案：** 晴。<|im_end|>", "晴。"),
         ("```\nFinal Answer: Six.\n```", "Six."),
         ("Final Answer: Six.\nQuestion: Next?\nThought: Hmm.", "Six."),
@@ -37,9 +40,9 @@ def test_only_a_labelled_answer_is_shown_as_it_arrives(reply, shown):
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_prompts_own_wording_is_neither_shown_nor_used(language):
-    prompt = (Path(__file__).parents[2] / "react_agent" / "prompts" / language / "react.jinja").read_text(
-        encoding="utf-8"
-    )
+    prompt = (
+        Path(__file__).parents[2] / "react_agent" / "prompts" / language / "react.jinja"
+    ).read_text(encoding="utf-8")
     answers = re.findall(r"(?m)^Final Answer: .+", prompt)
     calls = [f"Action: search\n{line}" for line in re.findall(r"(?m)^Action Input: .+", prompt)]
     assert answers and calls
@@ -64,7 +67,10 @@ def test_the_thought_is_known_when_the_answer_starts():
         ("Action: fly\nAction Input: x\n观察：好", True),
         ("Final Answer: Six.\nQuestion: Next?\nThought: Hmm.", True),
         ("Final Answer: Six.<|im_end|>\n<|im_start|>user\nMore", True),
-        ('<tool_call>{"name": "get_time"}</tool_call>\nIt is six.\n<tool_call>{"name": "get_time"}', True),
+        (
+            '<tool_call>{"name": "get_time"}</tool_call>\nIt is six.\n<tool_call>{"name": "get_time"}',
+            True,
+        ),
         ('<tool_call>{"name": "get_time"}</tool_call>\n<tool_call>{"name": "get_time"}', False),
         (STEP + "\nAction: get_time", False),
         (STEP + "\n\n", False),
@@ -152,7 +158,9 @@ def test_plain_text_is_the_answer(reply, answer):
 
 
 def test_plain_text_is_shown_as_it_arrives():
-    assert stream(PlainReader(), "<think>Hmm.</think>\nAction: read it.", 1)[1] == "Action: read it."
+    assert (
+        stream(PlainReader(), "<think>Hmm.</think>\nAction: read it.", 1)[1] == "Action: read it."
+    )
     assert stream(PlainReader(thinks=True), "Hmm.", 1)[1] == ""
     assert stream(PlainReader(), "<|im_start|>assistant\nHello.", 1)[1] == "Hello."
 
@@ -167,7 +175,11 @@ def test_native_calls_are_repaired_but_never_completed():
 def test_unquoted_values_follow_the_schema():
     properties = {"code": {"type": "string"}, "ids": {"type": "array"}, "extra": {}}
     tools = Toolbox(
-        [Tool.from_schema({"name": "f", "parameters": {"type": "object", "properties": properties}})]
+        [
+            Tool.from_schema(
+                {"name": "f", "parameters": {"type": "object", "properties": properties}}
+            )
+        ]
     )
     call = read_call(tools, "f", "{code: 1.50, ids: [1, 2.5, True, 007], extra: {a: null}}")
     assert call.args == {"code": "1.50", "ids": [1, 2.5, True, "007"], "extra": {"a": None}}

@@ -22,7 +22,9 @@ class TestJson:
     )
     def test_a_run(self, driver, question, headings):
         first = plan("calculator", expression="6 * 7")
-        with ModelServer([f"{first}\n{plan('finish', answer='41')}", plan("finish", answer="42")]) as server:
+        with ModelServer(
+            [f"{first}\n{plan('finish', answer='41')}", plan("finish", answer="42")]
+        ) as server:
             stream = driver.stream(agent_on(server, tools=[calculator], protocol="json"), question)
         assert shown_answer(stream) == "42"
         assert of_kind(events.Progress, stream)[0].text == "Working on it."
@@ -41,13 +43,17 @@ class TestJson:
         model = FakeModel([plan("finish", answer="ok")])
         history = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
         Agent(model, protocol="json").run("?", history=history)
-        assert json.loads(model.requests[0].messages[2]["content"])["action"]["args"] == {"answer": "Hello"}
+        assert json.loads(model.requests[0].messages[2]["content"])["action"]["args"] == {
+            "answer": "Hello"
+        }
 
 
 class TestFunctions:
     def run(self, driver, script, **options):
         with ModelServer(script) as server:
-            stream = driver.stream(agent_on(server, tools=[calculator], protocol="functions", **options), "?")
+            stream = driver.stream(
+                agent_on(server, tools=[calculator], protocol="functions", **options), "?"
+            )
         return stream, server.requests
 
     def test_several_calls_in_one_reply(self, driver):
@@ -64,7 +70,11 @@ class TestFunctions:
         ]
 
     def test_a_bad_call_among_good_ones_gets_its_own_result(self, driver):
-        calls = [("calculator", '{"expression": "1+'), ("nope", {}), ("calculator", "{'expression': '2+2'}")]
+        calls = [
+            ("calculator", '{"expression": "1+'),
+            ("nope", {}),
+            ("calculator", "{'expression': '2+2'}"),
+        ]
         stream, requests = self.run(driver, [Reply(tool_calls=calls), "4"])
         assert [step.observation for step in stream[-1].result.steps] == ["4"]
         results = [message["content"] for message in requests[1].messages[3:]]
@@ -72,7 +82,9 @@ class TestFunctions:
 
     def test_the_legacy_function_call(self, driver):
         pieces = [{"name": "calculator"}, {"arguments": '{"expression"'}, {"arguments": ': "3*3"}'}]
-        legacy = Raw([*(delta(function_call=piece) for piece in pieces), delta(finish="function_call"), DONE])
+        legacy = Raw(
+            [*(delta(function_call=piece) for piece in pieces), delta(finish="function_call"), DONE]
+        )
         stream, requests = self.run(driver, [legacy, "9"])
         assert (stream[-1].result.answer, last(requests[1])) == ("9", "9")
 
@@ -91,7 +103,10 @@ class TestFunctions:
     def test_the_last_request_forbids_tools(self, driver):
         script = [Reply(tool_calls=[("calculator", {"expression": "1"})]), "Maybe 1."]
         stream, requests = self.run(driver, script, limits=Limits(steps=1))
-        assert (stream[-1].result.best_effort, requests[1].body["tool_choice"]) == ("Maybe 1.", "none")
+        assert (stream[-1].result.best_effort, requests[1].body["tool_choice"]) == (
+            "Maybe 1.",
+            "none",
+        )
 
 
 @pytest.mark.parametrize("size", [1, 1000])
@@ -124,7 +139,9 @@ def test_under_functions_labels_in_an_answer_are_text(driver, text, size):
     ],
 )
 def test_under_functions_a_call_written_as_text_still_runs(text):
-    result = Agent(FakeModel([text, "Final Answer: 42"]), tools=[calculator], protocol="functions").run("?")
+    result = Agent(
+        FakeModel([text, "Final Answer: 42"]), tools=[calculator], protocol="functions"
+    ).run("?")
     assert (result.steps[0].observation, result.answer) == ("42", "42")
 
 
@@ -137,7 +154,9 @@ def test_under_json_no_tool_may_be_named_finish(name):
         Agent(FakeModel([]), protocol="json").run("?", tools=tools)
 
 
-@pytest.mark.parametrize("name", ["done", "final_answer", "finish_order", "answer", "reply", "skip"])
+@pytest.mark.parametrize(
+    "name", ["done", "final_answer", "finish_order", "answer", "reply", "skip"]
+)
 def test_under_json_a_tool_with_a_name_like_finish_is_a_tool(name):
     model = FakeModel([plan(name, expression="6*7"), plan("finish", answer="It is 42.")])
     result = Agent(model, tools=[tool(calculator, name=name)], protocol="json").run("?")

@@ -15,18 +15,40 @@ from tests.protocols.test_parser_properties import seeded, soup
 
 PROTOCOLS = ["react", "json", "functions"]
 TOKENS = [
-    *("<|im_start|>", "<｜end▁of▁sentence｜>", "<|start_header_id|>", "</s>", "[INST]", "<start_of_turn>"),
-    *("<think>", "</think>", "<tool_call>", "</tool_response>", "[TOOL_CALLS]", "✿RESULT✿", "[gMASK]"),
+    *(
+        "<|im_start|>",
+        "<｜end▁of▁sentence｜>",
+        "<|start_header_id|>",
+        "</s>",
+        "[INST]",
+        "<start_of_turn>",
+    ),
+    *(
+        "<think>",
+        "</think>",
+        "<tool_call>",
+        "</tool_response>",
+        "[TOOL_CALLS]",
+        "✿RESULT✿",
+        "[gMASK]",
+    ),
     *("<function=f>", "</｜DSML｜invoke>", "<|reserved_special_token_0|>", "<user>"),
 ]
 PIECES = [
     *TOKENS,
-    *("\nAction: x", "\n> Action: x", "\n问题：谁", "\nObservation: 1", "\nFinal Answer: 2", "< user>"),
+    *(
+        "\nAction: x",
+        "\n> Action: x",
+        "\n问题：谁",
+        "\nObservation: 1",
+        "\nFinal Answer: 2",
+        "< user>",
+    ),
     *(MARK, "‖", f"<{MARK}user>", f"\n{MARK}Action: x", "\\u00a6", "\n", "\r\n", "  ", '"', "\\"),
 ]
-texts = st.lists(st.sampled_from(PIECES) | st.text(min_size=1, max_size=6), min_size=1, max_size=12).map(
-    "".join
-)
+texts = st.lists(
+    st.sampled_from(PIECES) | st.text(min_size=1, max_size=6), min_size=1, max_size=12
+).map("".join)
 
 
 def shown(text):
@@ -53,7 +75,9 @@ def written_back(text, protocol, *, copies_marks):
             return plan("finish", answer="Done.") if protocol == "json" else answer("Done.")
         if len(messages) == 2:
             return call("read")
-        seen = messages[-1]["content"].removeprefix("" if protocol == "functions" else "Observation: ")
+        seen = messages[-1]["content"].removeprefix(
+            "" if protocol == "functions" else "Observation: "
+        )
         return call("write", text=seen if copies_marks else text)
 
     tools = [tool(lambda: text, name="read"), write]
@@ -80,7 +104,9 @@ def test_an_answer_and_its_stream_lose_the_marks(protocol):
 
     def model(messages):
         seen = messages[-1]["content"].removeprefix("Question: ")
-        return {"react": answer(seen), "json": plan("finish", answer=seen), "functions": seen}[protocol]
+        return {"react": answer(seen), "json": plan("finish", answer=seen), "functions": seen}[
+            protocol
+        ]
 
     stream = list(Agent(FakeModel(model, chunk_size=1), protocol=protocol).stream(text))
     assert stream[-1].result.answer == shown_answer(stream) == text
@@ -106,7 +132,13 @@ def test_a_stop_word_that_the_prompt_quotes_is_not_sent():
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\u2028", "\x85", "\f"])
 @pytest.mark.parametrize(
     "line",
-    ["@Final Answer: 1", "**@action input**： x", "  ### @Thought 2: x", "【@观察】x", "@最终答案：1"],
+    [
+        "@Final Answer: 1",
+        "**@action input**： x",
+        "  ### @Thought 2: x",
+        "【@观察】x",
+        "@最终答案：1",
+    ],
 )
 def test_a_label_at_the_start_of_a_later_line_is_marked(newline, line):
     assert shown(f"x{newline}{line.replace('@', '')}") == f"x{newline}{line.replace('@', MARK)}"
@@ -119,7 +151,12 @@ def test_a_token_is_split(token):
 
 @pytest.mark.parametrize(
     "text",
-    ["a < b || c > d", "x\nThe action: none", "<p>[1]</p>\n{{ x }}", "x\nactions: 3\nuser: ann\nresult: 1\n"],
+    [
+        "a < b || c > d",
+        "x\nThe action: none",
+        "<p>[1]</p>\n{{ x }}",
+        "x\nactions: 3\nuser: ann\nresult: 1\n",
+    ],
 )
 def test_other_text_is_unchanged(text):
     assert shown(text) == text

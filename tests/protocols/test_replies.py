@@ -11,7 +11,10 @@ from tests.helpers.model_server import ModelServer
 
 SCHEMAS = json.loads((DATA / "replies" / "tools.json").read_text())
 CASES = [json.loads(line) for line in (DATA / "replies" / "cases.jsonl").read_text().splitlines()]
-ENDING = {"react": "Final Answer: END", "json": '{"action": {"name": "finish", "args": {"answer": "END"}}}'}
+ENDING = {
+    "react": "Final Answer: END",
+    "json": '{"action": {"name": "finish", "args": {"answer": "END"}}}',
+}
 
 every_case = pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
 
@@ -40,7 +43,9 @@ def outcome(make_agent, case, *, may_withdraw=False):
 def test_at_any_chunk_size(case):
     for size in (1, 2, 3, 7, 64, 10_000):
         model = FakeModel([case["reply"], ENDING[case["protocol"]]], chunk_size=size)
-        assert outcome(lambda model=model, **options: Agent(model, **options), case) == case["expect"]
+        assert (
+            outcome(lambda model=model, **options: Agent(model, **options), case) == case["expect"]
+        )
 
 
 @every_case
@@ -52,5 +57,6 @@ def test_on_a_server_that_obeys_stop(case):
 
     with ModelServer(script, obey_stop=True) as server:
         assert (
-            outcome(lambda **options: agent_on(server, **options), case, may_withdraw=True) == case["expect"]
+            outcome(lambda **options: agent_on(server, **options), case, may_withdraw=True)
+            == case["expect"]
         )

@@ -90,7 +90,11 @@ def test_after_three_that_do_not_fit_it_gives_up_even_with_calls_between():
         (list[Ticket], f'{{"items": [{GOOD}]}}', [TICKET]),
         (list[int], '["1", 2.0]', [1, 2]),
         (list[str], "[]", []),
-        (Tree, '{"name": "a", "children": [{"name": 1.50}]}', Tree(name="a", children=[Tree(name="1.50")])),
+        (
+            Tree,
+            '{"name": "a", "children": [{"name": 1.50}]}',
+            Tree(name="a", children=[Tree(name="1.50")]),
+        ),
         (Point, '{"x": "1", "y": 2}', Point(1, 2)),
         (Row, '{"code": 007}', {"code": "007"}),
         (dict[str, int], '{"a": "1"}', {"a": 1}),
@@ -138,7 +142,9 @@ def test_a_plan_may_hold_the_value_itself():
 
 @pytest.mark.parametrize("protocol", FINAL)
 @pytest.mark.parametrize("is_bare", [False, True])
-@pytest.mark.parametrize("value", [{"intent": "look", "order_id": "7"}, {"thought": "t", "answer": "x"}])
+@pytest.mark.parametrize(
+    "value", [{"intent": "look", "order_id": "7"}, {"thought": "t", "answer": "x"}]
+)
 def test_a_value_that_resembles_a_step_is_still_the_answer(protocol, is_bare, value):
     schema = {"type": "object", "properties": {name: {"type": "string"} for name in value}}
     model = FakeModel([(str if is_bare else FINAL[protocol])(json.dumps(value))])
@@ -172,7 +178,9 @@ def test_a_best_effort_is_no_output():
 @pytest.mark.parametrize(("result", "requests"), [(GOOD, 1), ("It leaks.", 2)])
 def test_a_direct_result_is_the_answer_only_if_it_fits(result, requests):
     direct = tool(lambda: result, name="direct", return_direct=True)
-    done = Agent(FakeModel([action("direct"), answer(GOOD)]), tools=[direct]).run("Go.", output=Ticket)
+    done = Agent(FakeModel([action("direct"), answer(GOOD)]), tools=[direct]).run(
+        "Go.", output=Ticket
+    )
     assert (done.output, done.usage.requests) == (TICKET, requests)
 
 
@@ -181,10 +189,24 @@ def test_a_child_run_has_its_own_type_or_none():
         return context.ask("Well?")
 
     helper = Agent(FakeModel([answer("Plain words."), answer("{x: 1, y: 2}")]))
-    tools = [helper.as_tool("plain", "Helps."), helper.as_tool("typed", "Helps.", output=Point), ask]
-    script = [action("plain", task="a"), action("typed", task="b"), action("ask"), "Fine.", answer(GOOD)]
+    tools = [
+        helper.as_tool("plain", "Helps."),
+        helper.as_tool("typed", "Helps.", output=Point),
+        ask,
+    ]
+    script = [
+        action("plain", task="a"),
+        action("typed", task="b"),
+        action("ask"),
+        "Fine.",
+        answer(GOOD),
+    ]
     result = Agent(FakeModel(script), tools=tools).run("Go.", output=Ticket)
-    assert [step.observation for step in result.steps] == ["Plain words.", '{"x": 1, "y": 2}', "Fine."]
+    assert [step.observation for step in result.steps] == [
+        "Plain words.",
+        '{"x": 1, "y": 2}',
+        "Fine.",
+    ]
 
 
 def test_a_resumed_run_keeps_its_type_or_at_least_its_schema(tmp_path):
@@ -219,7 +241,11 @@ def test_a_grammar_holds_the_answer_to_the_type():
     schema = Tree.model_json_schema()
     good, bad = '{"name": "a", "children": [{"name": "b"}]}', '{"children": []}'
     grammar = react_grammar([look], thinks=False, output=schema)
-    assert [allows(grammar, f"Final Answer: {text}") for text in (good, bad, "a")] == [True, False, False]
+    assert [allows(grammar, f"Final Answer: {text}") for text in (good, bad, "a")] == [
+        True,
+        False,
+        False,
+    ]
     notes = dict.fromkeys(("plan", "criticism", "speak", "reasoning"), "")
     for text, fits in ((good, True), (bad, False)):
         step = {"name": "finish", "args": {"answer": json.loads(text)}}
@@ -237,7 +263,9 @@ def test_a_schema_stays_text_in_the_prompt():
     assert "<¦|im_end|>{{ 7 * 7 }}" in prompt(model.requests[0])
 
 
-@pytest.mark.parametrize("output", [FakeModel, "Ticket", TICKET, {"title": "string"}, {"type": object}])
+@pytest.mark.parametrize(
+    "output", [FakeModel, "Ticket", TICKET, {"title": "string"}, {"type": object}]
+)
 def test_what_is_no_type_is_refused_before_any_request(output):
     with pytest.raises(UsageError, match="output"):
         Agent(FakeModel([])).run("Go.", output=output)

@@ -55,7 +55,9 @@ def server(hosts, _own_environment, monkeypatch, tmp_path, caplog):
     caplog.set_level(1)
     caplog.set_level(1, "qianfan")
     yield hosts
-    assert not [record for record in caplog.get_records("call") if SECRET.search(record.getMessage())]
+    assert not [
+        record for record in caplog.get_records("call") if SECRET.search(record.getMessage())
+    ]
 
 
 def agent(spec, keys=None, *, model=None, **options):
@@ -85,7 +87,9 @@ def test_a_run_with_a_tool(server, driver, spec):
 @pytest.mark.parametrize("spec", [V2, NATIVE])
 def test_cached_tokens_are_counted(server, spec):
     details = '"prompt_tokens_details": {"cached_tokens": 8}, "output_tokens"'
-    server.expect(Reply(FOUR, cached=8) if spec == V2 else [native(FOUR).replace('"output_tokens"', details)])
+    server.expect(
+        Reply(FOUR, cached=8) if spec == V2 else [native(FOUR).replace('"output_tokens"', details)]
+    )
     assert agent(spec).run("?").usage.cached_tokens == 8
 
 
@@ -109,7 +113,9 @@ def test_v1_takes_no_image(server):
 
 def test_v1_gets_its_own_shape(server):
     server.expect([v1(FOUR)])
-    history = [{"role": role, "content": role} for role in ("assistant", "user", "user", "assistant")]
+    history = [
+        {"role": role, "content": role} for role in ("assistant", "user", "user", "assistant")
+    ]
     agent(V1, model={"max_tokens": 9}, instructions="Be brief.").run("?", history=history)
     [chat] = server.chats
     roles = [message["role"] for message in chat.messages]
@@ -169,7 +175,9 @@ def test_an_address_that_cannot_be_reached(driver, spec):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         model = {"base_url": f"http://127.0.0.1:{unheard.getsockname()[1]}"}
-        assert "cannot be reached" in failure(errors.UnavailableError, driver, agent(spec, model=model))
+        assert "cannot be reached" in failure(
+            errors.UnavailableError, driver, agent(spec, model=model)
+        )
 
 
 def test_an_expired_token_is_refreshed_once(server, driver):
@@ -186,24 +194,51 @@ def test_an_expired_token_is_refreshed_once(server, driver):
     [
         (V1, Failure(200, {"error_code": 18, "error_msg": "QPS"}), errors.RateLimitError),
         (V1, Failure(200, {"error_code": 17, "error_msg": "Daily limit"}), errors.QuotaError),
-        (V1, Failure(200, {"error_code": 3, "error_msg": "Unsupported method"}), errors.RequestError),
+        (
+            V1,
+            Failure(200, {"error_code": 3, "error_msg": "Unsupported method"}),
+            errors.RequestError,
+        ),
         (V1, Failure(502, "<html>Bad gateway</html>"), errors.UnavailableError),
-        (V1, [v1("a", False), {"error_code": 336100, "error_msg": "Busy"}], errors.UnavailableError),
+        (
+            V1,
+            [v1("a", False), {"error_code": 336100, "error_msg": "Busy"}],
+            errors.UnavailableError,
+        ),
         (V1, [v1(FOUR, need_clear_history=True)], errors.ContentFilterError),
         (V2, Failure(401, code="invalid_iam_token", message=f"Bad {KEY}"), errors.AuthError),
         (V2, Failure(429, code="rpm_rate_limit_exceeded"), errors.RateLimitError),
-        (V2, Failure(400, code="invalid_argument", message="input token limit is 9"), errors.ContextError),
-        (V1, [{"error_code": 336003, "error_msg": "input characters limit is 9"}], errors.ContextError),
+        (
+            V2,
+            Failure(400, code="invalid_argument", message="input token limit is 9"),
+            errors.ContextError,
+        ),
+        (
+            V1,
+            [{"error_code": 336003, "error_msg": "input characters limit is 9"}],
+            errors.ContextError,
+        ),
         (NATIVE, Failure(403, {"code": "insufficient_quota"}), errors.QuotaError),
         (NATIVE, Failure(403, {"code": "AccessDenied.Unpurchased"}), errors.RequestError),
         (V2, Reply(FOUR, finish="content_filter"), errors.ContentFilterError),
         (NATIVE, Failure(401, {"code": "InvalidApiKey", "message": KEY}), errors.AuthError),
-        (NATIVE, Failure(429, {"code": "Throttling", "message": "Slow down"}), errors.RateLimitError),
+        (
+            NATIVE,
+            Failure(429, {"code": "Throttling", "message": "Slow down"}),
+            errors.RateLimitError,
+        ),
         (NATIVE, Failure(400, native_error("Arrearage")), errors.QuotaError),
-        (NATIVE, [native("a", "null"), native_error("DataInspectionFailed")], errors.ContentFilterError),
+        (
+            NATIVE,
+            [native("a", "null"), native_error("DataInspectionFailed")],
+            errors.ContentFilterError,
+        ),
         *((spec, [PIECE[spec](FOUR)], errors.UnavailableError) for spec in KEYS),
         *((spec, [PIECE[spec](FOUR), DONE], errors.UnavailableError) for spec in KEYS),
-        *((spec, Raw([PIECE[spec](FOUR)], fault="reset"), errors.UnavailableError) for spec in KEYS),
+        *(
+            (spec, Raw([PIECE[spec](FOUR)], fault="reset"), errors.UnavailableError)
+            for spec in KEYS
+        ),
         *((spec, Raw(status=None, fault="drop"), errors.UnavailableError) for spec in KEYS),
     ],
 )
@@ -219,7 +254,9 @@ def test_failures_are_typed_and_the_sdk_does_not_retry(server, driver, spec, rep
 def test_a_truncated_reply_says_so(server, spec, frame):
     server.expect([": ping\n\n", frame])
     os.environ.update(KEYS[spec])
-    chunks = backend_of(Model(spec)).stream(Request([{"role": "user", "content": "?"}]), float("inf"))
+    chunks = backend_of(Model(spec)).stream(
+        Request([{"role": "user", "content": "?"}]), float("inf")
+    )
     assert [chunk.finish for chunk in chunks if chunk.finish] == ["length"]
 
 
@@ -265,11 +302,17 @@ def test_a_url_error_on_both_paths_is_not_remembered(server):
     ("spec", "name"), [(V1, "max_output_tokens"), (V2, "max_tokens"), (NATIVE, "max_tokens")]
 )
 def test_a_bad_value_is_clamped_for_that_request_alone(server, driver, spec, name):
-    refusal = Failure(400, {"code": "InvalidParameter", "message": f"Range of {name} should be [1, 4096]"})
+    refusal = Failure(
+        400, {"code": "InvalidParameter", "message": f"Range of {name} should be [1, 4096]"}
+    )
     server.expect(refusal, WHOLE[spec](FOUR), WHOLE[spec](FOUR))
     asker = agent(spec, model={"max_tokens": 9999})
     assert driver.run(asker, "?").answer == driver.run(asker, "?").answer == "四"
-    assert [chat.body.get("parameters", chat.body)[name] for chat in server.chats] == [9999, 4096, 9999]
+    assert [chat.body.get("parameters", chat.body)[name] for chat in server.chats] == [
+        9999,
+        4096,
+        9999,
+    ]
 
 
 @pytest.mark.parametrize(("spec", "name"), [(V1, "max_output_tokens"), (V2, "max_tokens")])
@@ -351,11 +394,17 @@ def test_native_tools(server, spec):
     function = {"name": "calculator", "arguments": '{"expression": "6*7"}'}
     calls = [{"index": 0, "id": "c", "type": "function", "function": function}]
     frame = delta(tool_calls=calls, finish="tool_calls")
-    server.expect([frame if spec == V2 else native("", "tool_calls", tool_calls=calls)], WHOLE[spec]("42"))
+    server.expect(
+        [frame if spec == V2 else native("", "tool_calls", tool_calls=calls)], WHOLE[spec]("42")
+    )
     assert agent(spec, protocol="functions").run("?").answer == "42"
     body = server.chats[1].body
     assert body.get("parameters", body)["tools"][0]["function"]["name"] == "calculator"
-    assert body.get("input", body)["messages"][-1] == {"role": "tool", "tool_call_id": "c", "content": "42"}
+    assert body.get("input", body)["messages"][-1] == {
+        "role": "tool",
+        "tool_call_id": "c",
+        "content": "42",
+    }
 
 
 @pytest.mark.parametrize(
@@ -376,7 +425,9 @@ def test_what_cannot_be_honoured_is_named(server, driver, spec, keys, options, k
     assert not server.chats
 
 
-@pytest.mark.parametrize(("spec", "address"), [(V1, "QIANFAN_BASE_URL"), (NATIVE, "DASHSCOPE_HTTP_BASE_URL")])
+@pytest.mark.parametrize(
+    ("spec", "address"), [(V1, "QIANFAN_BASE_URL"), (NATIVE, "DASHSCOPE_HTTP_BASE_URL")]
+)
 def test_a_loaded_env_file_steers_only_its_own_keys(server, driver, spec, address):
     line = f"{address}={os.environ[address]}\n"
     Path(".env").write_text(line)
@@ -442,7 +493,9 @@ def test_qwen_sends_what_the_sdk_sends(server):
     ours = server.chats[0]
     client = Client(protocol="openai", base_url=os.environ["DASHSCOPE_COMPATIBLE_BASE_URL"])
     options = {"stop": ours.body["stop"], "temperature": 0, "enable_thinking": False}
-    reply = client.chat.completions.create(model="qwen-plus", messages=ours.messages, stream=True, **options)
+    reply = client.chat.completions.create(
+        model="qwen-plus", messages=ours.messages, stream=True, **options
+    )
     assert "".join(reply.text_stream) == FOUR
     assert essentials(ours) == essentials(server.chats[1])
 

@@ -55,13 +55,17 @@ def test_a_batch_adds_them_up_and_keeps_them(command):
         first, again = (
             command("batch", "in.txt", "-o", "out.csv", "--json", *using(server)) for _ in range(2)
         )
-    assert json.loads(first.stdout)["cached_tokens"] == json.loads(again.stdout)["cached_tokens"] == 16
+    assert (
+        json.loads(first.stdout)["cached_tokens"] == json.loads(again.stdout)["cached_tokens"] == 16
+    )
     assert "16 of them" in first.stderr
 
 
 def test_the_gateway_passes_them_on():
     body = {"messages": [{"role": "user", "content": "?"}]}
     with ModelServer([CACHED, "4"]) as server, serving(agent_on(server)) as client:
-        cached, uncached = (client.post("/v1/chat/completions", json=body).json()["usage"] for _ in range(2))
+        cached, uncached = (
+            client.post("/v1/chat/completions", json=body).json()["usage"] for _ in range(2)
+        )
     assert cached["prompt_tokens_details"] == {"cached_tokens": 8}
     assert "prompt_tokens_details" not in uncached

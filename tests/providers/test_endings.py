@@ -33,7 +33,9 @@ def test_a_gateways_other_models_are_judged_apart(driver):
 
 
 def test_a_frame_that_says_it_is_not_the_end_is_believed(driver):
-    with ModelServer([Raw([{"result": "Final Answer: 12", "is_end": False}, DONE]), WHOLE]) as server:
+    with ModelServer(
+        [Raw([{"result": "Final Answer: 12", "is_end": False}, DONE]), WHOLE]
+    ) as server:
         assert answer(driver, server, "openai:m") == "1234"
 
 

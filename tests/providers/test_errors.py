@@ -44,7 +44,9 @@ def error_from(item, spec="openai:m"):
 
 
 def ark(status, code, kind):
-    return Failure(status, {"error": {"code": code, "message": "The request failed.", "type": kind}})
+    return Failure(
+        status, {"error": {"code": code, "message": "The request failed.", "type": kind}}
+    )
 
 
 def base_resp(code, message):
@@ -62,7 +64,11 @@ def base_resp(code, message):
         ("ernie", Failure(400, code="characters_too_long"), ContextError),
         ("ernie", Failure(429, code="tpm_rate_limit_exceeded"), RateLimitError),
         ("ernie", Failure(500, code="internal_error"), UnavailableError),
-        ("ernie", Failure(200, {"error_code": 110, "error_msg": "Access token invalid"}), AuthError),
+        (
+            "ernie",
+            Failure(200, {"error_code": 110, "error_msg": "Access token invalid"}),
+            AuthError,
+        ),
         ("qwen", Failure(400, {"code": "Arrearage", "message": "Access denied"}), QuotaError),
         (
             "qwen",
@@ -72,16 +78,27 @@ def base_resp(code, message):
         ("qwen", Failure(429, code="insufficient_quota"), RateLimitError),
         ("qwen", Failure(429, code="Throttling.AllocationQuota"), RateLimitError),
         ("qwen", Raw([{"error": {"code": "insufficient_quota"}}]), RateLimitError),
-        *[("qwen", Failure(status, code="insufficient_quota"), QuotaError) for status in (400, 402, 403)],
+        *[
+            ("qwen", Failure(status, code="insufficient_quota"), QuotaError)
+            for status in (400, 402, 403)
+        ],
         ("qwen", Failure(403, code="Throttling.AllocationQuota"), QuotaError),
         ("qwen", Failure(403, code="AllocationQuota.FreeTierOnly"), QuotaError),
         ("ernie", Failure(429, message="input token limit is 9000 a minute"), RateLimitError),
         ("openai:m", Failure(429, code="insufficient_quota"), QuotaError),
-        ("openai:m", Failure(429, message="Your input exceeds the limit of tokens a minute"), RateLimitError),
+        (
+            "openai:m",
+            Failure(429, message="Your input exceeds the limit of tokens a minute"),
+            RateLimitError,
+        ),
         ("openai:m", Failure(404, code="model_not_found"), RequestError),
         ("openai:m", Failure(308, "", {"Location": "/elsewhere"}), RequestError),
         ("openai:m", Failure(408), UnavailableError),
-        ("openai:m", Failure(500, message="context deadline exceeded (context canceled)"), UnavailableError),
+        (
+            "openai:m",
+            Failure(500, message="context deadline exceeded (context canceled)"),
+            UnavailableError,
+        ),
         ("openai:m", Raw([], 401, fault="drop"), AuthError),
         ("deepseek", Failure(402, message="Insufficient Balance"), QuotaError),
         ("deepseek", Failure(400, message="Content Exists Risk"), ContentFilterError),
@@ -89,19 +106,33 @@ def base_resp(code, message):
         ("zhipu:m", Failure(400, code="1301"), ContentFilterError),
         ("kimi:m", Failure(429, {"error": {"type": "exceeded_current_quota_error"}}), QuotaError),
         ("doubao:m", Failure(403, code="AccountOverdueError"), QuotaError),
-        *[("zhipu:m", Failure(429, code=code), QuotaError) for code in ("1304", "1308", "1309", "1310")],
+        *[
+            ("zhipu:m", Failure(429, code=code), QuotaError)
+            for code in ("1304", "1308", "1309", "1310")
+        ],
         *[("zhipu:m", Failure(429, code=code), AuthError) for code in ("1112", "1121")],
-        *[("zhipu:m", Failure(429, code=code), RateLimitError) for code in ("1302", "1303", "1305", "1312")],
+        *[
+            ("zhipu:m", Failure(429, code=code), RateLimitError)
+            for code in ("1302", "1303", "1305", "1312")
+        ],
         ("zhipu:m", Failure(429, code="1311"), RequestError),
         ("doubao:m", ark(429, "SetLimitExceeded", "TooManyRequests"), QuotaError),
         ("doubao:m", ark(429, "QuotaExceeded", "TooManyRequests"), QuotaError),
-        ("doubao:m", ark(429, "RateLimitExceeded.EndpointRPMExceeded", "TooManyRequests"), RateLimitError),
+        (
+            "doubao:m",
+            ark(429, "RateLimitExceeded.EndpointRPMExceeded", "TooManyRequests"),
+            RateLimitError,
+        ),
         ("doubao:m", ark(400, "InputTextRiskDetection", "BadRequest"), ContentFilterError),
         ("minimax:m", Raw([base_resp(1002, "rate limit")]), RateLimitError),
         ("minimax:m", Raw([base_resp(1004, "not authorized")]), AuthError),
         ("minimax:m", Raw([base_resp(1008, "insufficient balance")]), QuotaError),
         ("minimax:m", Raw([base_resp(2013, "invalid params")]), RequestError),
-        ("minimax:m", Raw([delta("a"), base_resp(1027, "output new_sensitive")]), ContentFilterError),
+        (
+            "minimax:m",
+            Raw([delta("a"), base_resp(1027, "output new_sensitive")]),
+            ContentFilterError,
+        ),
         ("minimax:m", Failure(422, message="input new_sensitive (1026)"), ContentFilterError),
         (
             "minimax:m",
@@ -110,12 +141,23 @@ def base_resp(code, message):
         ),
         (
             "minimax:m",
-            Failure(429, {"error": {"type": "rate_limit_error", "message": "usage limit exceeded (2056)"}}),
+            Failure(
+                429,
+                {"error": {"type": "rate_limit_error", "message": "usage limit exceeded (2056)"}},
+            ),
             QuotaError,
         ),
-        ("sglang:m", Failure(400, {"object": "error", "message": "No.", "code": 400}), RequestError),
+        (
+            "sglang:m",
+            Failure(400, {"object": "error", "message": "No.", "code": 400}),
+            RequestError,
+        ),
         ("lmstudio:m", Failure(400, {"error": "Context size has been exceeded."}), ContextError),
-        ("xinference:m", Failure(503, {"detail": "Model is loading, please retry later"}), UnavailableError),
+        (
+            "xinference:m",
+            Failure(503, {"detail": "Model is loading, please retry later"}),
+            UnavailableError,
+        ),
         ("xinference:m", Raw([delta("a"), {"error": "The engine died."}]), UnavailableError),
         ("ollama:m", Failure(404, {"error": "model 'm' not found"}), RequestError),
         ("llamacpp", Failure(503, message="Loading model"), UnavailableError),
@@ -175,10 +217,15 @@ def test_a_model_that_is_not_activated_is_not_blamed_on_the_key(spec, item):
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
 @pytest.mark.parametrize(
     ("location", "shown"),
-    [("/v2/chat", "http://{}/v2/chat"), ("https://me:hunter2@{}/v2?token=hunter2", "https://{}/v2")],
+    [
+        ("/v2/chat", "http://{}/v2/chat"),
+        ("https://me:hunter2@{}/v2?token=hunter2", "https://{}/v2"),
+    ],
 )
 def test_a_redirect_names_the_new_address_without_its_secrets(status, location, shown):
-    with ModelServer(lambda body: Failure(status, "", {"Location": location.format(host)})) as server:
+    with ModelServer(
+        lambda body: Failure(status, "", {"Location": location.format(host)})
+    ) as server:
         host = f"127.0.0.1:{server.port}"
         message = str(failure_of(Model("openai:m", base_url=server.url)))
     assert f"redirects to {shown.format(host)}." in message and "hunter2" not in message
@@ -207,7 +254,11 @@ def test_a_server_that_always_blames_a_parameter_is_not_asked_for_ever():
 
 
 def test_a_request_quoted_in_an_error_is_not_taken_for_the_complaint():
-    detail = {"loc": ["body", "user"], "msg": "Required", "input": {"temperature": 0, "content": "欠费"}}
+    detail = {
+        "loc": ["body", "user"],
+        "msg": "Required",
+        "input": {"temperature": 0, "content": "欠费"},
+    }
     with ModelServer(Failure(422, {"detail": [detail]})) as server:
         assert type(failure_of(Model("openai:m", base_url=server.url))) is RequestError
     assert len(server.requests) == 1
@@ -218,7 +269,10 @@ def test_a_request_quoted_in_an_error_is_not_taken_for_the_complaint():
     [
         (Failure(502, "<html><title>Bad Gateway</title>" + "<p>x</p>" * 999), "titled Bad Gateway"),
         (Raw([b"x" * 50_000] * 20, 500, fault="stall"), "xxx…"),
-        (Failure(400, message="<400> InternalError.Algo.InvalidParameter: no"), "<400> InternalError"),
+        (
+            Failure(400, message="<400> InternalError.Algo.InvalidParameter: no"),
+            "<400> InternalError",
+        ),
         (Failure(400, message="a\x1b[2J\ud800\nb"), "a [2J b"),
     ],
 )
@@ -234,15 +288,25 @@ def test_a_servers_words_are_short_and_printable(item, shown):
     [
         ({"Retry-After": "7"}, 7),
         ({"Retry-After": "7", "retry-after-ms": "250"}, 0.25),
-        ({"Retry-After": email.utils.formatdate(2**32, usegmt=True)}, pytest.approx(2**32 - time.time())),
+        (
+            {"Retry-After": email.utils.formatdate(2**32, usegmt=True)},
+            pytest.approx(2**32 - time.time()),
+        ),
         ({"Retry-After": "Wed, 21 Oct 2015 07:28:00 GMT"}, 0),
         ({"Retry-After": "soon"}, None),
         ({"Retry-After": "nan"}, None),
     ],
 )
 def test_retry_after(headers, seconds):
-    with ModelServer(Failure(429, headers=headers)) as server, pytest.raises(RateLimitError) as caught:
-        next(backend_of(Model("openai:m", base_url=server.url)).stream(Request([]), time.monotonic() + 20))
+    with (
+        ModelServer(Failure(429, headers=headers)) as server,
+        pytest.raises(RateLimitError) as caught,
+    ):
+        next(
+            backend_of(Model("openai:m", base_url=server.url)).stream(
+                Request([]), time.monotonic() + 20
+            )
+        )
     assert caught.value.retry_after == seconds
 
 
@@ -263,16 +327,24 @@ def test_no_secret_is_shown(item, caplog):
     caplog.set_level(logging.INFO)
     with ModelServer(item) as server:
         url = server.url.replace("//", "//me:hunter2hunter2@") + "?key=query0123456789"
-        model = Model("openai:m", base_url=url, api_key=KEY, headers={"x-key": "header0123456789"}, retries=0)
+        model = Model(
+            "openai:m", base_url=url, api_key=KEY, headers={"x-key": "header0123456789"}, retries=0
+        )
         error = failure_of(model)
-    shown = repr((model, vars(model), error, vars(error), error.__cause__, error.__context__)) + caplog.text
+    shown = (
+        repr((model, vars(model), error, vars(error), error.__cause__, error.__context__))
+        + caplog.text
+    )
     assert not any(part in shown for part in ("ALTAK", "0123456789", "hunter2"))
 
 
 def test_a_password_in_the_address_is_basic_authentication():
     with ModelServer("Final Answer: 4") as server:
         Agent(Model("vllm:m", base_url=server.url.replace("//", "//me:p%40ss@"))).run("q")
-    assert server.requests[0].headers["authorization"] == "Basic " + base64.b64encode(b"me:p@ss").decode()
+    assert (
+        server.requests[0].headers["authorization"]
+        == "Basic " + base64.b64encode(b"me:p@ss").decode()
+    )
 
 
 @pytest.fixture
@@ -289,7 +361,9 @@ def test_a_proxy_is_used_except_for_loopback(proxies):
     with ModelServer("Final Answer: proxy") as proxy, ModelServer("Final Answer: direct") as server:
         proxies(http_proxy=f"127.0.0.1:{proxy.port}")
         # Only the proxy, which is our own server, is ever given this name.
-        assert Agent(Model("openai:m", base_url="http://model.invalid/v1")).run("q").answer == "proxy"
+        assert (
+            Agent(Model("openai:m", base_url="http://model.invalid/v1")).run("q").answer == "proxy"
+        )
         assert Agent(Model("openai:m", base_url=server.url)).run("q").answer == "direct"
     assert proxy.requests[0].path == "http://model.invalid/v1/chat/completions"
 
@@ -300,7 +374,12 @@ def test_no_proxy_is_honoured(proxies):
         Endpoint(OPENAI, ModelOptions(base_url=f"http://{host}"), {}).route()
         for host in ("a.inside.invalid:8000", "localhost", "[::1]", "outside.invalid")
     ]
-    assert [route.proxy and route.proxy.name for route in routes] == [None, None, None, "proxy.invalid"]
+    assert [route.proxy and route.proxy.name for route in routes] == [
+        None,
+        None,
+        None,
+        "proxy.invalid",
+    ]
 
 
 def test_an_unusable_proxy_is_a_usage_error(proxies):
@@ -314,7 +393,9 @@ def test_an_unusable_proxy_is_a_usage_error(proxies):
 def test_https_checks_the_certificate_and_keeps_the_timeout(tmp_path, monkeypatch, openssl):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    subprocess.run(
+        [*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with ModelServer(["Final Answer: 4", Raw(fault="stall")] * 2, tls=tls) as server:

@@ -29,7 +29,9 @@ WHOLE = [
     (OK + SIZED, True),
     (b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200\r\n" + SIZED, True),
     (
-        OK + CHUNKED + b"5;a=b\r\n%b\r\n%X \r\n%b\r\n0\r\nA: b\r\n\r\n" % (BODY[:5], len(BODY) - 5, BODY[5:]),
+        OK
+        + CHUNKED
+        + b"5;a=b\r\n%b\r\n%X \r\n%b\r\n0\r\nA: b\r\n\r\n" % (BODY[:5], len(BODY) - 5, BODY[5:]),
         True,
     ),
     (b"HTTP/1.1 200 OK\ncontent-length:%d\n\n%b" % (len(BODY), BODY), True),
@@ -106,7 +108,10 @@ def test_a_broken_response_is_a_failure(driver, response, words):
 def test_a_refusal_is_heard_though_the_request_was_not_read():
     refusal = b"HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n"
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 15_000_000}}
-    with listening(lambda peer: (peer.recv(10), peer.sendall(refusal))) as port, pytest.raises(AuthError):
+    with (
+        listening(lambda peer: (peer.recv(10), peer.sendall(refusal))) as port,
+        pytest.raises(AuthError),
+    ):
         agent_at(f"http://127.0.0.1:{port}").run([image])
 
 
@@ -136,7 +141,9 @@ def certificate(tmp_path_factory, openssl):
     path = tmp_path_factory.mktemp("tls") / "both.pem"
     names = "subjectAltName=IP:127.0.0.1,DNS:model.invalid"
     command = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext {names}"
-    subprocess.run([*command.split(), "-keyout", path, "-out", path], check=True, capture_output=True)
+    subprocess.run(
+        [*command.split(), "-keyout", path, "-out", path], check=True, capture_output=True
+    )
     return path
 
 
@@ -177,7 +184,10 @@ def test_a_tunnel_through_a_proxy(driver, tls, monkeypatch, scheme):
     if "socks" in scheme:
         assert heard == [b"\5\1\2", b"\1\2me\4p@ss", b"\5\1\0\3\x0dmodel.invalid\1\xbb"]
     else:
-        assert heard[0].startswith(b"CONNECT model.invalid:443 ") and base64.b64encode(b"me:p@ss") in heard[0]
+        assert (
+            heard[0].startswith(b"CONNECT model.invalid:443 ")
+            and base64.b64encode(b"me:p@ss") in heard[0]
+        )
     [request] = server.requests
     assert (request.path, request.headers["host"]) == ("/v1/chat/completions", "model.invalid")
     assert "proxy-authorization" not in request.headers

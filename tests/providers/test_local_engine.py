@@ -72,13 +72,20 @@ def test_the_first_request_starts_the_engine_quietly(path, capfd):
     backend = local(path)
     assert not backend.ready
     assert say(backend, "hello") == "hello"
-    assert (backend.ready, backend.small, backend.takes_grammar, backend.context) == (True, True, True, 8192)
+    assert (backend.ready, backend.small, backend.takes_grammar, backend.context) == (
+        True,
+        True,
+        True,
+        8192,
+    )
     assert capfd.readouterr() == ("", "")
 
 
 def test_the_loop_runs_while_the_engine_starts(path):
     async def reply(backend):
-        return "".join([chunk.text async for chunk in backend.astream(*arguments('root ::= "hello"'))])
+        return "".join(
+            [chunk.text async for chunk in backend.astream(*arguments('root ::= "hello"'))]
+        )
 
     async def main():
         backend = local(path)
@@ -93,7 +100,10 @@ def test_a_request_without_the_key_is_refused(path):
     backend = local(path)
     backend.prepare()
     assert backend._engine.address.startswith("http://127.0.0.1:")
-    url, body = f"{backend._engine.address}/v1/chat/completions", {"messages": arguments(None)[0].messages}
+    url, body = (
+        f"{backend._engine.address}/v1/chat/completions",
+        {"messages": arguments(None)[0].messages},
+    )
     for headers in ({}, {"authorization": "Bearer wrong"}):
         assert httpx.post(url, json=body, headers=headers, trust_env=False).status_code == 401
 
@@ -146,9 +156,16 @@ def test_the_context_is_what_one_request_really_has(path):
 
 @pytest.mark.parametrize(
     ("options", "found_to_think", "cap"),
-    [({}, False, 1024), ({}, True, None), ({"thinking": True}, False, None), ({"max_tokens": 9}, True, 9)],
+    [
+        ({}, False, 1024),
+        ({}, True, None),
+        ({"thinking": True}, False, None),
+        ({"max_tokens": 9}, True, 9),
+    ],
 )
-def test_the_default_cap_is_only_for_a_model_that_does_not_think(path, options, found_to_think, cap):
+def test_the_default_cap_is_only_for_a_model_that_does_not_think(
+    path, options, found_to_think, cap
+):
     backend = local(path, **options)
     request, deadline = arguments(None)
     trip = backend._round_trip(replace(request, thinks=found_to_think), deadline)
@@ -196,7 +213,9 @@ def test_without_the_extra_the_error_gives_the_command(path, monkeypatch):
 )
 def test_the_program_ends_in_its_own_way_and_takes_the_engine_along(path, ending, sent, status):
     command = [sys.executable, "-c", BUSY + ending, str(path)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         address = process.stdout.readline().strip()
         if sent:
             process.send_signal(getattr(signal, sent))
@@ -212,13 +231,19 @@ def test_the_program_ends_in_its_own_way_and_takes_the_engine_along(path, ending
         ("0::/", {"cpu.max": "max 100000"}, 16),
         ("0::/", {"cpu.max": "50000 100000"}, 1),
         ("0::/pod/app", {"pod/cpu.max": "350000 100000", "pod/app/cpu.max": "max 100000"}, 3),
-        ("1:cpu:/docker/x", {"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"}, 2),
+        (
+            "1:cpu:/docker/x",
+            {"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"},
+            2,
+        ),
         ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
     ],
 )
 def test_threads_follow_the_affinity_and_the_quota(tmp_path, monkeypatch, group, files, cores):
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(16), raising=False)
-    files = {"proc/self/cgroup": group} | {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    files = {"proc/self/cgroup": group} | {
+        f"sys/fs/cgroup/{name}": text for name, text in files.items()
+    }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")

@@ -49,10 +49,16 @@ class Handler(BaseHTTPRequestHandler):
             siblings = [self.sibling(*file) for file in files.items()]
             self.send_json({"id": f"{org}/{name}", "sha": COMMIT, "siblings": siblings})
         elif rest == ["repo", "files"]:
-            listed = [{"Path": path, "Size": len(data), "Type": "blob"} for path, data in files.items()]
-            self.send_json({"Data": {"Files": [*listed, {"Path": "docs", "Size": 0, "Type": "tree"}]}})
+            listed = [
+                {"Path": path, "Size": len(data), "Type": "blob"} for path, data in files.items()
+            ]
+            self.send_json(
+                {"Data": {"Files": [*listed, {"Path": "docs", "Size": 0, "Type": "tree"}]}}
+            )
         else:
-            self.send_file(files[parse_qs(url.query)["FilePath"][0] if url.query else "/".join(rest[2:])])
+            self.send_file(
+                files[parse_qs(url.query)["FilePath"][0] if url.query else "/".join(rest[2:])]
+            )
 
     do_HEAD = do_GET
 
@@ -114,11 +120,19 @@ def stored(pattern):
 
 
 def downloads(hub, suffix):
-    return [headers for method, path, headers in hub.requests if method == "GET" and path.endswith(suffix)]
+    return [
+        headers
+        for method, path, headers in hub.requests
+        if method == "GET" and path.endswith(suffix)
+    ]
 
 
 def start(*arguments, **pipes):
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | pipes
+    pipes = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+    } | pipes
     return subprocess.Popen([sys.executable, "-c", PREPARE, *arguments], text=True, **pipes)
 
 
@@ -147,7 +161,11 @@ def safetensors_model(*, shards=1, tokenizer=(), **config):
     } | config
     tokens = [*gguf.vocab.bytes_to_unicode().values(), "ĠĠ"]
     tokenizer = {
-        "model": {"type": "BPE", "vocab": {t: i for i, t in enumerate(tokens)}, "merges": [["Ġ", "Ġ"]]},
+        "model": {
+            "type": "BPE",
+            "vocab": {t: i for i, t in enumerate(tokens)},
+            "merges": [["Ġ", "Ġ"]],
+        },
         "added_tokens": [
             {"id": 257, "content": "<|im_start|>", "special": True},
             {"id": 258, "content": "<|im_end|>", "special": True},
@@ -158,13 +176,25 @@ def safetensors_model(*, shards=1, tokenizer=(), **config):
         "input_layernorm": (32,),
         "post_attention_layernorm": (32,),
         **{f"self_attn.{name}_proj": (32 if name in "qo" else 16, 32) for name in "qkvo"},
-        **{f"mlp.{name}_proj": (32, 48) if name == "down" else (48, 32) for name in ("gate", "up", "down")},
+        **{
+            f"mlp.{name}_proj": (32, 48) if name == "down" else (48, 32)
+            for name in ("gate", "up", "down")
+        },
     }
     shapes = {f"model.layers.0.{name}": shape for name, shape in layer.items()}
     shapes |= {"model.embed_tokens": (260, 32), "model.norm": (32,), "lm_head": (260, 32)}
-    weights = {f"{k}.weight": np.indices(shape)[0].astype(ml_dtypes.bfloat16) for k, shape in shapes.items()}
-    places = {key: f"model-{i % shards}.safetensors".replace("-0", "") for i, key in enumerate(weights)}
-    settings = {"config": config, "tokenizer": tokenizer, "tokenizer_config": {"chat_template": CHATML}}
+    weights = {
+        f"{k}.weight": np.indices(shape)[0].astype(ml_dtypes.bfloat16)
+        for k, shape in shapes.items()
+    }
+    places = {
+        key: f"model-{i % shards}.safetensors".replace("-0", "") for i, key in enumerate(weights)
+    }
+    settings = {
+        "config": config,
+        "tokenizer": tokenizer,
+        "tokenizer_config": {"chat_template": CHATML},
+    }
     if shards > 1:
         settings["model.safetensors.index"] = {"weight_map": places}
     return {f"{name}.json": json.dumps(value).encode() for name, value in settings.items()} | {
@@ -196,8 +226,12 @@ def test_a_model_is_announced_downloaded_and_then_needs_no_network(hub, capsys, 
 )
 def test_only_the_chosen_quantisation_is_downloaded(hub, name, expected):
     quants = ["F16", "BF16", "Q2_K", "Q4_0", "Q4_K_M", "Q4_K_S"]
-    names = [f"m.{quant}.gguf" for quant in quants] + [f"8/m.Q8_0-0000{i}-of-00002.gguf" for i in (1, 2)]
-    hub.repositories["org/repo"] = dict.fromkeys([*names, "mmproj-f16.gguf", "../Q4_K_M.gguf"], MODEL)
+    names = [f"m.{quant}.gguf" for quant in quants] + [
+        f"8/m.Q8_0-0000{i}-of-00002.gguf" for i in (1, 2)
+    ]
+    hub.repositories["org/repo"] = dict.fromkeys(
+        [*names, "mmproj-f16.gguf", "../Q4_K_M.gguf"], MODEL
+    )
     assert find(name).name == expected[0]
     assert stored("*.gguf") == expected
 
@@ -222,7 +256,9 @@ def test_a_failed_download_names_the_ways_out(monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("HF_ENDPOINT", f"http://me:secret@127.0.0.1:{deaf.getsockname()[1]}")
-        with pytest.raises(UnavailableError, match=rf"{DEFAULT}.*HF_ENDPOINT.*modelscope") as caught:
+        with pytest.raises(
+            UnavailableError, match=rf"{DEFAULT}.*HF_ENDPOINT.*modelscope"
+        ) as caught:
             find("")
     assert "secret" not in str(caught.value)
 
@@ -239,7 +275,9 @@ def test_the_fallback_is_remembered_until_the_default_is_fetched_by_name(hub, ca
 
 
 @pytest.mark.parametrize("takes_ranges", [True, False])
-def test_a_broken_modelscope_download_is_no_model_and_carries_on_later(hub, monkeypatch, takes_ranges):
+def test_a_broken_modelscope_download_is_no_model_and_carries_on_later(
+    hub, monkeypatch, takes_ranges
+):
     monkeypatch.setenv("REACT_AGENT_HUB", "modelscope")
     hub.takes_ranges, hub.damage = takes_ranges, lambda data: data[:5000]
     with pytest.raises(UnavailableError):
@@ -391,14 +429,19 @@ def test_granites_scales_are_kept(hub):
 
 
 @pytest.mark.parametrize(
-    ("shards", "tied", "family"), [(1, True, {}), (3, False, {}), (2, True, SMOLLM3), (2, True, GRANITE)]
+    ("shards", "tied", "family"),
+    [(1, True, {}), (3, False, {}), (2, True, SMOLLM3), (2, True, GRANITE)],
 )
 def test_a_converted_model_loads_in_the_engine(hub, shards, tied, family):
-    hub.repositories["org/repo"] = safetensors_model(shards=shards, tie_word_embeddings=tied, **family)
+    hub.repositories["org/repo"] = safetensors_model(
+        shards=shards, tie_word_embeddings=tied, **family
+    )
     path = find("org/repo")
     assert stored("*.safetensors") == stored("*.part") == []
     assert Engine(path, 8192).context == 512
-    tensors = {t.name: gguf.dequantize(t.data, t.tensor_type) for t in gguf.GGUFReader(path).tensors}
+    tensors = {
+        t.name: gguf.dequantize(t.data, t.tensor_type) for t in gguf.GGUFReader(path).tensors
+    }
     assert ("output.weight" in tensors) != tied
     for name in ("blk.0.attn_q.weight", "blk.0.attn_k.weight"):
         assert tensors[name][:10, 0].tolist() == [0, 4, 1, 5, 2, 6, 3, 7, 8, 12]
@@ -460,7 +503,16 @@ def test_files_and_folders(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "name",
-    ["m.gguf", "org/m.gguf", "./org/repo", "~nobody-here/m", "here/qwen", "here/a/m.gguf", "a b/c", "a/b/c"],
+    [
+        "m.gguf",
+        "org/m.gguf",
+        "./org/repo",
+        "~nobody-here/m",
+        "here/qwen",
+        "here/a/m.gguf",
+        "a b/c",
+        "a/b/c",
+    ],
 )
 def test_a_mistyped_path_is_not_taken_for_a_repository(hub, name):
     Path("here").mkdir()

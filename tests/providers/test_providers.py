@@ -86,7 +86,13 @@ def test_a_bad_name_says_what_would_work(spec, message):
             ("base_url", url)
             for url in ("localhost:8000", "ftp://h", "http://", "http://h:x", "http://a b", 1)
         ],
-        *[("max_tokens", 0), ("context", 1.5), ("thinking", "no"), ("timeout", 0), ("retries", None)],
+        *[
+            ("max_tokens", 0),
+            ("context", 1.5),
+            ("thinking", "no"),
+            ("timeout", 0),
+            ("retries", None),
+        ],
         *[("api_key", b"k"), ("headers", {"a": "b\r\nc"}), ("extra_body", {"a": {1}})],
     ],
 )
@@ -113,7 +119,10 @@ def test_a_missing_key_is_named_and_can_be_set_later(variable, monkeypatch):
         monkeypatch.setenv(variable, f" {KEY}\r\n")
         assert ask(model) == "4"
     [request] = server.requests
-    assert (request.headers["authorization"], request.headers["appid"]) == (f"Bearer {KEY}", "app-1")
+    assert (request.headers["authorization"], request.headers["appid"]) == (
+        f"Bearer {KEY}",
+        "app-1",
+    )
 
 
 def test_a_key_that_is_not_ascii_is_refused_unseen():
@@ -138,7 +147,9 @@ def in_range(body, low, high):
 
 # What each vendor's documentation says that it takes.
 RULES = {
-    "ernie": lambda b: len(b["stop"]) <= 4 and max(map(len, b["stop"])) <= 20 and in_range(b, 0.001, 1),
+    "ernie": lambda b: (
+        len(b["stop"]) <= 4 and max(map(len, b["stop"])) <= 20 and in_range(b, 0.001, 1)
+    ),
     "ernie:ernie-x1-turbo-32k": lambda b: "stop" not in b,
     "qwen": lambda b: b["enable_thinking"] is False and in_range(b, 0, 1.999),
     "openai:gpt-4.1": lambda b: len(b["stop"]) <= 4,
@@ -155,7 +166,9 @@ RULES = {
     "doubao:doubao-1.5-thinking-pro": lambda b: "stop" not in b,
     "hunyuan:hy4-flash": lambda b: b["model"] == "hy4-flash",
     "siliconflow:Qwen/Qwen3-8B": lambda b: len(b["stop"]) <= 4 and b["enable_thinking"] is False,
-    "minimax:MiniMax-M2.5": lambda b: b["reasoning_split"] and not b.keys() & {"stop", "max_tokens"},
+    "minimax:MiniMax-M2.5": lambda b: (
+        b["reasoning_split"] and not b.keys() & {"stop", "max_tokens"}
+    ),
     "spark": lambda b: "stop" not in b and in_range(b, 0.001, 1),
     "ollama:qwen3:8b": lambda b: b["reasoning_effort"] == "none",
     "vllm:m": lambda b: "root" in b["structured_outputs"]["grammar"],
@@ -173,7 +186,10 @@ def test_the_first_request_keeps_within_the_vendors_limits(spec, temperature):
 def test_defaults_and_extra_fields():
     assert sent("qwen")["temperature"] == 0
     assert "max_tokens" not in sent("qwen")
-    assert sent("qwen", extra_body={"temperature": 1, "seed": 7}).items() >= {("temperature", 1), ("seed", 7)}
+    assert sent("qwen", extra_body={"temperature": 1, "seed": 7}).items() >= {
+        ("temperature", 1),
+        ("seed", 7),
+    }
 
 
 def test_stops_that_do_not_fit_are_dropped():
@@ -206,9 +222,23 @@ def test_ernie_is_sent_no_blank_message():
     [
         (
             True,
-            ["ollama:qwen3:4b", "vllm:Qwen/Qwen2.5-0.5B", "ollama:smollm2:135m", "llamacpp:qwen2-1_5b-q4"],
+            [
+                "ollama:qwen3:4b",
+                "vllm:Qwen/Qwen2.5-0.5B",
+                "ollama:smollm2:135m",
+                "llamacpp:qwen2-1_5b-q4",
+            ],
         ),
-        (False, ["ollama:qwen3:14b", "vllm:Qwen3-30B-A3B", "vllm:m-4bit", "ollama:m:8x3b", "qwen:qwen3-4b"]),
+        (
+            False,
+            [
+                "ollama:qwen3:14b",
+                "vllm:Qwen3-30B-A3B",
+                "vllm:m-4bit",
+                "ollama:m:8x3b",
+                "qwen:qwen3-4b",
+            ],
+        ),
     ],
 )
 def test_small_models_are_known_by_name(small, specs):
@@ -218,12 +248,16 @@ def test_small_models_are_known_by_name(small, specs):
 REFUSALS = {
     "by param": lambda name: Failure(400, param=name, message="Unsupported."),
     "in words": lambda name: Failure(400, message=f"In thinking mode, '{name}' is not supported."),
-    "by a validator": lambda name: Failure(422, {"detail": [{"loc": ["body", name], "msg": "Extra input"}]}),
+    "by a validator": lambda name: Failure(
+        422, {"detail": [{"loc": ["body", name], "msg": "Extra input"}]}
+    ),
 }
 
 
 def refusing(names, how="by param"):
-    return ModelServer(lambda body: next((REFUSALS[how](name) for name in names if name in body), ANSWER))
+    return ModelServer(
+        lambda body: next((REFUSALS[how](name) for name in names if name in body), ANSWER)
+    )
 
 
 @pytest.mark.parametrize("how", REFUSALS)
@@ -246,7 +280,9 @@ def test_a_refused_parameter_is_dropped_and_remembered(provider, name, how):
 def test_max_tokens_is_renamed_and_then_dropped():
     with refusing(["max_tokens", "max_completion_tokens"]) as server:
         assert ask(Model("openai:renamed", base_url=server.url, max_tokens=99)) == "4"
-    caps = [(r.body.get("max_tokens"), r.body.get("max_completion_tokens")) for r in server.requests]
+    caps = [
+        (r.body.get("max_tokens"), r.body.get("max_completion_tokens")) for r in server.requests
+    ]
     assert caps == [(99, None), (None, 99), (None, None)]
 
 
@@ -270,7 +306,9 @@ def test_making_a_model_does_not_load_httpx():
 
 
 def test_the_fake_follows_its_script_and_keeps_what_it_was_sent():
-    model = FakeModel(['Action: double\nAction Input: {"number": 21}\nObservation: 7', ANSWER], chunk_size=1)
+    model = FakeModel(
+        ['Action: double\nAction Input: {"number": 21}\nObservation: 7', ANSWER], chunk_size=1
+    )
     assert ask(model) == "4"
     first, second = model.requests
     assert len(first.messages) < len(second.messages)
@@ -289,7 +327,11 @@ def test_the_fake_takes_a_string_a_function_or_an_exception():
 
 
 def test_the_fake_makes_native_calls():
-    call = {"id": "c", "type": "function", "function": {"name": "double", "arguments": '{"number": 21}'}}
+    call = {
+        "id": "c",
+        "type": "function",
+        "function": {"name": "double", "arguments": '{"number": 21}'},
+    }
     model = FakeModel([{"role": "assistant", "content": None, "tool_calls": [call]}, "It is 42."])
     assert Agent(model, tools=[double], protocol="functions").run("q").answer == "It is 42."
     assert "42" in model.requests[1].messages[-1]["content"]

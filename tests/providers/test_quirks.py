@@ -42,7 +42,9 @@ def messages_with_calls(request):
     return [message for message in request.messages if "tool_calls" in message]
 
 
-@pytest.mark.parametrize("vendor", [vendor for vendor in VENDORS if vendor.models], ids=lambda v: v.name)
+@pytest.mark.parametrize(
+    "vendor", [vendor for vendor in VENDORS if vendor.models], ids=lambda v: v.name
+)
 def test_every_row_names_real_quirks(vendor):
     assert all(list(Quirks(**changes).notes()) or not changes for changes in vendor.models.values())
 
@@ -73,7 +75,10 @@ def test_every_row_names_real_quirks(vendor):
         ("xinference:m", {"enable_thinking": False}, {"enable_thinking": True}),
         (
             "sglang:m",
-            *({"chat_template_kwargs": {"enable_thinking": b, "thinking": b}} for b in (False, True)),
+            *(
+                {"chat_template_kwargs": {"enable_thinking": b, "thinking": b}}
+                for b in (False, True)
+            ),
         ),
         ("lmstudio:m", {}, {}),
         ("ollama:qwen3:4b", {}, {}),
@@ -110,7 +115,9 @@ def test_a_model_that_is_known_to_think_is_sent_only_a_temperature_that_was_give
     assert first_body(spec, temperature=0, **options)["temperature"] <= 0.01
 
 
-@pytest.mark.parametrize("extra_body", [{}, OFF, {"enable_thinking": False}, {"reasoning_effort": "none"}])
+@pytest.mark.parametrize(
+    "extra_body", [{}, OFF, {"enable_thinking": False}, {"reasoning_effort": "none"}]
+)
 def test_a_model_that_does_not_think_is_sent_temperature_0(extra_body):
     assert first_body("qwen", extra_body=extra_body)["temperature"] == 0
 
@@ -130,7 +137,10 @@ def test_a_model_that_does_not_think_is_sent_temperature_0(extra_body):
 def test_so_is_a_model_that_is_found_to_think(driver, first, given):
     with ModelServer([first, answer("4")]) as server:
         assert (
-            driver.run(agent_on(server, "qwen", {"temperature": given}, protocol="react"), "?").answer == "4"
+            driver.run(
+                agent_on(server, "qwen", {"temperature": given}, protocol="react"), "?"
+            ).answer
+            == "4"
         )
     assert [request.body.get("temperature") for request in server.requests] == [0, given]
 
@@ -143,7 +153,9 @@ def test_ollama_gets_its_reasoning_back_under_its_own_name():
 
 
 def test_a_switch_that_is_refused_in_chinese_is_left_out():
-    refusal = Failure(400, code="1210", message="该模型始终思考，不支持关闭思考；请使用 low、high 或 max。")
+    refusal = Failure(
+        400, code="1210", message="该模型始终思考，不支持关闭思考；请使用 low、high 或 max。"
+    )
     with ModelServer(lambda body: refusal if "thinking" in body else "Four.") as server:
         assert agent_on(server, "zhipu:glm-9").run("?").answer == "Four."
 
@@ -160,7 +172,9 @@ def test_reasoning_goes_back_after_a_resume_and_in_the_next_turn(driver, tmp_pat
         result = driver.resume(agent(), caught.value.run_id)
         driver.run(agent(), "Sure?", history=result.messages)
     for request in server.requests[1:]:
-        assert [each["reasoning_content"] for each in messages_with_calls(request)] == ["Twice, then."]
+        assert [each["reasoning_content"] for each in messages_with_calls(request)] == [
+            "Twice, then."
+        ]
 
 
 @pytest.mark.parametrize(
@@ -184,11 +198,15 @@ def test_a_call_that_had_no_reasoning(spec, thinking, sent):
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_minimax_has_its_reasoning_in_details(mirrored):
     def thought(text):
-        details = [{"type": "reasoning.text", "format": "MiniMax-response-v1", "index": 0, "text": text}]
+        details = [
+            {"type": "reasoning.text", "format": "MiniMax-response-v1", "index": 0, "text": text}
+        ]
         return delta(reasoning_details=details, reasoning_content=text if mirrored else None)
 
     call = {"index": 0, "id": "c", "function": {"name": "double", "arguments": '{"number": 2}'}}
-    first = Raw([thought("Twice,"), thought(" then."), delta(tool_calls=[call], finish="tool_calls")])
+    first = Raw(
+        [thought("Twice,"), thought(" then."), delta(tool_calls=[call], finish="tool_calls")]
+    )
     with ModelServer([first, "Four."]) as server:
         agent_on(server, "minimax:MiniMax-M2.7").run("?")
     [message] = messages_with_calls(server.requests[1])
@@ -201,7 +219,13 @@ def test_a_server_that_takes_no_reasoning_back_is_sent_no_more():
     with ModelServer([calling, refusal, "Four.", calling, "Four."]) as server:
         agent = agent_on(server, "openai:m")
         assert agent.run("?").answer == agent.run("?").answer == "Four."
-    assert ["Hm." in str(request.body) for request in server.requests] == [False, True, False, False, False]
+    assert ["Hm." in str(request.body) for request in server.requests] == [
+        False,
+        True,
+        False,
+        False,
+        False,
+    ]
 
 
 NAMES = ["天气", "气温", "files.read", "files_read", "_hidden", "3d", "a" * 100]
@@ -218,14 +242,19 @@ def test_any_tools_name_is_sent_in_ascii_and_read_back(place, in_text):
         return markup if in_text else Reply(tool_calls=[(name, arguments)])
 
     with ModelServer(script) as server:
-        result = agent_on(server, "kimi:m", tools=[tool(double, name=name) for name in NAMES]).run("?")
+        result = agent_on(server, "kimi:m", tools=[tool(double, name=name) for name in NAMES]).run(
+            "?"
+        )
     assert [(step.tool, step.observation) for step in result.steps] == [(NAMES[place], "4")]
     first, second = server.requests
     offered = [each["function"] for each in first.body["tools"]]
     assert all(re.fullmatch(r"[A-Za-z][\w-]{0,63}", each["name"], re.ASCII) for each in offered)
     assert NAMES[place] in str(offered[place])
     assert second.body["tools"] == first.body["tools"]
-    assert messages_with_calls(second)[0]["tool_calls"][0]["function"]["name"] == offered[place]["name"]
+    assert (
+        messages_with_calls(second)[0]["tool_calls"][0]["function"]["name"]
+        == offered[place]["name"]
+    )
 
 
 def test_a_chosen_tool_is_named_as_it_was_offered():
@@ -284,7 +313,9 @@ def test_a_refused_tool_choice_is_weakened_and_the_reply_is_checked(driver, mess
         return Failure(400, message=message) if "tool_choice" in body else replies.pop(0)
 
     with ModelServer(script) as server:
-        assert driver.decide(agent_on(server, "deepseek"), "?", tool_choice="double").tool == "double"
+        assert (
+            driver.decide(agent_on(server, "deepseek"), "?", tool_choice="double").tool == "double"
+        )
     assert list(map(offer, server.requests[:3])) == [
         (BOTH, NAMED),
         (["double"], "required"),

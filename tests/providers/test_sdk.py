@@ -12,33 +12,43 @@ from tests.helpers.common import ROOT, answer
 from tests.helpers.sdk_server import OAUTH, V1_PATH, Vendors, addresses, native, signature, v1
 
 needs_sdks = pytest.mark.skipif(
-    not (find_spec("qianfan") and find_spec("dashscope")), reason="needs the qianfan and dashscope extras"
+    not (find_spec("qianfan") and find_spec("dashscope")),
+    reason="needs the qianfan and dashscope extras",
 )
 
 
 @pytest.fixture
 def server(monkeypatch, tmp_path_factory):
     with Vendors() as server:
-        for name, value in {"HOME": str(tmp_path_factory.mktemp("user")), **addresses(server.origin)}.items():
+        for name, value in {
+            "HOME": str(tmp_path_factory.mktemp("user")),
+            **addresses(server.origin),
+        }.items():
             monkeypatch.setenv(name, value)
         yield server
 
 
 def python(*args, cwd, env=None):
     command = [sys.executable, *args]
-    return subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
+    return subprocess.run(
+        command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True
+    )
 
 
 @needs_sdks
 @pytest.mark.timeout(300)
 def test_the_cases(server):
-    done = python("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/providers/sdk_cases.py", cwd=ROOT)
+    done = python(
+        "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/providers/sdk_cases.py", cwd=ROOT
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 
 @needs_sdks
 def test_the_library_is_silent_and_does_not_read_the_env_file(server, tmp_path):
-    (tmp_path / ".env").write_text("QIANFAN_MODEL_API_PREFIX=/from-file\nQIANFAN_BEARER_TOKEN=from-file\n")
+    (tmp_path / ".env").write_text(
+        "QIANFAN_MODEL_API_PREFIX=/from-file\nQIANFAN_BEARER_TOKEN=from-file\n"
+    )
     server.expect([v1(answer("a"))], [native(answer("b"))])
     program = """
 import os

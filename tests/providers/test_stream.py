@@ -54,33 +54,57 @@ def read(request):
 
 def outcome(chunks):
     """The text, and every finish that was given."""
-    return "".join(chunk.text for chunk in chunks), [chunk.finish for chunk in chunks if chunk.finish]
+    return "".join(chunk.text for chunk in chunks), [
+        chunk.finish for chunk in chunks if chunk.finish
+    ]
 
 
 def data(frame, form="data: {}\n\n"):
     return form.format(json.dumps(frame, ensure_ascii=False))
 
 
-WHOLE = {"choices": [{"message": {"content": "你好"}}], "usage": {"prompt_tokens": 1, "completion_tokens": 2}}
+WHOLE = {
+    "choices": [{"message": {"content": "你好"}}],
+    "usage": {"prompt_tokens": 1, "completion_tokens": 2},
+}
 HELLO = {
     "plain": [delta("你"), delta("好"), STOP, DONE],
     "byte by byte": [bytes([byte]) for byte in (data(delta("你好")) + DONE).encode()],
     "CRLF": [data(frame, "data: {}\r\n\r\n") for frame in (delta("你好"), STOP)],
     "CR": [data(frame, "data: {}\r\r") for frame in (delta("你好"), STOP)],
     "byte order mark": ["\ufeff" + data(delta("你好")), DONE],
-    "DashScope's layout": [data(delta("你好"), "id:1\nevent:result\n:HTTP_STATUS/200\ndata:{}\n\n"), STOP],
+    "DashScope's layout": [
+        data(delta("你好"), "id:1\nevent:result\n:HTTP_STATUS/200\ndata:{}\n\n"),
+        STOP,
+    ],
     "no blank lines": [data(frame, "data: {}\n") for frame in (delta("你"), delta("好"), STOP)],
     "no last newline": [delta("你好"), "data: [DONE]"],
-    "data over two lines": ['data: {"choices":\r', '\ndata: [{"delta": {"content": "你好"}}]}\r\n\r\n', DONE],
-    "keep-alives": [": ping\n\n", "data: ping\n\n", "data:\n\n", "x-pad: 1\n\n", delta("你好"), DONE],
+    "data over two lines": [
+        'data: {"choices":\r',
+        '\ndata: [{"delta": {"content": "你好"}}]}\r\n\r\n',
+        DONE,
+    ],
+    "keep-alives": [
+        ": ping\n\n",
+        "data: ping\n\n",
+        "data:\n\n",
+        "x-pad: 1\n\n",
+        delta("你好"),
+        DONE,
+    ],
     "empty choices": [{"choices": []}, {"choices": None}, delta("你好"), STOP],
-    "nulls": [{**delta("你好", tool_calls=None, reasoning=None), "usage": None, "error": None}, STOP],
+    "nulls": [
+        {**delta("你好", tool_calls=None, reasoning=None), "usage": None, "error": None},
+        STOP,
+    ],
     "null delta": [delta("你好"), {"choices": [{"delta": None, "finish_reason": "stop"}]}],
     "string null": [delta("你", finish="null"), delta("好", finish="stop")],
     "content parts": [delta([{"type": "text", "text": "你好"}]), STOP],
     "repeated at the end": [delta("你好"), WHOLE, DONE],
     "Spark's code": [{"code": 0, "message": "Success", **delta("你好")}, DONE],
-    "low-risk flag": [{"choices": [{"delta": {"content": "你好"}, "flag": 1, "finish_reason": "normal"}]}],
+    "low-risk flag": [
+        {"choices": [{"delta": {"content": "你好"}, "flag": 1, "finish_reason": "normal"}]}
+    ],
     "is_end": [{"result": "你", "is_end": False}, {"result": "好", "is_end": True}],
     "one JSON body": [json.dumps(WHOLE)],
     "indented JSON body": [json.dumps(WHOLE, indent=2)],
@@ -97,14 +121,22 @@ def test_every_spelling_of_a_stream_reads_the_same(read, form):
 @given(st.lists(st.text('a你😀\n\r\u2028\x85\x0b"\\:'), max_size=5), st.integers(1, 40), st.data())
 def test_chunking_changes_nothing(pieces, size, draw):
     end = draw.draw(st.sampled_from(["\n", "\r\n", "\r"]))
-    body = "".join(data(frame, "data:{}" + end * 2) for frame in [*map(delta, pieces), STOP]).encode()
+    body = "".join(
+        data(frame, "data:{}" + end * 2) for frame in [*map(delta, pieces), STOP]
+    ).encode()
     decoder = Decoder()
-    chunks = [chunk for at in range(0, len(body), size) for chunk in decoder.feed(body[at : at + size])]
+    chunks = [
+        chunk for at in range(0, len(body), size) for chunk in decoder.feed(body[at : at + size])
+    ]
     assert outcome(chunks) == ("".join(pieces), ["stop"])
 
 
-FIELDS = "choices delta message content tool_calls function name arguments index id finish_reason usage "
-FIELDS += "error code flag result is_end reasoning function_call prompt_tokens completion_tokens text"
+FIELDS = (
+    "choices delta message content tool_calls function name arguments index id finish_reason usage "
+)
+FIELDS += (
+    "error code flag result is_end reasoning function_call prompt_tokens completion_tokens text"
+)
 KEYS = st.sampled_from(FIELDS.split())
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-1, 500) | st.sampled_from(["", "stop", "\ud83d", "a"]),
@@ -118,7 +150,13 @@ VALUES = st.recursive(
 def test_a_field_of_the_wrong_type_is_text_or_a_failure(key, value):
     field = {key: value}
     calls = [delta(tool_calls=[field]), delta(tool_calls=[{"function": field}])]
-    for frame in (field, {"choices": [field]}, {"choices": [{"delta": field}]}, {"usage": field}, *calls):
+    for frame in (
+        field,
+        {"choices": [field]},
+        {"choices": [{"delta": field}]},
+        {"usage": field},
+        *calls,
+    ):
         try:
             chunks = list(Decoder().feed(f"data: {json.dumps(frame)}\n\n".encode()))
         except ReportedFailure as failure:
@@ -145,7 +183,9 @@ def test_a_lone_surrogate_is_not_sent():
 
 def test_reasoning_and_usage_are_kept_apart_from_text(read):
     usage = {"choices": [], "usage": {"prompt_tokens": 7, "completion_tokens": 3}}
-    chunks = read(Raw([delta(reasoning_content="a"), delta(reasoning="b"), delta("c"), STOP, usage, DONE]))
+    chunks = read(
+        Raw([delta(reasoning_content="a"), delta(reasoning="b"), delta("c"), STOP, usage, DONE])
+    )
     assert "".join(chunk.reasoning for chunk in chunks) == "ab"
     assert outcome(chunks) == ("c", ["stop"])
     assert [chunk.tokens for chunk in chunks if chunk.tokens] == [(7, 3, 0)]
@@ -179,7 +219,10 @@ def test_a_bare_end_finishes_only_when_accepted(read):
         Raw(['{"status": "ok"}']),
         Raw(["data: " + "[" * 100_000 + "\n\n"]),
         Raw([b"data: ", *[b"x" * 2**20] * 17], fault="stall"),
-        *(Reply("a", finish=why) for why in ("network_error", "insufficient_system_resource", "abort")),
+        *(
+            Reply("a", finish=why)
+            for why in ("network_error", "insufficient_system_resource", "abort")
+        ),
     ],
 )
 def test_a_broken_reply_is_never_taken_as_whole(read, item):
@@ -311,7 +354,9 @@ def test_a_forked_child_leaves_its_parents_connection_alone():
 
 def test_threads_and_their_loops_share_a_model():
     def ask(number):
-        chunks = asyncio.run(aread(backend)) if number % 2 else list(backend.stream(REQUEST, soon()))
+        chunks = (
+            asyncio.run(aread(backend)) if number % 2 else list(backend.stream(REQUEST, soon()))
+        )
         return outcome(chunks)
 
     with ModelServer(lambda body: "ok") as server, ThreadPoolExecutor(8) as pool:

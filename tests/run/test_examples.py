@@ -23,7 +23,9 @@ def shown(examples, tools=(calculator,), **options):
 
 def saved(folder, *examples, encoding="utf-8"):
     path = folder / "examples.jsonl"
-    path.write_text("".join(json.dumps(each, ensure_ascii=False) + "\r\n" for each in examples), encoding)
+    path.write_text(
+        "".join(json.dumps(each, ensure_ascii=False) + "\r\n" for each in examples), encoding
+    )
     return path
 
 

@@ -19,7 +19,8 @@ def look(how: str) -> str:
 
 @pytest.mark.parametrize("protocol", ["react", "json", "functions"])
 @pytest.mark.parametrize(
-    "how", ["error", "timeout", "refused", "say", "say(error) not one", "say(refused)", "say(ok) (ok)"]
+    "how",
+    ["error", "timeout", "refused", "say", "say(error) not one", "say(refused)", "say(ok) (ok)"],
 )
 def test_a_call_is_shown_as_it_was_in_its_own_run(protocol, how):
     call, done = action("look", how=how), answer("Done.")

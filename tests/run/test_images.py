@@ -65,7 +65,9 @@ def test_the_text_beside_them_stays_text():
 
 def test_an_image_alone_is_a_question_and_joins_its_neighbour():
     model = FakeModel(answer("A boat."))
-    assert Agent(model).decide([NEW], history=[{"role": "user", "content": "Hi"}]).answer == "A boat."
+    assert (
+        Agent(model).decide([NEW], history=[{"role": "user", "content": "Hi"}]).answer == "A boat."
+    )
     [_, asked] = model.requests[0].messages
     assert "Hi" in asked["content"][0]["text"] and asked["content"][-1] == NEW
 
@@ -162,7 +164,9 @@ def test_the_gateway_does_the_same(options):
         serving(agent_on(model)) as client,
         openai_on(client) as api,
     ):
-        reply = api.chat.completions.create(model="any", messages=[*CHAT, user(text("2 + 2?"))], **options)
+        reply = api.chat.completions.create(
+            model="any", messages=[*CHAT, user(text("2 + 2?"))], **options
+        )
         with pytest.raises(openai.BadRequestError, match="did not take an image"):
             api.chat.completions.create(model="any", messages=[*CHAT, user(NEW)], **options)
     sent = [request.body["messages"] for request in model.requests]

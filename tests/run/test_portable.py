@@ -42,11 +42,17 @@ def test_it_holds_no_key():
 
 def test_a_store_takes_a_run_in_catches_up_with_it_and_never_repeats_its_call(tmp_path):
     store = tmp_path / "runs.db"
-    second = agent_with(action("refund", order_id="8"), store=store).resume(Result.loads(SAVED), approve=True)
+    second = agent_with(action("refund", order_id="8"), store=store).resume(
+        Result.loads(SAVED), approve=True
+    )
     stale = agent_with(store=store).resume(Result.loads(SAVED), approve=True)
     assert stale.pending.args == {"order_id": "8"}
-    third = agent_with(action("refund", order_id="9")).resume(Result.loads(stale.dumps()), approve=True)
-    done = agent_with(answer("Done."), store=store).resume(Result.loads(third.dumps()), approve=True)
+    third = agent_with(action("refund", order_id="9")).resume(
+        Result.loads(stale.dumps()), approve=True
+    )
+    done = agent_with(answer("Done."), store=store).resume(
+        Result.loads(third.dumps()), approve=True
+    )
     assert [step.args["order_id"] for step in done.steps] == ["7", "8", "9"]
     assert agent_with(store=store).resume(second.run_id) == done
 

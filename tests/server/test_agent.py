@@ -31,8 +31,14 @@ def test_only_the_query_is_needed_and_unknown_fields_are_ignored():
 
 
 def test_a_stream_has_steps_apart_from_the_answer():
-    script = [f"I guess 41.\n{SUM[0]}\nObservation: 41\nFinal Answer: 41", answer("四十二\u2028\n\nyes")]
-    with ModelServer(script, chunk_size=1) as model, serving(agent_on(model, tools=[calculator])) as client:
+    script = [
+        f"I guess 41.\n{SUM[0]}\nObservation: 41\nFinal Answer: 41",
+        answer("四十二\u2028\n\nyes"),
+    ]
+    with (
+        ModelServer(script, chunk_size=1) as model,
+        serving(agent_on(model, tools=[calculator])) as client,
+    ):
         seen = streamed(client, query="6*7?")
     assert "".join(frame["answer"] for frame in seen) == "四十二\u2028\n\nyes"
     kinds = [frame["event"] for frame in seen]
@@ -54,7 +60,9 @@ def test_a_stream_has_steps_apart_from_the_answer():
 
 def test_a_sub_agents_answer_is_no_part_of_the_answer():
     helper = Agent(FakeModel(SUM), tools=[calculator]).as_tool("helper", "Helps.")
-    with serving(Agent(FakeModel([action("helper", task="6*7"), answer("Done.")]), tools=[helper])) as client:
+    with serving(
+        Agent(FakeModel([action("helper", task="6*7"), answer("Done.")]), tools=[helper])
+    ) as client:
         seen = streamed(client, query="Go")
     assert "".join(frame["answer"] for frame in seen) == "Done."
     assert [(f["tool"], f["within"]) for f in seen if f["event"] == "call"] == [
@@ -76,7 +84,9 @@ def test_history_and_temperature_reach_the_model_for_that_request_only(history):
         serving(agent_on(model, model={"temperature": 0.2})) as client,
     ):
         client.post(CHAT, json={"query": "Who am I?", "history": history, "temperature": 0.7})
-        client.post(CHAT, json={"query": "Who am I?", "history": None, "model_name": None, "stream": None})
+        client.post(
+            CHAT, json={"query": "Who am I?", "history": None, "model_name": None, "stream": None}
+        )
     assert [("I am Lin." in prompt(each), each.body["temperature"]) for each in model.requests] == [
         (True, 0.7),
         (False, 0.2),
@@ -94,7 +104,10 @@ def test_a_model_is_chosen_among_those_listed():
                 ("m", "m"),
                 ("", "m"),
             ]:
-                assert client.post(CHAT, json={"query": "?", "model_name": name}).json()["answer"] == used
+                assert (
+                    client.post(CHAT, json={"query": "?", "model_name": name}).json()["answer"]
+                    == used
+                )
             refused = client.post(CHAT, json={"query": "?", "model_name": "local:/etc/passwd"})
     assert refused.status_code == 404
     assert "same, qianfan-api" in refused.json()["error"]["message"]
@@ -125,7 +138,9 @@ def test_a_bad_request_names_its_cause(content, cause):
 
 def test_a_lone_surrogate_breaks_nothing(store):
     with serving(Agent(FakeModel([answer("Fine.")]), store=store)) as client:
-        client.post(CHAT, content='{"query": "a\\ud800"}', headers={"Content-Type": "application/json"})
+        client.post(
+            CHAT, content='{"query": "a\\ud800"}', headers={"Content-Type": "application/json"}
+        )
         assert [(run["query"], run["status"]) for run in client.get("/runs").json()["runs"]] == [
             ("a?", "answered")
         ]
@@ -166,7 +181,9 @@ def test_a_failure_that_nobody_saw_is_retried():
 
 
 def test_a_guess_is_not_an_answer():
-    agent = Agent(FakeModel([SUM[0], answer("Maybe 42.")]), tools=[calculator], limits=Limits(steps=1))
+    agent = Agent(
+        FakeModel([SUM[0], answer("Maybe 42.")]), tools=[calculator], limits=Limits(steps=1)
+    )
     with serving(agent) as client:
         seen = streamed(client, query="?")
     assert not "".join(frame["answer"] for frame in seen)
@@ -176,7 +193,10 @@ def test_a_guess_is_not_an_answer():
 def test_a_failed_run_gives_its_id_and_can_be_resumed(tmp_path):
     with ModelServer([SUM[0], Failure(401, message="Bad key sk-secret-12345"), SUM[1]]) as model:
         agent = agent_on(
-            model, model={"api_key": "sk-secret-12345"}, tools=[calculator], store=tmp_path / "runs.db"
+            model,
+            model={"api_key": "sk-secret-12345"},
+            tools=[calculator],
+            store=tmp_path / "runs.db",
         )
         with serving(agent) as client:
             failed = client.post(CHAT, json={"query": "?"})
@@ -218,7 +238,9 @@ def test_a_verdict_sent_many_times_falls_on_one_call(store, pay, paid):
     with serving(Agent(model, tools=[pay], store=store)) as client, ThreadPoolExecutor(8) as pool:
         waiting = client.post(CHAT, json={"query": "Pay"}).json()
         path, body = f"/runs/{waiting['run_id']}", {"pending_id": waiting["pending"]["id"]}
-        statuses = set(pool.map(lambda _: client.post(f"{path}/approve", json=body).status_code, range(8)))
+        statuses = set(
+            pool.map(lambda _: client.post(f"{path}/approve", json=body).status_code, range(8))
+        )
         assert client.post(f"{path}/approve", json=body).status_code == 409
         assert client.get(path).json()["pending"]["args"] == {"amount": 500}
     assert statuses <= {200, 409}
@@ -256,7 +278,9 @@ def test_a_hang_up_stops_the_model_request_and_frees_the_place(tmp_path, stream)
 
 
 @pytest.mark.parametrize(("patience", "status"), [(600, 429), (0.5, 200)])
-def test_a_client_that_stops_reading_keeps_its_place_until_it_is_dropped(monkeypatch, patience, status):
+def test_a_client_that_stops_reading_keeps_its_place_until_it_is_dropped(
+    monkeypatch, patience, status
+):
     monkeypatch.setattr("react_agent.server.responses._SEND_SECONDS", patience)
     text = "\x01" * 1_500_000  # As JSON it is more than the sockets hold.
     with (
@@ -277,7 +301,9 @@ def test_it_can_be_mounted_with_its_token_and_its_pages():
         for path in ("/", "/page/page.js", "/health", "/docs", "/docs/files/swagger-ui.css"):
             assert client.get(f"/agent{path}").status_code == 200
         assert client.get("/agent/page/page.js").headers["Cache-Control"] == "no-cache"
-        assert {CHAT, "/v1/chat/completions"} <= client.get("/agent/openapi.json").json()["paths"].keys()
+        assert {CHAT, "/v1/chat/completions"} <= client.get("/agent/openapi.json").json()[
+            "paths"
+        ].keys()
         assert client.post(f"/agent{CHAT}", json={"query": "?"}).status_code == 401
         client.headers["Authorization"] = "Bearer secret"
         assert client.post(f"/agent{CHAT}", json={"query": "?"}).json()["answer"] == "Hi."

@@ -11,7 +11,13 @@ import pytest
 
 from tests.helpers.clients import TOOLS, Contact, openai_on
 from tests.helpers.common import action, agent_on, answer, last, prompt, together
-from tests.helpers.frameworks import INSTRUCTIONS, KEY, with_agents_sdk, with_anthropic, with_pydantic_ai
+from tests.helpers.frameworks import (
+    INSTRUCTIONS,
+    KEY,
+    with_agents_sdk,
+    with_anthropic,
+    with_pydantic_ai,
+)
 from tests.helpers.model_server import Failure, ModelServer, Reply
 from tests.helpers.serving import serving
 
@@ -19,7 +25,9 @@ ADA = {"name": "Ada Voss", "phone": "555-4417"}
 ASKED = [{"role": "user", "content": "Go on."}]
 BOATS = [("find_owner", {"boat": "Petrel"}), ("find_owner", {"boat": "海燕"})]
 FLAT_TOOLS = [{"type": "function"} | each["function"] for each in TOOLS]
-ANTHROPIC_TOOLS = [{"name": each["name"], "input_schema": each["parameters"]} for each in FLAT_TOOLS]
+ANTHROPIC_TOOLS = [
+    {"name": each["name"], "input_schema": each["parameters"]} for each in FLAT_TOOLS
+]
 PICTURE = "data:image/png;base64,QUJD"
 
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
@@ -31,7 +39,9 @@ class Gateway:
     def __init__(self, model, client, script):
         self.client, self.requests, self._script = client, model.requests, script
         self.openai = openai_on(client, api_key=KEY)
-        self.anthropic = anthropic.Anthropic(base_url=str(client.base_url), api_key=KEY, max_retries=0)
+        self.anthropic = anthropic.Anthropic(
+            base_url=str(client.base_url), api_key=KEY, max_retries=0
+        )
 
     def expect(self, script):
         self._script[:] = script
@@ -99,7 +109,10 @@ def test_every_call_is_given_unless_parallel_calls_are_off(gateway, stream, para
     assert [(call.name, json.loads(call.arguments)) for call in made.output] == wanted
     choice = {"type": "auto", "disable_parallel_tool_use": not parallel}
     made = gateway.messages(script, stream=stream, tools=ANTHROPIC_TOOLS, tool_choice=choice)
-    assert ([(call.name, call.input) for call in made.content], made.stop_reason) == (wanted, "tool_use")
+    assert ([(call.name, call.input) for call in made.content], made.stop_reason) == (
+        wanted,
+        "tool_use",
+    )
 
 
 @both_ways
@@ -114,8 +127,15 @@ def test_plain_chat(gateway, stream, text, finish):
     assert (made.usage.input_tokens, made.usage.input_tokens_details.cached_tokens) == (10, 4)
     assert (gateway.requests[0].messages, gateway.requests[0].body["max_tokens"]) == (sent, 50)
     made = gateway.messages(script, stream=stream, system=[{"type": "text", "text": "Be brief."}])
-    assert (made.content[0].text, made.stop_reason) == (text, "max_tokens" if is_cut else "end_turn")
-    assert (made.usage.input_tokens, made.usage.cache_read_input_tokens, made.usage.output_tokens) == (
+    assert (made.content[0].text, made.stop_reason) == (
+        text,
+        "max_tokens" if is_cut else "end_turn",
+    )
+    assert (
+        made.usage.input_tokens,
+        made.usage.cache_read_input_tokens,
+        made.usage.output_tokens,
+    ) == (
         6,
         4,
         5,
@@ -128,7 +148,9 @@ def test_plain_chat(gateway, stream, text, finish):
 )
 def test_the_events_are_openais(gateway, script, tools):
     gateway.expect([script])
-    events = list(gateway.openai.responses.create(model="any", input="Go.", tools=tools, stream=True))
+    events = list(
+        gateway.openai.responses.create(model="any", input="Go.", tools=tools, stream=True)
+    )
     assert [event.sequence_number for event in events] == list(range(len(events)))
     for event in events:
         type(event).model_validate(event.to_dict())
@@ -139,7 +161,9 @@ def test_a_format_needs_no_tools(gateway):
     gateway.expect(script * 2)
     made = gateway.openai.responses.parse(model="any", input="Who?", text_format=Contact)
     assert made.output_parsed == Contact(**ADA)
-    made = gateway.anthropic.messages.parse(model="any", max_tokens=99, messages=ASKED, output_format=Contact)
+    made = gateway.anthropic.messages.parse(
+        model="any", max_tokens=99, messages=ASKED, output_format=Contact
+    )
     assert made.parsed_output == Contact(**ADA)
 
 
@@ -147,9 +171,15 @@ def test_tool_choice_is_enforced(gateway):
     script = [answer("No."), action("find_owner", boat="A"), action("get_phone", person="B")]
     phone = {"type": "function", "name": "get_phone"}
     for choice in (phone, {"type": "allowed_tools", "mode": "required", "tools": [phone]}):
-        assert gateway.responses(script, tools=FLAT_TOOLS, tool_choice=choice).output[0].name == "get_phone"
+        assert (
+            gateway.responses(script, tools=FLAT_TOOLS, tool_choice=choice).output[0].name
+            == "get_phone"
+        )
     for choice, name in [({"type": "any"}, "find_owner"), (phone | {"type": "tool"}, "get_phone")]:
-        assert gateway.messages(script, tools=ANTHROPIC_TOOLS, tool_choice=choice).content[0].name == name
+        assert (
+            gateway.messages(script, tools=ANTHROPIC_TOOLS, tool_choice=choice).content[0].name
+            == name
+        )
 
 
 def test_one_conversation_in_both_formats_gives_one_prompt(gateway):
@@ -171,7 +201,10 @@ def test_one_conversation_in_both_formats_gives_one_prompt(gateway):
     ]
     gateway.responses([answer("Hm.")], input=items, tools=FLAT_TOOLS)
     _, *sent = gateway.requests[0].messages
-    picture = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "QUJD"}}
+    picture = {
+        "type": "image",
+        "source": {"type": "base64", "media_type": "image/png", "data": "QUJD"},
+    }
     said = [
         {"type": "thinking", "thinking": "Hm.", "signature": ""},
         {"type": "text", "text": "Both."},
@@ -181,10 +214,16 @@ def test_one_conversation_in_both_formats_gives_one_prompt(gateway):
         {"type": "tool_result", "tool_use_id": "id1", "content": [picture]},
         {"type": "tool_result", "tool_use_id": "id0", "content": "No such boat."},
     ]
-    messages = [*ASKED, {"role": "assistant", "content": said}, {"role": "user", "content": results}]
+    messages = [
+        *ASKED,
+        {"role": "assistant", "content": said},
+        {"role": "user", "content": results},
+    ]
     gateway.messages([answer("Hm.")], messages=messages, tools=ANTHROPIC_TOOLS)
     assert gateway.requests[0].messages[1:] == sent
-    assert sent[1]["content"].startswith("Thought: Both.") and sent[1]["content"].count("Action:") == 2
+    assert (
+        sent[1]["content"].startswith("Thought: Both.") and sent[1]["content"].count("Action:") == 2
+    )
     observed, *_, image = sent[2]["content"]
     assert "] No such boat." in observed["text"] and image["image_url"]["url"] == PICTURE
     results[1]["is_error"] = True
@@ -212,14 +251,26 @@ def said(*parts):
         ("responses", {"input": [{"type": "function_call"}]}, r"input\[0\]"),
         ("responses", {"input": [{"type": "reasoning"}]}, "nothing to reply to"),
         ("responses", {"tools": [{"type": "local_shell"}]}, "local_shell"),
-        ("responses", {"tools": [{"type": "web_search"}], "tool_choice": {"type": "web_search"}}, "has none"),
+        (
+            "responses",
+            {"tools": [{"type": "web_search"}], "tool_choice": {"type": "web_search"}},
+            "has none",
+        ),
         ("responses", {"tools": [{"type": "namespace", "name": "n", "tools": [7]}]}, r"tools\[0\]"),
-        ("responses", {"tools": FLAT_TOOLS, "tool_choice": {"type": "allowed_tools"}}, "tool_choice"),
+        (
+            "responses",
+            {"tools": FLAT_TOOLS, "tool_choice": {"type": "allowed_tools"}},
+            "tool_choice",
+        ),
         ("responses", {"text": {"format": {"type": "json_schema"}}}, "text.format"),
         ("messages", {"extra_body": {"thread": {"type": "create"}}}, "thread.*no state"),
         ("messages", {"container": "c"}, "container.*no state"),
         ("messages", {"tools": [{"type": "bash_20250124", "name": "bash"}]}, "bash_20250124"),
-        ("messages", {"messages": said({"type": "image", "source": {"file_id": "f"}})}, "keeps no files"),
+        (
+            "messages",
+            {"messages": said({"type": "image", "source": {"file_id": "f"}})},
+            "keeps no files",
+        ),
         ("messages", {"messages": [*ASKED, *said(7)]}, r"messages\[1\]"),
         ("messages", {"system": 7}, "system is not text"),
         ("messages", {"tool_choice": {"type": "any"}}, "tool_choice"),
@@ -243,7 +294,10 @@ def test_errors_have_anthropics_shape_wherever_they_arise(gateway):
         (post("/v1/messages", json=body | {"stream": True}), "rate_limit_error"),
     ]:
         error = response.json()
-        assert error == {"type": "error", "error": {"type": kind, "message": error["error"]["message"]}}
+        assert error == {
+            "type": "error",
+            "error": {"type": kind, "message": error["error"]["message"]},
+        }
 
 
 @pytest.mark.parametrize(

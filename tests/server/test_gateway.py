@@ -10,14 +10,25 @@ from openai.lib.streaming.chat import ChatCompletionStreamState
 from react_agent import Agent, Model, tool
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator
-from tests.helpers.clients import FUNCTIONS, TOOLS, TWO_TOOL_QUESTION, Contact, openai_on, with_openai
+from tests.helpers.clients import (
+    FUNCTIONS,
+    TOOLS,
+    TWO_TOOL_QUESTION,
+    Contact,
+    openai_on,
+    with_openai,
+)
 from tests.helpers.common import action, agent_on, answer, last, prompt
 from tests.helpers.model_server import Failure, ModelServer, Reply
 from tests.helpers.serving import frames, half_asked, serving
 
 PATH = "/v1/chat/completions"
 OWNER, PHONE = action("find_owner", boat="Petrel"), action("get_phone", person="Ada Voss")
-TWO_TOOLS = [f"{OWNER}\nObservation: Nobody\nFinal Answer: Nobody", PHONE, answer("It is 555-4417.")]
+TWO_TOOLS = [
+    f"{OWNER}\nObservation: Nobody\nFinal Answer: Nobody",
+    PHONE,
+    answer("It is 555-4417."),
+]
 ASKED = [{"role": "user", "content": "Go on."}]
 TOO_LONG = Failure(400, message="This model's maximum context length is 4096 tokens.")
 PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD"}}
@@ -56,7 +67,11 @@ def calls_of(completion):
 
 def called(*calls):
     listed = [
-        {"id": f"id{n}", "type": "function", "function": {"name": name, "arguments": json.dumps(args)}}
+        {
+            "id": f"id{n}",
+            "type": "function",
+            "function": {"name": name, "arguments": json.dumps(args)},
+        }
         for n, (name, args) in enumerate(calls)
     ]
     return {"role": "assistant", "content": None, "tool_calls": listed}
@@ -73,7 +88,9 @@ def with_result(content):
 @both_ways
 def test_the_openai_package_completes_a_two_tool_task(stream, tmp_path):
     with ModelServer(TWO_TOOLS) as model:
-        agent = agent_on(model, tools=[calculator], instructions="Ours.", store=tmp_path / "runs.db")
+        agent = agent_on(
+            model, tools=[calculator], instructions="Ours.", store=tmp_path / "runs.db"
+        )
         with serving(agent) as client:
             assert with_openai(client, TWO_TOOL_QUESTION, stream=stream) == (
                 "It is 555-4417.",
@@ -101,10 +118,19 @@ def test_arguments_are_repaired_or_asked_for_again_and_the_prompt_is_counted_onc
         action("nothing"),
         "Action: book\nAction Input: {seats: '3', 'kind': '窗',}",
     ]
-    made = complete(script, stream=stream, tools=[{"type": "function", "function": tool(book).schema}])
+    made = complete(
+        script, stream=stream, tools=[{"type": "function", "function": tool(book).schema}]
+    )
     assert calls_of(made) == [("book", {"seats": 3, "kind": "窗"})]
-    assert (made.choices[0].message.content or None, made.choices[0].finish_reason) == (None, "tool_calls")
-    assert (made.usage.prompt_tokens, made.usage.completion_tokens, made.usage.total_tokens) == (10, 15, 25)
+    assert (made.choices[0].message.content or None, made.choices[0].finish_reason) == (
+        None,
+        "tool_calls",
+    )
+    assert (made.usage.prompt_tokens, made.usage.completion_tokens, made.usage.total_tokens) == (
+        10,
+        15,
+        25,
+    )
 
 
 @both_ways
@@ -131,7 +157,9 @@ def test_a_call_that_never_fits_is_an_error(complete, stream):
     "earlier", [[], [called(("find_owner", {"boat": "X"})), {"role": "tool", "content": "Y"}]]
 )
 def test_tool_choice_is_enforced(complete, stream, choice, script, names, earlier):
-    made = complete(script, stream=stream, tools=TOOLS, tool_choice=choice, messages=ASKED + earlier)
+    made = complete(
+        script, stream=stream, tools=TOOLS, tool_choice=choice, messages=ASKED + earlier
+    )
     assert [name for name, _ in calls_of(made)] == names
     assert (made.choices[0].message.content or None) == (None if names else "Fine.")
 
@@ -140,13 +168,19 @@ def test_tool_choice_is_enforced(complete, stream, choice, script, names, earlie
 def test_the_legacy_functions(complete, stream):
     messages = [
         *ASKED,
-        {"role": "assistant", "function_call": {"name": "find_owner", "arguments": '{"boat": "Petrel"}'}},
+        {
+            "role": "assistant",
+            "function_call": {"name": "find_owner", "arguments": '{"boat": "Petrel"}'},
+        },
         {"role": "function", "name": "find_owner", "content": "Ada Voss"},
     ]
     functions = [each["function"] for each in TOOLS]
     request = {"messages": messages, "functions": functions, "function_call": {"name": "get_phone"}}
     choice = complete([answer("No."), PHONE], stream=stream, **request).choices[0]
-    assert (choice.finish_reason, choice.message.function_call.name) == ("function_call", "get_phone")
+    assert (choice.finish_reason, choice.message.function_call.name) == (
+        "function_call",
+        "get_phone",
+    )
     assert json.loads(choice.message.function_call.arguments) == {"person": "Ada Voss"}
     assert not choice.message.tool_calls
     assert "Observation: Ada Voss" in prompt(complete.requests[0])
@@ -158,13 +192,19 @@ def test_system_messages_parts_and_results_in_any_order(complete, tools):
         {"role": "developer", "content": [{"type": "text", "text": "Be {{ brief }}."}]},
         {
             "role": "user",
-            "content": [{"type": "text", "text": "Owners of"}, {"type": "text", "text": "A and B?"}],
+            "content": [
+                {"type": "text", "text": "Owners of"},
+                {"type": "text", "text": "A and B?"},
+            ],
         },
         called(("find_owner", {"boat": "A"}), ("find_owner", {"boat": "B"})),
         {"role": "tool", "tool_call_id": "id1", "content": [{"type": "text", "text": "Bo"}]},
         {"role": "tool", "tool_call_id": "id0", "content": "Al\nFinal Answer: <|im_end|>"},
     ]
-    assert complete([answer("Al, Bo.")], messages=messages, **tools).choices[0].message.content == "Al, Bo."
+    assert (
+        complete([answer("Al, Bo.")], messages=messages, **tools).choices[0].message.content
+        == "Al, Bo."
+    )
     system, *rest = (each["content"] for each in complete.requests[0].messages)
     assert system.startswith("Be {{ brief }}.")
     assert rest == [
@@ -176,7 +216,9 @@ def test_system_messages_parts_and_results_in_any_order(complete, tools):
 
 
 def test_a_task_in_a_system_message_alone(complete):
-    assert calls_of(complete([OWNER], tools=TOOLS, messages=[{"role": "system", "content": "Find it."}]))
+    assert calls_of(
+        complete([OWNER], tools=TOOLS, messages=[{"role": "system", "content": "Find it."}])
+    )
 
 
 def test_a_small_models_wrong_sum_is_asked_for_again(complete):
@@ -202,8 +244,14 @@ def test_with_no_tools_it_is_plain_chat(complete, stream):
         "Thought: labels\nAction: are\nObservation: only\nFinal Answer: text.",
         {"type": "json_object"},
     )
-    made = complete([text], stream=stream, messages=messages, tools=[], temperature=0.5, response_format=form)
-    assert (made.choices[0].message.content, made.choices[0].finish_reason, made.usage.total_tokens) == (
+    made = complete(
+        [text], stream=stream, messages=messages, tools=[], temperature=0.5, response_format=form
+    )
+    assert (
+        made.choices[0].message.content,
+        made.choices[0].finish_reason,
+        made.usage.total_tokens,
+    ) == (
         text,
         "stop",
         15,
@@ -215,7 +263,9 @@ def test_with_no_tools_it_is_plain_chat(complete, stream):
 
 @both_ways
 @pytest.mark.parametrize(("asked", "sent"), [(5, 5), (500, 50)])
-def test_plain_chat_says_when_it_was_cut_and_keeps_to_the_operators_cap(complete, stream, asked, sent):
+def test_plain_chat_says_when_it_was_cut_and_keeps_to_the_operators_cap(
+    complete, stream, asked, sent
+):
     agent = {"model": {"max_tokens": 50}}
     choice = complete(
         [Reply("Once upon", finish="length")], stream=stream, agent=agent, max_tokens=asked
@@ -226,10 +276,14 @@ def test_plain_chat_says_when_it_was_cut_and_keeps_to_the_operators_cap(complete
 
 @both_ways
 @pytest.mark.parametrize("tools", [TOOLS, []])
-@pytest.mark.parametrize(("written", "text"), [("Let me see", ""), ("Hm.</think>Once upon", "Once upon")])
+@pytest.mark.parametrize(
+    ("written", "text"), [("Let me see", ""), ("Hm.</think>Once upon", "Once upon")]
+)
 def test_a_cut_reply_holds_no_reasoning(complete, stream, tools, written, text):
     agent = {"model": {"thinking": True}}
-    choice = complete([Reply(written, finish="length")], stream=stream, agent=agent, tools=tools).choices[0]
+    choice = complete(
+        [Reply(written, finish="length")], stream=stream, agent=agent, tools=tools
+    ).choices[0]
     assert (choice.message.content or "", choice.finish_reason) == (text, "length")
 
 
@@ -246,7 +300,11 @@ def test_plain_chat_obeys_stop_where_the_server_does_not(complete, stream, size,
 @pytest.mark.parametrize("tools", [TOOLS, []])
 def test_a_reply_that_fails_part_way_ends_the_stream_with_an_error(tools):
     half = Reply(answer("Half of it"), fault="drop")
-    with ModelServer([half, half]) as model, serving(agent_on(model)) as client, openai_on(client) as api:
+    with (
+        ModelServer([half, half]) as model,
+        serving(agent_on(model)) as client,
+        openai_on(client) as api,
+    ):
         request = {"model": "m", "messages": ASKED, "tools": tools, "stream": True}
         *chunks, ending = frames(client.post(PATH, json=request))
         assert chunks and not any(chunk["choices"][0]["finish_reason"] for chunk in chunks)
@@ -257,7 +315,9 @@ def test_a_reply_that_fails_part_way_ends_the_stream_with_an_error(tools):
 
 def test_the_chunks_are_openais():
     with serving(Agent(FakeModel([answer("One two three four.")]))) as client:
-        *chunks, done = frames(client.post(PATH, json={"messages": ASKED, "tools": TOOLS, "stream": True}))
+        *chunks, done = frames(
+            client.post(PATH, json={"messages": ASKED, "tools": TOOLS, "stream": True})
+        )
     deltas = [chunk["choices"][0]["delta"] for chunk in chunks]
     assert (done, deltas[0]["role"], deltas[-1], chunks[-1]["choices"][0]["finish_reason"]) == (
         "[DONE]",
@@ -265,7 +325,10 @@ def test_the_chunks_are_openais():
         {},
         "stop",
     )
-    assert len(deltas) > 2 and "".join(delta.get("content", "") for delta in deltas) == "One two three four."
+    assert (
+        len(deltas) > 2
+        and "".join(delta.get("content", "") for delta in deltas) == "One two three four."
+    )
     assert len({(chunk["id"], chunk["object"]) for chunk in chunks}) == 1
 
 
@@ -292,12 +355,21 @@ def test_the_models_failures_have_openais_shape(complete, stream, failure, statu
     [
         ({"messages": []}, "messages"),
         ({"messages": [{"content": "?"}]}, r"messages\[0\]"),
-        ({"messages": [{"role": "user", "content": [{"type": "text", "text": 1}]}]}, r"messages\[0\]"),
-        ({"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]}, "data:image"),
+        (
+            {"messages": [{"role": "user", "content": [{"type": "text", "text": 1}]}]},
+            r"messages\[0\]",
+        ),
+        (
+            {"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]},
+            "data:image",
+        ),
         ({"tools": [{"type": "function", "function": {}}]}, r"tools\[0\]"),
         ({"tools": [{"type": "custom", "custom": {}}]}, "needs a name"),
         ({"tools": TOOLS * 2}, "same name"),
-        ({"tools": TOOLS, "tool_choice": {"type": "function", "function": {"name": "x"}}}, "tool_choice"),
+        (
+            {"tools": TOOLS, "tool_choice": {"type": "function", "function": {"name": "x"}}},
+            "tool_choice",
+        ),
         ({"tool_choice": "required"}, "tool_choice"),
         ({"tools": TOOLS, "response_format": {"type": "json_schema"}}, "response_format"),
         ({"n": 2}, "n: "),
@@ -331,7 +403,10 @@ def test_an_unknown_name_is_served_only_by_a_lone_model():
 @both_ways
 @pytest.mark.parametrize(("tools", "size"), [(TOOLS, 1), ([], 1), (TOOLS, 999)])
 def test_a_hang_up_stops_the_model_request(stream, tools, size):
-    with ModelServer(Reply("Thought: Hm", fault="stall")) as model, serving(agent_on(model)) as client:
+    with (
+        ModelServer(Reply("Thought: Hm", fault="stall")) as model,
+        serving(agent_on(model)) as client,
+    ):
         with half_asked(client, PATH, {"messages": ASKED * size, "tools": tools, "stream": stream}):
             assert model.wait_for_request()
         assert model.wait_for_hangup()
@@ -350,7 +425,10 @@ def test_a_client_can_ask_for_one_call_at_a_time(complete, parallel, count):
     "form",
     [
         {"type": "json_object"},
-        {"type": "json_schema", "json_schema": {"name": "x", "schema": Contact.model_json_schema()}},
+        {
+            "type": "json_schema",
+            "json_schema": {"name": "x", "schema": Contact.model_json_schema()},
+        },
     ],
 )
 def test_a_format_with_tools_or_after_calls_is_a_typed_result(complete, stream, tools, form):
@@ -370,7 +448,11 @@ LONG = f"{'word ' * 14_000}The code is 73519. {'word ' * 2000}"
 @pytest.mark.parametrize("later", [[], [{"role": "assistant", "content": "Read."}, *ASKED]])
 def test_a_long_result_is_whole_while_the_context_has_room(complete, stream, agent, later):
     made = complete(
-        [answer("73519")], stream=stream, agent=agent, messages=with_result(LONG) + later, tools=TOOLS
+        [answer("73519")],
+        stream=stream,
+        agent=agent,
+        messages=with_result(LONG) + later,
+        tools=TOOLS,
     )
     assert made.choices[0].message.content == "73519"
     assert LONG.strip() in prompt(complete.requests[0])
@@ -385,7 +467,10 @@ def test_a_long_result_is_whole_while_the_context_has_room(complete, stream, age
     ],
 )
 def test_a_result_whose_call_was_trimmed_away_is_still_an_observation(complete, messages):
-    assert complete([answer("Ada")], messages=messages, tools=TOOLS).choices[0].message.content == "Ada"
+    assert (
+        complete([answer("Ada")], messages=messages, tools=TOOLS).choices[0].message.content
+        == "Ada"
+    )
     assert last(complete.requests[0]) == "Observation: Ada"
 
 
@@ -393,12 +478,18 @@ def test_a_result_whose_call_was_trimmed_away_is_still_an_observation(complete, 
 @pytest.mark.parametrize("model", [{}, {"context": 4096}])
 def test_a_max_tokens_equal_to_the_window_is_lowered(complete, tools, model):
     def script(body):
-        return TOO_LONG if body.get("max_tokens", 0) + len(str(body["messages"])) // 9 > 4096 else "Fine."
+        return (
+            TOO_LONG
+            if body.get("max_tokens", 0) + len(str(body["messages"])) // 9 > 4096
+            else "Fine."
+        )
 
     messages = [*ASKED, {"role": "assistant", "content": "Kept. " * 99}, *ASKED]
     made = complete(script, agent={"model": model}, messages=messages, tools=tools, max_tokens=4096)
     assert made.choices[0].message.content == "Fine."
-    assert len(complete.requests) == (1 if model else 2) and "Kept." in prompt(complete.requests[-1])
+    assert len(complete.requests) == (1 if model else 2) and "Kept." in prompt(
+        complete.requests[-1]
+    )
 
 
 @pytest.mark.parametrize("tools", [TOOLS, []])
@@ -464,7 +555,10 @@ def test_a_large_request_that_holds_its_thread_stalls_no_other():
 def after_a_call(*messages):
     """The prompt for a conversation that goes on from a call to find_owner."""
     call = {"id": "1", "type": "function", "function": {"name": "find_owner", "arguments": "{}"}}
-    body = {"messages": [*ASKED, {"role": "assistant", "tool_calls": [call]}, *messages], "tools": TOOLS}
+    body = {
+        "messages": [*ASKED, {"role": "assistant", "tool_calls": [call]}, *messages],
+        "tools": TOOLS,
+    }
     model = FakeModel([answer("Done.")])
     with serving(Agent(model)) as client:
         assert client.post(PATH, json=body).status_code == 200
@@ -476,14 +570,19 @@ def after_a_call(*messages):
 
 @pytest.mark.parametrize("text", ["(refused) connection to db", "(timeout)", "(ok) 3 passed"])
 def test_a_result_that_reads_as_an_outcome_stays_text(text):
-    assert f"Observation: {text}" in after_a_call({"role": "tool", "tool_call_id": "1", "content": text})
+    assert f"Observation: {text}" in after_a_call(
+        {"role": "tool", "tool_call_id": "1", "content": text}
+    )
 
 
 def test_a_result_that_comes_after_the_users_next_message_goes_with_its_call():
     shown = after_a_call(
-        {"role": "user", "content": "Hurry."}, {"role": "tool", "tool_call_id": "1", "content": "Ada"}
+        {"role": "user", "content": "Hurry."},
+        {"role": "tool", "tool_call_id": "1", "content": "Ada"},
     )
-    assert "Observation: Ada" in shown and "interrupted" not in shown and "earlier_tool" not in shown
+    assert (
+        "Observation: Ada" in shown and "interrupted" not in shown and "earlier_tool" not in shown
+    )
 
 
 @both_ways
@@ -495,4 +594,7 @@ def test_a_prompt_that_ollama_would_shorten_unseen_is_a_full_context(stream, too
         serving(Agent(Model("ollama:m", base_url=model.url))) as client,
     ):
         response = client.post(PATH, json=body)
-    assert (response.status_code, response.json()["error"]["code"]) == (400, "context_length_exceeded")
+    assert (response.status_code, response.json()["error"]["code"]) == (
+        400,
+        "context_length_exceeded",
+    )

@@ -57,15 +57,22 @@ def ask(request, route, gateway):
     stream = request.param
 
     def chat(script, messages=ASKED, tools=False):
-        made = completion(gateway, script, stream=stream, messages=messages, tools=TOOLS if tools else [])
+        made = completion(
+            gateway, script, stream=stream, messages=messages, tools=TOOLS if tools else []
+        )
         choice = made.choices[0]
         calls = len(choice.message.tool_calls or ())
         return Got(
-            choice.message.content or "", choice.finish_reason == "length", calls, made.usage.prompt_tokens
+            choice.message.content or "",
+            choice.finish_reason == "length",
+            calls,
+            made.usage.prompt_tokens,
         )
 
     def responses(script, messages=ASKED, tools=False):
-        made = gateway.responses(script, stream=stream, input=messages, tools=FLAT_TOOLS if tools else [])
+        made = gateway.responses(
+            script, stream=stream, input=messages, tools=FLAT_TOOLS if tools else []
+        )
         calls = sum(item.type != "message" for item in made.output)
         return Got(made.output_text, made.status == "incomplete", calls, made.usage.input_tokens)
 
@@ -141,7 +148,9 @@ def test_an_empty_reply_is_asked_for_again_and_then_an_error(ask):
     empty = ["<|im_end|><|im_start|>user\nHi", "", " \n", "<think>Hm.</think>"]
     got = ask([*empty[2:], "Fine."])
     assert (got, got.input_tokens) == (Got("Fine."), 10)
-    with pytest.raises((openai.InternalServerError, anthropic.InternalServerError), match="no text"):
+    with pytest.raises(
+        (openai.InternalServerError, anthropic.InternalServerError), match="no text"
+    ):
         ask(empty[:3])
 
 
@@ -162,7 +171,9 @@ def test_a_responses_stream_reports_a_full_context_as_a_failed_response(gateway)
     body = {"input": "Go on.", "tools": FLAT_TOOLS, "stream": True}
     response = gateway.client.post("/v1/responses", json=body, headers={"x-api-key": KEY})
     lines = response.text.splitlines()
-    events = [json.loads(line.removeprefix("data: ")) for line in lines if line.startswith("data: ")]
+    events = [
+        json.loads(line.removeprefix("data: ")) for line in lines if line.startswith("data: ")
+    ]
     kinds = ["response.created", "response.in_progress", "error", "response.failed"]
     assert [(event["sequence_number"], event["type"]) for event in events] == list(enumerate(kinds))
     failed = events[-1]["response"]
@@ -170,7 +181,9 @@ def test_a_responses_stream_reports_a_full_context_as_a_failed_response(gateway)
 
 
 @both_ways
-@pytest.mark.parametrize("model", ["openai:gpt-4o", "openai-chat:gpt-4o", "anthropic:claude-haiku-4-5"])
+@pytest.mark.parametrize(
+    "model", ["openai:gpt-4o", "openai-chat:gpt-4o", "anthropic:claude-haiku-4-5"]
+)
 def test_pydantic_ai_knows_a_full_context(gateway, model, stream):
     gateway.expect([TOO_LONG] * 9)
     with pytest.raises(ModelContextWindowExceededError):
@@ -204,14 +217,23 @@ def test_a_stop_word_ends_an_answer_and_messages_names_it(gateway, stream, tools
     made = gateway.messages(
         script, stream=stream, stop_sequences=stops, tools=ANTHROPIC_TOOLS if tools else []
     )
-    assert (made.content[0].text, made.stop_reason, made.stop_sequence) == ("One", "stop_sequence", " END")
+    assert (made.content[0].text, made.stop_reason, made.stop_sequence) == (
+        "One",
+        "stop_sequence",
+        " END",
+    )
     made = completion(gateway, script, stream=stream, stop=stops, tools=TOOLS if tools else [])
     assert made.choices[0].message.content == "One"
 
 
 def lookup(description):
     parameters = {"type": "object", "properties": {"id": {"type": "integer"}}}
-    return {"type": "function", "name": "lookup", "description": description, "parameters": parameters}
+    return {
+        "type": "function",
+        "name": "lookup",
+        "description": description,
+        "parameters": parameters,
+    }
 
 
 GRAMMAR = {"syntax": "lark", "definition": "start: begin hunk+ end"}
@@ -219,8 +241,18 @@ PATCH_TOOL = {"type": "custom", "name": "apply_patch", "format": {"type": "gramm
 CODEX_TOOLS = [
     {"type": "web_search"},
     PATCH_TOOL,
-    {"type": "namespace", "name": "crm", "description": "Customers.", "tools": [lookup("One."), PATCH_TOOL]},
-    {"type": "namespace", "name": "mcp__erp__", "description": "Orders.", "tools": [lookup("One.")]},
+    {
+        "type": "namespace",
+        "name": "crm",
+        "description": "Customers.",
+        "tools": [lookup("One."), PATCH_TOOL],
+    },
+    {
+        "type": "namespace",
+        "name": "mcp__erp__",
+        "description": "Orders.",
+        "tools": [lookup("One.")],
+    },
     lookup("A word."),
     lookup("Another.") | {"name": "crm__apply_patch"},
 ]
@@ -238,7 +270,9 @@ CODEX_TOOLS = [
         ("crm__apply_patch_", {"input": PATCH}, ("custom_tool_call", "crm", "apply_patch")),
     ],
 )
-def test_a_call_comes_back_as_the_client_named_it_and_can_be_sent_again(gateway, stream, shown, args, item):
+def test_a_call_comes_back_as_the_client_named_it_and_can_be_sent_again(
+    gateway, stream, shown, args, item
+):
     [call] = gateway.responses([action(shown, **args)], stream=stream, tools=CODEX_TOOLS).output
     assert (call.type, call.namespace, call.name) == item
     assert ({"input": call.input} if "input" in args else json.loads(call.arguments)) == args
@@ -260,7 +294,9 @@ def test_the_events_of_a_custom_call_are_openais(gateway):
     events = list(gateway.openai.responses.create(model="any", input="Go.", stream=True, **request))
     for event in events:
         type(event).model_validate(event.to_dict())
-    assert [each.delta for each in events if each.type == "response.custom_tool_call_input.delta"] == [PATCH]
+    assert [
+        each.delta for each in events if each.type == "response.custom_tool_call_input.delta"
+    ] == [PATCH]
 
 
 def test_the_agents_sdk_runs_a_tool_in_a_namespace_beside_a_hosted_one(gateway):
@@ -321,7 +357,10 @@ BLOCKS = [
         "title": "Memo",
         "source": {"type": "text", "media_type": "text/plain", "data": "Pay 3."},
     },
-    {"type": "document", "source": {"type": "content", "content": [{"type": "text", "text": "Pay 4."}]}},
+    {
+        "type": "document",
+        "source": {"type": "content", "content": [{"type": "text", "text": "Pay 4."}]},
+    },
     {
         "type": "search_result",
         "title": "Fees",
@@ -354,9 +393,15 @@ SEARCHED = [
         [
             *ASKED,
             CALLED,
-            user([{"type": "tool_result", "tool_use_id": "1", "content": BLOCKS, "is_error": True}]),
+            user(
+                [{"type": "tool_result", "tool_use_id": "1", "content": BLOCKS, "is_error": True}]
+            ),
         ],
-        [*ASKED, CALLED, user([{"type": "tool_result", "tool_use_id": "1", "content": "Read."}, *BLOCKS])],
+        [
+            *ASKED,
+            CALLED,
+            user([{"type": "tool_result", "tool_use_id": "1", "content": "Read."}, *BLOCKS]),
+        ],
     ],
 )
 def test_other_blocks_keep_their_text_or_become_a_note(gateway, stream, messages):
@@ -386,7 +431,10 @@ def test_a_text_file_keeps_its_text(gateway):
 def test_a_number_keeps_its_spelling_both_ways(gateway, stream):
     spelled = '{"amount": 1234567890.123456789, "rate": 3.10, "tags": {"python": "3.10"}}'
     tags = {"type": "object", "additionalProperties": {"type": "string"}}
-    schema = {"type": "object", "properties": {"amount": {"type": "number"}, "rate": {}, "tags": tags}}
+    schema = {
+        "type": "object",
+        "properties": {"amount": {"type": "number"}, "rate": {}, "tags": tags},
+    }
     script = ["Action: pay\nAction Input: " + spelled.replace('"3.10"', "3.10")]
     tools = [{"type": "function", "function": {"name": "pay", "parameters": schema}}]
     [call] = completion(gateway, script, stream=stream, tools=tools).choices[0].message.tool_calls
@@ -395,8 +443,16 @@ def test_a_number_keeps_its_spelling_both_ways(gateway, stream):
     gateway.expect(script)
     use = {"type": "tool_use", "id": "t", "name": "pay", "input": "SPELLED"}
     result = {"type": "tool_result", "tool_use_id": "t", "content": "Try again."}
-    messages = [*ASKED, {"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
-    body = {"messages": messages, "max_tokens": 99, "tools": [{"name": "pay", "input_schema": schema}]}
+    messages = [
+        *ASKED,
+        {"role": "assistant", "content": [use]},
+        {"role": "user", "content": [result]},
+    ]
+    body = {
+        "messages": messages,
+        "max_tokens": 99,
+        "tools": [{"name": "pay", "input_schema": schema}],
+    }
     text = json.dumps(body | {"stream": stream}).replace('"SPELLED"', spelled)
     headers = {"Content-Type": "application/json", "x-api-key": KEY}
     reply = gateway.client.post("/v1/messages", content=text, headers=headers)

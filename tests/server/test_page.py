@@ -22,7 +22,10 @@ STALL = Reply("Thought: Hm", fault="stall")
 @pytest.fixture(scope="module")
 def browser(chromium):
     expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium) as browser,
+    ):
         yield browser
 
 
@@ -105,7 +108,8 @@ def tab_to(page, target, key="Tab"):
 
 def test_a_conversation_has_an_address_goes_on_with_its_context_and_is_deleted(visit):
     page = visit(
-        [action("calculator", expression="6*7"), *map(answer, ["42.", "Yes.", "Still."])], [calculator]
+        [action("calculator", expression="6*7"), *map(answer, ["42.", "Yes.", "Still."])],
+        [calculator],
     )
     ask(page, "Six sevens?")
     answers(page).to_have_text(["42."])
@@ -151,7 +155,9 @@ def test_markdown_is_rendered_and_copied_and_nothing_in_it_runs_or_loads(visit):
 
 
 def test_paths_products_and_addresses_are_shown_as_written(visit):
-    text = r"C:\me\.ssh __init__.py *.py or *.txt /a/*/b/*.c 长*宽*高 见https://a.test/x，然后继续。"
+    text = (
+        r"C:\me\.ssh __init__.py *.py or *.txt /a/*/b/*.c 长*宽*高 见https://a.test/x，然后继续。"
+    )
     page = visit(lambda body: answer(f"{text} *so*"))
     ask(page, "Show me")
     answers(page).to_contain_text(f"{text} so")
@@ -174,7 +180,9 @@ def rendered(page, texts):
 
 def test_every_character_of_a_figure_a_path_or_a_formula_stays(visit):
     shown = rendered(visit([]), AS_WRITTEN)
-    assert {text: words for text, (words, _) in shown.items() if words.split() != text.split()} == {}
+    assert {
+        text: words for text, (words, _) in shown.items() if words.split() != text.split()
+    } == {}
 
 
 def test_bold_works_beside_chinese_and_beside_other_stars(visit):
@@ -190,7 +198,9 @@ def test_markup_stays_text_live_and_after_a_reload(visit):
         """Fetch."""
         return MARKUP
 
-    page = visit([action("fetch", url=MARKUP).replace("I need a tool.", MARKUP), answer(MARKUP)], [fetch])
+    page = visit(
+        [action("fetch", url=MARKUP).replace("I need a tool.", MARKUP), answer(MARKUP)], [fetch]
+    )
     ask(page, MARKUP)
     for _ in ("live", "past"):
         answers(page).to_have_text(MARKUP)
@@ -210,7 +220,9 @@ def test_an_approved_call_outlives_a_reload_and_only_stop_stops(visit):
         release.wait(60)
         return "ready"
 
-    page = visit([action("slow"), Reply(answer("Half of it"), fault="stall"), answer("Whole.")], [slow])
+    page = visit(
+        [action("slow"), Reply(answer("Half of it"), fault="stall"), answer("Whole.")], [slow]
+    )
     ask(page, "Go")
     press(page, "Approve")
     for leave in (page.reload, lambda: (press(page, "New chat"), page.go_back()), release.set):
@@ -246,7 +258,8 @@ def test_a_double_click_is_one_action(visit, pay, paid):
 def test_a_call_is_laid_out_then_edited_or_refused_with_a_reason_by_keyboard(visit, pay, paid):
     long = 6222020200112233445
     page = visit(
-        [action("pay", account=long, note="a\u202eb\nc"), action("pay", account=2), answer("Ok.")], [pay]
+        [action("pay", account=long, note="a\u202eb\nc"), action("pay", account=2), answer("Ok.")],
+        [pay],
     )
     expect(page.locator("#question")).to_be_focused()
     page.keyboard.type("Pay both\n")
@@ -293,7 +306,9 @@ def test_the_list_is_paged_and_searched_and_the_model_is_kept(visit):
     page = visit(lambda body: answer(body["model"]))
     for number in range(52):
         session = f"s{number}" if number else None
-        visit.client.post("/agent/chat/agent_chat", json={"query": f"Topic {number}.", "session": session})
+        visit.client.post(
+            "/agent/chat/agent_chat", json={"query": f"Topic {number}.", "session": session}
+        )
     page.locator("#model").select_option("other")
     page.reload()
     expect(page.locator("#chats li")).to_have_count(50)
@@ -347,7 +362,9 @@ def test_in_chinese_in_the_dark_on_a_phone_with_a_token(visit):
     page.locator("#question").fill("你好")
     press(page, "发送")
     expect(page.locator("[data-status=answered]")).to_be_visible()
-    assert page.evaluate("Math.max(document.documentElement.scrollWidth, scroller.scrollWidth)") == 360
+    assert (
+        page.evaluate("Math.max(document.documentElement.scrollWidth, scroller.scrollWidth)") == 360
+    )
     press(page, "对话")
     expect(page.locator("#chats")).to_contain_text("你好")
     expect(page.locator("body")).to_have_css("background-color", "rgb(21, 25, 27)")
@@ -374,4 +391,6 @@ def test_each_result_shows_under_its_own_call(visit):
     expect(page.locator(".result")).to_contain_text("found quick")
     release.set()
     expect(page.locator("[data-status=answered] .answer")).to_have_text("Both.")
-    expect(page.locator(".call, .result")).to_contain_text(['"slow"', "found slow", '"quick"', "found quick"])
+    expect(page.locator(".call, .result")).to_contain_text(
+        ['"slow"', "found slow", '"quick"', "found quick"]
+    )

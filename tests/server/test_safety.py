@@ -38,10 +38,18 @@ def test_every_route_that_holds_or_does_anything_needs_the_token():
             "Bearer 密".encode(),
         ):
             for method, path in routes:
-                assert client.request(method, path, headers={"Authorization": given}).status_code == 401
-        assert client.get("/page/..%2fapp.py").status_code == client.get("/docs/..%2fruns").status_code == 404
+                assert (
+                    client.request(method, path, headers={"Authorization": given}).status_code
+                    == 401
+                )
         assert (
-            client.post(CHAT, json=ASK, headers={"Authorization": "bearer secret"}).json()["answer"] == "Hi."
+            client.get("/page/..%2fapp.py").status_code
+            == client.get("/docs/..%2fruns").status_code
+            == 404
+        )
+        assert (
+            client.post(CHAT, json=ASK, headers={"Authorization": "bearer secret"}).json()["answer"]
+            == "Hi."
         )
 
 
@@ -51,7 +59,10 @@ def test_another_sites_page_cannot_drive_it():
         cases = [
             ({"Host": "evil.example"}, 403),
             ({"Host": "localhost.evil.example"}, 403),
-            ({"Host": "127.0.0.1.evil.example:80", "Origin": "http://127.0.0.1.evil.example:80"}, 403),
+            (
+                {"Host": "127.0.0.1.evil.example:80", "Origin": "http://127.0.0.1.evil.example:80"},
+                403,
+            ),
             ({"Host": "localhost:1@evil.example"}, 403),
             ({"Origin": "https://evil.example"}, 403),
             ({"Origin": "null"}, 403),
@@ -64,7 +75,8 @@ def test_another_sites_page_cannot_drive_it():
             ({"Origin": "https://app.example"}, 200),
         ]
         assert [
-            (headers, client.post(CHAT, json=ASK, headers=headers).status_code) for headers, _ in cases
+            (headers, client.post(CHAT, json=ASK, headers=headers).status_code)
+            for headers, _ in cases
         ] == cases
         preflight = {"Origin": "https://app.example", "Access-Control-Request-Method": "POST"}
         assert (
@@ -88,14 +100,18 @@ def test_the_body_is_limited(chunked, size, status):
     with guarded(max_body=1000) as client:
         content = iter([body[:600], body[600:]]) if chunked else body
         assert (
-            client.post(CHAT, content=content, headers={"Content-Type": "application/json"}).status_code
+            client.post(
+                CHAT, content=content, headers={"Content-Type": "application/json"}
+            ).status_code
             == status
         )
 
 
 def test_requests_one_after_another_never_meet_the_limit_on_runs():
     with guarded(max_runs=1) as client:
-        assert {client.post(CHAT, json=ASK | {"stream": n % 2 == 0}).status_code for n in range(30)} == {200}
+        assert {
+            client.post(CHAT, json=ASK | {"stream": n % 2 == 0}).status_code for n in range(30)
+        } == {200}
 
 
 @pytest.mark.parametrize(
@@ -147,7 +163,10 @@ def test_the_command_takes_aliases_and_a_token(command):
                 "openai:m",
                 "qianfan-api",
             ]
-            assert client.post(CHAT, json=ASK | {"model_name": "qianfan-api"}).json()["answer"] == "other"
+            assert (
+                client.post(CHAT, json=ASK | {"model_name": "qianfan-api"}).json()["answer"]
+                == "other"
+            )
 
 
 def test_sigterm_lets_running_work_finish(command):
@@ -164,12 +183,18 @@ def test_sigterm_lets_running_work_finish(command):
 
 @pytest.mark.parametrize("end", [signal.SIGTERM, signal.SIGKILL])
 def test_work_that_cannot_finish_is_resumed_by_the_server_or_the_command(command, end):
-    script = [action("calculator", expression="6*7"), Reply("Thought: Hm", fault="stall"), answer("42")]
+    script = [
+        action("calculator", expression="6*7"),
+        Reply("Thought: Hm", fault="stall"),
+        answer("42"),
+    ]
     with ModelServer(script) as model:
         args = [*using(model), "-m", "other=openai:other", "--grace", "0.1"]
         with (
             serve_command(command, *args) as (process, client),
-            client.stream("POST", CHAT, json=ASK | {"stream": True, "model_name": "other"}) as response,
+            client.stream(
+                "POST", CHAT, json=ASK | {"stream": True, "model_name": "other"}
+            ) as response,
         ):
             seen = frames(response)
             run_id = next(seen)["run_id"]

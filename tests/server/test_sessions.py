@@ -39,12 +39,22 @@ def test_a_session_goes_on_with_its_calls_and_is_read_and_deleted(store):
             ("Six sevens?", "It is 42."),
             ("Sure?", "Yes."),
         ]
-        assert [run["session"] for run in client.get("/runs").json()["runs"]] == [None, "bob", "安@x", "安@x"]
+        assert [run["session"] for run in client.get("/runs").json()["runs"]] == [
+            None,
+            "bob",
+            "安@x",
+            "安@x",
+        ]
         assert [client.delete("/sessions/安@x").status_code for _ in range(2)] == [204, 404]
         assert client.get(f"/runs/{runs[0]['run_id']}").status_code == 404
         assert names(client) == ["bob"]
         ask(client, "Sure?", "安@x")
-    assert ["6*7" in prompt(request) for request in model.requests[2:]] == [True, False, False, False]
+    assert ["6*7" in prompt(request) for request in model.requests[2:]] == [
+        True,
+        False,
+        False,
+        False,
+    ]
     assert not list(home().glob("*"))
 
 
@@ -60,7 +70,13 @@ def test_sessions_are_paged_and_searched(store):
         ]
         rest = client.get(f"/sessions?limit=1&before={page['next']}").json()
         assert ([each["session"] for each in rest["sessions"]], rest["next"]) == (["b"], None)
-        for search, found in {"first": ["a"], "kettle": ["b"], "%": ["b"], "京": ["c"], "'": []}.items():
+        for search, found in {
+            "first": ["a"],
+            "kettle": ["b"],
+            "%": ["b"],
+            "京": ["c"],
+            "'": [],
+        }.items():
             assert names(client, search=search) == found
         assert client.get(f"/sessions?before={2**63}").status_code == 400
 
@@ -100,7 +116,11 @@ def test_a_server_in_another_folder_sees_nothing(tmp_path, monkeypatch, pay, pai
     monkeypatch.chdir(tmp_path)
     with serving(agent) as client:
         tries = [client.get(each) for each in (path, f"{path}/events", "/sessions/ann")]
-        tries += [client.post(f"{path}/approve"), client.post(f"{path}/stop"), client.delete("/sessions/ann")]
+        tries += [
+            client.post(f"{path}/approve"),
+            client.post(f"{path}/stop"),
+            client.delete("/sessions/ann"),
+        ]
         assert ({each.status_code for each in tries}, names(client), paid) == ({404}, [], [])
         ask(client, "Hello", "ann")
     assert "secret" not in prompt(model.requests[1])
@@ -131,7 +151,12 @@ def test_callers_never_reach_the_operators_memories(tmp_path, shared):
     agent = remembering(tmp_path / "runs.db")
     agent.run("Remember the safe's code")
     with serving(agent, shared_memory=shared) as client:
-        for session, wanted in [(None, False), ("a", False), (None, "if_allowed"), ("b", "if_allowed")]:
+        for session, wanted in [
+            (None, False),
+            ("a", False),
+            (None, "if_allowed"),
+            ("b", "if_allowed"),
+        ]:
             ask(client, "Remember a plant", session, shared_memory=wanted)
             assert "safe" not in ask(client, "Recall", session, shared_memory=wanted)["answer"]
     recalled = agent.run("Recall").answer
@@ -142,7 +167,9 @@ def test_callers_are_apart_from_each_other(store):
     with serving(remembering(store)) as client:
         assert "no session" in ask(client, "Remember tea")["answer"]
         ask(client, "Remember tea", "a", shared_memory="if_allowed")
-        recalled = [ask(client, "Recall", name, shared_memory="if_allowed") for name in ("a", "b", None)]
+        recalled = [
+            ask(client, "Recall", name, shared_memory="if_allowed") for name in ("a", "b", None)
+        ]
         refused = client.post(CHAT, json={"query": "Recall", "shared_memory": True})
         client.delete("/sessions/a")
         recalled.append(ask(client, "Recall", "a"))
@@ -152,9 +179,16 @@ def test_callers_are_apart_from_each_other(store):
 
 
 def test_callers_share_memories_if_they_ask_and_the_operator_allows_it(command):
-    script = [action("remember", text="Ann likes tea"), answer("Ok."), *[action("recall"), answer("Ok.")] * 2]
+    script = [
+        action("remember", text="Ann likes tea"),
+        answer("Ok."),
+        *[action("recall"), answer("Ok.")] * 2,
+    ]
     options = ("-t", "remember", "-t", "recall", "--shared-memory", "--no-store")
-    with ModelServer(script) as model, serve_command(command, *using(model), *options) as (_, client):
+    with (
+        ModelServer(script) as model,
+        serve_command(command, *using(model), *options) as (_, client),
+    ):
         ask(client, "Remember", "a", shared_memory=True)
         runs = [ask(client, "Recall", "b", shared_memory=True), ask(client, "Recall", "c")]
     assert ["tea" in run["steps"][0]["observation"] for run in runs] == [True, False]

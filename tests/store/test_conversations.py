@@ -57,7 +57,9 @@ def test_every_run_reads_back_whole_after_others_are_deleted(command, store):
     runs = [json.loads(line) for line in command("runs", "export").stdout.splitlines()]
     kept = [1, 2, 4, 5]
     assert [run["history"] for run in runs] == [results[turn - 1].messages for turn in kept]
-    sent = [request.messages for turn in kept for request in model.requests[3 * turn : 3 * turn + 3]]
+    sent = [
+        request.messages for turn in kept for request in model.requests[3 * turn : 3 * turn + 3]
+    ]
     assert [each["request"]["messages"] for run in runs for each in run["exchanges"]] == sent
 
 
@@ -87,4 +89,7 @@ def test_a_chat_from_format_1_opens_whole_and_goes_on(command, store):
     agent = Agent(FakeModel([answer("Again.")]), store=store)
     messages = agent.resume(before[-1]["run_id"]).messages
     run_id = agent.run("More", history=messages).run_id
-    assert len(messages) == 8 and json.loads(command("runs", "export", run_id).stdout)["history"] == messages
+    assert (
+        len(messages) == 8
+        and json.loads(command("runs", "export", run_id).stdout)["history"] == messages
+    )

@@ -47,7 +47,10 @@ def test_python_stores_nothing_unless_asked(home):
 def test_it_is_private_and_in_wal_mode(store):
     agent = Agent(FakeModel(SUM), tools=[calculator], store=store)
     agent.run("?")
-    assert {stat.S_IMODE(path.stat().st_mode) for path in store.parent.glob("runs.db*")} == {0o600, 0o700}
+    assert {stat.S_IMODE(path.stat().st_mode) for path in store.parent.glob("runs.db*")} == {
+        0o600,
+        0o700,
+    }
     assert sql(store, "PRAGMA journal_mode") == [("wal",)]
 
 
@@ -101,7 +104,10 @@ def test_a_file_that_cannot_be_used_is_left_as_it_is(store, spoil, cause):
 
 @pytest.mark.parametrize(
     "statement",
-    ["UPDATE records SET record = '{' WHERE position = 1", "DELETE FROM records WHERE position = 1"],
+    [
+        "UPDATE records SET record = '{' WHERE position = 1",
+        "DELETE FROM records WHERE position = 1",
+    ],
 )
 def test_a_damaged_run_is_not_resumed(store, statement):
     run_id = record_a_run(store).run_id
@@ -143,7 +149,8 @@ class TestFormatOne:
 
     def runs(self, command):
         return {
-            run["question"]: run for run in map(json.loads, command("runs", "export").stdout.splitlines())
+            run["question"]: run
+            for run in map(json.loads, command("runs", "export").stdout.splitlines())
         }
 
     def test_it_opens_whole(self, command):
@@ -176,7 +183,9 @@ class TestFormatOne:
     def test_the_waiting_sub_agent_resumes_from_python(self, command, home):
         worker = Agent(FakeModel([answer("9")]), tools=[tool(calculator, needs_approval=True)])
         leader = Agent(
-            FakeModel([answer("Nine.")]), tools=[worker.as_tool("maths", "Sums.")], store=home / "runs.db"
+            FakeModel([answer("Nine.")]),
+            tools=[worker.as_tool("maths", "Sums.")],
+            store=home / "runs.db",
         )
         result = leader.resume(self.runs(command)["Ask the specialist."]["run_id"], approve=True)
         assert (result.answer, result.usage.requests) == ("Nine.", 4)
@@ -227,7 +236,9 @@ class TestRunsCommand:
             command("My question", *using(server))
         [run] = json.loads(command("--json", "runs", "list").stdout)
         raw = command("runs", "show", run["run_id"], "--raw").stdout
-        assert run["status"] == "failed" and "Question: My question" in raw and "No such field." in raw
+        assert (
+            run["status"] == "failed" and "Question: My question" in raw and "No such field." in raw
+        )
 
     def test_no_store(self, command, home):
         with ModelServer(SUM) as server:
@@ -240,7 +251,9 @@ class TestRunsCommand:
         ) as server:
             url = server.url + "?token=pass-secret-2"
             command("?", "-m", "openai:m", "--base-url", url, env={"OPENAI_API_KEY": "sk-secret-1"})
-            assert not any(b"secret-" in path.read_bytes() for path in home.iterdir() if path.is_file())
+            assert not any(
+                b"secret-" in path.read_bytes() for path in home.iterdir() if path.is_file()
+            )
             assert "Give it again" in command("resume").stderr
             assert command("resume", "--base-url", url).stdout == "ok\n"
 
@@ -252,7 +265,9 @@ class TestRunsCommand:
 
 
 @pytest.mark.parametrize("given", [str, Path])
-@pytest.mark.parametrize("address", ["postgresql://app:hunter2@db/agent", "host=db password=hunter2"])
+@pytest.mark.parametrize(
+    "address", ["postgresql://app:hunter2@db/agent", "host=db password=hunter2"]
+)
 def test_an_address_is_never_a_path(tmp_path, monkeypatch, given, address):
     monkeypatch.chdir(tmp_path)
     for option in ("store", "workdir", "prompts"):

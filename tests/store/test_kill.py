@@ -32,7 +32,9 @@ def script(body):
 
 def doomed(server, folder, write, moment, is_async):
     arguments = [server.url, folder, str(write), moment, "async" if is_async else "sync"]
-    return subprocess.run([sys.executable, "-m", "tests.helpers.doomed", *arguments], cwd=ROOT).returncode
+    return subprocess.run(
+        [sys.executable, "-m", "tests.helpers.doomed", *arguments], cwd=ROOT
+    ).returncode
 
 
 def test_those_are_all_the_writes(tmp_path):
@@ -80,8 +82,12 @@ def test_a_kill_among_calls_side_by_side_repeats_only_the_unfinished(command):
     folder = command.folder
     (folder / "own.py").write_text(LOOKUP)
     (folder / "hold-a").touch()
-    with ModelServer([Reply(tool_calls=[("look", {"key": key}) for key in "abc"]), "Done."]) as server:
-        with command.start("Go", "-t", "own.py:look", "--protocol", "functions", *using(server)) as process:
+    with ModelServer(
+        [Reply(tool_calls=[("look", {"key": key}) for key in "abc"]), "Done."]
+    ) as server:
+        with command.start(
+            "Go", "-t", "own.py:look", "--protocol", "functions", *using(server)
+        ) as process:
             results = (line.decode().strip() for line in process.stderr if b"Observation" in line)
             shown = {next(results), next(results)}
             process.kill()

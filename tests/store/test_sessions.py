@@ -30,12 +30,18 @@ def said(agent, session):
 
 
 def test_a_later_agent_goes_on_with_the_calls_too_and_no_other_session_sees_them(driver, store):
-    first = Agent(FakeModel([action("look", order_id="7"), answer("Found.")]), tools=[look], store=store)
+    first = Agent(
+        FakeModel([action("look", order_id="7"), answer("Found.")]), tools=[look], store=store
+    )
     driver.run(first, "What is 7?", session="ann")
     model = FakeModel([answer("Yes.")] * 3)
     agent = Agent(model, tools=[look], store=store)
     results = [driver.run(agent, "Sure?", session=name) for name in ("ann", "Ann", None)]
-    assert ["7 is a kettle" in prompt(request) for request in model.requests] == [True, False, False]
+    assert ["7 is a kettle" in prompt(request) for request in model.requests] == [
+        True,
+        False,
+        False,
+    ]
     assert agent.read_session("ann") == results[0].messages
     assert [role for role, _ in said(agent, "ann")] == [
         "user",
@@ -50,10 +56,17 @@ def test_a_later_agent_goes_on_with_the_calls_too_and_no_other_session_sees_them
 def test_memories_belong_to_their_session_and_are_deleted_with_it(store):
     def recalled(session):
         model = FakeModel([action("recall"), answer("Done.")])
-        return Agent(model, tools=[recall], store=store).run("Recall.", session=session).steps[0].observation
+        return (
+            Agent(model, tools=[recall], store=store)
+            .run("Recall.", session=session)
+            .steps[0]
+            .observation
+        )
 
     for session, fact in (("ann", "Likes owls."), ("bo", "Likes owls."), (None, "Likes bats.")):
-        helper = Agent(FakeModel([action("remember", text=fact), answer("Done.")]), tools=[remember])
+        helper = Agent(
+            FakeModel([action("remember", text=fact), answer("Done.")]), tools=[remember]
+        )
         model = FakeModel([action("helper", task="Note it."), answer("Done.")])
         agent = Agent(model, tools=[helper.as_tool("helper", "Notes.")], store=store)
         agent.run("Note it.", session=session)
@@ -90,7 +103,9 @@ def test_other_sessions_do_not_wait(store):
     both = threading.Barrier(2, timeout=20)
     agent = Agent(FakeModel(lambda _: answer(both.wait())), store=store)
     with ThreadPoolExecutor(2) as pool:
-        assert {each.answer for each in pool.map(lambda name: agent.run("Hi", session=name), "ab")} == {
+        assert {
+            each.answer for each in pool.map(lambda name: agent.run("Hi", session=name), "ab")
+        } == {
             "0",
             "1",
         }
@@ -108,7 +123,11 @@ def test_the_wait_for_a_turn_ends_and_a_stopped_run_gives_its_turn_up(store):
     for event in agent.stream("Third.", session="s"):
         if isinstance(event, events.Finished):
             agent.run("Fourth.", session="s")
-    assert [text for role, text in said(agent, "s") if role == "user"] == ["First.", "Third.", "Fourth."]
+    assert [text for role, text in said(agent, "s") if role == "user"] == [
+        "First.",
+        "Third.",
+        "Fourth.",
+    ]
 
 
 def test_a_question_that_a_service_refused_does_not_spoil_the_session(store):
@@ -133,7 +152,9 @@ def test_a_call_that_was_cut_short_is_in_the_next_turn(store):
 
 
 def test_a_paused_run_keeps_its_place_and_only_its_session_resumes_it(store):
-    model = FakeModel([answer("Hi."), action("look", order_id="7"), answer("Soon."), answer("A kettle.")])
+    model = FakeModel(
+        [answer("Hi."), action("look", order_id="7"), answer("Soon."), answer("A kettle.")]
+    )
     agent = Agent(model, tools=[tool(look, needs_approval=True)], store=store)
     agent.run("I am Ann.", session="ann")
     waiting = agent.run("What is 7?", session="ann")
@@ -204,7 +225,9 @@ def test_a_task_that_is_cancelled_as_it_starts_leaves_no_run_locked(store):
             await asyncio.wait([task])
 
     asyncio.run(cancel_each())
-    assert eventually(lambda: (runs := agent.store.recent(None)) and all(r.status != "running" for r in runs))
+    assert eventually(
+        lambda: (runs := agent.store.recent(None)) and all(r.status != "running" for r in runs)
+    )
 
 
 def test_runs_that_waited_side_by_side_leave_no_id_twice(store):
@@ -214,11 +237,16 @@ def test_runs_that_waited_side_by_side_leave_no_id_twice(store):
         agent.resume(waiting, approve=True)
     messages = agent.read_session("s")
     ids = [call["id"] for each in messages for call in each.get("tool_calls", ())]
-    assert ids == [each["tool_call_id"] for each in messages if each["role"] == "tool"] and len(set(ids)) == 2
+    assert (
+        ids == [each["tool_call_id"] for each in messages if each["role"] == "tool"]
+        and len(set(ids)) == 2
+    )
 
 
 def test_a_photo_does_not_push_out_the_turns_before_it(store):
     model = FakeModel(counting)
     agent = Agent(model, store=store)
     photo = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 3_000_000}}
-    assert [agent.run(each, session="s").answer for each in ("Hi.", [photo], "Well?")][-1] == "Turn 3"
+    assert [agent.run(each, session="s").answer for each in ("Hi.", [photo], "Well?")][
+        -1
+    ] == "Turn 3"

@@ -22,7 +22,9 @@ def agent_with(tmp_path, sent):
     def page():
         return "forbidden words"
 
-    return lambda model, **options: Agent(model, tools=[send, page], store=tmp_path / "runs.db", **options)
+    return lambda model, **options: Agent(
+        model, tools=[send, page], store=tmp_path / "runs.db", **options
+    )
 
 
 def stop_at(kind, stream):
@@ -66,7 +68,9 @@ def test_a_call_that_waits_is_named_and_never_waits_twice(agent_with, sent):
 def test_a_call_can_be_made_again_once_it_is_decided_or_in_another_session(agent_with):
     agent = agent_with(
         FakeModel(
-            lambda said: answer("No.") if "refused" in said[-1]["content"] else action("send", to="Ann")
+            lambda said: (
+                answer("No.") if "refused" in said[-1]["content"] else action("send", to="Ann")
+            )
         )
     )
     first = agent.run("Mail Ann.", session="s")

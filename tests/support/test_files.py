@@ -10,7 +10,9 @@ CHINESE = "一月的预算是 4200 元，房租另算。\n"
 PLAIN = "id,question\n1,What is the capital of France?\n"
 
 
-@pytest.mark.parametrize("text", ["", "plain", "ID3,a\n", "a\r\nb\x1a", "\x1b[31mred\x1b[0m\a", "күн", "ѧУ"])
+@pytest.mark.parametrize(
+    "text", ["", "plain", "ID3,a\n", "a\r\nb\x1a", "\x1b[31mred\x1b[0m\a", "күн", "ѧУ"]
+)
 def test_valid_utf8_is_utf8(text):
     assert detect(text.encode()) == Encoding("utf-8")
 
@@ -33,7 +35,9 @@ def test_a_mark_gives_the_byte_order_and_is_no_part_of_the_text(mark, name, text
 
 @pytest.mark.parametrize("before", [0, 100, 65_535, 65_536, 131_071, 1_000_000])
 @pytest.mark.parametrize("after", [0, 200_000])
-@pytest.mark.parametrize(("word", "name"), [("北京", "gb18030"), ("күн", "utf-8"), ("Größe", "cp1252")])
+@pytest.mark.parametrize(
+    ("word", "name"), [("北京", "gb18030"), ("күн", "utf-8"), ("Größe", "cp1252")]
+)
 def test_one_word_among_much_ascii_decides(before, after, word, name):
     filler = PLAIN * 25_000
     text = filler[:before] + word + filler[:after]

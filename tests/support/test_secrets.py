@@ -7,7 +7,10 @@ from react_agent.support.secrets import mask
     ("text", "masked"),
     [
         ("postgresql://bob:p@ss/w0rd@db:5432/x failed", "postgresql://bob:***@db:5432/x failed"),
-        ("postgresql://admin@server:hunter2@server.test/db", "postgresql://admin@server:***@server.test/db"),
+        (
+            "postgresql://admin@server:hunter2@server.test/db",
+            "postgresql://admin@server:***@server.test/db",
+        ),
         ("postgres://u:123/abc@h/db", "postgres://u:***@h/db"),
         ("jdbc:oracle:thin:scott/tiger@db:1521", "jdbc:oracle:thin:scott/***@db:1521"),
         ("user:hunter2@db:5432/x", "user:***@db:5432/x"),

@@ -12,8 +12,12 @@ from tests.helpers.qwen import qwen_tokenizer
 
 chance = random.Random(7)
 TEXTS = {
-    "figures": "\n".join(f"{n};{chance.uniform(-9, 9e5):.3f};{chance.randrange(99)}%" for n in range(200)),
-    "records": json.dumps([{"sku": f"A-{chance.randrange(10**6)}", "stock": n} for n in range(100)]),
+    "figures": "\n".join(
+        f"{n};{chance.uniform(-9, 9e5):.3f};{chance.randrange(99)}%" for n in range(200)
+    ),
+    "records": json.dumps(
+        [{"sku": f"A-{chance.randrange(10**6)}", "stock": n} for n in range(100)]
+    ),
     "ids": " ".join(str(uuid.UUID(int=chance.getrandbits(128))) for _ in range(50)),
     "prose": (ROOT / "LICENSE").read_text(),
     "code": (ROOT / "react_agent" / "errors.py").read_text(),

@@ -33,7 +33,17 @@ from tests.helpers.batches import (
     sent,
 )
 from tests.helpers.cluster import running, serving
-from tests.helpers.common import DATA, action, agent_on, answer, eventually, last, prompt, together, using
+from tests.helpers.common import (
+    DATA,
+    action,
+    agent_on,
+    answer,
+    eventually,
+    last,
+    prompt,
+    together,
+    using,
+)
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
 
@@ -105,13 +115,30 @@ def test_a_recorded_history_replays(name):
     [
         (["worker"], "needs a Temporal server"),
         (["worker", "--temporal", "http://127.0.0.1:1"], "must be host:port"),
-        (["worker", "--temporal", "127.0.0.1:1", "--tls-cert", "in.txt"], "both a certificate and its key"),
+        (
+            ["worker", "--temporal", "127.0.0.1:1", "--tls-cert", "in.txt"],
+            "both a certificate and its key",
+        ),
         (["worker", "--temporal", "127.0.0.1:1", "--tls-ca", "in.txt"], "not a PEM file"),
         (["resume", "b1", "--temporal", "127.0.0.1:1", "--edit", "{}"], "takes no --edit"),
-        (["resume", "b1", "--temporal", "127.0.0.1:1", "--refuse", "--reason", "No."], "takes no --reason"),
+        (
+            ["resume", "b1", "--temporal", "127.0.0.1:1", "--refuse", "--reason", "No."],
+            "takes no --reason",
+        ),
         (["batch", "in.txt", "-o", "o.csv", "--namespace", "n"], "--namespace is for Temporal"),
         (
-            ["batch", "in.txt", "-o", "o.csv", "--temporal", "127.0.0.1:1", "-m", "qwen", "--rpm", 5],
+            [
+                "batch",
+                "in.txt",
+                "-o",
+                "o.csv",
+                "--temporal",
+                "127.0.0.1:1",
+                "-m",
+                "qwen",
+                "--rpm",
+                5,
+            ],
             "--rpm, --model to",
         ),
     ],
@@ -129,7 +156,8 @@ class TestOneRun:
         def agent():
             replies = [action("look", to="a"), "Action:", action("send", to="b"), answer("完成")]
             return Agent(
-                FakeModel(replies), tools=[counting(calls, "look", idempotent=True), counting(calls, "send")]
+                FakeModel(replies),
+                tools=[counting(calls, "look", idempotent=True), counting(calls, "send")],
             )
 
         calls = []
@@ -156,7 +184,9 @@ class TestOneRun:
         helper = Agent(inner, tools=[counting(calls, "send", needs_approval=True)]).as_tool(
             "helper", "Sends."
         )
-        model = FakeModel([action("helper", task="Send"), action("twice"), "1", "2", answer("Done.")])
+        model = FakeModel(
+            [action("helper", task="Send"), action("twice"), "1", "2", answer("Done.")]
+        )
         with serving(Agent(model, tools=[helper, twice]), cluster):
             assert one_row()["reason"] == 'send {"to": "a"}'
             row = one_row(approve=True)
@@ -205,7 +235,9 @@ class TestOneRun:
         assert (calls, len(first.requests)) == ([("send", "a"), ("send", "b")], 2)
 
     @pytest.mark.parametrize("idempotent", [False, True])
-    def test_a_call_that_is_cut_short_is_made_again_only_if_that_is_safe(self, cluster, one_row, idempotent):
+    def test_a_call_that_is_cut_short_is_made_again_only_if_that_is_safe(
+        self, cluster, one_row, idempotent
+    ):
         async def send(to: str) -> str:
             calls.append(to)
             if len(calls) == 1:
@@ -222,9 +254,13 @@ class TestOneRun:
             thread.join()
         assert len(calls) == 1 + idempotent
         assert ("outcome is unknown" in (one_row()["reason"] or "")) != idempotent
-        assert ("Observation: sent" if idempotent else "outcome is unknown") in last(model.requests[1])
+        assert ("Observation: sent" if idempotent else "outcome is unknown") in last(
+            model.requests[1]
+        )
 
-    def test_calls_side_by_side_are_one_step_and_each_has_its_verdict(self, server, cluster, one_row):
+    def test_calls_side_by_side_are_one_step_and_each_has_its_verdict(
+        self, server, cluster, one_row
+    ):
         def look(key: str) -> str:
             barrier.wait(30)
             return key.upper()
@@ -239,7 +275,9 @@ class TestOneRun:
             assert one_row(approve=True)["answer"] == "Done."
         assert [each["content"] for each in model.requests[1].messages[-3:]] == ["A", "B", "C"]
 
-    def test_a_killed_worker_repeats_only_the_calls_that_had_not_ended(self, command, server, cluster):
+    def test_a_killed_worker_repeats_only_the_calls_that_had_not_ended(
+        self, command, server, cluster
+    ):
         async def heartbeats(handle):
             return str((await handle.describe()).raw_description.pending_activities)
 
@@ -252,7 +290,9 @@ class TestOneRun:
         folder = command.folder
         (folder / "own.py").write_text(LOOKUP)
         (folder / "hold-a").touch()
-        with ModelServer([Reply(tool_calls=[("look", {"key": key}) for key in "abc"]), "Done."]) as model:
+        with ModelServer(
+            [Reply(tool_calls=[("look", {"key": key}) for key in "abc"]), "Done."]
+        ) as model:
             arguments = [
                 "worker",
                 *on(cluster),
@@ -264,7 +304,9 @@ class TestOneRun:
             ]
             with running(command, *arguments):
                 asyncio.run(start())
-                assert eventually(lambda: server.ask("group", heartbeats).count("Observed") == 2, 60)
+                assert eventually(
+                    lambda: server.ask("group", heartbeats).count("Observed") == 2, 60
+                )
             (folder / "hold-a").unlink()
             with running(command, *arguments):
                 assert server.ask("group", lambda handle: handle.result())["answer"] == "Done."
@@ -295,15 +337,20 @@ class TestOneRun:
             ours, theirs = last(ours), last(theirs)
             assert (ours[:4000], ours[-1000:]) == (theirs[:4000], theirs[-1000:])
         history = server.history(row["run_id"])
-        assert history.events[0].workflow_execution_started_event_attributes.continued_execution_run_id
+        assert history.events[
+            0
+        ].workflow_execution_started_event_attributes.continued_execution_run_id
         assert max(event.ByteSize() for event in history.events) < 2_000_000
 
     def test_a_long_direct_result_stays_whole(self, cluster, one_row):
         calls = [
-            {"id": n, "function": {"name": "fetch", "arguments": f'{{"size": {n}}}'}} for n in ("150000", "1")
+            {"id": n, "function": {"name": "fetch", "arguments": f'{{"size": {n}}}'}}
+            for n in ("150000", "1")
         ]
         fetch = tool(lambda size: "x" * int(size), name="fetch", return_direct=True)
-        with serving(Agent(FakeModel([{"tool_calls": calls}]), tools=[fetch], protocol="functions"), cluster):
+        with serving(
+            Agent(FakeModel([{"tool_calls": calls}]), tools=[fetch], protocol="functions"), cluster
+        ):
             assert len(one_row()["answer"]) == 150_003
 
     def test_a_tool_that_blocks_its_event_loop_does_not_silence_the_worker(self, cluster, one_row):
@@ -311,7 +358,9 @@ class TestOneRun:
             time.sleep(SILENCE.seconds + 4)
             return "Finished."
 
-        with serving(Agent(FakeModel([action("slow")]), tools=[tool(slow, return_direct=True)]), cluster):
+        with serving(
+            Agent(FakeModel([action("slow")]), tools=[tool(slow, return_direct=True)]), cluster
+        ):
             assert one_row()["answer"] == "Finished."
 
     def test_a_verdict_is_kept_while_no_worker_is_there(self, command, server, cluster, one_row):
@@ -320,16 +369,29 @@ class TestOneRun:
         with serving(agent, cluster):
             run_id = one_row()["run_id"]
         server.ask(run_id, lambda handle: handle.signal("approve", "ignored"))
-        with running(command, "resume", run_id, "--approve", "--temporal", server.address) as resume:
-            assert eventually(lambda: server.history(run_id).to_json().count("EXECUTION_SIGNALED") == 2)
+        with running(
+            command, "resume", run_id, "--approve", "--temporal", server.address
+        ) as resume:
+            assert eventually(
+                lambda: server.history(run_id).to_json().count("EXECUTION_SIGNALED") == 2
+            )
             with serving(agent, cluster):
                 assert resume.wait(60) == 0
 
-    def test_two_submitters_that_saw_one_failure_start_it_once(self, cluster, one_row, tmp_path, monkeypatch):
+    def test_two_submitters_that_saw_one_failure_start_it_once(
+        self, cluster, one_row, tmp_path, monkeypatch
+    ):
         """The slower one holds records from before the call that the faster one has had made."""
         calls, model = (
             [],
-            FakeModel([RequestError("1"), action("send", to="a"), RequestError("2"), action("send", to="a")]),
+            FakeModel(
+                [
+                    RequestError("1"),
+                    action("send", to="a"),
+                    RequestError("2"),
+                    action("send", to="a"),
+                ]
+            ),
         )
         ending = submitter.final_outcome
 
@@ -356,14 +418,20 @@ class TestOneRun:
 
 def test_a_run_that_an_earlier_release_began_goes_on(server, cluster):
     """From the records that its last tool call was given."""
-    events = json.loads((DATA / "histories" / "1-approval-and-lost-call.json").read_text())["events"]
-    scheduled = [each for event in events if (each := event.get("activityTaskScheduledEventAttributes"))]
+    events = json.loads((DATA / "histories" / "1-approval-and-lost-call.json").read_text())[
+        "events"
+    ]
+    scheduled = [
+        each for event in events if (each := event.get("activityTaskScheduledEventAttributes"))
+    ]
     call = [each for each in scheduled if each["activityType"]["name"] == "react-agent-call"][-1]
     run = json.loads(base64.b64decode(call["input"]["payloads"][0]["data"]))
 
     async def go_on():
         client = await Client.connect(server.address)
-        return await client.execute_workflow("react-agent-run", run, id="old", task_queue=cluster.task_queue)
+        return await client.execute_workflow(
+            "react-agent-run", run, id="old", task_queue=cluster.task_queue
+        )
 
     calls, model = [], FakeModel([answer("Done.")])
     with serving(Agent(model, tools=[counting(calls, "send", needs_approval=True)]), cluster):
@@ -373,7 +441,12 @@ def test_a_run_that_an_earlier_release_began_goes_on(server, cluster):
 
 def test_a_schema_travels_with_each_row_and_another_makes_new_runs(tmp_path, cluster):
     calls, source = [], questions(tmp_path, "Go")
-    script = [answer("Prose."), action("send", to="Ada"), answer("Prose."), answer('{"z": "1", "a": 2}')]
+    script = [
+        answer("Prose."),
+        action("send", to="Ada"),
+        answer("Prose."),
+        answer('{"z": "1", "a": 2}'),
+    ]
     schema = {"type": "object", "properties": {"z": {"type": "integer"}, "a": {"type": "integer"}}}
     with serving(Agent(FakeModel(script), tools=[counting(calls, "send")]), cluster):
         Batch(source, tmp_path / "plain.jsonl").run(cluster)
@@ -394,7 +467,9 @@ def test_a_second_submission_is_harmless(tmp_path, cluster):
         asyncio.run(together())
         assert jobs[2].run(cluster).earlier == len(model.requests) == 3
         assert (
-            rows_in(tmp_path / "one.csv") == rows_in(tmp_path / "two.csv") == rows_in(tmp_path / "three.csv")
+            rows_in(tmp_path / "one.csv")
+            == rows_in(tmp_path / "two.csv")
+            == rows_in(tmp_path / "three.csv")
         )
         assert Batch(source, tmp_path / "one.csv", restart=True).run(cluster).earlier == 0
         newer = rows_in(tmp_path / "one.csv")
@@ -408,7 +483,9 @@ def test_keys_stay_out_of_the_history_and_a_bad_one_stops_the_batch(command, ser
     questions(command.folder, *numbered(50))
     arguments = ["batch", "in.txt", "-o", "out.csv", *on(cluster)]
     with (
-        ModelServer(lambda body: replies[0] if replies else Failure(401, message=f"Bad key {key}")) as model,
+        ModelServer(
+            lambda body: replies[0] if replies else Failure(401, message=f"Bad key {key}")
+        ) as model,
         running(command, "worker", *on(cluster), *using(model), env={"OPENAI_API_KEY": key}),
     ):
         done = command(*arguments)
@@ -463,7 +540,9 @@ def test_a_killed_worker_and_a_restarted_server_lose_no_row_and_repeat_no_side_e
         model = stack.enter_context(ModelServer(sender))
         where = "--temporal", server.address, "--namespace", "work"
         workers = [
-            stack.enter_context(running(command, "worker", *where, *using(model), "-t", "own.py:send"))
+            stack.enter_context(
+                running(command, "worker", *where, *using(model), "-t", "own.py:send")
+            )
             for _ in range(3)
         ]
         batch = stack.enter_context(
@@ -471,7 +550,9 @@ def test_a_killed_worker_and_a_restarted_server_lose_no_row_and_repeat_no_side_e
         )
 
         assert eventually(lambda: list(folder.glob("held-*")), 120)
-        [inside_the_tool] = [worker for worker in workers if (folder / f"held-{worker.pid}").exists()]
+        [inside_the_tool] = [
+            worker for worker in workers if (folder / f"held-{worker.pid}").exists()
+        ]
         inside_the_tool.kill()
         (folder / "hold-q60").unlink()
         assert eventually(lambda: len(sent(folder)) >= 150, 120)

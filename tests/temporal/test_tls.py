@@ -79,13 +79,19 @@ def test_mutual_tls_an_api_key_and_a_namespace(command, temporal_server, openssl
 
         def batch(*options):
             settings = {"TEMPORAL_API_KEY": "secret-key", "TEMPORAL_NAMESPACE": "work"}
-            return command("batch", "in.txt", "-o", "out.csv", "--temporal", address, *options, env=settings)
+            return command(
+                "batch", "in.txt", "-o", "out.csv", "--temporal", address, *options, env=settings
+            )
 
         trust = "--tls-ca", "ca.pem", "--tls-server-name", "server.test"
         own = "--tls-cert", "client.pem", "--tls-key", "client.key"
         for lacking in (["--no-tls"], own, trust):
             done = batch(*lacking)
-            assert done.returncode == 1 and "Temporal" in done.stderr and "secret-key" not in done.stderr
+            assert (
+                done.returncode == 1
+                and "Temporal" in done.stderr
+                and "secret-key" not in done.stderr
+            )
         assert not seen
         assert batch(*trust, *own).returncode == 0
     assert column(folder / "out.csv", "answer") == ["re a"]

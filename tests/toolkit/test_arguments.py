@@ -40,7 +40,9 @@ def typed(
 ): ...
 
 
-both = pytest.mark.parametrize("subject", [typed, Tool.from_schema(typed.schema)], ids=["typed", "schema"])
+both = pytest.mark.parametrize(
+    "subject", [typed, Tool.from_schema(typed.schema)], ids=["typed", "schema"]
+)
 
 
 def declared(function=lambda **keywords: keywords, **parameters):
@@ -82,8 +84,14 @@ def test_an_optional_null_is_left_out_and_no_default_is_added(subject):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        *(({"whole": value}, "whole: expected integer") for value in (2.5, "2.5", True, "10²", "1,000")),
-        *(({"number": value}, "number: expected number") for value in ("nan", "inf", "1e999", False, "")),
+        *(
+            ({"whole": value}, "whole: expected integer")
+            for value in (2.5, "2.5", True, "10²", "1,000")
+        ),
+        *(
+            ({"number": value}, "number: expected number")
+            for value in ("nan", "inf", "1e999", False, "")
+        ),
         ({"items": [{"count": 1, "size": "m"}]}, 'one of "S", "M"'),
         ({"flag": 2}, "flag: expected boolean, got 2"),
         ({"text": {"a": 1}}, "text: expected string"),
@@ -105,8 +113,12 @@ def test_an_unknown_argument_passes_only_if_it_can_be_taken():
     properties = {"a": {}, "b": {}}
     everything = {"a": 1, "b": 2, "c": 3}
     assert check_arguments(declared(properties=properties), everything) == everything
-    assert check_arguments(declared(properties=properties, additionalProperties=True), {"c": 1}) == {"c": 1}
-    with pytest.raises(BadArguments, match=r"^c: unknown name.* a, b$"):  # it may be meant for a or b
+    assert check_arguments(
+        declared(properties=properties, additionalProperties=True), {"c": 1}
+    ) == {"c": 1}
+    with pytest.raises(
+        BadArguments, match=r"^c: unknown name.* a, b$"
+    ):  # it may be meant for a or b
         check_arguments(declared(properties=properties), {"c": 1})
     for subject in [
         tool(lambda a=1, b=2: None, name="t"),
@@ -158,7 +170,8 @@ def test_a_loose_schema_is_tolerated(part, value):
 
 def test_a_deep_tagged_tree_is_coerced():
     nodes = [
-        {"properties": {"of": {"$ref": "#"}, "tag": {"const": tag}}} for tag in ("ash", "elm", "fir", "oak")
+        {"properties": {"of": {"$ref": "#"}, "tag": {"const": tag}}}
+        for tag in ("ash", "elm", "fir", "oak")
     ]
     tree = expected = {}
     for _ in range(30):
@@ -168,10 +181,14 @@ def test_a_deep_tagged_tree_is_coerced():
 
 def test_a_reference_to_another_document_is_never_read(tmp_path):
     (other := tmp_path / "other.json").write_text('{"maximum": 0}')
-    assert check_arguments(declared(properties={"x": {"$ref": other.as_uri()}}), {"x": 1}) == {"x": 1}
+    assert check_arguments(declared(properties={"x": {"$ref": other.as_uri()}}), {"x": 1}) == {
+        "x": 1
+    }
 
 
-@pytest.mark.parametrize("error", [ValueError("no"), KeyError("no"), SystemExit("no"), OSError("no" * 9999)])
+@pytest.mark.parametrize(
+    "error", [ValueError("no"), KeyError("no"), SystemExit("no"), OSError("no" * 9999)]
+)
 def test_a_validator_may_raise_anything(error):
     def refuse(value):
         raise error
@@ -184,8 +201,15 @@ def test_a_validator_may_raise_anything(error):
 
 
 JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(["1", "[1]", "m"]),
-    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["count", "size", "kind"]), inner),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text()
+    | st.sampled_from(["1", "[1]", "m"]),
+    lambda inner: (
+        st.lists(inner) | st.dictionaries(st.sampled_from(["count", "size", "kind"]), inner)
+    ),
     max_leaves=8,
 )
 

@@ -58,7 +58,11 @@ def as_output(annotation, written, protocol):
 
 everywhere = pytest.mark.parametrize(
     ("read", "protocol"),
-    [(read, protocol) for read in (as_argument, as_output) for protocol in ("react", "json", "functions")],
+    [
+        (read, protocol)
+        for read in (as_argument, as_output)
+        for protocol in ("react", "json", "functions")
+    ],
 )
 
 
@@ -66,7 +70,11 @@ everywhere = pytest.mark.parametrize(
 @pytest.mark.parametrize(
     ("annotation", "written", "expected"),
     [
-        (dict[str, str], '{"python": 3.10, "phone": +8613800}', {"python": "3.10", "phone": "+8613800"}),
+        (
+            dict[str, str],
+            '{"python": 3.10, "phone": +8613800}',
+            {"python": "3.10", "phone": "+8613800"},
+        ),
         (tuple[str, float], "[3.10, 3.10]", ("3.10", 3.1)),
         (list[str] | None, "[3.10, 1e5, 007]", ["3.10", "1e5", "007"]),
         (list[dict[str, list[int | str]]], '[{"a": [3.10, 4]}]', [{"a": ["3.10", 4]}]),
@@ -91,7 +99,10 @@ def test_a_value_arrives_exactly(read, protocol, annotation, written, expected):
         (list[datetime], '["20250314"]'),
         (list[date | datetime], "[20250314]"),
         (list[date], "[0]"),
-        *((list[float], text) for text in ("[1,250, 3,000]", "[1,250, 7]", "[3,000]", "[1,5, 2,5]")),
+        *(
+            (list[float], text)
+            for text in ("[1,250, 3,000]", "[1,250, 7]", "[3,000]", "[1,5, 2,5]")
+        ),
         (list[str], "[$1,250, $90]"),
         (list[Literal["mW", "kW"]], '["MW"]'),
         (list[Literal["m", "h"]], '["M"]'),
@@ -121,7 +132,9 @@ def test_a_wrapper_that_may_mean_something_else_is_not_removed(output, written):
 
 @pytest.mark.parametrize("key", ["invoices", "result"])
 def test_a_wrapper_that_only_names_the_answer_is_removed(key):
-    assert as_output(list[Invoice], f'{{"{key}": [{{"paid": true}}]}}', "react") == [[Invoice(paid=True)]]
+    assert as_output(list[Invoice], f'{{"{key}": [{{"paid": true}}]}}', "react") == [
+        [Invoice(paid=True)]
+    ]
 
 
 def test_a_list_inside_a_string_is_read_as_any_other():
@@ -130,7 +143,9 @@ def test_a_list_inside_a_string_is_read_as_any_other():
 
 
 def test_the_answer_to_a_schema_keeps_its_digits():
-    result = Agent(FakeModel([answer(f"[{LONG}]")])).run("Go.", output={"items": {"type": "number"}})
+    result = Agent(FakeModel([answer(f"[{LONG}]")])).run(
+        "Go.", output={"items": {"type": "number"}}
+    )
     assert result.answer == f"[{LONG}]" and type(result.output[0]) is float
 
 
@@ -157,19 +172,31 @@ def test_a_langchain_tool_is_guarded_as_our_own_are():
 
 
 def test_a_schemas_own_date_format_is_left_to_its_function():
-    schema = {"name": "take", "parameters": {"properties": {"value": {"type": "string", "format": "date"}}}}
+    schema = {
+        "name": "take",
+        "parameters": {"properties": {"value": {"type": "string", "format": "date"}}},
+    }
     take = Tool.from_schema(schema, lambda value: value, return_direct=True)
-    assert Agent(FakeModel([call_of("react", "20250314")]), tools=[take]).run("Go.").answer == "20250314"
+    assert (
+        Agent(FakeModel([call_of("react", "20250314")]), tools=[take]).run("Go.").answer
+        == "20250314"
+    )
 
 
 @pytest.mark.parametrize(
     ("schema", "value"),
     [
         ({"pattern": SLOW}, "a" * 60),
-        ({"$schema": "http://json-schema.org/draft-07/schema#", "pattern": "^(a|aa)+$"}, "a" * 90 + "!"),
+        (
+            {"$schema": "http://json-schema.org/draft-07/schema#", "pattern": "^(a|aa)+$"},
+            "a" * 90 + "!",
+        ),
         ({"items": {"pattern": "^(a|aa)+$"}}, ["a" * n + "!" for n in range(20, 900)]),
         ({"not": {"pattern": "^(a|aa)+$"}}, "a" * 90 + "!"),
-        ({"patternProperties": {"^(a|aa)+$": {}}, "unevaluatedProperties": False}, {"a" * 90 + "!": 1}),
+        (
+            {"patternProperties": {"^(a|aa)+$": {}}, "unevaluatedProperties": False},
+            {"a" * 90 + "!": 1},
+        ),
         ({"patternProperties": {SLOW: {}}, "additionalProperties": False}, {"a" * 60: 1}),
     ],
 )

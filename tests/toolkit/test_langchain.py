@@ -51,8 +51,16 @@ SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required"
         (shout, {"text": "hi"}, "HI"),
         (Clock(), {"zone": "UTC"}, "Noon in UTC"),
         (langchain.Tool("echo", lambda text: text * 2, "Echo."), {"tool_input": "a"}, "aa"),
-        (langchain.StructuredTool(name="n", args_schema=SCHEMA, func=lambda n: n + 1), {"n": "1"}, "2"),
-        (langchain.StructuredTool.from_function(lambda: "ok", name="ping", description="Ping."), {}, "ok"),
+        (
+            langchain.StructuredTool(name="n", args_schema=SCHEMA, func=lambda n: n + 1),
+            {"n": "1"},
+            "2",
+        ),
+        (
+            langchain.StructuredTool.from_function(lambda: "ok", name="ping", description="Ping."),
+            {},
+            "ok",
+        ),
     ],
 )
 def test_it_runs(driver, theirs, args, observation):
@@ -71,7 +79,10 @@ def test_its_schema_is_shown_and_checked():
 def test_it_keeps_return_direct_and_takes_our_options():
     ours = tool(Clock(return_direct=True), read_only=True)
     assert ours.read_only
-    assert Agent(FakeModel([action("clock", zone="UTC")]), tools=[ours]).run("Go.").answer == "Noon in UTC"
+    assert (
+        Agent(FakeModel([action("clock", zone="UTC")]), tools=[ours]).run("Go.").answer
+        == "Noon in UTC"
+    )
 
 
 def test_a_plain_run_loads_neither_langchain_nor_opentelemetry():

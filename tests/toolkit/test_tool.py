@@ -20,7 +20,15 @@ from react_agent.errors import ToolError, UsageError
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.observation import as_text
 from react_agent.toolkit.schema import BadArguments
-from react_agent.toolkit.tool import Tool, asks_approval, check_arguments, invoke, is_async, schema_in, tool
+from react_agent.toolkit.tool import (
+    Tool,
+    asks_approval,
+    check_arguments,
+    invoke,
+    is_async,
+    schema_in,
+    tool,
+)
 from react_agent.toolkit.toolbox import Toolbox
 from react_agent.tools import calculator, get_time
 
@@ -110,7 +118,14 @@ def test_the_function_gets_real_instances():
     class Local(BaseModel):
         n: int
 
-    def take(book: Book, at: Point, unit: Unit, folder: Folder | None, pair: tuple[int, str], local: Local):
+    def take(
+        book: Book,
+        at: Point,
+        unit: Unit,
+        folder: Folder | None,
+        pair: tuple[int, str],
+        local: Local,
+    ):
         return book, at, unit, folder, pair, local
 
     assert call(
@@ -146,7 +161,14 @@ def test_any_parameter_name_and_kind_works():
     def take(json, /, schema: int, model_name: str, _x: bool, *, model_config=None, **more: int):
         return json, schema, model_name, _x, model_config, more
 
-    args = {"json": [1], "schema": "2", "model_name": "m", "_x": "true", "model_config": 3, "other": "4"}
+    args = {
+        "json": [1],
+        "schema": "2",
+        "model_name": "m",
+        "_x": "true",
+        "model_config": 3,
+        "other": "4",
+    }
     assert call(take, **args) == ([1], 2, "m", True, 3, {"other": 4})
 
 
@@ -249,7 +271,9 @@ def test_bad_definitions_say_how_to_fix_them(define, message):
 @pytest.mark.parametrize("key", ["parameters", "arguments", "inputSchema", "input_schema"])
 def test_from_schema_reads_each_vendors_shape(key):
     parameters = tool(fine).parameters
-    made = Tool.from_schema({"type": "function", "function": {"name": "t", key: parameters}}, repeatable=True)
+    made = Tool.from_schema(
+        {"type": "function", "function": {"name": "t", key: parameters}}, repeatable=True
+    )
     assert made.schema == {"name": "t", "description": "", "parameters": parameters}
     assert made.repeatable
     with pytest.raises(ToolError, match="without a function"):
@@ -264,7 +288,10 @@ def test_approval_may_depend_on_the_call():
         return context is not CONTEXT or args != {"item": "tea", "currency": "CNY"}
 
     assert [asks(True, item="tea"), asks(False, item="tea")] == [True, False]
-    assert [asks(lambda item: item == "gold", item=item) for item in ("gold", "tea")] == [True, False]
+    assert [asks(lambda item: item == "gold", item=item) for item in ("gold", "tea")] == [
+        True,
+        False,
+    ]
     assert not asks(with_context, item="tea")
     assert asks(lambda item: 1 / 0, item="tea")
 
@@ -282,7 +309,9 @@ def test_built_ins_are_described_in_both_languages(name):
     english, chinese = schema_in(getattr(tools, name), "en"), schema_in(getattr(tools, name), "zh")
     assert english == getattr(tools, name).schema
     assert english["description"] and english["description"] != chinese["description"]
-    assert not any(part["description"].isascii() for part in chinese["parameters"]["properties"].values())
+    assert not any(
+        part["description"].isascii() for part in chinese["parameters"]["properties"].values()
+    )
 
 
 def test_a_tool_that_takes_nothing_ignores_filler():
@@ -330,4 +359,6 @@ def test_a_tool_that_only_reads_is_idempotent():
     reads = tool(lambda: "7", name="stock", read_only=True)
     declared = Tool.from_schema({"name": "stock", "parameters": {}}, lambda: "7", read_only=True)
     copies = reads, declared, tool(reads, name="copy"), tool(reads, read_only=False)
-    assert [(each.read_only, each.idempotent) for each in copies] == [(True, True)] * 3 + [(False, False)]
+    assert [(each.read_only, each.idempotent) for each in copies] == [(True, True)] * 3 + [
+        (False, False)
+    ]

@@ -7,7 +7,9 @@ from tests.helpers.common import action, answer, last
 
 
 def solve(reply):
-    model = FakeModel([action("math_solver", problem="3 boxes of 4, and 5 more?"), reply, answer("done")])
+    model = FakeModel(
+        [action("math_solver", problem="3 boxes of 4, and 5 more?"), reply, answer("done")]
+    )
     (step,) = Agent(model, tools=[math_solver]).run("How many?").steps
     assert last(model.requests[1]).endswith("Problem: 3 boxes of 4, and 5 more?\nExpression:")
     return step
@@ -75,5 +77,8 @@ def test_a_reply_with_no_one_sound_expression_is_an_error(reply, why):
 
 def test_a_chinese_problem_gets_the_chinese_prompt(driver):
     model = FakeModel([action("math_solver", problem="2 的 10 次方"), "2 ** 10", answer("好")])
-    assert driver.run(Agent(model, tools=[math_solver]), "算一算").steps[0].observation == "2 ** 10 = 1024"
+    assert (
+        driver.run(Agent(model, tools=[math_solver]), "算一算").steps[0].observation
+        == "2 ** 10 = 1024"
+    )
     assert last(model.requests[1]).endswith("题目：2 的 10 次方\n算式：")

@@ -153,7 +153,15 @@ def test_variables_are_accepted_from_a_model(expression, variables, result):
 
 @pytest.mark.parametrize(
     "variables",
-    [{"a": "x"}, {"a": True}, {"a": []}, {"a": [[1]]}, {"a": [1], "b": [1, 2]}, {"a": [1], "b": 0}, 5],
+    [
+        {"a": "x"},
+        {"a": True},
+        {"a": []},
+        {"a": [[1]]},
+        {"a": [1], "b": [1, 2]},
+        {"a": [1], "b": 0},
+        5,
+    ],
 )
 def test_bad_variables_are_refused(variables):
     with pytest.raises(ToolError):
@@ -178,9 +186,14 @@ def test_decimal_arithmetic_is_exact(a, b, c):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.sampled_from(["sin", "cos", "atan", "log", "log2", "log10", "sqrt", "exp"]), st.floats(0.01, 100))
+@given(
+    st.sampled_from(["sin", "cos", "atan", "log", "log2", "log10", "sqrt", "exp"]),
+    st.floats(0.01, 100),
+)
 def test_real_functions_agree_with_the_math_module(name, x):
-    assert float(calculator(f"{name}({x})")) == pytest.approx(getattr(math, name)(x), rel=1e-9, abs=1e-12)
+    assert float(calculator(f"{name}({x})")) == pytest.approx(
+        getattr(math, name)(x), rel=1e-9, abs=1e-12
+    )
 
 
 def test_logarithms_of_exact_powers_are_whole():
@@ -189,7 +202,18 @@ def test_logarithms_of_exact_powers_are_whole():
             assert calculator(f"floor(log({base**power}, {base}))") == str(power)
 
 
-PIECES = [*"0129.,+-*/^%!()[]√²°e x", "pi", "1e300", "999", "a", "max(", "log(", "round(", "pow(", "comb("]
+PIECES = [
+    *"0129.,+-*/^%!()[]√²°e x",
+    "pi",
+    "1e300",
+    "999",
+    "a",
+    "max(",
+    "log(",
+    "round(",
+    "pow(",
+    "comb(",
+]
 
 
 @settings(derandomize=True, deadline=None, max_examples=500)

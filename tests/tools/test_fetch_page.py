@@ -45,7 +45,8 @@ def site(monkeypatch):
 
     def resolve(host, port, *args, **options):
         return [
-            (socket.AF_INET, socket.SOCK_STREAM, 6, "", (each, port)) for each in site.names.get(host, [host])
+            (socket.AF_INET, socket.SOCK_STREAM, 6, "", (each, port))
+            for each in site.names.get(host, [host])
         ]
 
     def connect_to_the_site_only(self, address):
@@ -67,7 +68,10 @@ def site(monkeypatch):
         (HTML, PAGE.format("").encode()),
         (HTML, PAGE.format("").encode("gbk")),
         (HTML, PAGE.format('<meta charset="gb2312">').encode("gbk")),
-        ({"Content-Type": "text/html; charset=gbk"}, PAGE.format('<meta charset="utf-8">').encode("gbk")),
+        (
+            {"Content-Type": "text/html; charset=gbk"},
+            PAGE.format('<meta charset="utf-8">').encode("gbk"),
+        ),
         (HTML | {"Content-Encoding": "gzip"}, gzip.compress(PAGE.format("").encode("utf-16"))),
     ],
     ids=["utf-8", "gbk", "meta", "header", "packed"],
@@ -84,7 +88,10 @@ def test_a_broken_character_spoils_no_other_and_a_scrap_is_read(site):
 
 def test_the_source_is_where_the_redirects_ended(site, tmp_path):
     write_pdf(tmp_path / "a.pdf", ["报销"])
-    site.pages = {"/": (302, {"Location": "/a"}, b""), "/a": (200, {}, (tmp_path / "a.pdf").read_bytes())}
+    site.pages = {
+        "/": (302, {"Location": "/a"}, b""),
+        "/a": (200, {}, (tmp_path / "a.pdf").read_bytes()),
+    }
     [source] = run_tool(tmp_path, "fetch_page", url=site.url).sources
     assert (source.url, source.page, source.text) == (f"{site.url}/a", 1, "[page 1]\n报销")
     assert set(site.hosts) == {f"site.test:{site.server_port}"}
@@ -99,7 +106,15 @@ def test_a_long_page_comes_in_pages(site):
 @pytest.mark.parametrize(
     "addresses",
     [
-        *(["127.0.0.1"], ["10.1.2.3"], ["169.254.0.7"], ["100.64.0.1"], ["0.0.0.0"], ["224.0.0.1"], ["::1"]),
+        *(
+            ["127.0.0.1"],
+            ["10.1.2.3"],
+            ["169.254.0.7"],
+            ["100.64.0.1"],
+            ["0.0.0.0"],
+            ["224.0.0.1"],
+            ["::1"],
+        ),
         *(["fd00::1"], ["fec0::1"], ["::ffff:127.0.0.1"], ["64:ff9b::a01:203"], ["2002:7f00:1::"]),
         ["93.184.216.34", "127.0.0.1"],
     ],
@@ -109,7 +124,9 @@ def test_a_name_that_leads_inwards_is_refused_after_a_redirect_too(site, address
     site.names["inner.test"], inner = addresses, f"http://inner.test:{site.server_port}/"
     site.pages["/"] = 302, {"Location": inner}, b""
     for url in (inner, site.url):
-        with pytest.raises(ToolError, match=r"inner\.test is not a public address.*FETCH_PAGE_ALLOWED_HOSTS"):
+        with pytest.raises(
+            ToolError, match=r"inner\.test is not a public address.*FETCH_PAGE_ALLOWED_HOSTS"
+        ):
             fetch_page(url)
     assert len(site.hosts) == 1
 
@@ -121,7 +138,9 @@ def test_a_name_is_looked_up_once_so_it_cannot_change_after_the_check(site, monk
         tried.append(address[0])
         raise ConnectionRefusedError
 
-    monkeypatch.setattr(socket, "getaddrinfo", lambda host, port, *_: [(2, 1, 6, "", (next(answers), port))])
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, port, *_: [(2, 1, 6, "", (next(answers), port))]
+    )
     monkeypatch.setattr(socket.socket, "connect", refuse)
     with pytest.raises(ToolError, match="could not be reached"):
         fetch_page(f"http://changing.test:{site.server_port}/")
@@ -136,7 +155,10 @@ def test_a_name_is_looked_up_once_so_it_cannot_change_after_the_check(site, monk
         ((302, {"Location": "file:///a.txt"}, b""), "Only an http"),
         ((200, {"Content-Type": "image/png"}, b"x"), "not text, but image/png"),
         ((200, HTML, b"<html><body><script>draw()</script></body></html>"), "JavaScript"),
-        ((200, HTML | {"Content-Encoding": "gzip"}, gzip.compress(bytes(6 << 20))), "limit of 5 MB"),
+        (
+            (200, HTML | {"Content-Encoding": "gzip"}, gzip.compress(bytes(6 << 20))),
+            "limit of 5 MB",
+        ),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )

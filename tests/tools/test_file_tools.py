@@ -35,11 +35,17 @@ def work(tmp_path):
 
 
 def agent(work, *actions, context=None, **options):
-    return Agent(FakeModel([*actions, answer("done")], context=context), tools=TOOLS, workdir=work, **options)
+    return Agent(
+        FakeModel([*actions, answer("done")], context=context), tools=TOOLS, workdir=work, **options
+    )
 
 
 def call(work, tool, *, approve=None, context=None, store=None, **args):
-    (step,) = agent(work, action(tool, **args), approve=approve, context=context, store=store).run("Go").steps
+    (step,) = (
+        agent(work, action(tool, **args), approve=approve, context=context, store=store)
+        .run("Go")
+        .steps
+    )
     return step
 
 
@@ -69,7 +75,9 @@ def test_short_files_are_not_misread(work, text, encoding):
     assert read(work, text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize("text", ["күн", "үй", "әке", "ș", "é", "ID3,a", "plain", "\x1b[31mred\x1b[0m", ""])
+@pytest.mark.parametrize(
+    "text", ["күн", "үй", "әке", "ș", "é", "ID3,a", "plain", "\x1b[31mred\x1b[0m", ""]
+)
 def test_a_short_utf8_file_stays_utf8(work, text):
     call(work, "write_to_file", filename="a.txt", content=text)
     call(work, "append_to_file", filename="a.txt", content=" 你好 ай", approve=True)
@@ -168,17 +176,32 @@ def test_a_missing_file_names_near_matches(work, name):
     (work / "docs").mkdir()
     for each in ("docs/budget.txt", ".budget.txt", "zoo.txt"):
         (work / each).touch()
-    assert call(work, "read_file", filename=name).observation.endswith("exist. Similar: docs/budget.txt")
+    assert call(work, "read_file", filename=name).observation.endswith(
+        "exist. Similar: docs/budget.txt"
+    )
 
 
 @pytest.fixture
 def maze(work):
     (work / ".git").mkdir()
     (work / "sub").mkdir()
-    for path in (work.parent / "outer.txt", work / ".env", work / ".git/config", work / "sub/plain.txt"):
+    for path in (
+        work.parent / "outer.txt",
+        work / ".env",
+        work / ".git/config",
+        work / "sub/plain.txt",
+    ):
         path.write_text("original")
-    links = {"out": "../outer.txt", "up": "..", "dangling": "../new.txt", "env": ".env", "git": ".git"}
-    for name, target in (links | {"loop": "loop", ".alias": "sub/plain.txt", "fine": "sub"}).items():
+    links = {
+        "out": "../outer.txt",
+        "up": "..",
+        "dangling": "../new.txt",
+        "env": ".env",
+        "git": ".git",
+    }
+    for name, target in (
+        links | {"loop": "loop", ".alias": "sub/plain.txt", "fine": "sub"}
+    ).items():
         (work / name).symlink_to(target)
     os.mkfifo(work / "pipe")
     return work
@@ -187,13 +210,22 @@ def maze(work):
 @pytest.mark.parametrize(
     ("name", "why"),
     [
-        *[(name, "outside") for name in ("../outer.txt", "sub/../../new.txt", "{}/../outer.txt", "{}2/a")],
+        *[
+            (name, "outside")
+            for name in ("../outer.txt", "sub/../../new.txt", "{}/../outer.txt", "{}2/a")
+        ],
         *[
             (name, "outside")
             for name in ("out", "up/outer.txt", "dangling", "loop/../out", "no/../out", "~/a")
         ],
-        *[(name, "hidden") for name in (".env", "env", ".git/config", "git/new", ".alias", "sub/.new")],
-        *[(name, "journal") for name in ("runs.db", "runs.db-wal", "RUNS.db-shm", "runs.db-locks/a")],
+        *[
+            (name, "hidden")
+            for name in (".env", "env", ".git/config", "git/new", ".alias", "sub/.new")
+        ],
+        *[
+            (name, "journal")
+            for name in ("runs.db", "runs.db-wal", "RUNS.db-shm", "runs.db-locks/a")
+        ],
         *[(name, "not a regular file") for name in ("pipe", "loop")],
         *[(name, "is a folder") for name in ("sub", "new/", ".")],
         ("a\0b", "null character"),
@@ -204,11 +236,17 @@ def maze(work):
 def test_what_is_out_of_bounds_is_refused_without_asking(maze, monkeypatch, name, why):
     monkeypatch.setenv("HOME", str(maze.parent))
     name = name.format(maze)
-    changes = [action(tool, filename=name, content="x") for tool in ("write_to_file", "append_to_file")]
-    result = agent(maze, action("read_file", filename=name), *changes, store=maze / "runs.db").run("Go")
+    changes = [
+        action(tool, filename=name, content="x") for tool in ("write_to_file", "append_to_file")
+    ]
+    result = agent(maze, action("read_file", filename=name), *changes, store=maze / "runs.db").run(
+        "Go"
+    )
     assert [why in step.observation for step in result.steps] == [True] * 3
     assert sorted(path.name for path in maze.parent.iterdir()) == ["outer.txt", "work"]
-    assert {(maze / name).read_text() for name in ("out", ".env", ".alias", "git/config")} == {"original"}
+    assert {(maze / name).read_text() for name in ("out", ".env", ".alias", "git/config")} == {
+        "original"
+    }
 
 
 @pytest.mark.parametrize("name", ["{}/sub/plain.txt", "fine/plain.txt", "./sub/../sub/plain.txt "])
@@ -253,7 +291,8 @@ def test_only_files_from_before_the_run_need_approval(work, driver, tmp_path):
 def test_what_the_encoding_cannot_hold_is_refused_without_asking(work):
     (work / "a.txt").write_bytes(TEXT.encode("gbk"))
     assert (
-        "GBK, cannot hold '😀'" in call(work, "append_to_file", filename="a.txt", content="好😀").observation
+        "GBK, cannot hold '😀'"
+        in call(work, "append_to_file", filename="a.txt", content="好😀").observation
     )
     assert (work / "a.txt").read_bytes() == TEXT.encode("gbk")
 
@@ -299,7 +338,18 @@ def test_a_chinese_question_gets_chinese_descriptions():
 
 @pytest.mark.parametrize("tool", ["write_to_file", "append_to_file"])
 @pytest.mark.parametrize(
-    "name", ["a.xlsx", "报告.DOCX", "new/a.pdf", "a.png", "a.mp3", "a.tar.gz", "a.et", "a.sqlite", "a.xls. "]
+    "name",
+    [
+        "a.xlsx",
+        "报告.DOCX",
+        "new/a.pdf",
+        "a.png",
+        "a.mp3",
+        "a.tar.gz",
+        "a.et",
+        "a.sqlite",
+        "a.xls. ",
+    ],
 )
 def test_text_is_not_written_under_the_name_of_a_binary_format(work, tool, name):
     step = call(work, tool, filename=name, content="a,b")
@@ -334,4 +384,7 @@ def test_an_append_does_not_reach_outside_through_a_hard_link(work, tmp_path):
     (tmp_path / "outside.txt").write_text("old")
     (work / "a.txt").hardlink_to(tmp_path / "outside.txt")
     call(work, "append_to_file", approve=True, filename="a.txt", content=" new")
-    assert ((work / "a.txt").read_text(), (tmp_path / "outside.txt").read_text()) == ("old new", "old")
+    assert ((work / "a.txt").read_text(), (tmp_path / "outside.txt").read_text()) == (
+        "old new",
+        "old",
+    )

@@ -53,7 +53,9 @@ def is_gone(pid):
 @contextlib.contextmanager
 def listening(transport, **env):
     words = [sys.executable, SERVER, "lockers", transport]
-    with subprocess.Popen(words, env=os.environ | env, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        words, env=os.environ | env, stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             yield process.stdout.readline().strip()
         finally:
@@ -65,7 +67,9 @@ def tools():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENAI_API_KEY", "sk-model")
         patch.setenv("MY_KEY", SECRET)
-        entry = stdio("awkward", env={"LOCKER_KEY": "${MY_KEY}", "PORT": 80}, cwd=str(ROOT / "docs"))
+        entry = stdio(
+            "awkward", env={"LOCKER_KEY": "${MY_KEY}", "PORT": 80}, cwd=str(ROOT / "docs")
+        )
         connected = mcp_tools({"servers": {"gym": entry, "off": {"disabled": True}}}, trust=True)
     with connected:
         yield connected
@@ -102,7 +106,9 @@ def test_results_become_text(tools):
         "<resource note://2: binary data, 1000 bytes, not shown>",
         "<link to plan: note://3>",
     ]
-    with pytest.raises(ToolError, match=r"^The key \*\*\* has expired\. See postgres://gym:\*\*\*@db/keys$"):
+    with pytest.raises(
+        ToolError, match=r"^The key \*\*\* has expired\. See postgres://gym:\*\*\*@db/keys$"
+    ):
         call(tools, "refuse")
 
 
@@ -120,11 +126,20 @@ def test_a_dead_server_is_reported_and_started_again(tools):
 
 def test_names_are_distinct_and_closing_ends_the_servers():
     async def connect_inside_a_loop():
-        return mcp_tools({"mcpServers": {"a": stdio("awkward"), "b": stdio("lockers"), "c": stdio("paged")}})
+        return mcp_tools(
+            {"mcpServers": {"a": stdio("awkward"), "b": stdio("lockers"), "c": stdio("paged")}}
+        )
 
     with asyncio.run(connect_inside_a_loop()) as tools:
         names = {each.name for each in tools}
-        assert {"a_locker_code", "b_locker_code", "a_calculator", "page_0", "page_1", "page_2"} < names
+        assert {
+            "a_locker_code",
+            "b_locker_code",
+            "a_calculator",
+            "page_0",
+            "page_1",
+            "page_2",
+        } < names
         assert "search_files" in names
         assert all(each.needs_approval for each in tools)  # in spite of readOnlyHint
         assert call(tools, "b_locker_code", locker=7) == CODE
@@ -135,7 +150,9 @@ def test_names_are_distinct_and_closing_ends_the_servers():
 
 
 def test_a_server_lives_as_long_as_one_of_its_tools():
-    kept = [each for each in mcp_tools([sys.executable, SERVER, "awkward"]) if each.name == "process"]
+    kept = [
+        each for each in mcp_tools([sys.executable, SERVER, "awkward"]) if each.name == "process"
+    ]
     gc.collect()
     pid = pid_of(kept)
     del kept
@@ -161,8 +178,12 @@ def test_http(transport):
 
 def test_a_failed_start_quotes_the_server_without_its_secrets(tmp_path):
     script = tmp_path / "server.py"
-    script.write_text("import os, sys; sys.exit(f'\\x1b[31mBad: {os.environ[\"KEY\"]} {sys.argv[2]}')")
-    with pytest.raises(UsageError, match=r"(?s)did not start: it exited.*\n  Bad: \*\*\* \*\*\*$") as failure:
+    script.write_text(
+        "import os, sys; sys.exit(f'\\x1b[31mBad: {os.environ[\"KEY\"]} {sys.argv[2]}')"
+    )
+    with pytest.raises(
+        UsageError, match=r"(?s)did not start: it exited.*\n  Bad: \*\*\* \*\*\*$"
+    ) as failure:
         mcp_tools([f"KEY={SECRET}", sys.executable, script, "-p", "swordfish"])
     assert "swordfish" not in str(failure.value)
 
@@ -229,7 +250,9 @@ def test_the_command_lists_mcp_tools_after_the_defaults(command):
 def test_the_example():
     with ModelServer([action("find_book", title="Walden"), answer("Shelf 36.")]) as model:
         env = os.environ | {"REACT_AGENT_MODEL": "openai:m", "OPENAI_BASE_URL": model.url}
-        printed = subprocess.check_output([sys.executable, ROOT / "examples" / "mcp_tools.py"], env=env)
+        printed = subprocess.check_output(
+            [sys.executable, ROOT / "examples" / "mcp_tools.py"], env=env
+        )
     assert printed == b"Shelf 36.\n"
     assert "Walden is on shelf 36." in last(model.requests[1])
 

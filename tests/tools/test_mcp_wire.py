@@ -65,7 +65,9 @@ def test_a_stream_that_ended_between_calls_is_opened_again():
     with connected("sse") as (server, tools):
         server.end_streams()
         assert server.client_has_left.wait(60)
-        with connected("json"):  # Sessions share a loop, which by now has dealt with the stream's end.
+        with connected(
+            "json"
+        ):  # Sessions share a loop, which by now has dealt with the stream's end.
             assert give(tools, "again") == "again"
         assert len(server.calls) == 1
 

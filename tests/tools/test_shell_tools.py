@@ -13,7 +13,9 @@ from react_agent.testing import FakeModel
 from react_agent.tools.command import shell
 from tests.helpers.common import action, answer, eventually, last
 
-linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")
+linux = pytest.mark.skipif(
+    sys.platform != "linux", reason="only Linux lets a process adopt orphans"
+)
 
 # A child, an orphan in a session of its own, and a shell that ignores polite signals.
 FAMILY = "trap '' TERM INT; sleep 99 & echo $$ $! > p; (setsid sleep 99 & echo $! >> p); mv p pids"
@@ -21,7 +23,9 @@ FAMILY = "trap '' TERM INT; sleep 99 & echo $$ $! > p; (setsid sleep 99 & echo $
 
 def agent(work, command, seconds=60, name="shell", approve=True):
     model = FakeModel([action(name, command=command), answer("done")])
-    return Agent(model, tools=[shell], workdir=work, approve=approve, limits=Limits(tool_seconds=seconds))
+    return Agent(
+        model, tools=[shell], workdir=work, approve=approve, limits=Limits(tool_seconds=seconds)
+    )
 
 
 def run(work, command):
@@ -38,7 +42,10 @@ def test_a_command_waits_for_approval(tmp_path, driver):
     runner = agent(tmp_path, "touch made", name="shell工具", approve=None)
     paused = driver.run(runner, "执行命令")
     assert paused.status == "needs_approval" and not (tmp_path / "made").exists()
-    assert driver.resume(runner, paused, approve=True).steps[0].observation == "Exit status 0.\n(No output.)"
+    assert (
+        driver.resume(runner, paused, approve=True).steps[0].observation
+        == "Exit status 0.\n(No output.)"
+    )
     assert (tmp_path / "made").exists()
 
 
@@ -66,8 +73,12 @@ def test_output_is_decoded(tmp_path, encodings):
 def test_long_output_keeps_its_start_and_its_end(tmp_path, encoding, lines):
     (tmp_path / "out").write_text("".join(f"第{n}行内容\n" for n in range(lines)), encoding)
     model = FakeModel([action("shell", command="cat out"), answer("done")])
-    shown = Agent(model, tools=[shell], workdir=tmp_path, approve=True).run("Go").steps[0].observation
-    assert shown.startswith("Exit status 0.\n第0行内容\n") and shown.endswith(f"第{lines - 1}行内容")
+    shown = (
+        Agent(model, tools=[shell], workdir=tmp_path, approve=True).run("Go").steps[0].observation
+    )
+    assert shown.startswith("Exit status 0.\n第0行内容\n") and shown.endswith(
+        f"第{lines - 1}行内容"
+    )
     assert f"{(tmp_path / 'out').stat().st_size} bytes is omitted" in shown
     assert shown in last(model.requests[-1])
 
@@ -82,7 +93,11 @@ def test_a_module_in_the_working_folder_is_not_imported(tmp_path, monkeypatch):
 def test_the_limit_kills_everything_and_keeps_the_output(tmp_path, driver):
     result = driver.run(agent(tmp_path, f"{FAMILY}; echo begun; yes", seconds=3), "Go")
     shown = result.steps[0].observation
-    assert shown.startswith("Killed at the time limit") and "\nbegun\ny\n" in shown and len(shown) < 25_000
+    assert (
+        shown.startswith("Killed at the time limit")
+        and "\nbegun\ny\n" in shown
+        and len(shown) < 25_000
+    )
     assert result.answer == "done" and not survivors(tmp_path)
 
 
@@ -142,13 +157,22 @@ def test_secrets_are_kept_out_of_the_environment(tmp_path, monkeypatch):
         "TAVILY_API_KEY",
         "AMAP_KEY",
     ]
-    names += ["BOCHA_API_KEY", "HF_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "my_apikey", "BAIDU_MAP_AK"]
+    names += [
+        "BOCHA_API_KEY",
+        "HF_TOKEN",
+        "AWS_SECRET_ACCESS_KEY",
+        "PGPASSWORD",
+        "my_apikey",
+        "BAIDU_MAP_AK",
+    ]
     secret = dict.fromkeys(names, "hush") | {
         "OPENAI_BASE_URL": "https://me:hush@example.test/v1",
         "SEARCH_URL": "https://example.test/?q=1&api_key=hush",
         "MINE": "sk-hush0123456789",
     }
-    plain = dict.fromkeys(["TOKENIZERS_PARALLELISM", "SSH_AUTH_SOCK", "KEYBOARD", "AUTHOR", "TASK"], "seen")
+    plain = dict.fromkeys(
+        ["TOKENIZERS_PARALLELISM", "SSH_AUTH_SOCK", "KEYBOARD", "AUTHOR", "TASK"], "seen"
+    )
     for name, value in (secret | plain).items():
         monkeypatch.setenv(name, value)
     shown = run(tmp_path, "env | grep -e hush -e =seen").splitlines()[1:]

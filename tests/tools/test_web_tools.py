@@ -72,7 +72,9 @@ def test_queries_are_cut_and_empty_ones_refused(web):
 
 def test_results_are_bounded_and_tolerate_gaps(web):
     page = {"title": "t" * 9000, "url": "u" * 9000, "content": "\x1b\ud800" + "c" * 9000}
-    web.replies["tavily"] = Canned({"results": [None, {}, {"title": None, "url": "https://a"}, *[page] * 20]})
+    web.replies["tavily"] = Canned(
+        {"results": [None, {}, {"title": None, "url": "https://a"}, *[page] * 20]}
+    )
     text = search("tea")
     assert text.startswith("1. https://a\n\n2. ttt")
     assert len(text.encode()) < 3000
@@ -85,7 +87,9 @@ def test_no_results(web):
 
 
 def test_keyless_limit_suggests_a_key(web):
-    web.replies["tavily"] = Canned({"error": {"code": "limit", "message": "Hourly cap reached."}}, 429)
+    web.replies["tavily"] = Canned(
+        {"error": {"code": "limit", "message": "Hourly cap reached."}}, 429
+    )
     message = failure(search, "tea")
     assert "Hourly cap reached" in message
     assert "set TAVILY_API_KEY" in message
@@ -100,7 +104,9 @@ def test_weather_in_both_languages():
         "2026-01-07: light snow, -7 to 0°C",
         "Source: Open-Meteo.com",
     ]
-    assert "晴，2.4°C，体感 -1°C" in observed(weather, action("天气查询工具", city="北京"), language="zh")
+    assert "晴，2.4°C，体感 -1°C" in observed(
+        weather, action("天气查询工具", city="北京"), language="zh"
+    )
 
 
 @pytest.mark.parametrize(
@@ -125,13 +131,18 @@ def test_the_place_is_found_and_named(city, place):
 
 def test_the_forecast_is_for_the_chosen_place(web):
     weather("北京")
-    assert [float(web.requests[-1].query[key]) for key in ("latitude", "longitude")] == [39.9, 116.4]
+    assert [float(web.requests[-1].query[key]) for key in ("latitude", "longitude")] == [
+        39.9,
+        116.4,
+    ]
 
 
 def test_doubt_about_a_place_is_told():
     assert "Other places that match: Portland, Maine" in weather("Portland")
     assert "北京市朝阳区 was not found, so this is for 北京市" in weather("北京市朝阳区")
-    assert "ask for it: Paris, Île-de-France, France; Paris, Texas" in failure(weather, "Paris, Japan")
+    assert "ask for it: Paris, Île-de-France, France; Paris, Texas" in failure(
+        weather, "Paris, Japan"
+    )
     for city in ("朝阳区", "北京朝阳", "Atlantis"):
         assert "No place matches" in failure(weather, city)
     assert "name of a city" in failure(weather, " , ")
@@ -141,7 +152,10 @@ def test_geocoding_may_have_its_own_host(web, monkeypatch):
     with WebServices() as other:
         monkeypatch.setenv("OPEN_METEO_GEOCODING_BASE_URL", f"{other.url}/open_meteo/")
         weather("Paris")
-    assert [request.path for request in other.requests + web.requests] == ["/v1/search", "/v1/forecast"]
+    assert [request.path for request in other.requests + web.requests] == [
+        "/v1/search",
+        "/v1/forecast",
+    ]
 
 
 def test_amap_names_the_namesakes_that_it_passed_over(monkeypatch):
@@ -193,7 +207,11 @@ def test_temperature(web):
 )
 def test_wikipedia_in_the_language_of_the_query(web, query, language):
     results = search_wikipedia(query).split("\n\n")
-    assert [result.splitlines()[2] for result in results] == ["Summary 1.", "Summary 2.", "Summary 3."]
+    assert [result.splitlines()[2] for result in results] == [
+        "Summary 1.",
+        "Summary 2.",
+        "Summary 3.",
+    ]
     assert f"\nhttps://{language}.wikipedia.org/wiki/{query[:2]}" in results[0]
     assert web.requests[0].path == f"/{language}/w/api.php"
 
@@ -217,7 +235,10 @@ def test_wikipedia_contact_and_hint(web, monkeypatch):
         (Canned(b"", 302, {"Location": "/elsewhere"}), "_BASE_URL"),
         (Canned(b"{", headers={"Content-Length": 100}), "broke off"),
         (Endless(b" " * 65536), "more than 2 MB"),
-        (Canned(gzip.compress(b" " * 5_000_000), headers={"Content-Encoding": "gzip"}), "more than 2 MB"),
+        (
+            Canned(gzip.compress(b" " * 5_000_000), headers={"Content-Encoding": "gzip"}),
+            "more than 2 MB",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -289,7 +310,8 @@ def test_keys_stay_secret_and_bad_ones_are_named(web, service, monkeypatch, capl
 
 
 @pytest.mark.parametrize(
-    "url", ["127.0.0.1:1", "ftp://127.0.0.1", "http://", "http://127.0.0.1:port", "http://127.0.0.999"]
+    "url",
+    ["127.0.0.1:1", "ftp://127.0.0.1", "http://", "http://127.0.0.1:port", "http://127.0.0.999"],
 )
 def test_a_bad_address_is_named(monkeypatch, url):
     monkeypatch.setenv("TAVILY_BASE_URL", url)
@@ -303,7 +325,9 @@ def test_a_direct_call_works_under_an_event_loop():
     assert "2.4°C" in asyncio.run(main())
 
 
-@pytest.mark.parametrize("tool", [search, weather, get_current_temperature, search_wikipedia], ids=repr)
+@pytest.mark.parametrize(
+    "tool", [search, weather, get_current_temperature, search_wikipedia], ids=repr
+)
 def test_every_argument_is_required(tool):
     assert tool.idempotent
     assert list(tool.parameters["properties"]) == tool.parameters["required"]

@@ -12,7 +12,16 @@ CARS = [
     ("RW58", "Skoda Octavia", "Harbour", 5, 54, 23480, "petrol"),
     ("TN36", "Nissan Leaf", "Harbour", 5, 47, 15730, "electric"),
 ]
-RENTAL = ("rental_id", "driver", "plate", "pickup_date", "return_date", "status", "deposit", "remarks")
+RENTAL = (
+    "rental_id",
+    "driver",
+    "plate",
+    "pickup_date",
+    "return_date",
+    "status",
+    "deposit",
+    "remarks",
+)
 RENTALS = [
     ("R-5107", "Imogen Farrow", "MP72", "2026-05-04", "2026-05-13", "on_road", 350, []),
     ("R-5122", "Tobias Okafor", "RW58", "2026-05-18", "2026-05-22", "reserved", 225, []),
@@ -20,8 +29,20 @@ RENTALS = [
     ("R-5146", "Anders Holm", "TN36", "2026-06-02", "2026-06-08", "reserved", 185, []),
 ]
 BRANCHES = [
-    {"name": "Airport", "manager": "Lucinda Pratt", "opens": "05:30", "closes": "23:00", "key_drop": True},
-    {"name": "Harbour", "manager": "Desmond Achebe", "opens": "08:15", "closes": "18:45", "key_drop": False},
+    {
+        "name": "Airport",
+        "manager": "Lucinda Pratt",
+        "opens": "05:30",
+        "closes": "23:00",
+        "key_drop": True,
+    },
+    {
+        "name": "Harbour",
+        "manager": "Desmond Achebe",
+        "opens": "08:15",
+        "closes": "18:45",
+        "key_drop": False,
+    },
 ]
 DATA = {r[0]: dict(zip(RENTAL, r, strict=True)) for r in RENTALS}
 _runs: dict[str, dict] = {}
@@ -40,7 +61,9 @@ def _rental(context, rental_id):
 @tool(read_only=True)
 def search_fleet(query: str = "") -> list:
     """Cars by plate, model or branch; all of them if the query is empty. Rates are in euros."""
-    return [dict(zip(CAR, c, strict=True)) for c in CARS if query.lower() in " ".join(c[:3]).lower()]
+    return [
+        dict(zip(CAR, c, strict=True)) for c in CARS if query.lower() in " ".join(c[:3]).lower()
+    ]
 
 
 @tool(read_only=True)

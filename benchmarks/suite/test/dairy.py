@@ -13,11 +13,28 @@ COWS = [
     ("C-251", "Tansy", "Friesian", "2021-11-08", 603, "P1", "milking"),
 ]
 PADDOCKS = [("P1", "Brook Field", 4.6), ("P2", "Long Meadow", 7.3), ("P3", "Orchard Pen", 0.8)]
-LITRES = {"C-204": [19, 22, 17], "C-217": [34, 31, 36], "C-233": [26, 24, 29], "C-251": [28, 33, 27]}
+LITRES = {
+    "C-204": [19, 22, 17],
+    "C-217": [34, 31, 36],
+    "C-233": [26, 24, 29],
+    "C-251": [28, 33, 27],
+}
 DAYS = ["2026-04-06", "2026-04-07", "2026-04-08"]
 SOLD = [
-    {"tag": "C-162", "name": "Hazel", "buyer": "Thornbury Farm", "price_gbp": 1385, "date": "2026-01-16"},
-    {"tag": "C-179", "name": "Dolly", "buyer": "Wexcombe Estate", "price_gbp": 1640, "date": "2026-02-23"},
+    {
+        "tag": "C-162",
+        "name": "Hazel",
+        "buyer": "Thornbury Farm",
+        "price_gbp": 1385,
+        "date": "2026-01-16",
+    },
+    {
+        "tag": "C-179",
+        "name": "Dolly",
+        "buyer": "Wexcombe Estate",
+        "price_gbp": 1640,
+        "date": "2026-02-23",
+    },
 ]
 DATA = {c[0]: dict(zip(COW, c, strict=True)) for c in COWS}
 _runs: dict[str, dict] = {}
@@ -36,7 +53,9 @@ def _cow(context, tag):
 @tool(read_only=True)
 def find_cow(query: str, context: ToolContext) -> list:
     """Find a cow in the herd by name or ear tag."""
-    found = [c for c in _data(context).values() if query.lower() in f"{c['name']} {c['tag']}".lower()]
+    found = [
+        c for c in _data(context).values() if query.lower() in f"{c['name']} {c['tag']}".lower()
+    ]
     if not found:
         raise ToolError("404: not in the current herd; the animal may have been sold")
     return found
@@ -54,7 +73,9 @@ def milk_yields(tag: str, context: ToolContext) -> dict:
 def list_paddocks(context: ToolContext) -> list:
     """All paddocks, with their ids, areas and head counts."""
     used = [c["paddock_id"] for c in _data(context).values()]
-    return [{"paddock_id": i, "name": n, "hectares": h, "head": used.count(i)} for i, n, h in PADDOCKS]
+    return [
+        {"paddock_id": i, "name": n, "hectares": h, "head": used.count(i)} for i, n, h in PADDOCKS
+    ]
 
 
 @tool(read_only=True)

@@ -42,7 +42,9 @@ def _student_id(student_id):
 @tool(read_only=True)
 def find_student(query: str) -> list:
     """按姓名或编号查询学员档案。"""
-    found = [dict(zip(STUDENT, s, strict=True)) for s in STUDENTS if query.upper() in " ".join(s[:2])]
+    found = [
+        dict(zip(STUDENT, s, strict=True)) for s in STUDENTS if query.upper() in " ".join(s[:2])
+    ]
     if not found:
         raise ToolError("404: 未找到该学员")
     return found
@@ -51,7 +53,9 @@ def find_student(query: str) -> list:
 @tool(read_only=True)
 def find_coach(query: str) -> list:
     """按姓名或编号查询教练的教龄、课时单价和场地。"""
-    return [c for c in COACHES if query.upper().removesuffix("教练") in f"{c['name']} {c['coach_id']}"]
+    return [
+        c for c in COACHES if query.upper().removesuffix("教练") in f"{c['name']} {c['coach_id']}"
+    ]
 
 
 @tool(read_only=True)

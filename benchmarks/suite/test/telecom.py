@@ -15,10 +15,21 @@ LINES = [
 PLANS = [
     {"plan_id": "T1", "name": "轻享套餐", "monthly_yuan": 39, "data_gb": 15, "call_minutes": 120},
     {"plan_id": "T2", "name": "畅行套餐", "monthly_yuan": 79, "data_gb": 45, "call_minutes": 650},
-    {"plan_id": "T3", "name": "尊享套餐", "monthly_yuan": 158, "data_gb": 110, "call_minutes": 1800},
+    {
+        "plan_id": "T3",
+        "name": "尊享套餐",
+        "monthly_yuan": 158,
+        "data_gb": 110,
+        "call_minutes": 1800,
+    },
 ]
 MONTHS = ["2026-01", "2026-02", "2026-03"]
-BILLS = {"L3021": [92, 117, 84], "L3047": [39, 52, 68], "L3068": [163, 205, 171], "L3095": [44, 61, 48]}
+BILLS = {
+    "L3021": [92, 117, 84],
+    "L3047": [39, 52, 68],
+    "L3068": [163, 205, 171],
+    "L3095": [44, 61, 48],
+}
 DATA = {x[0]: dict(zip(LINE, x, strict=True)) for x in LINES}
 _runs: dict[str, dict] = {}
 
@@ -55,7 +66,13 @@ def get_bill(line_id: str, month: str, context: ToolContext) -> dict:
     if month not in MONTHS:
         raise ToolError("404: 没有该月账单（月份格式为 YYYY-MM）")
     total = BILLS[line_id][MONTHS.index(month)]
-    return {"line_id": line_id, "month": month, "total_yuan": total, "channel": "余额扣款", "invoiced": False}
+    return {
+        "line_id": line_id,
+        "month": month,
+        "total_yuan": total,
+        "channel": "余额扣款",
+        "invoiced": False,
+    }
 
 
 @tool
@@ -67,7 +84,12 @@ def top_up(line_id: str, amount_yuan: int, context: ToolContext) -> dict:
     line["balance_yuan"] += amount_yuan
     if line["balance_yuan"] >= 0:
         line["status"] = "正常"
-    return {"line_id": line["line_id"], "amount_yuan": amount_yuan, "channel": "营业厅", "result": "已到账"}
+    return {
+        "line_id": line["line_id"],
+        "amount_yuan": amount_yuan,
+        "channel": "营业厅",
+        "result": "已到账",
+    }
 
 
 @tool

@@ -12,15 +12,53 @@ DATA = {
         "P1072": {"name": "林小雨", "age": 29, "phone": "13700002958", "allergy": "无"},
     },
     "doctor": {
-        "D11": {"name": "周建华", "dept": "内科", "title": "主任医师", "fee_yuan": 85, "room": "306"},
-        "D12": {"name": "孙丽", "dept": "皮肤科", "title": "主治医师", "fee_yuan": 28, "room": "215"},
-        "D15": {"name": "何文斌", "dept": "口腔科", "title": "副主任医师", "fee_yuan": 46, "room": "412"},
+        "D11": {
+            "name": "周建华",
+            "dept": "内科",
+            "title": "主任医师",
+            "fee_yuan": 85,
+            "room": "306",
+        },
+        "D12": {
+            "name": "孙丽",
+            "dept": "皮肤科",
+            "title": "主治医师",
+            "fee_yuan": 28,
+            "room": "215",
+        },
+        "D15": {
+            "name": "何文斌",
+            "dept": "口腔科",
+            "title": "副主任医师",
+            "fee_yuan": 46,
+            "room": "412",
+        },
     },
     "visit": {
-        "Y501": {"patient_id": "P1031", "doctor_id": "D11", "day": "2026-05-12", "status": "待就诊"},
-        "Y502": {"patient_id": "P1046", "doctor_id": "D15", "day": "2026-05-14", "status": "待就诊"},
-        "Y503": {"patient_id": "P1031", "doctor_id": "D12", "day": "2026-05-19", "status": "待就诊"},
-        "Y488": {"patient_id": "P1072", "doctor_id": "D12", "day": "2026-04-23", "status": "已就诊"},
+        "Y501": {
+            "patient_id": "P1031",
+            "doctor_id": "D11",
+            "day": "2026-05-12",
+            "status": "待就诊",
+        },
+        "Y502": {
+            "patient_id": "P1046",
+            "doctor_id": "D15",
+            "day": "2026-05-14",
+            "status": "待就诊",
+        },
+        "Y503": {
+            "patient_id": "P1031",
+            "doctor_id": "D12",
+            "day": "2026-05-19",
+            "status": "待就诊",
+        },
+        "Y488": {
+            "patient_id": "P1072",
+            "doctor_id": "D12",
+            "day": "2026-04-23",
+            "status": "已就诊",
+        },
     },
 }
 _runs: dict[str, dict] = {}
@@ -39,7 +77,11 @@ def _get(context, table, key):
 @tool(read_only=True)
 def search_patients(name: str, context: ToolContext) -> dict:
     """按姓名查找患者档案。"""
-    hits = [{"patient_id": k, **p} for k, p in _data(context)["patient"].items() if name.strip() in p["name"]]
+    hits = [
+        {"patient_id": k, **p}
+        for k, p in _data(context)["patient"].items()
+        if name.strip() in p["name"]
+    ]
     return {"total": len(hits), "patients": hits}
 
 
@@ -48,7 +90,9 @@ def search_doctors(keyword: str, context: ToolContext) -> dict:
     """按姓名、科室或编号查医生，返回职称、挂号费和诊室。"""
     word = keyword.strip().upper().removesuffix("医生").removesuffix("大夫")
     rows = _data(context)["doctor"].items()
-    hits = [{"doctor_id": k, **d} for k, d in rows if any(word in v for v in (k, d["name"], d["dept"]))]
+    hits = [
+        {"doctor_id": k, **d} for k, d in rows if any(word in v for v in (k, d["name"], d["dept"]))
+    ]
     return {"total": len(hits), "doctors": hits}
 
 

@@ -7,10 +7,34 @@ from react_agent import ToolContext, ToolError, tool
 
 DATA = {
     "parcel": {
-        "PX4410": {"recipient": "Hannah Leigh", "status": "at_depot", "kg": 3.4, "zone": "B", "shelf": "K17"},
-        "PX4426": {"recipient": "Hannah Leigh", "status": "at_depot", "kg": 8.9, "zone": "B", "shelf": "F22"},
-        "PX5083": {"recipient": "Omar Haddad", "status": "on_van", "kg": 1.2, "zone": "A", "route_id": "R-8"},
-        "PX5197": {"recipient": "Greta Lund", "status": "at_depot", "kg": 14.6, "zone": "C", "shelf": "D41"},
+        "PX4410": {
+            "recipient": "Hannah Leigh",
+            "status": "at_depot",
+            "kg": 3.4,
+            "zone": "B",
+            "shelf": "K17",
+        },
+        "PX4426": {
+            "recipient": "Hannah Leigh",
+            "status": "at_depot",
+            "kg": 8.9,
+            "zone": "B",
+            "shelf": "F22",
+        },
+        "PX5083": {
+            "recipient": "Omar Haddad",
+            "status": "on_van",
+            "kg": 1.2,
+            "zone": "A",
+            "route_id": "R-8",
+        },
+        "PX5197": {
+            "recipient": "Greta Lund",
+            "status": "at_depot",
+            "kg": 14.6,
+            "zone": "C",
+            "shelf": "D41",
+        },
         "PX6302": {
             "recipient": "Felix Adeyemi",
             "status": "on_van",
@@ -20,11 +44,25 @@ DATA = {
         },
     },
     "route": {
-        "R-3": {"driver": "Bronwen Price", "van": "LT21 KXD", "stops": 64, "miles": 118, "due_back": "17:45"},
-        "R-8": {"driver": "Stefan Kowal", "van": "BD70 WNE", "stops": 91, "miles": 43, "due_back": "16:20"},
+        "R-3": {
+            "driver": "Bronwen Price",
+            "van": "LT21 KXD",
+            "stops": 64,
+            "miles": 118,
+            "due_back": "17:45",
+        },
+        "R-8": {
+            "driver": "Stefan Kowal",
+            "van": "BD70 WNE",
+            "stops": 91,
+            "miles": 43,
+            "due_back": "16:20",
+        },
     },
 }
-ARCHIVE = {"PX1875": {"status": "delivered", "delivered_on": "2026-01-12", "signed_by": "J. Whitcombe"}}
+ARCHIVE = {
+    "PX1875": {"status": "delivered", "delivered_on": "2026-01-12", "signed_by": "J. Whitcombe"}
+}
 RATES = {"A": (3.2, 0.6), "B": (4.5, 0.85), "C": (6.8, 1.25)}
 _runs: dict[str, dict] = {}
 
@@ -51,7 +89,9 @@ def get_parcel(tracking_no: str, context: ToolContext) -> dict:
 def find_parcels(recipient: str, context: ToolContext) -> dict:
     """Find current parcels by the recipient's name."""
     rows = [(k, p["recipient"]) for k, p in _data(context)["parcel"].items()]
-    hits = [{"tracking_no": k, "recipient": who} for k, who in rows if recipient.lower() in who.lower()]
+    hits = [
+        {"tracking_no": k, "recipient": who} for k, who in rows if recipient.lower() in who.lower()
+    ]
     return {"query": recipient, "total": len(hits), "results": hits}
 
 
@@ -72,7 +112,10 @@ def get_route(route_id: str, context: ToolContext) -> dict:
 @tool(read_only=True)
 def list_rates() -> dict:
     """List shipping rates by zone. A parcel costs the base plus the rate per kg."""
-    return {"currency": "GBP", "rates": [{"zone": z, "base": b, "per_kg": k} for z, (b, k) in RATES.items()]}
+    return {
+        "currency": "GBP",
+        "rates": [{"zone": z, "base": b, "per_kg": k} for z, (b, k) in RATES.items()],
+    }
 
 
 @tool

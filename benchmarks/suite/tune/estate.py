@@ -12,15 +12,55 @@ DATA = {
         "H103": {"owner": "马晓东", "address": "8栋304", "area_m2": 78, "monthly_yuan_per_m2": 2.5},
     },
     "bill": {
-        "F801": {"unit_id": "H101", "item": "物业费", "month": "2026-03", "yuan": 240, "status": "待缴"},
-        "F802": {"unit_id": "H101", "item": "车位费", "month": "2026-03", "yuan": 175, "status": "待缴"},
-        "F803": {"unit_id": "H101", "item": "水费", "month": "2026-03", "yuan": 63, "status": "已缴"},
-        "F811": {"unit_id": "H102", "item": "物业费", "month": "2026-03", "yuan": 425.6, "status": "已缴"},
-        "F812": {"unit_id": "H102", "item": "水费", "month": "2026-03", "yuan": 87, "status": "待缴"},
+        "F801": {
+            "unit_id": "H101",
+            "item": "物业费",
+            "month": "2026-03",
+            "yuan": 240,
+            "status": "待缴",
+        },
+        "F802": {
+            "unit_id": "H101",
+            "item": "车位费",
+            "month": "2026-03",
+            "yuan": 175,
+            "status": "待缴",
+        },
+        "F803": {
+            "unit_id": "H101",
+            "item": "水费",
+            "month": "2026-03",
+            "yuan": 63,
+            "status": "已缴",
+        },
+        "F811": {
+            "unit_id": "H102",
+            "item": "物业费",
+            "month": "2026-03",
+            "yuan": 425.6,
+            "status": "已缴",
+        },
+        "F812": {
+            "unit_id": "H102",
+            "item": "水费",
+            "month": "2026-03",
+            "yuan": 87,
+            "status": "待缴",
+        },
     },
     "repair": {
-        "BX21": {"unit_id": "H102", "description": "厨房水管漏水", "status": "维修中", "worker_id": "W7"},
-        "BX22": {"unit_id": "H103", "description": "客厅插座没电", "status": "已完工", "worker_id": "W9"},
+        "BX21": {
+            "unit_id": "H102",
+            "description": "厨房水管漏水",
+            "status": "维修中",
+            "worker_id": "W7",
+        },
+        "BX22": {
+            "unit_id": "H103",
+            "description": "客厅插座没电",
+            "status": "已完工",
+            "worker_id": "W9",
+        },
     },
     "worker": {
         "W7": {"name": "郭大勇", "trade": "水暖", "phone": "13600004172", "shift": "白班"},
@@ -45,7 +85,11 @@ def _get(context, table, key):
 def search_units(keyword: str, context: ToolContext) -> dict:
     """按业主姓名、门牌或房屋编号查房屋，返回面积和物业费单价。"""
     word, rows = keyword.replace(" ", "").upper().removesuffix("室"), _data(context)["unit"].items()
-    hits = [{"unit_id": k, **u} for k, u in rows if any(word in v for v in (k, u["owner"], u["address"]))]
+    hits = [
+        {"unit_id": k, **u}
+        for k, u in rows
+        if any(word in v for v in (k, u["owner"], u["address"]))
+    ]
     return {"total": len(hits), "units": hits}
 
 
@@ -54,7 +98,9 @@ def list_bills(unit_id: str, context: ToolContext) -> dict:
     """按房屋编号列出账单。"""
     _get(context, "unit", unit_id)
     rows = _data(context)["bill"].items()
-    return {"bills": [{"bill_id": k, **b} for k, b in rows if b["unit_id"] == unit_id.strip().upper()]}
+    return {
+        "bills": [{"bill_id": k, **b} for k, b in rows if b["unit_id"] == unit_id.strip().upper()]
+    }
 
 
 @tool(read_only=True)
@@ -75,12 +121,19 @@ def create_repair(unit_id: str, category: Category, description: str, context: T
     _get(context, "unit", unit_id)
     repairs = _data(context)["repair"]
     key = f"BX{21 + len(repairs)}"
-    repairs[key] = {"unit_id": unit_id, "category": category, "description": description, "status": "待派单"}
+    repairs[key] = {
+        "unit_id": unit_id,
+        "category": category,
+        "description": description,
+        "status": "待派单",
+    }
     return {"repair_id": key, **repairs[key]}
 
 
 @tool
-def record_payment(bill_id: str, method: Literal["现金", "微信", "支付宝"], context: ToolContext) -> dict:
+def record_payment(
+    bill_id: str, method: Literal["现金", "微信", "支付宝"], context: ToolContext
+) -> dict:
     """登记一张账单已缴费。"""
     bill = _get(context, "bill", bill_id)
     if bill["status"] == "已缴":

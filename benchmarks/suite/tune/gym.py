@@ -8,22 +8,85 @@ from react_agent import ToolContext, ToolError, tool
 
 DATA = {
     "member": {
-        "M-2041": {"name": "Priya Raman", "plan": "plus", "renews": "2026-04-17", "owed": 0, "locker": 58},
-        "M-2177": {"name": "Tom Okafor", "plan": "basic", "renews": "2026-04-03", "owed": 64.5, "locker": 12},
-        "M-2318": {"name": "Elena Voss", "plan": "premium", "renews": "2026-04-22", "owed": 0, "locker": 93},
-        "M-2460": {"name": "Marcus Bell", "plan": "basic", "renews": "2026-04-09", "owed": 0, "locker": 27},
+        "M-2041": {
+            "name": "Priya Raman",
+            "plan": "plus",
+            "renews": "2026-04-17",
+            "owed": 0,
+            "locker": 58,
+        },
+        "M-2177": {
+            "name": "Tom Okafor",
+            "plan": "basic",
+            "renews": "2026-04-03",
+            "owed": 64.5,
+            "locker": 12,
+        },
+        "M-2318": {
+            "name": "Elena Voss",
+            "plan": "premium",
+            "renews": "2026-04-22",
+            "owed": 0,
+            "locker": 93,
+        },
+        "M-2460": {
+            "name": "Marcus Bell",
+            "plan": "basic",
+            "renews": "2026-04-09",
+            "owed": 0,
+            "locker": 27,
+        },
     },
     "class": {
-        "C-71": {"title": "Spin", "date": "2026-03-16", "time": "18:30", "coach": "Ingrid", "vacancies": 6},
-        "C-72": {"title": "Yoga", "date": "2026-03-16", "time": "07:15", "coach": "Mateo", "vacancies": 0},
-        "C-75": {"title": "Spin", "date": "2026-03-18", "time": "19:00", "coach": "Callum", "vacancies": 11},
-        "C-76": {"title": "Pilates", "date": "2026-03-18", "time": "12:15", "coach": "Noor", "vacancies": 4},
+        "C-71": {
+            "title": "Spin",
+            "date": "2026-03-16",
+            "time": "18:30",
+            "coach": "Ingrid",
+            "vacancies": 6,
+        },
+        "C-72": {
+            "title": "Yoga",
+            "date": "2026-03-16",
+            "time": "07:15",
+            "coach": "Mateo",
+            "vacancies": 0,
+        },
+        "C-75": {
+            "title": "Spin",
+            "date": "2026-03-18",
+            "time": "19:00",
+            "coach": "Callum",
+            "vacancies": 11,
+        },
+        "C-76": {
+            "title": "Pilates",
+            "date": "2026-03-18",
+            "time": "12:15",
+            "coach": "Noor",
+            "vacancies": 4,
+        },
     },
 }
 PLANS = [
-    {"plan": "basic", "monthly_usd": 29.5, "joining_fee_usd": 45, "includes": ["gym floor", "classes"]},
-    {"plan": "plus", "monthly_usd": 47, "joining_fee_usd": 35, "includes": ["gym floor", "classes", "pool"]},
-    {"plan": "premium", "monthly_usd": 78, "joining_fee_usd": 0, "includes": ["all of plus", "sauna"]},
+    {
+        "plan": "basic",
+        "monthly_usd": 29.5,
+        "joining_fee_usd": 45,
+        "includes": ["gym floor", "classes"],
+    },
+    {
+        "plan": "plus",
+        "monthly_usd": 47,
+        "joining_fee_usd": 35,
+        "includes": ["gym floor", "classes", "pool"],
+    },
+    {
+        "plan": "premium",
+        "monthly_usd": 78,
+        "joining_fee_usd": 0,
+        "includes": ["all of plus", "sauna"],
+    },
 ]
 _runs: dict[str, dict] = {}
 
@@ -42,7 +105,11 @@ def _get(context, table, key):
 def search_members(name: str, context: ToolContext) -> dict:
     """Find members by name."""
     rows = _data(context)["member"].items()
-    hits = [{"member_id": k, "name": m["name"]} for k, m in rows if name.strip().lower() in m["name"].lower()]
+    hits = [
+        {"member_id": k, "name": m["name"]}
+        for k, m in rows
+        if name.strip().lower() in m["name"].lower()
+    ]
     return {"query": name, "total": len(hits), "page": 1, "results": hits}
 
 
@@ -76,7 +143,9 @@ def book_class(member_id: str, class_id: str, context: ToolContext) -> dict:
 
 
 @tool
-def change_plan(member_id: str, plan: Literal["basic", "plus", "premium"], context: ToolContext) -> dict:
+def change_plan(
+    member_id: str, plan: Literal["basic", "plus", "premium"], context: ToolContext
+) -> dict:
     """Move a member to another plan."""
     member = _get(context, "member", member_id)
     if member["owed"]:

@@ -7,15 +7,30 @@ from react_agent import ToolContext, ToolError, tool
 
 DATA = {
     "ticket": {
-        "T-301": {"subject": "CSV export times out", "status": "open", "account_id": "A-17", "owner": "U-4"},
-        "T-302": {"subject": "SSO login loop", "status": "open", "account_id": "A-52", "owner": None},
+        "T-301": {
+            "subject": "CSV export times out",
+            "status": "open",
+            "account_id": "A-17",
+            "owner": "U-4",
+        },
+        "T-302": {
+            "subject": "SSO login loop",
+            "status": "open",
+            "account_id": "A-52",
+            "owner": None,
+        },
         "T-305": {
             "subject": "Invoice logo is blurry",
             "status": "closed",
             "account_id": "A-17",
             "owner": "U-9",
         },
-        "T-309": {"subject": "Webhook sent twice", "status": "open", "account_id": "A-88", "owner": "U-9"},
+        "T-309": {
+            "subject": "Webhook sent twice",
+            "status": "open",
+            "account_id": "A-88",
+            "owner": "U-9",
+        },
     },
     "account": {
         "A-17": {
@@ -24,7 +39,12 @@ DATA = {
             "usd_per_seat_month": 13,
             "contact": "Ruth Amsel",
         },
-        "A-52": {"company": "Norvik Marine", "seats": 385, "usd_per_seat_month": 11, "contact": "Anders Moe"},
+        "A-52": {
+            "company": "Norvik Marine",
+            "seats": 385,
+            "usd_per_seat_month": 11,
+            "contact": "Anders Moe",
+        },
         "A-88": {
             "company": "Tessel Studio",
             "seats": 26,

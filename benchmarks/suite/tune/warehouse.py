@@ -14,9 +14,30 @@ DATA = {
             "yuan": 4.5,
             "supplier": "G1",
         },
-        "SK205": {"name": "丁腈手套", "unit": "盒", "stock": 137, "bin": "B12", "yuan": 26, "supplier": "G2"},
-        "SK318": {"name": "缠绕膜", "unit": "卷", "stock": 54, "bin": "C07", "yuan": 38, "supplier": "G1"},
-        "SK422": {"name": "安全帽", "unit": "顶", "stock": 215, "bin": "D09", "yuan": 19, "supplier": "G2"},
+        "SK205": {
+            "name": "丁腈手套",
+            "unit": "盒",
+            "stock": 137,
+            "bin": "B12",
+            "yuan": 26,
+            "supplier": "G2",
+        },
+        "SK318": {
+            "name": "缠绕膜",
+            "unit": "卷",
+            "stock": 54,
+            "bin": "C07",
+            "yuan": 38,
+            "supplier": "G1",
+        },
+        "SK422": {
+            "name": "安全帽",
+            "unit": "顶",
+            "stock": 215,
+            "bin": "D09",
+            "yuan": 19,
+            "supplier": "G2",
+        },
     },
     "supplier": {
         "G1": {"name": "恒达包装", "contact": "吴海燕", "phone": "13300006245", "lead_days": 6},
@@ -41,7 +62,11 @@ def _get(context, table, key):
 def search_items(name: str, context: ToolContext) -> dict:
     """按名称查在用商品的 SKU。"""
     rows = _data(context)["item"].items()
-    hits = [{"sku": k, "name": i["name"], "unit": i["unit"]} for k, i in rows if name.strip() in i["name"]]
+    hits = [
+        {"sku": k, "name": i["name"], "unit": i["unit"]}
+        for k, i in rows
+        if name.strip() in i["name"]
+    ]
     return {"query": name, "total": len(hits), "items": hits}
 
 
@@ -74,7 +99,13 @@ def stock_in(sku: str, quantity: int, context: ToolContext) -> dict:
     if quantity <= 0:
         raise ToolError("400: 数量必须大于零")
     item["stock"] += quantity
-    return {"status": "已入库", "sku": sku, "name": item["name"], "quantity": quantity, "bin": item["bin"]}
+    return {
+        "status": "已入库",
+        "sku": sku,
+        "name": item["name"],
+        "quantity": quantity,
+        "bin": item["bin"],
+    }
 
 
 @tool
@@ -86,7 +117,13 @@ def stock_out(sku: str, quantity: int, department: str, context: ToolContext) ->
     if quantity > item["stock"]:
         raise ToolError(f"409: 库存不足，现有 {item['stock']} {item['unit']}")
     item["stock"] -= quantity
-    return {"status": "已出库", "sku": sku, "name": item["name"], "quantity": quantity, "to": department}
+    return {
+        "status": "已出库",
+        "sku": sku,
+        "name": item["name"],
+        "quantity": quantity,
+        "to": department,
+    }
 
 
 @tool

@@ -9,7 +9,14 @@ from pathlib import Path
 
 from react_agent.batch.reading.objects import read_objects
 from react_agent.batch.reading.suspects import checked_rows, mark_broken_lines
-from react_agent.batch.reading.table import Row, bare_rows, find_header, headless_rows, is_header, rows_under
+from react_agent.batch.reading.table import (
+    Row,
+    bare_rows,
+    find_header,
+    headless_rows,
+    is_header,
+    rows_under,
+)
 from react_agent.errors import UsageError
 from react_agent.support.tables.cells import Line, as_text, peek, usual_width
 from react_agent.support.tables.text import (
@@ -62,13 +69,19 @@ class Source:
             raise UsageError("It is not a workbook, so leave out --sheet.")
         suffix = self.read_as or path.suffix.lower()
         if suffix not in (*_PLAIN_SUFFIXES, *TABLE_SUFFIXES, *_JSON_SUFFIXES):
-            raise UsageError("Its name must end in .txt, .csv, .tsv, .jsonl or .xlsx, to tell its format.")
+            raise UsageError(
+                "Its name must end in .txt, .csv, .tsv, .jsonl or .xlsx, to tell its format."
+            )
         text = TextFile(path, self.encoding, ", or give --encoding")
         if suffix in _JSON_SUFFIXES:
             rows = read_objects(text, self.column)
         else:
             rows = _read_delimited(text, self.column, may_be_plain=suffix in _PLAIN_SUFFIXES)
-        return rows if self.encoding or text.encoding.startswith("utf") else _guessed(rows, text.encoding)
+        return (
+            rows
+            if self.encoding or text.encoding.startswith("utf")
+            else _guessed(rows, text.encoding)
+        )
 
 
 def _guessed(rows: Iterator[Row], encoding: str) -> Iterator[Row]:
@@ -78,7 +91,9 @@ def _guessed(rows: Iterator[Row], encoding: str) -> Iterator[Row]:
         example = example or (None if row.question.isascii() else row.question)
         yield row
     if example:
-        _log.warning(f"Read as {encoding}, as in: {example:.60}. If that is garbled, give --encoding.")
+        _log.warning(
+            f"Read as {encoding}, as in: {example:.60}. If that is garbled, give --encoding."
+        )
 
 
 def _read_delimited(file: TextFile, column: str | None, *, may_be_plain: bool) -> Iterator[Row]:
@@ -88,7 +103,9 @@ def _read_delimited(file: TextFile, column: str | None, *, may_be_plain: bool) -
     headers = [(each, find_header(sample, column)) for each, sample in samples.items()]
     delimiter, header = max(headers, key=lambda pair: len(pair[1].cells) if pair[1] else 0)
     if may_be_plain and column is None and not (header and is_header(header, samples[delimiter])):
-        if file.encoding.startswith("utf-16"):  # Excel saves this encoding, and puts some cells in quotes
+        if file.encoding.startswith(
+            "utf-16"
+        ):  # Excel saves this encoding, and puts some cells in quotes
             return bare_rows(split_lines(file, ONE_COLUMN, lenient=True))
         return bare_rows(Line(number, [line]) for number, line in file if as_text(line))
     if header:
@@ -105,9 +122,13 @@ def _read_workbook(path: Path, column: str | None, sheet: str | None) -> Iterato
         for name in chosen:
             samples[name], lines[name] = peek(book.lines(name))
         headers = {name: find_header(sample, column) for name, sample in samples.items()}
-        likely = [name for name in chosen if headers[name]] or [name for name in chosen if samples[name]]
+        likely = [name for name in chosen if headers[name]] or [
+            name for name in chosen if samples[name]
+        ]
         if len(likely) > 1:
-            first_rows = {name: ", ".join((headers[name] or samples[name][0]).texts) for name in likely}
+            first_rows = {
+                name: ", ".join((headers[name] or samples[name][0]).texts) for name in likely
+            }
             found = "; ".join(f"{name} ({row:.100})" for name, row in first_rows.items())
             raise UsageError(
                 f"More than one sheet could hold the questions: {found}. Use --sheet or --column."
@@ -118,7 +139,9 @@ def _read_workbook(path: Path, column: str | None, sheet: str | None) -> Iterato
             else:
                 yield from headless_rows(samples[name], lines[name], column)
             if others := [other for other in chosen if other != name and samples[other]]:
-                _log.warning(f"The questions are from the sheet {name}; left out: {', '.join(others)}.")
+                _log.warning(
+                    f"The questions are from the sheet {name}; left out: {', '.join(others)}."
+                )
 
 
 def _calculated(row: Row) -> Row:

@@ -50,14 +50,20 @@ def read_objects(file: TextFile, column: str | None) -> Iterator[Row]:
 
 def _values(file: TextFile) -> Iterator[tuple[str, Any]]:
     lines = iter(file)
-    content = (each for each in lines if (text := as_text(each[1])) and not text.startswith(("```", "//")))
+    content = (
+        each for each in lines if (text := as_text(each[1])) and not text.startswith(("```", "//"))
+    )
     for index, (number, line) in enumerate(content):
         if index == 0 and as_text(line).startswith("["):
             array = io.StringIO()
             for _, part in chain([(number, line)], lines):
                 if array.tell() + array.write(part) > MAX_ROW:
-                    raise UsageError(f"A JSON array may have {MAX_ROW:,} characters. Save it as JSON Lines.")
-            yield from ((f"Item {n}", item) for n, item in enumerate(_load(array.getvalue(), number), 1))
+                    raise UsageError(
+                        f"A JSON array may have {MAX_ROW:,} characters. Save it as JSON Lines."
+                    )
+            yield from (
+                (f"Item {n}", item) for n, item in enumerate(_load(array.getvalue(), number), 1)
+            )
         else:
             yield f"Line {number}", _load(as_text(line).removesuffix(","), number)
 
@@ -65,9 +71,13 @@ def _values(file: TextFile) -> Iterator[tuple[str, Any]]:
 def _load(text: str, first_line: int) -> Any:
     try:
         # Python writes NaN for an empty cell, which is not JSON. People leave tabs in strings.
-        return json.loads(text, parse_float=_WrittenFloat, parse_constant=lambda _: None, strict=False)
+        return json.loads(
+            text, parse_float=_WrittenFloat, parse_constant=lambda _: None, strict=False
+        )
     except json.JSONDecodeError as error:
         fault = f"Line {first_line + error.lineno - 1} is not whole JSON ({error.msg}: column {error.colno})"
         raise UsageError(f"{fault}. {_EXAMPLE}") from None
     except (RecursionError, ValueError):
-        raise UsageError(f"Line {first_line} is nested too deeply, or has too long a number.") from None
+        raise UsageError(
+            f"Line {first_line} is nested too deeply, or has too long a number."
+        ) from None

@@ -35,7 +35,9 @@ def matching(names: Iterable[object], column: str | None) -> list[str]:
     return [name for name in texts if len(name) < 1000 and _folded(name) in wanted]
 
 
-def unclear_column(found: Sequence[str], names: Sequence[str], column: str | None = None) -> UsageError:
+def unclear_column(
+    found: Sequence[str], names: Sequence[str], column: str | None = None
+) -> UsageError:
     """The error for having `found` no column of questions, or several."""
     fault = f"No column is called {'question, query or 问题' if column is None else repr(column)}."
     if found:
@@ -51,17 +53,23 @@ def _folded(name: str) -> str:
 
 def _is_names(line: Line) -> bool:
     """Whether every cell could be the name of a column."""
-    return not any(len(text) > 40 or text.isdigit() or text.endswith(SENTENCE_ENDS) for text in line.texts)
+    return not any(
+        len(text) > 40 or text.isdigit() or text.endswith(SENTENCE_ENDS) for text in line.texts
+    )
 
 
 def find_header(sample: Sequence[Line], column: str | None) -> Line | None:
     if column is None:
-        found = [line for line in sample if matching(line.cells, None) and not _is_data(line, sample)]
+        found = [
+            line for line in sample if matching(line.cells, None) and not _is_data(line, sample)
+        ]
     else:  # it may be one that we have named, such as question_2
         found = [line for line in sample if matching(unique(line.texts), column)]
     if not found:
         return None
-    return next((line for line in found[1:] if _was_title(found[0], line, sample, column)), found[0])
+    return next(
+        (line for line in found[1:] if _was_title(found[0], line, sample, column)), found[0]
+    )
 
 
 def is_header(header: Line, sample: list[Line]) -> bool:
@@ -69,7 +77,9 @@ def is_header(header: Line, sample: list[Line]) -> bool:
     if len(header.cells) == 1:
         return header is sample[0]
     rows = below(header, sample)
-    return _is_names(header) and 2 * sum(len(row.cells) >= len(header.cells) for row in rows) > len(rows)
+    return _is_names(header) and 2 * sum(len(row.cells) >= len(header.cells) for row in rows) > len(
+        rows
+    )
 
 
 def below(line: Line, sample: Sequence[Line]) -> list[Line]:
@@ -78,7 +88,9 @@ def below(line: Line, sample: Sequence[Line]) -> list[Line]:
 
 def _is_data(line: Line, sample: Sequence[Line]) -> bool:
     """Whether its "question" is only a value, such as a ticket's kind, under a header of other names."""
-    wide = [each for each in sample if each.number < line.number and len(each.texts) >= len(line.texts)]
+    wide = [
+        each for each in sample if each.number < line.number and len(each.texts) >= len(line.texts)
+    ]
     if all(_DETAIL.search("".join(each.texts)) for each in wide):
         return bool(wide) and not _is_names(line)
     rows, index = below(line, sample), column_index(line, None)
@@ -89,7 +101,11 @@ def _is_data(line: Line, sample: Sequence[Line]) -> bool:
 
 def _was_title(first: Line, later: Line, sample: Sequence[Line], column: str | None) -> bool:
     """Whether `first` was only a title or a note, such as "Query: SELECT 1", above the header `later`."""
-    rows, ours, theirs = below(later, sample), column_index(first, column), column_index(later, column)
+    rows, ours, theirs = (
+        below(later, sample),
+        column_index(first, column),
+        column_index(later, column),
+    )
     if not _is_names(later) or usual_width(rows) < 2 or sorted(first.texts) == sorted(later.texts):
         return False
     return len(first.texts) < len(later.texts) or _length(rows, ours) < _length(rows, theirs)
@@ -111,19 +127,27 @@ def _length(rows: Sequence[Line], index: int) -> int:
 def bare_rows(lines: Iterable[Line]) -> Iterator[Row]:
     for line in lines:
         if len(line.texts) > 1:
-            raise UsageError(f"Row {line.number} has several columns, so add a header that names them.")
+            raise UsageError(
+                f"Row {line.number} has several columns, so add a header that names them."
+            )
         yield Row(f"Row {line.number}", line.texts[0], {"question": line.texts[0]})
 
 
-def headless_rows(sample: Sequence[Line], lines: Iterable[Line], column: str | None) -> Iterator[Row]:
+def headless_rows(
+    sample: Sequence[Line], lines: Iterable[Line], column: str | None
+) -> Iterator[Row]:
     """Only a single column that opens with a sentence can do without a header."""
     if not sample:
         raise UsageError("It has no questions.")
-    is_list = all(len(line.texts) == 1 for line in sample) and sample[0].texts[0].endswith(SENTENCE_ENDS)
+    is_list = all(len(line.texts) == 1 for line in sample) and sample[0].texts[0].endswith(
+        SENTENCE_ENDS
+    )
     if is_list and column is None:
         return bare_rows(lines)
     likely = next(line for line in sample if len(line.texts) >= usual_width(sample))
-    raise UsageError(f"{unclear_column([], likely.texts, column)} If those are not names, add a header row.")
+    raise UsageError(
+        f"{unclear_column([], likely.texts, column)} If those are not names, add a header row."
+    )
 
 
 def rows_under(header: Line, lines: Iterable[Line], column: str | None) -> Iterator[Row]:
@@ -142,7 +166,9 @@ def rows_under(header: Line, lines: Iterable[Line], column: str | None) -> Itera
     for line in lines:
         if line.number < header.number:
             has_title = True
-        elif sorted(texts := line.texts) == repeat:  # joined files repeat it, perhaps in another order
+        elif (
+            sorted(texts := line.texts) == repeat
+        ):  # joined files repeat it, perhaps in another order
             given = list(map(as_text, line.cells))
             names = unique(given)
         elif texts != ["```"]:  # a table that is copied from a chat ends so
@@ -150,7 +176,9 @@ def rows_under(header: Line, lines: Iterable[Line], column: str | None) -> Itera
                 given += [""] * (len(line.cells) - len(names))
                 names = unique(given)
             values = [*line.cells, *[None] * (len(names) - len(line.cells))]
-            cells = {n: v for n, text, v in zip(names, given, values, strict=True) if text or as_text(v)}
+            cells = {
+                n: v for n, text, v in zip(names, given, values, strict=True) if text or as_text(v)
+            }
             yield Row(f"Row {line.number}", as_text(cells.get(found[0])), cells, line.problem)
     if has_title:
         _log.warning(f"The header is row {header.number}, and what stands above it is left out.")

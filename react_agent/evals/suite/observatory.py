@@ -7,7 +7,11 @@ from react_agent.evals.suite import look_up
 
 _STARS = {"Veshara": ("Tolmin", 86), "Orrix": ("Cadeus", 143), "Belune": ("Ysolt", 59)}
 _PLANETS = {"Tolmin": (13, "Hana Drusk"), "Cadeus": (27, "Emil Sarto"), "Ysolt": (16, "Noor Quill")}
-_TELESCOPES = {"Hana Drusk": "Kestrel Array", "Emil Sarto": "Longview Dish", "Noor Quill": "Ambler Mirror"}
+_TELESCOPES = {
+    "Hana Drusk": "Kestrel Array",
+    "Emil Sarto": "Longview Dish",
+    "Noor Quill": "Ambler Mirror",
+}
 
 
 def _star(name: str) -> tuple[str, int]:

@@ -3,7 +3,11 @@
 from react_agent.errors import ToolError
 from react_agent.evals.suite import look_up
 
-_SERVICES = {"billing": ("node-17", "Falcon"), "search": ("node-42", "Otter"), "mailer": ("node-63", "Lynx")}
+_SERVICES = {
+    "billing": ("node-17", "Falcon"),
+    "search": ("node-42", "Otter"),
+    "mailer": ("node-63", "Lynx"),
+}
 _HOSTS = {"node-17": (384, "Tromberg"), "node-42": (256, "Quenley"), "node-63": (640, "Ashvale")}
 _LEADS = {"Falcon": "Yusuf Demir", "Otter": "Carla Weiss", "Lynx": "Hiro Banks"}
 _PAGERS = {"Yusuf Demir": 7731, "Carla Weiss": 7408, "Hiro Banks": 7952}

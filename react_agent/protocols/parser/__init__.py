@@ -23,7 +23,9 @@ from react_agent.toolkit.toolbox import Toolbox
 
 # Readings before the end may cover this many characters, plus twice the reply so far. That keeps time linear.
 _ALLOWANCE = 50_000
-_JUST_BEGUN = re.compile(r"(?:(?:Thought: .*\n)?(?:Thought|Action): )?.")  # nothing can be decided yet
+_JUST_BEGUN = re.compile(
+    r"(?:(?:Thought: .*\n)?(?:Thought|Action): )?."
+)  # nothing can be decided yet
 _SECOND_PLAN = re.compile(r"""["'“]action["'”]\s*+[:：]\W*+\w""")
 # Each block of reasoning costs one more reading of the reply, so their number is bounded.
 _MOST_BLOCKS = 8
@@ -37,7 +39,9 @@ _CHINESE = re.compile(r" ?[\u4e00-\u9fff]")
 _SPOKEN_OF = re.compile(r" ?(?:标签|标记|符号|之[前后间]|表示|作为|来?结[束尾])")
 _LINKING_WORDS = tuple(f"{word} " for word in "用以在和与或是到把的个出")
 _QUOTED_STEP = re.compile(r"> ?\**(?:Thought|Action|Final Answer|思考|行动|最终答案)\**[:：]")
-_WRAPPER = re.compile(r"\s*+<(?:answer|response)>")  # Hunyuan and ERNIE wrap what follows their reasoning
+_WRAPPER = re.compile(
+    r"\s*+<(?:answer|response)>"
+)  # Hunyuan and ERNIE wrap what follows their reasoning
 
 
 class PlainReader(Reader):
@@ -46,7 +50,11 @@ class PlainReader(Reader):
     _labelled = False
 
     def __init__(
-        self, tools: Toolbox | None = None, *, thinks: bool = False, restorer: Restorer = NOTHING_COPIED
+        self,
+        tools: Toolbox | None = None,
+        *,
+        thinks: bool = False,
+        restorer: Restorer = NOTHING_COPIED,
     ) -> None:
         self._names = Names(tools or Toolbox(), restorer)
         self._restored = restorer.text
@@ -79,7 +87,9 @@ class PlainReader(Reader):
         if isinstance(outcome, str) and is_placeholder(outcome):
             outcome = Problem("no_decision")
         elif isinstance(outcome, str) and (tool := leaked_tool(outcome, self._names)):
-            outcome = Problem("no_decision", tool, self._restored(outcome) if outcome[0] in "{[" else "")
+            outcome = Problem(
+                "no_decision", tool, self._restored(outcome) if outcome[0] in "{[" else ""
+            )
         self.thought = self._restored(decision.thought)
         self.left_open = decision.left_open and not self.ran_on
         return Reading(
@@ -105,7 +115,11 @@ class PlainReader(Reader):
         for _ in range(_MOST_BLOCKS):
             text = text[skip(_WRAPPER, text, 0) if self._reasoned else 0 :]
             text = text[skip(TURN_HEAD, text, 0) :]
-            text = re.sub(r"(?m)^> ?", "", text) if self._labelled and _QUOTED_STEP.match(text) else text
+            text = (
+                re.sub(r"(?m)^> ?", "", text)
+                if self._labelled and _QUOTED_STEP.match(text)
+                else text
+            )
             if not (tag := _OPEN.match(text)):
                 with sharing_time_limit():
                     decision = self._decide(text)
@@ -127,7 +141,9 @@ class PlainReader(Reader):
 
     def _before_open_block(self, text: str) -> tuple[str, Parsed]:
         decision = self._decide(text)
-        if decision.prose and decision.start == 0:  # words before unfinished reasoning are no answer
+        if (
+            decision.prose and decision.start == 0
+        ):  # words before unfinished reasoning are no answer
             return text, Parsed(Problem("cut_off"), 0, len(text), left_open=True)
         decision.shown_from = None
         decision.left_open |= isinstance(decision.outcome, Problem)
@@ -173,7 +189,9 @@ class PlanReader(PlainReader):
     def _decide(self, text: str) -> Parsed:
         decision = Reply(text, self._names, []).decide()
         decision.ran_on |= bool(_SECOND_PLAN.search(text, decision.end))
-        return Parsed(Problem("no_decision"), 0, len(text), prose=True) if decision.prose else decision
+        return (
+            Parsed(Problem("no_decision"), 0, len(text), prose=True) if decision.prose else decision
+        )
 
 
 def read_call(
@@ -196,7 +214,9 @@ def _first_tag(text: str, decision: Parsed) -> re.Match[str] | None:
         at, span = tag.start(), code.around(tag.start())
         if (span and span.closed) or (not decision.prose and decision.start <= at < decision.end):
             continue
-        starts_block = _BLOCK_START.search(text, max(at - 5, 0), at) or text.startswith("\n", tag.end())
+        starts_block = _BLOCK_START.search(text, max(at - 5, 0), at) or text.startswith(
+            "\n", tag.end()
+        )
         if tag["opens"] and starts_block and not (span or is_mention(tag)):
             return tag
         if not (tag["opens"] or mentioned) and _ends_block(tag):
@@ -208,5 +228,7 @@ def _first_tag(text: str, decision: Parsed) -> re.Match[str] | None:
 def _ends_block(tag: re.Match[str]) -> bool:
     text = tag.string
     if _CHINESE.match(text, tag.end()):
-        return not (_SPOKEN_OF.match(text, tag.end()) or text.endswith(_LINKING_WORDS, 0, tag.start()))
+        return not (
+            _SPOKEN_OF.match(text, tag.end()) or text.endswith(_LINKING_WORDS, 0, tag.start())
+        )
     return not is_mention(tag)

@@ -6,7 +6,15 @@ from dataclasses import replace
 
 from react_agent.protocols.parser.answers import read_answer
 from react_agent.protocols.parser.arguments import AS_JSON, Signature, is_filler
-from react_agent.protocols.parser.base import SPACE, CutOff, Input, Parsed, Unreadable, line_end, skip
+from react_agent.protocols.parser.base import (
+    SPACE,
+    CutOff,
+    Input,
+    Parsed,
+    Unreadable,
+    line_end,
+    skip,
+)
 from react_agent.protocols.parser.blobs import OBJECT, finish_with, read_blob
 from react_agent.protocols.parser.inputs import BRACKETS, ends_cleanly, read_brackets, read_input
 from react_agent.protocols.parser.labels import Label
@@ -17,7 +25,9 @@ from react_agent.run.reading import Problem
 _BEFORE_NAME = re.compile(r"\s*+(?:```(?:[a-z_]*+(?=[ \r]*+[\n{]))?\s*+|`(?=\{))?")
 _LIST_OF_OBJECTS = re.compile(r"\[\s*+\{")
 # Where a name ends and its arguments begin. After a space, a bracket more often holds a remark.
-_ARGUMENTS = re.compile(r"""(?<=[\w`*])(?:[(（\[【]| (?=[(\[](?:["'{]|\w+=))| (?=\[))|(?<=\S)\s*+(?=[{｛])""")
+_ARGUMENTS = re.compile(
+    r"""(?<=[\w`*])(?:[(（\[【]| (?=[(\[](?:["'{]|\w+=))| (?=\[))|(?<=\S)\s*+(?=[{｛])"""
+)
 _NEXT_LINE_OBJECT = re.compile(r"\s*+(?:```\w*+\s*+)?[{｛]")
 _IDENTIFIER = re.compile(r"[\W_]*+(?:[A-Za-z][\w.-]*+|\w{1,20}(?:工具|器))\W*+")
 _UNLABELLED_INPUT = re.compile(
@@ -50,7 +60,9 @@ class Action:
         """The decision, or None if the line is prose or means "no tool". `in_step`: a thought came before."""
         text, start = self.text, self.label.start
         if OBJECT.match(text, self.at) or _LIST_OF_OBJECTS.match(text, self.at):
-            found = read_blob(text, self.at, self.names, expected=True) if self.label.strong else None
+            found = (
+                read_blob(text, self.at, self.names, expected=True) if self.label.strong else None
+            )
             found = Parsed(Problem("no_decision"), 0, found) if isinstance(found, int) else found
             return found and replace(found, start=start)
         if OPENING.match(text, self.at) or not self._is_meant(in_step):
@@ -129,7 +141,12 @@ class Action:
         if _HALF_LABEL.match(text, end):
             raise CutOff(len(text))
         # Words after the name may be the input, which a call with no arguments would lose.
-        if signature and signature.properties and not signature.required and not self.names.alone(self.head):
+        if (
+            signature
+            and signature.properties
+            and not signature.required
+            and not self.names.alone(self.head)
+        ):
             raise Unreadable(end, AS_JSON)
         return Input(None, end)
 

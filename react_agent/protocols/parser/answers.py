@@ -7,7 +7,14 @@ import re
 
 from react_agent.protocols.parser.base import BLANK, SPACE, CutOff, Parsed, line_end, skip
 from react_agent.protocols.parser.labels import STOP_WORD, Label, find_labels, fold
-from react_agent.protocols.parser.markup import ANOTHER_TURN, BETWEEN_CALLS, BOX, OPENING, TURN_END, Code
+from react_agent.protocols.parser.markup import (
+    ANOTHER_TURN,
+    BETWEEN_CALLS,
+    BOX,
+    OPENING,
+    TURN_END,
+    Code,
+)
 from react_agent.protocols.parser.names import MAX_NAME, Names
 from react_agent.protocols.parser.restoring import MARKS
 from react_agent.run.reading import Problem
@@ -26,11 +33,11 @@ _AFTER_NAME = re.compile(r"[\n(\[（]")
 _LABELS = ("thought", "action", "finalanswer", "最终答案")
 _INPUT_LABEL = re.compile(rf"(?im)^[^\w>{MARKS}\n]{{0,8}}+(?:action[ _]?input|[行动][动作]输入)")
 
-_REACH = 80  # the longest placeholder, and how far from a tool's name the markup of its call may stand
-
-_HTML = (
-    r"(?:[abipu]|em|li|t[dh]|d[td]|h\d|code|kbd|span|div|strong|title|button|label|option|input|form|img)\b"
+_REACH = (
+    80  # the longest placeholder, and how far from a tool's name the markup of its call may stand
 )
+
+_HTML = r"(?:[abipu]|em|li|t[dh]|d[td]|h\d|code|kbd|span|div|strong|title|button|label|option|input|form|img)\b"
 # One that prose does not use, and that is not our own mark.
 _SYMBOL = rf"""[^\w\s*"'`“”‘’「」『』《》()（）【】\[\]<>|/.,:;!?。，、：；！？—–{MARKS}-]"""
 # What may stand just before a name: a tag round it or before it, a marked word for calling, or a symbol.
@@ -46,9 +53,7 @@ _MARKED = re.compile(rf"(?:{_SYMBOL}(?<!#)|\[\[|[>|:]{{2}})\Z")
 _PROSE = re.compile(r"\]\(|>(?:[,.，。、]| [a-z]| ?[\u4e00-\u9fff])| [a-z]+ [a-z]")
 # A parameter that is given a value. In a list of parameters, words follow the colon.
 _GIVEN = r"""(?:\W|(?:with|arg|param|input|key|name)[a-z]*+)*?(?:{0})\W{{0,3}}?(?:[=>]|[:： ]\s*["'“\d])"""
-_AS_CODE = (
-    r"""[^\n.。]{{0,40}}?(?:\{{\s*\\?["'](?:{0})\\?["']\s*:|\b(?:{0})\s*=\s*["'])(?!.*[.。] *(?:\n|\Z))"""
-)
+_AS_CODE = r"""[^\n.。]{{0,40}}?(?:\{{\s*\\?["'](?:{0})\\?["']\s*:|\b(?:{0})\s*=\s*["'])(?!.*[.。] *(?:\n|\Z))"""
 _LISTED = r"(?<!\w)(?:{0})\s*[^\w\s,，.。)）、]"
 # Our own prompts' wordings, then those of the ReAct prompt that most models were trained on.
 _WORDINGS = (
@@ -84,8 +89,15 @@ def read_prose(text: str, start: int, names: Names) -> Parsed:
     answer = BOX.sub("", rest[:end]).strip()
     turn = TURN_END.split(rest[end:], 1)[0]
     half = _HALF_TAG.search(rest, max(len(rest) - 100, 0))
-    is_cut = half and half.start() != end and len(turn) == len(rest) - end and not code.around(half.start())
-    is_preface = is_cut or OPENING.match(turn, skip(BETWEEN_CALLS, turn, 0)) or leaked_tool(turn, names)
+    is_cut = (
+        half
+        and half.start() != end
+        and len(turn) == len(rest) - end
+        and not code.around(half.start())
+    )
+    is_preface = (
+        is_cut or OPENING.match(turn, skip(BETWEEN_CALLS, turn, 0)) or leaked_tool(turn, names)
+    )
     may_be_code = rest.count("`", rest.rfind("\n", 0, end) + 1, end) % 2 and "\n" not in rest[end:]
     return Parsed(
         answer if answer and not is_preface else Problem("no_decision"),
@@ -140,7 +152,9 @@ def _outer_close(text: str, start: int) -> int:
     fences = list(_FENCE_LINE.finditer(text, start))
     for fence in fences[::2]:
         after = text[fence.end() : fence.end() + 40]
-        if not fence[1] and (fence is fences[-1] or after.startswith("\n\n") or find_labels(after)[:1]):
+        if not fence[1] and (
+            fence is fences[-1] or after.startswith("\n\n") or find_labels(after)[:1]
+        ):
             return fence.start()
     return len(text)
 
@@ -148,7 +162,11 @@ def _outer_close(text: str, start: int) -> int:
 def _format_resumes(body: str, own: Label, names: Names) -> tuple[int, bool]:
     """Where the model goes on to another step or question, and whether no more text could change that."""
     in_code = Code(body).around
-    labels = [one for one in find_labels(body) if (own.inline or not one.inline) and not in_code(one.start)]
+    labels = [
+        one
+        for one in find_labels(body)
+        if (own.inline or not one.inline) and not in_code(one.start)
+    ]
     cut, following = len(body), None
     # Backwards, since whether a label belongs to the format depends on those after it.
     for label in reversed(labels):
@@ -161,7 +179,9 @@ def _format_resumes(body: str, own: Label, names: Names) -> tuple[int, bool]:
     return (len(body), False) if is_example else (cut, is_sure)
 
 
-def _resumes(body: str, label: Label, own: Label, names: Names, following: Label | None, cut: int) -> bool:
+def _resumes(
+    body: str, label: Label, own: Label, names: Names, following: Label | None, cut: int
+) -> bool:
     resumed = following is not None and following.start == cut
     if label.heading and not own.heading:
         return False
@@ -173,17 +193,24 @@ def _resumes(body: str, label: Label, own: Label, names: Names, following: Label
             name = _AFTER_NAME.split(body[label.end : label.end + MAX_NAME], 1)[0]
             return then == "input" or (label.strong and bool(names.alone(name)))
         case "question":
-            is_step = then == "thought" and following is not None and following.english >= own.english
+            is_step = (
+                then == "thought" and following is not None and following.english >= own.english
+            )
             return (resumed and then is not None) or is_step
         case "thought" | "observation":
-            return label.strong and ((resumed and (label.english or not own.english)) or then == "answer")
+            return label.strong and (
+                (resumed and (label.english or not own.english)) or then == "answer"
+            )
     return False
 
 
 def _is_afterthought(body: str, labels: list[Label], own: Label) -> bool:
     """Whether an answer's only labels start a new step, which then breaks off."""
     if len(labels) != 1 or labels[0].heading or not labels[0].strong:
-        is_pair = [(one.kind, one.strong) for one in labels] == [("question", True), ("thought", True)]
+        is_pair = [(one.kind, one.strong) for one in labels] == [
+            ("question", True),
+            ("thought", True),
+        ]
         return is_pair and labels[0].start > 0 and not labels[0].heading
     [label] = labels
     is_new = label.kind == "thought" or (label.kind == "question" and label.english)
@@ -226,7 +253,10 @@ def leaked_tool(text: str, names: Names) -> str:
     for name, tool in names.exact.items():
         if name.lower() not in lowered:
             continue
-        keys = "|".join(map(re.escape, properties_of(flatten(tool.parameters, tool.parameters)))) or "(?!)"
+        keys = (
+            "|".join(map(re.escape, properties_of(flatten(tool.parameters, tool.parameters))))
+            or "(?!)"
+        )
         for found in re.finditer(rf"(?i)(?<![a-z0-9]){re.escape(name)}(?![a-z0-9]|_[a-z])", text):
             if not code.around(found.start()) and _is_call(found, keys, found[0] == name):
                 return tool.name
@@ -235,7 +265,10 @@ def leaked_tool(text: str, names: Names) -> str:
 
 def _is_call(name: re.Match[str], keys: str, is_exact: bool) -> bool:
     text = name.string
-    before, after = text[max(name.start() - _REACH, 0) : name.start()], text[name.end() : name.end() + _REACH]
+    before, after = (
+        text[max(name.start() - _REACH, 0) : name.start()],
+        text[name.end() : name.end() + _REACH],
+    )
     if re.search(rf"<{_HTML}[^<>]*\Z", before):
         return False
     if not _PROSE.match(after) and (_IN_TAG.search(before) or _ANNOUNCED.search(before)):
@@ -244,10 +277,15 @@ def _is_call(name: re.Match[str], keys: str, is_exact: bool) -> bool:
         return False
     if _MARKED.search(before):
         near = re.split(r"[.!?] [A-Z]|[。！？]", after, maxsplit=1)[0]
-        return bool(re.search(_LISTED.format(keys), near) or re.match(rf"\s*(?:\Z|[({{\]])|{_SYMBOL}", after))
+        return bool(
+            re.search(_LISTED.format(keys), near)
+            or re.match(rf"\s*(?:\Z|[({{\]])|{_SYMBOL}", after)
+        )
     # With no mark before it, a name needs arguments in code's own syntax, or to open a clause with them.
     opens_clause = re.match(_GIVEN.format(keys), after) and not re.search(r"[^\W\d_] ?\Z", before)
-    return bool(opens_clause or re.match(_AS_CODE.format(keys), text[name.end() : name.end() + 4 * _REACH]))
+    return bool(
+        opens_clause or re.match(_AS_CODE.format(keys), text[name.end() : name.end() + 4 * _REACH])
+    )
 
 
 def is_placeholder(text: str) -> bool:

@@ -43,7 +43,9 @@ class Signature:
         self.schema = flatten(self.root, self.root)
         self.properties, self.required = properties_of(self.schema), required_of(self.schema)
         fillable = self.required or list(self.properties)
-        self.sole = fillable[0] if len(fillable) == 1 else None  # the parameter that a bare value fills
+        self.sole = (
+            fillable[0] if len(fillable) == 1 else None
+        )  # the parameter that a bare value fills
         self.names = {fold(name) for name in (tool.name, *aliases_of(tool))}
         self._folded = {fold(name): name for name in self.properties}
 
@@ -70,8 +72,13 @@ class Signature:
                 continue
             if name == self.sole and not text.strip():
                 raise BadArguments(f"{name}: is empty")
-            description = str(flatten(self.properties.get(name), self.root).get("description", name))
-            if (slot := _IN_BRACKETS.fullmatch(text)) and slot[1] in (name, description.rstrip(".。")):
+            description = str(
+                flatten(self.properties.get(name), self.root).get("description", name)
+            )
+            if (slot := _IN_BRACKETS.fullmatch(text)) and slot[1] in (
+                name,
+                description.rstrip(".。"),
+            ):
                 raise BadArguments(f"{name}: is a placeholder; give the real value")
 
     def _named(self, value: Any, wrappers: int = 4) -> dict[str, Any]:
@@ -92,7 +99,9 @@ class Signature:
             if len(value) != 1 or not wrappers or is_placeholder(f"[{value[0]}]"):
                 raise BadArguments(AS_JSON)
             return self._named(value[0], wrappers - 1)
-        only_names = value == self.sole or is_placeholder(str(value)) or _IN_ANGLES.fullmatch(str(value))
+        only_names = (
+            value == self.sole or is_placeholder(str(value)) or _IN_ANGLES.fullmatch(str(value))
+        )
         if not self.sole or (isinstance(value, Bare) and only_names):
             raise BadArguments(f"{AS_JSON} with {', '.join(self.required or self.properties)}")
         return {self.sole: value}
@@ -101,8 +110,16 @@ class Signature:
         """The key that holds the real arguments, as in {"input": ...} or {"name": ..., "arguments": ...}."""
         if not self.properties or any(map(self.parameter, value)):
             return None
-        keys = [key for key, item in value.items() if not (fold(key) in NAME_KEYS and item == self.tool.name)]
-        return keys[0] if len(keys) == 1 and fold(keys[0]) in (*ARGUMENT_KEYS, fold(self.tool.name)) else None
+        keys = [
+            key
+            for key, item in value.items()
+            if not (fold(key) in NAME_KEYS and item == self.tool.name)
+        ]
+        return (
+            keys[0]
+            if len(keys) == 1 and fold(keys[0]) in (*ARGUMENT_KEYS, fold(self.tool.name))
+            else None
+        )
 
     def _with_positional(self, named: dict[str, Any], positional: Sequence[Any]) -> dict[str, Any]:
         if len(positional) == 1 and not named:
@@ -111,7 +128,9 @@ class Signature:
             return named
         given = dict(zip(self.properties, positional, strict=False))
         # Unquoted words that a comma divides may as well be one text.
-        unsure = any(isinstance(value, Bare) and self.takes(name, "string") for name, value in given.items())
+        unsure = any(
+            isinstance(value, Bare) and self.takes(name, "string") for name, value in given.items()
+        )
         if len(given) < len(positional) or named.keys() & given or (unsure and len(given) > 1):
             raise BadArguments(AS_JSON)
         return given | named
@@ -119,7 +138,9 @@ class Signature:
 
 def is_filler(value: Any) -> bool:
     """Whether a value only says that there is no input."""
-    return value in (None, "", {}, []) or (isinstance(value, Bare) and bool(_FILLER.fullmatch(value)))
+    return value in (None, "", {}, []) or (
+        isinstance(value, Bare) and bool(_FILLER.fullmatch(value))
+    )
 
 
 def read_data(text: str) -> Any:

@@ -34,10 +34,14 @@ class Parsed:
     progress: str = ""
     ran_on: bool = False
     left_open: bool = False
-    prose: bool = False  # an answer written as running text, in which tags are markup and not content
+    prose: bool = (
+        False  # an answer written as running text, in which tags are markup and not content
+    )
     shown_from: int | None = None  # where the answer starts, if more text could only lengthen it
     fenced: bool = False  # the answer stands inside a fence round the whole step
-    later: list[Call] = field(default_factory=list)  # the calls that stand together with the outcome's
+    later: list[Call] = field(
+        default_factory=list
+    )  # the calls that stand together with the outcome's
     has_dropped_calls: bool = False  # there were more than one decision can hold
 
     def add(self, *outcomes: Meaning | None) -> bool:

@@ -62,7 +62,10 @@ FAMILIES = {
         end_think=r"<channel\|>",
     ),
     "Mistral": Family(
-        call=r"\[TOOL_CALLS\]", glue=r"\[CALL_ID\]\w*+|\[ARGS\]", think=r"\[THINK\]", end_think=r"\[/THINK\]"
+        call=r"\[TOOL_CALLS\]",
+        glue=r"\[CALL_ID\]\w*+|\[ARGS\]",
+        think=r"\[THINK\]",
+        end_think=r"\[/THINK\]",
     ),
     "Cohere": Family(
         call=r"<\|START_ACTION\|>",

@@ -4,16 +4,33 @@ import re
 from typing import Any
 
 from react_agent.protocols.parser.arguments import AS_JSON, Signature
-from react_agent.protocols.parser.base import BLANK, SPACE, CutOff, Input, Unreadable, line_end, skip
+from react_agent.protocols.parser.base import (
+    BLANK,
+    SPACE,
+    CutOff,
+    Input,
+    Unreadable,
+    line_end,
+    skip,
+)
 from react_agent.protocols.parser.labels import AT_LINE_START, STOP_WORD, find_labels, fold
 from react_agent.protocols.parser.markup import MARKUP, Code
-from react_agent.protocols.parser.scanner import OPENERS, QUOTES, Scanner, read_string, scan, unescape
+from react_agent.protocols.parser.scanner import (
+    OPENERS,
+    QUOTES,
+    Scanner,
+    read_string,
+    scan,
+    unescape,
+)
 from react_agent.support.exact_json import Bare
 
 BRACKETS = {"(": ")", "（": "）", "[": "]", "【": "】"}
 
 _FENCE = re.compile(r"(`{3,}+|~{3,}+)(?:[\w+-]*+(?=[ \r]*+[\n{]|\Z))?\s*+")
-_BEFORE_OBJECT = re.compile(r"""(?:\*{1,2}|`{1,2}|json\s*+|["'(]|<[a-z_]{1,12}>\s*+)(?=\{\s*+(?:["'“]|\Z))""")
+_BEFORE_OBJECT = re.compile(
+    r"""(?:\*{1,2}|`{1,2}|json\s*+|["'(]|<[a-z_]{1,12}>\s*+)(?=\{\s*+(?:["'“]|\Z))"""
+)
 _CALL = re.compile(r"[\w.]{0,80}+(?=[(\[])")
 _ARGUMENTS = re.compile(r"""\s*+(?:["'“‘{\[]|[^\W\d]\w*+\s*+(?:[=＝](?!=)|:\s*+["'\d]))""")
 _DASH = re.compile(r" ++[-–—]++>? ")
@@ -23,7 +40,9 @@ _KEY = re.compile(
     rf"""(?:[-*] )?(?:\*\*)?["']?([^\W\d][\w-]{{0,64}}+)["']?(?:\*\*)?( ?)([=＝](?!=)|[:：](?!//)){BLANK}*+"""
 )
 _SEPARATOR = re.compile(rf"[,，;；&]\s*+|{BLANK}*+\n{BLANK}*+|(?<!\s){BLANK}++")
-_AFTER_PAIR = re.compile(r"""[.。]?[^\S\n]*+(?:[\n<}]|\Z)|[,，;；&\s]++["']?\w++["']?\s*+[=＝:：]""")
+_AFTER_PAIR = re.compile(
+    r"""[.。]?[^\S\n]*+(?:[\n<}]|\Z)|[,，;；&\s]++["']?\w++["']?\s*+[=＝:：]"""
+)
 _COMMENT = re.compile(r"(?<! ) {2,}+(?:#|//) [^\W\d]")
 # In a bare value, what may be a remark or markup, or else part of the value.
 _UNCLEAR = re.compile(
@@ -32,7 +51,9 @@ _UNCLEAR = re.compile(
 _ENDS_IN_WORD = re.compile(r"[A-Za-z] \Z")
 _HALF_SUM = re.compile(r"[\d(][\d .()+*/^×÷-]*+(?<=[+*/^×÷-])")
 _BOLD = re.compile(r"\*\*([^*\s](?:[^*]|\*(?!\*))*+)\*\*")
-_NOTHING_MORE = re.compile(rf"{BLANK}*+(?:[.。,，;；]|\*\*|`++)?{BLANK}*+(?:\n|\Z|[(（<\[✿#]|//|Observ)")
+_NOTHING_MORE = re.compile(
+    rf"{BLANK}*+(?:[.。,，;；]|\*\*|`++)?{BLANK}*+(?:\n|\Z|[(（<\[✿#]|//|Observ)"
+)
 # A line after a bare input is a remark if it reads like one. Otherwise it may be more of the input.
 REMARK = re.compile(
     r"(?i)[*_]{0,2}(?:[(（\[<✿]|```|---|\.\.\.|…|(?:i|i'll|i'm|we|let me|let's|now|please|once|after"
@@ -44,14 +65,18 @@ REMARK = re.compile(
     r"|th(?:e|is|at) [^\n]{0,40}\b(?:will|should) |(?:Ob?|观)\s*+\Z)"
 )
 # These parameters take one line, so any whole sentence after that line is a remark.
-_ONE_LINE = re.compile(r"(?i)(?:\w+_)?(?:query|keywords?|expression|city|location|url|path|filename|name|id)")
+_ONE_LINE = re.compile(
+    r"(?i)(?:\w+_)?(?:query|keywords?|expression|city|location|url|path|filename|name|id)"
+)
 _SENTENCE = re.compile(r"(?m)[A-Z\u4e00-\u9fff][^\n]{3,400}[.。!！…][^\S\n]*+$")
 
 
 def read_input(text: str, at: int, signature: Signature | None, *, inline: bool = False) -> Input:
     """Read the input that starts at `at`. `inline` says that the step is written on one line."""
     start = skip(SPACE, text, at)
-    if start == len(text) or ("\n" in text[at:start] and _ends_input(text, text.rindex("\n", at, start) + 1)):
+    if start == len(text) or (
+        "\n" in text[at:start] and _ends_input(text, text.rindex("\n", at, start) + 1)
+    ):
         return Input(None, at)
     if fence := _FENCE.match(text, start):
         return _fenced(text, fence, signature)
@@ -72,7 +97,9 @@ def read_brackets(text: str, at: int, signature: Signature | None) -> Input:
     is_answer = not signature and text[at] == "[" and not text.startswith(QUOTES, inside)
     if is_answer or not _ARGUMENTS.match(text, inside):
         end = _closing(text, at)
-        named = signature and any(signature.parameter(key) for key in _NAMED_LATER.findall(text, inside, end))
+        named = signature and any(
+            signature.parameter(key) for key in _NAMED_LATER.findall(text, inside, end)
+        )
         if not signature or (signature.sole and not named) or not signature.properties:
             return Input(Bare(text[inside : end - 1].strip()), end)
     return Scanner(text, inside).arguments()
@@ -82,7 +109,9 @@ def _own_call(text: str, at: int, signature: Signature) -> re.Match[str] | None:
     """The start of an input that is written as a call of the tool itself."""
     call = _CALL.match(text, at)
     is_own = call and fold(call[0]) in (fold(signature.tool.name), "toolcall", "dict")
-    return call if is_own or (text.startswith("(", at) and _key_at(text, at + 1, signature)) else None
+    return (
+        call if is_own or (text.startswith("(", at) and _key_at(text, at + 1, signature)) else None
+    )
 
 
 def _closing(text: str, at: int) -> int:
@@ -118,7 +147,11 @@ def _delimited(text: str, at: int) -> Input | None:
     value, end = read_string(text, at)
     if ends_cleanly(text, end):
         return Input(value, end)
-    if text[end] != " " or _DASH.match(text, end) or text.count(text[at], at, line_end(text, end)) % 2:
+    if (
+        text[end] != " "
+        or _DASH.match(text, end)
+        or text.count(text[at], at, line_end(text, end)) % 2
+    ):
         raise Unreadable(end, AS_JSON)
     return None
 
@@ -191,7 +224,9 @@ def _key_at(text: str, at: int, signature: Signature) -> re.Match[str] | None:
         return key if len(name) > 1 and not spaced else None
     # The model has put the parameter's name into Chinese, as in 城市：北京.
     sole = signature.properties.get(signature.sole or "")
-    is_translated = not name.isascii() and isinstance(sole, dict) and name in str(sole.get("description"))
+    is_translated = (
+        not name.isascii() and isinstance(sole, dict) and name in str(sole.get("description"))
+    )
     return key if is_translated else None
 
 

@@ -18,7 +18,9 @@ TOKEN = (
     r"|\[e~\[|\]~!?b[\[\]]|<tool_response>|✿[A-Z]{4,8}✿"
 )
 # These also occur in HTML and XML, where they have an opening tag.
-_CLOSER = r"</(?P<closes>s|answer|response|final_answer|action|action_input|tool_call|tool_response)>"
+_CLOSER = (
+    r"</(?P<closes>s|answer|response|final_answer|action|action_input|tool_call|tool_response)>"
+)
 # What opens a turn that is not the model's.
 NEW_TURN = (
     r"(?:<\|im_start\|>|<start_of_turn>|<\|start_header_id\|>|<\|turn>)(?:user|system|tool)"
@@ -31,7 +33,9 @@ OPENING = re.compile(CALL_OPEN)
 ANOTHER_TURN = re.compile(rf"(?:{NEW_TURN})\s*+[^\s<]")
 TURN_END = re.compile(rf"{NEW_TURN}|<[^<>\s]{{0,12}}(?:im_end|eo[st]|end.of)|</s>")
 _HALF_TOKEN = re.compile(r"<[|｜][\w▁]{0,40}+[|｜]?\Z")
-BOX = re.compile(r"<\|(?:begin|end)_of_box\|>")  # GLM puts these round a result, in the middle of an answer
+BOX = re.compile(
+    r"<\|(?:begin|end)_of_box\|>"
+)  # GLM puts these round a result, in the middle of an answer
 # The head of the model's own turn, which a server that adds no template leaves in the reply.
 TURN_HEAD = re.compile(
     rf"(?:[\s\ufeff\u200b]++|<s>(?![^\n]{{0,200}}</s>.)|<bos>|<sop>|\[gMASK\]|{spelled('head')}"
@@ -84,7 +88,9 @@ class Code:
             if tag["closes"] and 0 <= first_opened(tag["closes"]) < tag.start():
                 continue
             # Reasoning is taken out before this is asked, so any such tag that is left is text.
-            if not (self.around(tag.start()) or is_mention(tag) or BOX.match(tag[0]) or tag["think"]):
+            if not (
+                self.around(tag.start()) or is_mention(tag) or BOX.match(tag[0]) or tag["think"]
+            ):
                 return tag.start()
         half = _HALF_TOKEN.search(text, max(len(text) - 44, 0))
         return half.start() if half else len(text)
@@ -98,7 +104,9 @@ def _spans(text: str) -> Iterator[Span]:
             yield Span(start, opening.end("ticks"), at, fence=False)
             continue
         mark = opening["ticks"] or opening["tildes"]
-        closing = next((end for end in _FENCE_CLOSE.finditer(text, at) if end[1].startswith(mark)), None)
+        closing = next(
+            (end for end in _FENCE_CLOSE.finditer(text, at) if end[1].startswith(mark)), None
+        )
         at = closing.end() if closing else len(text)
         yield Span(start, opening.end(), at, fence=True, closed=bool(closing))
 
@@ -108,4 +116,6 @@ def is_mention(tag: re.Match[str]) -> bool:
     text, start, end = tag.string, tag.start(), tag.end()
     if text[start - 1 : start] + text[end : end + 1] in _QUOTES:
         return True
-    return bool(_BEFORE_MENTION.search(text, max(start - 2, 0), start) and _AFTER_MENTION.match(text, end))
+    return bool(
+        _BEFORE_MENTION.search(text, max(start - 2, 0), start) and _AFTER_MENTION.match(text, end)
+    )

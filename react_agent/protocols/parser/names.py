@@ -23,7 +23,9 @@ _ONLY_REMARK = re.compile(
     r"(?:\W*+\Z|\s*+[(（,，:：;；。#—–]|\.\s|\s+-|\s+(?:to|for|with|the web|online)\b"
     r"|\s*+(?:来|來|去|进行|進行|以便))"
 )
-_CHINESE_PURPOSE = re.compile(r"\s*+(?:查|搜|计算|获取|翻译|把|将|写|保存)(?!.*(?:工具|器|助手)\W*\Z)")
+_CHINESE_PURPOSE = re.compile(
+    r"\s*+(?:查|搜|计算|获取|翻译|把|将|写|保存)(?!.*(?:工具|器|助手)\W*\Z)"
+)
 _DOUBT = re.compile(
     r"\b(?:or|not|no|never|instead|without|cannot|\w+nt need|dont|isnt|un(?:necessary|available))\b"
     r"|[或不无没别]|还是"
@@ -87,7 +89,11 @@ class Names:
             key += piece[0]
             if key in self._by_key:
                 found, rest = self._by_key[key], phrase[piece.end() :]
-        if not found or not (_ONLY_REMARK.match(rest) or _CHINESE_PURPOSE.match(rest)) or _DOUBT.search(rest):
+        if (
+            not found
+            or not (_ONLY_REMARK.match(rest) or _CHINESE_PURPOSE.match(rest))
+            or _DOUBT.search(rest)
+        ):
             return None
         others = (name for name, tool in self.exact.items() if tool is not found)
         return None if any(name.lower() in rest for name in others) else found

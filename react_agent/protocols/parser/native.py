@@ -12,7 +12,14 @@ from react_agent.protocols.parser.blobs import OBJECT, finish_with, read_blob
 from react_agent.protocols.parser.families import spelled
 from react_agent.protocols.parser.inputs import ends_cleanly, read_brackets, read_input
 from react_agent.protocols.parser.labels import fold
-from react_agent.protocols.parser.markup import CALL_OPEN, CLOSES, NEW_TURN, OPENING, OPENS, is_mention
+from react_agent.protocols.parser.markup import (
+    CALL_OPEN,
+    CLOSES,
+    NEW_TURN,
+    OPENING,
+    OPENS,
+    is_mention,
+)
 from react_agent.protocols.parser.names import Names, means_finish
 from react_agent.protocols.parser.scanner import scan
 from react_agent.run.reading import Problem
@@ -102,7 +109,9 @@ def _read_call(
             given = read_brackets(text, at, None)
             return Parsed(finish_with(given), start, given.end)
         if not tool:
-            return Parsed(Problem("cut_off") if at == len(text) else Problem("unknown_tool", name), start, at)
+            return Parsed(
+                Problem("cut_off") if at == len(text) else Problem("unknown_tool", name), start, at
+            )
         signature = Signature(tool, names.restorer)
         if tag and tag["empty"]:
             given = Input({}, at)
@@ -115,7 +124,11 @@ def _read_call(
         return error.decision(start, tool.name if tool else "finish")
     if tag and not given.value:  # as in <search query="owls"/>
         pairs = _ATTRIBUTE.findall(tag[0], tag.end("word") - tag.start())
-        own = [(k, v) for k, v in pairs if v != name and (signature.parameter(k) or k not in ("id", "index"))]
+        own = [
+            (k, v)
+            for k, v in pairs
+            if v != name and (signature.parameter(k) or k not in ("id", "index"))
+        ]
         given = given._replace(value={key: Bare(html.unescape(value)) for key, value in own})
     return Parsed(signature.bind(given), start, given.end)
 
@@ -124,10 +137,14 @@ def _read_elements(text: str, at: int, signature: Signature) -> Input:
     """Read a call's arguments, and the tag that closes it: only that shows that no more were to come."""
     pairs, at = _read_siblings(text, at, signature, signature.schema, 0)
     if not (end := _end_of_call(text, at, signature)):
-        ends_later = any(_end_of_call(text, tag.start(), signature) for tag in _TAG.finditer(text, at))
+        ends_later = any(
+            _end_of_call(text, tag.start(), signature) for tag in _TAG.finditer(text, at)
+        )
         raise Unreadable(len(text)) if ends_later else CutOff(len(text))
     # A value's closing tag with no opening shows that the value may have gone on past the call's end.
-    stray = next((tag for tag in _TAG.finditer(text, end) if pairs and _is_twin(tag, pairs[-1][1])), None)
+    stray = next(
+        (tag for tag in _TAG.finditer(text, end) if pairs and _is_twin(tag, pairs[-1][1])), None
+    )
     values = {key: value for key, _, value in pairs}
     if (stray and stray["closes"]) or len(values) < len(pairs):
         raise Unreadable(len(text), "it is unclear where a value ends; write the input as JSON")
@@ -147,7 +164,9 @@ def _read_siblings(
         if not tag:
             raise CutOff(len(text))
         # An element that the schema does not know may wrap the real ones, as <arguments> does.
-        inner = flatten(properties_of(schema).get(key) or schema.get("items") or schema, signature.root)
+        inner = flatten(
+            properties_of(schema).get(key) or schema.get("items") or schema, signature.root
+        )
         pairs.append((key, tag, _value(tag, body, signature, inner, depth)))
     return pairs, at
 
@@ -161,11 +180,15 @@ def _read_body(opening: re.Match[str], signature: Signature, depth: int) -> tupl
         if tag["word"] != opening["word"] or tag["empty"]:
             continue
         following = _TAG.match(text, after := skip(SPACE, text, tag.end()))
-        if not _is_twin(tag, opening) and not (tag["closes"] and following and len(following["mark"]) > 2):
+        if not _is_twin(tag, opening) and not (
+            tag["closes"] and following and len(following["mark"]) > 2
+        ):
             continue
         if unclosed or not tag["closes"]:
             unclosed += -1 if tag["closes"] else 1
-        elif depth or (following and not following["closes"]) or _end_of_call(text, after, signature):
+        elif (
+            depth or (following and not following["closes"]) or _end_of_call(text, after, signature)
+        ):
             return text[start : tag.start()], tag.end()
     raise CutOff(len(text), left_open=True)
 
@@ -177,7 +200,11 @@ def _is_twin(tag: re.Match[str], opening: re.Match[str]) -> bool:
 
 def _end_of_call(text: str, at: int, signature: Signature) -> int | None:
     if (tag := _TAG.match(text, at)) and tag["closes"]:
-        return tag.end() if _CALL_WORD.search(tag["word"]) or fold(tag["word"]) in signature.names else None
+        return (
+            tag.end()
+            if _CALL_WORD.search(tag["word"]) or fold(tag["word"]) in signature.names
+            else None
+        )
     return token.end() if (token := _END_TOKEN.match(text, at)) else None
 
 
@@ -187,7 +214,9 @@ def _value(tag: re.Match[str], body: str, signature: Signature, schema: Schema, 
     is_exact = declared or "arg_value" in tag["word"] or len(tag["mark"]) > 1
     if cdata := _CDATA.fullmatch(body):
         body = cdata[1].replace("]]><![CDATA[", "")
-    elif tag["sign"] == "=" or (not is_exact and body.startswith("\n") and body.rstrip(" ").endswith("\n")):
+    elif tag["sign"] == "=" or (
+        not is_exact and body.startswith("\n") and body.rstrip(" ").endswith("\n")
+    ):
         body = re.sub(r"\A\r?\n|\r?\n *\Z", "", body)
     if declared["text"] if declared else ("string" in types and body != "null"):
         return body
@@ -198,7 +227,11 @@ def _value(tag: re.Match[str], body: str, signature: Signature, schema: Schema, 
         if types & {"object", "array"} and depth < _MAX_DEPTH:
             pairs, end = _read_siblings(body, 0, signature, schema, depth + 1)
             if end == len(body):
-                return [value for *_, value in pairs] if "array" in types else {k: v for k, _, v in pairs}
+                return (
+                    [value for *_, value in pairs]
+                    if "array" in types
+                    else {k: v for k, _, v in pairs}
+                )
     if types & {"object", "array"} and body.startswith(("{", "[", "<", "]")):
         raise Unreadable(len(tag.string))
     return Bare(body)

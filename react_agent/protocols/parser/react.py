@@ -9,14 +9,25 @@ from react_agent.protocols.parser.answers import has_text, leaked_tool, read_ans
 from react_agent.protocols.parser.base import SPACE, Parsed, skip
 from react_agent.protocols.parser.inputs import REMARK, ends_cleanly
 from react_agent.protocols.parser.labels import AT_LINE_START, Label, each_label, label_of
-from react_agent.protocols.parser.markup import ANOTHER_TURN, BETWEEN_CALLS, OPENING, Code, Span, is_mention
+from react_agent.protocols.parser.markup import (
+    ANOTHER_TURN,
+    BETWEEN_CALLS,
+    OPENING,
+    Code,
+    Span,
+    is_mention,
+)
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.native import CANDIDATE, read_candidate
 from react_agent.run.reading import Call, Problem
 
 _LABELS_OF_CALL = 8  # One call is read from its first few, so that many calls take linear time.
-_EXAMPLE = re.compile(r"(?i)example|e\.g\.|instance|format|template|sample|like|例|格式|模板|这样|如：|形如")
-_STEP_FENCE = re.compile(r"(?i)[`~]++(?:text|txt|plain|plaintext|markdown|md|react|json|xml|tool\w*)?")
+_EXAMPLE = re.compile(
+    r"(?i)example|e\.g\.|instance|format|template|sample|like|例|格式|模板|这样|如：|形如"
+)
+_STEP_FENCE = re.compile(
+    r"(?i)[`~]++(?:text|txt|plain|plaintext|markdown|md|react|json|xml|tool\w*)?"
+)
 _EDGES = re.compile(r"\A(?:\s*+[`~]{3}\w*+)|(?:[`~]{3}\w*+|</thought>|\n-{3})\s*+\Z")
 
 
@@ -40,7 +51,9 @@ class Reply:
             decision = self._with_following_calls(decision)
             decision.ran_on |= self._runs_on(decision)
         fence = self.code.around(decision.start)
-        if fence and fence.start in self.preface:  # what comes after it may yet show it to be an example
+        if (
+            fence and fence.start in self.preface
+        ):  # what comes after it may yet show it to be an example
             decision.shown_from, decision.ran_on = None, decision.ran_on and fence.closed
         if not decision.thought and decision.start:
             start = self.thought.end if self.thought and self.thought.end <= decision.start else 0
@@ -56,7 +69,9 @@ class Reply:
             if not following or following.start or following.thought:
                 break
             if isinstance(following.outcome, Problem) and following.outcome.kind == "cut_off":
-                return Parsed(following.outcome, first.start, len(self.text), left_open=following.left_open)
+                return Parsed(
+                    following.outcome, first.start, len(self.text), left_open=following.left_open
+                )
             if not first.add(following.outcome, *following.later):
                 first.ran_on = first.has_dropped_calls
                 break
@@ -71,7 +86,9 @@ class Reply:
         kinds = {label.kind for label in self.labels if label.strong}
         if "input" in kinds or any(self.names.alone(action.name) for action in actions):
             return True
-        opening = [one.kind for one in self.labels[:1] if one.strong and not (one.start or one.heading)]
+        opening = [
+            one.kind for one in self.labels[:1] if one.strong and not (one.start or one.heading)
+        ]
         return opening in (["thought"], ["answer"]) and ("answer" in kinds or not places)
 
     def _marks(self) -> Iterator[int | re.Match[str]]:
@@ -136,7 +153,9 @@ class Reply:
                 return decision
             case "input" if label.strong and not label.inline:
                 return Parsed(Problem("no_decision"), label.start, label.end)
-            case "answer" if label.strong and OPENING.match(self.text, skip(SPACE, self.text, label.end)):
+            case "answer" if label.strong and OPENING.match(
+                self.text, skip(SPACE, self.text, label.end)
+            ):
                 self.in_step = True
             case "answer" if label.strong and not label.inline:
                 return read_answer(self.text, label, self.names, fenced=fenced)
@@ -165,16 +184,26 @@ class Reply:
     def _fallback(self) -> Parsed:
         if self.unsure:
             fence = self.code.around(self.unsure.start)
-            return read_answer(self.text, self.unsure, self.names, fenced=bool(fence and fence.fence))
+            return read_answer(
+                self.text, self.unsure, self.names, fenced=bool(fence and fence.fence)
+            )
         results = [label for label in self.labels if label.kind == "observation" and label.strong]
-        is_echo = bool(results) and results[0].start == 0 and results[0].english and len(self.labels) == 1
-        steps = (span for span in self.code.spans if _STEP_FENCE.fullmatch(self.text, span.start, span.body))
+        is_echo = (
+            bool(results) and results[0].start == 0 and results[0].english and len(self.labels) == 1
+        )
+        steps = (
+            span
+            for span in self.code.spans
+            if _STEP_FENCE.fullmatch(self.text, span.start, span.body)
+        )
         wrapped = (self.text[span.body : span.end] for span in steps if self._holds_step(span))
         wraps_call = any(leaked_tool(body, self.names) for body in wrapped)
         if not (self.thought or self.in_step or is_echo or wraps_call):
             return read_plain(self.text, self.names, self.code)
         end = min(self.code.first_markup(), results[0].start if results else len(self.text))
-        return Parsed(Problem("no_decision"), end, end, left_open=bool(self.code.unclosed), prose=True)
+        return Parsed(
+            Problem("no_decision"), end, end, left_open=bool(self.code.unclosed), prose=True
+        )
 
     def _runs_on(self, decision: Parsed) -> bool:
         """Whether text that only the program may write, or a second step, follows a whole call."""
@@ -185,5 +214,9 @@ class Reply:
         if ANOTHER_TURN.search(text, decision.end) or (apart and text[apart.end() :].strip(">\n ")):
             return True
         late = {"observation": decision.end, "answer": decision.end, "action": beside + 1}
-        sure = (label for label in self.labels if label.strong and not label.inline and label.kind in late)
+        sure = (
+            label
+            for label in self.labels
+            if label.strong and not label.inline and label.kind in late
+        )
         return any(label.start >= late[label.kind] and has_text(text, label) for label in sure)

@@ -12,7 +12,12 @@ from react_agent.protocols.parser.base import CutOff, Input, Unreadable, skip
 from react_agent.protocols.parser.restoring import UNCLEAR_BACKSLASH, Doubtful
 from react_agent.support.exact_json import Bare
 
-_LONG_QUOTES = ('"""', "'''", '<|"|>', "<escape>")  # Gemma's, the last two, hold text with no escapes
+_LONG_QUOTES = (
+    '"""',
+    "'''",
+    '<|"|>',
+    "<escape>",
+)  # Gemma's, the last two, hold text with no escapes
 _LONG = re.compile(rf"(?s)({'|'.join(map(re.escape, _LONG_QUOTES))})(.*?)\1")
 _DOUBLE = re.compile(r'(?s)\\.|["“”]')
 # For each opening quote, the marks that may close it. An apostrophe inside a word is never one.
@@ -30,14 +35,18 @@ QUOTES = (*_MARKS, *_LONG_QUOTES)
 
 # After a quote inside a string, signs that it is syntax after all, so that there are two readings.
 _SYNTAX = re.compile(r"""\s*+(?::|：\s*+["“\d]|\+|[}｝][ \r]*+\n)|[ \r]*+\n\s*+["'“}]| ++["']""")
-_SIMPLE = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"} | {char: char for char in "\\/\"'`“”"}
+_SIMPLE = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"} | {
+    char: char for char in "\\/\"'`“”"
+}
 _ESCAPE = re.compile(
     r"(?s)(?P<path>(?<![A-Za-z0-9])(?:[C-Z]:|\.{1,2}(?<!\S\.))"
     r"(?:\\(?![ntr][^a-z]|u[0-9a-f]{4})[\w$][\w$.-]*+(?: [A-Z(][\w()]*+)*+)++)"
     r"|\\u(?P<code>[0-9a-fA-F]{4})|\\(?P<char>.)"
 )
 # No text has these, nor a backspace or a form feed before a word, nor a carriage return before a file's name.
-_NO_ESCAPE = re.compile(r"""\\(?:[bf][a-z]|r[a-z]\w{0,99}+\.[a-z]|(?!u[0-9a-fA-F]{4})[^ntbfr\\/"'`“”])""")
+_NO_ESCAPE = re.compile(
+    r"""\\(?:[bf][a-z]|r[a-z]\w{0,99}+\.[a-z]|(?!u[0-9a-fA-F]{4})[^ntbfr\\/"'`“”])"""
+)
 # LaTeX that is also a line break or a tab before some letters. The short ones are that too often to be sure.
 _LATEX = re.compile(
     r"\\(?:times|theta|tilde|tfrac|triangle|therefore|nabla|notin|neq|text\w{0,2}(?=\{)|rho|right\w*|rangle)(?![a-z])"
@@ -59,7 +68,9 @@ _BARE_STOP = re.compile(r"""[(（)）\[\]{}｛｝,，;；\n"“]|\s(?://(?! ?[\d
 _COMMA_IN_DIGITS = re.compile(r"\d[,，]\d")
 # Such as $1,250.50 or 1,25,000, or with a decimal comma 1.250,5.
 _ONE_NUMBER = re.compile(r"\D*(?:\d{1,3}(?:,\d{2,3})+(?:\.\d+)?|[\d.]+,\d+)\D*")
-_ZERO_AFTER_COMMA = re.compile(r"\D*(?!0\d)\d+(?:,\d+)*,0\d[\d,.]*\D*")  # 3,000 or 1,05, but not 007,008
+_ZERO_AFTER_COMMA = re.compile(
+    r"\D*(?!0\d)\d+(?:,\d+)*,0\d[\d,.]*\D*"
+)  # 3,000 or 1,05, but not 007,008
 # What must follow a quote for it to end a string, in each place that a string can stand.
 _ANYWHERE = re.compile("")
 _AFTER_MEMBER = re.compile(
@@ -130,7 +141,9 @@ def _unescape_as_meant(body: str, end: int) -> str:
             if _NO_ESCAPE.search(path) or careless or "\\r" in path:
                 return path
             is_prose = re.match(" [a-z]", body[escape.end() : escape.end() + 2]) and "." not in path
-            if path[0] == "." or path.count("\\") < backslashes or is_prose:  # as in "git add .\ngit commit"
+            if (
+                path[0] == "." or path.count("\\") < backslashes or is_prose
+            ):  # as in "git add .\ngit commit"
                 return path.replace("\\n", "\n").replace("\\t", "\t")
             if ("\\n" in path and "\\t" in path) or re.search(r"\.[a-z]{2,4}\Z", path):
                 return path
@@ -197,7 +210,11 @@ class Scanner:
         # Braces may be doubled, as in a format string.
         members: dict[str, Any] = self.value(_AFTER_MEMBER, depth) if self.peek() == "{" else {}
         while self.peek(_SKIP_COMMAS) not in "}｝":
-            key = self.value(_ANYWHERE, 0) if self.text.startswith(QUOTES, self.at) else self.take(_BARE_KEY)
+            key = (
+                self.value(_ANYWHERE, 0)
+                if self.text.startswith(QUOTES, self.at)
+                else self.take(_BARE_KEY)
+            )
             self.take(_COLON)
             value = self.value(_AFTER_MEMBER, depth)
             if members.setdefault(key, value) != value:
@@ -238,7 +255,9 @@ class Scanner:
         joined = [",".join(group) for group in groups if len(group) > 1]
         has_two_kinds = len(groups) > 1 and joined and all(map(_ONE_NUMBER.fullmatch, joined))
         if has_two_kinds or any(map(_ZERO_AFTER_COMMA.fullmatch, joined)):
-            raise Unreadable(self.at, "write each number with no comma in it, and a space after each comma")
+            raise Unreadable(
+                self.at, "write each number with no comma in it, and a space after each comma"
+            )
 
     def arguments(self) -> Input:
         """The positional and the named arguments of a call, from just inside its opening bracket."""

@@ -28,7 +28,9 @@ _UNSURE_END = re.compile(r"(?<![\s`~-])[\s`~-]*+(?:O[bservation]{0,10}+[:：]?\s
 _FENCE = re.compile("```|~~~")
 _NOT_LETTERS = re.compile(r"(?i)step|步骤|[\W\d_]")
 _WORDS = tuple(map(fold, WORDS))
-_PREFIXES = frozenset(word[:length] for word in (*_WORDS, "step", "步骤") for length in range(len(word) + 1))
+_PREFIXES = frozenset(
+    word[:length] for word in (*_WORDS, "step", "步骤") for length in range(len(word) + 1)
+)
 
 
 class Cues:

@@ -27,7 +27,10 @@ _idle: list[LoopThread] = []  # They are kept for their open connections to the 
 
 
 def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter:
-    routes, created = APIRouter(prefix="/v1", tags=["gateway"], route_class=ExactRoute), int(time.time())
+    routes, created = (
+        APIRouter(prefix="/v1", tags=["gateway"], route_class=ExactRoute),
+        int(time.time()),
+    )
 
     def listed(name: str) -> JsonObject:
         return {"id": name, "object": "model", "created": created, "owned_by": "react-agent"}

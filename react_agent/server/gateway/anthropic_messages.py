@@ -54,7 +54,9 @@ class MessagesRequest(ChatRequest):
         choice = self.tool_choice or MessagesToolChoice(type="auto")
         choices: JsonObject = {"any": "required", "tool": {"name": choice.name}}
         # Here "custom" means an ordinary function.
-        listed = [t | {"type": "function"} if t.get("type") == "custom" else t for t in self.tools or ()]
+        listed = [
+            t | {"type": "function"} if t.get("type") == "custom" else t for t in self.tools or ()
+        ]
         tools = ClientTools(listed, "tools", prompts)
         toolbox, tool_choice = tools.offer(choices.get(choice.type, choice.type), "tool_choice")
         form = (self.output_config or {}).get("format") or self.output_format
@@ -130,14 +132,21 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
 
     def whole(self, reply: Reply) -> JsonObject:
         calls = [
-            {"type": "tool_use", "id": f"toolu_{token_hex(12)}", "name": tool.name, "input": call.args}
+            {
+                "type": "tool_use",
+                "id": f"toolu_{token_hex(12)}",
+                "name": tool.name,
+                "input": call.args,
+            }
             for tool, call in reply.calls
         ]
         message = self._message(calls or [text(reply.text or "")], reply.usage)
         return message | {"stop_reason": _stop_reason(reply), "stop_sequence": reply.stop_word}
 
     def text_frames(self, piece: str) -> list[Frame]:
-        opening = [] if self.has_begun else [self._start(), _block("start", 0, content_block=text(""))]
+        opening = (
+            [] if self.has_begun else [self._start(), _block("start", 0, content_block=text(""))]
+        )
         return [*opening, _block("delta", 0, delta={"type": "text_delta", "text": piece})]
 
     def last_frames(self, reply: Reply) -> list[Frame]:
@@ -147,7 +156,11 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
                 arguments = exact_json.dumps(block["input"])
                 frames.append(_block("start", index, content_block=block | {"input": {}}))
                 frames.append(
-                    _block("delta", index, delta={"type": "input_json_delta", "partial_json": arguments})
+                    _block(
+                        "delta",
+                        index,
+                        delta={"type": "input_json_delta", "partial_json": arguments},
+                    )
                 )
             frames.append(_block("stop", index))
         delta = {"stop_reason": message["stop_reason"], "stop_sequence": message["stop_sequence"]}

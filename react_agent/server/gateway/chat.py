@@ -21,7 +21,9 @@ from react_agent.server.gateway.tools import ClientName, ClientTools
 from react_agent.server.responses import AgentResponse, Frame
 from react_agent.toolkit.toolbox import MOST_TOOLS, Toolbox
 
-Messages = Annotated[list[JsonObject], Field(min_length=1, max_length=MOST_MESSAGES, fail_fast=True)]
+Messages = Annotated[
+    list[JsonObject], Field(min_length=1, max_length=MOST_MESSAGES, fail_fast=True)
+]
 Tools = Annotated[list[JsonObject], Field(max_length=MOST_TOOLS, fail_fast=True)]
 TokenCap = Annotated[int, Field(ge=1)]
 StopWords = Annotated[
@@ -73,7 +75,9 @@ class ChatRequest(BaseModel):
         for name in names:
             if getattr(self, name) not in (None, False, "", []):
                 advice = "Leave it out, and send the whole conversation and your tools with each request."
-                raise invalid_request(f"{name} is not supported: this server keeps no state. {advice}", name)
+                raise invalid_request(
+                    f"{name} is not supported: this server keeps no state. {advice}", name
+                )
 
 
 Body = TypeVar("Body", bound=ChatRequest, default=Any)
@@ -117,7 +121,9 @@ def schema_in(form: JsonObject | None, param: str) -> JsonObject | None:
     match form:
         case None | {"type": "text"}:
             return None
-        case {"type": "json_schema", "schema": dict(schema)} | {"json_schema": {"schema": dict(schema)}}:
+        case {"type": "json_schema", "schema": dict(schema)} | {
+            "json_schema": {"schema": dict(schema)}
+        }:
             return schema
         case {"type": "json_object"}:
             return {"type": "object"}

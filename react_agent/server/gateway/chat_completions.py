@@ -34,7 +34,9 @@ class StreamOptions(BaseModel):
 class CompletionRequest(ChatRequest):
     messages: Messages = Field(examples=[[{"role": "user", "content": "Hello!"}]])
     tool_choice: Any = Field(None, description='"auto", "none", "required", or one function.')
-    parallel_tool_calls: bool | None = Field(None, description="If false, only the first call is given.")
+    parallel_tool_calls: bool | None = Field(
+        None, description="If false, only the first call is given."
+    )
     functions: Tools | None = Field(None, description="The legacy `tools`.")
     function_call: Any = Field(None, description="The legacy `tool_choice`.")
     stream_options: StreamOptions | None = None
@@ -95,12 +97,16 @@ def _as_function_call(call: JsonObject) -> JsonObject:
 
 
 class CompletionResponse(ChatResponse[CompletionRequest]):
-    overflow_wording = "This model's maximum context length is exceeded. Reduce the length of the messages."
+    overflow_wording = (
+        "This model's maximum context length is exceeded. Reduce the length of the messages."
+    )
 
     def whole(self, reply: Reply) -> JsonObject:
         calls, finish = self._ending(reply)
         message = {"role": "assistant", "content": reply.text} | calls
-        return self._envelope([{"index": 0, "message": message, "finish_reason": finish}]) | _usage(reply)
+        return self._envelope([{"index": 0, "message": message, "finish_reason": finish}]) | _usage(
+            reply
+        )
 
     def text_frames(self, text: str) -> list[Frame]:
         return [self._chunk(({} if self.has_begun else {"role": "assistant"}) | {"content": text})]
@@ -142,7 +148,10 @@ class CompletionResponse(ChatResponse[CompletionRequest]):
 
 def _usage(reply: Reply) -> JsonObject:
     usage = reply.usage
-    counts = {name: getattr(usage, name) for name in ("prompt_tokens", "completion_tokens", "total_tokens")}
+    counts = {
+        name: getattr(usage, name)
+        for name in ("prompt_tokens", "completion_tokens", "total_tokens")
+    }
     if usage.cached_tokens:  # Without the field, the client knows it to be unknown.
         counts["prompt_tokens_details"] = {"cached_tokens": usage.cached_tokens}
     return {"usage": counts}

@@ -27,10 +27,16 @@ class Conversation:
     """`translate` gives the messages that an item of the client's list stands for."""
 
     def __init__(
-        self, name: str, items: Sequence[Any], translate: Callable[[Any], Iterable[Message]], prompts: Prompts
+        self,
+        name: str,
+        items: Sequence[Any],
+        translate: Callable[[Any], Iterable[Message]],
+        prompts: Prompts,
     ) -> None:
         self._prompts = prompts
-        self._unread: str | None = None  # the type of a part of the user's question that has no text
+        self._unread: str | None = (
+            None  # the type of a part of the user's question that has no text
+        )
         self.messages: list[Message] = []
         self.history = History()
         self._images: list[Part] = []  # that wait for a user's message to be in
@@ -57,7 +63,9 @@ class Conversation:
         message = self._with_notes(message)
         for call in calls_in(message):
             if isinstance(arguments := call["function"].get("arguments"), str):
-                self._values = check_json(arguments, "has a call, and the calls' JSON", self._values)
+                self._values = check_json(
+                    arguments, "has a call, and the calls' JSON", self._values
+                )
         if message["role"] in ("tool", "function"):
             self._restore_call(message)
         else:
@@ -65,7 +73,9 @@ class Conversation:
         # Models take images only from the user, so those of a result follow the results.
         if message["role"] != "user" and isinstance(parts := message.get("content"), list):
             self._images += [part for part in parts if part["type"] == "image_url"]
-            message = message | {"content": [text(IMAGE) if p["type"] == "image_url" else p for p in parts]}
+            message = message | {
+                "content": [text(IMAGE) if p["type"] == "image_url" else p for p in parts]
+            }
         if message["role"] in ("tool", "function"):
             result = as_text(content_of(message), IMAGE)
             # What a client's tool returned is only text, even if it reads as one of our outcomes.
@@ -106,7 +116,9 @@ class Conversation:
     def _keep(self, message: Message) -> None:
         self._count += 1 + len(calls_in(message))
         if self._count > MOST_MESSAGES:
-            raise UsageError(f"is past the limit of {MOST_MESSAGES:,} messages and calls. Send fewer.")
+            raise UsageError(
+                f"is past the limit of {MOST_MESSAGES:,} messages and calls. Send fewer."
+            )
         add_message(self.history, message)
         self.messages.append(message)
 

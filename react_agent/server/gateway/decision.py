@@ -19,7 +19,9 @@ _NO_DECISION = {
 
 async def reply_to(agent: Agent, chat: Chat, hosting: Hosting) -> Reply:
     messages = chat.conversation.messages
-    if not chat.conversation.history.exchanges:  # Some programs put the whole task in a system message.
+    if (
+        not chat.conversation.history.exchanges
+    ):  # Some programs put the whole task in a system message.
         messages = [*messages[:-1], messages[-1] | {"role": "user"}]
     elif not any(message["role"] == "user" for message in messages):
         messages = [{"role": "user", "content": ""}, *messages]
@@ -29,7 +31,9 @@ async def reply_to(agent: Agent, chat: Chat, hosting: Hosting) -> Reply:
         tool_choice=chat.tool_choice if chat.toolbox else None,
         output=chat.output,
         instructions="",  # The operator's are about the operator's tools.
-        hosting=replace(hosting, whole_results=True, checks_replies=len(str(messages)) <= _LONGEST_CHECKED),
+        hosting=replace(
+            hosting, whole_results=True, checks_replies=len(str(messages)) <= _LONGEST_CHECKED
+        ),
     )
     # Clients read the prompt's count as the size of their context, so retries must not add to it.
     usage = replace(decision._last_usage, completion_tokens=decision.usage.completion_tokens)
@@ -39,4 +43,6 @@ async def reply_to(agent: Agent, chat: Chat, hosting: Hosting) -> Reply:
         message = _NO_DECISION.get(reason, f"The request ended with no reply to give: {reason}.")
         raise ApiError(504 if reason is Reason.TIME_LIMIT else 502, reason, message)
     calls = decision.calls[:1] if chat.one_call else decision.calls
-    return Reply(decision.answer, usage, calls=[(chat.tools.client_name(call), call) for call in calls])
+    return Reply(
+        decision.answer, usage, calls=[(chat.tools.client_name(call), call) for call in calls]
+    )

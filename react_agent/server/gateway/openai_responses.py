@@ -31,7 +31,9 @@ from react_agent.support.content import Content, Part
 
 _Input = Annotated[
     Messages,
-    BeforeValidator(lambda given: [{"role": "user", "content": given}] if isinstance(given, str) else given),
+    BeforeValidator(
+        lambda given: [{"role": "user", "content": given}] if isinstance(given, str) else given
+    ),
 ]
 
 
@@ -77,7 +79,9 @@ def _messages(tools: ClientTools, item: JsonObject) -> Iterator[Message]:
         yield {"role": "assistant", "tool_calls": [{"id": item["call_id"], "function": function}]}
     elif kind in ("function_call_output", "custom_tool_call_output"):
         yield {"role": "tool", "tool_call_id": item["call_id"], "content": _content(item["output"])}
-    elif kind.endswith(("_call", "_output")) or kind.startswith("mcp_"):  # a past use of a hosted tool
+    elif kind.endswith(("_call", "_output")) or kind.startswith(
+        "mcp_"
+    ):  # a past use of a hosted tool
         yield {"role": "assistant", "content": [parts.other(kind, item.get("name"))]}
     elif kind != "reasoning":
         raise UsageError(
@@ -128,7 +132,10 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
             "incomplete_details": {"reason": "max_output_tokens"} if reply.hit_token_cap else None,
             "usage": {
                 "input_tokens": usage.prompt_tokens,
-                "input_tokens_details": {"cached_tokens": usage.cached_tokens, "cache_write_tokens": 0},
+                "input_tokens_details": {
+                    "cached_tokens": usage.cached_tokens,
+                    "cache_write_tokens": 0,
+                },
                 "output_tokens": usage.completion_tokens,
                 "output_tokens_details": {"reasoning_tokens": 0},
                 "total_tokens": usage.total_tokens,
@@ -140,7 +147,9 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
         if not self.has_begun:
             frames = [
                 *self._opening(),
-                self._event("output_item.added", output_index=0, item=self._message("in_progress", [])),
+                self._event(
+                    "output_item.added", output_index=0, item=self._message("in_progress", [])
+                ),
                 self._text_event("content_part.added", part=_output_text("")),
             ]
         return [*frames, self._text_event("output_text.delta", delta=text, logprobs=[])]
@@ -166,8 +175,13 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
         frames = [] if self.has_begun else self._opening()
         fields = self.error_body(error)["error"]
         # The event has the fields at its top, but the openai package raises only if it finds `error`.
-        frames.append(fields | {"type": "error", "sequence_number": next(self._numbers), "error": fields})
-        return [*frames, self._event("failed", response=self._response("failed") | {"error": fields})]
+        frames.append(
+            fields | {"type": "error", "sequence_number": next(self._numbers), "error": fields}
+        )
+        return [
+            *frames,
+            self._event("failed", response=self._response("failed") | {"error": fields}),
+        ]
 
     def _call_frames(self, index: int, item: JsonObject) -> list[Frame]:
         input_field = "arguments" if item["type"] == "function_call" else "input"
@@ -178,19 +192,24 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
         return [
             self._event("output_item.added", output_index=index, item=empty),
             self._event(f"{kind}.delta", **place, delta=item[input_field]),
-            self._event(f"{kind}.done", **place, name=item["name"], **{input_field: item[input_field]}),
+            self._event(
+                f"{kind}.done", **place, name=item["name"], **{input_field: item[input_field]}
+            ),
         ]
 
     def _opening(self) -> list[Frame]:
         return [
-            self._event(kind, response=self._response("in_progress")) for kind in ("created", "in_progress")
+            self._event(kind, response=self._response("in_progress"))
+            for kind in ("created", "in_progress")
         ]
 
     def _event(self, kind: str, **fields: Any) -> Frame:
         return {"type": f"response.{kind}", "sequence_number": next(self._numbers), **fields}
 
     def _text_event(self, kind: str, **fields: Any) -> Frame:
-        return self._event(kind, item_id=f"msg_{self.id}", output_index=0, content_index=0, **fields)
+        return self._event(
+            kind, item_id=f"msg_{self.id}", output_index=0, content_index=0, **fields
+        )
 
     def _message(self, status: str, content: list[Part]) -> JsonObject:
         return {
@@ -219,9 +238,17 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
 
 def _call_item(tool: ClientName, call: ToolCall) -> JsonObject:
     if tool.is_custom:
-        item = {"type": "custom_tool_call", "id": f"ctc_{token_hex(12)}", "input": tool.input_of(call)}
+        item = {
+            "type": "custom_tool_call",
+            "id": f"ctc_{token_hex(12)}",
+            "input": tool.input_of(call),
+        }
     else:
-        item = {"type": "function_call", "id": f"fc_{token_hex(12)}", "arguments": tool.input_of(call)}
+        item = {
+            "type": "function_call",
+            "id": f"fc_{token_hex(12)}",
+            "arguments": tool.input_of(call),
+        }
     if tool.namespace:
         item["namespace"] = tool.namespace
     return item | {"call_id": f"call_{token_hex(12)}", "name": tool.name, "status": "completed"}

@@ -32,9 +32,7 @@ from react_agent.support.content import as_text, has_images, rewritten, tokens_i
 from react_agent.toolkit.toolbox import Toolbox
 
 _TRIES = 3
-_LATE_REASONING = (
-    "the text was the model's reasoning. The operator can serve it with --model-option thinking=true."
-)
+_LATE_REASONING = "the text was the model's reasoning. The operator can serve it with --model-option thinking=true."
 
 
 @dataclass
@@ -50,13 +48,18 @@ async def reply_to(agent: Agent, chat: Chat, hosting: Hosting) -> Reply:
     messages = chat.conversation.messages
     contents = [content_of(message) for message in messages]
     defused = [
-        {"role": message["role"].replace("developer", "system"), "content": rewritten(content, defuse_tokens)}
+        {
+            "role": message["role"].replace("developer", "system"),
+            "content": rewritten(content, defuse_tokens),
+        }
         for message, content in zip(messages, contents, strict=True)
     ]
     request, restorer = with_marks(
         Request(
             defused,
-            stop=() if chat.names_stop_word else chat.stop,  # A server does not say which one it met.
+            stop=()
+            if chat.names_stop_word
+            else chat.stop,  # A server does not say which one it met.
             temperature=hosting.temperature,
             max_tokens=hosting.max_tokens,
             response_format=chat.response_format,
@@ -71,14 +74,20 @@ async def reply_to(agent: Agent, chat: Chat, hosting: Hosting) -> Reply:
         prompt="\n".join(as_text(content, "") for content in contents),
         stops=chat.stop,
     )
-    return await aio.run(partial(_falling_back, models_of(agent, hosting), protocol, ask), hosting.on_event)
+    return await aio.run(
+        partial(_falling_back, models_of(agent, hosting), protocol, ask), hosting.on_event
+    )
 
 
-async def _falling_back(models: Sequence[Model], protocol: _PlainChat, ask: Ask, driver: Driver) -> Reply:
+async def _falling_back(
+    models: Sequence[Model], protocol: _PlainChat, ask: Ask, driver: Driver
+) -> Reply:
     deadline = time.monotonic() + ask.seconds
     try:
         await prepare(driver, models[0])
-        return await _complete(ModelClient(driver, EventSender(driver.emit, State()), protocol, models), ask)
+        return await _complete(
+            ModelClient(driver, EventSender(driver.emit, State()), protocol, models), ask
+        )
     except ServiceError as error:
         if not falls_back(error, models):
             raise
@@ -93,7 +102,9 @@ async def _complete(client: ModelClient, ask: Ask) -> Reply:
     for _ in range(_TRIES):
         outcome = await _ask(client, ask)
         if isinstance(outcome, Discarded) and outcome.why == "time":
-            raise ApiError(504, Reason.TIME_LIMIT, "The model did not finish within the server's time limit.")
+            raise ApiError(
+                504, Reason.TIME_LIMIT, "The model did not finish within the server's time limit."
+            )
         written += outcome.usage.completion_tokens
         is_cut = isinstance(outcome, Replied) and outcome.reading.problem == Problem("too_long")
         reader = client.reply.reader
@@ -109,7 +120,9 @@ async def _complete(client: ModelClient, ask: Ask) -> Reply:
         # The server may have met a stop word in the reasoning. The reader obeys them anyway.
         request = replace(ask.request, stop=())
         ask = replace(ask, request=request, seconds=client.deadline - time.monotonic())
-    raise ApiError(502, Reason.UNREADABLE, "The model gave no usable reply in three tries: each had no text.")
+    raise ApiError(
+        502, Reason.UNREADABLE, "The model gave no usable reply in three tries: each had no text."
+    )
 
 
 async def _ask(client: ModelClient, ask: Ask) -> Replied | Discarded:
@@ -124,4 +137,6 @@ async def _ask(client: ModelClient, ask: Ask) -> Replied | Discarded:
     without_images = client.protocol.without_images
     old = [each | {"content": without_images(each["content"])} for each in messages[:latest]]
     request = replace(ask.request, messages=[*old, *messages[latest:]])
-    return await client.ask(replace(ask, request=request, seconds=client.deadline - time.monotonic()))
+    return await client.ask(
+        replace(ask, request=request, seconds=client.deadline - time.monotonic())
+    )

@@ -17,9 +17,13 @@ _LONGEST_TAG = 60
 _THINK_OPEN = re.compile(rf"{THINK_OPEN}(?! [a-z])")  # but not as in "<think> is a tag"
 _THINK_CLOSE = re.compile(THINK_CLOSE)
 _THINK_TAG = re.compile(f"{THINK_OPEN}|{THINK_CLOSE}")
-_WRAPPER = re.compile(r"<(answer|response)>\s*")  # Hunyuan and ERNIE wrap what follows their reasoning.
+_WRAPPER = re.compile(
+    r"<(answer|response)>\s*"
+)  # Hunyuan and ERNIE wrap what follows their reasoning.
 # Such as <|im_end|>, <|eot_id|>, <end_of_turn> or </s>.
-_END_TOKEN = re.compile(r"<[|｜]?[\w▁]{0,20}(?:end|eo[st])[\w▁]{0,20}[|｜]>|<end_of_turn>|<eos>|</s>")
+_END_TOKEN = re.compile(
+    r"<[|｜]?[\w▁]{0,20}(?:end|eo[st])[\w▁]{0,20}[|｜]>|<end_of_turn>|<eos>|</s>"
+)
 _POSSIBLE_END = re.compile(f"{_END_TOKEN.pattern}|</answer>|</response>")
 _UNDECIDED_START = re.compile(
     r"""
@@ -43,7 +47,9 @@ _UNDECIDED_END = re.compile(
 class PlainChatReader(Reader):
     """With `thinks`, the reply starts inside its reasoning."""
 
-    def __init__(self, prompt: str, stops: Sequence[str], restorer: Restorer, *, thinks: bool) -> None:
+    def __init__(
+        self, prompt: str, stops: Sequence[str], restorer: Restorer, *, thinks: bool
+    ) -> None:
         self._prompt = prompt
         self._stop_finder = StopFinder(stops)
         self._restorer = restorer

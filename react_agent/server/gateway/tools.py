@@ -15,7 +15,16 @@ from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import MOST_TOOLS, Toolbox
 
 # The client runs tools of these types, but only their vendor's own models know their parameters.
-_UNDESCRIBED = ("apply_patch", "bash", "browser", "computer", "local_shell", "memory", "shell", "text_editor")
+_UNDESCRIBED = (
+    "apply_patch",
+    "bash",
+    "browser",
+    "computer",
+    "local_shell",
+    "memory",
+    "shell",
+    "text_editor",
+)
 
 
 @dataclass(frozen=True)
@@ -112,7 +121,9 @@ class ClientTools:
         if client_name in self._model_names:
             raise UsageError("Two tools have the same name. Rename one.")
         if len(self._tools) == MOST_TOOLS:
-            raise UsageError(f"The limit is {MOST_TOOLS:,} tools, with those in namespaces. Send fewer.")
+            raise UsageError(
+                f"The limit is {MOST_TOOLS:,} tools, with those in namespaces. Send fewer."
+            )
         name = self.model_name(client_name.name, client_name.namespace)
         while name in self._tools:
             name += "_"

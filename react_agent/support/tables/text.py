@@ -29,17 +29,23 @@ class TextFile:
             with path.open("rb") as file:
                 found = detect_file(file, within=sys.maxsize)
             if not found:
-                raise UsageError(f"It is not text in a known encoding. Save it as UTF-8{other_fix}.")
+                raise UsageError(
+                    f"It is not text in a known encoding. Save it as UTF-8{other_fix}."
+                )
             encoding = found.name
         try:
             "".encode(encoding)
         except LookupError:
-            raise UsageError(f"There is no encoding {encoding!r:.40}. Try utf-8, gbk or big5.") from None
+            raise UsageError(
+                f"There is no encoding {encoding!r:.40}. Try utf-8, gbk or big5."
+            ) from None
         self.encoding = codecs.lookup(encoding).name
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
         """Give numbered lines with Unix ends. A damaged byte is an error: it would change a cell."""
-        advice = f"is not valid {self.encoding}. Mend it and save the file as UTF-8{self._other_fix}."
+        advice = (
+            f"is not valid {self.encoding}. Mend it and save the file as UTF-8{self._other_fix}."
+        )
         with self._path.open(encoding=self.encoding, errors="surrogateescape") as file:
             try:
                 for number, line in enumerate(iter(partial(file.readline, MAX_ROW + 1), ""), 1):
@@ -76,7 +82,9 @@ def no_wider_than(header: Line, lines: Iterable[Line]) -> Iterator[Line]:
         yield line
 
 
-def split_lines(file: Iterable[tuple[int, str]], delimiter: str, *, lenient: bool = False) -> Iterator[Line]:
+def split_lines(
+    file: Iterable[tuple[int, str]], delimiter: str, *, lenient: bool = False
+) -> Iterator[Line]:
     """The rows that are not blank. csv's own leniency would let a stray quote swallow the rows below it."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
     unread, size = iter(file), 0

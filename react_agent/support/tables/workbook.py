@@ -43,7 +43,9 @@ class Workbook:
                 results = results or _numbered(self._book(True)[name])
                 saved = next(cells for at, cells in results if at == number)
                 values = {cell.column: _result(cell, saved[cell.column - 1]) for cell in filled}
-            if width := max((column for column, value in values.items() if as_text(value)), default=0):
+            if width := max(
+                (column for column, value in values.items() if as_text(value)), default=0
+            ):
                 yield Line(number, [values.get(column) for column in range(1, width + 1)])
 
     def merged(self, name: str) -> list[tuple[int, int, int]]:
@@ -54,7 +56,8 @@ class Workbook:
                 end = (end if b"mergeCell" in end else end[-20:]) + block
         ranges = re.findall(r'mergeCell ref="(\w+:\w+)"', end.decode(errors="ignore"))
         return [
-            (left, top, bottom) for left, top, _, bottom in map(openpyxl().utils.range_boundaries, ranges)
+            (left, top, bottom)
+            for left, top, _, bottom in map(openpyxl().utils.range_boundaries, ranges)
         ]
 
 
@@ -92,7 +95,9 @@ def is_workbook(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(4)
     if start == b"\xd0\xcf\x11\xe0":
-        raise UsageError("It is an old .xls workbook, or has a password. Save it as .xlsx, with none.")
+        raise UsageError(
+            "It is an old .xls workbook, or has a password. Save it as .xlsx, with none."
+        )
     return start == b"PK\x03\x04"
 
 
@@ -101,9 +106,13 @@ def _check_sizes(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         for part in archive.infolist():
             if "sharedStrings" in part.filename and part.file_size > _MAX_SHARED_TEXT:
-                raise UsageError(f"Its text is over the limit of {_MAX_SHARED_TEXT:,} bytes. Save it as CSV.")
+                raise UsageError(
+                    f"Its text is over the limit of {_MAX_SHARED_TEXT:,} bytes. Save it as CSV."
+                )
             with archive.open(part) as file:
-                while part.filename.endswith(".xml") and len(block := file.read(MAX_ROW)) == MAX_ROW:
+                while (
+                    part.filename.endswith(".xml") and len(block := file.read(MAX_ROW)) == MAX_ROW
+                ):
                     if b"<" not in block:
                         raise too_long("A cell")
 
@@ -123,7 +132,15 @@ def _result(cell: Any, saved: Any) -> Any:
 def _value(value: Any) -> Any:
     """A cell's value as JSON data."""
     if isinstance(value, str):
-        return openpyxl().utils.escape.unescape(value).replace("\r\n", "\n") if "_x" in value else value
+        return (
+            openpyxl().utils.escape.unescape(value).replace("\r\n", "\n")
+            if "_x" in value
+            else value
+        )
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
-    return str(value) if isinstance(value, datetime.date | datetime.time | datetime.timedelta) else value
+    return (
+        str(value)
+        if isinstance(value, datetime.date | datetime.time | datetime.timedelta)
+        else value
+    )

@@ -32,6 +32,8 @@ def calculator(expression: str, variables: dict[str, float | list[float]] | None
 
 def _mapping(variables: Any) -> dict[str, Any]:
     try:
-        return dict((json.loads(variables) if variables and isinstance(variables, str) else variables) or {})
+        return dict(
+            (json.loads(variables) if variables and isinstance(variables, str) else variables) or {}
+        )
     except (TypeError, ValueError, RecursionError):
         raise ToolError('variables must be an object, such as {"a": 2, "b": [1, 2, 3]}.') from None

@@ -11,7 +11,14 @@ from itertools import chain
 
 from react_agent.errors import ToolError
 from react_agent.tools.arithmetic import values
-from react_agent.tools.arithmetic.values import MOST_BITS, Real, Value, apply, approximate, simplified
+from react_agent.tools.arithmetic.values import (
+    MOST_BITS,
+    Real,
+    Value,
+    apply,
+    approximate,
+    simplified,
+)
 
 CONSTANTS = {name: values.from_float(getattr(math, name)) for name in ("pi", "e", "tau")}
 
@@ -52,7 +59,9 @@ def _power(base: Real, exponent: Real, modulus: Real | None = None) -> Real:
     if modulus is not None:
         return _modular_power(base, exponent, modulus)
     top, bottom = exponent.value.as_integer_ratio()
-    if base.value < 0 and bottom % 2 and (bottom == 1 or not exponent.error):  # An odd root is real.
+    if (
+        base.value < 0 and bottom % 2 and (bottom == 1 or not exponent.error)
+    ):  # An odd root is real.
         result = _power(Real(-base.value, base.error), exponent)
         return Real(-result.value, result.error) if top % 2 else result
     if not (base.error or exponent.error) and (root := _exact_root(base.value, bottom)) is not None:
@@ -94,7 +103,9 @@ def _modular_power(*numbers: Real) -> Real:
 
 def _log(number: Real, base: Real | None = None) -> Real:
     if number.value <= 0 or (base is not None and (base.value <= 0 or base.value == 1)):
-        raise ToolError("A logarithm is undefined unless its number and base are positive, the base not 1.")
+        raise ToolError(
+            "A logarithm is undefined unless its number and base are positive, the base not 1."
+        )
     if base is None:
         return approximate("log", "log(x)", number)
     return approximate("log", "log(x) / log(y)", number, base)
@@ -121,7 +132,9 @@ def _round(number: Real, places: Real = _ZERO) -> Real:
     if places.value.denominator != 1:
         raise ToolError("round needs a whole number of decimal places.")
     scale = _power(Real(Fraction(10)), Real(places.value))
-    rounded = _to_whole(lambda x: int(x + _HALF.value * (1 if x > 0 else -1)), _multiply(number, scale))
+    rounded = _to_whole(
+        lambda x: int(x + _HALF.value * (1 if x > 0 else -1)), _multiply(number, scale)
+    )
     return _divide(rounded, scale)
 
 
@@ -153,14 +166,18 @@ def _counting(function: Callable[..., int], arity: range, factors: Callable[...,
 
 def _divisibility(function: Callable[[int, int], int]) -> Operation:
     def pair(left: Real, right: Real) -> Real:
-        wholes = [_whole(function.__name__, Real(abs(each.value), each.error)) for each in (left, right)]
+        wholes = [
+            _whole(function.__name__, Real(abs(each.value), each.error)) for each in (left, right)
+        ]
         return simplified(Fraction(function(*wholes)))
 
     return Operation(lambda *numbers: reduce(pair, numbers, numbers[0]), _MANY)
 
 
 def _median(*numbers: Real) -> Real:
-    return simplified(statistics.median(each.value for each in numbers), max(each.error for each in numbers))
+    return simplified(
+        statistics.median(each.value for each in numbers), max(each.error for each in numbers)
+    )
 
 
 def _sum(*numbers: Real) -> Real:
@@ -169,7 +186,9 @@ def _sum(*numbers: Real) -> Real:
 
 def _add_or_subtract(function: Callable[..., Fraction], left: Real, right: Real) -> Real:
     result = apply(function, left, right)
-    is_lost = any(0 < abs(term.value) <= result.error for term in (left, right))  # as 1e-20 is beside pi
+    is_lost = any(
+        0 < abs(term.value) <= result.error for term in (left, right)
+    )  # as 1e-20 is beside pi
     return replace(result, has_lost_part=is_lost or left.has_lost_part or right.has_lost_part)
 
 
@@ -215,7 +234,9 @@ OPERATIONS = {
     "max": Operation(lambda *numbers: max(numbers, key=lambda each: each.value), _MANY),
     "sum": Operation(_sum, _MANY),
     "prod": Operation(lambda *numbers: reduce(_multiply, numbers), _MANY),
-    "mean": Operation(lambda *numbers: _divide(_sum(*numbers), Real(Fraction(len(numbers)))), _MANY),
+    "mean": Operation(
+        lambda *numbers: _divide(_sum(*numbers), Real(Fraction(len(numbers)))), _MANY
+    ),
     "median": Operation(_median, _MANY),
 }
 OPERATIONS |= {name: _real(name) for name in ("exp", "log10", "sin", "cos", "sinh", "cosh", "tanh")}

@@ -61,7 +61,9 @@ class _ExpressionParser:
             start = self._at
             term = self._product()
             if self._is_percentage(start) and not is_ratio:
-                raise ToolError(f"a {sign} b% is ambiguous. Write a * (1 {sign} b%), or a {sign} b/100.")
+                raise ToolError(
+                    f"a {sign} b% is ambiguous. Write a * (1 {sign} b%), or a {sign} b/100."
+                )
             value = call(sign, value, term)
         return value
 
@@ -70,7 +72,9 @@ class _ExpressionParser:
         sign = "*"
         while self._next in _PRODUCTS or self._implies_product():
             if self._next not in _PRODUCTS and sign != "*":
-                raise ToolError("A division followed by an implied product is ambiguous. Write every *.")
+                raise ToolError(
+                    "A division followed by an implied product is ambiguous. Write every *."
+                )
             sign = self._take(*_PRODUCTS) or "*"
             value = call(sign, value, self._signed())
         return value
@@ -162,14 +166,18 @@ class _ExpressionParser:
         return self._tokens[start : self._at][1:] == ["%"]
 
     def _refuse(self, wanted: str) -> NoReturn:
-        raise ToolError(f"Expected {wanted}, but found {f'{self._next!r:.40}' if self._next else 'the end'}.")
+        raise ToolError(
+            f"Expected {wanted}, but found {f'{self._next!r:.40}' if self._next else 'the end'}."
+        )
 
     def _unknown(self, name: str) -> str:
         if name.lower() in OPERATIONS:
             return f"{name} needs parentheses, as in {name}(2)."
         if self._next == "(":
             return f"Unknown function {name:.40}. Use {', '.join(filter(str.isidentifier, OPERATIONS))}."
-        return f"Unknown name {name!r:.40}. Write numbers in place of names, with no words or units."
+        return (
+            f"Unknown name {name!r:.40}. Write numbers in place of names, with no words or units."
+        )
 
 
 def _tokenize(expression: str, variables: Container[str]) -> list[str]:
@@ -250,4 +258,6 @@ def _is_remainder(before: str, after: str) -> bool:
         return False
     elif before == " ":
         return True
-    raise ToolError("This % is ambiguous. Write mod(a, b) for a remainder, or a/100 for a percentage.")
+    raise ToolError(
+        "This % is ambiguous. Write mod(a, b) for a remainder, or a/100 for a percentage."
+    )

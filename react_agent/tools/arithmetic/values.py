@@ -20,7 +20,9 @@ _MOST_ITEMS = 1000
 _EXACT_DECIMALS = 40
 _FORMULA_ULPS = 3  # How far a formula such as log(x) / log(y) may miss, in units of the last place.
 _IRRATIONAL = {f"{name}(x)" for name in ("exp", "log", "sqrt")} | {
-    f"{arc}{name}(x)" for arc in ("", "arc") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+    f"{arc}{name}(x)"
+    for arc in ("", "arc")
+    for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 }
 
 
@@ -85,7 +87,9 @@ def apply(function: Callable[..., Fraction], *operands: Real) -> Real:
     result, error = function(*values), Fraction(0)
     for index, operand in enumerate(operands):
         moves = [Fraction(0)]
-        for moved in {operand.value - operand.error, operand.value + operand.error} - {operand.value}:
+        for moved in {operand.value - operand.error, operand.value + operand.error} - {
+            operand.value
+        }:
             with suppress(ToolError, ArithmeticError):  # The moved value may be outside the domain.
                 moves.append(abs(function(*values[:index], moved, *values[index + 1 :]) - result))
         error += max(moves)
@@ -99,9 +103,13 @@ def approximate(name: str, formula: str, *operands: Real) -> Real:
         return Fraction(run_numexpr(name, formula, *map(float, values)))
 
     result = apply(function, *map(_as_float64, operands))
-    result = simplified(result.value, result.error + _FORMULA_ULPS * from_float(float(result.value)).error)
+    result = simplified(
+        result.value, result.error + _FORMULA_ULPS * from_float(float(result.value)).error
+    )
     # Of an exact number, these functions are never a short one, except at 0 or 1.
-    is_irrational = formula in _IRRATIONAL and not operands[0].error and operands[0].value not in (0, 1)
+    is_irrational = (
+        formula in _IRRATIONAL and not operands[0].error and operands[0].value not in (0, 1)
+    )
     is_lost = (is_irrational and _is_short(result.value)) or any(map(_loses_its_tail, operands))
     return replace(result, has_lost_part=is_lost)
 
@@ -121,7 +129,9 @@ def run_numexpr(name: str, formula: str, *operands: float) -> float:
     import numexpr
     import numpy
 
-    names = {key: numpy.asarray(each, numpy.float64) for key, each in zip("xy", operands, strict=False)}
+    names = {
+        key: numpy.asarray(each, numpy.float64) for key, each in zip("xy", operands, strict=False)
+    }
     # With either dictionary missing, numexpr would read the caller's variables.
     result = float(numexpr.evaluate(formula, local_dict=names, global_dict={}))
     if not math.isfinite(result):

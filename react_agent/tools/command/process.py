@@ -44,13 +44,18 @@ async def run(command: str, workdir: Path, deadline: float) -> CommandResult:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=workdir,
-            env={name: value for name, value in os.environ.items() if not _is_withheld(name, value)},
+            env={
+                name: value for name, value in os.environ.items() if not _is_withheld(name, value)
+            },
             start_new_session=True,  # A signal to our whole group must leave it alive to tidy up.
         )
     except OSError as error:
         raise ToolError(f"Cannot start the command: {error.strerror}.") from None
     assert supervisor.stdin
-    stop, supervisor.stdin = supervisor.stdin, None  # `communicate` would close it, which stops the command.
+    stop, supervisor.stdin = (
+        supervisor.stdin,
+        None,
+    )  # `communicate` would close it, which stops the command.
     done = asyncio.wrap_future(in_thread(supervisor.communicate))
     try:
         await asyncio.shield(done)
@@ -108,4 +113,6 @@ def _decode(data: bytes) -> str:
         with contextlib.suppress(UnicodeError):
             return data.decode(encoding)
     # Each program in a command line may print in an encoding of its own.
-    return "".join(decode(line) or line.decode(errors="replace") for line in data.splitlines(keepends=True))
+    return "".join(
+        decode(line) or line.decode(errors="replace") for line in data.splitlines(keepends=True)
+    )

@@ -24,17 +24,27 @@ _PR_SET_CHILD_SUBREAPER = 36
 def main(deadline: float, command: str) -> None:
     statuses: queue.SimpleQueue[int | None] = queue.SimpleQueue()
     signal.signal(signal.SIGTERM, lambda *_: statuses.put(None))
-    if sys.platform == "linux":  # A descendant whose parent dies becomes our child, in whatever session.
+    if (
+        sys.platform == "linux"
+    ):  # A descendant whose parent dies becomes our child, in whatever session.
         with contextlib.suppress(ImportError):  # Some builds of Python lack ctypes.
             import ctypes
 
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     reading, writing = os.pipe()
     shell = subprocess.Popen(
-        command, shell=True, stdin=subprocess.DEVNULL, stdout=writing, stderr=writing, start_new_session=True
+        command,
+        shell=True,
+        stdin=subprocess.DEVNULL,
+        stdout=writing,
+        stderr=writing,
+        start_new_session=True,
     )
     os.close(writing)
-    output, omitted = bytearray(), 0  # its start and its end, and the number of bytes left out between them
+    output, omitted = (
+        bytearray(),
+        0,
+    )  # its start and its end, and the number of bytes left out between them
 
     def collect() -> None:
         nonlocal omitted
@@ -52,12 +62,16 @@ def main(deadline: float, command: str) -> None:
     threading.Thread(target=lambda: statuses.put(shell.wait()), daemon=True).start()
     threading.Thread(target=watch_agent, daemon=True).start()
     try:
-        status = statuses.get(timeout=min(max(0, deadline - time.monotonic()), threading.TIMEOUT_MAX / 2))
+        status = statuses.get(
+            timeout=min(max(0, deadline - time.monotonic()), threading.TIMEOUT_MAX / 2)
+        )
     except queue.Empty:
         status = None
     _kill_all(shell.pid)
     reader.join(_DRAIN_SECONDS)  # A process that we could not kill may still hold the pipe.
-    sys.stdout.buffer.write(marshal.dumps((status, bytes(output[:_KEPT]), omitted, bytes(output[_KEPT:]))))
+    sys.stdout.buffer.write(
+        marshal.dumps((status, bytes(output[:_KEPT]), omitted, bytes(output[_KEPT:])))
+    )
 
 
 def _kill_all(shell: int) -> None:

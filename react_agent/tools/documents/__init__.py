@@ -30,14 +30,18 @@ def search_files(query: str, *, context: ToolContext) -> str:
 
     if not query.strip():
         raise ToolError("The query is empty. Give the words to search for.")
-    if context._is_small:  # A small model's query drops the question's telling words, or translates them.
+    if (
+        context._is_small
+    ):  # A small model's query drops the question's telling words, or translates them.
         query += f" {context._question}"
     with explaining("search", "the folder"):
         files = readable_files(context)
         index = Index(*files.folders)
         updating, notes = in_thread(index.update), []
         if futures.wait([updating], 0.8 * context.seconds).not_done:
-            notes.append("The folder is still being indexed, so some files were not searched. Search again.")
+            notes.append(
+                "The folder is still being indexed, so some files were not searched. Search again."
+            )
         elif unread := updating.result():
             named = " ".join(f"{name}: {why}" for name, why in list(unread.items())[:_MOST_NAMED])
             notes.append(f"Files not searched: {len(unread)}. {named}")
@@ -81,9 +85,13 @@ def query_table(filename: str, sql: str, *, context: ToolContext) -> str:
             filename, _, sheet = filename.rpartition("#")
         if not (path := files.file(filename)).exists():
             tables = islice(filter(is_table, map(files.name, files.walk("."))), 20)
-            raise ToolError(f"{filename} does not exist. The tables are: {', '.join(tables) or 'none'}")
+            raise ToolError(
+                f"{filename} does not exist. The tables are: {', '.join(tables) or 'none'}"
+            )
         if path.suffix.lower() in READERS and not is_table(path.name):
-            raise ToolError(f"{filename} is a document, not a table. Use search_files or read_file.")
+            raise ToolError(
+                f"{filename} is a document, not a table. Use search_files or read_file."
+            )
         text, sheet = run_query(path, sheet, sql, context)
     context._sources.append(Source(file=files.name(path), title=sheet, text=text))
     return text

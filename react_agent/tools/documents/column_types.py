@@ -15,7 +15,9 @@ _CURRENCY = "[¥￥$€£元]"
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d %b %Y", "%b %d, %Y")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", " %H:%M:%S.%f")
 _DECIMAL_COMMA = re.compile(r"[-\d. ]+,(\d\d?|\d{4,})\W*")
-_IN_DOUBT = r"-?[1-9]\d{0,2}[.,]\d{3}|(0?\d|1[0-2])/(0?\d|1[0-2])/\d{4}.*"  # These have two readings.
+_IN_DOUBT = (
+    r"-?[1-9]\d{0,2}[.,]\d{3}|(0?\d|1[0-2])/(0?\d|1[0-2])/\d{4}.*"  # These have two readings.
+)
 
 
 class _Spelling(NamedTuple):
@@ -25,7 +27,9 @@ class _Spelling(NamedTuple):
     value: str
 
 
-def typed_columns(database: Database, names: dict[str, str], delimiter: str) -> tuple[list[str], list[str]]:
+def typed_columns(
+    database: Database, names: dict[str, str], delimiter: str
+) -> tuple[list[str], list[str]]:
     """An expression for each column of `cells`, and notes on those that are in doubt."""
     samples = {
         column: [cell for (cell,) in database.sql(f"FROM {_cells(column)} LIMIT 1000").fetchall()]
@@ -55,11 +59,15 @@ def _typed(database: Database, column: str, sample: list[str], marks: str) -> tu
             continue
         marked = [cell for cell in sample if re.search("[.,/]", cell)]
         if marked and all(re.fullmatch(_IN_DOUBT, cell) for cell in marked):
-            [(read,)] = database.execute(f"SELECT {value} FROM (SELECT ? cell)", marked[:1]).fetchall()
+            [(read,)] = database.execute(
+                f"SELECT {value} FROM (SELECT ? cell)", marked[:1]
+            ).fetchall()
             return value.replace("cell", column), f"{marked[0]} is read as {cell_text(read)}"
         return value.replace("cell", column), ""
     numbers = sum(bool(re.fullmatch(r"\W*[1-9][\d.,]{0,14}\W*", cell)) for cell in sample)
-    return column, f"{misfits[1]!r:.40} is not a number, so use try_cast" if 2 * numbers > len(sample) else ""
+    return column, f"{misfits[1]!r:.40} is not a number, so use try_cast" if 2 * numbers > len(
+        sample
+    ) else ""
 
 
 def _spellings(marks: str, currency: str) -> Iterator[_Spelling]:
@@ -70,7 +78,9 @@ def _spellings(marks: str, currency: str) -> Iterator[_Spelling]:
         yield _amount(mark, currency, r"\d+([eE][-+]?\d+)?", "DOUBLE")
     for days in (_DAYS, ["%m/%d/%Y"], ["%d/%m/%Y"]):
         for kind, clocks in {"DATE": _CLOCKS[:1], "TIMESTAMP": _CLOCKS}.items():
-            read = f"try_strptime(cell, {[day + clock for day in days for clock in clocks]})::{kind}"
+            read = (
+                f"try_strptime(cell, {[day + clock for day in days for clock in clocks]})::{kind}"
+            )
             yield _Spelling(f"regexp_matches(cell, '(19|20)\\d\\d') AND {read} NOTNULL", read)
 
 

@@ -41,7 +41,9 @@ def parts_of(path: Path) -> Iterator[Source]:
     except (UsageError, ImportError):
         raise
     except Exception as error:  # Each library has its own kinds.
-        raise UsageError(f"It is damaged, or is not a {path.suffix} file ({error!s:.100}).") from None
+        raise UsageError(
+            f"It is damaged, or is not a {path.suffix} file ({error!s:.100})."
+        ) from None
 
 
 def under_headings(markdown: str) -> Iterator[Source]:
@@ -79,13 +81,17 @@ def _pdf(path: Path) -> Iterator[Source]:
     def text_of(index: int) -> str:
         with _pdfium, closing(document[index]) as page:
             text: str = page.get_textpage().get_text_range()
-        text = text.replace("\r\n", "\n").replace("\ufffe", "-")  # The second marks a hyphenated word.
+        text = text.replace("\r\n", "\n").replace(
+            "\ufffe", "-"
+        )  # The second marks a hyphenated word.
         return _LOOK_ALIKE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text).strip()
 
     try:
         if not any(map(text_of, range(count))):
             raise UsageError(_NO_TEXT)
-        yield from (Source(page=index + 1, text=well_formed(text_of(index))) for index in range(count))
+        yield from (
+            Source(page=index + 1, text=well_formed(text_of(index))) for index in range(count)
+        )
     finally:
         with _pdfium:
             document.close()
@@ -99,7 +105,9 @@ def _word(path: Path) -> Iterator[Source]:
     with zipfile.ZipFile(path) as archive, zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
         for name in (each for each in archive.namelist() if each.endswith(_MARKUP)):
             copy.writestr(name, re.sub(rb"</?w:fldSimple[^>]*>", b"", archive.read(name)))
-    html = mammoth.convert_to_html(file, convert_image=lambda image: [], style_map="p.Title => h1").value
+    html = mammoth.convert_to_html(
+        file, convert_image=lambda image: [], style_map="p.Title => h1"
+    ).value
     return _html_parts(html)
 
 
@@ -118,7 +126,9 @@ def _html_parts(html: str) -> Iterator[Source]:
         for column, cell in enumerate(row.find_all(True, recursive=False)):
             span = str(cell.get("rowspan"))
             if span.isdecimal() and int(span) > 1 and (below := row.find_next_sibling("tr")):
-                again = soup.new_tag("td", rowspan=str(int(span) - 1), string=cell.get_text(" ")[:200])
+                again = soup.new_tag(
+                    "td", rowspan=str(int(span) - 1), string=cell.get_text(" ")[:200]
+                )
                 later = below.find_all(True, recursive=False)[column:]
                 below.insert(below.index(later[0]) if later else len(below), again)
     for each in soup.select("ol:has(> li:nth-child(1000))"):  # Numbering takes quadratic time.
@@ -167,7 +177,9 @@ def _check_package(path: Path) -> None:
                 f"It is encrypted, or in an old format. Save it as {path.suffix}, with no password."
             )
     with zipfile.ZipFile(path) as archive:
-        _check_size(sum(part.file_size for part in archive.infolist() if part.filename.endswith(_MARKUP)))
+        _check_size(
+            sum(part.file_size for part in archive.infolist() if part.filename.endswith(_MARKUP))
+        )
 
 
 def _check_size(size: int) -> None:
@@ -185,5 +197,7 @@ READERS: dict[str, Callable[[Path], Iterator[Source]]] = {
     ".pptx": _slides,
     **dict.fromkeys((".xlsx", ".xlsm", ".xls"), _sheets),
     **dict.fromkeys((".html", ".htm"), _html),
-    **dict.fromkeys((".doc", ".ppt", ".wps", ".et", ".dps", ".odt", ".ods", ".odp", ".ofd"), _other_format),
+    **dict.fromkeys(
+        (".doc", ".ppt", ".wps", ".et", ".dps", ".odt", ".ods", ".odp", ".ofd"), _other_format
+    ),
 }

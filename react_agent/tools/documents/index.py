@@ -15,7 +15,12 @@ from react_agent.store.migrations import FileFormat
 from react_agent.support.home import home
 from react_agent.support.source import Source
 from react_agent.support.text import well_formed
-from react_agent.tools.documents.passages import MOST_CHARACTERS, indexed_terms, passages_of, query_terms
+from react_agent.tools.documents.passages import (
+    MOST_CHARACTERS,
+    indexed_terms,
+    passages_of,
+    query_terms,
+)
 from react_agent.tools.workspace.folder import WorkingFolder
 from react_agent.tools.workspace.readable import ReadableFiles
 from react_agent.tools.workspace.reading import is_table
@@ -45,7 +50,9 @@ _BEST = """SELECT file, page, title, text, -rank AS score FROM passages JOIN (
 ) USING (number) ORDER BY rank"""
 _RESULTS, _RESULTS_FROM_ROWS = 5, 2
 _SHARE_OF_BEST = 0.25  # A passage that scores less is noise.
-_MOST_MATCHES = 5_000  # that are scored. The commonest terms, which say the least, are left out beyond it.
+_MOST_MATCHES = (
+    5_000  # that are scored. The commonest terms, which say the least, are left out beyond it.
+)
 
 _updating: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
@@ -54,7 +61,9 @@ class _IndexFile(Database):
     def damaged(self, how: object) -> StoreError:
         for path in self.path.parent.glob(f"{self.path.name}*"):
             path.unlink(missing_ok=True)
-        return StoreError(f"The search index was damaged ({how}), and will be made anew. Try again.")
+        return StoreError(
+            f"The search index was damaged ({how}), and will be made anew. Try again."
+        )
 
 
 class Index:
@@ -66,7 +75,9 @@ class Index:
         name = hashlib.sha256(b"\0".join(roots)).hexdigest()[:16]
         self._database = _IndexFile(home() / ".indexes" / f"{name}.db", _FORMAT)
 
-    def update(self, on_progress: Callable[[int, int], object] = lambda done, total: None) -> dict[str, str]:
+    def update(
+        self, on_progress: Callable[[int, int], object] = lambda done, total: None
+    ) -> dict[str, str]:
         """Read the files that are new or have changed. Returns why any file cannot be searched, by name."""
         with _updating[self._database.path]:
             paths = {os.fsencode(self._files.name(path)): path for path in self._files.walk(".")}
@@ -86,7 +97,10 @@ class Index:
     def search(self, query: str) -> list[Source]:
         """The rows of tables are ranked apart, since they are many and alike, and would hide all else."""
         terms = query_terms(query) or indexed_terms(query[:100]).split()  # IT is a common word too.
-        prose, rows = self._best("prose", terms, _RESULTS), self._best("cells", terms, _RESULTS_FROM_ROWS)
+        prose, rows = (
+            self._best("prose", terms, _RESULTS),
+            self._best("cells", terms, _RESULTS_FROM_ROWS),
+        )
         least = _SHARE_OF_BEST * prose[0][0] if prose else 0
         ranked = sorted([*prose, *rows], key=lambda found: -found[0])
         return [passage for score, passage in ranked if score >= least][:_RESULTS]
@@ -114,13 +128,17 @@ class Index:
             connection.execute("INSERT INTO files VALUES (?, ?, ?)", (name, version, problem))
             for number, each in enumerate(passages):
                 values = (name, each.page, well_formed(each.title), well_formed(each.text))
-                row = connection.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
+                row = connection.execute(
+                    "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", values
+                ).lastrowid
                 # A sheet's first passage stands for all of it, with its name and its header.
                 if number and is_table(_shown(name)) and each.title == passages[number - 1].title:
                     words = "", indexed_terms(each.text.partition("\n")[2])
                 else:
                     words = indexed_terms(f"{about}; {each.title}; {each.text}"), ""
-                connection.execute("INSERT INTO terms (rowid, prose, cells) VALUES (?, ?, ?)", (row, *words))
+                connection.execute(
+                    "INSERT INTO terms (rowid, prose, cells) VALUES (?, ?, ?)", (row, *words)
+                )
 
 
 def _versions(paths: dict[bytes, Path]) -> dict[bytes, str]:
@@ -144,7 +162,9 @@ def _read(path: Path) -> tuple[list[Source], str | None]:
     except OSError as error:
         return [], f"{error.strerror}."
     except UsageError as error:
-        if isinstance(error.__context__, ImportError):  # It is not the file's fault, so it is not recorded.
+        if isinstance(
+            error.__context__, ImportError
+        ):  # It is not the file's fault, so it is not recorded.
             raise error.__context__ from None
         return passages, well_formed(str(error))
     return passages, None

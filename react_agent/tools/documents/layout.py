@@ -107,8 +107,13 @@ def _is_names(line: Line) -> bool:
 
 def _are_one_header(upper: Line, lower: Line) -> bool:
     """Whether some names of the upper line span several of the lower, and the others stand for both."""
-    pairs = list(dropwhile(lambda pair: not pair[0], zip_longest(_cells(upper), _cells(lower), fillvalue="")))
-    spans, stands = any(low and not up for up, low in pairs), any(up and low in ("", up) for up, low in pairs)
+    pairs = list(
+        dropwhile(lambda pair: not pair[0], zip_longest(_cells(upper), _cells(lower), fillvalue=""))
+    )
+    spans, stands = (
+        any(low and not up for up, low in pairs),
+        any(up and low in ("", up) for up, low in pairs),
+    )
     return spans and stands and len(upper.texts) > 1 and _is_names(upper) and _is_names(lower)
 
 

@@ -18,13 +18,17 @@ MOST_CHARACTERS = 5_000_000  # that are searched of one file
 _TOKENS = 250  # in a passage, so that five fit in a small model's context
 _ROW_TOKENS = 80  # in a table's, since digits take more tokens than we estimate
 # A sentence or a paragraph. A single line break is neither, since a PDF has one wherever its lines wrap.
-_SENTENCE = re.compile(r"(?s).{1,250}?(?:[。！？；]+[”）]?|[.!?](?=\s)|\n(?=\n|\|)|\Z)|.{1,250}\s|.{1,250}")
+_SENTENCE = re.compile(
+    r"(?s).{1,250}?(?:[。！？；]+[”）]?|[.!?](?=\s)|\n(?=\n|\|)|\Z)|.{1,250}\s|.{1,250}"
+)
 _HAN = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"  # with kana and hangul
 _COMMON_WORD = re.compile(
     "an?|the|i|me|my|we|our|you|your|it|its|s|t|am|is|are|was|were|be|do|does|did|have|has|had|can|and|or|not"
     "|of|to|in|on|at|for|with|about|that|this|what|which|who|when|where|why|how|please|tell|know|remember"
 )
-_COMMON_HAN = frozenset("我你您他她它们的了是在有和与吗呢吧啊什么哪谁怎这那里个些请问叫对把被都也还就")
+_COMMON_HAN = frozenset(
+    "我你您他她它们的了是在有和与吗呢吧啊什么哪谁怎这那里个些请问叫对把被都也还就"
+)
 _TERM = re.compile(rf"([{_HAN}]+)|([^\W_{_HAN}]+(?:(?:-|,(?=\d{{3}}))[^\W_{_HAN}]+)*)")
 _PARTICLES = frozenset("的了是吗呢吧啊么")  # A pair with one of these is seldom a word.
 _LONGEST_WORD = 4
@@ -37,24 +41,33 @@ def passages_of(path: Path) -> Iterator[Source]:
         with open_tables(path) as tables:
             for table in tables:
                 header = " | ".join(table.names)[:500]
-                lines = map(row_text, chain(table.top[: -1 if table.has_header else None], table.rows))
-                rows = (f"\n{line[at : at + 500]}" for line in lines for at in range(0, len(line), 500))
+                lines = map(
+                    row_text, chain(table.top[: -1 if table.has_header else None], table.rows)
+                )
+                rows = (
+                    f"\n{line[at : at + 500]}" for line in lines for at in range(0, len(line), 500)
+                )
                 yield from (
-                    Source(title=table.sheet, text=header + text) for text in _packed(rows, _ROW_TOKENS)
+                    Source(title=table.sheet, text=header + text)
+                    for text in _packed(rows, _ROW_TOKENS)
                 )
         return
     if path.suffix.lower() in READERS:
         parts: Iterable[Source] = parts_of(path)
     else:
         text = characters(path, 0, MOST_CHARACTERS + 10_000) or ""
-        parts = under_headings(text) if path.suffix.lower() in (".md", ".txt") else [Source(text=text)]
+        parts = (
+            under_headings(text) if path.suffix.lower() in (".md", ".txt") else [Source(text=text)]
+        )
     pages = blank = 0
     for part in parts:
         pages, blank = pages + 1, blank + bool(part.page and not part.text)
         texts = map(str.strip, _packed(_SENTENCE.findall(part.text), _TOKENS))
         yield from (replace(part, text=text) for text in texts if text)
     if blank > max(1, pages / 4):  # A few are usual in any document.
-        raise UsageError(f"{blank} of its {pages} pages have no text. If they are scanned, run OCR on it.")
+        raise UsageError(
+            f"{blank} of its {pages} pages have no text. If they are scanned, run OCR on it."
+        )
 
 
 def _packed(pieces: Iterable[str], most: int) -> Iterator[str]:
@@ -88,7 +101,10 @@ def _asked_in(run: str) -> list[str]:
     """A sentence is also searched by its characters, which lets 结婚 find 婚假. A key word is not."""
     if len(run) <= (_LONGEST_WORD if _COMMON_HAN.isdisjoint(run) else 2):
         return _pairs(run) or [run]
-    return [*filter(_PARTICLES.isdisjoint, _pairs(run)), *(each for each in run if each not in _COMMON_HAN)]
+    return [
+        *filter(_PARTICLES.isdisjoint, _pairs(run)),
+        *(each for each in run if each not in _COMMON_HAN),
+    ]
 
 
 def _pairs(run: str) -> list[str]:

@@ -19,7 +19,13 @@ def run_query(path: Path, sheet: str, sql: str | None, context: ToolContext) -> 
     if not find_spec("duckdb"):
         raise ModuleNotFoundError(name="duckdb")
     seconds = min(_SECONDS, 0.9 * context.seconds) / (2 if sql is None else 1)
-    job = {"path": str(path), "sheet": sheet, "sql": sql, "room": context._room, "seconds": seconds + 1}
+    job = {
+        "path": str(path),
+        "sheet": sheet,
+        "sql": sql,
+        "room": context._room,
+        "seconds": seconds + 1,
+    }
     with tempfile.TemporaryDirectory(prefix="react-agent-") as scratch:
         try:
             done = subprocess.run(
@@ -29,7 +35,9 @@ def run_query(path: Path, sheet: str, sql: str | None, context: ToolContext) -> 
                 timeout=seconds,
             )
         except subprocess.TimeoutExpired:
-            raise UsageError(f"It passed the time limit of {seconds:.3g} seconds. {_ADVICE}") from None
+            raise UsageError(
+                f"It passed the time limit of {seconds:.3g} seconds. {_ADVICE}"
+            ) from None
     if done.returncode:
         raise UsageError(f"It failed, most likely at the memory limit. {_ADVICE}")
     reply = json.loads(done.stdout)

@@ -32,14 +32,20 @@ def answer(path: str, sheet: str, sql: str | None, room: int, scratch: str) -> d
     database.execute("SET enable_progress_bar = false")
     sheet, notes = load(database, Path(path), sheet, sql or "", Path(scratch) / "cells.csv")
     database.execute("SET enable_external_access = false; SET lock_configuration = true")
-    columns = ", ".join(f"{quoted(name)} {kind}" for name, kind, *_ in database.sql("DESCRIBE t").fetchall())
+    columns = ", ".join(
+        f"{quoted(name)} {kind}" for name, kind, *_ in database.sql("DESCRIBE t").fetchall()
+    )
     [(count,)] = database.sql("SELECT count(*) FROM t").fetchall()
     remarks = "".join(f"\n{note}" for note in notes)
-    about = head(f"Columns: {re.sub(r'DECIMAL[(][0-9,]+[)]', 'DECIMAL', columns)}. Rows: {count}.", room // 3)
+    about = head(
+        f"Columns: {re.sub(r'DECIMAL[(][0-9,]+[)]', 'DECIMAL', columns)}. Rows: {count}.", room // 3
+    )
     if sql is None:
         return {"text": head(about + remarks, room // 2), "sheet": sheet}
     try:
-        if [each.type for each in database.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
+        if [each.type for each in database.extract_statements(sql)] != [
+            duckdb.StatementType.SELECT
+        ]:
             return {"refused": f"Give exactly one SELECT. The table is called t. {about}"}
         rows = _shown(database.execute(sql), room - estimate_tokens(remarks))
         return {"text": rows + remarks, "sheet": sheet}
@@ -54,7 +60,9 @@ def _shown(result: duckdb.DuckDBPyConnection, room: int) -> str:
     more = "\n[There is more. Select fewer rows or columns, or use OFFSET.]"
     text = " | ".join(column[0] for column in result.description)
     for number, row in enumerate(rows := result.fetchmany(_MOST_ROWS + 1)):
-        longer = text + "\n" + " | ".join("NULL" if value is None else cell_text(value) for value in row)
+        longer = (
+            text + "\n" + " | ".join("NULL" if value is None else cell_text(value) for value in row)
+        )
         if number == _MOST_ROWS or estimate_tokens(longer + more) > room:
             return head(text if number else longer, room - estimate_tokens(more)) + more
         text = longer
@@ -63,7 +71,9 @@ def _shown(result: duckdb.DuckDBPyConnection, room: int) -> str:
 
 def main() -> None:
     job = json.load(sys.stdin)
-    faulthandler.dump_traceback_later(job.pop("seconds"), exit=True)  # The agent may have been killed.
+    faulthandler.dump_traceback_later(
+        job.pop("seconds"), exit=True
+    )  # The agent may have been killed.
     with suppress(ImportError, ValueError):  # Windows and macOS have no such limit.
         import resource
 

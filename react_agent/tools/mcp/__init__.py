@@ -13,7 +13,12 @@ from react_agent.toolkit.tool import Tool
 from react_agent.tools.mcp.sources import McpSource, servers_in
 
 _LONGEST_NAME = 60  # Function-calling services take 64 characters, and a number may be added.
-_UNRESERVED = {"search_files", "query_table", "fetch_page", "mcp_tools"}  # Programs call MCP tools so named.
+_UNRESERVED = {
+    "search_files",
+    "query_table",
+    "fetch_page",
+    "mcp_tools",
+}  # Programs call MCP tools so named.
 
 
 def mcp_tools(source: McpSource, *, trust: bool = False) -> "McpTools":
@@ -44,7 +49,9 @@ class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
             raise UsageError(install_advice("mcp", "An MCP tool"))
         from react_agent.tools.mcp.connection import McpConnection
 
-        self._connections = [McpConnection(server) for server in servers]  # They start side by side.
+        self._connections = [
+            McpConnection(server) for server in servers
+        ]  # They start side by side.
         try:
             self._add_tools(taken, trust)
         except BaseException:
@@ -62,7 +69,9 @@ class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
 
     def _add_tools(self, taken: Iterable[str], trust: bool) -> None:
         """Each tool keeps its name, unless that is ambiguous: then its server's name goes in front."""
-        listed = [(connection, each) for connection in self._connections for each in connection.tools()]
+        listed = [
+            (connection, each) for connection in self._connections for each in connection.tools()
+        ]
         used = {*tools.__all__} - _UNRESERVED | {*taken}
         claims = Counter([*used, *(_plain(each.name) for _, each in listed)])
         for connection, each in listed:

@@ -82,7 +82,11 @@ class McpConnection:
         """What the server says of all its tools. It is one line, so that no part can pass for a step."""
         client, _ = self._session.ready.result()
         words = (client.instructions or "").split()
-        return " ".join(["Instructions from this tool's server, for all its tools:", *words]) if words else ""
+        return (
+            " ".join(["Instructions from this tool's server, for all its tools:", *words])
+            if words
+            else ""
+        )
 
     async def _call(self, name: str, /, **args: Any) -> str:
         try:
@@ -110,12 +114,16 @@ class McpConnection:
             call = asyncio.run_coroutine_threadsafe(session.call(name, args), session.loop)
             with suppress(NotDelivered):
                 return await asyncio.wrap_future(call)
-        raise ToolError(f"{self._server.title} ended a new session at once, so the call has not run.")
+        raise ToolError(
+            f"{self._server.title} ended a new session at once, so the call has not run."
+        )
 
     def _open_session(self) -> "McpSession":
         with self._lock:
             if self._closed:
-                raise ToolError(f"{self._server.title} has been closed, so its tools cannot be used.")
+                raise ToolError(
+                    f"{self._server.title} has been closed, so its tools cannot be used."
+                )
             if self._session.is_over:
                 self._start()
             return self._session
@@ -140,7 +148,9 @@ class McpSession:
         self._status = 0  # of the last HTTP response
         self._calls_running = 0
         self.is_over = False  # It takes no more calls.
-        self.ready: concurrent.futures.Future[tuple[Client, list[types.Tool]]] = concurrent.futures.Future()
+        self.ready: concurrent.futures.Future[tuple[Client, list[types.Tool]]] = (
+            concurrent.futures.Future()
+        )
         self.ready.set_running_or_notify_cancel()  # A caller who gives up must not cancel it.
         self._stopping = asyncio.Event()
         self.loop = _loop(os.getpid())
@@ -172,7 +182,9 @@ class McpSession:
             raise NotDelivered from None
         finally:
             self._calls_running -= 1
-            if self.is_over and not self._calls_running:  # Each other call must learn its own outcome first.
+            if (
+                self.is_over and not self._calls_running
+            ):  # Each other call must learn its own outcome first.
                 self.stop()
 
     async def _run(self) -> None:
@@ -210,7 +222,9 @@ class McpSession:
         server = self._server
         if server.command:
             program, *args = server.command
-            parameters = StdioServerParameters(command=program, args=args, env=server.env, cwd=server.cwd)
+            parameters = StdioServerParameters(
+                command=program, args=args, env=server.env, cwd=server.cwd
+            )
             with tempfile.TemporaryFile("a+b") as log:  # Unlike a pipe, a file needs no reader.
                 try:
                     async with stdio_client(parameters, errlog=cast(TextIO, log)) as streams:
@@ -227,7 +241,9 @@ class McpSession:
                 yield streams
         else:
             http = self._http_client()
-            transport = streamable_http_client(server.url, http_client=http, max_sse_event_size=None)
+            transport = streamable_http_client(
+                server.url, http_client=http, max_sse_event_size=None
+            )
             async with http, transport as streams:
                 yield streams
 
@@ -239,7 +255,10 @@ class McpSession:
         # Reading has no limit of its own: a call has the run's, and a stream may be quiet for hours.
         timeout = httpx2.Timeout(30, read=None)
         http = httpx2.AsyncClient(headers=self._server.headers, timeout=timeout)
-        http.event_hooks["response"] = [keep_status, partial(notice_expiry, http, is_sse=self._server.sse)]
+        http.event_hooks["response"] = [
+            keep_status,
+            partial(notice_expiry, http, is_sse=self._server.sse),
+        ]
         return http
 
     def _explain(self, error: BaseException) -> str:
@@ -247,7 +266,11 @@ class McpSession:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         cause = self._process_fault(error) if self._server.command else self._http_fault(error)
-        lines = [line for line in self._server.hide(_CONTROLS.sub("", self._log)).split("\n") if line.strip()]
+        lines = [
+            line
+            for line in self._server.hide(_CONTROLS.sub("", self._log)).split("\n")
+            if line.strip()
+        ]
         quoted = "".join(f"\n  {line[:_LOG_WIDTH]}" for line in lines[-_LOG_LINES:])
         return f"{cause} Its last output was:{quoted}" if quoted else cause
 
@@ -268,7 +291,9 @@ class McpSession:
 
     def _http_fault(self, error: BaseException) -> str:
         if self._status in (401, 403):
-            return f'it answered HTTP {self._status}. Check its key, which usually goes in "headers".'
+            return (
+                f'it answered HTTP {self._status}. Check its key, which usually goes in "headers".'
+            )
         cause = f"it answered HTTP {self._status}" if self._status >= 300 else self._quote(error)
         if not self._status or self._status >= 500:
             return f"{cause}. Check the address, and that the server is running."
@@ -287,7 +312,9 @@ async def _list_tools(client: Client) -> list[types.Tool]:
     for _ in range(_MOST_PAGES):
         page = await _page_at(client, cursor)
         # Some servers mean "no more" by an empty cursor, and start again when they are sent it.
-        is_repeat = cursor == "" and bool(page.tools) and all(each.name in tools for each in page.tools)
+        is_repeat = (
+            cursor == "" and bool(page.tools) and all(each.name in tools for each in page.tools)
+        )
         is_stuck = page.next_cursor == cursor and not page.tools
         tools.update({each.name: each for each in page.tools})
         if page.next_cursor is None or is_repeat or is_stuck:
@@ -302,7 +329,9 @@ async def _page_at(client: Client, cursor: str | None) -> types.ListToolsResult:
     except MCPError as error:
         if cursor != "" or isinstance(error, ConnectionClosedError):
             raise
-        return types.ListToolsResult(tools=[])  # It rejects its own empty cursor, so that meant "no more".
+        return types.ListToolsResult(
+            tools=[]
+        )  # It rejects its own empty cursor, so that meant "no more".
 
 
 @cache

@@ -18,7 +18,9 @@ class Delivery:
     """What is known of one call on its way."""
 
     was_sent: bool = False
-    waiting: anyio.CancelScope = field(default_factory=anyio.CancelScope)  # cancelled if it is turned away
+    waiting: anyio.CancelScope = field(
+        default_factory=anyio.CancelScope
+    )  # cancelled if it is turned away
 
 
 # The SDK sends each message in the context of the task that made the call.
@@ -46,7 +48,9 @@ class WatchedStream:
         await self.aclose()
 
 
-async def notice_expiry(http: httpx2.AsyncClient, response: httpx2.Response, *, is_sse: bool) -> None:
+async def notice_expiry(
+    http: httpx2.AsyncClient, response: httpx2.Response, *, is_sse: bool
+) -> None:
     """Stop waiting for a call that the server turned away because it no longer has the session."""
     request = response.request
     delivery = current_delivery.get(None)

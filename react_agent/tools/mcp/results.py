@@ -12,14 +12,18 @@ def text_of(result: types.CallToolResult) -> str:
     # The text often repeats the structured content, but may be only a summary of it.
     if data is not None and not _holds(texts, data):
         parts.insert(0, json.dumps(data, ensure_ascii=False))
-    return "\n".join(parts) or ("The tool failed, and gave no reason." if result.is_error else "Done.")
+    return "\n".join(parts) or (
+        "The tool failed, and gave no reason." if result.is_error else "Done."
+    )
 
 
 def _holds(texts: list[str], data: object) -> bool:
     """Whether the texts give the whole of the data: in one of them, or a list's items one in each."""
     if any(_spells(text, data) for text in texts):
         return True
-    if isinstance(data, dict) and list(data) == ["result"]:  # SDKs wrap a value that is no object so.
+    if isinstance(data, dict) and list(data) == [
+        "result"
+    ]:  # SDKs wrap a value that is no object so.
         return _holds(texts, data["result"])
     return isinstance(data, list) and 0 < len(data) == len(texts) and all(map(_spells, texts, data))
 
@@ -38,7 +42,9 @@ def _render(block: types.ContentBlock) -> str:
         case types.ImageContent() | types.AudioContent():
             return _binary(block.type, block.mime_type, block.data)
         case types.ResourceLink():
-            return f"<link to {block.name}: {_address(block.uri)}> {block.description or ''}".rstrip()
+            return (
+                f"<link to {block.name}: {_address(block.uri)}> {block.description or ''}".rstrip()
+            )
     resource = block.resource
     if isinstance(resource, types.TextResourceContents):
         return f"<resource {_address(resource.uri)}>\n{resource.text}"

@@ -33,7 +33,19 @@ SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
 
 # Flags of the usual launchers. What follows any other flag could be a password.
 _HARMLESS_FLAGS = frozenset(
-    {"-y", "--yes", "-m", "-i", "-q", "--rm", "--from", "--with", "--directory", "--stdio", "--transport"}
+    {
+        "-y",
+        "--yes",
+        "-m",
+        "-i",
+        "-q",
+        "--rm",
+        "--from",
+        "--with",
+        "--directory",
+        "--stdio",
+        "--transport",
+    }
 )
 _SUSPECT = re.compile(
     r"[^\w\s./\\:@~+-]"  # NAME=value, a query, JSON
@@ -76,10 +88,17 @@ class McpServer:
     def hide(self, text: str) -> str:
         """The text of an error, without the server's own secrets or anything else that looks secret."""
         url = urlsplit(self.url)
-        private = [*self.env.values(), *self.headers.values(), *self.variables, *self._private_words()]
+        private = [
+            *self.env.values(),
+            *self.headers.values(),
+            *self.variables,
+            *self._private_words(),
+        ]
         private += [url.username or "", url.password or "", *url.query.split("&")]
         private += filter(_SUSPECT.search, url.path.split("/"))
-        forms = {form for value in private for form in _forms(value) if len(form) >= _SHORTEST_SECRET}
+        forms = {
+            form for value in private for form in _forms(value) if len(form) >= _SHORTEST_SECRET
+        }
         return mask(hide(text, forms))
 
     def _private_words(self) -> list[str]:
@@ -88,7 +107,9 @@ class McpServer:
         words = [*program.split()[1:], *args]  # The program may hold the whole command line.
         for index, word in enumerate(words):
             if _is_suspect(word):
-                return [each for each in words[index:] if not (_exists(each) or each.endswith(SCRIPTS))]
+                return [
+                    each for each in words[index:] if not (_exists(each) or each.endswith(SCRIPTS))
+                ]
         return []
 
 
@@ -112,7 +133,9 @@ def servers_in(source: McpSource, environ: Mapping[str, str] = os.environ) -> li
     """`environ` has the values of the ${VARIABLE}s."""
     if isinstance(source, Mapping):
         return _read_servers(source, "The MCP settings", environ)
-    if isinstance(source, list | tuple) and all(isinstance(word, str | os.PathLike) for word in source):
+    if isinstance(source, list | tuple) and all(
+        isinstance(word, str | os.PathLike) for word in source
+    ):
         return [_from_command([os.fspath(word) for word in source])]
     if not isinstance(source, str | os.PathLike):
         raise UsageError(
@@ -137,7 +160,9 @@ def anchored(source: str) -> str:
 
 def may_be_recorded(source: str) -> bool:
     """Whether the text of a source cannot hold a secret. A file's secrets stay in the file."""
-    return bool(_file_at(source)) or not (source.startswith("{") or servers_in(source)[0].may_hold_secret)
+    return bool(_file_at(source)) or not (
+        source.startswith("{") or servers_in(source)[0].may_hold_secret
+    )
 
 
 def _file_at(text: str) -> Path | None:
@@ -156,7 +181,9 @@ def _from_command(words: list[str]) -> McpServer:
         name, _, value = words.pop(0).partition("=")
         env[name] = value
     if not words or not words[0]:
-        raise UsageError('The MCP command is empty. Give one such as "python server.py", a URL or a file.')
+        raise UsageError(
+            'The MCP command is empty. Give one such as "python server.py", a URL or a file.'
+        )
     return McpServer(command=tuple(words), env=env)
 
 
@@ -194,7 +221,9 @@ def _fault(error: json.JSONDecodeError) -> str:
 
 def _read_servers(data: object, origin: str, environ: Mapping[str, str]) -> list[McpServer]:
     """The servers that are not disabled."""
-    if isinstance(data, Mapping) and isinstance(data.get("mcp"), Mapping):  # VS Code's settings.json
+    if isinstance(data, Mapping) and isinstance(
+        data.get("mcp"), Mapping
+    ):  # VS Code's settings.json
         data = data["mcp"]
     entries = data.get("mcpServers", data.get("servers")) if isinstance(data, Mapping) else None
     if not isinstance(entries, Mapping):
@@ -269,14 +298,18 @@ class _ServerSettings:
         headers = self._table("headers")
         for name, value in headers.items():
             if not (value.isascii() and value.isprintable()):
-                raise UsageError(f"the header {name} must be one line of ASCII. Check what was pasted there.")
+                raise UsageError(
+                    f"the header {name} must be one line of ASCII. Check what was pasted there."
+                )
         return headers
 
     def _table(self, key: str) -> dict[str, str]:
         table = self._settings.get(key) or {}
         if not isinstance(table, Mapping):
             raise UsageError(f'"{key}" must be an object, as in {{"NAME": "value"}}.')
-        return {name: self._expand(value, name) for name, value in table.items() if value is not None}
+        return {
+            name: self._expand(value, name) for name, value in table.items() if value is not None
+        }
 
     def _text(self, *keys: str) -> str:
         key = next((key for key in keys if self._settings.get(key) is not None), None)
@@ -294,10 +327,14 @@ class _ServerSettings:
         if folder := {"workspaceFolder": Path.cwd, "userHome": Path.home}.get(name):
             return str(folder())
         if name.startswith("input:"):
-            raise UsageError(f"only an editor can ask for ${{{name}}}. Use ${{VARIABLE}}, and set that.")
+            raise UsageError(
+                f"only an editor can ask for ${{{name}}}. Use ${{VARIABLE}}, and set that."
+            )
         value = self._environ.get(name) if default is None else self._environ.get(name) or default
         if value is None:
-            raise UsageError(f"the variable {name} is not set. Set it, or write ${{{name}:-default}}.")
+            raise UsageError(
+                f"the variable {name} is not set. Set it, or write ${{{name}:-default}}."
+            )
         self.variables.append(value)
         self.variable_names.append(name)
         return value

@@ -14,7 +14,14 @@ from react_agent.tools.web.values import JsonObject, dig, line
 
 _SECONDS = 20
 # The places in a reply where services put the reason for an error.
-_REASONS = (("detail", "error"), ("error", "message"), ("error", "info"), ("reason",), ("msg",), ("message",))
+_REASONS = (
+    ("detail", "error"),
+    ("error", "message"),
+    ("error", "info"),
+    ("reason",),
+    ("msg",),
+    ("message",),
+)
 
 
 def setting(variable: str) -> str:
@@ -71,7 +78,9 @@ class WebCall:
 
     def http_error(self, service: Service, status: int, data: object) -> ToolError:
         """The error for an HTTP status, with the service's own reason if it gave one."""
-        return self.refused(service, f"HTTP {status} {reason_in(data)}", self._advice(service, status))
+        return self.refused(
+            service, f"HTTP {status} {reason_in(data)}", self._advice(service, status)
+        )
 
     def _advice(self, service: Service, status: int) -> str:
         key, url, contact = service.key_variable, service.url_variable, service.contact_variable
@@ -81,7 +90,8 @@ class WebCall:
             return self.say("Do not retry. Have the user check {} and its quota.", key)
         if status in (403, 429) and contact and not setting(contact):
             return self.say(
-                "Use without a contact is limited. Have the user set {} to their email address.", contact
+                "Use without a contact is limited. Have the user set {} to their email address.",
+                contact,
             )
         if status == 429:
             return self.say("There were too many requests. Try again later.")
@@ -95,7 +105,9 @@ class WebCall:
         """Send one request, with httpx's options, and return the object that comes back."""
         from react_agent.tools.web.client import run_with_client
 
-        response = run_with_client(self, service, lambda client: client.request(method, path, **options))
+        response = run_with_client(
+            self, service, lambda client: client.request(method, path, **options)
+        )
         return dict(response.json())
 
 

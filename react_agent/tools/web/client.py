@@ -39,7 +39,9 @@ def run_in_time(call: WebCall, name: str, work: Awaitable[T], advice: str = "") 
         except BaseException as error:
             outcome.set_exception(error)
 
-    in_thread(asyncio.run, attempt())  # Waiting for the thread could mean waiting for a stuck DNS query.
+    in_thread(
+        asyncio.run, attempt()
+    )  # Waiting for the thread could mean waiting for a stuck DNS query.
     # Our errors neither quote nor link to httpx's, which holds the request and its key.
     failure = outcome.exception()
     if isinstance(failure, TimeoutError | httpx.TimeoutException):
@@ -66,7 +68,8 @@ class _ServiceClient(httpx.AsyncClient):
         url = _checked_url(call, service)
         if not re.fullmatch(r"[!-~]*", service.key):
             raise call.error(
-                "{} has a character that no key has. Have the user copy the key again.", service.key_variable
+                "{} has a character that no key has. Have the user copy the key again.",
+                service.key_variable,
             )
         try:
             super().__init__(base_url=url, timeout=None, mounts=dict.fromkeys(_UNPROXIED))
@@ -89,7 +92,9 @@ class _ServiceClient(httpx.AsyncClient):
                 body += chunk
                 if len(body) > _MEGABYTES << 20:
                     raise call.error(
-                        "{} sent more than {} MB, too much to be a real reply.", service.name, _MEGABYTES
+                        "{} sent more than {} MB, too much to be a real reply.",
+                        service.name,
+                        _MEGABYTES,
                     )
         try:
             data = json.loads(body)
@@ -104,7 +109,9 @@ class _ServiceClient(httpx.AsyncClient):
                 service.name,
                 service.url_variable,
             )
-        if error := data.get("error") or data.get("detail"):  # Some services report errors under HTTP 200.
+        if error := data.get("error") or data.get(
+            "detail"
+        ):  # Some services report errors under HTTP 200.
             raise call.refused(service, reason_in(data) or error)
         return httpx.Response(200, content=bytes(body), request=request)
 
@@ -112,8 +119,14 @@ class _ServiceClient(httpx.AsyncClient):
 def _checked_url(call: WebCall, service: Service) -> httpx.URL:
     with contextlib.suppress(httpx.InvalidURL, ValueError):
         url = httpx.URL(service.url)
-        if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) < 65536 and not url.query:
+        if (
+            url.scheme in ("http", "https")
+            and url.host
+            and 0 <= (url.port or 0) < 65536
+            and not url.query
+        ):
             return url
     raise call.error(  # The address is not shown, as it may hold a password.
-        "{} must be an http:// or https:// address with no query. Have the user fix it.", service.url_variable
+        "{} must be an http:// or https:// address with no query. Have the user fix it.",
+        service.url_variable,
     )

@@ -22,7 +22,9 @@ from react_agent.tools.web.call import WebCall, setting
 from react_agent.tools.web.client import run_in_time
 from react_agent.tools.web.values import line
 
-with warnings.catch_warnings(action="ignore"):  # Its downloader, which we do not use, asks for PySocks.
+with warnings.catch_warnings(
+    action="ignore"
+):  # Its downloader, which we do not use, asks for PySocks.
     import trafilatura
 
 _ALLOWED_HOSTS = "FETCH_PAGE_ALLOWED_HOSTS"
@@ -36,7 +38,9 @@ def parts_at(call: WebCall, address: str) -> Iterator[Source]:
     url, response, body = run_in_time(call, "The site", _download(address.strip()))
     kind = (declared := response.headers.get("content-type", "")).partition(";")[0].strip().lower()
     named = (
-        Path(urlsplit(url).path).suffix if kind.endswith("octet-stream") else mimetypes.guess_extension(kind)
+        Path(urlsplit(url).path).suffix
+        if kind.endswith("octet-stream")
+        else mimetypes.guess_extension(kind)
     )
     suffix = ".pdf" if body.startswith(b"%PDF-") else (named or "").lower()
     if "html" in kind or not (kind or suffix):
@@ -46,7 +50,9 @@ def parts_at(call: WebCall, address: str) -> Iterator[Source]:
             text = trafilatura.extract(page, include_comments=False, favor_recall=True) or ""
         if not text.strip():
             raise UsageError("It has no text. It may need JavaScript, which is not run.")
-        yield Source(url=url, title=title, text=text if text.startswith(title) else f"{title}\n\n{text}")
+        yield Source(
+            url=url, title=title, text=text if text.startswith(title) else f"{title}\n\n{text}"
+        )
     elif suffix in READERS:
         with tempfile.TemporaryDirectory() as scratch:
             (path := Path(scratch, f"page{suffix}")).write_bytes(body)
@@ -81,7 +87,9 @@ async def _get(transport: httpx.AsyncHTTPTransport, url: httpx.URL) -> httpx.Res
 
     def request(address: str, seconds: float | None) -> httpx.Request:
         extensions = {"sni_hostname": host, "timeout": {"connect": seconds}}
-        return httpx.Request("GET", url.copy_with(host=address), headers=headers, extensions=extensions)
+        return httpx.Request(
+            "GET", url.copy_with(host=address), headers=headers, extensions=extensions
+        )
 
     for address in others:
         with suppress(httpx.ConnectError, httpx.ConnectTimeout):
@@ -93,10 +101,14 @@ async def _checked_addresses(url: httpx.URL) -> list[str]:
     if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 65536:
         raise UsageError("Only an http:// or https:// address can be read.")
     port = url.port or (443 if url.scheme == "https" else 80)
-    found = await asyncio.get_running_loop().getaddrinfo(url.raw_host.decode(), port, type=socket.SOCK_STREAM)
+    found = await asyncio.get_running_loop().getaddrinfo(
+        url.raw_host.decode(), port, type=socket.SOCK_STREAM
+    )
     addresses = list(dict.fromkeys(str(each[4][0]) for each in found))
     allowed = setting(_ALLOWED_HOSTS).lower().replace(",", " ").split()
-    if not (url.host in allowed or f"{url.host}:{port}" in allowed or all(map(_is_public, addresses))):
+    if not (
+        url.host in allowed or f"{url.host}:{port}" in allowed or all(map(_is_public, addresses))
+    ):
         raise UsageError(
             f"{url.host:.200} is not a public address. The user can allow it in {_ALLOWED_HOSTS}."
         )
@@ -108,7 +120,9 @@ def _is_public(text: str) -> bool:
     if any(address in network for network in _AS_IPV4):
         address = ipaddress.ip_address(address.packed[-4:])
     address = getattr(address, "sixtofour", None) or address
-    is_local = address.is_multicast or address.is_reserved or getattr(address, "is_site_local", False)
+    is_local = (
+        address.is_multicast or address.is_reserved or getattr(address, "is_site_local", False)
+    )
     return address.is_global and not is_local
 
 

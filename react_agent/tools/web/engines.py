@@ -77,7 +77,9 @@ def _tavily(call: WebCall, query: str) -> list[Source]:
     pages = run_with_client(call, _TAVILY, ask)["results"]
     if not isinstance(pages, list):
         raise call.unexpected(_TAVILY)
-    return [_hit(page.get("title"), page.get("url"), page.get("content")) for page in objects(pages)]
+    return [
+        _hit(page.get("title"), page.get("url"), page.get("content")) for page in objects(pages)
+    ]
 
 
 def _bocha(call: WebCall, query: str) -> list[Source]:
@@ -107,7 +109,9 @@ def search_wikipedia(query: str, *, context: ToolContext | None = None) -> str:
     service = replace(_WIKIPEDIA, language=language)
     variant = {"variant": "zh-cn"} if language == "zh" else {}
     params = {**_PARAMETERS, **variant, "gsrsearch": query}
-    reply = call.request(service, "GET", "/w/api.php", params=params, headers={"User-Agent": _user_agent()})
+    reply = call.request(
+        service, "GET", "/w/api.php", params=params, headers={"User-Agent": _user_agent()}
+    )
     pages = dig(reply, "query", "pages")
     # With no match there is no "query", and nothing but notes about the request.
     if not isinstance(pages, list) and reply.keys() - {"batchcomplete", "warnings", "limits"}:
@@ -127,7 +131,9 @@ def _user_agent() -> str:
 def _summary(page: JsonObject, language: str) -> Source:
     title = line(page.get("title"), 255)
     # Letters stay as they are: escaped, a Chinese title costs nine characters for each of its own.
-    path = "".join(char if char.isalnum() else quote(char, safe="/:(),") for char in title.replace(" ", "_"))
+    path = "".join(
+        char if char.isalnum() else quote(char, safe="/:(),") for char in title.replace(" ", "_")
+    )
     # The public address is shown, since a mirror's may hold a password or serve nothing but the API.
     url = f"https://{language}.wikipedia.org/wiki/{path}" if title else ""
     return _hit(title, url, page.get("extract"), characters=_SUMMARY)

@@ -9,7 +9,15 @@ from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.web.call import Service, WebCall
 from react_agent.tools.web.places import OPEN_METEO, interpretations, locate, stem
-from react_agent.tools.web.values import JsonObject, dig, figure, line, number, objects, script_language
+from react_agent.tools.web.values import (
+    JsonObject,
+    dig,
+    figure,
+    line,
+    number,
+    objects,
+    script_language,
+)
 
 _DAYS = 3  # in a forecast
 _NAMESAKES = 3  # Each one that is named costs a request.
@@ -38,9 +46,18 @@ _SKIES: dict[float | None, str] = {  # by WMO code
     **dict.fromkeys((96, 99), "thunderstorm with hail"),
 }
 
-_AMAP = Service("Amap", "https://restapi.amap.com", "AMAP_BASE_URL", "AMAP_API_KEY", key_parameter="key")
+_AMAP = Service(
+    "Amap", "https://restapi.amap.com", "AMAP_BASE_URL", "AMAP_API_KEY", key_parameter="key"
+)
 _AMAP_WEATHER = "/v3/weather/weatherInfo"
-_PASSING = ("10014", "10015", "10016", "10019", "10020", "10021")  # These codes clear within a second.
+_PASSING = (
+    "10014",
+    "10015",
+    "10016",
+    "10019",
+    "10020",
+    "10021",
+)  # These codes clear within a second.
 _RETRIES, _PAUSE = 2, 1
 _ADVICE = {
     **dict.fromkeys(_PASSING, "It is busy. Try again later."),
@@ -64,7 +81,9 @@ def weather(city: str, *, context: ToolContext | None = None) -> str:
 
 
 @builtin(read_only=True)
-def get_current_temperature(latitude: float, longitude: float, *, context: ToolContext | None = None) -> str:
+def get_current_temperature(
+    latitude: float, longitude: float, *, context: ToolContext | None = None
+) -> str:
     """Get the current temperature at given coordinates.
 
     Args:
@@ -74,7 +93,9 @@ def get_current_temperature(latitude: float, longitude: float, *, context: ToolC
     call = WebCall(context)
     north, east = number(latitude), number(longitude)
     if north is None or east is None or abs(north) > 90 or abs(east) > 180:
-        raise call.error("latitude must be from -90 to 90, and longitude from -180 to 180. Are they swapped?")
+        raise call.error(
+            "latitude must be from -90 to 90, and longitude from -180 to 180. Are they swapped?"
+        )
     reply = _ask_open_meteo(call, north, east, {"current": "temperature_2m"})
     degrees = figure(reply["current"]["temperature_2m"])
     return call.say("The current temperature is {}°C. Source: Open-Meteo.com", degrees)
@@ -93,8 +114,12 @@ def _open_meteo_report(call: WebCall, city: str) -> list[str]:
         _stated(call, "wind {} km/h", current.get("wind_speed_10m")),
     ]
     now = _describe_now(call, line(current.get("time")).replace("T", " "), *facts)
-    rows = ([dig(reply, "daily", field, day) for field in ("time", *_DAILY)] for day in range(_DAYS))
-    days = [_describe_day(call, date, _sky(call, code), low, high) for date, code, low, high in rows]
+    rows = (
+        [dig(reply, "daily", field, day) for field in ("time", *_DAILY)] for day in range(_DAYS)
+    )
+    days = [
+        _describe_day(call, date, _sky(call, code), low, high) for date, code, low, high in rows
+    ]
     return [place.label, now, *days, note, call.say("Source: {}", "Open-Meteo.com")]
 
 
@@ -102,7 +127,9 @@ def _sky(call: WebCall, code: object) -> str:
     return call.say(_SKIES.get(number(code), ""))
 
 
-def _ask_open_meteo(call: WebCall, latitude: float, longitude: float, wanted: dict[str, str]) -> JsonObject:
+def _ask_open_meteo(
+    call: WebCall, latitude: float, longitude: float, wanted: dict[str, str]
+) -> JsonObject:
     """A reply that holds at least the current temperature."""
     where = {"latitude": f"{latitude:.5f}", "longitude": f"{longitude:.5f}", "timezone": "auto"}
     reply = call.request(OPEN_METEO, "GET", "/v1/forecast", params=where | wanted)
@@ -129,10 +156,15 @@ def _amap_report(call: WebCall, city: str) -> list[str]:
     facts = [line(live.get("weather")), f"{temperature}°C", humidity, wind]
     now = _describe_now(call, line(live.get("reporttime")), *facts)
     try:
-        casts = dig(_ask_amap(call, _AMAP_WEATHER, city=adcode, extensions="all"), "forecasts", 0, "casts")
+        casts = dig(
+            _ask_amap(call, _AMAP_WEATHER, city=adcode, extensions="all"), "forecasts", 0, "casts"
+        )
     except ToolError:  # The current weather is still worth having.
         casts = []
-    rows = (map(cast.get, ("date", "dayweather", "nighttemp", "daytemp")) for cast in objects(casts)[:_DAYS])
+    rows = (
+        map(cast.get, ("date", "dayweather", "nighttemp", "daytemp"))
+        for cast in objects(casts)[:_DAYS]
+    )
     days = [_describe_day(call, *row) for row in rows]
     others = "; ".join(_namesake_label(call, code) for code in namesakes[:_NAMESAKES])
     note = others and call.say("Other places that match: {}.", others)
@@ -172,7 +204,9 @@ def _adcodes_of(call: WebCall, text: str) -> list[str]:
 def _adcodes(call: WebCall, name: str) -> list[str]:
     reply = _ask_amap(call, "/v3/config/district", keywords=name, subdistrict="0")
     districts = objects(reply.get("districts"))
-    return [code for each in districts if _is_named(each, name) and (code := line(each.get("adcode")))]
+    return [
+        code for each in districts if _is_named(each, name) and (code := line(each.get("adcode")))
+    ]
 
 
 def _is_named(district: JsonObject, name: str) -> bool:

@@ -10,7 +10,9 @@ from react_agent.tools.web.call import Service, WebCall, setting
 from react_agent.tools.web.values import JsonObject, line, number, objects, script_language
 
 OPEN_METEO = Service("Open-Meteo", "https://api.open-meteo.com", "OPEN_METEO_BASE_URL")
-_GEOCODER = Service("Open-Meteo", "https://geocoding-api.open-meteo.com", "OPEN_METEO_GEOCODING_BASE_URL")
+_GEOCODER = Service(
+    "Open-Meteo", "https://geocoding-api.open-meteo.com", "OPEN_METEO_GEOCODING_BASE_URL"
+)
 _CANDIDATES = 50  # The place that is meant may rank low among its namesakes.
 _MOST_INTERPRETATIONS = 5  # Each one costs requests.
 _SUFFIX = "特别行政区|(?:壮族|回族|维吾尔)?自治区|自治州|地区|新区|[省市区县]"
@@ -61,9 +63,12 @@ def locate(call: WebCall, text: str) -> tuple[Place, str]:
     if city and (found := _search(call, city)[0]):
         return found[0], call.say("{} was not found, so this is for {}.", text, city)
     if labels := _labels(elsewhere):
-        raise call.error('No place matches "{}". If one of these is meant, ask for it: {}.', text, labels)
+        raise call.error(
+            'No place matches "{}". If one of these is meant, ask for it: {}.', text, labels
+        )
     raise call.error(
-        'No place matches "{}". Give only the city, in English if need be, or a larger one nearby.', text
+        'No place matches "{}". Give only the city, in English if need be, or a larger one nearby.',
+        text,
     )
 
 

@@ -42,10 +42,14 @@ def number(value: object) -> float | None:
 
 def figure(value: object) -> str:
     """A number as text, or an empty string if the value is not a number."""
-    return "" if (amount := number(value)) is None else f"{amount + 0:g}"  # Adding 0 turns -0 into 0.
+    return (
+        "" if (amount := number(value)) is None else f"{amount + 0:g}"
+    )  # Adding 0 turns -0 into 0.
 
 
 def script_language(text: str) -> str:
     """The language that a text's script suggests. Han characters alone are taken for Chinese."""
     scripts = {"ja": "[ぁ-ゖァ-ヺｦ-ﾝ]", "ko": "[가-힣]", "zh": "[㐀-鿿]", "ru": "[Ѐ-ӿ]"}
-    return next((language for language, letters in scripts.items() if re.search(letters, text)), "en")
+    return next(
+        (language for language, letters in scripts.items() if re.search(letters, text)), "en"
+    )

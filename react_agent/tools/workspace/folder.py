@@ -18,7 +18,9 @@ class WorkingFolder:
         self._roots = (self.root, path.absolute())
         # The default journal holds the memories and other runs, even when this run is not stored there.
         journals = [_real(each) for each in (store, default_path()) if each]
-        self._private = [Path(f"{each}{suffix}") for each in journals for suffix in _JOURNAL_SUFFIXES]
+        self._private = [
+            Path(f"{each}{suffix}") for each in journals for suffix in _JOURNAL_SUFFIXES
+        ]
         self._private_starts = tuple(f"{each}{os.sep}".casefold() for each in self._private)
 
     def resolve(self, name: str) -> Path:
@@ -31,9 +33,13 @@ class WorkingFolder:
         path = _real(named)
         # At a loop of links realpath gives up, and leaves the links after it unresolved.
         if not path.is_relative_to(self.root) or _real(path) != path:
-            raise ToolError(f"{name} is outside the working folder. Use a name inside it, such as notes.txt.")
+            raise ToolError(
+                f"{name} is outside the working folder. Use a name inside it, such as notes.txt."
+            )
         if self._is_hidden(path) or self._is_hidden(named):
-            raise ToolError(f"{name} is hidden. Files and folders whose names start with a dot are refused.")
+            raise ToolError(
+                f"{name} is hidden. Files and folders whose names start with a dot are refused."
+            )
         if self._is_private(path):
             raise ToolError(f"{name} is part of the agent's journal, which tools may not use.")
         return path
@@ -65,7 +71,9 @@ class WorkingFolder:
         return "/".join(path.parts[len(self.root.parts) :]) or "."  # relative_to is slow
 
     def _is_hidden(self, path: Path) -> bool:
-        inside = next((path.relative_to(top) for top in self._roots if path.is_relative_to(top)), Path())
+        inside = next(
+            (path.relative_to(top) for top in self._roots if path.is_relative_to(top)), Path()
+        )
         return any(part.startswith(".") and part != ".." for part in inside.parts)
 
     def _is_private(self, path: Path) -> bool:
@@ -73,7 +81,9 @@ class WorkingFolder:
         if f"{path}{os.sep}".casefold().startswith(self._private_starts):
             return True
         linked = path.is_file() and path.stat().st_nlink > 1
-        return linked and any(private.exists() and private.samefile(path) for private in self._private)
+        return linked and any(
+            private.exists() and private.samefile(path) for private in self._private
+        )
 
 
 @contextlib.contextmanager

@@ -64,7 +64,9 @@ class ReadableFiles:
         # The folders take turns, so that a list that is cut short has some of each.
         turns = zip_longest(*(folder.walk(folder.root) for folder in self.folders))
         written = self._written.values()
-        return chain(written, (path for path in chain.from_iterable(turns) if path and path not in written))
+        return chain(
+            written, (path for path in chain.from_iterable(turns) if path and path not in written)
+        )
 
     def name(self, path: Path) -> str:
         if path in self._written.values():

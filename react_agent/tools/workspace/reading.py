@@ -33,7 +33,10 @@ def read(path: Path, name: str, offset: int, context: ToolContext) -> str:
         with suppress(UsageError, ImportError):  # Its text is still worth reading.
             about = run_query(path, "", None, context)[0] + "\n\n"
     # Digits take about three times the tokens that we estimate.
-    room, suffix = (context._room - estimate_tokens(about)) // (3 if about else 1), path.suffix.lower()
+    room, suffix = (
+        (context._room - estimate_tokens(about)) // (3 if about else 1),
+        path.suffix.lower(),
+    )
     # Without the documents extra, HTML is read as it is written.
     if suffix in READERS and (suffix not in (".html", ".htm") or find_spec("markdownify")):
         text, shown = page_of((replace(part, file=name) for part in parts_of(path)), offset, room)
@@ -51,7 +54,11 @@ def page_of(parts: Iterable[Source], offset: int, room: int) -> tuple[str, list[
     pieces, at = [], 0
     for part in parts:
         label = f"[page {part.page}]\n" if part.page else ""
-        text = "\n\n" * bool(at) + label + (part.text.strip() or "(No text. It may be a scanned image.)")
+        text = (
+            "\n\n" * bool(at)
+            + label
+            + (part.text.strip() or "(No text. It may be a scanned image.)")
+        )
         if piece := text[max(offset - at, 0) :]:
             pieces.append(replace(part, text=piece))
         if (at := at + len(text)) > offset + 4 * room:
@@ -82,7 +89,9 @@ def _cut(text: str, offset: int, room: int) -> tuple[str, str]:
 def characters(path: Path, offset: int, count: int) -> str | None:
     """None means that the file is not text."""
     with path.open("rb") as file:
-        encoding = detect_file(file, within=2 * (offset + count))  # CRLF is two bytes, and counts as one
+        encoding = detect_file(
+            file, within=2 * (offset + count)
+        )  # CRLF is two bytes, and counts as one
         if encoding is None:
             return None
         file.seek(len(encoding.mark))

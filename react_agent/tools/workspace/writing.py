@@ -54,9 +54,13 @@ def _prepare(filename: str, content: str, context: ToolContext, append: bool) ->
         )
     if path.exists() and not os.access(path, os.W_OK):  # Renaming over it would succeed.
         raise ToolError(f"{filename} is read-only. Write to another file.")
-    if blocker := next((each for each in path.parents if each.exists() and not each.is_dir()), None):
+    if blocker := next(
+        (each for each in path.parents if each.exists() and not each.is_dir()), None
+    ):
         raise ToolError(f"{blocker.name} is a file, so it cannot be used as a folder.")
-    return path, _encode_like(path, content) if append and path.exists() else _encode(content, "utf-8")
+    return path, _encode_like(path, content) if append and path.exists() else _encode(
+        content, "utf-8"
+    )
 
 
 def _encode_like(path: Path, content: str) -> bytes:
