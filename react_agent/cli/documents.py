@@ -12,7 +12,7 @@ from typing import Any
 from react_agent.cli.meter import Meter
 from react_agent.cli.terminal import one_line, print_note
 from react_agent.errors import UsageError, install_advice
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.tool import Tool
 from react_agent.tools import (
@@ -56,10 +56,10 @@ class Documents:
     def _reader(self, tool: Tool) -> Tool:
         @wraps(tool._function.target)
         def call(*, context: ToolContext, **args: Any) -> Any:
-            written = context._created.union(self._written.get(self._owner(context), ()))
+            written = access_of(context).created.union(self._written.get(self._owner(context), ()))
             files = ReadableFiles(
-                [WorkingFolder(folder, context._store) for folder in self._folders],
-                WorkingFolder(context.workdir, context._store),
+                [WorkingFolder(folder, access_of(context).store) for folder in self._folders],
+                WorkingFolder(context.workdir, access_of(context).store),
                 map(Path, written),
             )
             return tool(context=replace(context, deps=files), **args)
@@ -70,7 +70,7 @@ class Documents:
         @wraps(tool._function.target)
         def call(*, context: ToolContext, **args: Any) -> Any:
             result = tool(context=context, **args)
-            path = WorkingFolder(context.workdir, context._store).file(args["filename"])
+            path = WorkingFolder(context.workdir, access_of(context).store).file(args["filename"])
             owner = self._owner(context)
             self._written[owner] = self._written.get(owner, frozenset()) | {str(path)}
             return result

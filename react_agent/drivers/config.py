@@ -17,7 +17,7 @@ from react_agent.run.history import Exchange, History
 from react_agent.run.limits import Limits
 from react_agent.run.records import Configured, Record
 from react_agent.run.result import ToolCall
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.tool import function_of
 from react_agent.toolkit.toolbox import Toolbox
@@ -104,7 +104,7 @@ class SubAgent:
     config: Config
 
     def __call__(self, task: str, context: ToolContext) -> str:
-        return context._start_child(task, self.config).result()
+        return access_of(context).start_child(task, self.config).result()
 
 
 def tools_behind(tools: Toolbox, name: str) -> Toolbox:

@@ -43,7 +43,7 @@ from react_agent.run.records import (
 from react_agent.run.result import tool_call_of
 from react_agent.run.state import OpenCall, State
 from react_agent.support.text import well_formed
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import RunAccess, ToolContext, access_of
 from react_agent.toolkit.tool import asks_approval, function_of, invoke, is_async
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -264,8 +264,8 @@ class Runner:
                 item = await running.next(allowed)
                 spent += time.monotonic() - start
                 if isinstance(item, Observed):
-                    created = tuple(sorted(context._created - root.state.created))
-                    sources = tuple(context._sources) if item.outcome == "ok" else ()
+                    created = tuple(sorted(access_of(context).created - root.state.created))
+                    sources = tuple(context.sources) if item.outcome == "ok" else ()
                     return replace(item, seconds=spent, created=created, sources=sources)
                 if item:
                     if (
@@ -295,14 +295,16 @@ class Runner:
             language=prompts.language,
             seconds=self._tool_seconds(open),
             deps=root.config.deps,
-            _memories=store and store.memories(root.state.configured.memory or ""),
-            _start_child=running.request_child,
-            _render=prompts.render,
-            _question=self._loop.transcript.asked.question,
-            _is_small=self._loop.protocol.small,
-            _room=self._loop.transcript.room(self.state.compacted) // len(calls),
-            _store=root.config.journal.path if root.config.journal else None,
-            _created=set(root.state.created),
+            _access=RunAccess(
+                memories=store and store.memories(root.state.configured.memory or ""),
+                start_child=running.request_child,
+                render=prompts.render,
+                question=self._loop.transcript.asked.question,
+                is_small=self._loop.protocol.small,
+                room=self._loop.transcript.room(self.state.compacted) // len(calls),
+                store=root.config.journal.path if root.config.journal else None,
+                created=set(root.state.created),
+            ),
         )
 
     async def _run_child(

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from react_agent.support.checking import checks_arguments
 
+
+@checks_arguments()  # A wrong type would be stored, and the run could then not be loaded.
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Source:
     """A passage or a page. It has either a `file` or a `url`."""

@@ -1,6 +1,6 @@
 """What a tool may know about the run that called it."""
 
-import sys
+import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -10,9 +10,25 @@ from typing import Any, Generic
 from typing_extensions import TypeVar
 
 from react_agent.errors import UsageError
+from react_agent.support.checking import check
 from react_agent.support.source import Source
 
 Deps = TypeVar("Deps", default=Any, covariant=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunAccess:
+    """What the built-in tools need of a run beyond its public context. `access_of` gives it."""
+
+    # Starts a child run from a question and a sub-agent's config, or from a plain prompt and None.
+    start_child: Callable[[str, Any], Future[str]]
+    render: Callable[..., str]  # a prompt template, by its name and variables
+    room: int  # the estimated tokens of a result that the model is shown whole
+    question: str = ""
+    is_small: bool = False  # whether the run has the small profile
+    store: Path | None = None  # the journal's file, which no tool may touch
+    memories: Any = None  # the run's `Memories`, or None if it has no store
+    created: set[str] = field(default_factory=set)  # the run's own files; a tool adds to these
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,32 +40,34 @@ class ToolContext(Generic[Deps]):
     language: str  # of the prompts: "en" or "zh"
     seconds: float  # how long this call may take
     deps: Deps = field(repr=False)  # what the caller gave as `deps`, or None
+    sources: list[Source] = field(default_factory=list, repr=False)  # what this call has cited
+    _access: RunAccess = field(repr=False)
 
-    # Starts a child run from a question and a sub-agent's config, or from a plain prompt and None.
-    _start_child: Callable[[str, Any], Future[str]] = field(repr=False)
-    _render: Callable[..., str] = field(repr=False)  # a prompt template, by name and variables
-    _question: str = field(repr=False)
-    _is_small: bool = field(repr=False)  # whether the run has the small profile
-    _room: int = field(repr=False)  # the estimated tokens of a result that the model is shown whole
-    _store: Path | None = field(repr=False)
-    _memories: Any = field(repr=False)  # the run's `Memories`, or None if it has no store
-    _created: set[str] = field(
-        repr=False
-    )  # files that the run has made; what a tool adds is journalled
-    _sources: list[Source] = field(
-        default_factory=list, repr=False
-    )  # a tool adds those of its result
+    def cite(self, source: Source) -> None:
+        """Say where the result came from. If the call succeeds, this is in `result.sources`."""
+        check("source", source, Source)
+        self.sources.append(source)
 
     def ask(self, prompt: str) -> str:
         """Put a plain prompt to the agent's own model, on the run's budget, and return its reply."""
-        if (asyncio := sys.modules.get("asyncio")) and asyncio._get_running_loop():
+        if _is_on_event_loop():
             raise UsageError(
                 "context.ask would block the event loop. Use `await context.aask(...)`."
             )
-        return self._start_child(prompt, None).result()
+        return self._access.start_child(prompt, None).result()
 
     async def aask(self, prompt: str) -> str:
         """The form of `ask` for async tools."""
-        import asyncio
+        return await asyncio.wrap_future(self._access.start_child(prompt, None))
 
-        return await asyncio.wrap_future(self._start_child(prompt, None))
+
+def access_of(context: ToolContext) -> RunAccess:
+    return context._access
+
+
+def _is_on_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

@@ -3,7 +3,7 @@
 import re
 
 from react_agent.errors import ToolError
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.arithmetic import calculator
 
@@ -39,7 +39,7 @@ def translate(text: str, target_language: str, *, context: ToolContext) -> str:
     if not text.strip() or not target_language.strip():
         raise ToolError("Give both the text and the target_language, such as English.")
     return context.ask(
-        context._render("translate", text=text, target_language=target_language.strip())
+        access_of(context).render("translate", text=text, target_language=target_language.strip())
     )
 
 
@@ -50,7 +50,7 @@ def math_solver(problem: str, *, context: ToolContext) -> str:
     Args:
         problem: The whole problem, with all its numbers.
     """
-    reply = context.ask(context._render("math_solver", problem=problem))
+    reply = context.ask(access_of(context).render("math_solver", problem=problem))
     expressions = _expressions(reply)
     if len(expressions) != 1:  # If there are several, any one may be only a step on the way.
         raise ToolError(

@@ -8,7 +8,7 @@ import unicodedata
 from react_agent.errors import SetupError, ToolError
 from react_agent.store.memories import NOBODY, Memories
 from react_agent.support.text import estimate_tokens, well_formed
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 
 _LONGEST = 2000  # characters
@@ -44,20 +44,20 @@ def recall(query: str = "", *, context: ToolContext) -> str:
     lines: list[str] = []
     for text in _matches(_fold(query[:_LONGEST]), list(saved))[:_MOST_RECALLED]:
         line = f"- {text} (saved {time.strftime('%Y-%m-%d', time.localtime(saved[text]))})"
-        if lines and estimate_tokens("\n".join([*lines, line])) > context._room:
+        if lines and estimate_tokens("\n".join([*lines, line])) > access_of(context).room:
             break
         lines.append(line)
     return "\n".join(lines) or "No memory matches. Try other words, or no query for the latest."
 
 
 def _memories(context: ToolContext) -> Memories:
-    if context._memories is None:
+    if access_of(context).memories is None:
         raise SetupError(
             "remember and recall need to know whose memories these are, and where to keep them. Give the "
             "agent store=, and give each person's runs their own session=. "
             "At the command, leave out --no-store."
         )
-    memories: Memories = context._memories
+    memories: Memories = access_of(context).memories
     if memories.owner == NOBODY:
         raise ToolError("There is no long-term memory here, because the request named no session.")
     return memories

@@ -2,7 +2,7 @@
 
 import time
 
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 
 
@@ -19,4 +19,4 @@ async def shell(command: str, *, context: ToolContext) -> str:
 
     from react_agent.tools.command.process import describe, run
 
-    return describe(await run(command, context.workdir, deadline), seconds, context._room)
+    return describe(await run(command, context.workdir, deadline), seconds, access_of(context).room)

@@ -9,7 +9,7 @@ from react_agent.support.language import translated
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
 from react_agent.support.threads import in_thread
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.workspace.folder import explaining
 from react_agent.tools.workspace.readable import readable_files
@@ -30,10 +30,10 @@ def search_files(query: str, *, context: ToolContext) -> str:
 
     if not query.strip():
         raise ToolError("The query is empty. Give the words to search for.")
-    if (
-        context._is_small
-    ):  # A small model's query drops the question's telling words, or translates them.
-        query += f" {context._question}"
+    if access_of(
+        context
+    ).is_small:  # A small model's query drops the question's telling words, or translates them.
+        query += f" {access_of(context).question}"
     with explaining("search", "the folder"):
         files = readable_files(context)
         index = Index(*files.folders)
@@ -45,17 +45,20 @@ def search_files(query: str, *, context: ToolContext) -> str:
         elif unread := updating.result():
             named = " ".join(f"{name}: {why}" for name, why in list(unread.items())[:_MOST_NAMED])
             notes.append(f"Files not searched: {len(unread)}. {named}")
-        found = index.search(query)[: 3 if context._is_small else None]
-    if found and context._is_small and not is_table(found[0].file or ""):
+        found = index.search(query)[: 3 if access_of(context).is_small else None]
+    if found and access_of(context).is_small and not is_table(found[0].file or ""):
         notes.append(translated(_TIME_TO_ANSWER, context.language))
     found = [replace(each, file=files.name_of_document(each.file or "")) for each in found]
     entries: list[str] = []
     for passage in found:
         entry = f"{len(entries) + 1}. {_heading(passage)}\n{passage.text}"
-        if entries and estimate_tokens("\n\n".join([*entries, entry, *notes])) > context._room:
+        if (
+            entries
+            and estimate_tokens("\n\n".join([*entries, entry, *notes])) > access_of(context).room
+        ):
             break
         entries.append(entry)
-        context._sources.append(passage)
+        context.cite(passage)
     return "\n\n".join([*(entries or ["No passage matches. Try other words."]), *notes])
 
 
@@ -93,5 +96,5 @@ def query_table(filename: str, sql: str, *, context: ToolContext) -> str:
                 f"{filename} is a document, not a table. Use search_files or read_file."
             )
         text, sheet = run_query(path, sheet, sql, context)
-    context._sources.append(Source(file=files.name(path), title=sheet, text=text))
+    context.cite(Source(file=files.name(path), title=sheet, text=text))
     return text

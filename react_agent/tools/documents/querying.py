@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from react_agent.errors import ToolError, UsageError
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 
 _SECONDS = 60
 _ADVICE = "Use a simpler query, or a smaller table."
@@ -23,7 +23,7 @@ def run_query(path: Path, sheet: str, sql: str | None, context: ToolContext) -> 
         "path": str(path),
         "sheet": sheet,
         "sql": sql,
-        "room": context._room,
+        "room": access_of(context).room,
         "seconds": seconds + 1,
     }
     with tempfile.TemporaryDirectory(prefix="react-agent-") as scratch:

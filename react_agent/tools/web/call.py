@@ -52,7 +52,7 @@ class Service:
 
 class WebCall:
     def __init__(self, context: ToolContext | None) -> None:
-        self.sources = context._sources if context else []
+        self.sources = context.sources if context else []
         self._language = context.language if context else "en"
         # This ends just before the run's own limit, so that the model is told which service was slow.
         self.seconds = min(_SECONDS, 0.9 * context.seconds) if context else _SECONDS

@@ -1,6 +1,6 @@
 """The `fetch_page` tool."""
 
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.workspace.folder import explaining
@@ -21,6 +21,8 @@ def fetch_page(url: str, offset: int = 0, *, context: ToolContext | None = None)
     with explaining("read", "the page"):
         from react_agent.tools.web.download import parts_at
 
-        text, shown = page_of(parts_at(call, url), offset, context._room if context else _ROOM)
+        text, shown = page_of(
+            parts_at(call, url), offset, access_of(context).room if context else _ROOM
+        )
     call.sources += shown
     return text

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.workspace.folder import explaining
 from react_agent.tools.workspace.readable import readable_files
@@ -32,7 +32,7 @@ def list_files(folder: str = ".", *, context: ToolContext) -> str:
         folder: . for all of them.
     """
     with explaining("list", folder):
-        return listing(readable_files(context), folder, context._room)
+        return listing(readable_files(context), folder, access_of(context).room)
 
 
 @builtin(needs_approval=partial(needs_approval, append=False), idempotent=True)

@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from react_agent.errors import ToolError
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.tools.workspace.folder import WorkingFolder
 
 _MOST_COMPARED = 2000  # names, in the search for near matches
@@ -118,7 +118,7 @@ def readable_files(context: ToolContext) -> ReadableFiles:
     """For `--docs`, the command hands each reading tool its files as `deps`."""
     if isinstance(context.deps, ReadableFiles):
         return context.deps
-    return ReadableFiles([WorkingFolder(context.workdir, context._store)])
+    return ReadableFiles([WorkingFolder(context.workdir, access_of(context).store)])
 
 
 def by_label(folders: Sequence[WorkingFolder]) -> dict[str, WorkingFolder]:

@@ -11,7 +11,7 @@ from react_agent.errors import ToolError, UsageError
 from react_agent.support.files import detect_file
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens, head
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.tools.workspace.readable import ReadableFiles
 
 _MORE_TEXT = "\n[The file goes on. Read more with offset={}.]"
@@ -34,18 +34,18 @@ def read(path: Path, name: str, offset: int, context: ToolContext) -> str:
             about = run_query(path, "", None, context)[0] + "\n\n"
     # Digits take about three times the tokens that we estimate.
     room, suffix = (
-        (context._room - estimate_tokens(about)) // (3 if about else 1),
+        (access_of(context).room - estimate_tokens(about)) // (3 if about else 1),
         path.suffix.lower(),
     )
     # Without the documents extra, HTML is read as it is written.
     if suffix in READERS and (suffix not in (".html", ".htm") or find_spec("markdownify")):
         text, shown = page_of((replace(part, file=name) for part in parts_of(path)), offset, room)
-        context._sources.extend(shown)
+        context.sources.extend(shown)
         return about + text
     if (rest := characters(path, max(offset, 0), 4 * room)) is None:
         raise ToolError(f"{path.name} is a binary file of {path.stat().st_size} bytes, not text.")
     text, note = _cut(rest, offset, room)
-    context._sources.append(Source(file=name, text=text))
+    context.cite(Source(file=name, text=text))
     return about + text + note
 
 

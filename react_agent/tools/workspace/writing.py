@@ -10,7 +10,7 @@ from pathlib import Path
 
 from react_agent.errors import ToolError
 from react_agent.support.files import detect_file
-from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.tools.workspace.folder import WorkingFolder, explaining
 from react_agent.tools.workspace.names import binary_ending
 
@@ -25,7 +25,7 @@ def needs_approval(filename: str, content: str, context: ToolContext, *, append:
             path, _ = _prepare(filename, content, context, append)
     except ToolError:
         return False  # The call will be refused, so there is nothing to approve.
-    return path.exists() and str(path) not in context._created
+    return path.exists() and str(path) not in access_of(context).created
 
 
 def write(filename: str, content: str, context: ToolContext, *, append: bool) -> None:
@@ -40,12 +40,12 @@ def write(filename: str, content: str, context: ToolContext, *, append: bool) ->
         else:  # Another hard link to the file may be outside the folder, and must not change.
             _replace(path, data, keep_old=True)
     if is_new:
-        context._created.add(str(path))
+        access_of(context).created.add(str(path))
 
 
 def _prepare(filename: str, content: str, context: ToolContext, append: bool) -> tuple[Path, bytes]:
     """The file to change and the bytes to put in it, or a refusal. Nothing is written."""
-    path = WorkingFolder(context.workdir, context._store).file(filename)
+    path = WorkingFolder(context.workdir, access_of(context).store).file(filename)
     if ending := binary_ending(filename) or binary_ending(path.name):
         raise ToolError(
             f"{ending} is a binary format, and this tool writes only text, so the file would not open. "
