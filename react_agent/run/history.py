@@ -257,6 +257,8 @@ def result_text(call: Call, result: Observed) -> str:
     text, half = result.text, _LONGEST_RESULT // 2
     if len(text) > _LONGEST_RESULT:
         text = f"{text[:half]}\n[...]\n{text[-half:]}"
+    if result.withheld and result.outcome == "ok":
+        return "(withheld)"
     if not text:
         return f"({result.outcome})"
     return as_success(text) if result.outcome == "ok" else f"({result.outcome}) {text}"
@@ -264,10 +266,7 @@ def result_text(call: Call, result: Observed) -> str:
 
 def with_results_withheld(move: Move) -> Move:
     """The move without the text of its results, which a service's moderation has refused."""
-    results = [
-        Observed("withheld", position=result.position) if result.text else result
-        for result in move.results
-    ]
+    results = [replace(result, text="", withheld=bool(result.text)) for result in move.results]
     return Move(move.reading, results)
 
 
@@ -278,11 +277,12 @@ def as_success(text: str) -> str:
 
 def _read_result(text: str) -> Observed:
     marked = _MARKED_RESULT.fullmatch(text)
-    return (
-        Observed(cast(Outcome, marked[1] or marked[3]), marked[2] or "")
-        if marked
-        else Observed("ok", text)
-    )
+    if not marked:
+        return Observed("ok", text)
+    outcome = marked[1] or marked[3]
+    if outcome == "withheld":
+        return Observed("ok", withheld=True)
+    return Observed(cast(Outcome, outcome), marked[2] or "")
 
 
 def call_messages(reading: Reading, results: Sequence[str], prefix: str) -> list[Message]:

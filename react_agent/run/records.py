@@ -140,9 +140,7 @@ class CallStarted:
     type: Literal["Started"] = "Started"
 
 
-Outcome = Literal[
-    "ok", "error", "timeout", "interrupted", "refused", "repeated", "invalid", "withheld"
-]
+Outcome = Literal["ok", "error", "timeout", "interrupted", "refused", "repeated", "invalid"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +157,7 @@ class Observed:
     looping: bool = False  # the model has begun to repeat itself, and is told so
     position: Position = None
     sources: tuple[Source, ...] = ()
+    withheld: bool = False  # its text is gone, because a hook failed or moderation refused it
     type: Literal["Observed"] = "Observed"
 
 
