@@ -17,7 +17,8 @@ from react_agent.drivers.span import Span
 from react_agent.errors import UsageError, expect, install_advice
 from react_agent.events import Event
 from react_agent.prompts import LANGUAGES, Language, load_prompts
-from react_agent.protocols.base import Protocol, ToolChoice, choice_of
+from react_agent.protocols.base import Protocol
+from react_agent.protocols.choice import ToolChoice, choice_of
 from react_agent.protocols.functions import Functions
 from react_agent.protocols.plan import Plan
 from react_agent.protocols.react import React

@@ -15,7 +15,7 @@ from react_agent.drivers.reply import IncomingReply
 from react_agent.drivers.runner import RootRun, Runner, Traffic, prepare
 from react_agent.errors import AgentError, RunBusyError, UsageError
 from react_agent.loop.loop import Loop
-from react_agent.protocols.base import Choice
+from react_agent.protocols.choice import Choice
 from react_agent.run.history import IMAGE, History, Message, read_history
 from react_agent.run.limits import Budget, changed_limits
 from react_agent.run.records import (

@@ -23,7 +23,7 @@ from react_agent.errors import ContentFilterError, ContextError, ServiceError, T
 from react_agent.loop.loop import Approve, Ask, Execute, Loop, SideBySide, Steps, Work
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
-from react_agent.protocols.base import Plain
+from react_agent.protocols.plain import Plain
 from react_agent.protocols.quoting import with_marks
 from react_agent.providers.backend import Request
 from react_agent.providers.model import Model, backend_of

@@ -12,7 +12,8 @@ from react_agent.errors import ServiceError, UsageError
 from react_agent.loop import calls
 from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
-from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice, Protocol
+from react_agent.protocols.base import Protocol
+from react_agent.protocols.choice import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice
 from react_agent.protocols.parser.restoring import Restorer
 from react_agent.protocols.quoting import with_marks
 from react_agent.protocols.typed_answer import typed

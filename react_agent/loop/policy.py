@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from react_agent.loop.calls import with_first
 from react_agent.loop.grounding import fields_of, has_figures, is_id_name, looks_like_moment
 from react_agent.loop.trail import CALCULATOR, Trail
-from react_agent.protocols.base import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice
+from react_agent.protocols.choice import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice
 from react_agent.protocols.parser.arguments import Signature
 from react_agent.run.reading import Call, Problem, Reading
 from react_agent.run.records import Ended, Reason, Replied, SetAside, WrappingUp

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from react_agent.errors import ContentFilterError, ContextError, ServiceError
 from react_agent.loop.policy import Policy
-from react_agent.protocols.base import ANYTHING, Protocol, size_of, user
+from react_agent.protocols.base import Protocol
+from react_agent.protocols.choice import ANYTHING
+from react_agent.protocols.messages import size_of, user
 from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import ImageRefusedError, Message
 from react_agent.run.history import Exchange, History, with_results_withheld

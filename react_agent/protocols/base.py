@@ -1,13 +1,14 @@
 """What the protocols share: turning a run's moves into chat messages."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, get_args
 
-from react_agent.errors import expect
 from react_agent.prompts import Prompts, verbatim
+from react_agent.protocols.choice import Choice
 from react_agent.protocols.grammar import YES_OR_NO_GRAMMAR
+from react_agent.protocols.messages import assistant, size_of, user
 from react_agent.protocols.parser import PlainReader
 from react_agent.protocols.parser.restoring import Restorer
 from react_agent.protocols.quoting import defuse, defuse_data, quote
@@ -17,7 +18,7 @@ from react_agent.run.history import Exchange
 from react_agent.run.reading import Call, Objection, Problem, Reader, Reading
 from react_agent.run.state import Move
 from react_agent.support import exact_json
-from react_agent.support.content import Content, as_text, joined, rewritten, tokens_in
+from react_agent.support.content import Content, as_text, joined, rewritten
 from react_agent.support.text import estimate_tokens, head, tail
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.schema import Schema
@@ -28,50 +29,6 @@ from react_agent.toolkit.toolbox import Toolbox
 # A reply that could not be used is shown again only so that the correction makes sense.
 _ECHO_TOKENS = 200
 _LABEL_TOKENS = 40  # for the call that heads one of several results
-
-
-@dataclass(frozen=True, slots=True)
-class Choice:
-    """What the next reply may do."""
-
-    tools: tuple[str, ...] | None = None  # None for any
-    may_answer: bool = True
-    yes_or_no: bool = False
-
-    @property
-    def demand(self) -> str | None:
-        """As OpenAI's `tool_choice`: "none", "required" or a name."""
-        if self.may_answer:
-            return "none" if self.tools == () else None
-        return self.tools[0] if self.tools and len(self.tools) == 1 else "required"
-
-    def allows(self, tool: str) -> bool:
-        return self.tools is None or tool in self.tools
-
-
-ANYTHING, ONLY_ANSWER = Choice(), Choice(tools=())
-YES_OR_NO = Choice(tools=(), yes_or_no=True)
-ToolChoice = str | Mapping[str, Any] | None
-
-
-def choice_of(tool_choice: ToolChoice, tools: Toolbox) -> Choice:
-    """Read OpenAI's `tool_choice`, in its present shape or its legacy one."""
-    name: object = tool_choice or "auto"
-    if isinstance(name, Mapping):
-        named = name.get("function", name)
-        name = named.get("name") if isinstance(named, Mapping) else None
-    if name in ("auto", "none"):
-        return ANYTHING if name == "auto" else ONLY_ANSWER
-    if name == "required" and tools:
-        return Choice(may_answer=False)
-    known = isinstance(name, str) and name in tools.names
-    expect(
-        known,
-        "tool_choice",
-        '"auto", "none", or else "required" or a name, given tools',
-        tool_choice,
-    )
-    return Choice((tools.names[str(name)].name,), may_answer=False)
 
 
 @dataclass
@@ -256,26 +213,6 @@ class Protocol:
         return self.prompts.render(template, protocol=self.name, small=self.small, **variables)
 
 
-class Plain(Protocol):
-    """A bare prompt and its reply, for a tool that asks the model."""
-
-    name = "plain"
-
-    def opening(self, instructions: str, examples: Sequence[Exchange], room: int) -> list[Message]:
-        return []
-
-    def question(self, content: Content) -> Message:
-        return user(rewritten(content, defuse))
-
-
-def user(content: Content) -> Message:
-    return {"role": "user", "content": content}
-
-
-def assistant(text: str) -> Message:
-    return {"role": "assistant", "content": defuse(text)}
-
-
 def _label(call: Call) -> str:
     """What ties one of several results to its call, where no id does."""
     whole = f"{call.tool} {exact_json.dumps(call.args)}"
@@ -290,13 +227,3 @@ def _listed(schema: dict[str, Any]) -> dict[str, Any]:
 
 def _shown(leads: Sequence[Call]) -> list[dict[str, Any]]:
     return defuse_data([{"tool": lead.tool, "args": lead.args} for lead in leads])
-
-
-def size_of(messages: Iterable[Message]) -> int:
-    """The estimated tokens."""
-    return sum(
-        5
-        + tokens_in(each["content"] or "")
-        + estimate_tokens(f"{each.get('tool_calls', '')}{each.get('reasoning_content', '')}")
-        for each in messages
-    )

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from react_agent.protocols.base import Choice, Protocol
+from react_agent.protocols.base import Protocol
+from react_agent.protocols.choice import Choice
 from react_agent.protocols.parser import FunctionsReader
 from react_agent.protocols.quoting import defuse_data
 from react_agent.providers.backend import Message, Request

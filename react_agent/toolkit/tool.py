@@ -15,9 +15,9 @@ from react_agent.support.language import translated
 from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import ReadData, coerce
 from react_agent.toolkit.context import ToolContext
+from react_agent.toolkit.declared import DeclaredArguments
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.langchain import (
-    LangChainSchema,
     LangChainTool,
     is_langchain_tool,
     parts_of,
@@ -148,36 +148,6 @@ class Tool(Generic[P, R]):
 
             return TypedArguments(self._function, self._args_schema)
         return DeclaredArguments(self._function, self._args_schema)
-
-
-class DeclaredArguments:
-    """Arguments described by a JSON Schema, which reach their function as plain data."""
-
-    def __init__(self, function: Function, schema: object) -> None:
-        self._function = function
-        self.for_pydantic = isinstance(schema, LangChainSchema)
-        self.schema = schemas.plain_schema(schema or {"type": "object", "properties": {}}, "A tool")
-        if not isinstance(self.schema, dict) or "object" not in (
-            schemas.types_of(self.schema) or ["object"]
-        ):
-            raise UsageError(
-                'A tool\'s parameters must be a schema like {"type": "object", "properties": {}}.'
-            )
-
-    def accepts(self, name: str) -> bool:
-        schema = schemas.flatten(self.schema, self.schema)
-        is_closed = (
-            schema.get("additionalProperties") is False and "patternProperties" not in schema
-        )
-        return not is_closed and self._function.accepts(name)
-
-    def validate(self, args: dict[str, Any]) -> None:
-        from react_agent.toolkit.validation import validate
-
-        validate(args, self.schema)
-
-    def keywords(self, args: dict[str, Any]) -> dict[str, Any]:
-        return dict(plain(coerce(args, self.schema, fill_defaults=True)))
 
 
 @overload

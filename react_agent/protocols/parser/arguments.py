@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from react_agent.protocols.parser.answers import is_placeholder
 from react_agent.protocols.parser.base import Input, Unreadable
 from react_agent.protocols.parser.labels import fold
+from react_agent.protocols.parser.placeholders import is_placeholder
 from react_agent.protocols.parser.restoring import NOTHING_COPIED, Restorer
 from react_agent.protocols.parser.scanner import OPENERS, scan
 from react_agent.run.reading import Call, Problem

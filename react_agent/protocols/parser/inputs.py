@@ -15,14 +15,8 @@ from react_agent.protocols.parser.base import (
 )
 from react_agent.protocols.parser.labels import AT_LINE_START, STOP_WORD, find_labels, fold
 from react_agent.protocols.parser.markup import MARKUP, Code
-from react_agent.protocols.parser.scanner import (
-    OPENERS,
-    QUOTES,
-    Scanner,
-    read_string,
-    scan,
-    unescape,
-)
+from react_agent.protocols.parser.scanner import OPENERS, Scanner, scan
+from react_agent.protocols.parser.strings import QUOTES, read_string, unescape
 from react_agent.support.exact_json import Bare
 
 BRACKETS = {"(": ")", "（": "）", "[": "]", "【": "】"}

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from react_agent.protocols.parser.actions import Action
-from react_agent.protocols.parser.answers import has_text, leaked_tool, read_answer, read_plain
+from react_agent.protocols.parser.answers import read_answer
 from react_agent.protocols.parser.base import SPACE, Parsed, skip
 from react_agent.protocols.parser.inputs import REMARK, ends_cleanly
 from react_agent.protocols.parser.labels import AT_LINE_START, Label, each_label, label_of
+from react_agent.protocols.parser.leaks import leaked_tool
 from react_agent.protocols.parser.markup import (
     ANOTHER_TURN,
     BETWEEN_CALLS,
@@ -19,6 +20,8 @@ from react_agent.protocols.parser.markup import (
 )
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.native import CANDIDATE, read_candidate
+from react_agent.protocols.parser.prose import read_plain
+from react_agent.protocols.parser.run_on import has_text
 from react_agent.run.reading import Call, Problem
 
 _LABELS_OF_CALL = 8  # One call is read from its first few, so that many calls take linear time.

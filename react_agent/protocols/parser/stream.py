@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from react_agent.protocols.parser.answers import leaked_tool, may_become_placeholder
 from react_agent.protocols.parser.labels import AT_LINE_START, WORDS, fold, label_of
+from react_agent.protocols.parser.leaks import leaked_tool
 from react_agent.protocols.parser.markup import MARKUP
 from react_agent.protocols.parser.names import Names
+from react_agent.protocols.parser.placeholders import may_become_placeholder
 
 _LONGEST_LABEL = 80
 

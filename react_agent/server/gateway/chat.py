@@ -12,7 +12,7 @@ from typing_extensions import TypeVar
 
 from react_agent import events
 from react_agent.prompts import Prompts
-from react_agent.protocols.base import ToolChoice
+from react_agent.protocols.choice import ToolChoice
 from react_agent.run.records import Usage
 from react_agent.run.result import ToolCall
 from react_agent.server.errors import OVERFLOW, ApiError, JsonObject, invalid_request

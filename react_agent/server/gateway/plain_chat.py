@@ -16,8 +16,8 @@ from react_agent.drivers.runner import prepare
 from react_agent.errors import ServiceError
 from react_agent.loop.loop import Ask
 from react_agent.prompts import load_prompts
-from react_agent.protocols.base import Plain
 from react_agent.protocols.parser.restoring import Restorer
+from react_agent.protocols.plain import Plain
 from react_agent.protocols.quoting import defuse_tokens, with_marks
 from react_agent.providers.backend import ImageRefusedError, Request
 from react_agent.providers.model import Model

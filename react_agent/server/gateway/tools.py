@@ -6,7 +6,7 @@ from typing import Any
 
 from react_agent.errors import UsageError
 from react_agent.prompts import Prompts
-from react_agent.protocols.base import ToolChoice, choice_of
+from react_agent.protocols.choice import ToolChoice, choice_of
 from react_agent.run.history import blaming
 from react_agent.run.result import ToolCall
 from react_agent.server.errors import JsonObject, invalid_request
