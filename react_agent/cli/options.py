@@ -15,8 +15,9 @@ from react_agent.prompts import LANGUAGES
 from react_agent.support.files import read_text
 from react_agent.support.home import refuse_address
 from react_agent.support.secrets import mask
+from react_agent.support.text import one_line
 from react_agent.toolkit.output import Output
-from react_agent.toolkit.schema import Schema, shorten
+from react_agent.toolkit.schema import Schema
 from react_agent.tools.mcp import sources
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -105,7 +106,7 @@ def _read_schema(path: Path) -> Schema:
         )
         raise UsageError(f"{path} is not JSON ({fault}). {_EXAMPLE}") from None
     except SchemaError as error:
-        fault = f"{error.json_path.removeprefix('$.')}: {shorten(error.message, 200)}"
+        fault = f"{error.json_path.removeprefix('$.')}: {one_line(error.message, 200)}"
         raise UsageError(f"{path} is not a valid schema ({fault}). {_EXAMPLE}") from None
     except (RecursionError, ValueError):
         raise UsageError(f"{path} is nested too deeply, or has too long a number.") from None

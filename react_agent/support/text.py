@@ -1,9 +1,11 @@
 """Measuring, cutting and checking text."""
 
 import math
+import re
 import string
 from bisect import bisect_right
 from collections.abc import Callable
+from itertools import islice
 from urllib.parse import urlsplit
 
 # Each byte of a text is one of these kinds. "u" stands for a byte of any character beyond ASCII.
@@ -24,6 +26,25 @@ _KIND_OF_BYTE = b"".join(
 _COSTS = {b"a": 13, b"A": 27, b"0": 60, b".": 39, b" ": 6, b"n": 36, b"u": 20}
 _COSTS |= {b" 0": 54, b"0a": 48, b"0.": 21, b"aA": 96, b".a": 12, b" u": 30}
 _MOST_PER_TOKEN = 10  # characters, which is what a run of spaces comes to
+
+_WORD = re.compile(
+    r"[^\s"
+    r"\x00-\x1f\x7f-\x9f"  # control codes, such as the one that starts a terminal's escape
+    r"\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"  # marks that change the direction of text
+    r"]+"
+)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """The text as one line of at most `limit` characters that is safe to print, log or store.
+
+    White space and control characters become single spaces. A line that was cut ends in "…".
+    Mask any secrets first, since half of one would not be recognised.
+    """
+    line = " ".join(word[0] for word in islice(_WORD.finditer(text), limit + 1))
+    if len(line) > limit:
+        line = line[: limit - 1] + "…"
+    return well_formed(line)
 
 
 def estimate_tokens(text: str) -> int:

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from react_agent.errors import UsageError
 from react_agent.support import exact_json
+from react_agent.support.text import one_line
 
 Schema = dict[str, Any]
 Path = tuple[str | int, ...]
@@ -45,7 +46,7 @@ class BadArguments(Exception):
         self.problems = problems
 
     def __str__(self) -> str:
-        shown = [shorten(text, 300) for text in self.problems[:_MOST_PROBLEMS]]
+        shown = [one_line(text, 300) for text in self.problems[:_MOST_PROBLEMS]]
         if more := len(self.problems) - len(shown):
             shown.append(f"and {more} more")
         return "; ".join(shown)
@@ -54,18 +55,13 @@ class BadArguments(Exception):
 def problem(path: Sequence[str | int], expectation: str) -> str:
     """One line of a `BadArguments`, such as `items[0].count: is required`."""
     place = "".join(
-        f"[{step}]" if isinstance(step, int) else f".{shorten(step, 40)}" for step in path
+        f"[{step}]" if isinstance(step, int) else f".{one_line(step, 40)}" for step in path
     )
-    return f"{shorten(place.removeprefix('.'), 100) or 'arguments'}: {expectation}"
-
-
-def shorten(text: str, limit: int) -> str:
-    line = " ".join(text.split()).encode(errors="replace").decode()
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    return f"{one_line(place.removeprefix('.'), 100) or 'arguments'}: {expectation}"
 
 
 def quote(value: Any) -> str:
-    return shorten(exact_json.dumps(value), 60)
+    return one_line(exact_json.dumps(value), 60)
 
 
 def plain(data: Any) -> Any:

@@ -16,8 +16,9 @@ from pydantic_core import PydanticSerializationError
 from pydantic_core.core_schema import DecimalSchema
 
 from react_agent.errors import UsageError, expect
+from react_agent.support.text import one_line
 from react_agent.toolkit.function import Function
-from react_agent.toolkit.schema import BadArguments, plain, problem, properties_of, shorten, tidy
+from react_agent.toolkit.schema import BadArguments, plain, problem, properties_of, tidy
 
 _FIELD = "argument_"  # Fields are prefixed, so that a parameter may be called `json`, `model_name` or `_x`.
 
@@ -126,7 +127,7 @@ def _validated(validate: Callable[..., Any], data: Any) -> Any:
 
 
 def _first_sentence(error: Exception) -> str:
-    return shorten(str(error).partition("\n")[0].partition(". ")[0], 200)
+    return one_line(str(error).partition("\n")[0].partition(". ")[0], 200)
 
 
 def _model_of(function: Function) -> type[BaseModel]:

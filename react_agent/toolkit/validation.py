@@ -9,9 +9,10 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 
+from react_agent.support.text import one_line
 from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.patterns import TooSlow, matches
-from react_agent.toolkit.schema import BadArguments, Schema, problem, quote, shorten
+from react_agent.toolkit.schema import BadArguments, Schema, problem, quote
 
 _Keyword = Callable[[Any, Any, Any, Schema], Iterable[ValidationError] | None]
 
@@ -54,7 +55,7 @@ def _describe(error: ValidationError) -> str:
     message = error.message.replace(repr(error.instance), quote(error.instance), 1)
     if error.validator == "additionalProperties" and isinstance(error.schema, dict):
         names = ", ".join(schemas.properties_of(error.schema))
-        message = f"{shorten(message, 120)}, the valid names are {names}"
+        message = f"{one_line(message, 120)}, the valid names are {names}"
     return problem(error.absolute_path, message)
 
 

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from react_agent.support.text import estimate_tokens, head, tail
+from react_agent.support.text import estimate_tokens, head, one_line, tail
 from tests.helpers.common import ROOT
 from tests.helpers.qwen import qwen_tokenizer
 
@@ -36,3 +36,20 @@ def test_a_cut_takes_as_much_as_fits(text):
     assert text.startswith(start) and text.endswith(end)
     assert 97 <= estimate_tokens(start) <= 100 and 97 <= estimate_tokens(end) <= 100
     assert head(text, 0) == tail(text, -1) == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (" a\r\n\tb\u2028c ", "a b c"),
+        ("\x1b[2Ja\x9b\u202eb", "[2Ja b"),
+        ("half \ud83d", "half ?"),
+        ("می\u200cروم", "می\u200cروم"),
+        ("0123456789", "0123456789"),
+        ("0123456789a", "012345678…"),
+        ("a" + " " * 5000 + "b", "a b"),
+    ],
+    ids=range(7),
+)
+def test_one_line_is_short_and_safe_to_print(text, line):
+    assert one_line(text, 10) == line
