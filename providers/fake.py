@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from react_agent.errors import UsageError, expect
 from react_agent.providers.backend import Backend, Chunk, Message, Request
-from react_agent.providers.model import Model, ModelOptions
+from react_agent.providers.model import Model
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.wire.decoder import Decoder
 
 ScriptedReply = str | BaseException | Message

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from react_agent.errors import UsageError, install_advice
 from react_agent.providers.backend import Chunk, Message, Request
-from react_agent.providers.model import ModelOptions
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import LLAMACPP
 from react_agent.providers.wire.backend import HttpBackend
 from react_agent.support.threads import off_loop

@@ -9,8 +9,11 @@ import httpx
 
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.backend import Request
-from react_agent.providers.sdk.base import SdkBackend, SdkEndpoint, SdkThread, check_pairing
-from react_agent.providers.vendors.table import DASHSCOPE, Fields, name_matches
+from react_agent.providers.key_scope import check_pairing
+from react_agent.providers.sdk.backend import SdkBackend, SdkThread
+from react_agent.providers.sdk.endpoint import SdkEndpoint
+from react_agent.providers.vendors.table import DASHSCOPE
+from react_agent.providers.vendors.vendor import Fields, name_matches
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.failures import ReportedFailure
 

@@ -15,9 +15,12 @@ import httpx
 
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.backend import ImageRefusedError, Message, Request
-from react_agent.providers.model import ModelOptions
-from react_agent.providers.sdk.base import SdkBackend, SdkEndpoint, SdkThread, check_pairing
-from react_agent.providers.vendors.table import QIANFAN, Fields
+from react_agent.providers.key_scope import check_pairing
+from react_agent.providers.options import ModelOptions
+from react_agent.providers.sdk.backend import SdkBackend, SdkThread
+from react_agent.providers.sdk.endpoint import SdkEndpoint
+from react_agent.providers.vendors.table import QIANFAN
+from react_agent.providers.vendors.vendor import Fields
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.failures import ReportedFailure
 from react_agent.support.content import has_images

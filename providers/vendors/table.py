@@ -1,9 +1,7 @@
 """The shape of a vendor's row, and a row for every service that has a prefix of its own."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 from react_agent.errors import (
     AuthError,
@@ -12,24 +10,9 @@ from react_agent.errors import (
     QuotaError,
     RateLimitError,
     RequestError,
-    ServiceError,
 )
+from react_agent.providers.vendors.vendor import Quirks, Vendor
 
-Fields = Mapping[str, Any]
-"""Top-level fields of a request's body."""
-ModelRows = Mapping[str, Mapping[str, Any]]
-"""Patterns to search for in a model's name, each with the quirks that it changes. Later rows win."""
-
-TOOL_CHOICES = ("none", "required", "named")
-# These belong to the model, whoever serves it.
-_FAMILIES: ModelRows = {
-    r"(?<!no-)(?<!non-)thinking|reasoner|\bqwq\b|\b[rz]1\b|glm-5\.[34]|kimi-k(2\.[78]|3)|minimax-m2": {
-        "always_thinks": True,
-        "switch": {},
-    },
-    r"deepseek": {"blank_reasoning": ""},
-    r"kimi-k(2\.[5-9]|2-thinking|3)": {"blank_reasoning": "."},  # Kimi takes an empty one for none.
-}
 _TYPE_SWITCH = {True: {"thinking": {"type": "enabled"}}, False: {"thinking": {"type": "disabled"}}}
 _FLAG_SWITCH = {on: {"enable_thinking": on} for on in (True, False)}
 _TEMPLATE_SWITCH = {on: {"chat_template_kwargs": {"enable_thinking": on}} for on in (True, False)}
@@ -37,122 +20,6 @@ _NO_EFFORT = {False: {"reasoning_effort": "none"}}
 _LOW_EFFORT = {
     False: {"reasoning_effort": "low"}
 }  # This is the nearest to off that some models come.
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Quirks:
-    """The defaults are those of OpenAI's API. A model counts as thinking unless that is switched off."""
-
-    stop_count: int = 4
-    stop_characters: int | None = None
-    stop_bytes: int | None = None
-    temperatures: tuple[float, float] | None = (0, 2)  # With None it takes no temperature.
-    temperature_while_thinking: bool = True
-    prefers_max_completion_tokens: bool = False
-    default_max_tokens: int | None = None  # It applies only while the model does not think.
-    grammar: Callable[[str], Fields] | None = None
-    extra: Fields = field(default_factory=dict)
-
-    switch: Mapping[bool, Fields] = field(
-        default_factory=dict
-    )  # These fields turn thinking on and off.
-    always_thinks: bool = False
-    # While thinking, it wants reasoning with every earlier call. This stands in where there was none.
-    blank_reasoning: str | None = None
-    reasoning_field: str = "reasoning_content"  # Earlier reasoning goes back under this name.
-
-    tool_choices: tuple[str, ...] = TOOL_CHOICES
-    tool_choices_while_thinking: tuple[str, ...] = TOOL_CHOICES
-    extra_with_tools: Fields = field(default_factory=dict)
-
-    refuses_blank_messages: bool = False
-    overflows_silently: bool = False  # It answers a prompt that is too long with an empty reply.
-
-    def notes(self) -> Iterator[str]:
-        """Each way in which this model needs care, in words."""
-        longest = {"characters": self.stop_characters, "bytes": self.stop_bytes}
-        length = "".join(f" of {most} {unit}" for unit, most in longest.items() if most)
-        if length or self.stop_count < 4:
-            yield (
-                f"at most {self.stop_count} stop words{length}"
-                if self.stop_count
-                else "no stop words"
-            )
-        if not self.temperatures:
-            yield "no temperature"
-        elif self.temperatures != (0, 2):
-            yield "temperature from {} to {}".format(*self.temperatures)
-        if self.switch:
-            yield f"thinking is set by {' and '.join(self.switch.get(False) or self.switch[True])}"
-        for choice in TOOL_CHOICES:
-            if choice not in self.tool_choices:
-                yield f"no tool_choice {choice}"
-            elif choice not in self.tool_choices_while_thinking:
-                yield f"no tool_choice {choice} while thinking"
-        others = {
-            "no temperature while thinking": not self.temperature_while_thinking,
-            "max_completion_tokens in place of max_tokens": self.prefers_max_completion_tokens,
-            "always thinks": self.always_thinks,
-            "needs its reasoning back with its calls": self.blank_reasoning is not None,
-            f"takes its reasoning back in {self.reasoning_field}": self.reasoning_field
-            != "reasoning_content",
-            "no blank messages": self.refuses_blank_messages,
-            "an empty reply to a long prompt means a full context": self.overflows_silently,
-        }
-        yield from (note for note, applies in others.items() if applies)
-        yield from (f"is sent {name}" for name in (*self.extra, *self.extra_with_tools))
-
-
-@dataclass(slots=True, kw_only=True)
-class Vendor:
-    """How one OpenAI-shaped service differs from the others."""
-
-    name: str
-    aliases: Sequence[str] = ()
-    base_url: str
-    key_variables: tuple[str, ...] = ()  # By default this is <NAME>_API_KEY.
-    other_url_variables: Sequence[str] = ()
-    default_model: str = ""
-    self_hosted: bool = False  # It needs no key, and may read a prompt slowly.
-    generic: bool = False  # At another address it may be anyone's server.
-    sends_finish_reasons: bool = True
-
-    context: int | None = None
-    hides_overflow: bool = (
-        False  # It drops the start of a prompt that is too long, and says nothing.
-    )
-    loaded_models_path: str = ""  # A GET of this, in place of /v1, gives each model's real context.
-    context_hint: str = ""  # This says how to make that larger.
-
-    quirks: Quirks = field(default_factory=Quirks)
-    models: ModelRows = field(default_factory=dict)
-
-    errors: Mapping[type[ServiceError], str] = field(
-        default_factory=dict
-    )  # These match its own codes.
-    key_hint: str = ""  # This is added to the error when the key is missing or wrong.
-    # Patterns of names that it once served, each with what became of them. They are still sent.
-    retired: Mapping[str, str] = field(default_factory=dict)
-    successor: str = ""  # This model is suggested in place of a retired one.
-
-    def __post_init__(self) -> None:
-        self.key_variables = self.key_variables or (f"{self.name.upper()}_API_KEY",)
-
-    @property
-    def url_variables(self) -> tuple[str, ...]:
-        own = [] if self.name.endswith("-sdk") else [f"{self.name.upper()}_BASE_URL"]
-        return (*own, *self.other_url_variables)
-
-    def quirks_of(self, model: str) -> Quirks:
-        quirks = self.quirks
-        for pattern, changes in (*_FAMILIES.items(), *self.models.items()):
-            if name_matches(pattern, model):
-                quirks = replace(quirks, **changes)
-        return quirks
-
-
-def name_matches(pattern: str, model: str) -> bool:
-    return re.search(pattern, model, re.IGNORECASE) is not None
 
 
 ERNIE = Vendor(

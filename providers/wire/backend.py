@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from react_agent.errors import AuthError
 from react_agent.providers.backend import Backend, Chunk, Request
-from react_agent.providers.model import ModelOptions
-from react_agent.providers.vendors.table import Vendor
-from react_agent.providers.wire.dialect import Dialect, is_small
+from react_agent.providers.options import ModelOptions
+from react_agent.providers.vendors.sizes import is_small
+from react_agent.providers.vendors.vendor import Vendor
+from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.endpoint import Endpoint
 from react_agent.providers.wire.http import Response
 from react_agent.providers.wire.round_trip import RoundTrip

@@ -7,18 +7,12 @@ in place of a frame, and buffers a line without limit.
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal
 
 from react_agent.providers.backend import CallPiece, Chunk, Tokens
 from react_agent.providers.wire.failures import ReportedFailure, failure_in, is_error
+from react_agent.providers.wire.frames import DONE, FrameSplitter, JsonFrame
 
-JsonFrame = dict[str, Any]
-
-DONE: JsonFrame = {"done": True}
-_MAX_FRAME_BYTES = 16 * 2**20
-
-_KEEP_ALIVE = re.compile(rb"\s*(\W?(ping|keep-?alive|heartbeat|null)\W?\s*)?", re.IGNORECASE)
-_decode_json = json.JSONDecoder(strict=False).decode
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _FILTERED = re.compile(r"filter|sensitive|safety|moderat|refusal")
 _CUT_OFF = re.compile(r"length|max_|context|limit|truncat")
@@ -33,7 +27,7 @@ class Decoder:
         self.finish: Literal["stop", "length"] | None = None
         self.done = False  # Whether `[DONE]` has come.
         self.marks_its_end = False  # Whether the stream has had a finish reason or an `is_end`.
-        self._frames = _FrameSplitter()
+        self._frames = FrameSplitter()
         self._saw_delta = False
         self._high_surrogates: dict[str, str] = {}
 
@@ -167,88 +161,3 @@ def _tokens(usage: JsonFrame, timings: JsonFrame) -> Tokens | None:
 
 def _count(value: object) -> int | None:
     return value if isinstance(value, int) and value >= 0 else None
-
-
-class _FrameSplitter:
-    """Reads server-sent events, lines of JSON, or one JSON body. Anything else is a `ReportedFailure`."""
-
-    def __init__(self) -> None:
-        self.streamed = False  # Whether an event has been seen.
-        self.status = 200  # DashScope gives an error's real status in a comment.
-        self._open_line = bytearray()
-        self._data = bytearray()  # This holds an event's data until it is whole JSON.
-        self._body = bytearray()  # This holds the lines that belong to no event.
-        self._after_cr = False
-        self._error_event = False
-
-    def feed(self, data: bytes, *, is_last: bool) -> Iterator[JsonFrame]:
-        if self._after_cr:
-            data = data.removeprefix(b"\n")
-        self._after_cr = data.endswith(b"\r")
-        # Bytes, unlike text, split only at CR and LF, and never inside a character.
-        for line in data.splitlines(keepends=True):
-            if line[-1] not in b"\r\n":
-                self._open_line += line
-                break
-            if self._open_line:
-                line = bytes(self._open_line) + line
-                self._open_line.clear()
-            if (frame := self._read_line(line.strip())) is not None:
-                yield frame
-        if len(self._open_line) + len(self._data) + len(self._body) > _MAX_FRAME_BYTES:
-            raise ReportedFailure(f"a line of the reply is longer than {_MAX_FRAME_BYTES >> 20} MB")
-        if is_last and self._body.strip():
-            yield _parse(self._body) or self._refuse(self._body)
-
-    def _read_line(self, line: bytes) -> JsonFrame | None:
-        if not line:
-            return self._end_event()
-        field, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
-        if field == b"data" or field == b"error":
-            self._error_event |= field == b"error"
-            return self._read_data(value.lstrip())
-        if field == b"event":
-            self._error_event = value.strip() == b"error"
-        elif field == b"":
-            if found := re.fullmatch(rb"HTTP_STATUS/(\d{3})", value):
-                self.status = int(found[1])
-        elif field not in (b"id", b"retry"):
-            if not self._body and (frame := _parse(line)) is not None:
-                return frame
-            self._body += line + b"\n"
-        return None
-
-    def _read_data(self, value: bytes) -> JsonFrame | None:
-        self.streamed = True
-        if not self._data:
-            if value == b"[DONE]":
-                return _parse(self._body) or DONE
-            # Some servers leave out the blank line that ends an event, so it is not waited for.
-            if (frame := _parse(value)) is not None:
-                return self._wrap_error(frame)
-        self._data += value + b"\n"
-        return None
-
-    def _end_event(self) -> JsonFrame | None:
-        frame = None
-        if self._data and (self._error_event or not _KEEP_ALIVE.fullmatch(self._data)):
-            # Skipping a garbled frame would leave a hole in the text.
-            frame = self._wrap_error(_parse(self._data) or self._refuse(self._data))
-        self._data.clear()
-        self._error_event = False
-        return frame
-
-    def _wrap_error(self, frame: JsonFrame) -> JsonFrame:
-        return {"error": frame.get("error") or frame} if self._error_event else frame
-
-    def _refuse(self, data: bytearray) -> NoReturn:
-        text = data.decode(errors="replace")
-        raise ReportedFailure(text, status=self.status, unreadable=not self._error_event)
-
-
-def _parse(data: bytes | bytearray) -> JsonFrame | None:
-    try:
-        value = _decode_json(data.decode(errors="replace").removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None

@@ -1,50 +1,17 @@
 """Writes a request the way one model takes it, and corrects a request that its server has refused."""
 
 import json
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from react_agent.providers.backend import Message, Request
-from react_agent.providers.model import ModelOptions
-from react_agent.providers.vendors.table import Fields, Vendor, name_matches
+from react_agent.providers.options import ModelOptions
+from react_agent.providers.vendors.vendor import Fields, Vendor
 from react_agent.providers.wire.failures import ReportedFailure
+from react_agent.providers.wire.refusals import UNSUPPORTED, FieldRefusal
 
 _ESSENTIAL = ("model", "messages", "system", "stream", "tools", "response_format")
 _REASONING = "reasoning_content"
-# These are one setting. A server may take it under one name, and complain of it under another.
-_CAP_NAMES = {"max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens"}
-
-# In these patterns, FIELD stands for the field's name, and quotation marks and apostrophes are left out.
-_UNSUPPORTED = (
-    r"(unsupported|unknown|unrecogni[sz]ed|unexpected) [\w ]{0,20}"
-    r"(param(eter)?|field|argument|key|name)s?( supplied)?\W*(FIELD|$)|^unsupported\W*$"
-    r"|FIELD( param\w*| field)?:? (is |are )?(not (supported|allowed|permitted)|unsupported(?! \w))(?! to)"
-    r"|(not|nt) support (the |parameters?\W*)*FIELD|(不支持|未知)的?(参数|字段)?\W*FIELD"
-    r"|extra[ _](input|field|forbidden)|additional properties"
-)
-# Any of these words shows that another value might be taken.
-_BAD_VALUE = (
-    r"\b(values?|range|empty|whitespace|only|pars(e|ing)|compil\w+|contain\w*)\b|at (most|least)"
-    r"|too[ _](long|large|many)|(er|more|less) than|FIELD(\W{0,3}(of )?\d| (that|which|above|below|over)\b)"
-    r"|超过|范围|为空"
-)
-# The field is refused only in combination with something else in this request.
-_COMBINATION = (
-    r"\b(tools?|tool_choice|tool_calls?|reasoning_content|response_format|json[ _](mode|object|schema))\b"
-    r"|FIELD[^.;]{0,60}\b(when|while|if|unless|with)\b(?![^.;]{0,25}model)"
-)
-_BAD_SWITCH = (
-    r"(not|nt) be (disabled|enabled|turned o|switched o)|不(能|可|支持)关闭|FIELD\.type|body\W+FIELD"
-    r"|FIELD( parameter)? (must be (?!passed)|can only|is restricted)|invalid[\w ]{0,20}\W*FIELD(?! mode)"
-)
-_NUMBER = r"(\d{1,3}(?:,\d{3})+(?!\d)|\d{1,12}(?:\.\d{1,6})?)(?![\dk]|\.\d)"
-_RANGE = rf"([\[(]|between )\s*(\d{{1,12}}(?:\.\d{{1,6}})?)\s*(?:,|and)\s*{_NUMBER}\s*(\)?)"
-_AT_MOST = (
-    r"(?:<=|\d >|less than(?: or equal to)?|at most|up to|(?:no|not|not \w+) more than|exceeds?"
-    rf"|超过|最[大多]\w{{0,3}}?|(?:maximum|limit)(?: [a-z_]+){{0,4}})[:：]?\s*{_NUMBER}"
-)
-
 # The process remembers the fields that a server does not support, by address, model and `thinking` option.
 _unsupported: dict[tuple[str, str, bool], set[str]] = {}
 
@@ -104,8 +71,8 @@ class Dialect:
         reasoning = self.quirks.reasoning_field
         has_reasoning = any(reasoning in message for message in sent.get("messages", ()))
         may_drop = has_reasoning and reasoning not in request.corrections
-        refusal = _FieldRefusal(reasoning, sent, failure.message)
-        if may_drop and refusal.find() and refusal.find(_UNSUPPORTED):
+        refusal = FieldRefusal(reasoning, sent, failure.message)
+        if may_drop and refusal.find() and refusal.find(UNSUPPORTED):
             self.unsupported.add(reasoning)
             return reasoning, None
         fixed = (*_ESSENTIAL, *(self.options.extra_body or ()))
@@ -113,14 +80,14 @@ class Dialect:
         blamed = [
             (name in self._switch, found.start(), name)
             for name in sent
-            if name not in fixed and (found := _FieldRefusal(name, sent, words).find())
+            if name not in fixed and (found := FieldRefusal(name, sent, words).find())
         ]
         if not blamed:
             return None
         is_switch, _, name = min(blamed)
         if name == "tool_choice":
             return name, None if isinstance(sent[name], str) else "required"
-        refusal = _FieldRefusal(name, sent, failure.message)
+        refusal = FieldRefusal(name, sent, failure.message)
         if is_switch and not refusal.is_about_switch(failure.param):
             return None  # Without its switch, a model may start to think.
         if refusal.is_unsupported(failure.codes):
@@ -194,64 +161,6 @@ class Dialect:
         return {**tools, "tool_choice": choice} if choice else tools
 
 
-class _FieldRefusal:
-    """One message, read as being about one field of the request."""
-
-    def __init__(self, name: str, sent: Fields, message: str) -> None:
-        self.name = name
-        self._value = value = sent.get(name)
-        message = message[:2000].partition("expected one of")[
-            0
-        ]  # The fields listed there are not at fault.
-        self._message = re.sub(r"""["'`’\\]""", "", message)
-        inner = value.keys() - {"type", "function"} if isinstance(value, Mapping) else ()
-        synonyms = _CAP_NAMES - sent.keys() if name in _CAP_NAMES else ()
-        names = "|".join(re.escape(key).replace("_", "[_ ]?") for key in (name, *inner, *synonyms))
-        self._field = rf"\b({names})([_ ]?(sequence|word|string)s?)?\b"
-        if "thinking" in name:  # Zhipu's refusal in Chinese names no field.
-            self._field = f"({self._field}|关闭思考)"
-
-    def find(self, pattern: str = "FIELD") -> re.Match[str] | None:
-        return re.search(
-            pattern.replace("FIELD", self._field), self._message, re.ASCII | re.IGNORECASE
-        )
-
-    def is_unsupported(self, codes: Collection[str]) -> bool:
-        """Whether the server takes no value of this field in any request. In doubt, this is False."""
-        coded = "unsupported_parameter" in codes or "unknown_parameter" in codes
-        if "unsupported_value" in codes or self.find(_BAD_VALUE) or self.find(_COMBINATION):
-            return False
-        return coded or bool(self.find(_UNSUPPORTED))
-
-    def is_about_switch(self, param: str) -> bool:
-        """Whether a thinking switch is itself at fault. Many messages name one only as a circumstance."""
-        blamed = param or self.find(_UNSUPPORTED) or self.find(_BAD_SWITCH)
-        return bool(blamed) and not self.find(_COMBINATION)
-
-    def clamped(self) -> Any:
-        """The value moved within the bounds that the message states, or None if that changes nothing."""
-        value = self._value
-        step = 0.01 if self.name == "temperature" else 1
-        if found := re.search(_RANGE, self._message, re.IGNORECASE):
-            low = float(found[2]) + (step if found[1] == "(" else 0)
-            high = float(found[3].replace(",", "")) - (step if found[4] else 0)
-        elif found := re.search(_AT_MOST, self._message, re.IGNORECASE):
-            low, high = 0, float(found[1].replace(",", ""))
-        else:
-            return None
-        allowed: Any = None
-        if isinstance(
-            value, list
-        ):  # The bound is on the number of stop words, or else on their length.
-            allowed = (
-                value[: int(high)] if len(value) > high else [s for s in value if len(s) <= high]
-            )
-        elif isinstance(value, int | float) and not isinstance(value, bool):
-            allowed = min(max(value, low), high)
-            allowed = round(allowed, 2) if self.name == "temperature" else int(allowed)
-        return allowed if allowed and allowed != value else None
-
-
 def _turns_thinking_on(fields: Fields) -> bool:
     """Whether these fields of a body hold any vendor's thinking switch, set to on."""
     template = fields.get("chat_template_kwargs")
@@ -279,12 +188,3 @@ def encode(body: Fields) -> bytes:
         return text.encode()
     except UnicodeEncodeError:  # Servers refuse a lone surrogate, even an escaped one.
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
-
-
-def is_small(name: str) -> bool:
-    """Whether a model's name gives its size as four billion parameters or fewer."""
-    name = re.sub(r"(?<![\d.])([01])_(\d)", r"\1.\2", name.lower())
-    billions = [
-        float(size) for size in re.findall(r"(?<![a-z\d.])e?(\d+(?:\.\d+)?)b(?![a-z\d])", name)
-    ]
-    return max(billions) <= 4 if billions else name_matches(r"(?<![a-z\d.])\d{2,3}m(?![a-z])", name)

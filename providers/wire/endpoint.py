@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from react_agent.errors import UsageError
-from react_agent.providers.model import ModelOptions
-from react_agent.providers.vendors.table import Vendor
+from react_agent.providers.options import ModelOptions
+from react_agent.providers.vendors.vendor import Vendor
 from react_agent.support.secrets import hide, possible_secrets, secrets_in_address
 from react_agent.support.text import is_web_address
 

@@ -2,7 +2,7 @@
 
 import re
 
-from react_agent.providers.vendors.table import Vendor, name_matches
+from react_agent.providers.vendors.vendor import Vendor, name_matches
 from react_agent.providers.wire.failures import ReportedFailure
 
 _GONE = r"retired|deprecated|decommissioned|discontinued|sunset(ted)?|offline"

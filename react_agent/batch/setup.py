@@ -6,7 +6,8 @@ from pathlib import Path
 
 from react_agent import prompts
 from react_agent.agent import Agent
-from react_agent.providers.model import ModelOptions, backend_of
+from react_agent.providers.model import backend_of
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.wire.backend import WireBackend
 from react_agent.support.secrets import hide, possible_secrets
 

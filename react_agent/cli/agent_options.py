@@ -23,7 +23,8 @@ from react_agent.cli.terminal import can_ask, print_note, stdout_to_stderr
 from react_agent.cli.tracing import start_tracing
 from react_agent.cli.withheld import record_of, restored
 from react_agent.errors import AuthError, UsageError
-from react_agent.providers.model import Model, backend_of, url_variables
+from react_agent.providers.key_scope import url_variables
+from react_agent.providers.model import Model, backend_of
 from react_agent.run.limits import Limits
 from react_agent.run.records import Run
 from react_agent.run.state import State

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from react_agent.cli import saved
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
-from react_agent.providers.model import url_variables
+from react_agent.providers.key_scope import url_variables
 from react_agent.providers.vendors.table import DASHSCOPE, QIANFAN, VENDORS, vendors_with_keys
 from react_agent.support.files import read_settings
 from react_agent.support.secrets import find_keys, hide, is_secret_name, secrets_in_address

@@ -24,7 +24,8 @@ from react_agent.errors import (
     UsageError,
 )
 from react_agent.providers.backend import Request
-from react_agent.providers.model import ModelOptions, backend_of
+from react_agent.providers.model import backend_of
+from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import OPENAI
 from react_agent.providers.wire.endpoint import Endpoint
 from tests.helpers.model_server import Failure, ModelServer, Raw, delta

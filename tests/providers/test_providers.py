@@ -13,7 +13,8 @@ import pytest
 from react_agent import Agent, Model
 from react_agent.errors import AuthError, QuotaError, UsageError
 from react_agent.providers.backend import Request
-from react_agent.providers.model import backend_of, url_variables
+from react_agent.providers.key_scope import url_variables
+from react_agent.providers.model import backend_of
 from react_agent.providers.vendors.table import BY_PREFIX, VENDORS, vendors_with_keys
 from react_agent.testing import FakeModel
 from tests.helpers.model_server import Failure, ModelServer, Reply

@@ -7,7 +7,8 @@ import pytest
 
 from react_agent import Agent, Model, tool
 from react_agent.errors import ContextError, RequestError, UnavailableError
-from react_agent.providers.vendors.table import VENDORS, Quirks
+from react_agent.providers.vendors.table import VENDORS
+from react_agent.providers.vendors.vendor import Quirks
 from tests.helpers.common import action, answer
 from tests.helpers.model_server import DONE, Failure, ModelServer, Raw, Reply, delta
 
