@@ -150,6 +150,8 @@ class Protocol:
                 continue
             if call.problem:
                 outcome, text = "error", self._correction(call.problem)
+            elif result.withheld:
+                outcome, text = result.outcome, self.render("withheld")
             else:
                 outcome, text = (
                     result.outcome,

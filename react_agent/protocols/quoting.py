@@ -91,7 +91,7 @@ def with_marks(request: Request) -> tuple[Request, Restorer]:
     # A stop word that the prompt quotes would cut the model's copy of that text, unseen.
     stop = tuple(word for word in request.stop if _PLACEHOLDER + word.strip() not in text)
     marked = replace(request, messages=messages, tools=tools or (), stop=stop)
-    return marked, Restorer(request.messages, mark)
+    return marked, Restorer(messages, mark)
 
 
 def _unused_mark(text: str) -> str:

@@ -30,6 +30,8 @@ _WRAPPERS = (
     "答案",
     "结果",
 )
+_GOES_ON = re.compile(r"\s*+,[^\[\]{}\n]*+[\]}]")  # what is left of [1, 2], 3, 4]
+_EXAMPLE = re.compile(r"(?i)(?:example|e\.g\.|format|例如|示例|格式)\W*\Z")
 _FENCED = re.compile(r"(?s)```\w*+\n(.*)\n```")
 
 
@@ -87,7 +89,10 @@ def _objects_and_lists(text: str) -> Iterator[Any]:
             value, at = scan(text, opening.end())
         except Unreadable as error:  # to read on would take a part of the value for the whole
             raise BadArguments(error.detail.replace("the input", "it")) from None
-        yield value
+        if _GOES_ON.match(text, at):
+            raise BadArguments("it goes on after its closing bracket")
+        if not _EXAMPLE.search(text, max(opening.start() - 20, 0), opening.end()):
+            yield value
 
 
 def _as_named(value: Any, output: Output) -> Any:

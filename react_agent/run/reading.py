@@ -27,6 +27,7 @@ class Problem:
             "no_decision", "cut_off", "too_long", "unknown_tool", "bad_arguments", "wrong_choice"
         ]
         | Literal["bad_answer"]  # it does not fit the run's output type
+        | Literal["refused_answer"]  # by a hook
         | Objection
     )
     tool: str = ""  # the name that the reply gave, if any
@@ -82,3 +83,7 @@ class Reader(ABC):
     @abstractmethod
     def finish(self) -> Reading:
         """Read the reply as complete. Never raises."""
+
+    def cut_answer(self) -> str:
+        """As much of an answer as the reply held when the token cap cut it."""
+        return self.finish().answer or ""

@@ -8,8 +8,8 @@ from pathlib import Path
 from react_agent.errors import UsageError
 
 # A `Path` turns the // of postgresql://host into one slash. A lone letter is a Windows drive.
-# A database's address can also be written as pairs: host=db password=secret.
-_ADDRESS = re.compile(r"(?i)\s*[a-z][\w+.:-]+:/|(?:.*[\s;])?(?:password|pwd)\s*=")
+# A database's address can also be written as pairs: host=db password=secret; or as app:secret@db.
+_ADDRESS = re.compile(r"(?i)\s*[a-z][\w+.:-]+:/|(?:.*[\s;])?(?:password|pwd)\s*=|\w\w+:[^/\\]+@")
 
 
 def home() -> Path:

@@ -25,7 +25,7 @@ _KIND_OF_BYTE = b"".join(
 # exact. They are fitted to Qwen's tokenizer, which spends a token on each digit.
 _COSTS = {b"a": 13, b"A": 27, b"0": 60, b".": 39, b" ": 6, b"n": 36, b"u": 20}
 _COSTS |= {b" 0": 54, b"0a": 48, b"0.": 21, b"aA": 96, b".a": 12, b" u": 30}
-_MOST_PER_TOKEN = 10  # characters, which is what a run of spaces comes to
+MOST_PER_TOKEN = 10  # characters, which is what a run of spaces comes to
 
 _WORD = re.compile(
     r"[^\s"
@@ -65,7 +65,7 @@ def tail(text: str, tokens: int) -> str:
 
 
 def _longest_within(tokens: int, most: int, part: Callable[[int], str]) -> int:
-    lengths = range(1, min(most, tokens * _MOST_PER_TOKEN) + 1)
+    lengths = range(1, min(most, tokens * MOST_PER_TOKEN) + 1)
     return bisect_right(lengths, tokens, key=lambda length: estimate_tokens(part(length)))
 
 

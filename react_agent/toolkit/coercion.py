@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from difflib import get_close_matches
 from typing import Any
 
 from react_agent.support import exact_json
@@ -104,7 +105,8 @@ class _Fitter:
             )
         for name, value in given.items():
             try:
-                fitted[name] = self.fit(value, properties.get(name, others), (*path, name))
+                part = self._schema_of_key(name, schema, path) if self.for_pydantic else None
+                fitted[name] = self.fit(value, properties.get(name, part or others), (*path, name))
             except BadArguments as failure:
                 if (
                     _literal(value) is not None or name in required
@@ -114,18 +116,28 @@ class _Fitter:
             raise BadArguments(*problems)
         return fitted | self._defaults(properties, fitted) if self.fill_defaults else fitted
 
+    def _schema_of_key(self, key: str, schema: Schema, path: Path) -> Any:
+        """Check a dict's key as any other text. If a pattern names its value's schema, give that."""
+        _check_text(key, schemas.flatten(schema.get("propertyNames"), self.root), path)
+        match list(schema.get("patternProperties", {}).items()):
+            case [(pattern, part)] if "properties" not in schema:
+                _check_text(key, {"pattern": pattern}, path)
+                return part
+        return None
+
     def _unknown_names(self, given: dict[str, Any], schema: Schema) -> list[str]:
         """The unlisted names that would be dropped, or that may be a missing one misspelt."""
         properties = schemas.properties_of(schema)
         if not properties or "additionalProperties" in schema or _MORE_NAMES & schema.keys():
             return []
-        if not self.for_pydantic and properties.keys() <= given.keys():
-            return []
-        return [
-            name
-            for name in given
-            if name not in properties and name not in schemas.required_of(schema)
-        ]
+        known = {*properties, *schemas.required_of(schema)}
+        unknown = [name for name in given if name not in known]
+        if self.for_pydantic:
+            return unknown
+        missing = [name for name in properties if name not in given]
+        if any("default" in schemas.flatten(properties[name], self.root) for name in missing):
+            return unknown  # A default would stand in, unseen, for what the model may have meant.
+        return [name for name in unknown if get_close_matches(name, missing, cutoff=0.5)]
 
     def _defaults(self, properties: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
         defaults = {}
@@ -225,10 +237,19 @@ def _choose(value: Any, choices: list[Any], path: Path) -> Any:
             if choice == reading and isinstance(choice, bool) == isinstance(reading, bool):
                 return plain(choice)
     alike = [choice for choice in choices if _is_spelling_of(choice, value)]
+    if _differ_by_prefix(choices):  # They are units, and mbar is not Mbar.
+        alike = [choice for choice in alike if _spelling(choice) == _spelling(value)]
     if len(alike) == 1:
         return plain(alike[0])
     listed = ", ".join(map(quote, choices))
     raise BadArguments(problem(path, f"got {quote(value)}, expected one of {listed}"))
+
+
+def _differ_by_prefix(choices: list[Any]) -> bool:
+    """Whether two choices are the same but for a first letter, as bar and mbar or kWh and mWh are."""
+    words = {_spelling(choice).lower() for choice in choices}
+    stems = [word[1:] for word in words]
+    return len(set(stems)) < len(stems) or not words.isdisjoint(stems)
 
 
 def _is_spelling_of(choice: Any, value: Any) -> bool:

@@ -282,3 +282,13 @@ def _keywords(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:
 
 def _no_function(**_: Any) -> NoReturn:
     raise ToolError("This tool cannot be run, because it was defined without a function.")
+
+
+def is_same_call(tool: Tool, args: dict[str, Any], others: dict[str, Any]) -> bool:
+    """Whether two sets of arguments mean the same, once the defaults are filled in."""
+    schema = tool._arguments.schema
+    try:
+        first, second = (coerce(each, schema, fill_defaults=True) for each in (args, others))
+    except BadArguments:
+        return False
+    return bool(first == second)

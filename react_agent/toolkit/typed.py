@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticSerializationError
-from pydantic_core.core_schema import DecimalSchema
+from pydantic_core.core_schema import DecimalSchema, DictSchema
 
 from react_agent.errors import UsageError, expect
 from react_agent.support.text import one_line
@@ -30,6 +30,13 @@ class _Quiet(GenerateJsonSchema):
     def decimal_schema(self, schema: DecimalSchema) -> dict[str, Any]:
         """The format tells coercion to pass the number on as text, since a float would lose digits."""
         return super().decimal_schema(schema) | {"format": "decimal"}
+
+    def dict_schema(self, schema: DictSchema) -> dict[str, Any]:
+        """With whole numbers as keys, "1" and "01" would become one key, and a value be lost."""
+        described = super().dict_schema(schema)
+        if schema.get("keys_schema", {"type": "any"})["type"] == "int":
+            described["propertyNames"] = {"pattern": "^(0|-?[1-9][0-9]*)$"}
+        return described
 
     def encode_default(self, dft: Any) -> Any:
         """A default such as `math.inf` has no JSON form, and is left out like any other that has none."""

@@ -132,9 +132,7 @@ def test_on_a_terminal(command):
         terminal.expect(">")
         terminal.type("exit\r")
         assert terminal.wait() == 0
-    assert (
-        last(server.requests[1]) == "Question: slow\n\nQuestion: 你好吗"
-    )  # it knows that it was asked
+    assert last(server.requests[1]) == "Question: 你好吗" and "停止" in prompt(server.requests[1])
     assert last(server.requests[2]) == "Question: 你好吗"
 
 

@@ -291,3 +291,13 @@ def test_the_model_is_told_of_calls_that_were_dropped(protocol, count, read_only
     assert len(made) == runs and "other calls in that reply were not run" in prompt(
         agent.model.requests[-1]
     )
+
+
+@pytest.mark.parametrize(
+    ("between", "is_told"), [("\n", True), ("\nObservation: made up\n", False)]
+)
+def test_the_model_is_told_of_a_call_that_followed_another_thought(between, is_told):
+    made = []
+    model = FakeModel([between.join(action("look", key=key) for key in "ab"), answer("Done.")])
+    Agent(model, tools=[lookup(made)]).run("?")
+    assert made == ["a"] and ("were not run" in prompt(model.requests[1])) is is_told

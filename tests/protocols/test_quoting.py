@@ -175,3 +175,9 @@ def test_qwens_tokenizer_finds_no_special_token_in_marked_text():
     assert special <= set(qwen.encode(text, allowed_special="all"))
     assert not special & set(qwen.encode(shown(text), allowed_special="all"))
     assert len(qwen.encode(MARK)) == 1
+
+
+def test_an_answer_that_copies_labels_without_their_marks_is_whole():
+    text = "Minutes\nQuestion: why late?\nThought: supplier\nAction: call them"
+    model = FakeModel([action("read"), answer(text)], chunk_size=3)
+    assert Agent(model, tools=[tool(lambda: text, name="read")]).run("Read it out.").answer == text

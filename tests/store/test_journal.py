@@ -266,7 +266,8 @@ class TestRunsCommand:
 
 @pytest.mark.parametrize("given", [str, Path])
 @pytest.mark.parametrize(
-    "address", ["postgresql://app:hunter2@db/agent", "host=db password=hunter2"]
+    "address",
+    ["postgresql://app:hunter2@db/agent", "host=db password=hunter2", "app:hunter2@tcp(db)/x"],
 )
 def test_an_address_is_never_a_path(tmp_path, monkeypatch, given, address):
     monkeypatch.chdir(tmp_path)

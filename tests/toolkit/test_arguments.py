@@ -111,15 +111,10 @@ def test_what_does_not_fit_is_named(subject, args, message):
 
 def test_an_unknown_argument_passes_only_if_it_can_be_taken():
     properties = {"a": {}, "b": {}}
-    everything = {"a": 1, "b": 2, "c": 3}
-    assert check_arguments(declared(properties=properties), everything) == everything
-    assert check_arguments(
-        declared(properties=properties, additionalProperties=True), {"c": 1}
-    ) == {"c": 1}
-    with pytest.raises(
-        BadArguments, match=r"^c: unknown name.* a, b$"
-    ):  # it may be meant for a or b
-        check_arguments(declared(properties=properties), {"c": 1})
+    assert check_arguments(declared(properties=properties), {"c": 1}) == {"c": 1}
+    for meant in [{"paid": {}}, {"settled": {"default": False}}]:
+        with pytest.raises(BadArguments, match=r"^is_paid: unknown name"):
+            check_arguments(declared(properties=meant), {"is_paid": True})
     for subject in [
         tool(lambda a=1, b=2: None, name="t"),
         declared(lambda a=1, b=2: None, properties=properties),

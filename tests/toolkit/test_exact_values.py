@@ -99,6 +99,13 @@ def test_a_value_arrives_exactly(read, protocol, annotation, written, expected):
         (list[datetime], '["20250314"]'),
         (list[date | datetime], "[20250314]"),
         (list[date], "[0]"),
+        (dict[datetime, int], '{"20250314": 1}'),
+        (dict[int, str], '{"1": "a", "01": "b"}'),
+        (dict[Annotated[str, Field(pattern=re.compile(SLOW))], int], f'{{"{"a" * 60}": 1}}'),
+        (list[float], "[12,500.00]"),
+        (list[int], "[1,250，3,500]"),
+        (list[Literal["mbar", "bar"]], '["Mbar"]'),
+        (list[str], r'["\\nas\reports"]'),
         *(
             (list[float], text)
             for text in ("[1,250, 3,000]", "[1,250, 7]", "[3,000]", "[1,5, 2,5]")
@@ -120,6 +127,8 @@ def test_a_value_that_a_repair_would_change_is_asked_for_again(read, protocol, a
     ("output", "written"),
     [
         (list[str], '{"error_message": ["no such file"]}'),
+        (list[int], "[1, 2], 3, 4]"),
+        (list[int], "No data was found. Expected format: [1, 2]"),
         (list[dict], '{"warnings": [{"a": 1}]}'),
         (list[str] | None, '{"missing": ["a"]}'),
         (Invoice, '{"last_invoice": {"paid": true}}'),

@@ -53,6 +53,7 @@ class Reply:
         if not decision.prose:
             decision = self._with_following_calls(decision)
             decision.ran_on |= self._runs_on(decision)
+            decision.has_dropped_calls |= self._has_later_call(decision)
         fence = self.code.around(decision.start)
         if (
             fence and fence.start in self.preface
@@ -223,3 +224,13 @@ class Reply:
             if label.strong and not label.inline and label.kind in late
         )
         return any(label.start >= late[label.kind] and has_text(text, label) for label in sure)
+
+    def _has_later_call(self, decision: Parsed) -> bool:
+        """Whether another call stands apart from these, with no made-up result before it."""
+        if not isinstance(decision.outcome, Call):
+            return False
+        later = [label for label in self.labels if label.strong and label.start >= decision.end]
+        results = (label.start for label in later if label.kind in ("observation", "answer"))
+        end = next(results, len(self.text))
+        has_action = any(label.kind == "action" and label.start < end for label in later)
+        return has_action or bool(OPENING.search(self.text, decision.end, end))

@@ -100,6 +100,12 @@ class PlainReader(Reader):
             said=self._restored(text[: decision.end].strip()),
         )
 
+    def cut_answer(self) -> str:
+        answer = super().cut_answer()
+        # A model whose template opens the reasoning has written no tag until that ends.
+        is_reasoning = self._thinks and not self.saw_reasoning
+        return "" if is_reasoning else answer
+
     def _take(self, text: str) -> str:
         self._chunks.append(text)
         self._length += len(text)

@@ -12,6 +12,7 @@ from react_agent.support.content import as_text
 
 # In order of preference. They must be visible: a model reads through a zero-width one, and obeys the label.
 MARKS = "¦‖┆┊╎‡¤"
+_COMPARED = 40  # characters of a line
 UNCLEAR_BACKSLASH = "a backslash inside a string must be written \\\\"
 
 
@@ -63,8 +64,21 @@ class Restorer:
             return type(value)(self.text(value))
         return value
 
+    def quotes(self, line: str) -> bool:
+        """Whether the prompt marks a line that starts like this one, which is then only a copy."""
+        return line.strip()[:_COMPARED] in self._starts_of_marked_lines
+
+    @cached_property
+    def _starts_of_marked_lines(self) -> set[str]:
+        """Every start, since the reply's own line may still be arriving."""
+        marked = (
+            line for line in self._prompt_text.splitlines() if self.mark and self.mark in line
+        )
+        lines = {self.text(line).strip()[:_COMPARED] for line in marked}
+        return {line[:length] for line in lines for length in range(1, len(line) + 1)}
+
     def _reading_of(self, text: Doubtful) -> str:
-        if text.evidence in self._prompt_text:
+        if self.text(text.evidence) in self.text(self._prompt_text):
             return str(text)
         if text.literal is None:
             raise Unreadable(0, UNCLEAR_BACKSLASH)

@@ -26,6 +26,11 @@ def find_run_on(body: str, own: Label, names: Names) -> tuple[int, bool]:
         for one in find_labels(body)
         if (own.inline or not one.inline) and not in_code(one.start)
     ]
+    labels = [
+        one
+        for one in labels
+        if not names.restorer.quotes(body[one.start : line_end(body, one.end)])
+    ]
     cut, following = len(body), None
     # Backwards, since whether a label belongs to the format depends on those after it.
     for label in reversed(labels):

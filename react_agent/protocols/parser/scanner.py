@@ -26,9 +26,8 @@ _BARE_STOP = re.compile(r"""[(（)）\[\]{}｛｝,，;；\n"“]|\s(?://(?! ?[\d
 _COMMA_IN_DIGITS = re.compile(r"\d[,，]\d")
 # Such as $1,250.50 or 1,25,000, or with a decimal comma 1.250,5.
 _ONE_NUMBER = re.compile(r"\D*(?:\d{1,3}(?:,\d{2,3})+(?:\.\d+)?|[\d.]+,\d+)\D*")
-_ZERO_AFTER_COMMA = re.compile(
-    r"\D*(?!0\d)\d+(?:,\d+)*,0\d[\d,.]*\D*"
-)  # 3,000 or 1,05, but not 007,008
+# Numbers that are unlikely to be a list: 3,000 or 1,05 but not 007,008; or else 12,500.00.
+_SURELY_ONE_NUMBER = re.compile(r"\D*(?:(?!0\d)\d+(?:,\d+)*,0\d[\d,.]*|\d{1,3}(?:,\d{3})+\.\d+)\D*")
 _AFTER_MEMBER = re.compile(
     rf"""{_GAP}(?:[}}｝]|\Z|{_COMMA}++{_GAP}(?:[}}｝"'“‘「]|\Z|{_KEY}))|(?=\s){_GAP}(?="){_KEY}"""
 )
@@ -122,16 +121,26 @@ class Scanner:
 
         A list in which all the commas are alike, as in [100,200], is read as JSON reads it.
         """
+        commas = [
+            found[0][1]
+            for place in places
+            if (found := _COMMA_IN_DIGITS.match(self.text, place - 2))
+        ]
+        inner = "," if "," in commas else "，"  # If there are both, the wide one divides the items.
         groups: list[list[str]] = []  # of values that only a comma between two digits divides
         for value, place in zip(values, places, strict=True):
             text = value if isinstance(value, Bare) else ""
-            if groups and _COMMA_IN_DIGITS.match(self.text, place - 2):
+            if (
+                groups
+                and _COMMA_IN_DIGITS.match(self.text, place - 2)
+                and self.text[place - 1] == inner
+            ):
                 groups[-1].append(text)
             else:
                 groups.append([text])
         joined = [",".join(group) for group in groups if len(group) > 1]
         has_two_kinds = len(groups) > 1 and joined and all(map(_ONE_NUMBER.fullmatch, joined))
-        if has_two_kinds or any(map(_ZERO_AFTER_COMMA.fullmatch, joined)):
+        if has_two_kinds or any(map(_SURELY_ONE_NUMBER.fullmatch, joined)):
             raise Unreadable(
                 self.at, "write each number with no comma in it, and a space after each comma"
             )

@@ -37,6 +37,8 @@ _ESCAPE = re.compile(
     r"(?:\\(?![ntr][^a-z]|u[0-9a-f]{4})[\w$][\w$.-]*+(?: [A-Z(][\w()]*+)*+)++)"
     r"|\\u(?P<code>[0-9a-fA-F]{4})|\\(?P<char>.)"
 )
+# Such as \\nas\reports, whose backslashes were not doubled.
+_SHARED_FOLDER = re.compile(r"\\\\[\w.$-]++(?:\\[\w.$-]++)++")
 # No text has these, nor a backspace or a form feed before a word, nor a carriage return before a file's name.
 _NO_ESCAPE = re.compile(
     r"""\\(?:[bf][a-z]|r[a-z]\w{0,99}+\.[a-z]|(?!u[0-9a-fA-F]{4})[^ntbfr\\/"'`“”])"""
@@ -95,7 +97,9 @@ def _unescape_as_meant(body: str, end: int) -> str:
     """Undo the escapes, but keep the backslashes that plainly belong to a path, LaTeX or a pattern."""
     single = body.replace("\\\\", "")
     backslashes = body.count("\\")
-    careless = bool(_NO_ESCAPE.search(single) or _LATEX.search(single))
+    careless = bool(
+        _NO_ESCAPE.search(single) or _LATEX.search(single) or _SHARED_FOLDER.fullmatch(body)
+    )
     unclear = Unreadable(end, UNCLEAR_BACKSLASH)
 
     def decode(escape: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from react_agent.errors import ToolError, UsageError
 from react_agent.support.files import detect_file
 from react_agent.support.source import Source
-from react_agent.support.text import estimate_tokens, head
+from react_agent.support.text import MOST_PER_TOKEN, estimate_tokens, head
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.tools.workspace.readable import ReadableFiles
 
@@ -42,7 +42,7 @@ def read(path: Path, name: str, offset: int, context: ToolContext) -> str:
         text, shown = page_of((replace(part, file=name) for part in parts_of(path)), offset, room)
         context.sources.extend(shown)
         return about + text
-    if (rest := characters(path, max(offset, 0), 4 * room)) is None:
+    if (rest := characters(path, max(offset, 0), _more_than_fits(room))) is None:
         raise ToolError(f"{path.name} is a binary file of {path.stat().st_size} bytes, not text.")
     text, note = _cut(rest, offset, room)
     context.cite(Source(file=name, text=text))
@@ -61,7 +61,7 @@ def page_of(parts: Iterable[Source], offset: int, room: int) -> tuple[str, list[
         )
         if piece := text[max(offset - at, 0) :]:
             pieces.append(replace(part, text=piece))
-        if (at := at + len(text)) > offset + 4 * room:
+        if (at := at + len(text)) > offset + _more_than_fits(room):
             break
     text, note = _cut("".join(piece.text for piece in pieces), offset, room)
     shown, left = [], len(text)
@@ -70,6 +70,11 @@ def page_of(parts: Iterable[Source], offset: int, room: int) -> tuple[str, list[
             shown.append(replace(each, text=seen))
         left -= len(each.text)
     return text + note, shown
+
+
+def _more_than_fits(room: int) -> int:
+    """So many characters never fit in the room, so a page that has fewer is the last."""
+    return room * MOST_PER_TOKEN + 1
 
 
 def _cut(text: str, offset: int, room: int) -> tuple[str, str]:
