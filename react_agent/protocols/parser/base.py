@@ -1,4 +1,4 @@
-"""What the parts of the parser share: the values that they hand on, and ways to step through a text."""
+"""What the parts of the parser share: the values that they pass on, and steps through a text."""
 
 import re
 from dataclasses import dataclass, field
@@ -25,23 +25,19 @@ class Input(NamedTuple):
 
 @dataclass(slots=True)
 class Parsed:
-    """An outcome, and where in the text it stands."""
+    """A decision, and where in the text it stands."""
 
     outcome: Meaning
     start: int
     end: int
     thought: str = ""
-    progress: str = ""
-    ran_on: bool = False
-    left_open: bool = False
-    prose: bool = (
-        False  # an answer written as running text, in which tags are markup and not content
-    )
+    progress: str = ""  # a remark meant for the user
+    ran_on: bool = False  # the text goes on past the decision, which no more of it can change
+    left_open: bool = False  # the text ends inside a string, a fence or reasoning
+    prose: bool = False  # it is running text, in which a tag is markup and not part of a value
     shown_from: int | None = None  # where the answer starts, if more text could only lengthen it
     fenced: bool = False  # the answer stands inside a fence round the whole step
-    later: list[Call] = field(
-        default_factory=list
-    )  # the calls that stand together with the outcome's
+    later: list[Call] = field(default_factory=list)  # the calls that follow the first
     has_dropped_calls: bool = False  # there were more than one decision can hold
 
     def add(self, *outcomes: Meaning | None) -> bool:

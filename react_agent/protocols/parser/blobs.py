@@ -1,4 +1,7 @@
-"""Steps that are written as one JSON object: the `json` protocol's plans, and other frameworks' calls."""
+"""Reads a blob: a step that is written as one JSON value.
+
+The `json` protocol's plans are blobs, and so are the calls of most other frameworks.
+"""
 
 import re
 from collections.abc import Iterable
@@ -36,10 +39,75 @@ _CALL_KEYS = (
     "calls",
 )
 
-OBJECT = re.compile(r"""[{｛]\s*+(?:["'“‘]|[^\W\d]\w*+\s*+[:：]|\w*+\s*+\Z)""")
-_STEP_KEY = re.compile(
-    r"""(?i)[{,]\s*+["'“]?(?:action|action_input|tool|tool_name|arguments|args|thoughts?)["'”]?\s*+[:：]"""
+# The start of an object, as opposed to braces in prose or maths.
+OBJECT = re.compile(
+    r"""(?x:
+        [{｛] \s*+
+        (?: ["'“‘]                    # {"query
+          | [^\W\d]\w*+ \s*+ [:：]    # {query:
+          | \w*+ \s*+ \Z              # {que, cut off
+        )
+    )"""
 )
+# A key that shows broken JSON to be meant as a step: {"action":
+_STEP_KEY = re.compile(
+    r"""
+    [{,] \s*+ ["'“]?
+    (?: action | action_input | tool | tool_name | arguments | args | thoughts? )
+    ["'”]? \s*+ [:：]
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def read_blob(text: str, at: int, names: Names, *, expected: bool) -> Parsed | int:
+    """The decision of the JSON value at `at`. If it makes none, the place to read on from.
+
+    `expected` says that a label or markup announced a step. If not, the value may be mere data.
+    """
+    try:
+        blob, end = scan(text, at)
+    except CutOff as error:
+        return error.decision(at)
+    except Unreadable as error:
+        end = max(error.at, at + 1)
+        was_step = _STEP_KEY.search(text, at, end + 40)
+        return Parsed(Problem("no_decision"), at, end) if was_step else end
+    steps = _steps_of(blob, names, expected=expected)
+    if not steps:
+        return end
+    first, *later = steps
+    notes = _notes_of(blob)
+    decision = Parsed(first, at, end)
+    decision.thought = as_answer(notes.get("reasoning")) or as_answer(notes.get("plan"))
+    decision.progress = as_answer(notes.get("speak"))
+    took_all = decision.add(*later)
+    decision.has_dropped_calls = not took_all and isinstance(steps[-1], Call)
+    return decision
+
+
+def finish_with(given: Input) -> str | Problem:
+    """The answer that a finishing action is given. It must be given just one value."""
+    values = list(given.positional)
+    if given.value or not values:
+        values.append(given.value)
+    answer = values[0] if len(values) == 1 else None
+    if isinstance(answer, dict):
+        answer = answer.get(_key_among(answer, (*_ANSWER_KEYS, *ARGUMENT_KEYS)))
+    return as_answer(answer) or Problem("no_decision")
+
+
+def _key_among(members: dict[str, Any], wanted: Iterable[str]) -> str | None:
+    """The object's own spelling of the first wanted key that it has."""
+    keys = {fold(key): key for key in members}
+    return next((keys[key] for key in wanted if key in keys), None)
+
+
+def _notes_of(blob: Any) -> dict[str, Any]:
+    """The blob's thoughts, in the form of a plan's."""
+    key = _key_among(blob, (*_THOUGHT_KEYS, "reasoning")) if isinstance(blob, dict) else None
+    notes = blob[key] if key else None
+    return notes if isinstance(notes, dict) else {"reasoning": notes}
 
 
 def _outcome_of(names: Names, name: str, value: Any) -> Meaning:
@@ -48,33 +116,13 @@ def _outcome_of(names: Names, name: str, value: Any) -> Meaning:
         return Signature(tool, names.restorer).bind(Input(value))
     if means_finish(name):
         return finish_with(Input(value))
-    return (
-        Problem("no_decision")
-        if means_no_tool(name)
-        else Problem("unknown_tool", name[:MAX_NAME].strip())
-    )
-
-
-def finish_with(given: Input) -> str | Problem:
-    """The answer that a finishing action is given."""
-    values = (
-        [*given.positional, given.value]
-        if given.value or not given.positional
-        else given.positional
-    )
-    answer = values[0] if len(values) == 1 else None
-    if isinstance(answer, dict):
-        answer = answer.get(_key_among(answer, (*_ANSWER_KEYS, *ARGUMENT_KEYS)))
-    return as_answer(answer) or Problem("no_decision")
-
-
-def _key_among(members: dict[str, Any], wanted: Iterable[str]) -> str | None:
-    keys = {fold(key): key for key in members}
-    return next((keys[key] for key in wanted if key in keys), None)
+    if means_no_tool(name):
+        return Problem("no_decision")
+    return Problem("unknown_tool", name[:MAX_NAME].strip())
 
 
 def _steps_of(blob: Any, names: Names, *, expected: bool) -> list[Meaning]:
-    """What a JSON value decides. Unless a step is `expected`, one that may be mere data decides nothing."""
+    """What a JSON value decides. A list ends at its first item that decides nothing."""
     if isinstance(blob, list):
         each = (_steps_of(item, names, expected=expected) for item in blob[: MAX_CALLS + 1])
         return [step for steps in takewhile(bool, each) for step in steps]
@@ -82,68 +130,55 @@ def _steps_of(blob: Any, names: Names, *, expected: bool) -> list[Meaning]:
         return []
     if steps := _named_steps(blob, names, expected=expected):
         return steps
-    is_noted = bool(_key_among(blob, _NOTE_KEYS))
-    if answer := _key_among(blob, (*_FINAL_KEYS, "answer") if is_noted else _FINAL_KEYS):
-        return [as_answer(blob[answer]) or Problem("no_decision")]
+    # With no thought beside it, {"answer": 42} is data.
+    answer_keys = (*_FINAL_KEYS, "answer") if _key_among(blob, _NOTE_KEYS) else _FINAL_KEYS
+    if key := _key_among(blob, answer_keys):
+        return [as_answer(blob[key]) or Problem("no_decision")]
     if len(blob) == 1:  # {"search": {"query": "x"}}
         [(name, value)] = blob.items()
         if isinstance(value, dict) and names.alone(name):
             return [_outcome_of(names, name, value)]
-    return [Problem("no_decision")] if _key_among(blob, (*_THOUGHT_KEYS, "actioninput")) else []
+    is_half_a_step = _key_among(blob, (*_THOUGHT_KEYS, "actioninput"))
+    return [Problem("no_decision")] if is_half_a_step else []
 
 
 def _named_steps(blob: dict[str, Any], names: Names, *, expected: bool) -> list[Meaning]:
-    """The steps of an object that has a member for the action, as in {"tool": "search", "args": ...}."""
-    arguments = _key_among(blob, ARGUMENT_KEYS)
-    naming_a_tool = (
-        key for key, value in blob.items() if isinstance(value, str) and names.alone(value)
-    )
-    key = _key_among(blob, NAME_KEYS + _CALL_KEYS) or (
-        next(naming_a_tool, None) if arguments else None
-    )
-    name = blob[key] if key else None
-    if isinstance(name, dict | list):
-        is_plan = key == "action" and isinstance(name, dict) and "name" in name
-        if arguments and isinstance(
-            name, dict
-        ):  # a misplaced brace has left them beside their call
-            name = {arguments: blob[arguments]} | name
-        return _steps_of(name, names, expected=expected or is_plan)
-    if not isinstance(name, str) or (means_no_tool(name) and not names.alone(name)):
+    """The steps of an object with a member for the action: {"tool": "search", "args": ...}."""
+    arguments_key = _key_among(blob, ARGUMENT_KEYS)
+    action_key = _key_among(blob, NAME_KEYS + _CALL_KEYS)
+    if arguments_key and not action_key:
+        action_key = _key_naming_a_tool(blob, names)
+    action = blob[action_key] if action_key else None
+
+    if isinstance(action, list):  # {"tool_calls": [...]}
+        return _steps_of(action, names, expected=expected)
+    if isinstance(action, dict):  # {"action": {"name": "search", "args": ...}}
+        is_plan = action_key == "action" and "name" in action
+        if arguments_key:  # a misplaced brace has left them beside their call
+            action = {arguments_key: blob[arguments_key]} | action
+        return _steps_of(action, names, expected=expected or is_plan)
+    if not isinstance(action, str) or (means_no_tool(action) and not names.alone(action)):
         return []
-    rest = {
-        k: v for k, v in blob.items() if k != key and fold(k) not in (*_NOTE_KEYS, "id", "type")
+
+    # With no key of their own, the arguments stand beside the name.
+    others = {
+        key: value
+        for key, value in blob.items()
+        if key != action_key and fold(key) not in (*_NOTE_KEYS, "id", "type")
     }
-    if "description" in rest:  # a tool's definition
+    arguments = blob[arguments_key] if arguments_key else others
+    if "description" in others:  # a tool's definition
         is_call = False
-    elif names.alone(name):
-        is_call = bool(arguments or key != "name" or not rest)
-    else:  # a list marks a command line in a settings file
-        is_call = bool(arguments and not isinstance(blob[arguments], list))
-    is_step = (
-        expected or is_call or (means_finish(name) and isinstance(finish_with(Input(rest)), str))
-    )
-    return [_outcome_of(names, name, blob[arguments] if arguments else rest)] if is_step else []
+    elif names.alone(action):  # {"name": "weather", "version": 2} is data
+        is_call = bool(arguments_key or action_key != "name" or not others)
+    else:  # {"command": "npx", "args": [...]} is a command line in a settings file
+        is_call = bool(arguments_key) and not isinstance(arguments, list)
+    is_answer = means_finish(action) and isinstance(finish_with(Input(others)), str)
+    return [_outcome_of(names, action, arguments)] if expected or is_call or is_answer else []
 
 
-def read_blob(text: str, at: int, names: Names, *, expected: bool) -> Parsed | int:
-    """The decision of the JSON value at `at`. If it makes none, the place to read on from."""
-    try:
-        blob, end = scan(text, at)
-    except CutOff as error:
-        return error.decision(at)
-    except Unreadable as error:
-        end = max(error.at, at + 1)
-        return (
-            Parsed(Problem("no_decision"), at, end) if _STEP_KEY.search(text, at, end + 40) else end
-        )
-    if not (steps := _steps_of(blob, names, expected=expected)):
-        return end
-    decision = Parsed(steps[0], at, end)
-    decision.has_dropped_calls = not decision.add(*steps[1:]) and isinstance(steps[-1], Call)
-    key = isinstance(blob, dict) and _key_among(blob, (*_THOUGHT_KEYS, "reasoning"))
-    notes = blob[key] if key else None
-    notes = notes if isinstance(notes, dict) else {"reasoning": notes}
-    decision.thought = as_answer(notes.get("reasoning")) or as_answer(notes.get("plan"))
-    decision.progress = as_answer(notes.get("speak"))
-    return decision
+def _key_naming_a_tool(blob: dict[str, Any], names: Names) -> str | None:
+    for key, value in blob.items():
+        if isinstance(value, str) and names.alone(value):
+            return key
+    return None

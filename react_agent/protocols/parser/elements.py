@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from react_agent.protocols.parser.arguments import Signature
 from react_agent.protocols.parser.base import SPACE, CutOff, Input, Unreadable, skip
@@ -15,118 +15,177 @@ from react_agent.protocols.parser.scanner import scan
 from react_agent.support.exact_json import Bare
 from react_agent.toolkit.schema import Schema, flatten, json_types, properties_of
 
-# Arguments that are written as nested tags, such as <parameter name="city">Oslo</parameter>.
+# One tag, in plain XML or with a family's own brackets.
 TAG = re.compile(
-    rf"(?P<mark>(?P<closes>{CLOSES})|{OPENS})(?P<word>\w[\w:.|-]{{0,80}}+)"
-    r"""(?:(?P<sign>=|\s++(?:name|tool|key) ?= ?)["']?(?P<name>[^"'<>\s]{1,200}+)["']?)?"""
-    r"""(?P<attributes>(?:\s++[\w-]++="[^"<>]{0,999}+"){0,20}+)\s*+(?P<empty>/)?(?:>|<\|sep\|>)"""
+    rf"""
+    (?P<bracket> (?P<closes> {CLOSES} ) | {OPENS} )
+    (?P<word> \w[\w:.|-]{{0,80}}+ )
+    (?: (?P<sign> = | \s++ (?:name|tool|key) [ ]?=[ ]? )    # <parameter=city>
+        ["']? (?P<name> [^"'<>\s]{{1,200}}+ ) ["']?         # <parameter name="city">
+    )?
+    (?P<attributes> (?: \s++ [\w-]++ ="[^"<>]{{0,999}}+" ){{0,20}}+ )    # string="true"
+    \s*+ (?P<empty> / )?
+    (?: > | <\|sep\|> )
+    """,
+    re.VERBOSE,
 )
 _CALL_WORD = re.compile("(?i)call|invoke|function|tool")
-_END_TOKEN = re.compile(r"<[|｜][\w▁]{0,30}end[|｜]>")
-_TYPE = re.compile(r'(?:string|type)="(?:(?P<text>true|string)|\w+)"')
-_CDATA = re.compile(r"(?s)\s*+<!\[CDATA\[(.*?)\]\]>(?!<!\[CDATA\[)\s*+")
+_END_TOKEN = re.compile(r"<[|｜][\w▁]{0,30}end[|｜]>")  # <|tool_call_end|>
+_TYPE = re.compile(r'(?:string|type)="(?:(?P<text>true|string)|\w+)"')  # string="true", type="int"
+_CDATA = re.compile(
+    r"""
+    \s*+ <!\[CDATA\[ (?P<text> .*? ) \]\]>    # <![CDATA[a < b]]>
+    (?! <!\[CDATA\[ ) \s*+                    # a text that holds ]]> goes on in another section
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_OUTER_LINE_BREAKS = re.compile(r"\A\r?\n|\r?\n *\Z")
 _MAX_DEPTH = 8
 
 
+class _Element(NamedTuple):
+    key: str
+    opening: re.Match[str]  # the tag before its value
+    value: Any
+
+
 def read_elements(text: str, at: int, signature: Signature) -> Input:
-    """Read a call's arguments, and the tag that closes it: only that shows that no more were to come."""
-    pairs, at = _read_siblings(text, at, signature, signature.schema, 0)
-    if not (end := _end_of_call(text, at, signature)):
-        ends_later = any(
-            _end_of_call(text, tag.start(), signature) for tag in TAG.finditer(text, at)
-        )
+    """Read a call's arguments, and the tag that closes it, which shows that none was cut off."""
+    elements, at = _read_siblings(text, at, signature, signature.schema, depth=0)
+    end = _end_of_call(text, at, signature)
+    if not end:
+        later_tags = TAG.finditer(text, at)
+        ends_later = any(_end_of_call(text, tag.start(), signature) for tag in later_tags)
         raise Unreadable(len(text)) if ends_later else CutOff(len(text))
-    # A value's closing tag with no opening shows that the value may have gone on past the call's end.
-    stray = next(
-        (tag for tag in TAG.finditer(text, end) if pairs and _is_twin(tag, pairs[-1][1])), None
-    )
-    values = {key: value for key, _, value in pairs}
-    if (stray and stray["closes"]) or len(values) < len(pairs):
+    values = {element.key: element.value for element in elements}
+    has_repeated_key = len(values) < len(elements)
+    if has_repeated_key or (elements and _is_closed_again(elements[-1].opening, end)):
         raise Unreadable(len(text), "it is unclear where a value ends; write the input as JSON")
     return Input(values, end)
 
 
+def _is_closed_again(opening: re.Match[str], at: int) -> bool:
+    """Whether a stray closing tag follows, so that the value may have gone on past `at`."""
+    for tag in TAG.finditer(opening.string, at):
+        if _is_twin(tag, opening):
+            return bool(tag["closes"])
+    return False
+
+
 def _read_siblings(
     text: str, at: int, signature: Signature, schema: Schema, depth: int
-) -> tuple[list[tuple[str, re.Match[str], Any]], int]:
-    """The key, the opening tag and the value of each element in a row, and where they end."""
-    pairs = []
-    while (tag := TAG.match(text, at := skip(SPACE, text, at))) and not tag["closes"]:
+) -> tuple[list[_Element], int]:
+    """The elements that stand in a row, and where they end."""
+    elements: list[_Element] = []
+    while True:
+        at = skip(SPACE, text, at)
+        tag = TAG.match(text, at)
+        if not tag or tag["closes"]:
+            return elements, at
         key = tag["name"] or tag["word"]
         body, at = _read_body(tag, signature, depth)
-        if "arg_key" in key and (tag := TAG.match(text, skip(SPACE, text, at))):
-            key, (body, at) = body.strip(), _read_body(tag, signature, depth)
-        if not tag:
-            raise CutOff(len(text))
+        if "arg_key" in key:  # <arg_key>city</arg_key><arg_value>Oslo</arg_value>
+            key = body.strip()
+            tag = TAG.match(text, skip(SPACE, text, at))
+            if not tag:
+                raise CutOff(len(text))
+            body, at = _read_body(tag, signature, depth)
         # An element that the schema does not know may wrap the real ones, as <arguments> does.
-        inner = flatten(
-            properties_of(schema).get(key) or schema.get("items") or schema, signature.root
-        )
-        pairs.append((key, tag, _value(tag, body, signature, inner, depth)))
-    return pairs, at
+        part = properties_of(schema).get(key) or schema.get("items") or schema
+        value = _value(tag, body, signature, flatten(part, signature.root), depth)
+        elements.append(_Element(key, tag, value))
 
 
 def _read_body(opening: re.Match[str], signature: Signature, depth: int) -> tuple[str, int]:
-    """The text up to the closing tag that has no opening within it, and that more of the call follows."""
-    text, start, unclosed = opening.string, opening.end(), 0
+    """An element's text, and where the element ends.
+
+    The text may itself hold such tags. So a closing tag counts only if nothing within the text has
+    opened it, and more of the call follows.
+    """
+    text = opening.string
+    start = opening.end()
     if opening["empty"]:
         return "", start
+    open_within = 0
     for tag in TAG.finditer(text, skip(_CDATA, text, start)):
         if tag["word"] != opening["word"] or tag["empty"]:
             continue
-        following = TAG.match(text, after := skip(SPACE, text, tag.end()))
-        if not _is_twin(tag, opening) and not (
-            tag["closes"] and following and len(following["mark"]) > 2
-        ):
+        after = skip(SPACE, text, tag.end())
+        following = TAG.match(text, after)
+        # A model may close a family's own tag with a plain one, and then go on in the family's.
+        is_mixed_pair = tag["closes"] and following and _is_family_tag(following)
+        if not (_is_twin(tag, opening) or is_mixed_pair):
             continue
-        if unclosed or not tag["closes"]:
-            unclosed += -1 if tag["closes"] else 1
-        elif (
-            depth or (following and not following["closes"]) or _end_of_call(text, after, signature)
-        ):
+        next_element_opens = following and not following["closes"]
+        if not tag["closes"]:
+            open_within += 1
+        elif open_within:
+            open_within -= 1
+        elif depth or next_element_opens or _end_of_call(text, after, signature):
             return text[start : tag.start()], tag.end()
     raise CutOff(len(text), left_open=True)
 
 
+def _is_family_tag(tag: re.Match[str]) -> bool:
+    """Whether a tag opens with a family's own bracket, such as <｜DSML｜."""
+    return tag["bracket"] not in ("<", "</")
+
+
 def _is_twin(tag: re.Match[str], opening: re.Match[str]) -> bool:
     """Whether two tags have one word, and are both plain XML or both a family's own."""
-    return tag["word"] == opening["word"] and (len(tag["mark"]) > 2) == (len(opening["mark"]) > 2)
+    return tag["word"] == opening["word"] and _is_family_tag(tag) == _is_family_tag(opening)
 
 
 def _end_of_call(text: str, at: int, signature: Signature) -> int | None:
-    if (tag := TAG.match(text, at)) and tag["closes"]:
-        return (
-            tag.end()
-            if _CALL_WORD.search(tag["word"]) or fold(tag["word"]) in signature.names
-            else None
-        )
-    return token.end() if (token := _END_TOKEN.match(text, at)) else None
+    """Where the tag or the token at `at` ends, if it closes the call."""
+    tag = TAG.match(text, at)
+    if tag and tag["closes"]:
+        closes_call = _CALL_WORD.search(tag["word"]) or fold(tag["word"]) in signature.names
+        return tag.end() if closes_call else None
+    token = _END_TOKEN.match(text, at)
+    return token.end() if token else None
 
 
 def _value(tag: re.Match[str], body: str, signature: Signature, schema: Schema, depth: int) -> Any:
-    declared, types = _TYPE.search(tag["attributes"]), json_types(schema, signature.root)
-    # Some families put each value on lines of its own. Those that give it a type, or its own tags, never do.
-    is_exact = declared or "arg_value" in tag["word"] or len(tag["mark"]) > 1
-    if cdata := _CDATA.fullmatch(body):
-        body = cdata[1].replace("]]><![CDATA[", "")
-    elif tag["sign"] == "=" or (
-        not is_exact and body.startswith("\n") and body.rstrip(" ").endswith("\n")
-    ):
-        body = re.sub(r"\A\r?\n|\r?\n *\Z", "", body)
-    if declared["text"] if declared else ("string" in types and body != "null"):
+    """What an element's text stands for: itself, JSON, more elements, or a bare value."""
+    types = json_types(schema, signature.root)
+    body = _unwrapped(tag, body)
+    if _is_plain_text(tag, body, types):
         return body
     body = body.strip()
+    takes_elements = bool(types & {"object", "array"})
     with suppress(Unreadable):
-        if body.startswith(("{", "[", '"')) and len(items := scan(f"[{body}]", 0)[0]) == 1:
-            return items[0]
-        if types & {"object", "array"} and depth < _MAX_DEPTH:
-            pairs, end = _read_siblings(body, 0, signature, schema, depth + 1)
+        if body.startswith(("{", "[", '"')):
+            values, _ = scan(f"[{body}]", 0)
+            if len(values) == 1:
+                return values[0]
+        if takes_elements and depth < _MAX_DEPTH:
+            elements, end = _read_siblings(body, 0, signature, schema, depth + 1)
+            if end == len(body) and "array" in types:
+                return [element.value for element in elements]
             if end == len(body):
-                return (
-                    [value for *_, value in pairs]
-                    if "array" in types
-                    else {k: v for k, _, v in pairs}
-                )
-    if types & {"object", "array"} and body.startswith(("{", "[", "<", "]")):
+                return {element.key: element.value for element in elements}
+    if takes_elements and body.startswith(("{", "[", "<", "]")):  # MiniMax's tags open with "]"
         raise Unreadable(len(tag.string))
     return Bare(body)
+
+
+def _unwrapped(tag: re.Match[str], body: str) -> str:
+    """The text less its CDATA markers, or the line breaks that some families put round a value."""
+    if cdata := _CDATA.fullmatch(body):
+        return cdata["text"].replace("]]><![CDATA[", "")
+    always_adds_them = tag["sign"] == "="  # <parameter=city>
+    never_adds_them = (
+        _TYPE.search(tag["attributes"]) or "arg_value" in tag["word"] or tag["bracket"] != "<"
+    )
+    has_them = body.startswith("\n") and body.rstrip(" ").endswith("\n")
+    if always_adds_them or (has_them and not never_adds_them):
+        return _OUTER_LINE_BREAKS.sub("", body)
+    return body
+
+
+def _is_plain_text(tag: re.Match[str], body: str, types: set[str]) -> bool:
+    """The tag's own word on that counts first, and then the schema's."""
+    if declared := _TYPE.search(tag["attributes"]):
+        return bool(declared["text"])
+    return "string" in types and body != "null"

@@ -1,4 +1,4 @@
-"""Reads an action's input: JSON, a quoted or bare string, key=value pairs, a fence, or call syntax."""
+"""Reads an action's input: JSON, quoted or bare text, key=value pairs, a fence, or call syntax."""
 
 import re
 from typing import Any
@@ -13,7 +13,13 @@ from react_agent.protocols.parser.base import (
     line_end,
     skip,
 )
-from react_agent.protocols.parser.labels import AT_LINE_START, STOP_WORD, find_labels, fold
+from react_agent.protocols.parser.labels import (
+    AT_LINE_START,
+    STOP_WORD,
+    find_labels,
+    first_label,
+    fold,
+)
 from react_agent.protocols.parser.markup import MARKUP, Code
 from react_agent.protocols.parser.scanner import OPENERS, Scanner, scan
 from react_agent.protocols.parser.strings import QUOTES, read_string, unescape
@@ -21,117 +27,195 @@ from react_agent.support.exact_json import Bare
 
 BRACKETS = {"(": ")", "（": "）", "[": "]", "【": "】"}
 
-_FENCE = re.compile(r"(`{3,}+|~{3,}+)(?:[\w+-]*+(?=[ \r]*+[\n{]|\Z))?\s*+")
+_FENCE = re.compile(
+    r"""
+    (?P<fence> `{3,}+ | ~{3,}+ )
+    (?: [\w+-]*+ (?= [ \r]*+[\n{] | \Z ) )?    # the language of ```json, but not ```owls```
+    \s*+
+    """,
+    re.VERBOSE,
+)
+# Markup round an object, as in `{"query": "owls"}`.
 _BEFORE_OBJECT = re.compile(
-    r"""(?:\*{1,2}|`{1,2}|json\s*+|["'(]|<[a-z_]{1,12}>\s*+)(?=\{\s*+(?:["'“]|\Z))"""
+    r"""
+    (?: \*{1,2} | `{1,2} | json\s*+ | ["'(] | <[a-z_]{1,12}>\s*+ )
+    (?= \{ \s*+ (?: ["'“] | \Z ) )
+    """,
+    re.VERBOSE,
 )
-_CALL = re.compile(r"[\w.]{0,80}+(?=[(\[])")
-_ARGUMENTS = re.compile(r"""\s*+(?:["'“‘{\[]|[^\W\d]\w*+\s*+(?:[=＝](?!=)|:\s*+["'\d]))""")
-_DASH = re.compile(r" ++[-–—]++>? ")
-_NAMED_LATER = re.compile(r"[,，]\s*+(\w++)\s*+=")
-_OBJECT_WITHIN = re.compile(r"""\{\s*+(?:["'“]([^"'”]{0,64}+)(["'”])?|\Z)""")
+_CALLED_NAME = re.compile(r"[\w.]{0,80}+(?=[(\[])")  # the search of search(owls)
+# What shows that brackets hold arguments, and not one bare text.
+_ARGUMENTS = re.compile(
+    r"""
+    \s*+
+    (?: ["'“‘{\[]                                              # ("owls")
+      | [^\W\d]\w*+ \s*+ (?: [=＝](?!=) | :\s*+["'\d] )        # (query=owls), (query: "owls")
+    )
+    """,
+    re.VERBOSE,
+)
+_DASH = re.compile(r" ++[-–—]++>? ")  # "owls" - to find out more
+_NAMED_LATER = re.compile(r"[,，]\s*+(\w++)\s*+=")  # (owls, max_results=2)
+# An object in a line of words, as in: use {"query": "owls"}
+_OBJECT_WITHIN = re.compile(
+    r"""
+    \{ \s*+ (?: ["'“] (?P<key> [^"'”]{0,64}+ ) (?P<closed> ["'”] )? | \Z )
+    """,
+    re.VERBOSE,
+)
+# The start of a pair, such as query= or - **query**:
 _KEY = re.compile(
-    rf"""(?:[-*] )?(?:\*\*)?["']?([^\W\d][\w-]{{0,64}}+)["']?(?:\*\*)?( ?)([=＝](?!=)|[:：](?!//)){BLANK}*+"""
+    rf"""
+    (?: [-*][ ] )?
+    (?:\*\*)? ["']? (?P<name> [^\W\d][\w-]{{0,64}}+ ) ["']? (?:\*\*)?
+    (?P<space> [ ]? )
+    (?P<sign> [=＝](?!=) | [:：](?!//) )    # but not x == 1 or https://
+    {BLANK}*+
+    """,
+    re.VERBOSE,
 )
+# Between two pairs: a comma or the like, a line break, or spaces.
 _SEPARATOR = re.compile(rf"[,，;；&]\s*+|{BLANK}*+\n{BLANK}*+|(?<!\s){BLANK}++")
+# What must follow a quote for it to end a pair's value.
 _AFTER_PAIR = re.compile(
-    r"""[.。]?[^\S\n]*+(?:[\n<}]|\Z)|[,，;；&\s]++["']?\w++["']?\s*+[=＝:：]"""
+    r"""
+    [.。]? [^\S\n]*+ (?: [\n<}] | \Z )                # the end of the line, or a token
+  | [,，;；&\s]++ ["']? \w++ ["']? \s*+ [=＝:：]      # the next pair: , max_results=
+    """,
+    re.VERBOSE,
 )
-_COMMENT = re.compile(r"(?<! ) {2,}+(?:#|//) [^\W\d]")
+_COMMENT = re.compile(r"(?<! ) {2,}+(?:#|//) [^\W\d]")  # 17*3  # the total
 # In a bare value, what may be a remark or markup, or else part of the value.
 _UNCLEAR = re.compile(
-    r" (?:#|//) [^\W\d]| \((?:[A-Za-z']++,? ){2,20}+[\w.]++\)\Z|（[^（）]{4,80}+）\Z|\A<(\w++)>.*</\1>\Z"
+    r"""
+    [ ] (?: \# | // ) [ ] [^\W\d]                              # owls # a bird
+  | [ ] \( (?: [A-Za-z']++ ,? [ ] ){2,20}+ [\w.]++ \) \Z       # owls (to find their range)
+  | （ [^（）]{4,80}+ ） \Z                                    # 北京（查明天的天气）
+  | \A <(?P<tag>\w++)> .* </(?P=tag)> \Z                       # <city>Oslo</city>
+    """,
+    re.VERBOSE,
 )
 _ENDS_IN_WORD = re.compile(r"[A-Za-z] \Z")
-_HALF_SUM = re.compile(r"[\d(][\d .()+*/^×÷-]*+(?<=[+*/^×÷-])")
-_BOLD = re.compile(r"\*\*([^*\s](?:[^*]|\*(?!\*))*+)\*\*")
+_HALF_SUM = re.compile(r"[\d(][\d .()+*/^×÷-]*+(?<=[+*/^×÷-])")  # 17 * 3 +
+_BOLD = re.compile(r"\*\*(?P<text>[^*\s](?:[^*]|\*(?!\*))*+)\*\*")  # **17*3**
+# What may follow a whole value on its line.
 _NOTHING_MORE = re.compile(
-    rf"{BLANK}*+(?:[.。,，;；]|\*\*|`++)?{BLANK}*+(?:\n|\Z|[(（<\[✿#]|//|Observ)"
+    rf"""
+    {BLANK}*+ (?: [.。,，;；] | \*\* | `++ )? {BLANK}*+    # a full stop, or markup that closes
+    (?: \n | \Z
+      | [(（<\[✿#] | //                                    # a remark, a token or a comment
+      | Observ                                             # the stop word
+    )
+    """,
+    re.VERBOSE,
 )
 # A line after a bare input is a remark if it reads like one. Otherwise it may be more of the input.
 REMARK = re.compile(
-    r"(?i)[*_]{0,2}(?:[(（\[<✿]|```|---|\.\.\.|…|(?:i|i'll|i'm|we|let me|let's|now|please|once|after"
-    r"|wait|waiting|awaiting|next|then|note|explanation|observation|pause"
-    r"|this (?:will|should|gives|is)|that gives)\b"
-    r"|我(?:将|会|需要|正在|来|先|们|要)|请[稍等]|等[待到结工]|稍[等后候]"
-    r"|接下来|现在|正在|然后|注[:：意]|(?:说明|备注|解释)[:：]|这样|以上"
-    r"|[查得拿算]到|[^\n]{0,20}(?:结果|返回|工具)"
-    r"|th(?:e|is|at) [^\n]{0,40}\b(?:will|should) |(?:Ob?|观)\s*+\Z)"
+    r"""
+    [*_]{0,2}
+    (?: [(（\[<✿] | ``` | --- | \.\.\. | …                     # (waiting)
+      | (?: i | i'll | i'm | we | let[ ]me | let's | now | please | once | after
+          | wait | waiting | awaiting | next | then | note | explanation | observation | pause
+          | this[ ](?:will|should|gives|is) | that[ ]gives
+        ) \b                                                   # Let me wait.
+      | 我(?:将|会|需要|正在|来|先|们|要) | 请[稍等] | 等[待到结工] | 稍[等后候]    # 请稍等
+      | 接下来 | 现在 | 正在 | 然后 | 注[:：意] | (?:说明|备注|解释)[:：] | 这样 | 以上
+      | [查得拿算]到 | [^\n]{0,20} (?:结果|返回|工具)          # 查到之后再回答
+      | th(?:e|is|at) [ ] [^\n]{0,40} \b (?:will|should) [ ]   # The tool will tell us.
+      | (?:Ob?|观) \s*+ \Z                                     # the start of the stop word
+    )
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
 # These parameters take one line, so any whole sentence after that line is a remark.
 _ONE_LINE = re.compile(
-    r"(?i)(?:\w+_)?(?:query|keywords?|expression|city|location|url|path|filename|name|id)"
+    r"""
+    (?:\w+_)?    # the search_ of search_query
+    (?: query | keywords? | expression | city | location | url | path | filename | name | id )
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
-_SENTENCE = re.compile(r"(?m)[A-Z\u4e00-\u9fff][^\n]{3,400}[.。!！…][^\S\n]*+$")
+_SENTENCE = re.compile(r"(?m)[A-Z\u4e00-\u9fff][^\n]{3,400}[.。!！…][^\S\n]*+$")  # Owls are birds.
 
 
 def read_input(text: str, at: int, signature: Signature | None, *, inline: bool = False) -> Input:
     """Read the input that starts at `at`. `inline` says that the step is written on one line."""
     start = skip(SPACE, text, at)
-    if start == len(text) or (
-        "\n" in text[at:start] and _ends_input(text, text.rindex("\n", at, start) + 1)
-    ):
+    newline = text.rfind("\n", at, start)
+    if start == len(text) or (newline >= 0 and _ends_input(text, newline + 1)):
         return Input(None, at)
     if fence := _FENCE.match(text, start):
-        return _fenced(text, fence, signature)
+        return _read_fenced(text, fence, signature)
     start = skip(_BEFORE_OBJECT, text, start)
-    if text.startswith('{\\"', start):
+    if text.startswith('{\\"', start):  # JSON that was escaped once too often
         end = line_end(text, start)
         return Input(unescape(text[start:end], end), end)
     if signature and (call := _own_call(text, start, signature)):
         return read_brackets(text, call.end(), signature)
     if signature and _key_at(text, start, signature):
         return _read_pairs(text, start, signature)
-    return _delimited(text, start) or _read_bare(text, start, signature, inline)
+    return _read_delimited(text, start) or _read_bare(text, start, signature, inline)
 
 
 def read_brackets(text: str, at: int, signature: Signature | None) -> Input:
-    """Read what call syntax puts between brackets, as in search("x", max_results=2) or Finish[42]."""
+    """Read the brackets of call syntax, as in search("x", max_results=2) or Finish[42]."""
     inside = at + 1
     is_answer = not signature and text[at] == "[" and not text.startswith(QUOTES, inside)
     if is_answer or not _ARGUMENTS.match(text, inside):
-        end = _closing(text, at)
-        named = signature and any(
-            signature.parameter(key) for key in _NAMED_LATER.findall(text, inside, end)
-        )
-        if not signature or (signature.sole and not named) or not signature.properties:
-            return Input(Bare(text[inside : end - 1].strip()), end)
+        end = _after_closing_bracket(text, at)
+        content = text[inside : end - 1]
+        if _is_one_value(content, signature):
+            return Input(Bare(content.strip()), end)
     return Scanner(text, inside).arguments()
 
 
+def _is_one_value(content: str, signature: Signature | None) -> bool:
+    """Whether unquoted text between brackets is one value, whatever commas it has."""
+    if not signature or not signature.properties:
+        return True
+    names_parameter = any(map(signature.parameter, _NAMED_LATER.findall(content)))
+    return bool(signature.sole) and not names_parameter
+
+
 def _own_call(text: str, at: int, signature: Signature) -> re.Match[str] | None:
-    """The start of an input that is written as a call of the tool itself."""
-    call = _CALL.match(text, at)
+    """The start of an input that is a call of the tool itself: search(owls), or (query=owls)."""
+    call = _CALLED_NAME.match(text, at)
     is_own = call and fold(call[0]) in (fold(signature.tool.name), "toolcall", "dict")
-    return (
-        call if is_own or (text.startswith("(", at) and _key_at(text, at + 1, signature)) else None
-    )
+    is_nameless = text.startswith("(", at) and _key_at(text, at + 1, signature)
+    return call if is_own or is_nameless else None
 
 
-def _closing(text: str, at: int) -> int:
+def _after_closing_bracket(text: str, at: int) -> int:
+    opening = text[at]
+    either = re.compile(f"[{re.escape(opening + BRACKETS[opening])}]")
     depth = 0
-    for bracket in re.compile(f"[{re.escape(text[at] + BRACKETS[text[at]])}]").finditer(text, at):
-        if not (depth := depth + (1 if bracket[0] == text[at] else -1)):
+    for bracket in either.finditer(text, at):
+        depth += 1 if bracket[0] == opening else -1
+        if depth == 0:
             return bracket.end()
     raise CutOff(len(text), left_open=True)
 
 
-def _fenced(text: str, fence: re.Match[str], signature: Signature | None) -> Input:
-    start = fence.end()
+def _read_fenced(text: str, opening: re.Match[str], signature: Signature | None) -> Input:
+    fence = opening["fence"]
+    start = opening.end()
     if text.startswith(("{", "｛"), start):
         value, end = scan(text, start)
-        closing = skip(SPACE, text, end)
-        return Input(value, closing + len(fence[1]) if text.startswith(fence[1], closing) else end)
-    if (close := text.find(fence[1], start)) < 0:
+        close = skip(SPACE, text, end)
+        return Input(value, close + len(fence) if text.startswith(fence, close) else end)
+    close = text.find(fence, start)
+    if close < 0:
         raise CutOff(len(text), left_open=True)
-    body, end = text[start:close].rstrip(), close + len(fence[1])
-    is_shaped = signature and (_own_call(body, 0, signature) or _key_at(body, 0, signature))
-    if is_shaped or ("\n" not in body and body.startswith(('"', "["))):
+    body = text[start:close].rstrip()
+    end = close + len(fence)
+    is_call_or_pairs = signature and (_own_call(body, 0, signature) or _key_at(body, 0, signature))
+    is_string_or_list = "\n" not in body and body.startswith(('"', "["))
+    if is_call_or_pairs or is_string_or_list:
         return read_input(body, 0, signature)._replace(end=end)
     return Input(Bare(body), end)
 
 
-def _delimited(text: str, at: int) -> Input | None:
+def _read_delimited(text: str, at: int) -> Input | None:
     """Read an object, a list or a quoted string. None if it is only the start of a bare string."""
     if text[at] in OPENERS:
         value, end = scan(text, at)
@@ -141,19 +225,19 @@ def _delimited(text: str, at: int) -> Input | None:
     value, end = read_string(text, at)
     if ends_cleanly(text, end):
         return Input(value, end)
-    if (
-        text[end] != " "
-        or _DASH.match(text, end)
-        or text.count(text[at], at, line_end(text, end)) % 2
-    ):
+    # A bare string may open with a quoted phrase, as a search does: "barn owl" range.
+    has_odd_quote = text.count(text[at], at, line_end(text, end)) % 2
+    if text[end] != " " or _DASH.match(text, end) or has_odd_quote:
         raise Unreadable(end, AS_JSON)
     return None
 
 
 def ends_cleanly(text: str, at: int) -> bool:
     """Whether the rest of the line is nothing that could belong to the value before it."""
-    labels = (label for label in find_labels(text[at : at + 32])[:1] if label.start <= 2)
-    return bool(_NOTHING_MORE.match(text, at)) or any(label.strong for label in labels)
+    if _NOTHING_MORE.match(text, at):
+        return True
+    label = first_label(text[at : at + 32])
+    return label is not None and label.strong and label.start <= 2
 
 
 def _ends_input(text: str, line: int) -> bool:
@@ -163,11 +247,12 @@ def _ends_input(text: str, line: int) -> bool:
 
 
 def _read_bare(text: str, at: int, signature: Signature | None, inline: bool) -> Input:
-    """Read the rest of the line as one value, or the JSON object that some words in it introduce."""
+    """Read the rest of the line as one value, or the JSON object that its words introduce."""
     line = _bare_line(text, at, inline)
     for brace in _OBJECT_WITHIN.finditer(line):
-        if not brace[2] or (signature and signature.parameter(brace[1])):
-            return Input(*scan(text, at + brace.start()))
+        if not brace["closed"] or (signature and signature.parameter(brace["key"])):
+            value, end = scan(text, at + brace.start())
+            return Input(value, end)
     end = at + len(line)
     if signature and not signature.properties:
         return Input(None, end)
@@ -178,21 +263,28 @@ def _read_bare(text: str, at: int, signature: Signature | None, inline: bool) ->
     is_unfinished = line.count("(") > line.count(")") or _HALF_SUM.fullmatch(line)
     if is_unfinished and not text[end : end + 80].strip():
         raise CutOff(end)
-    return Input(Bare(bold[1] if (bold := _BOLD.fullmatch(line)) else line), end)
+    bold = _BOLD.fullmatch(line)
+    return Input(Bare(bold["text"] if bold else line), end)
 
 
 def _bare_line(text: str, at: int, inline: bool) -> str:
-    line = text[at : at + Code(text[at : line_end(text, at)]).first_markup()]
+    """The rest of the line, as far as any token, label, stop word or closing fence."""
+    line = text[at : line_end(text, at)]
+    line = line[: Code(line).first_markup()]
     # The dash keeps the value's first word from passing for the start of a line.
-    if labels := [label for label in find_labels(f"-{line}") if label.strong and label.inline]:
-        # "Earth Observation: a history" may be a title, but "45+55 Observation: 100" is not.
+    labels = [label for label in find_labels(f"-{line}") if label.strong and label.inline]
+    if labels:
         first, *others = labels
-        may_be_title = not first.english or _ENDS_IN_WORD.search(line, 0, first.start - 1)
-        if may_be_title and not (inline or others or first.end > len(line.rstrip())):
+        before = line[: first.start - 1]  # one less, for the dash
+        # "Earth Observation: a history" may be a title, but "45+55 Observation: 100" is not.
+        may_be_title = not first.english or _ENDS_IN_WORD.search(before)
+        ends_line = first.end > len(line.rstrip())
+        if may_be_title and not (inline or others or ends_line):
             raise Unreadable(at + len(line), AS_JSON)
-        line = line[: first.start - 1]
+        line = before
     line = STOP_WORD.sub("", line)
-    return line.rstrip() if "```" in line[:-4] else line.rstrip().removesuffix("```")
+    has_own_fence = "```" in line[:-4]  # before any that ends the line
+    return line.rstrip() if has_own_fence else line.rstrip().removesuffix("```")
 
 
 def _check_next_line(text: str, at: int, parameter: str | None) -> None:
@@ -201,27 +293,28 @@ def _check_next_line(text: str, at: int, parameter: str | None) -> None:
     newline = text.rfind("\n", at, following)
     if following == len(text) or newline < 0 or _ends_input(text, newline + 1):
         return
-    is_one_line = _ONE_LINE.fullmatch(parameter or "") and text[at - 1] not in ".。?？"
+    last_character = text[at - 1]
+    is_one_line = _ONE_LINE.fullmatch(parameter or "") and last_character not in ".。?？"
     is_remark = REMARK.match(text, following) or (is_one_line and _SENTENCE.match(text, following))
-    if not is_remark or text[at - 1] in ",，:：\\({[":
+    if not is_remark or last_character in ",，:：\\({[":
         raise Unreadable(at, f"an input of several lines is unclear; {AS_JSON}")
 
 
 def _key_at(text: str, at: int, signature: Signature) -> re.Match[str] | None:
     """An argument's name, right or wrong. The start of a text such as "site:a.org" is not one."""
-    if not (key := _KEY.match(text, at)):
+    key = _KEY.match(text, at)
+    if not key:
         return None
-    name, spaced, sign = key.groups()
+    name = key["name"]
     if signature.parameter(name) or fold(name) in ("input", "args"):
         return key
-    if sign in "=＝":
-        return key if len(name) > 1 and not spaced else None
+    if key["sign"] in "=＝":
+        is_equation = len(name) == 1 or key["space"]  # x=3, or area = 12
+        return None if is_equation else key
     # The model has put the parameter's name into Chinese, as in 城市：北京.
     sole = signature.properties.get(signature.sole or "")
-    is_translated = (
-        not name.isascii() and isinstance(sole, dict) and name in str(sole.get("description"))
-    )
-    return key if is_translated else None
+    description = str(sole.get("description")) if isinstance(sole, dict) else ""
+    return key if not name.isascii() and name in description else None
 
 
 def _read_pairs(text: str, at: int, signature: Signature) -> Input:
@@ -229,15 +322,9 @@ def _read_pairs(text: str, at: int, signature: Signature) -> Input:
     pairs: dict[str, Any] = {}
     end = at
     while key := _key_at(text, at, signature):
-        if key[1] in pairs or len(pairs) > len(signature.properties):
+        if key["name"] in pairs or len(pairs) > len(signature.properties):
             raise Unreadable(end, AS_JSON)
-        if text.startswith(QUOTES, key.end()):
-            pairs[key[1]], end = read_string(text, key.end(), _AFTER_PAIR)
-        elif text.startswith(("{", "["), key.end()):
-            pairs[key[1]], end = scan(text, key.end())
-        else:
-            pairs[key[1]] = _pair_value(text, key.end(), signature)
-            end = key.end() + len(pairs[key[1]])
+        pairs[key["name"]], end = _read_pair_value(text, key.end(), signature)
         at = skip(_SEPARATOR, text, end)
     if not ends_cleanly(text, end):
         raise Unreadable(end, AS_JSON)
@@ -245,13 +332,19 @@ def _read_pairs(text: str, at: int, signature: Signature) -> Input:
     return Input(pairs, end)
 
 
-def _pair_value(text: str, at: int, signature: Signature) -> Bare:
+def _read_pair_value(text: str, at: int, signature: Signature) -> tuple[Any, int]:
+    """The value, and where it ends. A bare one runs to the next pair or the end of the line."""
+    if text.startswith(QUOTES, at):
+        return read_string(text, at, _AFTER_PAIR)
+    if text.startswith(("{", "["), at):
+        return scan(text, at)
     line = _bare_line(text, at, inline=False)
     for separator in _SEPARATOR.finditer(line):
         key = _key_at(line, separator.end(), signature)
-        if key and (signature.parameter(key[1]) or separator[0][0] in ",，"):
+        if key and (signature.parameter(key["name"]) or separator[0].startswith((",", "，"))):
             line = line[: separator.start()]
             break
     if not line or line.count("(") != line.count(")"):
         raise Unreadable(at + len(line), AS_JSON)
-    return Bare(line.rstrip(",， "))
+    value = Bare(line.rstrip(",， "))
+    return value, at + len(value)

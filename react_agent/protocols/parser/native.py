@@ -1,4 +1,7 @@
-"""Reads a call that has no ReAct label: some markup, a tool's name, and arguments in one of three shapes."""
+"""Reads a call that has no ReAct label: some markup, a tool's name, and its arguments.
+
+The arguments come in one of three shapes: JSON, nested tags, or a Python call.
+"""
 
 import html
 import re
@@ -20,61 +23,98 @@ from react_agent.protocols.parser.names import Names, means_finish
 from react_agent.run.reading import Problem
 from react_agent.support.exact_json import Bare
 
-_CHATGLM = r"\s{0,16}+```\w{0,10}+\s{0,16}+tool_call\("
+_GAP = r"\s{0,16}+"
+_FENCE_OPEN = rf"```\w{{0,10}}+{_GAP}"
+# Each place where a call without a label may start, or the model's turn may end.
 CANDIDATE = re.compile(
-    rf"(?m)(?P<native>{CALL_OPEN})|(?P<turn>{NEW_TURN})|(?P<blob>(?:\[\s{{0,16}}+)?{OBJECT.pattern})"
-    rf"|(?P<lead>{spelled('lead')}|<)(?=[`\"']?(?P<led>\w[\w.-]{{0,80}}+))"
-    rf"|^{BLANK}{{0,8}}+(?:\[|print\()?(?P<name>[\w.-]{{1,80}}+)"
-    rf"(?=[(\[]|{BLANK}{{0,8}}+\n\s{{0,16}}+(?:```\w{{0,10}}+\s{{0,16}}+)?(?:\{{|<arg_key>))"
-    rf"|(?<!\w)(?P<phrase>\w{{1,80}}+)(?={BLANK}{{0,8}}+\n{_CHATGLM})"
+    rf"""
+    (?P<native> {CALL_OPEN} )                          # <tool_call>
+  | (?P<turn> {NEW_TURN} )                             # <|im_start|>user
+  | (?P<blob> (?:\[{_GAP})? {OBJECT.pattern} )         # JSON: an object, or a list of them
+  | (?P<lead> {spelled("lead")} | < )                  # call:search, <search>
+    (?= [`"']? (?P<led_name> \w[\w.-]{{0,80}}+ ) )
+  | ^ {BLANK}{{0,8}}+ (?: \[ | print\( )? (?P<name> [\w.-]{{1,80}}+ )    # a name that heads a line,
+    (?= [(\[]                                          # with its arguments beside it
+      | {BLANK}{{0,8}}+ \n {_GAP} (?:{_FENCE_OPEN})? (?: \{{ | <arg_key> )    # or below it
+    )
+  | (?<!\w) (?P<phrase> \w{{1,80}}+ )                  # ChatGLM3: a name, then a fenced tool_call(
+    (?= {BLANK}{{0,8}}+ \n {_GAP} {_FENCE_OPEN} tool_call\( )
+    """,
+    re.VERBOSE | re.MULTILINE,
 )
 _GLUE = re.compile(rf"(?:\s++|{spelled('glue')})*+")
 _FENCE = re.compile(r"```\w*+")
-_NAME = re.compile(r"""\[?["'`]?\.?(\w[\w.-]{0,200}+)(?::\d++)?["'`]?""")
-_KEYWORD = re.compile(r"""\((?:\w++\s*+=|["'{)])""")
+_NAME = re.compile(
+    r"""
+    \[? ["'`]? \.?
+    (?P<name> \w[\w.-]{0,200}+ )
+    (?: :\d++ )?    # the call's number: functions.search:0
+    ["'`]?
+    """,
+    re.VERBOSE,
+)
+_CODE_ARGUMENTS = re.compile(r"""\((?:\w++\s*+=|["'{)])""")  # (city=, ("Oslo", or ()
 _ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
 
 
 def read_candidate(found: re.Match[str], names: Names) -> Parsed | int:
     """The decision that a `CANDIDATE` starts. If it is none, the place to read on from."""
-    text, start, at = found.string, found.start(), found.end()
+    text = found.string
+    start, end = found.span()
     if found["blob"]:
         return read_blob(text, start, names, expected=False)
-    if found["native"] or (found["lead"] and names.alone(found["led"])):
+    if found["native"] or (found["lead"] and names.alone(found["led_name"])):
         if is_mention(TAG.match(text, start) or found):
-            return at
-        opens = start if found["lead"] in (None, "<") else at
-        return replace(_read_native(text, opens, names), start=start)
-    if phrase := found["phrase"]:
-        return _read_call(text, start, at, phrase, names)
-    if not (name := found["name"]):
-        return at
-    is_known = names.alone(name) or (means_finish(name) and text[at] in "([")
-    is_name = start == 0 and ("_" in name or name.endswith("工具"))
-    if not (is_known or (is_name and (text[at].isspace() or _KEYWORD.match(text, at)))):
-        return at
-    decision = _read_call(text, start, at, name, names)
+            return end
+        is_tag = found["native"] or found["lead"] == "<"
+        return replace(_read_native(text, start if is_tag else end, names), start=start)
+    if found["phrase"]:
+        return _read_call(text, start, end, found["phrase"], names)
+    if found["name"]:
+        return _read_without_markup(found, names)
+    return end
+
+
+def _read_without_markup(found: re.Match[str], names: Names) -> Parsed | int:
+    """Read a call that is only a name at the start of a line, and its arguments."""
+    text = found.string
+    name = found["name"]
+    start, end = found.span()
+    has_brackets = text[end] in "(["
+    is_known = names.alone(name) or (means_finish(name) and has_brackets)
+    # A tool that is not offered counts only if the reply opens with it, and it looks like code.
+    looks_like_tool = start == 0 and ("_" in name or name.endswith("工具"))
+    has_arguments = text[end].isspace() or _CODE_ARGUMENTS.match(text, end)
+    if not (is_known or (looks_like_tool and has_arguments)):
+        return end
+    decision = _read_call(text, start, end, name, names)
     goes_on = not ends_cleanly(text, decision.end) and text[decision.end] not in ")],"
-    is_sentence = goes_on and text[at] in "([" and text[decision.end - 1] in ")]"
-    if is_sentence and isinstance(decision.outcome, str):  # the answer may go on past its bracket
+    is_sentence = goes_on and has_brackets and text[decision.end - 1] in ")]"
+    if not is_sentence:
+        return decision
+    if isinstance(decision.outcome, str):  # the answer may go on past its bracket
         return replace(decision, outcome=Problem("no_decision"))
-    return decision.end if is_sentence else decision
+    return decision.end
 
 
 def _read_native(text: str, start: int, names: Names) -> Parsed:
     """Read the call whose markup opens at `start`."""
     at = start
-    while True:
+    while True:  # Step over markup until a tag names the tool, or the markup ends.
         at = skip(_GLUE, text, at)
-        if (tag := TAG.match(text, at)) and tag["closes"]:
-            return Parsed(Problem("no_decision"), start, at)
-        if tag and (name := tag["word"] if names.alone(tag["word"]) else tag["name"]):
-            return _read_call(text, start, tag.end(), name, names, tag)
-        if not (piece := tag or OPENING.match(text, at) or _FENCE.match(text, at)):
+        tag = TAG.match(text, at)
+        if tag:
+            if tag["closes"]:
+                return Parsed(Problem("no_decision"), start, at)
+            name = tag["word"] if names.alone(tag["word"]) else tag["name"]
+            if name:
+                return _read_call(text, start, tag.end(), name, names, tag)
+        markup = tag or OPENING.match(text, at) or _FENCE.match(text, at)
+        if not markup:
             break
-        at = piece.end()
+        at = markup.end()
     if named := _NAME.match(text, at):
-        return _read_call(text, start, named.end(), named[1].removesuffix(".call"), names)
+        return _read_call(text, start, named.end(), named["name"].removesuffix(".call"), names)
     found = read_blob(text, at, names, expected=True) if text.startswith(("{", "["), at) else at
     if isinstance(found, int):
         return Parsed(Problem("cut_off" if found == len(text) else "no_decision"), start, found)
@@ -84,32 +124,46 @@ def _read_native(text: str, start: int, names: Names) -> Parsed:
 def _read_call(
     text: str, start: int, at: int, name: str, names: Names, tag: re.Match[str] | None = None
 ) -> Parsed:
-    """Read a name's arguments: a Python call, JSON, or nested tags. `tag` gave the name, if any did."""
+    """Read the call that opens at `start`, whose name ends at `at`. `tag` gave the name, if any."""
     tool = names.find(name)
+    if not tool:
+        return _read_unknown_call(text, start, at, name)
+    signature = Signature(tool, names.restorer)
     try:
-        if not tool and means_finish(name) and text.startswith(("(", "["), at):
-            given = read_brackets(text, at, None)
-            return Parsed(finish_with(given), start, given.end)
-        if not tool:
-            return Parsed(
-                Problem("cut_off") if at == len(text) else Problem("unknown_tool", name), start, at
-            )
-        signature = Signature(tool, names.restorer)
-        if tag and tag["empty"]:
-            given = Input({}, at)
-        elif (body := skip(_GLUE, text, at)) == at and text.startswith(("(", "["), at):
-            given = read_brackets(text, at, signature)
-        else:
-            read = read_input if text.startswith(("{", "```"), body) else read_elements
-            given = read(text, body, signature)
+        given = Input({}, at) if tag and tag["empty"] else _read_arguments(text, at, signature)
     except Unreadable as error:
-        return error.decision(start, tool.name if tool else "finish")
-    if tag and not given.value:  # as in <search query="owls"/>
-        pairs = _ATTRIBUTE.findall(tag[0], tag.end("word") - tag.start())
-        own = [
-            (k, v)
-            for k, v in pairs
-            if v != name and (signature.parameter(k) or k not in ("id", "index"))
-        ]
-        given = given._replace(value={key: Bare(html.unescape(value)) for key, value in own})
+        return error.decision(start, tool.name)
+    if tag and not given.value:
+        given = given._replace(value=_attributes_of(tag, name, signature))
     return Parsed(signature.bind(given), start, given.end)
+
+
+def _read_unknown_call(text: str, start: int, at: int, name: str) -> Parsed:
+    """A name that is no tool's may give the answer, as in Finish[42]."""
+    if means_finish(name) and text.startswith(("(", "["), at):
+        try:
+            given = read_brackets(text, at, None)
+        except Unreadable as error:
+            return error.decision(start, "finish")
+        return Parsed(finish_with(given), start, given.end)
+    problem = Problem("cut_off") if at == len(text) else Problem("unknown_tool", name)
+    return Parsed(problem, start, at)
+
+
+def _read_arguments(text: str, at: int, signature: Signature) -> Input:
+    body = skip(_GLUE, text, at)
+    if body == at and text.startswith(("(", "["), at):
+        return read_brackets(text, at, signature)
+    if text.startswith(("{", "```"), body):
+        return read_input(text, body, signature)
+    return read_elements(text, body, signature)
+
+
+def _attributes_of(tag: re.Match[str], name: str, signature: Signature) -> dict[str, Bare]:
+    """The arguments in a tag such as <search query="owls"/>, less the call's name and number."""
+    attributes = _ATTRIBUTE.findall(tag.string, tag.end("word"), tag.end())
+    return {
+        key: Bare(html.unescape(value))
+        for key, value in attributes
+        if value != name and (signature.parameter(key) or key not in ("id", "index"))
+    }

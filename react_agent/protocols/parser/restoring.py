@@ -1,4 +1,4 @@
-"""Gives back text that a model has copied from its prompt, exactly as it was before it went in."""
+"""Gives back text that a model has copied from its prompt, as it was before it went in."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,8 @@ from typing import Any
 from react_agent.protocols.parser.base import Unreadable
 from react_agent.support.content import as_text
 
-# In order of preference. They must be visible: a model reads through a zero-width one, and obeys the label.
+# The marks that `quoting` may put in a prompt, in order of preference. They must be visible: a
+# model reads through a zero-width one, and obeys the label.
 MARKS = "¦‖┆┊╎‡¤"
 _COMPARED = 40  # characters of a line
 UNCLEAR_BACKSLASH = "a backslash inside a string must be written \\\\"
@@ -19,7 +20,7 @@ UNCLEAR_BACKSLASH = "a backslash inside a string must be written \\\\"
 class Doubtful(str):
     """A string of valid JSON, some of whose backslashes may be meant literally.
 
-    In "\\frac", JSON sees a form feed before "rac". That reading is right only if the prompt held it.
+    In "\\frac", JSON sees a form feed and "rac". That is right only if the prompt held it.
     """
 
     literal: str | None  # the other reading, or None if that is unclear too
@@ -31,12 +32,12 @@ class Doubtful(str):
 
     @property
     def evidence(self) -> str:
-        """What the prompt would hold if this was copied: a few characters from where the readings part."""
+        """What the prompt would hold if this was copied: the place where the readings differ."""
         if self.literal is None:
             return str(self)
         pairs = zip(self, self.literal, strict=False)
-        at = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-        return self[at : at + 4]
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        return self[shared : shared + 4]
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Restorer:
         return text.replace(self.mark, "").replace(escape_of(self.mark), "")
 
     def data(self, value: Any) -> Any:
-        """Scanned JSON data with every string restored. It raises `Unreadable` if one stays unclear."""
+        """Scanned JSON data with every string restored, or `Unreadable` if one stays unclear."""
         if isinstance(value, dict):
             return {self.data(key): self.data(item) for key, item in value.items()}
         if isinstance(value, list):

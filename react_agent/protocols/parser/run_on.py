@@ -9,7 +9,7 @@ from react_agent.protocols.parser.markup import (
 )
 from react_agent.protocols.parser.names import MAX_NAME, Names
 
-_TEXT = re.compile(r"[\s*_]*+[^\s<`]")
+_TEXT = re.compile(r"[\s*_]*+[^\s<`]")  # anything but a token or a fence
 _AFTER_NAME = re.compile(r"[\n(\[（]")
 
 
@@ -18,65 +18,67 @@ def has_text(text: str, label: Label) -> bool:
     return bool(_TEXT.match(text, label.end))
 
 
-def find_run_on(body: str, own: Label, names: Names) -> tuple[int, bool]:
-    """Where the model goes on to another step or question, and whether no more text could change that."""
-    in_code = Code(body).around
+def find_run_on(body: str, answer_label: Label, names: Names) -> tuple[int, bool]:
+    """Where the answer in `body` ends, and whether no more text could change that."""
+    code = Code(body)
     labels = [
-        one
-        for one in find_labels(body)
-        if (own.inline or not one.inline) and not in_code(one.start)
+        label
+        for label in find_labels(body)
+        if (answer_label.inline or not label.inline)
+        and not code.around(label.start)
+        and not names.restorer.quotes(body[label.start : line_end(body, label.end)])
     ]
-    labels = [
-        one
-        for one in labels
-        if not names.restorer.quotes(body[one.start : line_end(body, one.end)])
-    ]
-    cut, following = len(body), None
+    end = len(body)
+    following = None
     # Backwards, since whether a label belongs to the format depends on those after it.
     for label in reversed(labels):
-        cut = label.start if _resumes(body, label, own, names, following, cut) else cut
+        if _resumes_format(body, label, answer_label, names, following=following, end=end):
+            end = label.start
         following = label
-    is_sure = 0 < cut < len(body) and has_text(body, labels[-1])
-    if cut == len(body) and _is_afterthought(body, labels, own):
-        cut = labels[0].start
-    is_example = body[:cut].rstrip().endswith((":", "："))
-    return (len(body), False) if is_example else (cut, is_sure)
+    is_sure = 0 < end < len(body) and has_text(body, labels[-1])
+    if end == len(body) and _is_afterthought(body, labels, answer_label):
+        end = labels[0].start
+    is_example = body[:end].rstrip().endswith((":", "："))
+    return (len(body), False) if is_example else (end, is_sure)
 
 
-def _resumes(
-    body: str, label: Label, own: Label, names: Names, following: Label | None, cut: int
+def _resumes_format(
+    body: str, label: Label, answer_label: Label, names: Names, *, following: Label | None, end: int
 ) -> bool:
-    resumed = following is not None and following.start == cut
-    if label.heading and not own.heading:
+    """Whether a label is the format's, and not part of the answer, as an FAQ's "Question:" is.
+
+    `following` is the next label. `end` is where the answer ends, going by the later labels.
+    """
+    if label.heading and not answer_label.heading:
         return False
-    then = following.kind if following and following.strong and not following.heading else None
+    next_resumes = following is not None and following.start == end
+    next_kind = following.kind if following and following.strong and not following.heading else None
     match label.kind:
         case "answer":
-            return label.strong and (label.style, label.english) == (own.style, own.english)
+            return label.strong and label.is_written_like(answer_label)
         case "action":
             name = _AFTER_NAME.split(body[label.end : label.end + MAX_NAME], 1)[0]
-            return then == "input" or (label.strong and bool(names.alone(name)))
-        case "question":
-            is_step = (
-                then == "thought" and following is not None and following.english >= own.english
-            )
-            return (resumed and then is not None) or is_step
-        case "thought" | "observation":
-            return label.strong and (
-                (resumed and (label.english or not own.english)) or then == "answer"
-            )
+            return next_kind == "input" or (label.strong and bool(names.alone(name)))
+        case "question" if following and next_kind:
+            is_new_step = next_kind == "thought" and _fits_language(following, answer_label)
+            return next_resumes or is_new_step
+        case "thought" | "observation" if label.strong:
+            return next_kind == "answer" or (next_resumes and _fits_language(label, answer_label))
     return False
 
 
-def _is_afterthought(body: str, labels: list[Label], own: Label) -> bool:
+def _fits_language(label: Label, answer_label: Label) -> bool:
+    """A Chinese label under an English one is likelier to be a heading in the answer."""
+    return label.english or not answer_label.english
+
+
+def _is_afterthought(body: str, labels: list[Label], answer_label: Label) -> bool:
     """Whether an answer's only labels start a new step, which then breaks off."""
-    if len(labels) != 1 or labels[0].heading or not labels[0].strong:
-        is_pair = [(one.kind, one.strong) for one in labels] == [
-            ("question", True),
-            ("thought", True),
-        ]
-        return is_pair and labels[0].start > 0 and not labels[0].heading
-    [label] = labels
-    is_new = label.kind == "thought" or (label.kind == "question" and label.english)
-    is_last = not body[line_end(body, label.end) :].strip()
-    return is_new and is_last and (label.style, label.english) == (own.style, own.english)
+    match labels:
+        case [Label(kind="question", strong=True) as question, Label(kind="thought", strong=True)]:
+            return question.start > 0 and not question.heading
+        case [Label(strong=True, heading=False) as label]:
+            is_new = label.kind == "thought" or (label.kind == "question" and label.english)
+            is_last_line = not body[line_end(body, label.end) :].strip()
+            return is_new and is_last_line and label.is_written_like(answer_label)
+    return False

@@ -1,4 +1,4 @@
-"""What a stream needs beyond reading whole texts: when to read what has come, and what is safe to show."""
+"""What only a stream needs: when to read what has come, and which of it is safe to show."""
 
 import re
 from collections.abc import Iterator
@@ -9,63 +9,90 @@ from react_agent.protocols.parser.markup import MARKUP
 from react_agent.protocols.parser.names import Names
 from react_agent.protocols.parser.placeholders import may_become_placeholder
 
-_LONGEST_LABEL = 80
+_LONGEST_LABEL = 80  # or tag, in characters
+_MOST_HELD = 4 * _LONGEST_LABEL  # with more than this held back, the rest waits for the reply's end
 
-_PAUSE = re.compile(r"[:：\n>】\]▷]")
-_WORD = re.compile(r"[^\W_]")
-_MARKS = " \t\r\n:：*_`#>】]▷✿|｜\"'“”{[(（0123456789"
-_CUES = (
+_LABEL_END = re.compile(r"[:：\n>】\]▷]")  # or the end of a tag
+_LETTER = re.compile(r"[^\W_]")
+# What may stand between a label's word and the first letter of its value.
+_AFTER_WORD = " \t\r\n:：*_`#>】]▷✿|｜\"'“”{[(（0123456789"
+# The last word of each label, and of tokens such as <tool_call> and <|im_start|>.
+_CUE_WORDS = (
     *(word.rpartition("_")[2] for word, (kind, _) in WORDS.items() if kind != "input"),
     *("call", "begin", "start", "assistant", "model", "message", "endoftext", "id", "inst"),
 )
 
 _TAG_START = re.compile(r"[<\[◁✿\]【]")
+# An end that more text could make into a tag or a token.
 _TAG_SO_FAR = re.compile(
-    r"""(?:\]<[\]\w\[>]{0,12}+)?(?:<\|\w++\|>[\w<|]{0,24}+"""
-    r"""|[<\[\]【◁✿](?![\d ][^|])[\w|｜▁:：="' ./<~!-]{0,60}+)?\Z"""
+    r"""
+    (?: \]< [\]\w\[>]{0,12}+ )?                 # ]<]mini
+    (?: <\|\w++\|> [\w<|]{0,24}+                # <|open|>thi
+      | [<\[\]【◁✿] (?![\d ][^|])               # not "[1]" or "< 5"
+        [\w|｜▁:：="' ./<~!-]{0,60}+            # <invoke name="sea
+    )?
+    \Z
+    """,
+    re.VERBOSE,
 )
-# An end that may yet prove to be white space, a closing fence, a rule or the stop word.
-_UNSURE_END = re.compile(r"(?<![\s`~-])[\s`~-]*+(?:O[bservation]{0,10}+[:：]?\s*+)?\Z")
+# An end that may yet prove to be no part of the answer.
+_UNSURE_END = re.compile(
+    r"""
+    (?<![\s`~-]) [\s`~-]*+                      # white space, a closing fence or a rule
+    (?: O[bservation]{0,10}+ [:：]? \s*+ )?     # the stop word: Obser
+    \Z
+    """,
+    re.VERBOSE,
+)
 _FENCE = re.compile("```|~~~")
-_NOT_LETTERS = re.compile(r"(?i)step|步骤|[\W\d_]")
-_WORDS = tuple(map(fold, WORDS))
-_PREFIXES = frozenset(
-    word[:length] for word in (*_WORDS, "step", "步骤") for length in range(len(word) + 1)
+_ROUND_WORD = re.compile(r"(?i)step|步骤|[\W\d_]")  # all but "Action" in "Step 1: **Action"
+_LABEL_WORDS = tuple(map(fold, WORDS))
+_LABEL_PREFIXES = frozenset(
+    word[:length] for word in (*_LABEL_WORDS, "step", "步骤") for length in range(len(word) + 1)
 )
 
 
 class Cues:
-    """Finds the places at which reading the text so far may decide something: the first letter after a label.
+    """Finds the places at which reading the text so far may decide something.
 
-    They depend only on the text, never on how it is chunked.
+    A cue is the first letter of the reply, or the first after a label or a token. Cues depend only
+    on the text, never on how it is chunked.
     """
 
     def __init__(self) -> None:
-        self._recent = ""
-        self._paused = True
+        self._recent = ""  # the end of the earlier chunks
+        self._wants_letter = True  # if not, it is looking for the end of a label
 
     def find(self, chunk: str) -> Iterator[int]:
         """The places in this chunk, as the number of its characters that come before each."""
-        window, offset = self._recent + chunk, len(self._recent)
+        offset = len(self._recent)
+        window = self._recent + chunk
         self._recent = window[-_LONGEST_LABEL:]
         at = offset
-        while found := (_WORD if self._paused else _PAUSE).search(window, at):
+        while found := (_LETTER if self._wants_letter else _LABEL_END).search(window, at):
             at = found.end()
-            self._paused = not self._paused
-            if not self._paused:
-                before = window[max(at - _LONGEST_LABEL, 0) : at - 1].rstrip(_MARKS).lower()
-                if before.endswith(_CUES) or (not before and at < _LONGEST_LABEL):
-                    yield at - offset
+            is_letter = self._wants_letter
+            self._wants_letter = not is_letter
+            if is_letter and _is_cue(window, at):
+                yield at - offset
+
+
+def _is_cue(text: str, after_letter: int) -> bool:
+    before = text[max(after_letter - _LONGEST_LABEL, 0) : after_letter - 1].rstrip(_AFTER_WORD)
+    is_first_letter = not before and after_letter < _LONGEST_LABEL
+    return is_first_letter or before.lower().endswith(_CUE_WORDS)
 
 
 class Shown:
-    """Passes on an answer as it arrives. From a label or a tag that may end it, the rest is held back."""
+    """Passes on an answer as it arrives, as far as the first label or tag that may end it."""
 
     def __init__(self, names: Names, *, labelled: bool, fenced: bool) -> None:
-        self._names, self._labelled, self._fenced = names, labelled, fenced
-        self._held = ""
-        self._line_start = True  # whether what is held starts a line
-        self._stopped = self.any = False
+        self.has_begun = False  # some text has been passed on
+        self._names = names
+        self._labelled = labelled
+        self._fenced = fenced
+        self._held = ""  # waits for more text to show what it is
+        self._stopped = False  # all the rest waits for the reply's end
 
     def feed(self, chunk: str) -> str:
         if self._stopped:
@@ -75,40 +102,50 @@ class Shown:
         if self._labelled:
             safe = self._before_labels(text[:safe])
         if self._fenced and (fence := _FENCE.search(text)):
-            safe, self._stopped = min(safe, fence.start()), True
+            safe = min(safe, fence.start())
+            self._stopped = True
         if unsure := _UNSURE_END.search(text, 0, safe):
             safe = unsure.start()
-        if not self.any and may_become_placeholder(text[:safe]):
+        if not self.has_begun and may_become_placeholder(text[:safe]):
             safe = 0
         self._held = text[safe:]
-        self._stopped |= len(self._held) > 4 * _LONGEST_LABEL
-        if safe:
-            self.any, self._line_start = True, False
+        self._stopped |= len(self._held) > _MOST_HELD
+        self.has_begun |= safe > 0
         return text[:safe]
 
     def _before_tags(self, text: str) -> int:
-        if not _TAG_START.search(text):
+        """How many characters come before any tag, whole or begun."""
+        first_bracket = _TAG_START.search(text)
+        if not first_bracket:
             return len(text)
         if tag := MARKUP.search(text):
             self._stopped = True
-        elif leaked_tool(text, self._names):
-            tag, self._stopped = _TAG_START.search(text), True
-        else:
-            tag = _TAG_SO_FAR.search(text, max(len(text) - 80, 0))
-        return tag.start() if tag else len(text)
+            return tag.start()
+        if leaked_tool(text, self._names):
+            self._stopped = True
+            return first_bracket.start()
+        half = _TAG_SO_FAR.search(text, max(len(text) - _LONGEST_LABEL, 0))
+        return half.start() if half else len(text)
 
     def _before_labels(self, text: str) -> int:
-        first = 0 if self._line_start else text.find("\n") + 1
-        if not (first or self._line_start):
+        """How many characters come before any label, whole or begun."""
+        # A line break is held with what follows it, so later text starts in the middle of a line.
+        if self.has_begun and "\n" not in text:
             return len(text)
-        for found in AT_LINE_START.finditer(text, first):
+        first_line_start = text.index("\n") + 1 if self.has_begun else 0
+        for found in AT_LINE_START.finditer(text, first_line_start):
             label = label_of(found)
             if label.strong or label.kind in ("question", "action"):
                 self._stopped = True
                 return label.start
-        last = text.rfind("\n") + 1
-        if len(text) - last < _LONGEST_LABEL:
-            head = _NOT_LETTERS.sub("", text[last:].replace("（", "(").partition("(")[0]).lower()
-            if head in _PREFIXES or head[:-1] in _WORDS:
-                return last
-        return len(text)
+        last_line_start = text.rfind("\n") + 1
+        return last_line_start if _may_become_label(text[last_line_start:]) else len(text)
+
+
+def _may_become_label(line: str) -> bool:
+    if len(line) >= _LONGEST_LABEL:
+        return False
+    before_remark = line.replace("（", "(").partition("(")[0]
+    word = _ROUND_WORD.sub("", before_remark).lower()
+    # One more character may follow a label's word, as in 最终答案是.
+    return word in _LABEL_PREFIXES or word[:-1] in _LABEL_WORDS
