@@ -8,20 +8,27 @@ LANGUAGES: tuple[Language, ...] = ("en", "zh")
 _ENGLISH = re.compile(
     r"\b(?:the|what|how|who|where|which|why|is|are|does|do|of|into|to|in|please)\b"
 )
-_FRAMED = re.compile(
-    r"\W*[\u4e00-\u9fff].*([：，。？]|[\u4e00-\u9fff]\W*$)", re.DOTALL
-)  # a Chinese sentence
+# A Chinese sentence round other words, as in: 把 the quick brown fox 翻译一下。
+_CHINESE_SENTENCE = re.compile(
+    r"""
+    \W* [\u4e00-\u9fff]                           # it opens in Chinese,
+    .* ( [：，。？] | [\u4e00-\u9fff]\W*$ )       # and has Chinese punctuation or a Chinese end
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 
 
 def language_of(text: str) -> Language:
-    """Chinese, unless the Han characters are only quoted in an English sentence, or are Japanese."""
+    """Chinese, unless the Han characters are only quoted in English, or are Japanese or Korean."""
     if text.isascii():
         return "en"
     # A long text is mostly material; the request stands at its start or its end.
     sample = (text if len(text) < 400 else f"{text[:200]} {text[-200:]}").lower()
     han = len(re.findall("[\u4e00-\u9fff]", sample))
-    if han <= 2 * len(re.findall("[\u3040-\u30ff\uac00-\ud7af]", sample)):
+    kana_and_hangul = len(re.findall("[\u3040-\u30ff\uac00-\ud7af]", sample))
+    if han <= 2 * kana_and_hangul:
         return "en"
-    if not _ENGLISH.search(sample) or _FRAMED.match(sample):
+    if not _ENGLISH.search(sample) or _CHINESE_SENTENCE.match(sample):
         return "zh"
-    return "zh" if han > 3 * len(re.findall("[a-z]+", sample)) else "en"
+    english_words = len(re.findall("[a-z]+", sample))
+    return "zh" if han > 3 * english_words else "en"

@@ -1,11 +1,12 @@
 """Loads and renders the templates: our own, and the user's in their place."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from jinja2 import FunctionLoader, StrictUndefined, Template, TemplateSyntaxError
+from jinja2 import FunctionLoader, StrictUndefined, TemplateSyntaxError, meta, nodes
 from jinja2.sandbox import SandboxedEnvironment
 
 from react_agent.errors import UsageError
@@ -14,11 +15,17 @@ from react_agent.support import exact_json
 from react_agent.support.files import read_text
 
 _BUILT_IN = Path(__file__).parent
-_EDGE = "\ud802"  # A lone surrogate, which well-formed text cannot hold.
+# It guards a value's white space from `strip`. It is a lone surrogate, which no real text holds.
+_EDGE = "\ud802"
+# What to do in each template that was once given the variable `hints`.
+_IN_PLACE_OF_HINTS = {
+    "question.jinja": "It was always empty there, so delete what uses it.",
+    "observation.jinja": 'Use `leads`. Their names are `leads | map(attribute="tool") | list`.',
+}
 
 
 def verbatim(text: str) -> str:
-    """A value whose white space stays, even where it stands at the start or the end of a template."""
+    """A value whose white space stays, even at the start or the end of a template."""
     return text if text == text.strip() else f"{_EDGE}{text}{_EDGE}"
 
 
@@ -38,7 +45,7 @@ class Prompts:
                 )
         self._files |= own
         self._environment = SandboxedEnvironment(
-            loader=FunctionLoader(self._source),
+            loader=FunctionLoader(self._load),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -47,51 +54,81 @@ class Prompts:
         # Jinja's own tojson escapes Chinese and sorts keys.
         self._environment.filters["json"] = exact_json.dumps
         for name in own:
-            self._use(name, lambda template: None)
+            with self._blaming(name):
+                self._environment.get_template(name)  # A fault shows now, and not in a run.
+        for name in own.keys() & _IN_PLACE_OF_HINTS.keys():
+            self._refuse_hints(name, _IN_PLACE_OF_HINTS[name], seen=set())
 
     def render(self, name: str, /, **variables: Any) -> str:
         """The template's text, less the white space round it. A `verbatim` value keeps its own."""
-        text: str = self._use(f"{name}.jinja", lambda template: template.render(variables))
+        file = f"{name}.jinja"
+        with self._blaming(file):
+            text = self._environment.get_template(file).render(variables)
         return text.strip().replace(_EDGE, "")
 
     def data(self, name: str) -> Any:
         """The value that a template sets under its own name."""
-        return self._use(f"{name}.jinja", lambda template: getattr(template.module, name))
+        file = f"{name}.jinja"
+        with self._blaming(file):
+            return getattr(self._environment.get_template(file).module, name)
 
-    def _source(self, file: str) -> tuple[str, str, None] | None:
-        if not (path := self._files.get(file)):
-            return None
-        text = (
-            path.read_text(encoding="utf-8") if path.is_relative_to(_BUILT_IN) else read_text(path)
-        )
-        return text, str(path), None
+    def _load(self, file: str) -> tuple[str, str, None] | None:
+        """For Jinja's loader: a template's text and its path."""
+        path = self._files.get(file)
+        return (_read(path), str(path), None) if path else None
 
-    def _use(self, file: str, use: Callable[[Template], Any]) -> Any:
+    def _refuse_hints(self, file: str, fix: str, seen: set[str]) -> None:
+        """Raise if the template, or one that it includes, reads the variable `hints`.
+
+        Rendering would not always fail: `hints | default([])` would silently be empty.
+        """
+        seen.add(file)
+        path = self._files[file]
+        tree = self._environment.parse(_read(path))
+        if "hints" in meta.find_undeclared_variables(tree):
+            raise UsageError(f"The template {path} uses `hints`, which no longer exists. {fix}")
+        if any(name.name == "hints" for name in tree.find_all(nodes.Name)):
+            return  # It has set a variable of that name itself, which its parts may read.
+        included = set(meta.find_referenced_templates(tree))
+        for other in self._files:
+            # None stands for a name that is only known when the template is rendered.
+            may_be_included = other in included or (None in included and other.startswith("_"))
+            if may_be_included and other not in seen:
+                self._refuse_hints(other, fix, seen)
+
+    @contextmanager
+    def _blaming(self, file: str) -> Iterator[None]:
+        """Name the template in any error. A user's can fail in every way that an expression can."""
         try:
-            return use(self._environment.get_template(file))
+            yield
         except UsageError:
             raise
-        except Exception as error:  # a user's template can fail in any way that an expression can
+        except Exception as error:
             line = f", line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
-            raise UsageError(
-                f"The template {self._files[file]}{line} has a fault: {error}"
-            ) from None
+            message = f"The template {self._files[file]}{line} has a fault: {error}"
+            raise UsageError(message) from None
+
+
+def load_prompts(folder: Path | None) -> Mapping[Language, Prompts]:
+    """The templates of each language, with those in the user's folder in place of our own."""
+    if not folder:
+        return {language: _built_in(language) for language in LANGUAGES}
+    if not any(_templates(folder / part) for part in ("", *LANGUAGES)):
+        raise UsageError(
+            f"There are no templates in {folder}. "
+            "Put files such as react.jinja there, or in en/ or zh/ below it."
+        )
+    return {language: Prompts(language, folder) for language in LANGUAGES}
+
+
+@functools.cache
+def _built_in(language: Language) -> Prompts:
+    return Prompts(language)
 
 
 def _templates(folder: Path) -> dict[str, Path]:
     return {path.name: path for path in folder.glob("[!.]*.jinja")}
 
 
-def load_prompts(folder: Path | None) -> Mapping[Language, Prompts]:
-    if folder and not any(_templates(folder / part) for part in ("", *LANGUAGES)):
-        raise UsageError(
-            f"There are no templates in {folder}. "
-            "Put files such as react.jinja there, or in en/ or zh/ below it."
-        )
-    return {
-        language: Prompts(language, folder) if folder else _built_in(language)
-        for language in LANGUAGES
-    }
-
-
-_built_in = functools.cache(Prompts)
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8") if path.is_relative_to(_BUILT_IN) else read_text(path)

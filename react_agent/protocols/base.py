@@ -16,6 +16,7 @@ from react_agent.providers.backend import Message, Request
 from react_agent.run.examples import example_from
 from react_agent.run.history import Exchange
 from react_agent.run.reading import Call, Objection, Problem, Reader, Reading
+from react_agent.run.records import Observed
 from react_agent.run.state import Move
 from react_agent.support import exact_json
 from react_agent.support.content import Content, as_text, joined, rewritten
@@ -33,17 +34,17 @@ _LABEL_TOKENS = 40  # for the call that heads one of several results
 
 @dataclass
 class Protocol:
-    """One run's way of speaking to its model."""
+    """One run's way of speaking to its model. A subclass is one format, such as ReAct."""
 
-    name: ClassVar[str]
+    name: ClassVar[str]  # also that of its system prompt's template
     reader_class: ClassVar[type[PlainReader]] = PlainReader
     stop: ClassVar[tuple[str, ...]] = ()
     is_native: ClassVar[bool] = False  # calls are sent apart from the text, each with an id
 
     prompts: Prompts
     tools: Toolbox
-    small: bool
-    takes_grammar: bool
+    small: bool  # the profile for small models is in use
+    takes_grammar: bool  # the model can be held to a grammar
     output: Output | None = field(default=None, kw_only=True)
     _grammars: dict[Choice, str | None] = field(default_factory=dict, init=False)
 
@@ -61,35 +62,41 @@ class Protocol:
     def grammar(
         self, tools: Sequence[Tool], *, may_answer: bool, output: Schema | None
     ) -> str | None:
+        """A grammar for one reply in this format, if the format has one."""
         return None
 
     def grammar_for(self, choice: Choice) -> str | None:
-        if self.takes_grammar and choice not in self._grammars:
-            allowed = [tool for tool in self.tools if choice.allows(tool.name)]
+        if not self.takes_grammar:
+            return None
+        if choice.yes_or_no:
+            return YES_OR_NO_GRAMMAR
+        if choice not in self._grammars:
+            tools = [tool for tool in self.tools if choice.allows(tool.name)]
             output = self.output.schema if self.output else None
-            grammar = self.grammar(allowed, may_answer=choice.may_answer, output=output)
-            self._grammars[choice] = YES_OR_NO_GRAMMAR if choice.yes_or_no else grammar
-        return self._grammars.get(choice)
+            grammar = self.grammar(tools, may_answer=choice.may_answer, output=output)
+            self._grammars[choice] = grammar
+        return self._grammars[choice]
 
     def request(self, messages: Sequence[Message], choice: Choice, *, use_stop: bool) -> Request:
-        return Request(
-            messages, stop=self.stop if use_stop else (), grammar=self.grammar_for(choice)
-        )
+        stop = self.stop if use_stop else ()
+        return Request(messages, stop=stop, grammar=self.grammar_for(choice))
 
     def opening(self, instructions: str, examples: Sequence[Exchange], room: int) -> list[Message]:
-        """The system prompt, then the built-in examples and the user's, each as far as `room` tokens go."""
+        """The system prompt, the built-in examples and the user's. Each set gets `room` tokens."""
         tools = [_listed(schema) for schema in self.schemas]
         has_lookups = any(tool.read_only for tool in self.tools)
         system = self.render(
             self.name, tools=tools, has_lookups=has_lookups, instructions=defuse(instructions)
         )
         messages: list[Message] = [{"role": "system", "content": system}]
-        if self.small and self.tools and not self.is_native:  # a model was trained on its own form
-            messages += self._examples(map(example_from, self.prompts.data("examples")), room)
+        # Native calls need no teaching, since the model was trained on them.
+        if self.small and self.tools and not self.is_native:
+            data = self.prompts.data("examples")
+            built_in = (example_from(each, "An entry of examples.jinja") for each in data)
+            messages += self._examples(built_in, room)
             messages.append(user(self.render("real_tools", tools=tools)))
-        if own := self._examples(
-            (each for each in examples if each.tools <= set(self.tools.names)), room
-        ):
+        usable = (example for example in examples if example.tools <= set(self.tools.names))
+        if own := self._examples(usable, room):
             messages += [*own, user(self.render("real_question"))]
         return messages
 
@@ -97,12 +104,11 @@ class Protocol:
         """An earlier question and what came of it."""
         # Several vendors refuse an empty message, and a chat that opens with the assistant.
         messages = [self.question(exchange.content if exchange.question.strip() else "...")]
-        for n, move in enumerate(exchange.moves):
-            messages += self.move_messages(move, exchange.question, room=room, key=f"{key}_{n}")
+        for index, move in enumerate(exchange.moves):
+            messages += self.move_messages(move, exchange.question, room=room, key=f"{key}_{index}")
         if unfinished := exchange.unfinished:
-            note = self.render(
-                "unfinished", how=unfinished.how, call=self._clip(unfinished.call, _ECHO_TOKENS)
-            )
+            call = self._clip(unfinished.call, _ECHO_TOKENS)
+            note = self.render("unfinished", how=unfinished.how, call=call)
             messages.append(assistant(self.reply(Reading(answer=note))))
         return messages
 
@@ -113,7 +119,7 @@ class Protocol:
 
     def question(self, content: Content) -> Message:
         def render(text: str) -> str:
-            return self.render("question", question=verbatim(quote(text)), hints=())
+            return self.render("question", question=verbatim(quote(text)))
 
         return user(rewritten(content, render))
 
@@ -123,8 +129,12 @@ class Protocol:
         if not self.output:
             return message
         schema = defuse_data(self.output.schema)
-        described = {"shape": shape(schema, schema), "notes": notes(schema, with_limits=True)}
-        wanted = self.render("output", has_tools=bool(self.tools), **described)
+        wanted = self.render(
+            "output",
+            has_tools=bool(self.tools),
+            shape=shape(schema, schema),
+            notes=notes(schema, with_limits=True),
+        )
         return user(joined(message["content"], quote(wanted)))
 
     def without_images(self, content: Content) -> str:
@@ -133,45 +143,26 @@ class Protocol:
     def move_messages(
         self, move: Move, question: str, *, room: int, key: str, leads: Sequence[Call] = ()
     ) -> list[Message]:
-        """A reply and what came of it. Its results share `room` tokens; `key` is unique to the move."""
+        """A reply and what came of it.
+
+        Its results share `room` tokens. `key` is unique to the move. `leads` are calls to try next.
+        """
         reading = move.reading
         if reading.problem:
-            said = self._clip(reading.said, _ECHO_TOKENS).strip()
-            correction = user(self._correction(reading.problem, leads))
-            is_hidden = not said and reading.problem.kind in get_args(Objection)
-            return [correction] if is_hidden else [assistant(said or "..."), correction]
+            return self._rejected(reading.said, reading.problem, leads)
         if reading.answer is not None:
             return [assistant(self.reply(reading))]
-        share, observations = room // len(reading.calls), []
-        for n, (call, result) in enumerate(move.finished, 1):
-            label = _label(call) if len(reading.calls) > 1 and not self.is_native else ""
-            if call.problem and not label:
-                observations.append(self._correction(call.problem))
-                continue
-            if call.problem:
-                outcome, text = "error", self._correction(call.problem)
-            elif result.withheld:
-                outcome, text = result.outcome, self.render("withheld")
-            else:
-                outcome, text = (
-                    result.outcome,
-                    quote(self._clip(result.text, share, result.omitted)),
-                )
-            # What to do next is said once, after the last result.
-            is_last = n == len(reading.calls)
-            shown = _shown(leads if is_last else ())
-            observation = self.render(
-                "observation",
-                call=label,
-                outcome=outcome,
-                text=verbatim(text),
-                hints=[lead["tool"] for lead in shown],
-                leads=shown,
-                looping=result.looping,
-                edited=call.edited,
-                question=quote(self._clip(question, _ECHO_TOKENS))
-                if self.small and is_last
-                else "",
+        count = len(reading.calls)
+        observations = []
+        for number, (call, result) in enumerate(move.finished, 1):
+            is_last = number == count  # What to do next is said once, after the last result.
+            observation = self._observation(
+                call,
+                result,
+                room=room // count,
+                label=_label(call) if count > 1 and not self.is_native else "",
+                leads=leads if is_last else (),
+                question=question if is_last and self.small else "",
             )
             observations.append(observation)
         if reading.has_dropped_calls and observations:
@@ -179,15 +170,59 @@ class Protocol:
         return self.calls(reading, observations, key)
 
     def calls(self, reading: Reading, observations: Sequence[str], key: str) -> list[Message]:
+        """The messages for a reply's calls, and for their results."""
         return [assistant(self.reply(reading)), user("\n\n".join(observations))]
 
+    def render(self, template: str, /, **variables: Any) -> str:
+        return self.prompts.render(template, protocol=self.name, small=self.small, **variables)
+
+    def _rejected(self, said: str, problem: Problem, leads: Sequence[Call]) -> list[Message]:
+        """A reply that could not be used, and the correction."""
+        echo = self._clip(said, _ECHO_TOKENS).strip()
+        correction = user(self._correction(problem, leads))
+        if not echo and problem.kind in get_args(Objection):
+            return [correction]
+        return [assistant(echo or "..."), correction]
+
+    def _observation(
+        self,
+        call: Call,
+        result: Observed,
+        *,
+        room: int,
+        label: str,
+        leads: Sequence[Call],
+        question: str,
+    ) -> str:
+        """One call's result. A `question` is repeated after it, to keep a small model on track."""
+        if call.problem:
+            text = self._correction(call.problem)
+            if not label:
+                return text
+        elif result.withheld:
+            text = self.render("withheld")
+        else:
+            text = quote(self._clip(result.text, room, result.omitted))
+        return self.render(
+            "observation",
+            call=label,
+            outcome="error" if call.problem else result.outcome,
+            text=verbatim(text),
+            leads=_shown(leads),
+            looping=result.looping,
+            edited=call.edited,
+            question=question and quote(self._clip(question, _ECHO_TOKENS)),
+        )
+
     def _examples(self, examples: Iterable[Exchange], room: int) -> list[Message]:
+        """The messages of those examples that fit in `room` tokens."""
         messages: list[Message] = []
-        for n, example in enumerate(examples):
-            shown = self.exchange(example, room=_ECHO_TOKENS, key=f"e{n}")
-            if size_of(shown) <= room:
+        for index, example in enumerate(examples):
+            shown = self.exchange(example, room=_ECHO_TOKENS, key=f"e{index}")
+            size = size_of(shown)
+            if size <= room:
                 messages += shown
-                room -= size_of(shown)
+                room -= size
         return messages
 
     def _correction(self, problem: Problem, leads: Sequence[Call] = ()) -> str:
@@ -204,15 +239,16 @@ class Protocol:
         return quote(self._clip(text, 2 * _ECHO_TOKENS))
 
     def _clip(self, text: str, room: int, omitted: int = 0) -> str:
-        """Keep the start and a little of the end, where totals and errors stand."""
+        """Keep the start and a little of the end, where totals and errors stand.
+
+        `omitted` counts the characters that were left out of the text before.
+        """
         if estimate_tokens(text) <= room:
             return text
-        start, end = head(text, room - room // 5), tail(text, room // 5)
+        start = head(text, room - room // 5)
+        end = tail(text, room // 5)
         count = len(text) + omitted - len(start) - len(end)
         return f"{start}\n{self.render('omitted', what='characters', count=count)}\n{end}"
-
-    def render(self, template: str, /, **variables: Any) -> str:
-        return self.prompts.render(template, protocol=self.name, small=self.small, **variables)
 
 
 def _label(call: Call) -> str:
@@ -223,6 +259,7 @@ def _label(call: Call) -> str:
 
 
 def _listed(schema: dict[str, Any]) -> dict[str, Any]:
+    """A tool as the templates get it: its schema, and the short forms of that."""
     parameters = schema["parameters"]
     return schema | {"signature": signature(schema["name"], parameters), "notes": notes(parameters)}
 

@@ -170,7 +170,46 @@ def test_several_calls_are_invited_only_where_they_would_run(question, words, re
 
 
 def test_no_compiled_template_is_kept_or_loaded(tmp_path):
-    program = "from react_agent import Agent, testing; print(Agent(testing.FakeModel('Hi')).run('Yo').answer)"
+    program = (
+        "from react_agent import Agent, testing\n"
+        "print(Agent(testing.FakeModel('Hi')).run('Yo').answer)"
+    )
     env = os.environ | {"TMPDIR": str(tmp_path)}
     assert subprocess.check_output([sys.executable, "-c", program], env=env, text=True) == "Hi\n"
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "fix"), [("question.jinja", "always empty"), ("zh/observation.jinja", "Use `leads`")]
+)
+@pytest.mark.parametrize(
+    "use",
+    [
+        "{{ hints }}",
+        "{% if false %}{{ hints }}{% endif %}",
+        "{% if hints is defined %}Try.{% endif %}",
+        "{% set hints = hints | default([]) %}",
+        "{% macro tips() %}{{ hints | join }}{% endmacro %}",
+        '{% include "_tips.jinja" %}',
+        '{% include "_" ~ "tips.jinja" %}',
+    ],
+)
+def test_a_template_that_reads_hints_is_refused_with_the_fix(tmp_path, name, fix, use):
+    (tmp_path / "zh").mkdir()
+    (tmp_path / "_tips.jinja").write_text("{{ hints | default('') }}")
+    (tmp_path / name).write_text(use)
+    with pytest.raises(UsageError, match=f"uses `hints`.*{fix}"):
+        Agent(FakeModel([]), prompts=tmp_path)
+
+
+def test_a_template_may_have_hints_of_its_own(tmp_path):
+    (tmp_path / "_tips.jinja").write_text("hints: {{ hints }}")
+    (tmp_path / "question.jinja").write_text('{% set hints = 2 %}{% include "_tips.jinja" %}')
+    assert first_request(prompts=tmp_path).messages[-1]["content"] == "hints: 2"
+
+
+def test_examples_that_call_an_observation_result_are_refused_with_the_fix(tmp_path):
+    built_in = (ROOT / "prompts" / "en" / "examples.jinja").read_text(encoding="utf-8")
+    (tmp_path / "examples.jinja").write_text(built_in.replace('"observation"', '"result"'))
+    with pytest.raises(UsageError, match=r'examples\.jinja .*Rename that key to "observation"'):
+        first_request(prompts=tmp_path, profile="small")

@@ -64,6 +64,12 @@ def test_a_bad_line_is_named(tmp_path, bad):
         shown(saved(tmp_path, EXAMPLE, bad))
 
 
+def test_a_step_with_result_for_observation_is_refused_with_the_fix(tmp_path):
+    step = {"tool": "calculator", "args": {"expression": "6 * 7"}, "result": "42"}
+    with pytest.raises(UsageError, match=r'line 2, .*Rename that key to "observation"'):
+        shown(saved(tmp_path, EXAMPLE, EXAMPLE | {"steps": [step]}))
+
+
 @pytest.mark.parametrize("bad", [7, ["text"], "missing.jsonl"])
 def test_what_is_neither_a_file_nor_results_is_refused(bad):
     with pytest.raises(UsageError, match=r"examples|missing\.jsonl"):
