@@ -8,15 +8,27 @@ from typing import BinaryIO, NamedTuple
 
 from react_agent.errors import UsageError
 
-_MARK_OPTIONAL = ("utf-8", "utf-16-le", "utf-16-be")
-_ENCODINGS = ["ascii", *_MARK_OPTIONAL, "utf-8-sig", "utf-16", "utf-32", "gb18030", "cp1252"]
-# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-_MARKED = ("utf-32-le", "utf-32-be", *_MARK_OPTIONAL)
+# The encodings that chardet may name. Those that start with a byte-order mark are given with the
+# codecs that may follow it, since text that is added to a file must keep the file's byte order.
+_WITHOUT_MARK = ("ascii", "utf-8", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+_WITH_MARK = {
+    "utf-8-sig": ("utf-8",),
+    "utf-16": ("utf-16-le", "utf-16-be"),
+    "utf-32": ("utf-32-le", "utf-32-be"),
+}
 _BLOCK = 65_536  # bytes
+_TERMINAL_CODES_AS_SPACES = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
+_LONG_ASCII_RUN = re.compile(
+    rb"""
+    (?P<start> [\t-\r -~]{8} )
+    (?: [\t-\r -~]{2} )++    # the rest, in pairs, so that UTF-16 stays valid without it
+    """,
+    re.VERBOSE,
+)
 
 
 class Encoding(NamedTuple):
-    """A codec that names its byte order, and the byte-order mark that the text starts with, if any."""
+    """A codec that names its byte order, and the byte-order mark before the text, if any."""
 
     name: str
     mark: bytes = b""
@@ -26,42 +38,50 @@ def detect(data: bytes) -> Encoding | None:
     """The encoding of some bytes, or None if they are not text. Plain ASCII counts as UTF-8."""
     import chardet
 
-    found = chardet.detect(_sample(data), include_encodings=_ENCODINGS, no_match_encoding="utf-8")[
-        "encoding"
-    ]
-    if found is None:
+    found = chardet.detect(
+        _telling_part(data),
+        include_encodings=[*_WITHOUT_MARK, *_WITH_MARK],
+        no_match_encoding="utf-8",
+    )
+    if found["encoding"] is None:
         return None
-    for name in _MARKED:
-        if data.startswith(mark := "\ufeff".encode(name)):
-            return Encoding(name, mark)
-    return Encoding("utf-8" if found == "ascii" else codecs.lookup(found).name)
+    name = codecs.lookup(found["encoding"]).name
+    for codec in _WITH_MARK.get(name, ()):
+        mark = "\ufeff".encode(codec)
+        if data.startswith(mark):
+            return Encoding(codec, mark)
+    return Encoding("utf-8" if name == "ascii" else name)
 
 
-def _sample(data: bytes) -> bytes:
-    """The bytes without two things that mislead chardet.
+def _telling_part(data: bytes) -> bytes:
+    """What chardet is shown: the bytes, less those that say nothing of their encoding.
 
-    It takes the control codes in a terminal's log for binary data, and it overlooks a few Chinese
-    characters among much ASCII. Bytes are dropped in pairs, so that UTF-16 stays valid.
+    Among much ASCII it would overlook one Chinese word, and it would take a log that has a
+    terminal's codes for binary data.
     """
-    data = data.translate(bytes.maketrans(b"\a\b\x1a\x1b", b"    "))
-    return data if data.isascii() else re.sub(rb"([\t-\r -~]{8})(?:[\t-\r -~]{2})++", rb"\1", data)
+    data = data.translate(_TERMINAL_CODES_AS_SPACES)
+    return data if data.isascii() else _LONG_ASCII_RUN.sub(rb"\g<start>", data)
 
 
 def detect_file(file: BinaryIO, *, within: int) -> Encoding | None:
     """The encoding of a file, judged where its first `within` bytes stop being plain ASCII."""
-    data = file.read(_BLOCK)
-    if b"\0" in data:
-        return detect(data)
-    while data.isascii() and file.tell() < within and (block := file.read(_BLOCK)):
-        data = data[:_BLOCK] + block
-    # Zeros this far in are damage, such as a crash leaves in a log, and do not make the file binary.
-    return detect((data + file.read(_BLOCK)).replace(b"\0", b""))
+    start = file.read(_BLOCK)
+    if b"\0" in start:  # UTF-16, UTF-32 or binary data
+        return detect(start)
+    later = b""
+    while start.isascii() and later.isascii() and file.tell() < within:
+        later = file.read(_BLOCK)
+        if not later:
+            break
+    shown = start + later + file.read(_BLOCK)
+    # Zeros this far in are damage, such as a crash leaves in a log. The file is still text.
+    return detect(shown.replace(b"\0", b""))
 
 
 def decode(data: bytes) -> str | None:
     """The bytes as text, or None if they are not text. A damaged character becomes U+FFFD."""
     encoding = detect(data)
-    return data[len(encoding.mark) :].decode(encoding.name, "replace") if encoding else None
+    return data.removeprefix(encoding.mark).decode(encoding.name, "replace") if encoding else None
 
 
 def read_text(path: Path) -> str:
@@ -76,9 +96,10 @@ def read_text(path: Path) -> str:
 
 
 def read_settings(path: Path) -> str:
-    """A .env file's text, with full-width signs, curly quotes and Windows' `set` made into plain syntax."""
-    text = (
-        re.sub("[\u200b\ufeff]", "", read_text(path)).replace("\u00a0", " ").replace("\u3000", " ")
-    )
+    """A .env file's text, with what word processors and Windows add made into plain syntax."""
+    text = re.sub("[\u200b\ufeff]", "", read_text(path))  # invisible characters
+    text = re.sub("[\u00a0\u3000]", " ", text)  # no-break and full-width spaces
+    # set KEY ＝value, $env:KEY=value
     text = re.sub(r"(?mi)^[ \t]*(?:set |\$env:)?(\w+)[ \t]*[=＝]", r"\1=", text)
+    # KEY=“value”
     return re.sub(r"(?m)^([\w ]+=)[ \t]*[“‘](.*)[”’][ \t]*$", r"\1'\2'", text)
