@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from react_agent.errors import expect
+from react_agent.errors import UsageError
 from react_agent.toolkit.toolbox import Toolbox
 
 
@@ -27,7 +27,8 @@ class Choice:
         return self.tools is None or tool in self.tools
 
 
-ANYTHING, ONLY_ANSWER = Choice(), Choice(tools=())
+ANYTHING = Choice()
+ONLY_ANSWER = Choice(tools=())
 YES_OR_NO = Choice(tools=(), yes_or_no=True)
 ToolChoice = str | Mapping[str, Any] | None
 
@@ -38,15 +39,15 @@ def choice_of(tool_choice: ToolChoice, tools: Toolbox) -> Choice:
     if isinstance(name, Mapping):
         named = name.get("function", name)
         name = named.get("name") if isinstance(named, Mapping) else None
-    if name in ("auto", "none"):
-        return ANYTHING if name == "auto" else ONLY_ANSWER
+    if name == "auto":
+        return ANYTHING
+    if name == "none":
+        return ONLY_ANSWER
     if name == "required" and tools:
         return Choice(may_answer=False)
-    known = isinstance(name, str) and name in tools.names
-    expect(
-        known,
-        "tool_choice",
-        '"auto", "none", or else "required" or a name, given tools',
-        tool_choice,
+    if isinstance(name, str) and name in tools.names:
+        return Choice(tools=(tools.names[name].name,), may_answer=False)
+    raise UsageError(
+        'tool_choice must be "auto", "none", or else "required" or a name, given tools, '
+        f"not {tool_choice!r:.80}."
     )
-    return Choice((tools.names[str(name)].name,), may_answer=False)

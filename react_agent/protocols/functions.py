@@ -32,11 +32,10 @@ class Functions(Protocol):
     def _offered(self) -> list[dict[str, Any]]:
         offered = []
         for tool, schema in zip(self.tools, self.schemas, strict=True):
-            # A name that has to change moves to the description, since it says what the tool does.
-            if (name := portable_name(tool.name)) != tool.name:
-                schema = schema | {
-                    "name": name,
-                    "description": f"{schema['name']}: {schema['description']}",
-                }
+            name = portable_name(tool.name)
+            if name != tool.name:
+                # The real name moves to the description, since it says what the tool does.
+                description = f"{schema['name']}: {schema['description']}"
+                schema = schema | {"name": name, "description": description}
             offered.append(schema)
         return offered

@@ -74,7 +74,7 @@ def react_grammar(
 def plan_grammar(
     tools: Sequence[Tool], *, may_answer: bool = True, output: Schema | None = None
 ) -> str:
-    """The `json` protocol's object. The thoughts come first, so that they can inform the action."""
+    """The `json` protocol's object. The thoughts come first, so that they inform the action."""
     rules = _Rules()
     actions = [
         _record(name=_constant(tool.name), args=rules.arguments(tool.parameters)) for tool in tools
@@ -84,19 +84,18 @@ def plan_grammar(
         actions.append(_record(name=_constant("finish"), args=_record(answer=answer)))
     note = rules.add(_string(0, _LONGEST_NOTE))
     thoughts = _record(plan=note, criticism=note, speak=note, reasoning=note)
-    return rules.grammar(
-        _record(thoughts=thoughts, action=rules.add(_one_of(actions)), observation=note)
-    )
+    action = rules.add(_one_of(actions))
+    return rules.grammar(_record(thoughts=thoughts, action=action, observation=note))
 
 
 class _Rules:
     """A grammar in the making. Each schema gets one rule, however often it is referred to."""
 
     def __init__(self) -> None:
-        self._bodies: dict[str, str] = {}
-        self._root: Schema = {}
-        self._names: dict[str, str] = {}
-        self._unwritten: list[tuple[str, Schema]] = []
+        self._bodies: dict[str, str] = {}  # by the rule's name
+        self._root: Schema = {}  # the schema being worked on, which holds the definitions
+        self._names: dict[str, str] = {}  # the rule for each part of it, by the part's JSON
+        self._unwritten: list[tuple[str, Schema]] = []  # rules that have a name and no body yet
 
     def grammar(self, root: str) -> str:
         lines = [f"{name} ::= {body}" for name, body in ({"root": root} | self._bodies).items()]
@@ -114,7 +113,8 @@ class _Rules:
 
     def value(self, root: Schema, schema: Schema | None = None) -> str:
         """The rule for a whole schema, or for `schema` with the definitions of `root`."""
-        self._root, self._names = root, {}
+        self._root = root
+        self._names = {}
         start = self._value(schema or root)
         while self._unwritten:
             name, schema = self._unwritten.pop()
@@ -122,7 +122,7 @@ class _Rules:
         return start
 
     def _value(self, part: object) -> str:
-        """The name of a schema's rule. The body is written later, which lets a schema hold itself."""
+        """The name of a schema's rule. Its body is written later, so a schema may hold itself."""
         schema = flatten(part, self._root)
         schema.pop("description", None)
         key = json.dumps(schema)
@@ -133,16 +133,13 @@ class _Rules:
 
     def _alternatives(self, schema: Schema) -> Iterator[str]:
         for branch in branches_of(schema, self._root):
-            implied = (
-                "object" if "properties" in branch else "array" if "items" in branch else "value"
-            )
             if choices := choices_of(branch):
                 yield from map(_constant, choices)
             else:
-                yield from (self._typed(name, branch) for name in types_of(branch) or [implied])
+                types = types_of(branch) or [_implied_type(branch)]
+                yield from (self._typed(name, branch) for name in types)
 
     def _typed(self, name: str, schema: Schema) -> str:
-        floors: list[Any] = [schema.get("minimum"), schema.get("exclusiveMinimum")]
         match name:
             case "object":
                 return self._object(schema)
@@ -150,9 +147,7 @@ class _Rules:
                 return self._array(schema)
             case "string":
                 return _string(*_bounds(schema, "Length"))
-            case "integer" | "number" if any(
-                type(floor) in (int, float) and floor >= 0 for floor in floors
-            ):
+            case "integer" | "number" if _is_never_negative(schema):
                 return f"unsigned-{name}"
         return name
 
@@ -168,13 +163,13 @@ class _Rules:
         if others is not False or schema.get("patternProperties"):
             other = self.add(f'string ": " {self._value(others)}')
             optional.append(f'{other} (", " {other})*')
-        # From the last to the first: each rule allows any of the remaining members, but at least one.
+        # Built from the last: each rule allows any of the remaining members, but at least one.
         rest = ""
         for member in reversed(optional):
             rest = self.add(f'{member} (", " {rest})? | {rest}' if rest else member)
-        return _sequence(
-            "{", required, rest and (f'(", " {rest})?' if required else f"{rest}?"), "}"
-        )
+        if rest:
+            rest = f'(", " {rest})?' if required else f"{rest}?"
+        return _sequence("{", required, rest, "}")
 
     def _array(self, schema: Schema) -> str:
         first, others = items_of(schema)
@@ -185,19 +180,32 @@ class _Rules:
         other = self._value(others)
         items = items or [other]
         more = self.add(f'", " {other}')
-        rest = _repeat(
-            more, max(least - len(items), 0), None if most is None else most - len(items)
-        )
-        array = _sequence("[", items, rest, "]")
+        least_more = max(least - len(items), 0)
+        most_more = None if most is None else most - len(items)
+        array = _sequence("[", items, _repeat(more, least_more, most_more), "]")
         return array if least else f'"[]" | {array}'
 
 
+def _implied_type(schema: Schema) -> str:
+    if "properties" in schema:
+        return "object"
+    return "array" if "items" in schema else "value"
+
+
+def _is_never_negative(schema: Schema) -> bool:
+    floors: list[Any] = [schema.get("minimum"), schema.get("exclusiveMinimum")]
+    return any(type(floor) in (int, float) and floor >= 0 for floor in floors)
+
+
 def _bounds(schema: Schema, what: str) -> tuple[int, int | None]:
+    """The least and the most of "Length" or "Items" that the schema allows."""
+
     def count(keyword: str) -> int | None:
         value = schema.get(keyword)
         return value if type(value) is int and 0 <= value <= _LARGEST_COUNT else None
 
-    least, most = count(f"min{what}") or 0, count(f"max{what}")
+    least = count(f"min{what}") or 0
+    most = count(f"max{what}")
     return least, None if most is None else max(least, most)
 
 
@@ -206,23 +214,21 @@ def _repeat(rule: str, least: int, most: int | None) -> str:
 
 
 def _string(least: int, most: int | None) -> str:
-    return (
-        "string"
-        if (least, most) == (0, None)
-        else _sequence('"', [], _repeat("char", least, most), '"')
-    )
+    if least == 0 and most is None:
+        return "string"
+    return _sequence('"', [], _repeat("char", least, most), '"')
 
 
 def _sequence(opening: str, items: list[str], rest: str, closing: str) -> str:
-    return " ".join(
-        filter(None, [_literal(opening), ' ", " '.join(items), rest, _literal(closing)])
-    )
+    """Rules with commas between them, and then `rest`, inside a pair of brackets."""
+    parts = [_literal(opening), ' ", " '.join(items), rest, _literal(closing)]
+    return " ".join(filter(None, parts))
 
 
-def _record(**members: str) -> str:
-    return _sequence(
-        "{", [f'{_constant(name)} ": " {rule}' for name, rule in members.items()], "", "}"
-    )
+def _record(**rules: str) -> str:
+    """An object with exactly these members, in this order."""
+    members = [f'{_constant(name)} ": " {rule}' for name, rule in rules.items()]
+    return _sequence("{", members, "", "}")
 
 
 def _one_of(decisions: list[str]) -> str:
@@ -233,9 +239,8 @@ def _one_of(decisions: list[str]) -> str:
 
 def _constant(value: Any) -> str:
     """The value as JSON. A lone surrogate cannot be written as it is, so it keeps its escape."""
-    return _literal(
-        json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
-    )
+    text = json.dumps(value, ensure_ascii=False)
+    return _literal(text.encode(errors="backslashreplace").decode())
 
 
 def _literal(text: str) -> str:

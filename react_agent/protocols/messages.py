@@ -7,6 +7,8 @@ from react_agent.providers.backend import Message
 from react_agent.support.content import Content, tokens_in
 from react_agent.support.text import estimate_tokens
 
+_ROLE_TOKENS = 5  # what a chat template puts round each message
+
 
 def user(content: Content) -> Message:
     return {"role": "user", "content": content}
@@ -18,9 +20,9 @@ def assistant(text: str) -> Message:
 
 def size_of(messages: Iterable[Message]) -> int:
     """The estimated tokens."""
-    return sum(
-        5
-        + tokens_in(each["content"] or "")
-        + estimate_tokens(f"{each.get('tool_calls', '')}{each.get('reasoning_content', '')}")
-        for each in messages
-    )
+    return sum(map(_size_of_one, messages))
+
+
+def _size_of_one(message: Message) -> int:
+    beside_content = f"{message.get('tool_calls', '')}{message.get('reasoning_content', '')}"
+    return _ROLE_TOKENS + tokens_in(message["content"] or "") + estimate_tokens(beside_content)

@@ -19,8 +19,8 @@ class Plan(Protocol):
     def check_tools(tools: Toolbox) -> None:
         if clash := Names(tools).find("finish"):
             raise UsageError(
-                f'Under protocol="json" the action `finish` gives the answer, so no tool can be named '
-                f'{clash.name}. Rename it with tool(..., name="...").'
+                'Under protocol="json" the action `finish` gives the answer, so no tool can be '
+                f'named {clash.name}. Rename it with tool(..., name="...").'
             )
 
     def reply(self, reading: Reading) -> str:

@@ -14,7 +14,7 @@ from react_agent.toolkit.tool import Tool
 class React(Protocol):
     name = "react"
     reader_class = ReactReader
-    # No stop word for "Question:" or for Chinese labels: real answers hold those, and would be cut unseen.
+    # "Question:" and Chinese labels are no stop words: real answers hold them, and would be cut.
     stop = ("\nObservation:", "\nObservation：")
 
     def grammar(self, tools: Sequence[Tool], *, may_answer: bool, output: Schema | None) -> str:
@@ -22,9 +22,12 @@ class React(Protocol):
 
     def reply(self, reading: Reading) -> str:
         thought = "" if self.small and self.takes_grammar else quote(reading.thought)
-        answer = quote(reading.answer or "")
-        steps: list[tuple[str | None, object]] = [(call.tool, call.args) for call in reading.calls]
-        return "\n".join(
-            self.render("step", thought="" if n else thought, tool=tool, args=args, answer=answer)
-            for n, (tool, args) in enumerate(steps or [(None, None)])
-        )
+        if not reading.calls:
+            answer = quote(reading.answer or "")
+            return self.render("step", thought=thought, tool=None, args=None, answer=answer)
+        steps = []
+        for call in reading.calls:
+            step = self.render("step", thought=thought, tool=call.tool, args=call.args, answer="")
+            steps.append(step)
+            thought = ""  # Only the first call has it.
+        return "\n".join(steps)

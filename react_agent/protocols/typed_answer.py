@@ -1,4 +1,4 @@
-"""Reads an answer that must be a value of some type, with the repairs that a call's arguments get."""
+"""Reads an answer that must be a value of some type, with the repairs that arguments get."""
 
 import re
 from collections.abc import Iterator
@@ -15,8 +15,17 @@ from react_agent.support.exact_json import Bare
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.schema import BadArguments, flatten, has_type, json_types, properties_of
 
-# A value stands at the start of a line or after a colon. Within a sentence it is an example or a footnote.
-_OPENING = re.compile(r"(?m)(?:^|[:：]|```\w*+|(?<=[}\]])[ ,a-z或和]{0,8}+)[ `*]{0,40}+(?=[{｛\[])")
+# What stands before an object or a list that is the answer. Within a sentence, one is only an
+# example or a footnote.
+_OPENING = re.compile(
+    r"""
+    (?: ^ | [:：] | ```\w*+                  # the start of a line, a colon or a fence
+      | (?<=[}\]]) [ ,a-z或和]{0,8}+         # another value: {"a": 1} or {"a": 2}
+    )
+    [ `*]{0,40}+ (?=[{｛\[])
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
 _NESTED = {"object", "array", "null"}
 _WRAPPERS = (
     "answer",
@@ -32,25 +41,16 @@ _WRAPPERS = (
 )
 _GOES_ON = re.compile(r"\s*+,[^\[\]{}\n]*+[\]}]")  # what is left of [1, 2], 3, 4]
 _EXAMPLE = re.compile(r"(?i)(?:example|e\.g\.|format|例如|示例|格式)\W*\Z")
-_FENCED = re.compile(r"(?s)```\w*+\n(.*)\n```")
+_FENCED = re.compile(r"(?s)```\w*+\n(?P<body>.*)\n```")
 
 
 def typed(reading: Reading, output: Output | None) -> Reading:
     """The reading with its answer as JSON text that fits `output`, or else with why it does not."""
     if not output or reading.calls:
         return reading
-    # The parser may have taken the value for a step, or withheld it because it looks like a call.
-    withheld = (
-        reading.problem.detail if reading.problem and reading.problem.kind == "no_decision" else ""
-    )
-    bare = [
-        text
-        for text in (withheld, reading.said)
-        if text.startswith(("{", "[")) and text[-1] in "}]"
-    ]
-    schema, faults = output.schema, []
-    types = json_types(schema, schema)
-    for text in filter(None, [reading.answer, *(bare if types and types <= _NESTED else ())]):
+    types = json_types(output.schema, output.schema)
+    faults = []
+    for text in _candidates(reading, types):
         try:
             data = _as_named(NOTHING_COPIED.data(_value_in(text, types)), output)
             return replace(reading, answer=output.accept(data, read_data), problem=None)
@@ -63,23 +63,50 @@ def typed(reading: Reading, output: Output | None) -> Reading:
     return replace(reading, answer=None, problem=Problem("bad_answer", detail=faults[0]))
 
 
+def _candidates(reading: Reading, types: set[str]) -> Iterator[str]:
+    """The texts that may hold the value, the likeliest first."""
+    if reading.answer:
+        yield reading.answer
+    if not _wants_only_nested(types):
+        return
+    # The parser may have withheld the value because it looks like a call, or taken it for a step.
+    problem = reading.problem
+    withheld = problem.detail if problem and problem.kind == "no_decision" else ""
+    for text in (withheld, reading.said):
+        if text.startswith(("{", "[")) and text.endswith(("}", "]")):
+            yield text
+
+
+def _wants_only_nested(types: set[str]) -> bool:
+    return bool(types) and types <= _NESTED
+
+
 def _value_in(text: str, types: set[str]) -> Any:
     """The one value in a text, which may have words or a fence round it."""
-    text = fenced[1].strip() if (fenced := _FENCED.fullmatch(text)) else text
-    is_nested = not types or bool(types & {"object", "array"})
-    found = list(_objects_and_lists(text)) if is_nested and not text.startswith('"') else []
-    fitting = [value for value in found if has_type(value, list(types))]
-    if values := fitting or ([] if "string" in types else found):
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced["body"].strip()
+    is_quoted = text.startswith('"')
+    may_be_nested = not types or bool(types & {"object", "array"})
+    found = list(_objects_and_lists(text)) if may_be_nested and not is_quoted else []
+    values = [value for value in found if has_type(value, list(types))]
+    if not values and "string" not in types:
+        values = found  # One of the wrong type may be a wrapper round the right one.
+    if values:
         if any(value != values[0] for value in values):
             raise BadArguments("it holds several JSON values; give one")
         return values[0]
-    if types and types <= _NESTED and text != "null":
+    if _wants_only_nested(types) and text != "null":
         raise BadArguments("it is not JSON")
+    return _unquoted(text) if is_quoted else Bare(text)
+
+
+def _unquoted(text: str) -> Any:
+    """The string that the whole text is. If it is not one string, its quotes are part of it."""
     try:
-        [value], _ = scan(f"[{text}]", 0) if text.startswith('"') else ([Bare(text)], 0)
-    except (Unreadable, ValueError):  # the quotes are part of the text
+        values, _ = scan(f"[{text}]", 0)
+    except Unreadable:
         return text
-    return value
+    return values[0] if len(values) == 1 else text
 
 
 def _objects_and_lists(text: str) -> Iterator[Any]:
@@ -114,6 +141,6 @@ def _as_named(value: Any, output: Output) -> Any:
 
 
 def _only_names_answer(key: str, output: Output) -> bool:
-    """Any other key, such as "errors" or "old_address", may say that this is not what was asked for."""
+    """Any other key, such as "errors" or "old_address", may say that this is something else."""
     names = {*_WRAPPERS, fold(output.title)} - {""}
     return fold(key) in names or fold(key).removesuffix("s") in names

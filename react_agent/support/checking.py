@@ -1,6 +1,7 @@
 """Checks users' arguments against their annotations with pydantic, and says what each must be.
 
-Put `@checks_arguments()` on a function, a method or a dataclass. Nothing is converted: "5" is no int.
+Put `@checks_arguments()` on a function, a method or a dataclass.
+Nothing is converted: "5" is no int.
 Bounds and wordings go in the annotation, as those below show. For a lone value, call `check`.
 """
 
@@ -90,7 +91,7 @@ def _checking(function: Callable[..., Any], unchecked: tuple[str, ...]) -> Calla
 def _adapter(annotation: Any) -> "TypeAdapter[Any]":
     from pydantic import ConfigDict, TypeAdapter
 
-    # The value is checked as the one item of a tuple, since a bare dataclass takes no config of ours.
+    # The value is checked inside a tuple, since a bare dataclass takes no config of ours.
     return TypeAdapter(tuple[annotation], config=ConfigDict(arbitrary_types_allowed=True))
 
 

@@ -32,12 +32,13 @@ def as_text(content: Content, image: str) -> str:
 def rewritten(content: Content, change: Callable[[str], str]) -> Content:
     """Change the text as a whole. The images keep their places in it."""
     text = change(as_text(content, _PLACE))
-    if not (images := images_in(content)):
+    images = images_in(content)
+    if not images:
         return text
-    next_image = cycle(images).__next__  # A template may show the text twice.
+    each_image = cycle(images)  # A template may show the text twice.
     pieces = filter(str.strip, re.split(f"\n?({_PLACE})\n?", text))
     return [
-        next_image() if piece == _PLACE else {"type": "text", "text": piece} for piece in pieces
+        next(each_image) if piece == _PLACE else {"type": "text", "text": piece} for piece in pieces
     ]
 
 

@@ -8,8 +8,13 @@ from typing import Any
 
 _WORDS = {"true": True, "false": False, "null": None, "none": None, "undefined": None}
 _NUMBER = re.compile(
-    r"-?(?:0|[1-9][0-9]{0,400})(?P<rest>(?:\.[0-9]{1,400})?(?:[eE][-+]?[0-9]{1,4})?)"
+    r"""
+    -? (?: 0 | [1-9][0-9]{0,400} )                                  # -12, but not 012
+    (?P<rest> (?:\.[0-9]{1,400})? (?:[eE][-+]?[0-9]{1,4})? )        # .50e-3
+    """,
+    re.VERBOSE,
 )
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Spelled(float):
@@ -28,7 +33,7 @@ class Spelled(float):
 
 
 class Bare(str):
-    """A value that a model wrote without quotes. Its type decides whether it is text or a literal."""
+    """A value that a model wrote without quotes. The type that is wanted decides what it is."""
 
     @property
     def literal(self) -> Any:
@@ -47,7 +52,7 @@ def loads(text: str | bytes) -> Any:
 
 
 def dumps(data: Any) -> str:
-    """As `json.dumps`, with Chinese left as it is, and each `Spelled` or `Bare` value as it was meant."""
+    """As `json.dumps`, but Chinese is not escaped, and a number keeps its spelling."""
     if isinstance(data, Bare):
         data = data.literal
     if isinstance(data, Spelled):
@@ -58,6 +63,3 @@ def dumps(data: Any) -> str:
     if isinstance(data, list):
         return f"[{', '.join(map(dumps, data))}]"
     return _encode(data)
-
-
-_encode = json.JSONEncoder(ensure_ascii=False).encode

@@ -3,22 +3,29 @@
 import re
 from decimal import Decimal
 
-# A minus counts only where it cannot be a hyphen, as it is in "R-7" or "3-5".
 _NUMBER = re.compile(
-    r"((?<![0-9A-Za-z)])[-−])?((?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?)"
+    r"""
+    (?P<minus> (?<![0-9A-Za-z)]) [-−] )?             # but not the hyphen of "R-7" or "3-5"
+    (?P<digits>
+        (?: \d{1,3} (?:,\d{3})+ (?!\d) | \d+ )       # 1,250 or 1250
+        (?: \.\d+ )? (?: [eE][-+]?\d{1,3}(?!\d) )?   # .5e-3
+    )
+    """,
+    re.VERBOSE,
 )
 _CARDINALS = (
-    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen twenty"
 )
-_CARDINALS += " sixteen seventeen eighteen nineteen twenty"
 _ORDINALS = (
-    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth"
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 )
-_ORDINALS += " fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 _MONTHS = "january february march april may june july august september october november december"
+_SHORT_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _WORDS = {
     word: number
-    for words in (_CARDINALS, _ORDINALS, _MONTHS, " ".join(month[:3] for month in _MONTHS.split()))
+    for words in (_CARDINALS, _ORDINALS, _MONTHS, _SHORT_MONTHS)
     for number, word in enumerate(words.split(), 1)
 }
 _TENS = "thirty forty fifty sixty seventy eighty ninety hundred"
@@ -27,13 +34,17 @@ _WORDS |= {"thousand": 1000, "dozen": 12, "thirtieth": 30, "sept": 9, "noon": 12
 _HAN_POWERS = str.maketrans({"百": " 100 ", "千": " 1000 ", "万": " 10000 "})
 _HAN_DIGITS = "〇一二三四五六七八九"
 _HAN_VALUES = str.maketrans(f"{_HAN_DIGITS}零两", "012345678902")
+# These are compiled at first use.
+_ENGLISH_NUMBER = rf"(?a)\b(?:(?P<tens>twenty|thirty)[- ])?(?P<word>{'|'.join(_WORDS)})\b"
+_CHINESE_NUMBER = f"[{_HAN_DIGITS}零两]*十[{_HAN_DIGITS}]?|[{_HAN_DIGITS}零两]+"  # 二十三, 二〇二五
 
 
 def numbers_in(text: str) -> list[Decimal]:
-    return [
-        Decimal("-" * bool(minus) + digits.replace(",", ""))
-        for minus, digits in _NUMBER.findall(text)
-    ]
+    numbers = []
+    for found in _NUMBER.finditer(text):
+        sign = "-" if found["minus"] else ""
+        numbers.append(Decimal(sign + found["digits"].replace(",", "")))
+    return numbers
 
 
 def rounds_to(number: Decimal, rounded: Decimal) -> bool:
@@ -42,17 +53,13 @@ def rounds_to(number: Decimal, rounded: Decimal) -> bool:
 
 
 def with_digits(text: str) -> str:
-    """Lower-case text in which months, and the words for numbers in English or Chinese, are in digits."""
-    text = re.sub(rf"(?a)\b(?:(twenty|thirty)[- ])?({'|'.join(_WORDS)})\b", _english_number, text)
-    return re.sub(
-        f"[{_HAN_DIGITS}零两]*十[{_HAN_DIGITS}]?|[{_HAN_DIGITS}零两]+",
-        _chinese_number,
-        text.translate(_HAN_POWERS),
-    )
+    """Put months, and the English or Chinese words for numbers, of a lower-case text in digits."""
+    text = re.sub(_ENGLISH_NUMBER, _english_number, text)
+    return re.sub(_CHINESE_NUMBER, _chinese_number, text.translate(_HAN_POWERS))
 
 
-def _english_number(words: re.Match[str]) -> str:
-    return str(_WORDS.get(words[1], 0) + _WORDS[words[2]])
+def _english_number(found: re.Match[str]) -> str:
+    return str(_WORDS.get(found["tens"], 0) + _WORDS[found["word"]])
 
 
 def _chinese_number(numeral: re.Match[str]) -> str:

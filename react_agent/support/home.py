@@ -7,9 +7,15 @@ from pathlib import Path
 
 from react_agent.errors import UsageError
 
-# A `Path` turns the // of postgresql://host into one slash. A lone letter is a Windows drive.
-# A database's address can also be written as pairs: host=db password=secret; or as app:secret@db.
-_ADDRESS = re.compile(r"(?i)\s*[a-z][\w+.:-]+:/|(?:.*[\s;])?(?:password|pwd)\s*=|\w\w+:[^/\\]+@")
+_ADDRESS = re.compile(
+    r"""
+    \s* [a-z][\w+.:-]+ :/                      # postgresql://host, whose // a `Path` makes one,
+                                               # but not C:/, which is a Windows drive
+  | (?:.*[\s;])? (?:password|pwd) \s* =        # host=db password=secret
+  | \w\w+ : [^/\\]+ @                          # app:secret@db
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def home() -> Path:

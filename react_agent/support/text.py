@@ -21,8 +21,8 @@ _KIND_OF_BYTE = b"".join(
     next((kind for kind, members in _KINDS.items() if chr(byte) in members), b"u")
     for byte in range(256)
 )
-# The tokens that each kind costs, and then what each change of kind adds, in sixtieths so that sums are
-# exact. They are fitted to Qwen's tokenizer, which spends a token on each digit.
+# The tokens that each kind costs, and then what each change of kind adds. They are in sixtieths, so
+# that sums are exact, and are fitted to Qwen's tokenizer, which spends a token on each digit.
 _COSTS = {b"a": 13, b"A": 27, b"0": 60, b".": 39, b" ": 6, b"n": 36, b"u": 20}
 _COSTS |= {b" 0": 54, b"0a": 48, b"0.": 21, b"aA": 96, b".a": 12, b" u": 30}
 MOST_PER_TOKEN = 10  # characters, which is what a run of spaces comes to
@@ -48,7 +48,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def estimate_tokens(text: str) -> int:
-    """A count that is close for figures, JSON and ids, and errs high for prose, code and Chinese."""
+    """It is close for figures, JSON and ids, and errs high for prose, code and Chinese."""
     kinds = text.encode("utf-8", "replace").translate(_KIND_OF_BYTE)
     return math.ceil(sum(cost * kinds.count(kind) for kind, cost in _COSTS.items()) / 60)
 
@@ -71,7 +71,8 @@ def _longest_within(tokens: int, most: int, part: Callable[[int], str]) -> int:
 
 def is_web_address(text: str) -> bool:
     try:
-        host = ((parts := urlsplit(text)).hostname or "").encode("idna")
+        parts = urlsplit(text)
+        host = (parts.hostname or "").encode("idna")
         return parts.scheme in ("http", "https") and host != b"" and parts.port != 0
     except ValueError:
         return False

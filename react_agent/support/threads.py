@@ -1,5 +1,6 @@
 """Work that may never return."""
 
+import asyncio
 import atexit
 import contextlib
 import contextvars
@@ -15,7 +16,7 @@ _NAME = "react-agent"
 
 
 def in_thread(function: Callable[..., T], *args: Any) -> Future[T]:
-    """Start a call in a daemon thread. In a pool it could starve other work, and hold up the exit."""
+    """Start a call in a daemon thread. In a pool it could starve other work, or delay the exit."""
     future: Future[T] = Future()
 
     def work() -> None:
@@ -25,15 +26,14 @@ def in_thread(function: Callable[..., T], *args: Any) -> Future[T]:
             except BaseException as error:
                 future.set_exception(error)
 
-    threading.Thread(
-        target=contextvars.copy_context().run, args=(work,), name=_NAME, daemon=True
-    ).start()
+    context = contextvars.copy_context()
+    threading.Thread(target=context.run, args=(work,), name=_NAME, daemon=True).start()
     return future
 
 
 @atexit.register
 def _release_stdin() -> None:
-    """Keep Python from aborting at exit, which it does if it closes stdin while a thread is reading it.
+    """Keep Python from aborting at exit, as it does if it closes stdin while a thread reads it.
 
     Once the file under the buffer is closed, Python no longer waits for the buffer's lock.
     """
@@ -44,6 +44,4 @@ def _release_stdin() -> None:
 
 async def off_loop(function: Callable[..., T], *args: Any) -> T:
     """Await a call that blocks."""
-    import asyncio
-
     return await asyncio.wrap_future(in_thread(function, *args))

@@ -1,1 +1,1 @@
-"""What a tool is: `Tool`, its schema, and the checking of its arguments. The built-ins are in `tools`."""
+"""What a tool is: `Tool`, its schema and its checks. The built-in tools are in `tools`."""

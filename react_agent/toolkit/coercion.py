@@ -1,4 +1,4 @@
-"""Fits the values that a model wrote to a schema's types. A repair never changes what a value means."""
+"""Fits the values that a model wrote to a schema's types. No repair changes what a value means."""
 
 import math
 import re
@@ -18,7 +18,7 @@ from react_agent.toolkit.schema import BadArguments, Path, Schema, plain, proble
 # Reads the list or the object that a string holds, or raises ValueError.
 ReadData = Callable[[str], Any]
 
-_NUMBER = re.compile(r"[+-]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})(e[+-]?\d{1,3})?")
+_NUMBER = re.compile(r"[+-]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})(e[+-]?\d{1,3})?")  # +1.5e3, .5
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # When a schema allows several types, a value is converted to the first of these that it can be.
 _PREFERRED_TYPES = ("null", "integer", "number", "boolean", "string", "object", "array")
@@ -41,7 +41,8 @@ def coerce(
 
     `for_pydantic` also refuses what pydantic would silently drop or misread.
     """
-    return _Fitter(schema, fill_defaults, for_pydantic, read).fit(value, schema, ())
+    fitter = _Fitter(root=schema, fill_defaults=fill_defaults, for_pydantic=for_pydantic, read=read)
+    return fitter.fit(value, schema, ())
 
 
 @dataclass(frozen=True)
@@ -73,51 +74,46 @@ class _Fitter:
         return value
 
     def _fit_union(self, value: Any, branches: list[Schema], path: Path) -> Any:
-        fits, failures = [], []
-        as_written = exact_json.dumps(value)
+        """Fit the branch that changes the value least, or fail as the likeliest branch did."""
         # Trying every branch at every level of a tagged tree would take exponential time.
-        for branch in [each for each in branches if _has_tags(value, each)] or branches:
+        candidates = [branch for branch in branches if _has_tags(value, branch)] or branches
+        fits = []
+        failures = []
+        for branch in candidates:
             try:
-                fitted = replace(self, fill_defaults=False).fit(value, branch, path)
+                fits.append((branch, replace(self, fill_defaults=False).fit(value, branch, path)))
             except BadArguments as failure:
-                # Of the branches that failed, the likeliest meant is one of the value's own type.
-                types = schemas.types_of(branch)
-                distance = (not schemas.has_type(value, types), types == ["null"])
-                failures.append(((*distance, len(failure.problems)), failure))
-            else:
-                text = exact_json.dumps(fitted)
-                is_wrapped = isinstance(fitted, list) and not isinstance(value, list)
-                fits.append(((text != as_written, is_wrapped), fitted, branch))
+                failures.append((branch, failure))
         if not fits:
-            raise min(failures, key=lambda failure: failure[0])[1]
-        _, fitted, branch = min(fits, key=lambda fit: fit[0])
+            _, likeliest = min(failures, key=lambda each: _distance(value, *each))
+            raise likeliest
+        branch, fitted = min(fits, key=lambda each: _change(value, each[1]))
         return self.fit(fitted, branch, path) if self.fill_defaults else fitted
 
     def _fit_object(self, given: dict[str, Any], schema: Schema, path: Path) -> dict[str, Any]:
-        properties, required = schemas.properties_of(schema), schemas.required_of(schema)
-        # With patterns, we cannot tell which schema an unlisted name has, so that is left to the validator.
+        properties = schemas.properties_of(schema)
+        required = schemas.required_of(schema)
+        # With patterns we cannot tell which schema an unlisted name has, so the validator decides.
         others = None if "patternProperties" in schema else schema.get("additionalProperties")
         fitted = {}
         problems = [problem((*path, name), "is required") for name in required if name not in given]
         for name in self._unknown_names(given, schema):
-            problems.append(
-                problem((*path, name), f"unknown name, the valid ones are {', '.join(properties)}")
-            )
+            complaint = f"unknown name, the valid ones are {', '.join(properties)}"
+            problems.append(problem((*path, name), complaint))
         for name, value in given.items():
             try:
                 part = self._schema_of_key(name, schema, path) if self.for_pydantic else None
                 fitted[name] = self.fit(value, properties.get(name, part or others), (*path, name))
             except BadArguments as failure:
-                if (
-                    _literal(value) is not None or name in required
-                ):  # An optional null means "left out".
+                means_left_out = _literal(value) is None and name not in required
+                if not means_left_out:
                     problems += failure.problems
         if problems:
             raise BadArguments(*problems)
         return fitted | self._defaults(properties, fitted) if self.fill_defaults else fitted
 
     def _schema_of_key(self, key: str, schema: Schema, path: Path) -> Any:
-        """Check a dict's key as any other text. If a pattern names its value's schema, give that."""
+        """Check a dict's key as any other text. Return its value's schema, if a pattern has one."""
         _check_text(key, schemas.flatten(schema.get("propertyNames"), self.root), path)
         match list(schema.get("patternProperties", {}).items()):
             case [(pattern, part)] if "properties" not in schema:
@@ -150,11 +146,8 @@ class _Fitter:
         return defaults
 
     def _convert(self, value: Any, types: list[str], path: Path) -> Any:
-        if (
-            isinstance(value, Bare)
-            and set(types) - {"null"} == {"string"}
-            and value.literal is not None
-        ):
+        wants_only_text = set(types) - {"null"} == {"string"}
+        if wants_only_text and isinstance(value, Bare) and value.literal is not None:
             return str(value)
         if schemas.has_type(_literal(value), types):
             return _literal(value)
@@ -170,28 +163,40 @@ class _Fitter:
         match name:
             case "null" if _spelling(value).lower() in ("null", "none"):
                 return None
-            case "integer" if (number := _to_decimal(value)) == int(number):
-                return int(number)
+            case "integer":
+                return _to_integer(value)
             case "number":
-                if (number := _to_decimal(value)).as_tuple().exponent == 0:
-                    return int(number)
-                if math.isfinite(number) and (
-                    float(number) or not number
-                ):  # It neither overflows nor vanishes.
-                    return Spelled(str(number))
+                return _to_number(value)
             case "boolean" if _spelling(value).lower() in _BOOLEANS:
                 return _BOOLEANS[_spelling(value).lower()]
             case "string" if type(value) in (int, Spelled):  # A plain float has lost its spelling.
                 return exact_json.dumps(value)
-            case "object" if isinstance(value, str) and isinstance(
-                parsed := self.read(value), dict
-            ):
-                return parsed
+            case "object" if isinstance(value, str):
+                return self._object_in(value)
             case "array" if isinstance(value, str) and value.lstrip().startswith("["):
                 return list(self.read(value))  # A broken list is an error, not a lone item.
             case "array" if value is not None:
                 return [written]
         raise ValueError
+
+    def _object_in(self, text: str) -> dict[str, Any]:
+        data = self.read(text)
+        if not isinstance(data, dict):
+            raise ValueError
+        return data
+
+
+def _distance(value: Any, branch: Schema, failure: BadArguments) -> tuple[bool, bool, int]:
+    """How far a value was from a branch. The nearest is of its own type, with few problems."""
+    types = schemas.types_of(branch)
+    return not schemas.has_type(value, types), types == ["null"], len(failure.problems)
+
+
+def _change(value: Any, fitted: Any) -> tuple[bool, bool]:
+    """How much fitting changed a value. Putting it in a list is the greatest change."""
+    is_changed = exact_json.dumps(fitted) != exact_json.dumps(value)
+    is_wrapped = isinstance(fitted, list) and not isinstance(value, list)
+    return is_changed, is_wrapped
 
 
 def _literal(value: Any) -> Any:
@@ -201,16 +206,15 @@ def _literal(value: Any) -> Any:
 def _number_as_text(value: Any, branches: list[Schema]) -> Any:
     """A number's own spelling where a float would change it, and the schema takes text too."""
     number = _literal(value)
-    if not isinstance(number, Spelled) or not any(
-        "string" in schemas.types_of(each) for each in branches
-    ):
+    if not isinstance(number, Spelled):
         return value
-    is_decimal = any(each.get("format") == "decimal" for each in branches)
-    return number.spelling if is_decimal or not number.fits_float else value
+    takes_text = any("string" in schemas.types_of(branch) for branch in branches)
+    is_decimal = any(branch.get("format") == "decimal" for branch in branches)
+    return number.spelling if takes_text and (is_decimal or not number.fits_float) else value
 
 
 def _check_text(text: str, schema: Schema, path: Path) -> None:
-    """Refuse a date that pydantic would take for Unix time, and a text that could hang its matching."""
+    """Refuse a date that pydantic would take for Unix time, and a text that could hang a match."""
     example = _DATE_EXAMPLES.get(str(schema.get("format")))
     if example and _NUMBER.fullmatch(text.strip().lower()):
         raise BadArguments(problem(path, f"got {quote(text)}, expected a date like {example}"))
@@ -246,7 +250,7 @@ def _choose(value: Any, choices: list[Any], path: Path) -> Any:
 
 
 def _differ_by_prefix(choices: list[Any]) -> bool:
-    """Whether two choices are the same but for a first letter, as bar and mbar or kWh and mWh are."""
+    """Whether two choices differ only by a first letter: bar and mbar, or kWh and mWh."""
     words = {_spelling(choice).lower() for choice in choices}
     stems = [word[1:] for word in words]
     return len(set(stems)) < len(stems) or not words.isdisjoint(stems)
@@ -254,7 +258,8 @@ def _differ_by_prefix(choices: list[Any]) -> bool:
 
 def _is_spelling_of(choice: Any, value: Any) -> bool:
     """Case counts in a symbol, where mW is not MW. It does not in a word, where High is high."""
-    wanted, given = _spelling(choice), _spelling(value)
+    wanted = _spelling(choice)
+    given = _spelling(value)
     is_same_word = wanted.lower() == given.lower() and _is_word(wanted) and _is_word(given)
     return wanted == given or is_same_word
 
@@ -267,6 +272,24 @@ def _is_word(text: str) -> bool:
 def _spelling(value: Any) -> str:
     text = value if isinstance(value, str) else exact_json.dumps(value)
     return text.translate(_HALF_WIDTH).strip()
+
+
+def _to_integer(value: Any) -> int:
+    number = _to_decimal(value)
+    if number != int(number):
+        raise ValueError
+    return int(number)
+
+
+def _to_number(value: Any) -> int | Spelled:
+    number = _to_decimal(value)
+    if number.as_tuple().exponent == 0:
+        return int(number)
+    overflows = not math.isfinite(number)
+    vanishes = float(number) == 0 and number != 0
+    if overflows or vanishes:
+        raise ValueError
+    return Spelled(str(number))
 
 
 def _to_decimal(value: Any) -> Decimal:

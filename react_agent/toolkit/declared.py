@@ -19,18 +19,15 @@ class DeclaredArguments:
         self._function = function
         self.for_pydantic = isinstance(schema, LangChainSchema)
         self.schema = schemas.plain_schema(schema or {"type": "object", "properties": {}}, "A tool")
-        if not isinstance(self.schema, dict) or "object" not in (
-            schemas.types_of(self.schema) or ["object"]
-        ):
+        if not _describes_object(self.schema):
             raise UsageError(
                 'A tool\'s parameters must be a schema like {"type": "object", "properties": {}}.'
             )
 
     def accepts(self, name: str) -> bool:
         schema = schemas.flatten(self.schema, self.schema)
-        is_closed = (
-            schema.get("additionalProperties") is False and "patternProperties" not in schema
-        )
+        forbids_others = schema.get("additionalProperties") is False
+        is_closed = forbids_others and "patternProperties" not in schema
         return not is_closed and self._function.accepts(name)
 
     def validate(self, args: dict[str, Any]) -> None:
@@ -40,3 +37,10 @@ class DeclaredArguments:
 
     def keywords(self, args: dict[str, Any]) -> dict[str, Any]:
         return dict(plain(coerce(args, self.schema, fill_defaults=True)))
+
+
+def _describes_object(schema: object) -> bool:
+    if not isinstance(schema, dict):
+        return False
+    types = schemas.types_of(schema)
+    return not types or "object" in types

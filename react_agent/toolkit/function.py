@@ -29,14 +29,10 @@ class Function:
             self._bound |= target.keywords.keys()
             target = target.func
         self._inner = target
-        self._code = (
-            target
-            if inspect.isroutine(target) or inspect.isclass(target)
-            else type(target).__call__
-        )
-        self.name: str = getattr(
-            self.target, "__name__", getattr(target, "__name__", type(target).__name__)
-        )
+        is_object = not (inspect.isroutine(target) or inspect.isclass(target))
+        self._code = type(target).__call__ if is_object else target  # what has the annotations
+        inner_name = getattr(target, "__name__", type(target).__name__)
+        self.name: str = getattr(self.target, "__name__", inner_name)
         self.is_async = inspect.iscoroutinefunction(self._code)
 
     @cached_property
@@ -72,7 +68,7 @@ class Function:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        """The named parameters that the model may set. What a partial has bound is not among them."""
+        """The named parameters that the model may set, and so not those that a partial binds."""
         return {
             parameter.name: parameter
             for parameter in self._all_parameters
@@ -81,9 +77,8 @@ class Function:
         }
 
     def variadic(self, kind: object) -> Parameter | None:
-        return next(
-            (parameter for parameter in self._all_parameters if parameter.kind is kind), None
-        )
+        """The function's *args or its **kwargs, if it has that kind."""
+        return next((each for each in self._all_parameters if each.kind is kind), None)
 
     @property
     def takes_nothing(self) -> bool:
@@ -95,29 +90,31 @@ class Function:
         return name in self.parameters or self.variadic(Parameter.VAR_KEYWORD) is not None
 
     def annotation(self, parameter: Parameter) -> Any:
-        """The parameter's type. Each is resolved alone, so that one unknown name spoils no other."""
+        """The parameter's type. Each is resolved alone, so one unknown name spoils no other."""
         if parameter.annotation is Parameter.empty:
             return Any
-        source = inspect.unwrap(self._code)
-        module = getattr(sys.modules.get(getattr(source, "__module__", "")), "__dict__", {})
-        holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
-        names = getattr(source, "__globals__", module)
-        return typing.get_type_hints(holder, names, _enclosing_names(source), include_extras=True)[
-            "it"
-        ]
+        function = inspect.unwrap(self._code)
+        module = sys.modules.get(getattr(function, "__module__", ""))
+        global_names = getattr(function, "__globals__", getattr(module, "__dict__", {}))
+        local_names = _enclosing_names(function)
+        holder = SimpleNamespace(__annotations__={parameter.name: parameter.annotation})
+        types = typing.get_type_hints(holder, global_names, local_names, include_extras=True)
+        return types[parameter.name]
 
     def with_defaults(self, keywords: dict[str, Any]) -> dict[str, Any]:
         parameters = self.parameters.items()
-        return {
+        defaults = {
             name: each.default for name, each in parameters if each.default is not each.empty
-        } | keywords
+        }
+        return defaults | keywords
 
     def call(self, keywords: dict[str, Any], context: ToolContext) -> Any:
         keywords = keywords | dict.fromkeys(self.context_names, context)
-        names = [
-            each.name for each in self._all_parameters if each.kind is Parameter.POSITIONAL_ONLY
+        positional = [
+            keywords.pop(parameter.name, None)
+            for parameter in self._all_parameters
+            if parameter.kind is Parameter.POSITIONAL_ONLY
         ]
-        positional = [keywords.pop(name, None) for name in names]
         return self.target(*positional, **keywords)
 
     def _is_context(self, parameter: Parameter) -> bool:
@@ -130,7 +127,7 @@ class Function:
 
 
 def _enclosing_names(function: object) -> dict[str, Any]:
-    """The locals of the running functions that enclose this one, which its annotations may name."""
+    """The locals of the running functions round this one, which its annotations may name."""
     qualified_name = getattr(function, "__qualname__", "")
     names: dict[str, Any] = {}
     frame: FrameType | None = inspect.currentframe()

@@ -10,7 +10,7 @@ class LangChainTool(Protocol):
     name: str
     description: str
 
-    def invoke(self, input: Any, /) -> Any: ...
+    def invoke(self, args: Any, /) -> Any: ...
 
 
 class LangChainSchema(dict[str, Any]):
@@ -34,24 +34,25 @@ def parts_of(item: Any) -> tuple[Callable[..., Any], Any]:
         return await item.ainvoke(args)
 
     is_async = getattr(item, "coroutine", None) and not getattr(item, "func", None)
-    return call_async if is_async else call, {
+    options = {
         "name": item.name,
         "description": item.description,
         "args_schema": LangChainSchema(_schema(item)),
         "return_direct": bool(getattr(item, "return_direct", False)),
     }
+    return (call_async if is_async else call), options
 
 
 def _schema(item: Any) -> Schema:
-    if not (declared := getattr(item, "args_schema", None)):
+    declared = getattr(item, "args_schema", None)
+    if not declared:
         args = getattr(item, "args", {})
         required = [name for name in args if "default" not in args[name]]
         return tidy({"type": "object", "properties": args, "required": required})
     # This one leaves out the arguments that LangChain fills in itself.
     declared = getattr(item, "tool_call_schema", declared)
     if not isinstance(declared, Mapping):
-        declared = (
-            getattr(declared, "model_json_schema", None) or declared.schema
-        )()  # pydantic 2 or 1
+        is_pydantic_2 = hasattr(declared, "model_json_schema")
+        declared = declared.model_json_schema() if is_pydantic_2 else declared.schema()
     schema = tidy(dict(declared))
     return {key: value for key, value in schema.items() if key != "description"}

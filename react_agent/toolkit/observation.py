@@ -1,4 +1,4 @@
-"""Turning whatever a tool returns or raises into text for the model. A traceback goes only to the log."""
+"""Turns what a tool returns or raises into text for the model. Only the log gets a traceback."""
 
 import json
 import logging
@@ -18,7 +18,7 @@ def as_text(result: object) -> str:
     """Text as it is, data as JSON, and anything else as it prints. This never raises."""
     for render in (_render, str):
         with suppress(Exception):
-            # The round trip joins surrogate pairs, and replaces the lone halves that UTF-8 cannot hold.
+            # This joins surrogate pairs, and replaces the lone halves that UTF-8 cannot hold.
             return render(result).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return f"<{type(result).__name__}>"
 
@@ -29,8 +29,9 @@ def _render(result: object) -> str:
     if type(result) is str:
         return result
     if isinstance(result, bytes | bytearray | memoryview):
-        with suppress(UnicodeDecodeError):
-            if b"\0" not in (raw := bytes(result)):
+        raw = bytes(result)
+        if b"\0" not in raw:
+            with suppress(UnicodeDecodeError):
                 return raw.decode()
         return f"<{len(raw)} bytes of binary data>"
     from pydantic_core import to_jsonable_python
@@ -48,14 +49,14 @@ def _simplify(value: Any) -> Any:
 def describe_failure(error: BaseException) -> str:
     """The error's type and message, short and with secrets masked."""
     message = as_text(error)
-    # Errors from subprocesses and remote calls often quote a traceback, whose last line is the point.
+    # An error from a subprocess or a server often quotes a traceback. Its last line is the point.
     before, quoted, rest = message.partition("Traceback (most recent call last)")
     if quoted:
         message = before + rest.strip().rpartition("\n")[2]
+    text = f"{type(error).__name__}: {message}".rstrip(": ")
     # The last cut comes after masking, since half of a secret would not be recognised.
-    return mask(f"{type(error).__name__}: {message}".rstrip(": ")[: 2 * _LONGEST_FAILURE])[
-        :_LONGEST_FAILURE
-    ]
+    masked = mask(text[: 2 * _LONGEST_FAILURE])
+    return masked[:_LONGEST_FAILURE]
 
 
 @contextmanager
@@ -69,21 +70,23 @@ def blaming_arguments(validator: str) -> Iterator[None]:
         raise BadArguments(problem((), "nested too deeply")) from error
     except (Exception, SystemExit) as error:
         log_failure(validator, error)
-        raise BadArguments(
-            problem((), mask(as_text(error)[:2000]) or type(error).__name__)
-        ) from error
+        reason = mask(as_text(error)[: 2 * _LONGEST_FAILURE]) or type(error).__name__
+        raise BadArguments(problem((), reason)) from error
 
 
 def log_failure(what: str, error: BaseException) -> None:
     # With no handler, Python would print the traceback in programs that never asked for a log.
     if not (_log.hasHandlers() and _log.isEnabledFor(logging.WARNING)):
         return
-    message, details = (
-        f"{what} raised {describe_failure(error)}",
-        (type(error), error, error.__traceback__),
+    record = _log.makeRecord(
+        name=_log.name,
+        level=logging.WARNING,
+        fn=__file__,
+        lno=0,
+        msg=f"{what} raised {describe_failure(error)}",
+        args=(),
+        exc_info=(type(error), error, error.__traceback__),
     )
-    record = _log.makeRecord(_log.name, logging.WARNING, __file__, 0, message, (), details)
-    record.exc_text = mask(
-        "".join(traceback.format_exception(error))
-    ).rstrip()  # formatters print this
+    # A formatter prints this text, and so does not write an unmasked traceback of its own.
+    record.exc_text = mask("".join(traceback.format_exception(error))).rstrip()
     _log.handle(record)

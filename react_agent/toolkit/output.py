@@ -16,6 +16,8 @@ _SHAPING = {"type", "properties", "items", "enum", "const", "anyOf", "oneOf", "a
 
 
 class Output:
+    """A run's `output` option, which checks answers and builds their values."""
+
     def __init__(self, given: Any) -> None:
         self._latest: tuple[str, Any] = ("", None)  # an answer, and the value that was built for it
         self._type = None
@@ -32,10 +34,8 @@ class Output:
             self._type = TypedValue(given)
             self.schema = self._type.schema
         titled = self._type.titled_schema if self._type else self.schema
-        # What the type is called, or else the type of its items.
-        self.title = str(
-            titled.get("title") or schemas.flatten(titled.get("items"), titled).get("title", "")
-        )
+        items = schemas.flatten(titled.get("items"), titled)
+        self.title = str(titled.get("title") or items.get("title", ""))  # such as "Ticket"
 
     def accept(self, data: Any, read: ReadData = exact_json.loads) -> str:
         """The answer that a model's data makes, as JSON text, or `BadArguments`."""
@@ -56,30 +56,32 @@ class Output:
         return answer
 
     def value_of(self, answer: str) -> Any:
-        try:
-            if self._latest[0] != answer:
+        """The value that an answer stands for. That of the latest answer is not built again."""
+        latest_answer, _ = self._latest
+        if answer != latest_answer:
+            try:
                 self.accept(exact_json.loads(answer))
-            return self._latest[1]
-        except (BadArguments, ValueError) as error:
-            raise UsageError(
-                f"The run has ended, and its answer does not fit `output`: {error}"
-            ) from None
+            except (BadArguments, ValueError) as error:
+                message = f"The run has ended, and its answer does not fit `output`: {error}"
+                raise UsageError(message) from None
+        _, value = self._latest
+        return value
 
     def facts_in(self, answer: str) -> str:
-        """An answer's values, less those on a scale or from a list, which are the model's to judge."""
+        """An answer's values, less those that the model judges: on a scale, or from a list."""
         return "\n".join(_facts(json.loads(answer), self.schema, self.schema))
 
 
 def _facts(value: Any, part: object, root: Schema) -> Iterator[str]:
     branches = schemas.branches_of(part, root)
-    schema = next(
-        (each for each in branches if schemas.has_type(value, schemas.types_of(each))), {}
-    )
+    fitting = (branch for branch in branches if schemas.has_type(value, schemas.types_of(branch)))
+    schema = next(fitting, {})
     if isinstance(value, dict):
         for name, item in value.items():
             yield from _facts(item, schemas.properties_of(schema).get(name), root)
     elif isinstance(value, list):
+        _, item_schema = schemas.items_of(schema)
         for item in value:
-            yield from _facts(item, schemas.items_of(schema)[1], root)
+            yield from _facts(item, item_schema, root)
     elif not (schemas.choices_of(schema) or "maximum" in schema or value == schema.get("default")):
         yield str(value)

@@ -1,4 +1,4 @@
-"""Matches a schema's regular expressions within a time limit, since some take years on a short text."""
+"""Matches a schema's regular expressions within a time limit, since some can take years."""
 
 import re
 import time
@@ -12,7 +12,15 @@ from react_agent.toolkit.schema import BadArguments, quote
 _SECONDS = 0.1  # for all the matches in one reply
 _SECONDS_PER_CHARACTER = 1e-6  # more for a long text, which even a good pattern needs time to read
 _LARGEST = 20_000  # parts of a pattern, with its counted repeats written out as the engine does
-_PART = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]|\{(?P<count>\d++)(?:,\d*+)?\}|.", re.DOTALL)
+_PART = re.compile(
+    r"""
+    \\.                                       # an escape: \d
+  | \[ (?: \\. | [^\]\\] )*+ \]               # a class: [a-z]
+  | \{ (?P<count> \d++ ) (?:,\d*+)? \}        # a counted repeat: {2,5}
+  | .
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 
 
 class TooSlow(BadArguments):

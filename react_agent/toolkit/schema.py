@@ -1,4 +1,4 @@
-"""Reading JSON Schemas as people really write them, tidying them, and saying what does not fit one."""
+"""Reads JSON Schemas as people really write them, tidies them, and says what does not fit one."""
 
 import json
 import re
@@ -35,6 +35,14 @@ _HOLDS_SCHEMA = (
     "not",
     "contentSchema",
 )
+_ADMITS_PROPERTIES = (
+    "properties",
+    "required",
+    "additionalProperties",
+    "patternProperties",
+    "anyOf",
+    "oneOf",
+)
 _NOISE = ("title", "discriminator", "$defs")
 
 
@@ -47,7 +55,8 @@ class BadArguments(Exception):
 
     def __str__(self) -> str:
         shown = [one_line(text, 300) for text in self.problems[:_MOST_PROBLEMS]]
-        if more := len(self.problems) - len(shown):
+        more = len(self.problems) - len(shown)
+        if more:
             shown.append(f"and {more} more")
         return "; ".join(shown)
 
@@ -114,7 +123,7 @@ def merge(first: Schema, second: Schema) -> Schema:
 
 
 def branches_of(schema: object, root: Schema) -> list[Schema]:
-    """The schema's alternatives, each complete in itself and none a union. Most have only the one."""
+    """The schema's alternatives, each complete in itself and none a union. Most have only one."""
     seen: set[int] = set()
 
     def spread(schema: Schema) -> Iterator[Schema]:
@@ -181,18 +190,10 @@ def items_of(schema: Schema) -> tuple[list[Any], Any]:
 
 def is_empty_object(schema: Schema) -> bool:
     """Whether the schema says that there are no properties, as opposed to saying nothing."""
-    openings = (
-        "properties",
-        "required",
-        "additionalProperties",
-        "patternProperties",
-        "anyOf",
-        "oneOf",
-    )
-    says_so = "properties" in schema or schema.get("additionalProperties") is False
-    return (
-        says_so and schema.get("additionalProperties") != {} and not any(map(schema.get, openings))
-    )
+    others = schema.get("additionalProperties")
+    says_so = "properties" in schema or others is False
+    takes_any_other = others == {}
+    return says_so and not takes_any_other and not any(map(schema.get, _ADMITS_PROPERTIES))
 
 
 def list_at(schema: Schema, keyword: str) -> list[Any]:
@@ -201,7 +202,7 @@ def list_at(schema: Schema, keyword: str) -> list[Any]:
 
 
 def tidy(root: Schema) -> Schema:
-    """Short and flat for a prompt: no titles, and every `$ref` inlined that does not lead back to itself."""
+    """Short and flat for a prompt: it has no titles, and no `$ref` but a recursive one."""
     definitions = {f"#/$defs/{name}": name for name in root.get("$defs", {})}
     recursive = [ref for ref in definitions if ref in _reachable(ref, root, set())]
 
@@ -233,6 +234,7 @@ def tidy(root: Schema) -> Schema:
 
 
 def _reachable(reference: str, root: Schema, found: set[str]) -> set[str]:
+    """Add to `found` each `$ref` that this one leads to, however far away."""
     text = json.dumps(target_of(reference, root), ensure_ascii=False)
     for each in set(re.findall(r'"\$ref": "(.*?)"', text)) - found:
         found.add(each)

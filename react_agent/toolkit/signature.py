@@ -22,7 +22,8 @@ def shape(part: object, root: Schema, above: tuple[object, ...] = ()) -> str:
     """Such as `[{to: string, seat?: "aisle" | "window"}]`."""
     if _too_deep(part, above):
         return "any"
-    above, names = (*above, part), []
+    above = (*above, part)
+    names = []
     for branch in schemas.branches_of(part, root):
         if choices := schemas.choices_of(branch):
             names += [json.dumps(choice, ensure_ascii=False) for choice in choices]
@@ -39,11 +40,15 @@ def notes(root: Schema, *, with_limits: bool = False) -> list[str]:
     """What a signature or a shape leaves out: `path: description` for each part that has one."""
     lines = []
     for path, schema in _parts(root, root, "", ()):
-        words = [" ".join(str(schema.get("description") or "").split())]
-        for branch in schemas.branches_of(schema, root) if with_limits else ():
-            words += [f"{key} {branch[key]}" for key in _LIMITS if key in branch]
-        if (path or with_limits) and any(words):
-            lines.append(f"{path}{': ' if path else ''}{'; '.join(filter(None, words))}")
+        remarks = [" ".join(str(schema.get("description") or "").split())]
+        if with_limits:
+            for branch in schemas.branches_of(schema, root):
+                remarks += [f"{key} {branch[key]}" for key in _LIMITS if key in branch]
+        note = "; ".join(filter(None, remarks))
+        if note and path:
+            lines.append(f"{path}: {note}")
+        elif note and with_limits:  # It is about the whole value.
+            lines.append(note)
     return lines
 
 
@@ -60,7 +65,8 @@ def _parts(
 ) -> Iterator[tuple[str, Schema]]:
     if _too_deep(part, above):
         return
-    schema, above = schemas.flatten(part, root), (*above, part)
+    schema = schemas.flatten(part, root)
+    above = (*above, part)
     yield path, schema
     for branch in schemas.branches_of(schema, root):
         for name, inner in schemas.properties_of(branch).items():
@@ -70,5 +76,5 @@ def _parts(
 
 
 def _too_deep(part: object, above: tuple[object, ...]) -> bool:
-    """A schema may hold itself."""
+    """`above` has the schemas that enclose this part, which may be one of them."""
     return len(above) > _DEEPEST or any(part is each for each in above)

@@ -5,12 +5,13 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Annotated, Any, Generic, NoReturn, TypedDict, Unpack, overload
 
 from typing_extensions import ParamSpec, TypeVar
 
-from react_agent.errors import ToolError, UsageError, expect
+from react_agent.errors import ToolError, UsageError
 from react_agent.support import exact_json
+from react_agent.support.checking import Flag, Text, Wanted, check
 from react_agent.support.language import translated
 from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import ReadData, coerce
@@ -36,6 +37,7 @@ R = TypeVar("R", default=Any, covariant=True)
 
 _LONGEST_NAME = 200
 _PARAMETER_KEYS = ("parameters", "arguments", "inputSchema", "input_schema")  # as vendors spell it
+_Approval = Annotated[bool | Callable[..., bool] | None, Wanted("True or False, or a function")]
 
 
 class ToolFlags(TypedDict, total=False):
@@ -74,24 +76,10 @@ class Tool(Generic[P, R]):
     _aliases: tuple[str, ...] | None = None  # Only a built-in tool has these, and translations.
 
     def __post_init__(self) -> None:
-        if (
-            not isinstance(name := self.name, str)
-            or not 0 < len(name) <= _LONGEST_NAME
-            or name == "<lambda>"
-            or name != name.strip()
-            or any(unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") for char in name)
-        ):
+        if not _is_usable_name(self.name):
             raise UsageError(
-                f'A model cannot call a tool named {name!r}. Give a short one-line name="...".'
+                f'A model cannot call a tool named {self.name!r}. Give a short one-line name="...".'
             )
-        expect(
-            isinstance(text := self._description, str | None),
-            f"{self.name}'s description",
-            "text",
-            text,
-        )
-        for flag in ToolFlags.__annotations__:  # text such as "no" would count as true
-            expect(not isinstance(value := getattr(self, flag), str), flag, "True or False", value)
         object.__setattr__(self, "idempotent", self.idempotent or self.read_only)
         if callable(self.needs_approval) and Function(self.needs_approval).is_async:
             raise UsageError(
@@ -114,7 +102,8 @@ class Tool(Generic[P, R]):
             raise UsageError(
                 'A tool\'s schema must be a dict with "name", "description" and "parameters".'
             )
-        name, description = schema["name"] or "", schema.get("description") or ""
+        name = schema["name"] or ""
+        description = schema.get("description") or ""
         parameters: Any = next((schema[key] for key in _PARAMETER_KEYS if schema.get(key)), {})
         target = _no_function if function is None else function
         return tool(target, name=name, description=description, args_schema=parameters, **flags)
@@ -163,12 +152,14 @@ def tool(function: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
     `Tool` explains `return_direct`, `needs_approval`, `idempotent`, `repeatable` and `read_only`.
     """
     if unknown := options.keys() - ToolOptions.__optional_keys__:
-        raise UsageError(
-            f"A tool has no option {min(unknown)}. Use {', '.join(ToolOptions.__annotations__)}."
-        )
+        known = ", ".join(ToolOptions.__annotations__)
+        raise UsageError(f"A tool has no option {min(unknown)}. Use {known}.")
     if function is None:
         return lambda function: tool(function, **options)
     made = _define(function, None, **options)
+    check(f"{made.name}'s description", made._description, Text | None)
+    for flag in ToolFlags.__annotations__:
+        check(flag, getattr(made, flag), _Approval if flag == "needs_approval" else Flag | None)
     _ = made._arguments  # A bad definition fails here, not in the middle of a run.
     return made
 
@@ -176,24 +167,15 @@ def tool(function: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
 def builtin(
     *, aliases: tuple[str, ...] = (), **options: Unpack[ToolOptions]
 ) -> Callable[[Callable[P, R]], Tool[P, R]]:
-    """`@tool` for our own tools, which have other names and translations, and build their schemas late."""
+    """`@tool` for our own tools, which have aliases and translations, and build schemas late."""
     return lambda function: _define(function, aliases, **options)  # type: ignore[return-value]
 
 
 def _define(
     target: Callable[P, R], aliases: tuple[str, ...] | None, **options: Unpack[ToolOptions]
 ) -> Tool[P, R]:
-    if isinstance(target, Tool):  # The options that are not given again are kept.
-        kept: Any = {flag: getattr(target, flag) for flag in ("name", *ToolFlags.__annotations__)}
-        if (
-            "read_only" in options and target.read_only
-        ):  # its `idempotent` may only have followed from that
-            del kept["idempotent"]
-        options = (
-            kept
-            | {"description": target._description, "args_schema": target._args_schema}
-            | options
-        )
+    if isinstance(target, Tool):
+        options = _kept_options(target, options) | options
         target = target._function.target
     elif is_langchain_tool(target):
         target, own = parts_of(target)
@@ -211,20 +193,40 @@ def _define(
     )
 
 
+def _kept_options(old: Tool, new: ToolOptions) -> Any:
+    """The options that a tool passes on when it is made again with new ones."""
+    kept = {flag: getattr(old, flag) for flag in ToolFlags.__annotations__}
+    if "read_only" in new and old.read_only:
+        del kept["idempotent"]  # It may only have followed from `read_only`.
+    return kept | {
+        "name": old.name,
+        "description": old._description,
+        "args_schema": old._args_schema,
+    }
+
+
+def _is_usable_name(name: object) -> bool:
+    if not isinstance(name, str) or name == "<lambda>":
+        return False
+    # These are control codes, halves of surrogate pairs, and line and paragraph breaks.
+    is_one_line = all(unicodedata.category(char) not in ("Cc", "Cs", "Zl", "Zp") for char in name)
+    return 0 < len(name) <= _LONGEST_NAME and name == name.strip() and is_one_line
+
+
 def check_arguments(
     tool: Tool, args: dict[str, Any], read: ReadData = exact_json.loads
 ) -> dict[str, Any]:
-    """The arguments that were given, as JSON data that fits the tool's schema, or `BadArguments`."""
+    """The given arguments as JSON data that fits the tool's schema, or `BadArguments`."""
     arguments = tool._arguments
     schema = schemas.flatten(arguments.schema, arguments.schema)
     valid = schemas.properties_of(schema)
     if schemas.is_empty_object(schema) or (not valid and tool._function.takes_nothing):
         return {}
-    if unknown := [name for name in args if name not in valid and not arguments.accepts(name)]:
-        listing = (
-            f"unknown argument, the valid ones are {', '.join(valid or tool._function.parameters)}"
-        )
-        raise BadArguments(*(problem([str(name)], listing) for name in unknown))
+    unknown = [name for name in args if name not in valid and not arguments.accepts(name)]
+    if unknown:
+        listing = ", ".join(valid or tool._function.parameters)
+        complaint = f"unknown argument, the valid ones are {listing}"
+        raise BadArguments(*(problem([str(name)], complaint) for name in unknown))
     with blaming_arguments(f"A validator of {tool.name}"), sharing_time_limit():
         checked: dict[str, Any] = coerce(
             args, arguments.schema, for_pydantic=arguments.for_pydantic, read=read

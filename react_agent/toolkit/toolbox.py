@@ -14,6 +14,8 @@ MOST_TOOLS = 1000
 
 
 class Toolbox:
+    """An agent's tools, in the order given."""
+
     def __init__(self, tools: Iterable[Tool | Callable[..., Any]] = ()) -> None:
         if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
             raise UsageError(
@@ -30,12 +32,9 @@ class Toolbox:
                     f"An agent takes at most {MOST_TOOLS:,} tools. Share them among sub-agents."
                 )
             self._tools[each.name] = each
-        aliases = {
-            alias: each for each in self for alias in aliases_of(each) if alias not in self._tools
-        }
-        aliases |= {
-            alias: each for each in self if (alias := portable_name(each.name)) not in self._tools
-        }
+        other_names = [(alias, each) for each in self for alias in aliases_of(each)]
+        other_names += [(portable_name(each.name), each) for each in self]
+        aliases = {alias: each for alias, each in other_names if alias not in self._tools}
         self.names: Mapping[str, Tool] = MappingProxyType(self._tools | aliases)
         """Every accepted name, with the aliases last."""
 
@@ -51,7 +50,7 @@ class Toolbox:
 
 
 def portable_name(name: str) -> str:
-    """A name that every vendor takes for native calls. It depends on no other tool, so it never changes."""
+    """A name that every vendor takes for native calls. It depends on no other tool's."""
     if re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
         return name
     stem = "_".join(re.findall(r"[A-Za-z][A-Za-z0-9]*", name))[:55] or "tool"
@@ -64,6 +63,6 @@ def _as_tool(item: Any) -> Tool:
     if callable(item) or is_langchain_tool(item):
         return tool(item)
     raise UsageError(
-        f"{item!r:.80} is not a tool. Pass a function, a built-in from react_agent.tools, a LangChain tool, "
-        "or Tool.from_schema(schema, function)."
+        f"{item!r:.80} is not a tool. Pass a function, a built-in from react_agent.tools, "
+        "a LangChain tool, or Tool.from_schema(schema, function)."
     )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from inspect import Parameter
 from types import UnionType
-from typing import Any
+from typing import Annotated, Any
 
 import typing_extensions
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
@@ -15,12 +15,15 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticSerializationError
 from pydantic_core.core_schema import DecimalSchema, DictSchema
 
-from react_agent.errors import UsageError, expect
+from react_agent.errors import UsageError
+from react_agent.support.checking import Wanted, check
 from react_agent.support.text import one_line
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.schema import BadArguments, plain, problem, properties_of, tidy
 
-_FIELD = "argument_"  # Fields are prefixed, so that a parameter may be called `json`, `model_name` or `_x`.
+# Fields are prefixed, so that a parameter may be called `json`, `model_name` or `_x`.
+_FIELD = "argument_"
+_ArgsSchema = Annotated[type[BaseModel] | None, Wanted("a pydantic model or a JSON Schema dict")]
 
 
 class _Quiet(GenerateJsonSchema):
@@ -28,7 +31,7 @@ class _Quiet(GenerateJsonSchema):
         """What a schema has to leave out is of no use to a model."""
 
     def decimal_schema(self, schema: DecimalSchema) -> dict[str, Any]:
-        """The format tells coercion to pass the number on as text, since a float would lose digits."""
+        """The format has coercion pass the number on as text, since a float would lose digits."""
         return super().decimal_schema(schema) | {"format": "decimal"}
 
     def dict_schema(self, schema: DictSchema) -> dict[str, Any]:
@@ -39,7 +42,7 @@ class _Quiet(GenerateJsonSchema):
         return described
 
     def encode_default(self, dft: Any) -> Any:
-        """A default such as `math.inf` has no JSON form, and is left out like any other that has none."""
+        """Leave out a default such as `math.inf`, like any other that has no JSON form."""
         try:
             return plain(super().encode_default(dft))
         except ValueError as error:
@@ -52,29 +55,30 @@ class TypedArguments:
     for_pydantic = True
 
     def __init__(self, function: Function, model: Any = None) -> None:
-        is_model = model is None or issubclass(model, BaseModel)
-        expect(is_model, "args_schema", "a pydantic model or a JSON Schema dict", model)
+        check("args_schema", model, _ArgsSchema)
         self._function = function
         self._keywords: Callable[[BaseModel], dict[str, Any]]
         try:
             if model is None:
-                self._model, self._keywords = _model_of(function), self._signature_keywords
+                self._model = _model_of(function)
+                self._keywords = self._signature_keywords
             else:
-                self._model, self._keywords = model, _model_keywords(function, model)
-            self.schema = {"type": "object"} | tidy(
-                self._model.model_json_schema(schema_generator=_Quiet)
-            )
+                self._model = model
+                self._keywords = _model_keywords(function, model)
+            schema = self._model.model_json_schema(schema_generator=_Quiet)
+            self.schema = {"type": "object"} | tidy(schema)
         except UsageError:
             raise
         except Exception as error:
             reason = _first_sentence(error)
             raise UsageError(
-                f"A parameter of {function.name} has a type with no JSON Schema: {reason}. Use plain data "
-                "types, dataclasses or pydantic models, defined before the tool, or bind the parameter "
-                "with functools.partial."
+                f"A parameter of {function.name} has a type with no JSON Schema: {reason}. "
+                "Use plain data types, dataclasses or pydantic models, defined before the tool, "
+                "or bind the parameter with functools.partial."
             ) from error
         for name, part in properties_of(self.schema).items():
-            if note := function.documentation[1].get(name):
+            _, notes = function.documentation
+            if note := notes.get(name):
                 part.setdefault("description", note)
 
     def accepts(self, name: str) -> bool:
@@ -113,14 +117,14 @@ class TypedValue:
                 f"not {annotation!r:.80}: {_first_sentence(error)}."
             ) from error
 
-    def build(self, source: Any) -> tuple[Any, Any]:
-        """The value, and JSON data that builds it again: its own, or else the data that it was built from."""
-        value = _validated(self._adapter.validate_python, source)
+    def build(self, given: Any) -> tuple[Any, Any]:
+        """The value, and JSON data that builds it again: its own, or else what it was given."""
+        value = _validated(self._adapter.validate_python, given)
         with suppress(Exception):
             data = self._adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
-            if data == source or _validated(self._adapter.validate_python, data) == value:
+            if data == given or _validated(self._adapter.validate_python, data) == value:
                 return value, data
-        return value, source
+        return value, given
 
 
 def _validated(validate: Callable[..., Any], data: Any) -> Any:
@@ -128,9 +132,8 @@ def _validated(validate: Callable[..., Any], data: Any) -> Any:
         # Even a strict type is validated laxly, since JSON has no dates or tuples.
         return validate(plain(data), strict=False)
     except ValidationError as error:
-        raise BadArguments(
-            *(problem(each["loc"], each["msg"]) for each in error.errors())
-        ) from error
+        problems = (problem(each["loc"], each["msg"]) for each in error.errors())
+        raise BadArguments(*problems) from error
 
 
 def _first_sentence(error: Exception) -> str:
@@ -163,17 +166,24 @@ def _model_of(function: Function) -> type[BaseModel]:
 
 
 def _supported(annotation: Any, copies: dict[type, Any]) -> Any:
-    """Swap each `typing.TypedDict`, which pydantic refuses before Python 3.12, for a copy it takes."""
+    """Swap each `typing.TypedDict`, which pydantic refuses before Python 3.12, for a copy.
+
+    `copies` has those that are made or begun, since a TypedDict may hold itself.
+    """
     if sys.version_info >= (3, 12):
         return annotation
     if typing.is_typeddict(annotation):
         if annotation not in copies:
-            copy = copies[annotation] = typing_extensions.TypedDict(annotation.__name__, {})  # type: ignore[operator]
-            hints = typing.get_type_hints(annotation, include_extras=True)
-            copy.__annotations__ = {name: _supported(hint, copies) for name, hint in hints.items()}
-            copy.__required_keys__, copy.__doc__ = annotation.__required_keys__, annotation.__doc__
+            make_class: Any = typing_extensions.TypedDict
+            copy = make_class(annotation.__name__, {})
+            copies[annotation] = copy
+            types = typing.get_type_hints(annotation, include_extras=True)
+            copy.__annotations__ = {name: _supported(each, copies) for name, each in types.items()}
+            copy.__required_keys__ = annotation.__required_keys__
+            copy.__doc__ = annotation.__doc__
         return copies[annotation]
-    origin, old = typing.get_origin(annotation), typing.get_args(annotation)
+    origin = typing.get_origin(annotation)
+    old = typing.get_args(annotation)
     new = tuple(_supported(argument, copies) for argument in old)
     if new == old:
         return annotation
@@ -191,7 +201,8 @@ def _model_keywords(
     match list(function.parameters.values()):
         case [only] if function.annotation(only) is model:
             return lambda values: {only.name: values}
+    fields = ", ".join(model.model_fields)
     raise UsageError(
-        f"{function.name} must take the fields of {model.__name__} ({', '.join(model.model_fields)}), "
+        f"{function.name} must take the fields of {model.__name__} ({fields}), "
         f"or one parameter annotated {model.__name__}."
     )

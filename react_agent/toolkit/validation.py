@@ -16,7 +16,7 @@ from react_agent.toolkit.schema import BadArguments, Schema, problem, quote
 
 _Keyword = Callable[[Any, Any, Any, Schema], Iterable[ValidationError] | None]
 
-# Schemas often get these keywords wrong, so their values are cleaned first. An empty value is skipped.
+# Schemas often get these keywords wrong, so their values are cleaned first, and skipped if empty.
 _CLEANERS: dict[str, Callable[[Schema], Any]] = {
     "properties": lambda schema: {
         name: part
@@ -32,10 +32,8 @@ _CLEANERS: dict[str, Callable[[Schema], Any]] = {
 def validate(value: Any, schema: Schema) -> None:
     # `$schema` would bring back a stock validator, at any depth. An empty registry fetches nothing.
     unwanted = {"$schema"}
-    if "patternProperties" in json.dumps(
-        schema
-    ):  # The stock keyword would match them with no time limit.
-        unwanted.add("unevaluatedProperties")
+    if "patternProperties" in json.dumps(schema):
+        unwanted.add("unevaluatedProperties")  # It would match those patterns with no time limit.
     rules = _without(unwanted, schema)
     errors = _Validator(rules, registry=Registry()).iter_errors(value)
     if problems := [_describe(best_match([error])) for error in errors]:
@@ -60,13 +58,15 @@ def _describe(error: ValidationError) -> str:
 
 
 def _tolerant(name: str, keyword: _Keyword) -> _Keyword:
+    """The keyword's check, made to pass wherever the schema itself is at fault."""
+
     def check(validator: Any, rule: Any, value: Any, schema: Schema) -> list[ValidationError]:
-        if name in _CLEANERS and not (rule := _CLEANERS[name](schema)):
-            return []
-        if name.startswith("exclusiveM") and isinstance(
-            rule, bool
-        ):  # In draft 4 it is only a flag.
-            return []
+        if name in _CLEANERS:
+            rule = _CLEANERS[name](schema)
+            if not rule:
+                return []
+        if name in ("exclusiveMinimum", "exclusiveMaximum") and isinstance(rule, bool):
+            return []  # In draft 4 it is only a flag.
         try:
             return list(keyword(validator, rule, value, schema) or ())
         except TooSlow:
@@ -93,7 +93,9 @@ def _pattern(validator: Any, pattern: Any, value: Any, schema: Schema) -> Iterat
 def _pattern_properties(
     validator: Any, parts: Any, value: Any, schema: Schema
 ) -> Iterator[ValidationError]:
-    for name in value if isinstance(value, dict) else ():
+    if not isinstance(value, dict):
+        return
+    for name in value:
         for pattern, part in parts.items():
             if matches(pattern, name):
                 yield from validator.descend(value[name], part, path=name, schema_path=pattern)

@@ -34,7 +34,7 @@ def stream(reader, text, size):
 
 
 def verdict(reading, case):
-    """The reading in the form of the case's `expect`, in which an `action` is the first of the calls."""
+    """The reading in the form of the case's `expect`, in which an `action` is the first call."""
     if calls := [{"tool": call.tool, "args": call.args} for call in reading.calls]:
         is_several = case["expect"]["type"] == "actions"
         return {"type": "actions", "calls": calls} if is_several else {"type": "action", **calls[0]}

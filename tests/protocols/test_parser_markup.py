@@ -168,7 +168,8 @@ def test_unknown_markup_that_names_a_tool_is_asked_for_again_unless_it_is_quoted
         '<form action="/search"><input name="query"></form>',
         "| Tool | Use |\n|---|---|\n| search | Finds pages |",
         "See [search](https://example.org/search?query=owls).",
-        'Qwen writes this:\n```xml\n<tool_call>{"name": "get_time"}</tool_call>\n```\nThe server reads it.',
+        'Qwen writes this:\n```xml\n<tool_call>{"name": "get_time"}</tool_call>\n```\n'
+        "The server reads it.",
     ],
 )
 def test_an_answer_may_speak_of_a_tool(answer):

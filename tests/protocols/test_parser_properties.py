@@ -131,7 +131,7 @@ FORMS = [
     ('{"action": "write_to_file", "action_input": ', "}"),
     ("write_to_file\n", ""),
 ]
-# Written as JSON, a backspace, a form feed or a carriage return before a word reads as LaTeX or a path.
+# In JSON, a backspace, a form feed or a carriage return before a word reads as LaTeX or a path.
 contents = st.one_of(soup, any_text).filter(
     lambda text: not re.search(r"[\ud800-\udfff]|[\b\f\r][a-z]", text)
 )
@@ -175,7 +175,8 @@ def test_a_plan_that_is_cut_off_decides_nothing(content):
         "<function=search>\n<parameter=query>\nx\n</parameter>\n<parameter=max_results>\n12\n</parameter>\n</function>",
         '<｜DSML｜function_calls>\n<｜DSML｜invoke name="search">\n'
         '<｜DSML｜parameter name="query" string="true">x</｜DSML｜parameter>\n</｜DSML｜invoke>',
-        '<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>search\n```json\n{"query": "x"}',
+        "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>search\n"
+        '```json\n{"query": "x"}',
         '<|tool_call_begin|>functions.search:0<|tool_call_argument_begin|>{"query": "x"}',
         '[TOOL_CALLS]search[ARGS]{"query": "x"}',
         '✿FUNCTION✿: search\n✿ARGS✿: {"query": "x"}',

@@ -12,7 +12,10 @@ from react_agent.toolkit.toolbox import Toolbox
 from tests.protocols.test_parser_cases import TOOLS, stream
 
 STEP = 'Thought: Look.\nAction: search\nAction Input: {"query": "x"}'
-PLAN = '{"action": {"name": "get_time"}, "thoughts": {"reasoning": "No clock.", "speak": "One moment."}}'
+PLAN = (
+    '{"action": {"name": "get_time"}, '
+    '"thoughts": {"reasoning": "No clock.", "speak": "One moment."}}'
+)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +71,8 @@ def test_the_thought_is_known_when_the_answer_starts():
         ("Final Answer: Six.\nQuestion: Next?\nThought: Hmm.", True),
         ("Final Answer: Six.<|im_end|>\n<|im_start|>user\nMore", True),
         (
-            '<tool_call>{"name": "get_time"}</tool_call>\nIt is six.\n<tool_call>{"name": "get_time"}',
+            '<tool_call>{"name": "get_time"}</tool_call>\nIt is six.\n'
+            '<tool_call>{"name": "get_time"}',
             True,
         ),
         ('<tool_call>{"name": "get_time"}</tool_call>\n<tool_call>{"name": "get_time"}', False),

@@ -118,7 +118,8 @@ class TestFunctions:
         "Action: Escalate",
         "Thought: the fee is wrong.\nAction: ring the bank",
         "Action: use a calculator to check the bill",
-        "Notes from the test.\nObservation: it turned blue.\nThought: copper?\nFinal Answer: copper",
+        "Notes from the test.\nObservation: it turned blue.\nThought: copper?\n"
+        "Final Answer: copper",
         "问题：卡被冻结\n行动：联系银行",
         "Answer: yes",
     ],

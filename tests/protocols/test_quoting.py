@@ -1,4 +1,4 @@
-"""Text from a user or a tool stays text inside a prompt, and comes back from the model as it was."""
+"""Text from a user or a tool stays text in a prompt, and comes back from the model as it was."""
 
 import json
 

@@ -30,8 +30,8 @@ _WEAK: dict[Kind, str] = {
     "action": "tool tool_name tool_call function next_action act 操作 工具 工具名 工具名称"
     " 工具名稱 使用工具 选择工具 调用 調用 执行 執行 行为 函数 下一步行动 下一步动作"
     " 所用工具 下一步 使用的工具 调用的工具 选择的工具",
-    "input": "input args arguments parameters params tool_args 输入 輸入 参数 參數 输入参数 輸入參數"
-    " 工具参数 工具參數 调用参数 操作参数 行为输入 输入内容 入参 传入参数",
+    "input": "input args arguments parameters params tool_args 输入 輸入 参数 參數"
+    " 输入参数 輸入參數 工具参数 工具參數 调用参数 操作参数 行为输入 输入内容 入参 传入参数",
     "observation": "result return output tool_result tool_output action_output 结果 結果"
     " tool_response function_result 返回结果 执行结果 查询结果 工具响应 观察到",
     "answer": "answer final ai 答案 回答 回复 回覆 答复 最终结果 最終結果 最终结论 最终输出 结论",

@@ -1,1 +1,1 @@
-"""Reading CSV files and workbooks as people really save them, for batches and for the table tools."""
+"""Reads CSV files and workbooks as people really save them, for batches and the table tools."""

@@ -25,7 +25,7 @@ class Line(NamedTuple):
 
 
 def peek(items: Iterable[T], count: int = 100) -> tuple[list[T], Iterator[T]]:
-    """A sample of the first items, fewer if they are huge, and an iterator that still gives every item."""
+    """The first items, fewer if they are huge, and an iterator that still gives every item."""
     rest, sample, size = iter(items), [], 0
     for item in rest:
         sample.append(item)

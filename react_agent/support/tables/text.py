@@ -21,7 +21,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class TextFile:
-    """`other_fix` is a remedy for a wrong encoding that the caller has, besides saving the file anew."""
+    """`other_fix` is the caller's remedy for a wrong encoding, besides saving the file anew."""
 
     def __init__(self, path: Path, encoding: str | None = None, other_fix: str = "") -> None:
         self._path, self._other_fix = path, other_fix
@@ -42,7 +42,7 @@ class TextFile:
         self.encoding = codecs.lookup(encoding).name
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
-        """Give numbered lines with Unix ends. A damaged byte is an error: it would change a cell."""
+        """Give numbered lines with Unix ends. A damaged byte is an error."""
         advice = (
             f"is not valid {self.encoding}. Mend it and save the file as UTF-8{self._other_fix}."
         )
@@ -53,7 +53,7 @@ class TextFile:
                         raise too_long(f"Line {number}")
                     if _UNDECODED.search(line):
                         raise UsageError(f"Line {number} {advice}")
-                    # Joining files on Windows leaves byte-order marks inside, and Ctrl-Z at the end.
+                    # Files joined on Windows have byte-order marks inside, and Ctrl-Z at the end.
                     yield number, line.lstrip("\ufeff").removesuffix("\x1a")
             except UnicodeError:
                 raise UsageError(f"Part of it {advice}") from None
@@ -76,7 +76,8 @@ def no_wider_than(header: Line, lines: Iterable[Line]) -> Iterator[Line]:
     for line in lines:
         if line.number > header.number and any(map(as_text, line.cells[len(header.cells) :])):
             raise UsageError(
-                f"Line {line.number} has {len(line.cells)} cells, but the header has {len(header.cells)}: "
+                f"Line {line.number} has {len(line.cells)} cells, "
+                f"but the header has {len(header.cells)}: "
                 f"{line.cells!r:.200}. Put double quotes around a cell that holds the separator."
             )
         yield line
@@ -85,7 +86,7 @@ def no_wider_than(header: Line, lines: Iterable[Line]) -> Iterator[Line]:
 def split_lines(
     file: Iterable[tuple[int, str]], delimiter: str, *, lenient: bool = False
 ) -> Iterator[Line]:
-    """The rows that are not blank. csv's own leniency would let a stray quote swallow the rows below it."""
+    """The rows that are not blank. csv's leniency would let a stray quote swallow later rows."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
     unread, size = iter(file), 0
     again: deque[tuple[int, str]] = deque()  # lines that a stray quote took, to be read again
@@ -111,8 +112,10 @@ def split_lines(
             (number, text), *rest = taken
             if text.count('"') % 2 and not lenient:
                 raise UsageError(
-                    f"Line {number} opens a quote that is not closed properly: {text.strip()!r:.80}. "
-                    f'Close it within {MAX_ROW:,} characters, and write a quote inside quotes as "".'
+                    f"Line {number} opens a quote that is not closed properly: "
+                    f"{text.strip()!r:.80}. "
+                    f"Close it within {MAX_ROW:,} characters, "
+                    'and write a quote inside quotes as "".'
                 ) from None
             again.extendleft(reversed(rest))
             taken.clear()
@@ -124,7 +127,7 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def _split_as_typed(text: str, delimiter: str) -> list[str]:
-    """Split a line with spaces after a closing quote, or whose quotes are text: "Hello" in French?"""
+    """Split a line with spaces after a closing quote, or quotes as text: "Hello" in French?"""
     with contextlib.suppress(csv.Error):
         return next(_split([re.sub(f'" +(?={re.escape(delimiter)}|$)', '"', text)], delimiter))
     return text.rstrip("\n").split(delimiter)

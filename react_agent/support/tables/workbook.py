@@ -33,10 +33,10 @@ class Workbook:
         raise UsageError(f"It has no sheet {sheet!r}. Its sheets are: {', '.join(self.sheets)}.")
 
     def lines(self, name: str) -> Iterator[Line]:
-        """The rows that are not blank. A sheet is read again, for results, only if it has formulas."""
+        """The rows that are not blank. A sheet with formulas is read again, for their results."""
         results: Iterator[tuple[int, Any]] | None = None
         for number, row in _numbered(self._book(False)[name]):
-            # A row is padded out to its last formatted cell, which may be thousands of columns away.
+            # A row is padded out to its last formatted cell, perhaps thousands of columns away.
             filled = [cell for cell in row if cell.value is not None]
             values = {cell.column: _value(cell.value) for cell in filled}
             if any(cell.data_type == "f" for cell in filled):
@@ -49,7 +49,7 @@ class Workbook:
                 yield Line(number, [values.get(column) for column in range(1, width + 1)])
 
     def merged(self, name: str) -> list[tuple[int, int, int]]:
-        """The column, first row and last row of each merged cell. Read-only openpyxl passes over them."""
+        """Each merged cell's column, first row and last row. Read-only openpyxl skips them."""
         with self._book(False)[name]._get_source() as xml:
             end = b""
             while block := xml.read(1 << 20):
@@ -86,7 +86,8 @@ def open_workbook(path: Path) -> Iterator[Workbook]:
         raise
     except Exception as error:  # zip, XML and openpyxl itself each have their own kinds
         raise UsageError(
-            f"It is damaged, or is not an .xlsx workbook ({error!s:.100}). Save it again as .xlsx or CSV."
+            f"It is damaged, or is not an .xlsx workbook ({error!s:.100}). "
+            "Save it again as .xlsx or CSV."
         ) from None
 
 
@@ -102,7 +103,7 @@ def is_workbook(path: Path) -> bool:
 
 
 def _check_sizes(path: Path) -> None:
-    """Refuse what openpyxl would hold whole in memory: a huge cell, or a huge table of shared text."""
+    """Refuse what openpyxl would hold whole in memory: a huge cell or table of shared text."""
     with zipfile.ZipFile(path) as archive:
         for part in archive.infolist():
             if "sharedStrings" in part.filename and part.file_size > _MAX_SHARED_TEXT:
