@@ -1,22 +1,38 @@
 """`Agent`: configuration only, so threads and tasks can share one."""
 
+import copy
 import os
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, Unpack
+from typing import Annotated, Any, Literal, Unpack
 
-from typing_extensions import TypedDict, TypeForm, TypeVar
+from typing_extensions import TypeVar
 
-from react_agent.drivers import operations, sync
-from react_agent.drivers.approval import Refuse, Verdict
-from react_agent.drivers.config import Approver, Config, Hosting, SubAgent
+from react_agent.drivers import aio, deciding, operations, sync
+from react_agent.drivers.approval import Approver, Edit, Refuse, Verdict
+from react_agent.drivers.config import Config, SubAgent
 from react_agent.drivers.driver import Driven
+from react_agent.drivers.hooks import Hook
+from react_agent.drivers.host import Host
+from react_agent.drivers.options import (
+    ApproveOption,
+    LimitsOption,
+    Models,
+    ResumeOptions,
+    RunOptions,
+    ToolLike,
+    config_for,
+    journal_of_session,
+    models_of,
+    tidy_instructions,
+    toolbox_of,
+)
 from react_agent.drivers.span import Span
-from react_agent.errors import UsageError, expect, install_advice
+from react_agent.errors import UsageError, install_advice
 from react_agent.events import Event
-from react_agent.prompts import LANGUAGES, Language, load_prompts
+from react_agent.prompts import Language, load_prompts
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.choice import ToolChoice, choice_of
 from react_agent.protocols.functions import Functions
@@ -25,58 +41,43 @@ from react_agent.protocols.react import React
 from react_agent.providers.model import Model
 from react_agent.run.examples import Examples, load_examples
 from react_agent.run.history import checked_content, plain_messages, read_history
-from react_agent.run.limits import Limits, changed_limits
-from react_agent.run.records import Configured
-from react_agent.run.result import Decision, Result, run_of
+from react_agent.run.limits import Limits
+from react_agent.run.result import Decision, Result
+from react_agent.store import sessions
+from react_agent.store.journal import Journal
+from react_agent.support.checking import Instance, PathLike, Text, Wanted, check, checks_arguments
 from react_agent.support.content import Content
 from react_agent.support.home import refuse_address
-from react_agent.support.text import well_formed
-from react_agent.toolkit.langchain import LangChainTool
-from react_agent.toolkit.output import Output
 from react_agent.toolkit.tool import Tool, tool
-from react_agent.toolkit.toolbox import Toolbox
-
-if TYPE_CHECKING:
-    from react_agent.store.journal import Journal
 
 T = TypeVar("T", default=Any)
 Messages = Iterable[Mapping[str, Any]] | None
-ToolLike = Tool | Callable[..., Any] | LangChainTool
 
 PROTOCOLS: dict[str, type[Protocol]] = {each.name: each for each in (React, Plan, Functions)}
-_LONGEST_SESSION = 500
 PROFILES = {"small": True, "lean": False}
 
-
-class RunOptions(TypedDict, Generic[T], total=False):
-    """What one run uses in place of the agent's own. None leaves the agent's."""
-
-    instructions: str | None
-    tools: Iterable[ToolLike | Mapping[str, Any]] | None  # only `decide` takes bare schemas
-    limits: Limits | None
-    output: (
-        type[T] | TypeForm[T] | Mapping[str, Any] | None
-    )  # the answer's type, or its JSON Schema
-    deps: Any  # reaches tools as `context.deps`
-    session: str | None  # the conversation in the store that the run belongs to
-    hosting: Hosting  # for this package's own front ends
+_RUN = Annotated[Any, Instance((Result, str, type(None))), Wanted("a result or a run's id")]
+_VERDICT = Annotated[
+    Any, Instance((bool, Refuse, Edit, type(None))), Wanted("True or False, a Refuse or an Edit")
+]
 
 
 class Agent:
     """A model and its tools.
 
     Args:
-        model: `provider:name`, or a `Model`. In a list, each stands in when those before it are down.
+        model: `provider:name`, or a `Model`. In a list, each stands in for those before it.
         tools: Tools, or plain typed functions.
         protocol: How tools are put to the model.
         limits: The budget of each run.
         instructions: Your own words, placed first in the system prompt.
         language: The language of the prompts. By default, the question's.
         prompts: A folder of templates that replace the built-in ones of the same names.
-        profile: "small" adds the aids that a small model needs. By default, chosen by the model's size.
-        examples: Worked runs on these tools, for the model to learn from: a file, or earlier results.
-        approve: Decides on calls that need approval: a function of the call, or one verdict for all.
-            With none, the run ends as `needs_approval`.
+        profile: "small" adds the aids that a small model needs. By default, its size decides.
+        examples: Worked runs for the model to learn from: a file, or earlier results.
+        approve: Decides on calls that need approval: a function of the call, or one verdict for
+            all. With none, the run ends as `needs_approval`.
+        hooks: Your own code, which sees each request, call, result and answer, and may change it.
         workdir: The folder that file tools stay in. By default, the current one.
         store: The SQLite file in which runs are recorded, so that they can be resumed.
         trace: Whether to make OpenTelemetry spans. With "content", they hold what was said too.
@@ -84,45 +85,45 @@ class Agent:
     Each method that runs, resumes or decides also takes the `RunOptions`, for that run.
     """
 
+    @checks_arguments(but=("model", "tools", "examples"))
     def __init__(
         self,
-        model: str | Model | Sequence[str | Model],
+        model: Models,
         *,
         tools: Iterable[ToolLike] = (),
         protocol: Literal["react", "json", "functions"] = "react",
-        limits: Limits | None = None,
-        instructions: str | None = None,
+        limits: LimitsOption = None,
+        instructions: Text | None = None,
         language: Literal["en", "zh"] | None = None,
-        prompts: str | os.PathLike[str] | None = None,
+        prompts: PathLike | None = None,
         profile: Literal["small", "lean"] | None = None,
         examples: Examples = (),
-        approve: Approver | bool | Refuse | None = None,
-        workdir: str | os.PathLike[str] | None = None,
-        store: str | os.PathLike[str] | None = None,
-        trace: bool | Literal["content"] = False,
+        approve: ApproveOption = None,
+        hooks: Annotated[Sequence[Hook], Wanted("a list of instances of Hook")] = (),
+        workdir: PathLike | None = None,
+        store: PathLike | None = None,
+        trace: Annotated[bool | Literal["content"], Wanted('True, False or "content"')] = False,
     ) -> None:
-        expect(language in (None, *LANGUAGES), "language", '"en" or "zh"', language)
-        expect(protocol in list(PROTOCOLS), "protocol", '"react", "json" or "functions"', protocol)
-        expect(profile in (None, *PROFILES), "profile", '"small" or "lean"', profile)
-        expect(
-            callable(approve) or isinstance(approve, bool | Refuse | None),
-            "approve",
-            "a function or a bool",
-            approve,
-        )
         self._config = Config(
-            models=_models(model),
-            tools=_toolbox(tools, PROTOCOLS[protocol]),
+            models=models_of(model),
+            tools=toolbox_of(tools, PROTOCOLS[protocol]),
             protocol=PROTOCOLS[protocol],
+            limits=limits or Limits(),
+            instructions=tidy_instructions(instructions or ""),
             language=language,
             prompts=load_prompts(_folder("prompts", prompts)),
             small=PROFILES[profile] if profile else None,
             examples=load_examples(examples),
             approve=approve,
+            hooks=tuple(hooks),
             workdir=_folder("workdir", workdir),
             journal=_journal(store),
             trace=_trace(trace),
-        ).choosing(_chosen(instructions, limits))
+        )
+
+    @property
+    def models(self) -> list[Model]:
+        return list(self._config.models)
 
     @property
     def model(self) -> Model:
@@ -150,7 +151,7 @@ class Agent:
         return self._config.language
 
     @property
-    def store(self) -> "Journal | None":
+    def store(self) -> Journal | None:
         """The journal, which can be used as its file's path."""
         return self._config.journal
 
@@ -170,12 +171,13 @@ class Agent:
         self,
         run: Result | str | None = None,
         *,
-        approve: Verdict | None = None,
-        **options: Unpack[RunOptions[T]],
+        approve: Verdict | Approver | None = None,
+        **options: Unpack[ResumeOptions[T]],
     ) -> Result[T]:
         """Go on with a result, a stored run's id, or else the latest unfinished stored run.
 
-        `approve` is the verdict on the call that the run is waiting on.
+        `approve` is the verdict on the call that the run is waiting on, or else a function that
+        decides on that call and on later ones.
         """
         return sync.run(self._resume(run, approve, options))
 
@@ -183,8 +185,8 @@ class Agent:
         self,
         run: Result | str | None = None,
         *,
-        approve: Verdict | None = None,
-        **options: Unpack[RunOptions[T]],
+        approve: Verdict | Approver | None = None,
+        **options: Unpack[ResumeOptions[T]],
     ) -> Generator[Event, None, Result[T]]:
         """`resume`, as events."""
         return sync.stream(self._resume(run, approve, options))
@@ -207,33 +209,33 @@ class Agent:
         self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions[T]]
     ) -> Result[T]:
         """The async form of `run`."""
-        return await _run_async(self._start(question, history, options), options)
+        return await self._run_async(self._start(question, history, options))
 
     def astream(
         self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions]
     ) -> AsyncGenerator[Event, None]:
         """The async form of `stream`."""
-        return _stream_async(self._start(question, history, options))
+        return aio.stream(self._start(question, history, options))
 
     async def aresume(
         self,
         run: Result | str | None = None,
         *,
-        approve: Verdict | None = None,
-        **options: Unpack[RunOptions[T]],
+        approve: Verdict | Approver | None = None,
+        **options: Unpack[ResumeOptions[T]],
     ) -> Result[T]:
         """The async form of `resume`."""
-        return await _run_async(self._resume(run, approve, options), options)
+        return await self._run_async(self._resume(run, approve, options))
 
     def aresume_stream(
         self,
         run: Result | str | None = None,
         *,
-        approve: Verdict | None = None,
-        **options: Unpack[RunOptions],
+        approve: Verdict | Approver | None = None,
+        **options: Unpack[ResumeOptions],
     ) -> AsyncGenerator[Event, None]:
         """The async form of `resume_stream`."""
-        return _stream_async(self._resume(run, approve, options))
+        return aio.stream(self._resume(run, approve, options))
 
     async def adecide(
         self,
@@ -244,54 +246,49 @@ class Agent:
         **options: Unpack[RunOptions],
     ) -> Decision:
         """The async form of `decide`."""
-        return await _run_async(self._decide(question, history, tool_choice, options), options)
+        return await self._run_async(self._decide(question, history, tool_choice, options))
 
     def as_tool(self, name: str, description: str, *, output: Any = None) -> Tool:
-        """This agent as another's tool, with one argument, `task`. It spends that agent's budget."""
-        delegate = SubAgent(self._config_for({"output": output}))
+        """This agent as another's tool, with one argument, `task`. It spends the other's budget."""
+        delegate = SubAgent(config_for(self._config, {"output": output}))
         # Running it again is safe, because the child run goes on from its records.
         return tool(delegate, name=name, description=description, idempotent=True)
 
     def read_session(self, session: str) -> list[dict[str, Any]]:
-        """A session's whole conversation, as OpenAI-shaped messages. One that has had no run is empty."""
-        from react_agent.store import sessions
-
-        return sessions.messages(*_stored_session(session, self.store))
+        """A session's whole conversation, as OpenAI-shaped messages. A new one is empty."""
+        return sessions.messages(journal_of_session(session, self.store), session)
 
     def delete_session(self, session: str) -> None:
         """Delete a session's runs and memories."""
-        from react_agent.store import sessions
-
-        sessions.delete(*_stored_session(session, self.store))
+        sessions.delete(journal_of_session(session, self.store), session)
 
     def __repr__(self) -> str:
         return f"Agent({self.model.name!r}, tools={[each.name for each in self.tools]})"
 
+    async def _run_async(self, work: Driven[T]) -> T:
+        return await aio.run(work, self._config.host.on_event)
+
     def _start(self, question: Content, history: Messages, options: RunOptions) -> Driven[Result]:
-        question, messages = checked_content(question), plain_messages(history)
-        read_history(messages)  # a bad message is refused before anything is recorded
+        question = checked_content(question)
+        messages = plain_messages(history)
+        read_history(messages)  # A bad message is refused before anything is recorded.
         if messages and options.get("session") is not None:
             raise UsageError(
                 "A session's history comes from the store. Give `session` or `history`, not both."
             )
-        return partial(operations.start, self._config_for(options), question, messages)
+        return partial(operations.start, config_for(self._config, options), question, messages)
 
     def _resume(
-        self, run: Result | str | None, approve: Verdict | None, options: RunOptions
+        self, run: Result | str | None, approve: Verdict | Approver | None, options: ResumeOptions
     ) -> Driven[Result]:
-        expect(isinstance(run, Result | str | None), "run", "a result or a run's id", run)
-        expect(
-            isinstance(approve, Verdict | None),
-            "approve",
-            "True or False, a Refuse or an Edit",
-            approve,
-        )
-        if isinstance(run, Result) and options.get("tools") is None:
-            options = options | {"tools": run_of(run).tools}
-        config = self._config_for(options)
+        check("run", run, _RUN)
+        approver = approve if callable(approve) else None
+        verdict = None if callable(approve) else approve
+        check("approve", verdict, _VERDICT)
+        config = config_for(self._config, {**options, "approve": approver})
         if isinstance(run, Result):
-            config = replace(config, output=config.output or run_of(run).output)
-        return partial(operations.resume, config, run, approve)
+            return partial(operations.resume_result, config, run, verdict)
+        return partial(operations.resume_by_id, config, run, verdict)
 
     def _decide(
         self,
@@ -302,12 +299,15 @@ class Agent:
     ) -> Driven[Decision]:
         if options.get("session") is not None:
             raise UsageError(
-                "A decision is not stored, so it has no session. Give history=agent.read_session(...)."
+                "A decision is not stored, so it has no session. "
+                "Give history=agent.read_session(...)."
             )
-        if (tools := options.get("tools")) is not None:
+        tools = options.get("tools")
+        if tools is not None:
             made = [Tool.from_schema(each) if isinstance(each, Mapping) else each for each in tools]
             options = options | {"tools": made}
-        config, messages = self._config_for(options), plain_messages(history)
+        config = config_for(self._config, options)
+        messages = plain_messages(history)
         if question is not None:
             messages.append({"role": "user", "content": checked_content(question)})
         conversation = read_history(messages)
@@ -315,101 +315,34 @@ class Agent:
             raise UsageError(
                 "There is nothing to decide on. Give a question, or a history that has one."
             )
-        return partial(
-            operations.decide, config, conversation, choice_of(tool_choice, config.tools)
-        )
-
-    def _config_for(self, options: RunOptions) -> Config:
-        if unknown := options.keys() - RunOptions.__optional_keys__:
-            known = ", ".join(name for name in RunOptions.__annotations__ if name != "hosting")
-            raise TypeError(f"A run has no option {min(unknown)}. It takes {known}.")
-        config, hosting = self._config, options.get("hosting", self._config.hosting)
-        chosen, given = (
-            _chosen(options.get("instructions"), options.get("limits")),
-            options.get("tools"),
-        )
-        if chosen.limits:
-            chosen = replace(chosen, limits=changed_limits(config.limits, chosen.limits))
-        tools = config.tools if given is None else _toolbox(given, config.protocol)
-        output = None if options.get("output") is None else Output(options["output"])
-        if (session := options.get("session")) is not None:
-            _stored_session(session, hosting.journal or config.journal)
-        names = None if given is None else tuple(each.name for each in tools)
-        memory = session if hosting.memory is None else hosting.memory or None
-        return config.choosing(
-            replace(chosen, tools=names, output=output.schema if output else None, memory=memory),
-            output=output,
-            deps=options.get("deps"),
-            session=session,
-            tools=tools,
-            models=models_of(self, hosting),
-            approve=config.approve if hosting.approve is None else hosting.approve,
-            hosting=hosting,
-        )
+        return partial(deciding.decide, config, conversation, choice_of(tool_choice, config.tools))
 
 
-def models_of(agent: Agent, hosting: Hosting) -> list[Model]:
-    """The model that a host chose or else the agent's first, and then its stand-ins."""
-    first = hosting.model or agent.model
-    return [first, *(each for each in agent._config.models[1:] if each is not hosting.model)]
+# These two are for this package's own front ends, and are not public.
 
 
-async def _run_async(work: Driven[T], options: RunOptions) -> T:
-    from react_agent.drivers import aio  # a sync program need not load asyncio
-
-    return await aio.run(work, options.get("hosting", Hosting()).on_event)
-
-
-def _stream_async(work: Driven[Result]) -> AsyncGenerator[Event, None]:
-    from react_agent.drivers import aio
-
-    return aio.stream(work)
+def hosted(agent: Agent, host: Host) -> Agent:
+    """The same agent, with its runs recorded and paced as a host needs."""
+    twin = copy.copy(agent)
+    twin._config = replace(agent._config, host=host)
+    return twin
 
 
-def _models(model: Any) -> list[Model]:
-    listed = model if isinstance(model, list | tuple) else [model]
-    expect(bool(listed), "model", "a model, or a list of one or more", model)
-    return [each if isinstance(each, Model) else Model(each) for each in listed]
-
-
-def _chosen(instructions: str | None, limits: Limits | None) -> Configured:
-    expect(isinstance(instructions, str | None), "instructions", "text", instructions)
-    expect(isinstance(limits, Limits | None), "limits", "a Limits, such as Limits(steps=5)", limits)
-    return Configured(instructions and well_formed(instructions).strip(), limits=limits)
-
-
-def _toolbox(tools: Iterable[Any], protocol: type[Protocol]) -> Toolbox:
-    toolbox = Toolbox(tools)
-    protocol.check_tools(toolbox)
-    return toolbox
+def config_of(agent: Agent) -> Config:
+    return agent._config
 
 
 def _folder(name: str, path: str | os.PathLike[str] | None) -> Path | None:
     if path is None:
         return None
-    expect(isinstance(path, str | os.PathLike), name, "a folder's path", path)
     refuse_address(name, path)
     folder = Path(path).expanduser().resolve()
-    expect(folder.is_dir(), name, "a folder that exists", os.fspath(path))
+    if not folder.is_dir():
+        raise UsageError(f"{name} must be a folder that exists, not {os.fspath(path)!r:.80}.")
     return folder
 
 
-def _stored_session(session: str, journal: "Journal | None") -> "tuple[Journal, str]":
-    is_name = (
-        isinstance(session, str)
-        and 0 < len(session) <= _LONGEST_SESSION
-        and session == well_formed(session)
-    )
-    expect(is_name, "session", f"a name of 1 to {_LONGEST_SESSION} characters", session)
-    if not journal:
-        raise UsageError(
-            'A session is kept in the store. Give the agent one, as in store="runs.db".'
-        )
-    return journal, session
-
-
 def _trace(trace: bool | str) -> Span:
-    expect(trace in (True, False, "content"), "trace", 'True, False or "content"', trace)
     if not trace:
         return Span()
     try:
@@ -419,11 +352,8 @@ def _trace(trace: bool | str) -> Span:
     return TracedSpan(has_content=trace == "content")
 
 
-def _journal(store: str | os.PathLike[str] | None) -> "Journal | None":
-    if store is None:
-        return None
-    from react_agent.store.journal import Journal
-
-    expect(isinstance(store, str | os.PathLike), "store", "a file's path", store)
+def _journal(store: str | os.PathLike[str] | None) -> Journal | None:
+    if store is None or isinstance(store, Journal):
+        return store
     refuse_address("store", store)
-    return store if isinstance(store, Journal) else Journal(Path(store))
+    return Journal(Path(store))

@@ -14,6 +14,8 @@ AgentError
         └── RateLimitError
 """
 
+from react_agent.usage import Usage
+
 __all__ = [
     "AgentError",
     "AuthError",
@@ -36,6 +38,8 @@ class AgentError(Exception):
 
     run_id: str | None = None
     """The run that the error ended, if one had started."""
+    usage: Usage = Usage()
+    """What that run had spent by then."""
 
 
 class UsageError(AgentError, ValueError):
@@ -43,7 +47,7 @@ class UsageError(AgentError, ValueError):
 
 
 class SetupError(UsageError):
-    """A built-in tool cannot work as the agent is set up. Unlike other errors of a tool, it ends the run."""
+    """A built-in tool cannot work as the agent is set up. It ends the run, unlike other errors."""
 
 
 class StoreError(AgentError):
@@ -107,4 +111,18 @@ def expect(holds: bool, name: str, wanted: str, value: object) -> None:
 
 
 def install_advice(extra: str, needed_by: str = "That") -> str:
-    return f'{needed_by} needs the {extra} extra. In a clone of react-agent, run: pip install ".[{extra}]"'
+    command = f'pip install ".[{extra}]"'
+    return f"{needed_by} needs the {extra} extra. In a clone of react-agent, run: {command}"
+
+
+_FROM_HOOK = "Raised in the hook "
+
+
+def mark_as_from_hook(error: Exception, hook: str) -> None:
+    error.add_note(f"{_FROM_HOOK}{hook}.")
+
+
+def hook_failure(error: BaseException) -> str | None:
+    """Describes a hook's error without its message, which may quote what the hook was to mask."""
+    notes = (note for note in getattr(error, "__notes__", ()) if note.startswith(_FROM_HOOK))
+    return next((f"{type(error).__name__}. {note}" for note in notes), None)

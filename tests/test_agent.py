@@ -25,30 +25,9 @@ def weather(city: str, days: int = 1) -> str:
 
 
 def test_the_public_surface():
-    assert react_agent.__all__ == [
-        *(
-            "Agent",
-            "AgentError",
-            "Decision",
-            "Edit",
-            "Limits",
-            "Model",
-            "Reason",
-            "Refuse",
-            "Result",
-        ),
-        *(
-            "Status",
-            "Step",
-            "Tool",
-            "ToolContext",
-            "ToolError",
-            "Usage",
-            "errors",
-            "events",
-            "tool",
-        ),
-    ]
+    names = """Agent AgentError Decision Edit Hook HookContext Limits Model Reason Refuse Result Source
+        Status Step Stop Tool ToolContext ToolError Usage errors events tool"""
+    assert react_agent.__all__ == names.split()
     assert events.__all__ == [
         *(
             "AnswerText",

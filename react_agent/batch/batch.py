@@ -16,7 +16,7 @@ from react_agent.batch.reading import Source
 from react_agent.batch.scheduler import RowScheduler
 from react_agent.batch.writers import MAX_SHEET_ROWS
 from react_agent.drivers.background import BackgroundTask
-from react_agent.drivers.config import Hosting
+from react_agent.drivers.host import Host
 from react_agent.drivers.throttle import Pace
 from react_agent.errors import RunBusyError, UsageError, expect
 from react_agent.run.codec import dumps
@@ -133,9 +133,13 @@ class Batch:
     def _executor(self, on: Agent | Workers) -> RowExecutor:
         throttle = self._pace.throttle()
         if isinstance(on, Agent):
-            hosting = Hosting(throttle=throttle, approve=self._approve)
             return LocalExecutor(
-                on, hosting, self._schema, self._output.spare_journal, self._pace.grace
+                on,
+                Host(throttle=throttle),
+                self._approve,
+                self._schema,
+                self._output.spare_journal,
+                self._pace.grace,
             )
         expect(isinstance(on, Workers), "What a batch runs on", "an Agent or a Cluster", on)
         if throttle:

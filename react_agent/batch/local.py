@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from react_agent import events
-from react_agent.agent import Agent
+from react_agent.agent import Agent, hosted
 from react_agent.batch.outcome import AnswerRow, RowOutcome
 from react_agent.batch.setup import setup_of
-from react_agent.drivers.config import Hosting
+from react_agent.drivers.host import Host
 from react_agent.errors import RunBusyError, StoreError, UnavailableError
-from react_agent.loop.loop import Ask, Work
+from react_agent.loop.requests import Ask, Work
 from react_agent.providers.model import backend_of
 from react_agent.store.journal import Journal
 from react_agent.support.resources import TOO_MANY_FILES, is_out_of_files, within_file_limit
@@ -30,7 +30,8 @@ class LocalExecutor:
     def __init__(
         self,
         agent: Agent,
-        hosting: Hosting,
+        host: Host,
+        approve: bool | None,
         schema: Schema | None,
         spare_journal: Path,
         grace: float,
@@ -41,9 +42,8 @@ class LocalExecutor:
             spare_journal,
             grace,
         )
-        self._hosting = replace(
-            hosting, gate=self._stop_at_request, on_event=self._stop_before_call
-        )
+        self._approve = approve
+        self._host = replace(host, gate=self._stop_at_request, on_event=self._stop_before_call)
         self._runs: set[asyncio.Task[Any]] = set()
         self._asking: set[Any] = set()  # the tasks that are waiting for the model
         self._stopping = False
@@ -75,8 +75,8 @@ class LocalExecutor:
         self, own: Journal, others: list[Journal], run_id: str, question: str
     ) -> tuple[RowOutcome, bool]:
         journal = next((each for each in others if each.has(run_id)), own)
-        hosting = replace(self._hosting, journal=journal, run_id=run_id)
-        run = asyncio.create_task(self._agent.arun(question, output=self._schema, hosting=hosting))
+        agent = hosted(self._agent, replace(self._host, journal=journal, run_id=run_id))
+        run = asyncio.create_task(agent.arun(question, output=self._schema, approve=self._approve))
         self._runs.add(run)
         run.add_done_callback(self._runs.discard)
         try:

@@ -42,6 +42,7 @@ class RowOutcome:
     def failure(error: Exception, records: Sequence[Record]) -> "RowOutcome":
         name = type(error).__name__
         message = str(error) if isinstance(error, errors.AgentError) else mask(f"{name}: {error}")
+        message = errors.hook_failure(error) or message
         return _with_totals(records, Status.FAILED, reason=well_formed(message[:2000]), error=name)
 
     def cells(self, run_id: str) -> dict[str, Any]:

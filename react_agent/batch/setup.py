@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from react_agent import prompts
-from react_agent.agent import Agent
+from react_agent.agent import Agent, config_of
 from react_agent.providers.model import backend_of
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.wire.backend import WireBackend
@@ -16,7 +16,7 @@ def setup_of(agent: Agent) -> dict[str, str]:
     """Each setting as text, which is empty for a default. The progress file stores these."""
     backend = backend_of(agent.model)
     options = backend._options if isinstance(backend, WireBackend) else ModelOptions()
-    examples = agent._config.examples
+    examples = config_of(agent).examples
     return {
         "model": agent.model.name,
         "tools": ", ".join(sorted(tool.name for tool in agent.tools)),
@@ -26,7 +26,7 @@ def setup_of(agent: Agent) -> dict[str, str]:
         "temperature": f"{options.temperature:g}" if options.temperature else "",
         "thinking": "" if options.thinking is None else str(options.thinking).lower(),
         "extra_body": _without_secrets(options),
-        "profile": {True: "small", False: "lean", None: ""}[agent._config.small],
+        "profile": {True: "small", False: "lean", None: ""}[config_of(agent).small],
         "examples": _digest([each.question.encode(errors="replace") for each in examples]),
         "prompts": _digest([path.read_bytes() for path in _own_templates(agent)]),
     }
@@ -45,7 +45,9 @@ def _own_templates(agent: Agent) -> list[Path]:
     """The built-in templates are left out, so that a batch goes on after an upgrade."""
     built_in = Path(prompts.__file__).resolve().parent
     used = {
-        path.resolve() for each in agent._config.prompts.values() for path in each._files.values()
+        path.resolve()
+        for each in config_of(agent).prompts.values()
+        for path in each._files.values()
     }
     return sorted(path for path in used if not path.is_relative_to(built_in))
 

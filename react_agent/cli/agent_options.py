@@ -28,7 +28,8 @@ from react_agent.providers.model import Model, backend_of
 from react_agent.run.limits import Limits
 from react_agent.run.records import Run
 from react_agent.run.state import State
-from react_agent.store.journal import Journal, ListedRun
+from react_agent.store.journal import Journal
+from react_agent.store.listing import ListedRun
 from react_agent.support.secrets import possible_secrets
 from react_agent.toolkit.tool import Tool
 from react_agent.tools import search_files

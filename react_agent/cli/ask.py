@@ -17,9 +17,10 @@ from react_agent.errors import UsageError
 from react_agent.prompts import language_of
 from react_agent.run.history import Message, checked_question
 from react_agent.run.limits import MAX_QUESTION
-from react_agent.run.result import own_messages
+from react_agent.run.result import Status, own_messages
 from react_agent.store import sessions
-from react_agent.store.journal import Journal
+from react_agent.store.journal import Journal, current_folder
+from react_agent.store.listing import RunQuery
 from react_agent.support.files import decode
 from react_agent.support.secrets import KEY_ADVICE, find_keys
 from react_agent.toolkit.schema import Schema
@@ -73,7 +74,12 @@ def ask(
 def _after_last_answer(options: AgentOptions) -> tuple[AgentOptions, list[Message]]:
     """That run's options where none are given, and its whole conversation."""
     journal = Journal()
-    if not (last := journal.latest_answered()):
+    at_terminal = RunQuery(
+        folder=current_folder(), has_options=True, without_options=("served", "unattended")
+    )
+    answered = journal.runs(replace(at_terminal, status=Status.ANSWERED, limit=1))
+    last = answered[0] if answered else None
+    if not last:
         raise UsageError(_("Nothing has been answered in this folder yet, so leave out -c."))
     print_note(_("Continuing after: {}").format(one_line(last.question)), "dim")
     run = journal.load(last.id)

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from react_agent.agent import hosted
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.chat_input import line_editor, read_piped
 from react_agent.cli.display import show_error, show_run
@@ -17,7 +18,7 @@ from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.options import agent_options, json_option, no_store_option
 from react_agent.cli.runs import find_conversation
 from react_agent.cli.terminal import can_ask, one_line, print_note
-from react_agent.drivers.config import Hosting
+from react_agent.drivers.host import Host
 from react_agent.errors import AgentError, UsageError
 from react_agent.run.state import State
 from react_agent.store.in_memory import InMemoryJournal
@@ -47,7 +48,7 @@ def chat(
         if State(
             journal.load(past[0].id).records
         ).configured.memory:  # A program's session has its own.
-            talk.hosting = Hosting()
+            talk.host = Host()
         if talk.off_record:
             for run in reversed(past):
                 talk.off_record.begin(journal.load(run.id)).close(run.status, run.error)
@@ -81,7 +82,7 @@ class _Chat:
 
     def __init__(self, off_record: Journal | None, json_output: bool) -> None:
         self.off_record, self._json_output = off_record, json_output
-        self.name, self.hosting = os.urandom(4).hex(), Hosting(memory=COMMON)
+        self.name, self.host = os.urandom(4).hex(), Host(memory=COMMON)
         self.commands = {
             "/help": (self._help, _("Show this list.")),
             "/new": (self._new, _("Start another conversation.")),
@@ -107,7 +108,7 @@ class _Chat:
         ):  # It may be about a path.
             raise UsageError(_("There is no command {}. /help lists them.").format(first))
         elif first:
-            stream = self._agent.stream(line, session=self.name, hosting=self.hosting)
+            stream = hosted(self._agent, self.host).stream(line, session=self.name)
             show_run(stream, resumable=False, json_output=self._json_output)
 
     def say_how_to_continue(self) -> None:
@@ -124,7 +125,7 @@ class _Chat:
 
     def _new(self, words: list[str]) -> None:
         self.say_how_to_continue()
-        self.name, self.hosting = os.urandom(4).hex(), Hosting(memory=COMMON)
+        self.name, self.host = os.urandom(4).hex(), Host(memory=COMMON)
         print_note(_("This is a new conversation."), "dim")
 
     def _model(self, words: list[str]) -> None:

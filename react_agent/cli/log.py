@@ -41,4 +41,6 @@ def show_log() -> None:
     """Also show notices, exceptions and Temporal's warnings. This is for commands that show no steps."""
     _handler.shows_exceptions = True
     logging.getLogger("react_agent").setLevel(logging.INFO)
+    if not _handler.shows_tracebacks:  # Only --verbose shows a line for each request and call.
+        logging.getLogger("react_agent.steps").setLevel(logging.WARNING)
     capture_log(verbose=False, name="temporalio")

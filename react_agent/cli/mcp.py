@@ -7,10 +7,13 @@ from typing import Any
 
 import click
 
+from react_agent.agent import hosted
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, no_store_option
+from react_agent.drivers.host import Host
 from react_agent.errors import UsageError, install_advice
+from react_agent.store.memories import MCP_CALLERS
 
 
 @click.command()
@@ -28,4 +31,4 @@ def mcp(no_store: bool, **given: Any) -> None:
     # While it serves, the SDK sends what tools print to stderr. None of it may be left in a buffer.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-    server_for(agent).run()
+    server_for(hosted(agent, Host(memory=MCP_CALLERS))).run()

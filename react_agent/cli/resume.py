@@ -19,7 +19,7 @@ from react_agent.cli.worker import cluster_options, refuse_workers_options, take
 from react_agent.drivers.approval import Edit, Refuse, Verdict
 from react_agent.errors import UsageError
 from react_agent.run.result import Status, result_of
-from react_agent.store.journal import Journal
+from react_agent.store.journal import Journal, current_folder
 
 if TYPE_CHECKING:
     from react_agent.temporal import Cluster
@@ -59,7 +59,7 @@ def resume(
         refuse_workers_options(given)
         return _resume_remote(cluster, run_id, approve, json_output)
     journal = Journal()
-    run = journal.latest_unfinished(here=True) if run_id is None else journal.find(run_id)
+    run = journal.latest_unfinished(current_folder()) if run_id is None else journal.find(run_id)
     if verdict is not None and not result_of(journal.load(run.id)).pending:
         raise UsageError(f"Run {run.id} is not waiting for approval. Resume it without {flag}.")
     with contextlib.suppress(OSError):
@@ -69,7 +69,7 @@ def resume(
             os.chdir(run.folder)
             load_env_file()
     agent = AgentOptions(**given).to_resume(run).agent(journal)
-    stream = agent.resume_stream(run.id, approve=verdict)
+    stream = agent.resume_stream(run.id, approve=verdict, model=agent.models)
     return ExitStatus[show_run(stream, resumable=True, json_output=json_output).status.name]
 
 

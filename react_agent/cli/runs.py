@@ -25,7 +25,8 @@ from react_agent.run.records import InChild, Record
 from react_agent.run.result import result_of
 from react_agent.run.state import State
 from react_agent.store import sessions
-from react_agent.store.journal import Journal, ListedRun
+from react_agent.store.journal import Journal, current_folder
+from react_agent.store.listing import ListedRun, RunQuery
 from react_agent.support.secrets import mask
 
 _limit_option = click.option(
@@ -57,7 +58,7 @@ def runs(context: click.Context, limit: int, json_output: bool) -> None:
 def list_runs(limit: int, json_output: bool) -> None:
     """List runs."""
     journal = Journal()
-    found = journal.recent(limit)
+    found = journal.runs(RunQuery(limit=limit))
     if json_output:
         return print_result(as_json([_overview(run) for run in found]))
     for run in found:
@@ -88,7 +89,9 @@ def show(run_id: str, raw: bool, json_output: bool) -> None:
 def export(run_ids: tuple[str, ...], json_output: bool) -> None:
     """Print runs in full, as a JSON object a line. With no id, all of them."""
     journal = Journal()
-    for summary in [journal.find(run_id) for run_id in run_ids] or reversed(journal.recent(None)):
+    for summary in [journal.find(run_id) for run_id in run_ids] or reversed(
+        journal.runs(RunQuery())
+    ):
         print_result(as_json(_export(journal, summary)))
 
 
@@ -120,7 +123,13 @@ def delete(run_ids: tuple[str, ...], conversation: str | None) -> None:
 
 def find_conversation(journal: Journal, name: str | None) -> list[ListedRun]:
     """The runs of a conversation, or else of this folder's latest, newest first."""
-    if not (found := journal.conversation(name)):
+    chats_here = RunQuery(
+        folder=current_folder(), has_session=True, without_options=("served",), limit=1
+    )
+    latest = next((run.conversation for run in journal.runs(chats_here)), None)
+    session = latest if name is None else name
+    found = [] if session is None else journal.conversation(session)
+    if not found:
         fault = (
             _("No conversation has the id {}.")
             if name

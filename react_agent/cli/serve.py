@@ -88,9 +88,7 @@ def serve(
         for spec in listed.values():
             loaded[spec] = loaded.get(spec) or _other_model(spec, given)
         if journal:
-            journal.served(
-                1
-            )  # If the journal cannot be used, this fails now and not at the first request.
+            journal.has("")  # If the journal cannot be used, this fails now.
         if host and ":" not in host:  # Callers may use the name on which the server listens.
             hosts.append(host)
         by_name = {name: loaded[spec] for name, spec in listed.items()}

@@ -13,8 +13,8 @@ from typing import Any, TextIO
 import click
 
 from react_agent.errors import UsageError
-from react_agent.run.records import Usage
 from react_agent.run.result import ToolCall
+from react_agent.usage import Usage
 
 
 def escape_unencodable_output() -> None:

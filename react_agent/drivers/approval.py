@@ -1,17 +1,26 @@
-"""What a person can say of a call that needs approval."""
+"""What a person or a hook can say of a call."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from react_agent.errors import UsageError, expect
+from annotated_types import MaxLen
+
+from react_agent.errors import UsageError
 from react_agent.run.limits import MAX_QUESTION
 from react_agent.run.records import Approval, Position
+from react_agent.run.result import ToolCall
 from react_agent.support import exact_json
+from react_agent.support.checking import Instance, Wanted, check
 from react_agent.support.text import well_formed
 from react_agent.toolkit.schema import BadArguments, plain
 from react_agent.toolkit.tool import Tool, check_arguments
+
+_REASON = Annotated[
+    Any, Instance(str), MaxLen(MAX_QUESTION), Wanted(f"text of at most {MAX_QUESTION:,} characters")
+]
+_ARGUMENTS = Annotated[Any, Instance(Mapping), Wanted("a dict of all the call's arguments")]
 
 
 class GivenTool(partial[Any]):
@@ -20,13 +29,12 @@ class GivenTool(partial[Any]):
 
 @dataclass(frozen=True)
 class Refuse:
-    """Do not run the call, and tell the model why."""
+    """Do not run the call, or do not give the answer, and tell the model why."""
 
     reason: str = ""
 
     def __post_init__(self) -> None:
-        is_text = isinstance(self.reason, str) and len(self.reason) <= MAX_QUESTION
-        expect(is_text, "The reason", f"text of at most {MAX_QUESTION:,} characters", self.reason)
+        check("The reason", self.reason, _REASON)
 
     def __bool__(self) -> bool:
         return False
@@ -39,15 +47,26 @@ class Edit:
     args: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        expect(
-            isinstance(self.args, Mapping),
-            "An edit",
-            "a dict of all the call's arguments",
-            self.args,
-        )
+        check("An edit", self.args, _ARGUMENTS)
 
 
 Verdict = bool | Refuse | Edit
+Approver = Callable[[ToolCall], Verdict | Awaitable[Verdict | None] | None]
+
+
+def reason_of(refusal: Refuse) -> str:
+    return well_formed(refusal.reason).strip()
+
+
+def edited_arguments(tool: Tool, edit: Edit) -> dict[str, Any]:
+    """The edit's arguments, checked as the model's own are."""
+    try:
+        checked: dict[str, Any] = plain(check_arguments(tool, _as_data(edit.args)))
+    except BadArguments as error:
+        raise UsageError(
+            f"The edit does not fit {tool.name}: {error}. The call has not run, and still waits."
+        ) from None
+    return checked
 
 
 def _as_data(args: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,22 +81,18 @@ def _as_data(args: Mapping[str, Any]) -> dict[str, Any]:
 def approval_of(verdict: object, tool: Tool | None, position: Position) -> Approval:
     """The record of a verdict. Only a real yes approves: text such as "no" is true in Python."""
     match verdict:
-        case Refuse(reason):
-            return Approval(False, position, reason=well_formed(reason).strip())
-        case Edit(args) if tool:
-            try:
-                return Approval(True, position, args=plain(check_arguments(tool, _as_data(args))))
-            except BadArguments as error:
-                raise UsageError(
-                    f"The edit does not fit {tool.name}: {error}. The call has not run, and still waits."
-                ) from None
+        case Refuse():
+            return Approval(False, position, reason=reason_of(verdict))
+        case Edit() if tool:
+            return Approval(True, position, args=edited_arguments(tool, verdict))
         case Edit():
             raise UsageError(
                 "The waiting call's tool is needed to check an edit. Resume with that tool."
             )
     if verdict not in (True, False, None):
         raise UsageError(
-            f"The approve function must return True or False, or a Refuse or an Edit, not {verdict!r:.80}. "
-            "The call has not run. Correct the function, or give the verdict to `resume`."
+            "The approve function must return True or False, or a Refuse or an Edit, "
+            f"not {verdict!r:.80}. The call has not run. "
+            "Correct the function, or give the verdict to `resume`."
         )
     return Approval(bool(verdict), position)

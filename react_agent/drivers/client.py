@@ -4,13 +4,13 @@ import logging
 import random
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from react_agent import events
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.reply import IncomingReply
+from react_agent.drivers.throttle import Throttle
 from react_agent.errors import (
     ContextError,
     QuotaError,
@@ -19,159 +19,204 @@ from react_agent.errors import (
     ServiceError,
     UnavailableError,
 )
-from react_agent.loop.loop import Ask
+from react_agent.loop.requests import Ask
 from react_agent.protocols.base import Protocol
-from react_agent.providers.backend import Backend, ParameterRefusedError, Request
+from react_agent.providers.backend import ParameterRefusedError, Request
 from react_agent.providers.model import Model, backend_of
-from react_agent.run.records import Discarded, Replied, Usage
+from react_agent.run.records import Discarded, Replied
+from react_agent.usage import Usage
 
-if TYPE_CHECKING:
-    from react_agent.drivers.throttle import Throttle
-
-_log = logging.getLogger("react_agent")
+_log = logging.getLogger("react_agent.steps")
 
 
-@dataclass
 class ModelClient:
-    """Asks the model for one run. Each `Ask` takes as many requests as it needs."""
+    """Asks the first of its models, and leaves time for the others. An `Ask` may take many tries."""
 
-    driver: Driver
-    events: EventSender
-    protocol: Protocol
-    models: Sequence[Model]  # it asks the first, and leaves time for any others
-    throttle: "Throttle | None" = None
-    # Any answer can hold a reasoning tag by chance, so what the tags suggest is kept to this run.
-    saw_reasoning_tags: bool = field(default=False, init=False)
-    # These describe the latest `Ask`, and its latest request.
-    usage: Usage = field(init=False)
-    seconds: float = field(init=False)
-    deadline: float = field(init=False)
-    request: Request = field(init=False)
-    reply: IncomingReply = field(init=False)
+    # The latest request and its reply. They are set as soon as `ask` is called.
+    request: Request
+    reply: IncomingReply
 
-    @property
-    def backend(self) -> Backend:
-        return backend_of(self.models[0])
+    def __init__(
+        self,
+        *,
+        driver: Driver,
+        events: EventSender,
+        protocol: Protocol,
+        models: Sequence[Model],
+        throttle: Throttle | None,
+    ) -> None:
+        self._driver = driver
+        self._events = events
+        self._protocol = protocol
+        self._model = models[0]
+        self._backend = backend_of(models[0])
+        self._has_stand_in = len(models) > 1
+        self._throttle = throttle
+        # Any answer can hold a reasoning tag by chance, so what tags suggest is kept to this run.
+        self._saw_reasoning_tags = False
+
+        # These describe the latest `Ask`.
+        self.usage = Usage()
+        self.latest_usage = Usage()  # of its last request alone
+        self.seconds = 0.0
+        self._deadline = 0.0
 
     async def ask(self, ask: Ask) -> Replied | Discarded:
-        self.usage, self.deadline = Usage(), time.monotonic() + ask.seconds
+        self.usage = Usage()
+        self._deadline = time.monotonic() + ask.seconds
         try:
-            whole = await self._with_retries(ask)
+            is_whole = await self._with_retries(ask)
         finally:
-            seconds = self.seconds = max(0, ask.seconds - (self.deadline - time.monotonic()))
-        if not whole:
-            return Discarded("time", self.usage, max(ask.seconds, seconds))
-        reading = self.reply.read()
-        self.saw_reasoning_tags |= self.reply.reader.saw_reasoning
+            self.seconds = max(0, ask.seconds - (self._deadline - time.monotonic()))
+        if not is_whole:
+            return Discarded("time", self.usage, max(ask.seconds, self.seconds))
+        reading = self.reply.read(keeps_cut_answer=ask.keeps_cut_answer)
+        self._saw_reasoning_tags |= self.reply.reader.saw_reasoning
         if self.request.stop and self.reply.left_open and self.reply.finish == "stop":
-            return Discarded("stop_word", self.usage, seconds)
-        return Replied(reading, self.usage, seconds)
+            return Discarded("stop_word", self.usage, self.seconds)
+        return Replied(reading, self.usage, self.seconds)
 
     async def _with_retries(self, ask: Ask) -> bool:
         """Try until a reply is whole. False means that the time ran out."""
-        failures, reserve = 0, ask.seconds / 2 if len(self.models) > 1 else 0
+        failures = 0
+        reserve = ask.seconds / 2 if self._has_stand_in else 0  # seconds kept for the next model
         while True:
             self._make_request(ask)
-            if reserve and self.backend.paused_until >= self.deadline - reserve:
+            if reserve and self._backend.paused_until >= self._deadline - reserve:
                 raise RateLimitError("The model is holding off after a rate limit.")
             if not await self._wait_for_rate_limit():
                 return False
             try:
                 await self._send(ask)
                 return True
-            except ServiceError as error:
-                await self.events.withdraw_answer()
-                if isinstance(error, ParameterRefusedError):
-                    await self.events.emit(events.Retry(str(error)))
-                    ask = replace(ask, request=error.corrected)
-                    continue
-                # Many servers count the cap against the context. Without it, the reply gets what is left.
-                if isinstance(error, ContextError) and ask.request.max_tokens:
-                    ask = replace(ask, request=replace(ask.request, max_tokens=None))
-                    continue
-                if not isinstance(error, UnavailableError):
-                    raise
-                if time.monotonic() >= self.deadline:
+            except UnavailableError as error:
+                await self._events.withdraw_answer()
+                if time.monotonic() >= self._deadline:
                     return False
-                delay = _delay(error, failures)
+                await self._back_off(error, failures, reserve)
                 failures += 1
-                if (
-                    failures > self.models[0].retries
-                    or time.monotonic() + delay >= self.deadline - reserve
-                ):
-                    raise
-                if isinstance(error, RateLimitError):  # every run on this model holds off
-                    self.backend.paused_until = max(
-                        self.backend.paused_until, time.monotonic() + delay
-                    )
-                await self.events.emit(events.Retry(str(error), delay))
-                await self.driver.sleep(delay)
+            except ServiceError as error:
+                await self._events.withdraw_answer()
+                ask = replace(ask, request=await self._corrected(ask.request, error))
+
+    async def _back_off(self, error: UnavailableError, failures: int, reserve: float) -> None:
+        """Wait before the next try, or raise the error if there is to be none."""
+        delay = _delay(error, failures)
+        next_try = time.monotonic() + delay
+        if failures >= self._model.retries or next_try >= self._deadline - reserve:
+            raise error
+        if isinstance(error, RateLimitError):  # Every run on this model holds off.
+            self._backend.paused_until = max(self._backend.paused_until, next_try)
+        self._log_retry(error, delay)
+        await self._events.emit(events.Retry(str(error), delay))
+        await self._driver.sleep(delay)
+
+    async def _corrected(self, request: Request, error: ServiceError) -> Request:
+        """A request that the server may take after this refusal. With none, the error is raised."""
+        if isinstance(error, ParameterRefusedError):
+            self._log_retry(error, 0)
+            await self._events.emit(events.Retry(str(error)))
+            return error.corrected
+        # Many servers count the cap against the context. Without it, the reply gets what is left.
+        if isinstance(error, ContextError) and request.max_tokens:
+            self._log_retry(error, 0)
+            return replace(request, max_tokens=None)
+        raise error
 
     def _make_request(self, ask: Ask) -> None:
-        thinks = self.backend.thinks or self.saw_reasoning_tags
-        self.request, self.reply = (
-            ask.request,
-            IncomingReply(self.protocol, ask.restorer, thinks=thinks),
-        )
-        if (cap := ask.request.max_tokens) and (window := self.backend.context):
+        backend = self._backend
+        thinks = backend.thinks or self._saw_reasoning_tags
+        request = ask.request
+        if request.max_tokens and backend.context:
             # Our estimate errs high, so whether a smaller cap fits is left to the server.
-            self.request = replace(
-                self.request, max_tokens=min(cap, max(window - ask.tokens, window // 2))
-            )
-        # A stop word inside reasoning would end the whole reply, and a grammar leaves no room to reason.
+            room = max(backend.context - ask.tokens, backend.context // 2)
+            request = replace(request, max_tokens=min(request.max_tokens, room))
+        # A stop word inside reasoning would end the reply, and a grammar leaves no room to reason.
         if thinks:
-            self.request = replace(self.request, stop=(), grammar=None, thinks=True)
-        elif not self.backend.takes_stop:
-            self.request = replace(self.request, stop=())
+            request = replace(request, stop=(), grammar=None, thinks=True)
+        elif not backend.takes_stop:
+            request = replace(request, stop=())
+        self.request = request
+        self.reply = IncomingReply(self._protocol, ask.restorer, thinks=thinks)
 
     async def _wait_for_rate_limit(self) -> bool:
         """Wait while the model's runs are holding off. False means that the time ran out."""
-        while (now := time.monotonic()) < min(self.backend.paused_until, self.deadline):
+        while True:
+            now = time.monotonic()
+            if now >= min(self._backend.paused_until, self._deadline):
+                return now < self._deadline
             # The jitter keeps the runs that waited from all coming back at once.
-            wait = (self.backend.paused_until - now) * random.uniform(1, 1.25)
-            await self.driver.sleep(min(wait, self.deadline - now))
-        return now < self.deadline
+            wait = (self._backend.paused_until - now) * random.uniform(1, 1.25)
+            await self._driver.sleep(min(wait, self._deadline - now))
 
     async def _send(self, ask: Ask) -> None:
-        backend, reply, start = self.backend, self.reply, time.monotonic()
-        if backend.hides_overflow and backend.context and ask.tokens > backend.context:
-            raise ContextError(
-                f"The prompt has about {ask.tokens:,} tokens, and {self.models[0].name} is taken to have a "
-                f"context of {backend.context:,}. Its server would silently drop a part, so nothing was "
-                "sent. Shorten the input. Or raise the server's context (OLLAMA_CONTEXT_LENGTH), and give "
-                "that number as Model(context=...) or --context."
+        self._refuse_hidden_overflow(ask)
+        start = time.monotonic()
+        if self._throttle:
+            booked = await self._throttle.book(ask.tokens)
+            self._deadline += time.monotonic() - start  # Our own throttle costs the run no time.
+            start = time.monotonic()
+        try:
+            is_whole = await self._read_stream(ask)
+        finally:
+            self._count(self.reply.usage(ask.tokens), time.monotonic() - start)
+            if self._throttle:
+                self._throttle.record_usage(ask.tokens, booked, self.latest_usage.total_tokens)
+            if self.reply.reasoning:  # The server itself says that this model thinks.
+                self._backend.thinks = True
+        if not is_whole:
+            raise UnavailableError(
+                "The model's reply stalled or ended before it was finished. Try again later; if "
+                "this server never marks the end of a reply, use Model(..., accept_bare_end=True)."
             )
-        if self.throttle:
-            booked = await self.throttle.book(ask.tokens)
-            self.deadline += (
-                time.monotonic() - start
-            )  # our own throttle costs the run none of its time
-        stream = self.driver.stream(backend, self.request, self.deadline)
-        last_text_at, length = time.monotonic(), 0
+
+    async def _read_stream(self, ask: Ask) -> bool:
+        """Read the reply until it ends, runs on or stalls. False means that it is not whole."""
+        reply = self.reply
+        stream = self._driver.stream(self._backend, self.request, self._deadline)
+        last_text_at = time.monotonic()
         try:
             async for chunk in stream:
-                if (text := reply.add(chunk)) and ask.shown:
-                    await self.events.answer_text(text, reply.reader.thought)
+                length_before = reply.length
+                text = reply.add(chunk)
+                if text and ask.shown:
+                    await self._events.answer_text(text, reply.reader.thought)
                 if reply.should_hang_up:
-                    return
+                    return True
                 now = time.monotonic()
-                if reply.length > length:
-                    last_text_at, length = now, reply.length
+                if reply.length > length_before:
+                    last_text_at = now
                 # A stream that sends nothing but pings has stalled too.
-                if now >= self.deadline or now - last_text_at > backend.timeout:
+                if now >= self._deadline or now - last_text_at > self._backend.timeout:
                     break
         finally:
             await stream.aclose()
-            self.usage += (used := reply.usage(ask.tokens))
-            if self.throttle:
-                self.throttle.record_usage(ask.tokens, booked, used.total_tokens)
-            if reply.reasoning:  # the server itself says that this model thinks
-                backend.thinks = True
-        if not reply.finish:
-            raise UnavailableError(
-                "The model's reply stalled or ended before it was finished. Try again later; if this server "
-                "never marks the end of a reply, use Model(..., accept_bare_end=True)."
+        return bool(reply.finish)
+
+    def _refuse_hidden_overflow(self, ask: Ask) -> None:
+        context = self._backend.context
+        if self._backend.hides_overflow and context and ask.tokens > context:
+            raise ContextError(
+                f"The prompt has about {ask.tokens:,} tokens, and {self._model.name} is taken to "
+                f"have a context of {context:,}. Its server would silently drop a part, so nothing "
+                "was sent. Shorten the input. Or raise the server's context "
+                "(OLLAMA_CONTEXT_LENGTH), and give that number as Model(context=...) or --context."
             )
+
+    def _count(self, usage: Usage, seconds: float) -> None:
+        self.latest_usage = replace(usage, by_model={self._model.name: usage})
+        self.usage += self.latest_usage
+        _log.info(
+            "Request to %s: %.3f s, %d prompt and %d completion tokens.",
+            self._model.name,
+            seconds,
+            usage.prompt_tokens,
+            usage.completion_tokens,
+        )
+
+    def _log_retry(self, error: ServiceError, delay: float) -> None:
+        # A server's message may quote the prompt, so only the kind of error is logged.
+        _log.info("Retry of %s in %.3f s, after %s.", self._model.name, delay, type(error).__name__)
 
 
 def falls_back(error: ServiceError, left: Sequence[Model]) -> bool:
@@ -186,7 +231,9 @@ def falls_back(error: ServiceError, left: Sequence[Model]) -> bool:
 def fallback_notice(error: ServiceError, left: Sequence[Model]) -> events.Fallback:
     """The event. It is also logged, for a batch or a worker, whose events nobody sees."""
     event = events.Fallback(left[1].name, left[0].name, str(error))
-    _log.info(f"Falling back from {event.failed} to {event.model}: {event.reason}")
+    logging.getLogger("react_agent").info(
+        "Falling back from %s to %s: %s.", event.failed, event.model, type(error).__name__
+    )
     return event
 
 

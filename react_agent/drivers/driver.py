@@ -1,5 +1,6 @@
 """The few things that differ between sync and async."""
 
+import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol, TypeVar
@@ -54,3 +55,9 @@ Driven = Callable[[Driver], Coroutine[Any, Any, T]]
 
 async def ignore(event: Event) -> None:
     """The `Emit` of a run that nobody watches."""
+
+
+async def call_user_function(driver: Driver, function: Callable[..., Any], *args: object) -> Any:
+    """Call a function that may be sync, and so may block, or may be async."""
+    returned = await driver.block(function, *args)
+    return await driver.wait(returned) if inspect.isawaitable(returned) else returned

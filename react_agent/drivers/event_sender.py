@@ -4,8 +4,16 @@ from collections.abc import Iterable
 
 from react_agent import events
 from react_agent.drivers.driver import Emit
-from react_agent.run.reading import Problem, Reading
-from react_agent.run.records import Discarded, Ended, Observed, Record, Replied, SetAside
+from react_agent.run.reading import Call, Problem, Reading
+from react_agent.run.records import (
+    AnswerRefused,
+    Discarded,
+    Ended,
+    Observed,
+    Record,
+    Replied,
+    SetAside,
+)
 from react_agent.run.result import tool_call_of
 from react_agent.run.state import OpenCall, State
 
@@ -16,6 +24,7 @@ _PROBLEMS = {
     "unknown_tool": "the reply named no known tool",
     "bad_arguments": "the arguments did not fit the tool",
     "bad_answer": "the answer did not fit the output type",
+    "refused_answer": "a hook refused the answer",
     "wrong_choice": "the reply did not do as it was told",
     "repeated_call": "the reply repeated a call",
     "must_answer": "the reply repeated a call again",
@@ -46,11 +55,6 @@ class EventSender:
             self._shown.clear()
             await self.emit(events.AnswerWithdrawn())
 
-    async def withdraw_unless_start_of(self, answer: str) -> None:
-        """Withdraw what has been shown, unless the whole answer begins with it."""
-        if not answer.startswith("".join(self._shown)):
-            await self.withdraw_answer()
-
     async def announce(self, calls: Iterable[OpenCall]) -> None:
         """Tell of each of these calls, unless that has been done."""
         for each in calls:
@@ -69,28 +73,37 @@ class EventSender:
                     await self.emit(events.Retry("a stop word may have cut the reply"))
             case SetAside(reading=Reading(problem=Problem(kind))):
                 await self.withdraw_answer()
-                if kind != "may_claim_change":  # that is only a check, and the answer may stand
+                if kind != "may_claim_change":  # That is only a check, and the answer may stand.
                     await self.emit(events.Retry(_PROBLEMS[kind]))
-            case Observed(outcome, text, position=int(position)):
-                call = self._state.moves[-1].reading.calls[position]
-                if call.problem:
-                    await self.emit(events.Retry(_PROBLEMS[call.problem.kind]))
-                else:
-                    await self.emit(events.ToolResult(call.tool, text, outcome, id=call.id))
-            case Ended(answer) if answer and (rest := answer[sum(map(len, self._shown)) :]):
-                await self.answer_text(rest)
+            case AnswerRefused():
+                await self.emit(events.Retry(_PROBLEMS["refused_answer"]))
+            case Observed(position=int(position)):
+                await self._observed(self._state.moves[-1].reading.calls[position], record)
+            case Ended(answer=str(answer)):
+                await self._rest_of(answer)
+
+    async def _observed(self, call: Call, result: Observed) -> None:
+        if call.problem:
+            await self.emit(events.Retry(_PROBLEMS[call.problem.kind]))
+        else:
+            await self.emit(events.ToolResult(call.tool, result.text, result.outcome, id=call.id))
+
+    async def _rest_of(self, answer: str) -> None:
+        rest = answer[sum(map(len, self._shown)) :]
+        if rest:
+            await self.answer_text(rest)
 
     async def _replied(self, reading: Reading) -> None:
         self._announced.clear()
-        await self.withdraw_unless_start_of(reading.answer or "")
-        if self._state.closing_reply:  # nothing is asked or run after it
+        has_gone_back = not (reading.answer or "").startswith("".join(self._shown))
+        if has_gone_back and not reading.is_cut:
+            await self.withdraw_answer()
+        if self._state.closing_reply:  # Nothing is asked or run after it.
             return
         if reading.thought and not self._shown:
             await self.emit(events.Thought(reading.thought))
         if reading.progress:
             await self.emit(events.Progress(reading.progress))
-        if reading.problem:
-            kind, detail = reading.problem.kind, reading.problem.detail
-            await self.emit(
-                events.Retry(_PROBLEMS[kind] + (f" ({detail})" if kind == "bad_answer" else ""))
-            )
+        if problem := reading.problem:
+            detail = f" ({problem.detail})" if problem.kind == "bad_answer" else ""
+            await self.emit(events.Retry(_PROBLEMS[problem.kind] + detail))

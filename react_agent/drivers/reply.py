@@ -9,9 +9,9 @@ from react_agent.protocols.parser.restoring import Restorer
 from react_agent.providers.backend import Chunk, Tokens
 from react_agent.run.limits import MAX_REPLY
 from react_agent.run.reading import Problem, Reader, Reading
-from react_agent.run.records import Usage
 from react_agent.support.text import estimate_tokens, well_formed
 from react_agent.toolkit.patterns import sharing_time_limit
+from react_agent.usage import Usage
 
 
 class IncomingReply:
@@ -64,8 +64,10 @@ class IncomingReply:
         self._text.append(chunk.text)
         return self.reader.feed(well_formed(chunk.text))
 
-    def read(self) -> Reading:
+    def read(self, *, keeps_cut_answer: bool) -> Reading:
         if not self._ran_on and (self.finish == "length" or self.length > MAX_REPLY):
+            if keeps_cut_answer:
+                return Reading(answer=self.reader.cut_answer(), is_cut=True)
             return Reading(problem=Problem("too_long"))
         reading = self.reader.finish()
         if self._calls:

@@ -14,7 +14,7 @@ from react_agent.errors import SetupError, ToolError
 from react_agent.run.limits import MAX_RESULT
 from react_agent.run.records import Observed
 from react_agent.support.threads import in_thread
-from react_agent.toolkit.observation import as_text, describe_failure, log_failure
+from react_agent.toolkit.observation import as_text, describe_failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +27,10 @@ class ChildRequest:
 
 
 class RunningTool:
-    def __init__(self, driver: Driver, name: str) -> None:
+    def __init__(self, driver: Driver) -> None:
         self._driver = driver
-        self._name = name
+        self.error: BaseException | None = None  # what the tool raised, unless it meant to
+        self._context = contextvars.copy_context()
         self._items: deque[object] = deque()  # from the tool's thread or task
         self._arrival: Future[str] = Future()  # is settled when there is an item
         self._cancel: Cancel | None = None
@@ -100,10 +101,9 @@ class RunningTool:
             return error
         if isinstance(error, ToolError):
             return Observed("error", as_text(error)[:MAX_RESULT])
-        if (
-            isinstance(error, Exception) or not self._closed
-        ):  # our own cancelling is not the tool's failure
-            log_failure(f"The tool {self._name}", error)
+        is_our_cancelling = self._closed and not isinstance(error, Exception)
+        if not is_our_cancelling:
+            self.error = error
         return Observed("error", describe_failure(error))
 
 

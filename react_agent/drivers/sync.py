@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Gener
 from concurrent import futures
 from typing import Any
 
+from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.driver import Cancel, Driven, T
 from react_agent.events import Event
 from react_agent.providers.backend import Backend, Chunk, Request
@@ -34,37 +35,33 @@ def run(work: Driven[T]) -> T:
 
 
 class _SyncDriver:
-    _takes_turns = False
+    _is_interleaved = False
 
     @types.coroutine
     def emit(self, event: Event) -> Generator[Event, None, None]:
         yield event
 
     async def sleep(self, seconds: float) -> None:
-        await _waiting(self._takes_turns, time.sleep, seconds)
+        await _waiting(self._is_interleaved, time.sleep, seconds)
 
     async def sleep_until(self, future: futures.Future[Any], seconds: float) -> None:
         await _waiting(
-            self._takes_turns, futures.wait, [future], min(seconds, threading.TIMEOUT_MAX)
+            self._is_interleaved, futures.wait, [future], min(seconds, threading.TIMEOUT_MAX)
         )
 
     async def block(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
 
     async def wait(self, awaitable: Awaitable[T]) -> T:
-        from react_agent.drivers.background import BackgroundTask
-
         return BackgroundTask(awaitable).result()
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> Cancel:
-        from react_agent.drivers.background import BackgroundTask
-
         task = BackgroundTask(work)
         return lambda: self.block(task.cancel)
 
     @types.coroutine
     def together(self, works: Sequence[Coroutine[Any, Any, None]]) -> Generator[Any, None, None]:
-        is_nested, self._takes_turns = self._takes_turns, True
+        is_nested, self._is_interleaved = self._is_interleaved, True
         ready, errors = list(works), []
         suspended: dict[futures.Future[Any], Coroutine[Any, Any, None]] = {}
         try:
@@ -85,17 +82,19 @@ class _SyncDriver:
         finally:
             for work in works:
                 work.close()
-            self._takes_turns = is_nested
+            self._is_interleaved = is_nested
         if errors:
             raise errors[0]
 
     def stream(self, backend: Backend, request: Request, deadline: float) -> "_SyncChunks":
-        return _SyncChunks(backend.stream(request, deadline), self._takes_turns)
+        return _SyncChunks(backend.stream(request, deadline), self._is_interleaved)
 
 
 @types.coroutine
-def _waiting(takes_turns: bool, function: Callable[..., T], *args: Any) -> Generator[Any, None, T]:
-    if not takes_turns:
+def _waiting(
+    is_interleaved: bool, function: Callable[..., T], *args: Any
+) -> Generator[Any, None, T]:
+    if not is_interleaved:
         return function(*args)
     future = in_thread(function, *args)
     yield future
@@ -105,12 +104,12 @@ def _waiting(takes_turns: bool, function: Callable[..., T], *args: Any) -> Gener
 class _SyncChunks(AsyncIterator[Chunk]):
     """This is a class because an event loop in this thread would take charge of an async generator."""
 
-    def __init__(self, chunks: Generator[Chunk, None, None], takes_turns: bool) -> None:
-        self._chunks, self._takes_turns = chunks, takes_turns
+    def __init__(self, chunks: Generator[Chunk, None, None], is_interleaved: bool) -> None:
+        self._chunks, self._is_interleaved = chunks, is_interleaved
         self._reading = threading.Lock()
 
     async def __anext__(self) -> Chunk:
-        if (chunk := await _waiting(self._takes_turns, self._next)) is None:
+        if (chunk := await _waiting(self._is_interleaved, self._next)) is None:
             raise StopAsyncIteration
         return chunk
 

@@ -5,28 +5,16 @@ import math
 import time
 from dataclasses import dataclass
 
-from react_agent.errors import expect
+from react_agent.support.checking import Count, Positive, Seconds, checks_arguments
 
 
+@checks_arguments()
 @dataclass(frozen=True)
 class Pace:
-    concurrency: int
-    rpm: float | None
-    tpm: float | None
-    grace: float  # the seconds in which running work may finish, on stopping
-
-    def __post_init__(self) -> None:
-        count, grace = self.concurrency, self.grace
-        expect(type(count) is int and count > 0, "concurrency", "a whole number above 0", count)
-        expect(
-            type(grace) in (int, float) and 0 <= grace < math.inf,
-            "grace",
-            "a number of seconds",
-            grace,
-        )
-        for name, rate in {"rpm": self.rpm, "tpm": self.tpm}.items():
-            is_rate = rate is None or (type(rate) in (int, float) and 0 < rate < math.inf)
-            expect(is_rate, name, "a number above 0", rate)
+    concurrency: Count
+    rpm: Positive | None
+    tpm: Positive | None
+    grace: Seconds  # in which running work may finish, on stopping
 
     def throttle(self) -> "Throttle | None":
         """A new one, for the runs on one event loop to share."""

@@ -13,8 +13,9 @@ from react_agent.providers.model import Model
 from react_agent.run.codec import dumps
 from react_agent.run.history import IMAGE, Message, call_messages
 from react_agent.run.reading import Call
-from react_agent.run.records import Discarded, Ended, Observed, Replied, Usage
+from react_agent.run.records import Discarded, Ended, Observed, Replied
 from react_agent.support.content import as_text
+from react_agent.usage import Usage
 
 
 @dataclass

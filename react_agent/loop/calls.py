@@ -14,18 +14,20 @@ from react_agent.toolkit.toolbox import Toolbox
 _CYCLE_LENGTHS = (1, 2, 3)
 
 
-def to_run(reading: Reading, protocol: Protocol) -> Reading:
-    """A model that writes calls as text may mean a later one for after it has seen the first's result.
+def only_read(reading: Reading, protocol: Protocol) -> bool:
+    return all(protocol.tools.only_reads(call.tool) for call in reading.calls)
 
+
+def to_run(reading: Reading, protocol: Protocol) -> Reading:
+    """The reading with the calls that will run.
+
+    A model that writes calls as text may mean a later one for after it has seen the first's result.
     To run that one early is harmless only if nothing is changed.
     """
-    # By now each number's type is known, and a tool takes floats, so their spellings are no longer needed.
-    reading = replace(
-        reading, calls=tuple(replace(call, args=plain(call.args)) for call in reading.calls)
-    )
-    runs_all = protocol.is_native or all(
-        protocol.tools.only_reads(call.tool) for call in reading.calls
-    )
+    # By now each number's type is known, and a tool takes floats, so no spelling is needed.
+    calls = tuple(replace(call, args=plain(call.args)) for call in reading.calls)
+    reading = replace(reading, calls=calls)
+    runs_all = protocol.is_native or only_read(reading, protocol)
     return reading if runs_all else with_first(reading, 1)
 
 
@@ -37,10 +39,14 @@ def with_first(reading: Reading, count: int) -> Reading:
 
 
 def with_ids(reading: Reading, history: History, state: State) -> Reading:
-    """Give each call an id that no other in the conversation has. The server's own is kept if it is one."""
+    """Give each call an id that no other in the conversation has: the server's, if it is one."""
+    if not reading.calls:
+        return reading
     earlier = itertools.chain(*(exchange.moves for exchange in history.exchanges), state.moves)
-    taken = {"", *(call.id for move in earlier for call in move.reading.calls)}
-    spare = (name for n in itertools.count(1) if (name := f"call_{n}") not in taken)
+    ids = [call.id for move in earlier for call in move.reading.calls]
+    taken = {"", *ids}
+    names = (f"call_{n}" for n in itertools.count(history.older_calls + len(ids) + 1))
+    spare = (name for name in names if name not in taken)
     calls = []
     for call in reading.calls:
         calls.append(replace(call, id=next(spare)) if call.id in taken else call)

@@ -1,25 +1,26 @@
 """The one loop: ask, read, act, observe. It has no I/O, clock or randomness.
 
-It yields requests and is sent their outcomes. It also yields records, which the driver stores and applies
-to the state before it goes on. All that the loop knows is in that state, so it can start at any record.
+It yields requests and is sent their outcomes. It also yields records, which the driver stores and
+applies to the state before it goes on. All that the loop knows is in that state, so it can start
+at any record.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from react_agent.errors import ServiceError, UsageError
 from react_agent.loop import calls
 from react_agent.loop.policy import Policy
+from react_agent.loop.requests import Approve, Ask, Execute, Screen, SideBySide, Steps
 from react_agent.loop.transcript import Transcript
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.choice import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice
-from react_agent.protocols.parser.restoring import Restorer
 from react_agent.protocols.quoting import with_marks
 from react_agent.protocols.typed_answer import typed
-from react_agent.providers.backend import Request
 from react_agent.run.limits import MAX_AT_ONCE, Budget, Limits
-from react_agent.run.reading import Problem, Reading
+from react_agent.run.reading import Call, Problem, Reading
 from react_agent.run.records import (
     CallStarted,
     Ended,
@@ -31,62 +32,20 @@ from react_agent.run.records import (
     WrappingUp,
 )
 from react_agent.run.state import OpenCall, State
-from react_agent.toolkit.tool import Tool
 
 _MAX_UNREADABLE = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Ask:
-    """Ask the model. The outcome is `Replied` or `Discarded`, or a `ServiceError` thrown in."""
-
-    request: Request
-    restorer: Restorer  # undoes the request's marks in the reply
-    tokens: int  # our estimate of the prompt
-    seconds: float
-    shown: bool  # whether answer text may be shown as it comes
-
-
-@dataclass(frozen=True, slots=True)
-class Approve:
-    """Get approval for a call. The outcome is an `Approval`, or None if there is nobody to ask.
-
-    It is `Observed` if the same call already waits in another run, since to approve both would make it twice.
-    """
-
-    tool: Tool
-    open: OpenCall
-
-
-@dataclass(frozen=True, slots=True)
-class Execute:
-    """Run a tool. The outcome is `Observed`, or None if a sub-agent is waiting for approval."""
-
-    tool: Tool
-    open: OpenCall
-
-
-@dataclass(frozen=True, slots=True)
-class SideBySide:
-    """Follow all of these at once, each to its end."""
-
-    branches: "Sequence[Steps]"
-
-
-Work = Ask | Execute | SideBySide
-Steps = Generator[Work | Approve | Record, Any, None]
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Loop:
     state: State
     protocol: Protocol
     transcript: Transcript
-    policy: Policy | None  # only under the small profile
     limits: Limits
-    parent_left: (
-        Callable[[], Budget] | None
-    )  # for a child run or a decision, which give no best effort
+    policy: Policy | None = None  # only under the small profile
+    # What a parent has left. A child run or a decision has this, and gives no best effort.
+    parent_left: Callable[[], Budget] | None = None
+    screens_calls: bool = False  # whether some hook wants to see each call first
 
     def run(self) -> Steps:
         """Go on until the run ends, or has to wait for approval."""
@@ -99,147 +58,121 @@ class Loop:
     def decide(self, choice: Choice) -> Steps:
         """Go on until the model has chosen a call that could run, or the run ends."""
         state = self.state
-        while not state.ended and not (state.open and not state.unreadable):
+        while not state.ended:
+            if state.open and not state.unreadable:
+                return
             yield from self._act() if state.open else self._think(choice, will_run=False)
 
     def left(self) -> Budget:
-        state, limits = self.state, self.limits
         parent = self.parent_left() if self.parent_left else Budget()
+        tokens = self.limits.tokens or Budget().tokens
         return Budget(
-            min(parent.steps, limits.steps - state.steps),
-            min(parent.seconds, limits.seconds - state.seconds),
-            min(parent.tokens, (limits.tokens or Budget().tokens) - state.usage.total_tokens),
+            steps=min(parent.steps, self.limits.steps - self.state.steps),
+            seconds=min(parent.seconds, self.limits.seconds - self.state.seconds),
+            tokens=min(parent.tokens, tokens - self.state.usage.total_tokens),
         )
 
     def up_next(self) -> list[OpenCall]:
-        """The calls to make now: one, or several that only read. One that waits for approval goes alone."""
-        open, tools = list(self.state.open.values()), self.protocol.tools
-        if len(open) > 1 and all(
-            tools.only_reads(call.tool) for call in self.state.moves[-1].reading.calls
-        ):
-            return [each for each in open if not each.has_paused_child][:MAX_AT_ONCE] or open[:1]
-        return open[:1]
+        """The calls to make now: one, or several if they only read.
+
+        A sub-agent that waits for approval goes alone, once the others have finished.
+        """
+        unfinished = list(self.state.open.values())
+        if len(unfinished) > 1 and calls.only_read(self.state.moves[-1].reading, self.protocol):
+            free = [each for each in unfinished if not each.has_paused_child]
+            return free[:MAX_AT_ONCE] or unfinished[:1]
+        return unfinished[:1]
+
+    # Thinking: end the run, or ask the model.
 
     def _think(self, choice: Choice, *, will_run: bool) -> Steps:
+        if ending := self._ending():
+            yield ending
+        elif self.state.wrapping_up:
+            yield from self._ask(ONLY_ANSWER, will_run=will_run)
+        elif reason := self._reason_to_wrap_up():
+            is_worth_asking = not self.parent_left or reason is Reason.REPEATING
+            yield WrappingUp(reason) if is_worth_asking else Ended(reason=reason)
+        else:
+            yield from self._ask(choice, will_run=will_run)
+
+    def _ending(self) -> Ended | WrappingUp | None:
         state = self.state
         if state.closing_reply:
             answer = state.closing_reply.answer
-            counts = answer is not None and self._closing_reply_counts()
-            yield Ended(answer) if counts else Ended(reason=state.wrapping_up, best_effort=answer)
-        elif (answer := self._answer()) is not None:
-            yield Ended(answer)
-        elif self.policy and (ending := self.policy.ending(state)):
-            yield ending
-        elif reason := self._spent_limit():
-            yield Ended(reason=state.wrapping_up or reason)
-        elif state.wrapping_up:
-            yield from self._ask(ONLY_ANSWER, will_run)
-        elif reason := self._reason_to_wrap_up():
-            worth_asking = not self.parent_left or reason is Reason.REPEATING
-            yield WrappingUp(reason) if worth_asking else Ended(reason=reason)
-        else:
-            yield from self._ask(choice, will_run)
+            if answer is not None and self._closing_reply_counts():
+                return Ended(answer)
+            return Ended(reason=state.wrapping_up, best_effort=answer)
+        answer = self._answer()
+        if answer is not None:
+            return Ended(answer)
+        if self.policy and (ending := self.policy.ending(state)):
+            return ending
+        if reason := self._spent_limit():
+            return Ended(reason=state.wrapping_up or reason)
+        return None
 
-    def _ask(self, choice: Choice, will_run: bool) -> Steps:
-        state, transcript = self.state, self.transcript
-        if compacted := transcript.make_room(state):
+    def _ask(self, choice: Choice, *, will_run: bool) -> Steps:
+        state = self.state
+        if compacted := self.transcript.make_room(state):
             yield compacted
         policy = self.policy if choice is ANYTHING else None
         choice = policy.choice(state) if policy else choice
-        # A grammar enforces the policy's choice without a word, which keeps the whole prompt cached.
-        is_silent = choice is YES_OR_NO or (policy and self.protocol.grammar_for(choice))
-        messages = transcript.messages(state, None if is_silent else choice.demand)
-        request, restorer = with_marks(
-            self.protocol.request(messages, choice, use_stop=state.use_stop)
-        )
-        counts = self._closing_reply_counts() if state.wrapping_up else choice.may_answer
-        shown = counts and not (self.protocol.output or (policy and policy.checks_answer(state)))
+        answer_counts = self._closing_reply_counts() if state.wrapping_up else choice.may_answer
         try:
-            outcome = yield Ask(
-                request, restorer, transcript.size(state), self.left().seconds, shown
-            )
+            outcome = yield self._request(choice, policy, answer_counts=answer_counts)
         except ServiceError as error:
-            if less := transcript.less_after(error, state):
-                yield less
-            elif (
-                state.wrapping_up and not counts
-            ):  # a best effort is not worth raising an error for
+            if shorter := self.transcript.shorten_after_error(error, state):
+                yield shorter
+            elif state.wrapping_up and not answer_counts:  # A best effort is not worth an error.
                 yield Ended(reason=state.wrapping_up)
             else:
                 raise
             return
-        if isinstance(outcome, Replied):
-            reading = calls.to_run(outcome.reading, self.protocol) if will_run else outcome.reading
-            reading = reading if choice is YES_OR_NO else typed(reading, self.protocol.output)
-            reading = calls.with_ids(_enforce(choice, reading), transcript.history, state)
-            outcome = replace(outcome, reading=reading)
+        if isinstance(outcome, Replied) and not outcome.reading.is_cut:
+            outcome = replace(outcome, reading=self._usable(outcome.reading, choice, will_run))
             outcome = policy.review(state, outcome) if policy else outcome
         yield outcome
 
-    def _act(self) -> Steps:
-        """Settle one thing that keeps the next calls from running, or else run them."""
-        ready = self.up_next()
-        for each in ready:
-            if (yield from self._hold_back(each)):
-                return
-        if len(ready) == 1:
-            yield from self._execute(ready[0])
-            return
-        yield SideBySide([self._execute(each) for each in ready])
-        if (
-            self.state.pending
-        ):  # a sub-agent has waited for the others, and may now ask for its verdict
-            yield from self._act()
+    def _request(self, choice: Choice, policy: Policy | None, *, answer_counts: bool) -> Ask:
+        state = self.state
+        # A grammar enforces the policy's choice without a word, which keeps the prompt cached.
+        is_silent = choice is YES_OR_NO or (policy and self.protocol.grammar_for(choice))
+        messages = self.transcript.messages(state, None if is_silent else choice.demand)
+        unmarked = self.protocol.request(messages, choice, use_stop=state.use_stop)
+        request, restorer = with_marks(unmarked)
+        is_checked_first = self.protocol.output or (policy and policy.checks_answer(state))
+        return Ask(
+            request=request,
+            restorer=restorer,
+            tokens=self.transcript.size(state),
+            seconds=self.left().seconds,
+            shown=answer_counts and not is_checked_first,
+            keeps_cut_answer=self.transcript.is_relayed,
+        )
 
-    def _hold_back(self, open: OpenCall) -> Generator[Approve | Record, Any, bool]:
-        call, position = open.call, open.position
-        if call.problem:
-            yield Observed("invalid", position=position)
-        elif not (tool := self.protocol.tools.names.get(call.tool)):
-            raise UsageError(
-                f"This run's next step needs the tool {call.tool}. Resume it with that tool."
-            )
-        elif open.started and not tool.idempotent:
-            yield Observed("interrupted", position=position)
-        elif open.approval and not open.approval.granted:
-            looping = self._repeats(open) > 0
-            yield Observed("refused", open.approval.reason, looping=looping, position=position)
-        elif self._repeats(open) > 1:
-            yield Observed("repeated", position=position)
-        elif self.left().seconds <= 0:
-            yield Ended(reason=Reason.TIME_LIMIT)
-        elif tool.needs_approval and not open.approval:
-            yield (yield Approve(tool, open)) or Paused(call, position)
-        else:
-            return False
-        return True
-
-    def _execute(self, open: OpenCall) -> Steps:
-        yield CallStarted(open.position)
-        result: Observed | None = yield Execute(self.protocol.tools.names[open.call.tool], open)
-        if result:
-            yield replace(result, looping=self._repeats(open) > 0, position=open.position)
-
-    def _repeats(self, open: OpenCall) -> int:
-        return calls.repeats(self.state.moves, open.position, self.protocol.tools)
+    def _usable(self, reading: Reading, choice: Choice, will_run: bool) -> Reading:
+        """The reading with only the calls that may run, and with its answer of the right type."""
+        if will_run:
+            reading = calls.to_run(reading, self.protocol)
+        if choice is not YES_OR_NO:
+            reading = typed(reading, self.protocol.output)
+        return calls.with_ids(_enforce(choice, reading), self.transcript.history, self.state)
 
     def _answer(self) -> str | None:
         """The latest reply's answer, or the results of its tools that answer directly."""
-        if not self.state.steps:  # moves that came as history have been answered already
+        if not self.state.steps:  # Moves that came as history have been answered already.
             return None
         move = self.state.moves[-1]
-        direct = [
-            result.text
-            for call, result in move.finished
-            if result.outcome == "ok" and not result.omitted
-            if (tool := self.protocol.tools.names.get(call.tool)) and tool.return_direct
-        ]
-        reading = (
-            typed(Reading(answer="\n\n".join(direct)), self.protocol.output)
-            if direct
-            else move.reading
-        )
-        return reading.answer
+        direct = [result.text for call, result in move.finished if self._is_direct(call, result)]
+        if direct:
+            return typed(Reading(answer="\n\n".join(direct)), self.protocol.output).answer
+        return move.reading.answer
+
+    def _is_direct(self, call: Call, result: Observed) -> bool:
+        tool = self.protocol.tools.names.get(call.tool)
+        is_whole = result.outcome == "ok" and not (result.omitted or result.withheld)
+        return bool(tool and tool.return_direct and is_whole)
 
     def _spent_limit(self) -> Reason | None:
         """The limit that allows no further request, if there is one."""
@@ -263,18 +196,79 @@ class Loop:
         return None
 
     def _closing_reply_counts(self) -> bool:
-        """An answer demanded of a model that repeats itself is a real one only if some call had succeeded."""
-        if self.policy:  # from a small model it is no more than a guess
+        """Whether the answer demanded of a model that repeats itself is a real one.
+
+        It is if some call had succeeded, but from a small model it is never more than a guess.
+        """
+        if self.policy or self.state.wrapping_up is not Reason.REPEATING:
             return False
-        results = (result for move in self.state.moves for result in move.results)
-        return self.state.wrapping_up is Reason.REPEATING and any(
-            r.outcome == "ok" for r in results
-        )
+        return any(result.outcome == "ok" for move in self.state.moves for result in move.results)
+
+    # Acting: settle each call, or run it.
+
+    def _act(self) -> Steps:
+        """Settle one thing that keeps the next calls from running, or else run them."""
+        ready = self.up_next()
+        for each in ready:
+            if record := (yield from self._before_running(each)):
+                yield record
+                return
+        if len(ready) == 1:
+            yield from self._execute(ready[0])
+            return
+        yield SideBySide([self._execute(each) for each in ready])
+        if self.state.pending:  # A sub-agent waited for the others, and may now get its verdict.
+            yield from self._act()
+
+    def _before_running(self, each: OpenCall) -> Generator[Screen | Approve, Any, Record | None]:
+        """The record that must come before the call runs, or in its place. None if it can run."""
+        if each.call.problem:
+            return Observed("invalid", position=each.position)
+        tool = self.protocol.tools.names.get(each.call.tool)
+        if not tool:
+            raise UsageError(
+                f"This run's next step needs the tool {each.call.tool}. Resume it with that tool."
+            )
+        if each.started and not tool.idempotent:
+            return Observed("interrupted", position=each.position)
+        looping = self._repeats(each) > 0
+        if each.approval and not each.approval.granted:
+            reason = each.approval.reason
+            return Observed("refused", reason, looping=looping, position=each.position)
+        if self._repeats(each) > 1:
+            return Observed("repeated", position=each.position)
+        if self.left().seconds <= 0:
+            return Ended(reason=Reason.TIME_LIMIT)
+        if self.screens_calls and not each.screened:
+            screening: Record = yield Screen(tool, each)
+            return screening
+        if tool.needs_approval and not each.approval:
+            approval: Record | None = yield Approve(tool, each)
+            return approval or Paused(each.call, each.position)
+        return None
+
+    def _execute(self, each: OpenCall) -> Steps:
+        yield CallStarted(each.position)
+        tool = self.protocol.tools.names[each.call.tool]
+        sharing = len(self.state.moves[-1].reading.calls)
+        room = self.transcript.room(self.state.compacted) // sharing
+        result: Observed | None = yield Execute(tool, each, room)
+        if result:
+            yield replace(result, looping=self._repeats(each) > 0, position=each.position)
+
+    def _repeats(self, each: OpenCall) -> int:
+        return calls.repeats(self.state.moves, each.position, self.protocol.tools)
 
 
 def _enforce(choice: Choice, reading: Reading) -> Reading:
-    """The reading as far as `choice` allows it, or a problem in its place if it allows none of it."""
-    allowed = [bool(call.problem) or choice.allows(call.tool) for call in reading.calls]
-    if allowed[:1] == [False] or not (choice.may_answer or reading.answer is None):
+    """The reading as far as `choice` allows it, or a problem if it allows none of it."""
+
+    def is_allowed(call: Call) -> bool:
+        return bool(call.problem) or choice.allows(call.tool)
+
+    allowed = list(takewhile(is_allowed, reading.calls))
+    is_wrong_call = reading.calls and not allowed
+    is_wrong_answer = reading.answer is not None and not choice.may_answer
+    if is_wrong_call or is_wrong_answer:
         return Reading(problem=Problem("wrong_choice"), said=reading.said)
-    return calls.with_first(reading, [*allowed, False].index(False))
+    return calls.with_first(reading, len(allowed))

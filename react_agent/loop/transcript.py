@@ -1,7 +1,7 @@
-"""A run's prompt. It only grows at the end, so that prefix caches hit, until it has to be shortened."""
+"""A run's prompt. It grows only at the end, so that prefix caches hit, until it is shortened."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from react_agent.errors import ContentFilterError, ContextError, ServiceError
 from react_agent.loop.policy import Policy
@@ -10,11 +10,11 @@ from react_agent.protocols.choice import ANYTHING
 from react_agent.protocols.messages import size_of, user
 from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import ImageRefusedError, Message
-from react_agent.run.history import Exchange, History, with_results_withheld
+from react_agent.run.history import Exchange, History, without_unchecked
 from react_agent.run.limits import MAX_HISTORY
 from react_agent.run.records import Compacted
 from react_agent.run.state import State
-from react_agent.support.content import joined
+from react_agent.support.content import Content, joined
 from react_agent.support.text import estimate_tokens
 
 # In tokens, for the results of one step.
@@ -23,30 +23,40 @@ _CLIPPED_RESULT = 60
 _EXAMPLES = 2000  # tokens, for all of the user's own
 
 
-@dataclass
 class Transcript:
-    protocol: Protocol
-    instructions: str
-    examples: Sequence[Exchange]
-    history: History
-    asked: Exchange
-    context: int | None
-    policy: Policy | None
-    whole_results: bool  # nothing is ever cut, since the caller shortens the conversation itself
+    """Renders a run as messages. One that `is_relayed` is never shortened: its client does that."""
 
-    def __post_init__(self) -> None:
-        self._question = self.protocol.asked(self.asked.content)
-        instructions = "\n\n".join(filter(None, [self.instructions, *self.history.instructions]))
-        room = min(_EXAMPLES, self.context // 4) if self.context else _EXAMPLES
-        self.opening = self.protocol.opening(instructions, self.examples, room)
-        self._native_tools = estimate_tokens(
-            str(self.protocol.request((), ANYTHING, use_stop=False).tools)
-        )
+    def __init__(
+        self,
+        protocol: Protocol,
+        question: Content,
+        *,
+        history: History,
+        instructions: str = "",
+        examples: Sequence[Exchange] = (),
+        context: int | None = None,
+        policy: Policy | None = None,
+        is_relayed: bool = False,
+    ) -> None:
+        self.protocol = protocol
+        self.asked = Exchange(question)
+        self.history = history
+        self.context = context
+        self.policy = policy
+        self.is_relayed = is_relayed
+
+        instructions = "\n\n".join(filter(None, [instructions, *history.instructions]))
+        room = min(_EXAMPLES, context // 4) if context else _EXAMPLES
+        self.opening = protocol.opening(instructions, examples, room)
+        self._question = protocol.asked(question)
+        native_tools = protocol.request((), ANYTHING, use_stop=False).tools
+        self._native_tools = estimate_tokens(str(native_tools))
         self._fixed = self._native_tools + size_of([*self.opening, self._question])
+
         # Messages are rendered once and kept here, until the compaction changes.
         self._compacted: Compacted | None = None
         self._messages: list[Message] = []
-        self._moves = 0
+        self._moves = 0  # how many have been rendered
         self._size = 0
 
     def messages(self, state: State, demand: str | None) -> list[Message]:
@@ -63,7 +73,7 @@ class Transcript:
 
     def room(self, compacted: Compacted) -> int:
         """The tokens that one step's results may take."""
-        if self.whole_results:
+        if self.is_relayed:
             return MAX_HISTORY
         if not (window := compacted.window or self.context):
             return FULL_RESULT
@@ -73,9 +83,10 @@ class Transcript:
 
     def make_room(self, state: State, *, overflowed: bool = False) -> Compacted | None:
         """How to shorten the prompt, if it needs to be shortened and can be."""
-        if self.whole_results:
+        if self.is_relayed:
             return None
-        size, window = self.size(state), state.compacted.window or self.context
+        size = self.size(state)
+        window = state.compacted.window or self.context
         # If the server's complaint or its count shows our estimate to be low, assume a smaller window.
         if overflowed:
             window = min(size, window * 3 // 4) if window else size
@@ -87,7 +98,7 @@ class Transcript:
         self._render_new(state, compacted)
         return compacted if self._size < size else None
 
-    def less_after(self, error: ServiceError, state: State) -> Compacted | None:
+    def shorten_after_error(self, error: ServiceError, state: State) -> Compacted | None:
         """What to leave out so that the server may take the prompt after all, if anything would help."""
         has_old_images = self.history.has_images and not state.compacted.images_dropped
         if isinstance(error, ImageRefusedError) and has_old_images:
@@ -97,45 +108,48 @@ class Transcript:
         return self.make_room(state, overflowed=True) if isinstance(error, ContextError) else None
 
     def _may_hold_refused_results(self, state: State) -> bool:
-        """Whether the history has results that no service has accepted, as after a run that was stopped."""
-        if state.moves or state.compacted.results_withheld or self.whole_results:
+        """Whether the history has text that no service has accepted, as a stopped run leaves."""
+        if state.moves or state.compacted.results_withheld or self.is_relayed:
             return False
-        return any(exchange.has_unseen_results for exchange in self.history.exchanges)
+        return any(without_unchecked(each, "") != each for each in self.history.exchanges)
 
     def _shorten(self, state: State, start: Compacted) -> Compacted:
         """Give up the least useful parts first, until half of the room for them is free again."""
         assert start.window
-        old = range(start.turns_dropped, len(state.moves) - 1)
-        history = range(start.history_dropped, len(self.history.exchanges))
-        clipped = replace(start, turns_clipped=len(state.moves))
-        move_sizes = {
-            n: size_of(self._move(state, n, start)) for n in range(old.start, len(state.moves))
-        }
-        history_sizes = {n: size_of(self._exchange(n, start)) for n in history}
+        kept_moves = range(start.turns_dropped, len(state.moves))
+        old_moves = kept_moves[:-1]
+        exchanges = range(start.history_dropped, len(self.history.exchanges))
+        move_sizes = {n: size_of(self._move(state, n, start)) for n in kept_moves}
+        exchange_sizes = {n: size_of(self._exchange(n, start)) for n in exchanges}
 
-        size = self._fixed + sum(move_sizes.values()) + sum(history_sizes.values())
+        size = self._fixed + sum(move_sizes.values()) + sum(exchange_sizes.values())
         target = (self._fixed + _usable(start.window)) // 2
 
         plan = start
-        for n in old:
+        for n in old_moves:
             if size > target and n >= start.turns_clipped:
-                smaller = size_of(self._move(state, n, clipped))
-                size, move_sizes[n] = size - move_sizes[n] + smaller, smaller
                 plan = replace(plan, turns_clipped=n + 1)
-        for n in history:
+                clipped_size = size_of(self._move(state, n, plan))
+                size -= move_sizes[n] - clipped_size
+                move_sizes[n] = clipped_size
+        for n in exchanges:
             if size > target:
-                size, plan = size - history_sizes[n], replace(plan, history_dropped=n + 1)
-        # Whole steps are dropped only if the prompt would otherwise soon be full again.
+                plan = replace(plan, history_dropped=n + 1)
+                size -= exchange_sizes[n]
+        # Whole moves are dropped only if the prompt would otherwise soon be full again.
         if size > (target + _usable(start.window)) // 2:
-            for n in old:
+            for n in old_moves:
                 if size > target:
-                    size, plan = size - move_sizes[n], replace(plan, turns_dropped=n + 1)
+                    plan = replace(plan, turns_dropped=n + 1)
+                    size -= move_sizes[n]
         return plan
 
     def _render_new(self, state: State, compacted: Compacted) -> None:
         if compacted != self._compacted:
-            self._compacted, self._moves = compacted, compacted.turns_dropped
-            self._messages, self._size = [], self._native_tools
+            self._compacted = compacted
+            self._moves = compacted.turns_dropped
+            self._messages = []
+            self._size = self._native_tools
             self._add(self.opening)
             for n in range(compacted.history_dropped, len(self.history.exchanges)):
                 self._add(self._exchange(n, compacted))
@@ -162,9 +176,8 @@ class Transcript:
         exchange = self.history.exchanges[n]
         if compacted.images_dropped:
             exchange = replace(exchange, content=self.protocol.without_images(exchange.content))
-        if compacted.results_withheld and exchange.has_unseen_results:
-            *earlier, last = exchange.moves
-            exchange = replace(exchange, moves=[*earlier, with_results_withheld(last)])
+        if compacted.results_withheld:
+            exchange = without_unchecked(exchange, self.protocol.render("withheld"))
         return self.protocol.exchange(exchange, room=room, key=f"h{n}")
 
 

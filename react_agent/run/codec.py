@@ -3,22 +3,26 @@
 import json
 import re
 from functools import cache
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field, TypeAdapter
-
-from react_agent.errors import UsageError, expect
+from react_agent.errors import UsageError
 from react_agent.run.history import checked_question, read_history
 from react_agent.run.records import Record, Run
 from react_agent.run.state import State
+from react_agent.support.checking import Wanted, check
 from react_agent.support.text import well_formed
 
-# Raise the version whenever an older release would misread a record.
-_FORMAT, _VERSION = "react-agent run", 1
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+_FORMAT = "react-agent run"
+_VERSION = 2  # Raise it whenever an older release would misread a record.
 
 
 @cache
-def _adapter() -> TypeAdapter[Record]:
+def _adapter() -> "TypeAdapter[Record]":
+    from pydantic import Field, TypeAdapter
+
     return TypeAdapter(Annotated[Record, Field(discriminator="type")])
 
 
@@ -42,30 +46,20 @@ def dumps(data: Any) -> str:
 def to_text(run: Run) -> str:
     head = {"format": _FORMAT, "version": _VERSION, "id": run.id, "session": run.session}
     records = list(map(to_data, run.records))
-    return dumps(head | {"question": run.question, "history": run.history, "records": records})
+    return dumps(
+        head
+        | {"question": run.question, "history": run.load_older() + run.history, "records": records}
+    )
 
 
 def from_text(text: str | bytes) -> Run:
-    expect(
-        isinstance(text, str | bytes), "A saved run", "the text from `result.dumps()`", type(text)
-    )
+    check("A saved run", text, Annotated[str | bytes, Wanted("the text from `result.dumps()`")])
     try:
         data = json.loads(text)
         if data["format"] != _FORMAT:
             raise ValueError("it is of another format")
         if data["version"] <= _VERSION:
-            is_id = re.fullmatch(
-                r"\w[\w.-]{0,200}", data["id"]
-            )  # it names a lock file, so must be no path
-            if not (is_id and isinstance(data["session"], str | None)):
-                raise ValueError("its id or its session is not one")
-            records = [decode(json.dumps(record)) for record in data["records"]]
-            State(records)  # records that do not add up fail here
-            read_history(data["history"])
-            question = checked_question(data["question"])
-            return Run(
-                data["id"], question, data["history"], records, data["session"], has_travelled=True
-            )
+            return _run_in(data)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         how = (
             f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0]
@@ -78,3 +72,16 @@ def from_text(text: str | bytes) -> Run:
         f"This run was saved by a newer react-agent (format {data['version']}; "
         f"this one reads up to {_VERSION}). Upgrade react-agent."
     )
+
+
+def _run_in(data: dict[str, Any]) -> Run:
+    is_id = re.fullmatch(
+        r"\w[\w.-]{0,200}", data["id"]
+    )  # It names a lock file, so must be no path.
+    if not (is_id and isinstance(data["session"], str | None)):
+        raise ValueError("its id or its session is not one")
+    records = [decode(json.dumps(record)) for record in data["records"]]
+    State(records)  # Records that do not add up fail here.
+    read_history(data["history"])
+    question = checked_question(data["question"])
+    return Run(data["id"], question, data["history"], records, data["session"], was_loaded=True)

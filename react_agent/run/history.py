@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 
-from react_agent.errors import UsageError, expect
+from react_agent.errors import UsageError
 from react_agent.run.limits import MAX_HISTORY, MAX_QUESTION
 from react_agent.run.reading import Call, Reading
 from react_agent.run.records import Observed, Outcome
 from react_agent.run.state import Move
 from react_agent.support import exact_json
+from react_agent.support.checking import Text, check
 from react_agent.support.content import Content, Part, as_text, images_in
 from react_agent.support.text import well_formed
 
@@ -59,11 +60,6 @@ class Exchange:
         return as_text(self.content, IMAGE)
 
     @property
-    def has_unseen_results(self) -> bool:
-        """Whether it ends in results, so that no model may ever have been sent those."""
-        return bool(self.moves and self.moves[-1].results)
-
-    @property
     def tools(self) -> set[str]:
         return {call.tool for move in self.moves for call in move.reading.calls}
 
@@ -72,6 +68,7 @@ class Exchange:
 class History:
     instructions: list[str] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)
+    older_calls: int = 0  # made in a session's turns before these, which were not loaded
 
     @property
     def has_images(self) -> bool:
@@ -88,7 +85,7 @@ class History:
 
 
 def checked_question(question: str) -> str:
-    expect(isinstance(question, str), "The question", "text", question)
+    check("The question", question, Text)
     if len(question) > MAX_QUESTION:
         raise UsageError(
             f"The question has {len(question):,} characters, and the limit is {MAX_QUESTION:,}. "
@@ -268,6 +265,26 @@ def with_results_withheld(move: Move) -> Move:
     """The move without the text of its results, which a service's moderation has refused."""
     results = [replace(result, text="", withheld=bool(result.text)) for result in move.results]
     return Move(move.reading, results)
+
+
+def without_unchecked(exchange: Exchange, note: str) -> Exchange:
+    """The exchange without any text that no model has replied to, and so no moderation has seen.
+
+    That is a question with no reply, results that end the exchange, or a tool's direct answer.
+    """
+    if exchange.unfinished and not exchange.moves:
+        return replace(exchange, content=note)
+    moves = exchange.moves.copy()
+    if moves and moves[-1].results:
+        moves[-1] = with_results_withheld(moves[-1])
+    elif len(moves) > 1 and _is_direct_answer(moves[-1], moves[-2]):
+        moves[-2:] = [with_results_withheld(moves[-2]), Move(Reading(answer=note))]
+    return replace(exchange, moves=moves)
+
+
+def _is_direct_answer(move: Move, before: Move) -> bool:
+    texts = [result.text for result in before.results]
+    return move.reading.answer in (*texts, "\n\n".join(texts))
 
 
 def as_success(text: str) -> str:

@@ -1,10 +1,10 @@
 """The bounds within which every run ends."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
-from react_agent.errors import expect
+from react_agent.support.checking import Count, Positive, check
 
 # Fixed bounds, in characters, far above real use.
 MAX_QUESTION = 1_000_000
@@ -20,30 +20,22 @@ _NAMED = "_named"  # the attribute in which `Limits` keeps the names that it was
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """The budget of one run, shared with its sub-agents. Given to a run, it changes only what it names."""
+    """The budget of one run, shared with its sub-agents.
 
-    steps: int = 10  # model replies
-    seconds: float = 600  # not counting waits for approval
-    tool_seconds: float = 60  # for each tool call
-    tokens: int | None = None  # prompts and replies together
+    Given to a run, it changes only the limits that it names.
+    """
+
+    steps: Count = 10  # model replies
+    seconds: Positive = 600  # not counting waits for approval
+    tool_seconds: Positive = 60  # for each tool call
+    tokens: Count | None = None  # prompts and replies together
 
     def __new__(cls, *_: object, **named: object) -> Self:
+        for name in named.keys() & cls.__annotations__.keys():
+            check(f"The limit `{name}`", named[name], cls.__annotations__[name])
         self = super().__new__(cls)
         object.__setattr__(self, _NAMED, frozenset(named))
         return self
-
-    def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            if name == "tokens" and value is None:
-                continue
-            whole = name in ("steps", "tokens")
-            fits = type(value) in ((int,) if whole else (int, float)) and 0 < value < math.inf
-            expect(
-                fits,
-                f"The limit `{name}`",
-                f"a {'whole' if whole else 'finite'} number above 0",
-                value,
-            )
 
 
 def changed_limits(limits: Limits, changes: Limits) -> Limits:

@@ -62,6 +62,7 @@ class Reading:
     reasoning: str = (
         ""  # what led to native calls, which a thinking model must be given back with them
     )
+    is_cut: bool = False  # the token cap cut the answer, which only the gateway passes on
     has_dropped_calls: bool = (
         False  # the reply made more calls than these, and the model is told so
     )

@@ -1,18 +1,20 @@
 """A run is a value: a question, then a list of plain records that only grows.
 
-Journals and Temporal store each record as JSON, by its `type` and its fields' names. Changing either of
-those needs a migration.
+Journals and Temporal store each record as JSON, by its `type` and its fields' names. Changing
+either of those needs a migration.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any, Literal
 
 from react_agent.run.limits import Limits
 from react_agent.run.reading import Call, Reading
 from react_agent.support.source import Source
+from react_agent.usage import Usage
 
-# Which of the latest reply's calls a record is about, from 0. None stands for the first that has no result.
+# Which of the latest reply's calls a record is about, from 0. None is the first with no result.
 Position = int | None
 
 
@@ -25,30 +27,7 @@ class Reason(StrEnum):
     UNREADABLE = "unreadable"
     REPEATING = "repeating"
     UNSUPPORTED = "unsupported"
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Usage:
-    """What was asked of the model."""
-
-    requests: int = 0
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    estimated: bool = False  # some request had no figures from the server, as when we hang up
-    cached_tokens: int = 0  # the prompt tokens that the server says it took from its cache
-
-    @property
-    def total_tokens(self) -> int:
-        return self.prompt_tokens + self.completion_tokens
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            requests=self.requests + other.requests,
-            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
-            completion_tokens=self.completion_tokens + other.completion_tokens,
-            estimated=self.estimated or other.estimated,
-            cached_tokens=self.cached_tokens + other.cached_tokens,
-        )
+    STOPPED = "stopped"  # by a hook
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +39,7 @@ class Configured:
     limits: Limits | None = None
     output: dict[str, Any] | None = None  # the answer's JSON Schema
     memory: str | None = None  # the session whose memories it has
+    models: tuple[str, ...] | None = None  # their names
     type: Literal["Configured"] = "Configured"
 
 
@@ -83,9 +63,12 @@ class Replied:
 
 @dataclass(frozen=True, slots=True)
 class Discarded:
-    """A request that gave no reply to read: a stop word may have cut it, the time ran out, or it failed."""
+    """A request with no reply to keep: a stop word may have cut it, time ran out, or it failed.
 
-    why: Literal["stop_word", "time", "error"]
+    It is "private" if it was a tool's own prompt, whose text a hook may go on to mask.
+    """
+
+    why: Literal["stop_word", "time", "error", "private"]
     usage: Usage
     seconds: float
     moderated: bool = False  # the error was a refusal by the service's moderation
@@ -110,6 +93,23 @@ class SetAside:
     answer: str | None = None
     reading: Reading | None = None  # what it said and what was wrong, which the model is shown
     type: Literal["SetAside"] = "SetAside"
+
+
+@dataclass(frozen=True, slots=True)
+class Screened:
+    """The hooks have let a call go on, with these arguments if they changed them."""
+
+    position: Position
+    args: dict[str, Any] | None = None
+    type: Literal["Screened"] = "Screened"
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerRefused:
+    """A hook has refused the answer, so the model is asked for another."""
+
+    reason: str
+    type: Literal["AnswerRefused"] = "AnswerRefused"
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,6 +191,7 @@ class Ended:
     answer: str | None = None
     reason: Reason | None = None
     best_effort: str | None = None
+    stopped_because: str | None = None  # what a hook gave to `Stop`
     type: Literal["Ended"] = "Ended"
 
 
@@ -214,6 +215,8 @@ Record = (
     | Discarded
     | ChangedModel
     | SetAside
+    | Screened
+    | AnswerRefused
     | Paused
     | Approval
     | CallStarted
@@ -237,10 +240,21 @@ class Run:
     history: list[dict[str, Any]] = field(default_factory=list)  # OpenAI-shaped messages
     records: list[Record] = field(default_factory=list)
     session: str | None = None
-    # These were given for this run alone. Only the tools' names and the output's schema are ever stored.
+    was_loaded: bool = False  # from text, so a journal may lack some or all of it
+
+    # A session's oldest turns stay in the store if no prompt could hold them.
+    older_calls: int = 0  # how many calls those turns made
+    load_older: Callable[[], list[dict[str, Any]]] = list  # gives their messages
+    # The calls that wait for approval in the session's other runs.
+    waiting_elsewhere: list[Call] = field(default_factory=list)
+
+    # These were given for this run alone. Only their names, or a schema, are ever stored.
     tools: list[Any] | None = None
+    models: list[Any] | None = None
     output: Any = None
-    waiting_elsewhere: list[Call] = field(
-        default_factory=list
-    )  # for approval, in its session's other runs
-    has_travelled: bool = False  # it was read from text, so a journal may lack some or all of it
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        """A copy or a pickle holds the whole conversation, since it cannot reach the store."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        whole = {"history": self.load_older() + self.history, "older_calls": 0, "load_older": list}
+        return None, values | whole

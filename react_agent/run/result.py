@@ -8,6 +8,7 @@ from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
+from react_agent.run.codec import from_text, to_text
 from react_agent.run.history import (
     Message,
     Unfinished,
@@ -16,18 +17,10 @@ from react_agent.run.history import (
     with_results_withheld,
 )
 from react_agent.run.reading import Call, Reading
-from react_agent.run.records import (
-    Discarded,
-    Ended,
-    Observed,
-    Outcome,
-    Reason,
-    Run,
-    Usage,
-    innermost,
-)
+from react_agent.run.records import Discarded, Ended, Observed, Outcome, Reason, Run, innermost
 from react_agent.run.state import State
 from react_agent.support.source import Source
+from react_agent.usage import Usage
 
 T = TypeVar("T", default=Any, covariant=True)
 
@@ -72,6 +65,7 @@ class Result(Generic[T]):
     output: T | None = None  # the answer as a value of the run's `output` type
     reason: Reason | None
     best_effort: str | None  # the model's guess on giving up, which is not an answer
+    stopped_because: str | None = None  # what a hook gave to `Stop`
     steps: list[Step]
     sources: list[Source] = field(
         default_factory=list
@@ -84,35 +78,33 @@ class Result(Generic[T]):
     @property
     def messages(self) -> list[dict[str, Any]]:
         """The conversation up to the end of this run, to pass as the next one's `history`."""
-        return copy.deepcopy([*self._run.history, *own_messages(self._run)])
+        return copy.deepcopy(self._run.load_older() + self._run.history + own_messages(self._run))
 
     def dumps(self) -> str:
         """The whole run as JSON text, which `Result.loads` reads."""
-        from react_agent.run.codec import to_text
-
         return to_text(self._run)
 
     @staticmethod
     def loads(text: str | bytes) -> "Result":
         """A run that `dumps` wrote, on this machine or another. Its `output` is plain JSON data."""
-        from react_agent.run.codec import from_text
-
         return result_of(from_text(text))
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON data."""
         is_typed = State(self._run.records).configured.output is not None
+        by_model = {name: _usage_data(share) for name, share in self.usage.by_model.items()}
         return {
             "status": self.status.value,
             "answer": self.answer,
             **({"output": self.answer and json.loads(self.answer)} if is_typed else {}),
             "reason": self.reason and self.reason.value,
             "best_effort": self.best_effort,
+            **({"stopped_because": self.stopped_because} if self.stopped_because else {}),
             "steps": [asdict(step) for step in self.steps],
             "sources": [asdict(source) for source in self.sources],
             "pending": self.pending
             and {"tool": self.pending.tool, "args": copy.deepcopy(self.pending.args)},
-            "usage": asdict(self.usage) | {"total_tokens": self.usage.total_tokens},
+            "usage": _usage_data(self.usage) | {"by_model": by_model},
             "run_id": self.run_id,
         }
 
@@ -126,9 +118,6 @@ class Decision:
     thought: str
     reason: Reason | None
     usage: Usage
-    # These two are for the gateway: the last request alone, and the answer in a reply that was cut.
-    _last_usage: Usage = field(default_factory=Usage, repr=False, compare=False)
-    _cut_answer: str | None = field(default=None, repr=False, compare=False)
 
     @property
     def tool(self) -> str | None:
@@ -137,6 +126,12 @@ class Decision:
     @property
     def args(self) -> dict[str, Any] | None:
         return self.calls[0].args if self.calls else None
+
+
+def _usage_data(usage: Usage) -> dict[str, Any]:
+    data = asdict(usage) | {"total_tokens": usage.total_tokens}
+    del data["by_model"]
+    return data
 
 
 def tool_call_of(call: Call) -> ToolCall:
@@ -216,6 +211,7 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
         output=output,
         reason=ended.reason,
         best_effort=ended.best_effort,
+        stopped_because=ended.stopped_because,
         steps=steps,
         sources=list(dict.fromkeys(source for each in observed for source in each.sources)),
         pending=tool_call_of(state.pending) if state.pending else None,

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from react_agent.run import records
-from react_agent.run.reading import Call, Reading
+from react_agent.run.reading import Call, Problem, Reading
 from react_agent.support.content import Part
+from react_agent.usage import Usage
+
+_REQUESTS = (records.Replied, records.Discarded, records.SetAside)
 
 
 @dataclass(slots=True)
@@ -31,6 +34,7 @@ class OpenCall:
 
     call: Call
     position: int
+    screened: bool = False  # the hooks have passed it, with the arguments that it has now
     approval: records.Approval | None = None
     started: bool = False
     clock: float = 0.0  # the run's seconds when it started, and those that it has spent since
@@ -53,26 +57,24 @@ class State:
         self.parts: list[Part] = []  # of the question, if it has images
         self.moves: list[Move] = []
         self.open: dict[int, OpenCall] = {}  # by position
-        self.unreadable = 0  # how many of the latest replies in a row were unusable
-        self.bad_answers = 0  # that did not fit the output type
+        self.bad_answers = 0  # that did not fit the output type, or that a hook refused
+        self.wrapping_up: records.Reason | None = None
+        self.closing_reply: Reading | None = None  # the one that is asked for when wrapping up
+        self.ended: records.Ended | None = None
+
+        # These are about the model in use.
         self.down: tuple[str, ...] = ()  # the names of the models that the run has left behind
+        self.unreadable = 0  # how many of the latest replies in a row were unusable
         self.use_stop = True
         self.set_aside: list[records.SetAside] = []  # since the latest reply that was used
         self.compacted = records.Compacted()
-        self.prompt_tokens = (
-            0  # the server's count of the latest prompt, or 0 if there is none to trust
-        )
-        self.wrapping_up: records.Reason | None = None
-        self.closing_reply: Reading | None = (
-            None  # the one reply that is asked for when wrapping up
-        )
-        self.ended: records.Ended | None = None
+        self.prompt_tokens = 0  # the server's count of the latest prompt, or 0 if it gave none
 
         # These count child runs too.
         self.pending: Call | None = None
         self.steps = 0
         self.seconds = 0.0
-        self.usage = records.Usage()
+        self.usage = Usage()
         self.created: set[str] = set()
         self.refusals: list[Refusal] = []
 
@@ -86,61 +88,86 @@ class State:
                 self.configured = record
             case records.Asked(parts):
                 self.parts = parts
-            case records.Replied(reading) if self.wrapping_up:
-                self.closing_reply = reading
-            case records.Replied(reading, usage):
-                self.moves.append(Move(reading))
-                self.open = {n: OpenCall(call, n) for n, call in enumerate(reading.calls)}
-                self.set_aside = []
-                self.prompt_tokens = (
-                    usage.prompt_tokens if usage.requests == 1 and not usage.estimated else 0
-                )
-                usable = reading.answer is not None or any(
-                    not call.problem for call in reading.calls
-                )
-                self.bad_answers += bool(reading.problem and reading.problem.kind == "bad_answer")
-                self.unreadable = 0 if usable else self.unreadable + 1
-            case records.SetAside(reading=shown):
-                self.moves += [Move(shown)] if shown else []
-                self.set_aside.append(record)
-            case records.Discarded(why):
-                self.use_stop = self.use_stop and why != "stop_word"
+            case records.Replied() | records.Discarded() | records.SetAside():
+                self._apply_request(record)
+            case records.AnswerRefused(reason):
+                self._refuse_answer(reason)
             case records.ChangedModel(down):
-                # What was learnt of one model, or objected to it, does not hold for another.
-                del self.moves[
-                    len(self.moves) - sum(bool(each.reading) for each in self.set_aside) :
-                ]
-                self.down, self.set_aside, self.unreadable, self.use_stop = down, [], 0, True
-                self.compacted, self.prompt_tokens = records.Compacted(), 0
+                self._forget_model()
+                self.down = down
             case records.Compacted():
-                self.compacted, self.prompt_tokens = record, 0
+                self.compacted = record
+                self.prompt_tokens = 0
             case records.WrappingUp(reason):
                 self.wrapping_up = reason
             case records.Ended():
                 self.ended = record
             case _:  # the rest are about one call
-                position = min(self.open) if record.position is None else record.position
-                self._apply_to(self.open[position], record)
+                self._apply_to(self.open_call(record.position), record)
+
+    def open_call(self, position: records.Position) -> OpenCall:
+        return self.open[min(self.open) if position is None else position]
+
+    def _apply_request(
+        self, record: records.Replied | records.Discarded | records.SetAside
+    ) -> None:
+        match record:
+            case records.Replied(reading) if self.wrapping_up:
+                self.closing_reply = reading
+            case records.Replied(reading, usage):
+                self._begin_move(reading, usage)
+            case records.SetAside(reading=shown):
+                self.set_aside.append(record)
+                if shown:
+                    self.moves.append(Move(shown))
+            case records.Discarded("stop_word"):
+                self.use_stop = False
+
+    def _begin_move(self, reading: Reading, usage: Usage) -> None:
+        self.moves.append(Move(reading))
+        self.open = {n: OpenCall(call, n) for n, call in enumerate(reading.calls)}
+        self.set_aside = []
+        is_counted = usage.requests == 1 and not usage.estimated
+        self.prompt_tokens = usage.prompt_tokens if is_counted else 0
+        is_usable = reading.answer is not None or any(not call.problem for call in reading.calls)
+        self.unreadable = 0 if is_usable else self.unreadable + 1
+        if reading.problem and reading.problem.kind == "bad_answer":
+            self.bad_answers += 1
+
+    def _refuse_answer(self, reason: str) -> None:
+        """The answer becomes a reply with a problem. A tool's direct answer is followed by one."""
+        self.bad_answers += 1
+        problem = Problem("refused_answer", detail=reason)
+        latest = self.moves[-1].reading
+        if latest.answer is None:
+            self.moves.append(Move(Reading(problem=problem)))
+        else:
+            self.moves[-1] = Move(Reading(problem=problem, said=latest.said or latest.answer))
+
+    def _forget_model(self) -> None:
+        """What was learnt of one model, or objected to in its replies, does not hold for another."""
+        for record in self.set_aside:
+            if record.reading:
+                self.moves.pop()
+        self.set_aside = []
+        self.unreadable = 0
+        self.use_stop = True
+        self.compacted = records.Compacted()
+        self.prompt_tokens = 0
 
     def _apply_to(self, call: OpenCall, record: records.Record) -> None:
         match record:
-            case records.Approval(granted, _, reason, args):
-                call.approval = record
-                if not granted:
-                    self.refusals.append(Refusal((), call.call, reason))
-                elif args is not None:
+            case records.Screened(_, args):
+                if args is not None:
                     self._edit(call, args)
+                call.screened = True
+            case records.Approval():
+                self._apply_verdict(call, record)
             case records.CallStarted():
-                call.started, call.clock = True, self.seconds
+                call.started = True
+                call.clock = self.seconds
             case records.InChild(name, _, inner):
-                child = call.children[name]
-                before, refused = child.seconds, len(child.refusals)
-                child.apply(inner)
-                new = child.refusals[refused:]
-                self.refusals += [
-                    each._replace(within=(call.call.tool, *each.within)) for each in new
-                ]
-                call.clock += child.seconds - before
+                self._apply_in_child(call, call.children[name], inner)
             case records.Observed():
                 call.clock += record.seconds
                 del self.open[call.position]
@@ -149,22 +176,39 @@ class State:
         # Each call has a clock of its own, so time that calls spend side by side counts once.
         self.seconds = max(self.seconds, call.clock)
 
-    def _edit(self, open: OpenCall, args: dict[str, Any]) -> None:
-        """From here on the move is as it really went. The model's own words no longer are."""
-        move, open.call = self.moves[-1], replace(open.call, args=args, edited=True)
-        calls = tuple(
-            open.call if n == open.position else each for n, each in enumerate(move.reading.calls)
-        )
-        move.reading = replace(move.reading, calls=calls, said="")
+    def _apply_verdict(self, call: OpenCall, verdict: records.Approval) -> None:
+        call.approval = verdict
+        if not verdict.granted:
+            self.refusals.append(Refusal((), call.call, verdict.reason))
+        elif verdict.args is not None:
+            self._edit(call, verdict.args)
+            call.screened = False
+
+    def _apply_in_child(self, call: OpenCall, child: "State", record: records.Record) -> None:
+        seconds_before = child.seconds
+        refusals_before = len(child.refusals)
+        child.apply(record)
+        for refusal in child.refusals[refusals_before:]:
+            self.refusals.append(refusal._replace(within=(call.call.tool, *refusal.within)))
+        call.clock += child.seconds - seconds_before
+
+    def _edit(self, call: OpenCall, args: dict[str, Any]) -> None:
+        """Show the move as it really went. The model's own words would give the old arguments."""
+        call.call = replace(call.call, args=args, edited=True)
+        move = self.moves[-1]
+        calls = list(move.reading.calls)
+        calls[call.position] = call.call
+        move.reading = replace(move.reading, calls=tuple(calls), said="")
 
     def _add_to_totals(self, record: records.Record) -> None:
-        if isinstance(record, records.Replied | records.Discarded | records.SetAside):
+        if isinstance(record, _REQUESTS):  # A child's seconds are added through its call's clock.
             self.seconds += record.seconds
         is_step = True
         while isinstance(record, records.InChild):
-            is_step, record = record.is_agent, record.record
+            is_step = record.is_agent
+            record = record.record
         self.pending = record.call if isinstance(record, records.Paused) else None
-        if isinstance(record, records.Replied | records.Discarded | records.SetAside):
+        if isinstance(record, _REQUESTS):
             self.usage += record.usage
         if isinstance(record, records.Replied) and is_step:
             self.steps += 1

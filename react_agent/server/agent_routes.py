@@ -1,28 +1,31 @@
 """These routes ask the operator's agent, and read or resume its runs and sessions."""
 
 import re
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from react_agent.agent import Agent
+from react_agent.agent import Agent, hosted
 from react_agent.drivers.approval import Edit, Refuse, Verdict
-from react_agent.drivers.config import Hosting
+from react_agent.drivers.driver import Emit
+from react_agent.drivers.host import Host
+from react_agent.providers.model import Model
 from react_agent.run.history import checked_question, read_history
 from react_agent.run.result import Result
 from react_agent.server.background import BackgroundRuns
+from react_agent.server.encoding import json_response
 from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.exact_route import ExactRoute
 from react_agent.server.models import ServedModels
-from react_agent.server.responses import AgentCall, RunningTasks, json_response
-from react_agent.server.run_frames import RunResponse, find_run, load_run, summary_of
+from react_agent.server.responses import AgentCall
+from react_agent.server.run_frames import RunResponse
+from react_agent.server.served_runs import ServedRuns
+from react_agent.server.tasks import RunningTasks
 from react_agent.store import sessions
 from react_agent.store.in_memory import InMemoryJournal
-from react_agent.store.journal import ListedRun, served_prefix
 from react_agent.store.memories import NOBODY
 
 _ROLES = {"human": "user", "ai": "assistant"}
@@ -89,115 +92,148 @@ class ResumeRequest(RunRequest):
 def router(
     agent: Agent, models: ServedModels, tasks: RunningTasks, *, shared_memory: bool
 ) -> APIRouter:
-    routes, journal = (
-        APIRouter(tags=["agent"], route_class=ExactRoute),
-        agent.store or InMemoryJournal(),
+    runs = ServedRuns(agent.store or InMemoryJournal())
+    background = BackgroundRuns(runs, tasks)
+    driving = _Driving(
+        agent=agent,
+        models=models,
+        runs=runs,
+        tasks=tasks,
+        background=background,
+        shared_memory=shared_memory,
     )
-    background = BackgroundRuns(journal, tasks)
-
-    def hosting_for(model_name: str | None, temperature: float | None) -> Hosting:
-        """Return what makes a run use a caller's choices, and record them."""
-        name = models.find(model_name, param="model_name")
-        model, choices = models.listed[name], {"model_name": name, "temperature": temperature}
-        return Hosting(
-            model=model, temperature=temperature, journal=journal.serving(model.name, choices)
-        )
-
-    def runs_of(session: str) -> list[ListedRun]:
-        if not (runs := journal.conversation(served_prefix() + session)):
-            message = f"There is no session {session!r:.100} here. GET /sessions lists them."
-            raise ApiError(404, "session_not_found", message)
-        return runs
-
-    def memory_for(body: AgentChatRequest) -> str:
-        """Whose memories a caller gets. They are never the operator's."""
-        if body.shared_memory and shared_memory:
-            return served_prefix() + _ALL_CALLERS
-        if body.shared_memory is True:
-            message = (
-                "Callers share no memories. Leave out shared_memory, or serve with --shared-memory."
-            )
-            raise ApiError(403, "shared_memory_off", message)
-        return served_prefix() + body.session if body.session else NOBODY
-
-    async def respond(call: AgentCall[Result], hosting: Hosting, body: RunRequest) -> Response:
-        if body.background:
-            return await background.start(call, hosting)
-        return RunResponse(call, hosting, tasks, bool(body.stream))
-
-    @routes.post("/chat/agent_chat")
-    async def agent_chat(body: AgentChatRequest) -> Response:
-        """Run the agent. With `stream`, the `answer` fields of the events join to the answer."""
-        hosting = hosting_for(body.model_name, body.temperature)
-        if body.history:  # A bad one is refused before the request counts as a run.
-            await run_in_threadpool(read_history, body.history)
-        session = body.session and served_prefix() + body.session
-        call = partial(
-            agent.arun, checked_question(body.query), history=body.history, session=session
-        )
-        return await respond(call, replace(hosting, memory=memory_for(body)), body)
-
-    @routes.get("/runs")
-    def list_runs(limit: _Limit = 50, lone: bool = False) -> Response:
-        """List this server's latest runs, newest first. With `lone`, only those that have no session."""
-        return json_response(
-            {"runs": [summary_of(run) for run in journal.served(limit, lone=lone)]}
-        )
-
-    @routes.get("/runs/{run_id}")
-    def read_run(run_id: str) -> Response:
-        """Read a run as it stands, with the call that it is waiting on, if any."""
-        return json_response(find_run(journal, run_id)[0])
-
+    reading = _Reading(runs)
+    routes = APIRouter(tags=["agent"], route_class=ExactRoute)
+    routes.post("/chat/agent_chat")(driving.agent_chat)
+    routes.get("/runs")(reading.list_runs)
+    routes.get("/runs/{run_id}")(reading.read_run)
     routes.get("/runs/{run_id}/events")(background.join_run)
     routes.post("/runs/{run_id}/stop")(background.stop_run)
+    routes.post("/runs/{run_id}/{action}")(driving.resume_run)
+    routes.get("/sessions")(reading.list_sessions)
+    routes.get("/sessions/{session}")(reading.read_session)
+    routes.delete("/sessions/{session}", status_code=204)(reading.delete_session)
+    return routes
 
-    @routes.post("/runs/{run_id}/{action}")
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Driving:
+    """The routes that start a run or resume one. Their docstrings are shown at /docs."""
+
+    agent: Agent
+    models: ServedModels
+    runs: ServedRuns
+    tasks: RunningTasks
+    background: BackgroundRuns
+    shared_memory: bool
+
+    async def agent_chat(self, body: AgentChatRequest) -> Response:
+        """Run the agent. With `stream`, the `answer` fields of the events join to the answer."""
+        models, host = self._chosen(body.model_name, body.temperature)
+        if body.history:  # A bad one is refused before the request counts as a run.
+            await run_in_threadpool(read_history, body.history)
+        question = checked_question(body.query)
+        session = body.session and self.runs.prefix + body.session
+        memory = self._memory_for(body)
+
+        async def call(emit: Emit) -> Result:
+            agent = hosted(self.agent, replace(host, memory=memory, on_event=emit))
+            return await agent.arun(question, history=body.history, session=session, model=models)
+
+        return await self._respond(call, body)
+
     async def resume_run(
+        self,
         run_id: str,
         action: Literal["approve", "refuse", "resume"],
         body: ResumeRequest | None = None,
     ) -> Response:
         """Approve or refuse the waiting call, or resume a run that was cut short."""
-        run, result = await run_in_threadpool(find_run, journal, run_id)
+        run, result = await run_in_threadpool(self.runs.find, run_id)
         body = body or ResumeRequest.model_validate({})
-        if action != "resume" and not (
-            run["pending"] and body.pending_id in (None, run["pending"]["id"])
-        ):
+        is_waiting = run["pending"] and body.pending_id in (None, run["pending"]["id"])
+        if action != "resume" and not is_waiting:
             message = (
                 f"Run {run_id} is not waiting on that call; it is {run['status']}. Read it again."
             )
             raise ApiError(409, "not_waiting", message)
-        call = partial(agent.aresume, result, approve=body.verdict(action))
-        hosting = hosting_for(run["model_name"], run["temperature"])
-        # A run keeps the owner that it recorded. One that recorded none must not get the operator's.
-        return await respond(
-            call, replace(hosting, refuses_late_verdicts=True, memory=NOBODY), body
-        )
+        verdict = body.verdict(action)
+        models, host = self._chosen(run["model_name"], run["temperature"])
+        # A run keeps the owner that it recorded. One with none must not get the operator's memories.
+        host = replace(host, refuses_late_verdicts=True, memory=NOBODY)
 
-    @routes.get("/sessions")
+        async def call(emit: Emit) -> Result:
+            agent = hosted(self.agent, replace(host, on_event=emit))
+            return await agent.aresume(result, approve=verdict, model=models)
+
+        return await self._respond(call, body)
+
+    def _chosen(
+        self, model_name: str | None, temperature: float | None
+    ) -> tuple[list[Model], Host]:
+        """The models that a caller chose, and a host that uses its choices and records them."""
+        name = self.models.find(model_name, param="model_name")
+        models = self.models.with_stand_ins(name)
+        choices = {"model_name": name, "temperature": temperature}
+        journal = self.runs.recording(models[0].name, choices)
+        return models, Host(temperature=temperature, journal=journal)
+
+    def _memory_for(self, body: AgentChatRequest) -> str:
+        """Whose memories a caller gets. They are never the operator's."""
+        if body.shared_memory and self.shared_memory:
+            return self.runs.prefix + _ALL_CALLERS
+        if body.shared_memory is True:
+            message = (
+                "Callers share no memories. Leave out shared_memory, or serve with --shared-memory."
+            )
+            raise ApiError(403, "shared_memory_off", message)
+        return self.runs.prefix + body.session if body.session else NOBODY
+
+    async def _respond(self, call: AgentCall[Result], body: RunRequest) -> Response:
+        if body.background:
+            return await self.background.start(call)
+        return RunResponse(call, self.tasks, bool(body.stream))
+
+
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """The routes that read or delete what is stored."""
+
+    runs: ServedRuns
+
+    def list_runs(self, limit: _Limit = 50, lone: bool = False) -> Response:
+        """List this server's latest runs, newest first. With `lone`, only those with no session."""
+        latest = self.runs.latest(limit, lone=lone)
+        return json_response({"runs": [self.runs.summary_of(run) for run in latest]})
+
+    def read_run(self, run_id: str) -> Response:
+        """Read a run as it stands, with the call that it is waiting on, if any."""
+        run, _ = self.runs.find(run_id)
+        return json_response(run)
+
     def list_sessions(
-        limit: _Limit = 50, before: Annotated[int, Query(ge=1, le=_LAST)] = _LAST, search: str = ""
+        self,
+        limit: _Limit = 50,
+        before: Annotated[int, Query(ge=1, le=_LAST)] = _LAST,
+        search: str = "",
     ) -> Response:
         """List sessions, the latest used first. For the next page, give `next` as `before`."""
-        found = journal.served_sessions(limit + 1, before, search)
+        found = self.runs.last_of_sessions(limit + 1, before, search)
+        page = found[:limit]
         listed = [
-            summary_of(last) | {"title": first.question, "status": journal.status(last)}
-            for first, last in found[:limit]
+            self.runs.summary_of(last)
+            | {"title": self.runs.title_of(last), "status": self.runs.journal.status(last)}
+            for last in page
         ]
-        following = found[limit - 1][1].number if found[limit:] else None
-        return json_response({"sessions": listed, "next": following})
+        has_more = len(found) > limit
+        return json_response({"sessions": listed, "next": page[-1].number if has_more else None})
 
-    @routes.get("/sessions/{session}")
-    def read_session(session: str) -> Response:
+    def read_session(self, session: str) -> Response:
         """Read a session's runs, oldest first."""
-        runs = [load_run(journal, run)[0] for run in reversed(runs_of(session))]
+        runs = [self.runs.load(run)[0] for run in reversed(self.runs.of_session(session))]
         return json_response({"session": session, "runs": runs})
 
-    @routes.delete("/sessions/{session}", status_code=204)
-    def delete_session(session: str) -> None:
+    def delete_session(self, session: str) -> None:
         """Delete a session's runs and its own memories."""
-        runs_of(session)
-        sessions.delete(journal, served_prefix() + session)
-
-    return routes
+        self.runs.of_session(session)  # One that is not there is a 404.
+        sessions.delete(self.runs.journal, self.runs.prefix + session)

@@ -16,13 +16,16 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from react_agent.agent import Agent
-from react_agent.errors import AgentError, expect
+from react_agent.errors import AgentError
 from react_agent.providers.model import Model
-from react_agent.server import agent_routes, gateway
+from react_agent.server import agent_routes
+from react_agent.server.encoding import handle_error
 from react_agent.server.errors import OPENAPI_ERRORS, ApiError
+from react_agent.server.gateway import routes as gateway
 from react_agent.server.guard import AccessRules, GuardMiddleware
 from react_agent.server.models import ServedModels
-from react_agent.server.responses import RunningTasks, handle_error
+from react_agent.server.tasks import RunningTasks
+from react_agent.support.checking import Count, Flag, checks_arguments
 
 _HANDLED_ERRORS = (ApiError, AgentError, HTTPException, RequestValidationError)
 _PAGE = Path(__file__).with_name("page")
@@ -42,6 +45,7 @@ class _PageFiles(StaticFiles):
         return response
 
 
+@checks_arguments(but=("models", "token", "hosts", "origins"))
 def create_app(
     agent: Agent,
     *,
@@ -49,9 +53,9 @@ def create_app(
     token: str | Literal[False] | None = None,
     hosts: Iterable[str] = (),
     origins: Iterable[str] = (),
-    max_runs: int = 256,
-    max_body: int = 4_000_000,
-    shared_memory: bool = False,
+    max_runs: Count = 256,
+    max_body: Count = 4_000_000,
+    shared_memory: Flag = False,
 ) -> FastAPI:
     """Make an ASGI app that serves `agent`, to run or to mount in your own.
 
@@ -66,12 +70,8 @@ def create_app(
         max_body: The largest request, in bytes.
         shared_memory: Whether callers may ask for memories that they share with each other.
     """
-    expect(isinstance(agent, Agent), "create_app's agent", "an Agent", agent)
-    for name, value in (("max_runs", max_runs), ("max_body", max_body)):
-        expect(type(value) is int and value > 0, name, "a whole number above 0", value)
-    expect(isinstance(shared_memory, bool), "shared_memory", "True or False", shared_memory)
     rules = AccessRules(token, hosts, origins)
-    served, tasks = ServedModels(agent.model, models or {}), RunningTasks(max_runs)
+    served, tasks = ServedModels(agent.models, models or {}), RunningTasks(max_runs)
 
     app = FastAPIOffline(
         title="react-agent",

@@ -1,7 +1,6 @@
 """Runs that outlive the request that began them, and that any number of callers can follow."""
 
 import asyncio
-from dataclasses import replace
 from functools import partial
 
 from fastapi import Response
@@ -9,19 +8,13 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.background import BackgroundTask
 
 from react_agent import events
-from react_agent.drivers.config import Hosting
 from react_agent.run.result import Result
+from react_agent.server.encoding import as_events, event_stream, json_response
 from react_agent.server.errors import ApiError, JsonObject, as_api_error
-from react_agent.server.responses import (
-    AgentCall,
-    Feed,
-    RunningTasks,
-    as_events,
-    event_stream,
-    json_response,
-)
-from react_agent.server.run_frames import fields_of, find_run
-from react_agent.store.journal import Journal
+from react_agent.server.responses import AgentCall
+from react_agent.server.run_frames import fields_of
+from react_agent.server.served_runs import ServedRuns
+from react_agent.server.tasks import Feed, RunningTasks
 
 
 class _Live(Feed[None]):
@@ -32,12 +25,13 @@ class _Live(Feed[None]):
 
 
 class BackgroundRuns:
-    def __init__(self, journal: Journal, tasks: RunningTasks) -> None:
-        self._journal, self._tasks = journal, tasks
+    def __init__(self, runs: ServedRuns, tasks: RunningTasks) -> None:
+        self._runs = runs
+        self._tasks = tasks
         self._live: dict[str, _Live] = {}
 
-    async def start(self, call: AgentCall[Result], hosting: Hosting) -> Response:
-        live = _Live(self._tasks, partial(self._run, call, hosting))
+    async def start(self, call: AgentCall[Result]) -> Response:
+        live = _Live(self._tasks, partial(self._run, call))
         live.task.add_done_callback(self._tasks.discard)
         await live.wait(pings=False)
         if not live.pieces:
@@ -69,7 +63,7 @@ class BackgroundRuns:
             raise ApiError(409, "run_busy", message)
         return json_response(run)
 
-    async def _run(self, call: AgentCall[Result], hosting: Hosting, live: _Live) -> None:
+    async def _run(self, call: AgentCall[Result], live: _Live) -> None:
         async def on_event(event: events.Event) -> None:
             frame = (
                 {"event": "withdrawn"}
@@ -83,7 +77,7 @@ class BackgroundRuns:
                 live.add(as_events([{"answer": "", "run_id": live.run_id} | frame]))
 
         try:
-            await call(hosting=replace(hosting, on_event=on_event))
+            await call(on_event)
         except Exception as error:
             live.error = as_api_error(error)
         finally:
@@ -99,4 +93,4 @@ class BackgroundRuns:
         )
 
     async def _read(self, run_id: str) -> JsonObject:
-        return (await run_in_threadpool(find_run, self._journal, run_id))[0]
+        return (await run_in_threadpool(self._runs.find, run_id))[0]

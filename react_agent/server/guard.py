@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from react_agent.errors import UsageError
+from react_agent.server.encoding import handle_error
 from react_agent.server.errors import ApiError
-from react_agent.server.responses import handle_error
 from react_agent.support.threads import off_loop
 
 # These paths show nothing of any run, and a browser cannot send a token when it loads them.

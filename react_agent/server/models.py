@@ -1,6 +1,6 @@
 """Holds the models that the operator listed. A caller can choose among these and no others."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from react_agent.errors import UsageError
 from react_agent.providers.model import Model
@@ -8,7 +8,8 @@ from react_agent.server.errors import ApiError
 
 
 class ServedModels:
-    def __init__(self, default: Model, models: Mapping[str, str | Model]) -> None:
+    def __init__(self, agents_own: Sequence[Model], models: Mapping[str, str | Model]) -> None:
+        default, *self._stand_ins = agents_own
         if not isinstance(models, Mapping) or not all(
             name and isinstance(name, str) for name in models
         ):
@@ -27,6 +28,11 @@ class ServedModels:
             for spelling in (listed[name].name.partition(":")[2], _name(listed[name]))
         }
         self._spellings = spellings | {name: name for name in listed}
+
+    def with_stand_ins(self, name: str) -> list[Model]:
+        """The listed model, and then the agent's fallbacks."""
+        model = self.listed[name]
+        return [model, *(each for each in self._stand_ins if each is not model)]
 
     def find(self, name: str | None, *, param: str, lenient: bool = False) -> str:
         """Return the listed name for what a caller wrote. If `lenient`, a sole model takes any name."""

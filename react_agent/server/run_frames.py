@@ -8,11 +8,10 @@ import textwrap
 from dataclasses import asdict
 
 from react_agent import events
-from react_agent.run.result import Result, Status, result_of, run_of, tool_call_of
-from react_agent.run.state import State
+from react_agent.run.result import Result, run_of
+from react_agent.server.encoding import Frame
 from react_agent.server.errors import ApiError, JsonObject
-from react_agent.server.responses import AgentResponse, Frame
-from react_agent.store.journal import Journal, ListedRun, served_prefix
+from react_agent.server.responses import AgentResponse
 
 _LONGEST_SHOWN = 2000  # characters
 _STEPS: dict[type, str] = {
@@ -38,7 +37,7 @@ class RunResponse(AgentResponse[Result]):
             )
         elif result.reason:
             ending["errorMsg"] = f"The agent gave up ({result.reason})."
-        return _result_body(result) | ending
+        return result_body(result) | ending
 
     def frames_for(self, event: events.Event) -> list[Frame]:
         return (
@@ -57,43 +56,7 @@ class RunResponse(AgentResponse[Result]):
         )
 
 
-def find_run(journal: Journal, run_id: str) -> tuple[JsonObject, Result]:
-    """Only what a server began in this folder is found: the journal may also hold the operator's own runs."""
-    if not (listed := journal.find_served(run_id)):
-        raise ApiError(
-            404, "run_not_found", f"There is no run {run_id!r:.40} here. Give its whole id."
-        )
-    return load_run(journal, listed)
-
-
-def load_run(journal: Journal, listed: ListedRun) -> tuple[JsonObject, Result]:
-    """Return a run as callers read it, and as it is resumed."""
-    status, run = journal.status(listed), journal.load(listed.id)
-    result, state = result_of(run, listed.status), State(run.records)
-    details = {
-        "status": status if result.status is Status.RUNNING else result.status,
-        "query": run.question,
-        "history": run.history,
-        "failure": listed.error,
-        "thought": state.moves[-1].reading.thought if state.open else "",
-        "begun": [asdict(tool_call_of(each.call)) for each in state.open.values() if each.started],
-    }
-    return _result_body(result) | summary_of(listed) | details, result
-
-
-def summary_of(run: ListedRun) -> JsonObject:
-    assert run.options
-    return {
-        "run_id": run.id,
-        "session": run.conversation and run.conversation.removeprefix(served_prefix()),
-        "query": run.question,
-        "status": run.status,
-        "created": int(run.started),
-        **run.options["served"],
-    }
-
-
-def _result_body(result: Result) -> JsonObject:
+def result_body(result: Result) -> JsonObject:
     data = result.to_dict()
     if result.pending:  # Records are only ever added, so their number marks a point in the run.
         data["pending"]["id"] = str(len(run_of(result).records))

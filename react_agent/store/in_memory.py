@@ -7,9 +7,14 @@ import weakref
 from react_agent.errors import RunBusyError
 from react_agent.run.records import Run
 from react_agent.store.database import Database, RunLock, run_is_busy
-from react_agent.store.journal import Journal, OpenRun
+from react_agent.store.journal import Journal
+from react_agent.store.open_run import OpenRun
 
 _MOST_RUNS = 1000
+_OLDEST = (
+    "SELECT id FROM runs ORDER BY status IN ('running', 'needs_approval') DESC, number DESC "
+    "LIMIT -1 OFFSET ?"
+)
 
 
 class InMemoryJournal(Journal):
@@ -23,10 +28,11 @@ class InMemoryJournal(Journal):
 
     def begin(self, run: Run) -> OpenRun:
         """Make room by deleting the oldest runs, sparing any that run or await approval."""
-        kept = "SELECT number FROM runs ORDER BY status IN ('running', 'needs_approval') DESC, number DESC"
-        for old in self._select(f"number NOT IN ({kept} LIMIT ?)", (_MOST_RUNS - 1,), None):
+        with self._database.transaction() as connection:
+            excess = connection.execute(_OLDEST, (_MOST_RUNS - 1,)).fetchall()
+        for (run_id,) in excess:
             with contextlib.suppress(RunBusyError):
-                self.delete(old.id)
+                self.delete(run_id)
         return super().begin(run)
 
     def lock(self, name: str, seconds: float = 0.2) -> RunLock:

@@ -6,6 +6,7 @@ from react_agent.store.database import Database
 
 # An owner is a session's name, or one of these.
 COMMON = ""  # runs with no session, and the command's chats
+MCP_CALLERS = "served:mcp"  # the programs that call `react-agent mcp`
 NOBODY = (
     "served:nobody"  # a server's caller who has no session, and so cannot be told from any other
 )

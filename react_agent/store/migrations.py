@@ -76,5 +76,18 @@ JOURNAL = FileFormat(
             "INSERT INTO memories (number, text, saved) SELECT * FROM old_memories",
             "DROP TABLE old_memories",
         ],
+        # Format 4 has kinds of record that an older release cannot read. It counts each run's calls,
+        # so that a session's oldest turns need not be loaded.
+        [
+            "ALTER TABLE runs ADD COLUMN calls INTEGER NOT NULL DEFAULT 0",
+            """UPDATE runs SET calls = (
+                SELECT count(*) FROM records
+                WHERE run = runs.id AND json_valid(record)
+                AND json_extract(record, '$.type') = 'Observed'
+            )""",
+            "DROP INDEX runs_by_conversation",
+            """CREATE INDEX runs_by_conversation ON runs (conversation, number, calls, status)
+            WHERE conversation IS NOT NULL""",
+        ],
     ],
 )

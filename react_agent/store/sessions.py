@@ -1,8 +1,9 @@
 """A session is the runs that share its name. Each holds only its own turn, so space is linear."""
 
 import hashlib
-import itertools
+import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from react_agent.errors import RunBusyError, UsageError
 from react_agent.run.history import Message
@@ -12,15 +13,19 @@ from react_agent.run.records import Run
 from react_agent.run.result import Status, own_messages
 from react_agent.run.state import State
 from react_agent.store.database import RunLock
-from react_agent.store.journal import Journal, ListedRun
+from react_agent.store.journal import Journal
+from react_agent.store.listing import ListedRun, RunQuery
+from react_agent.support.content import tokens_in
+
+_PAGE = 50  # runs that are listed at once
+_SHORTEST_RESULT = 50  # tokens; a prompt never shortens an old result to less
 
 
 def lock(journal: Journal, session: str) -> RunLock:
-    """Take a session's turn, without waiting."""
+    """Take a session's lock, without waiting."""
+    name = f"session-{hashlib.sha256(session.encode()).hexdigest()[:32]}"
     try:
-        return journal.lock(
-            f"session-{hashlib.sha256(session.encode()).hexdigest()[:32]}", seconds=0
-        )
+        return journal.lock(name, seconds=0)
     except RunBusyError:
         raise RunBusyError(
             "Another run of this session is going on. Wait for it, or stop it."
@@ -29,41 +34,32 @@ def lock(journal: Journal, session: str) -> RunLock:
 
 def find(journal: Journal, session: str, run_id: str | None) -> str:
     """The id of a session's run: this one, or else its latest that is unfinished."""
-    for run in journal.conversation(session):
-        if run.id == run_id or (
-            run_id is None and run.status not in (Status.ANSWERED, Status.GAVE_UP)
-        ):
-            return run.id
-    raise UsageError(
-        f"This session has no {'unfinished run' if run_id is None else f'run {run_id!r:.40}'}."
-    )
+    query = RunQuery(session=session, run_id=run_id, unfinished=run_id is None, limit=1)
+    if found := journal.runs(query):
+        return found[0].id
+    wanted = "unfinished run" if run_id is None else f"run {run_id!r:.40}"
+    raise UsageError(f"This session has no {wanted}.")
 
 
 def messages(journal: Journal, session: str) -> list[Message]:
-    return _joined(_turns(journal, journal.conversation(session)))
+    return _joined(turn for _, turn in _turns(journal, session, before=None))
 
 
 def history_of(journal: Journal, run: Run) -> list[Message]:
-    """The history that a run was given, or else the latest turns before it in its session."""
+    """The history that a run was given, or else the turns before it in its session."""
     if run.history or not run.session:
         return run.history
-    _, *earlier = itertools.dropwhile(
-        lambda each: each.id != run.id, journal.conversation(run.session)
-    )
-    latest, size = [], 0
-    for turn in _turns(journal, earlier):
-        if (size := size + len(str(turn))) > MAX_HISTORY:  # the earlier ones stay in the store
-            break
-        latest.append(turn)
-    return _joined(latest)
+    return _messages_before(journal, journal.find(run.id))
 
 
-def waiting_calls(journal: Journal, run: Run) -> list[Call]:
-    """The calls that wait for approval in the session's other runs."""
-    others = (
-        (each for each in journal.waiting(run.session) if each.id != run.id) if run.session else ()
-    )
-    return [call for each in others if (call := State(journal.load(each.id).records).pending)]
+def give_history(journal: Journal, run: Run, context: int | None) -> None:
+    """Give a run its session's latest turns: as many as a prompt of `context` tokens could hold."""
+    run.waiting_elsewhere = _waiting_calls(journal, run)
+    if run.history:
+        return
+    oldest, run.history = _latest_turns(journal, journal.find(run.id), context or math.inf)
+    run.older_calls = journal.calls_before(oldest)
+    run.load_older = partial(_messages_before, journal, oldest)
 
 
 def delete(journal: Journal, session: str) -> None:
@@ -76,27 +72,68 @@ def delete(journal: Journal, session: str) -> None:
         held.release(delete_file=True)
 
 
-def _turns(journal: Journal, runs: Iterable[ListedRun]) -> Iterator[list[Message]]:
-    for run in runs:
-        turn = own_messages(journal.load(run.id))
-        # The question itself may be what a service refused, and must not spoil every later turn.
-        has_calls = len(turn) > 2
-        if has_calls or run.status is not Status.FAILED:
-            yield turn
+def _messages_before(journal: Journal, run: ListedRun) -> list[Message]:
+    return _latest_turns(journal, run, math.inf)[1]
+
+
+def _latest_turns(
+    journal: Journal, run: ListedRun, tokens: float
+) -> tuple[ListedRun, list[Message]]:
+    """The turns before a run, until they have more than so many tokens, and the oldest of them."""
+    oldest = run
+    latest = []
+    characters = 0
+    for listed, turn in _turns(journal, str(run.conversation), before=run.number):
+        characters += len(str(turn))
+        if characters > MAX_HISTORY:
+            break
+        oldest = listed
+        latest.append(turn)
+        tokens -= sum(map(_fewest_tokens, turn))
+        if tokens < 0:
+            break
+    return oldest, _joined(latest)
+
+
+def _fewest_tokens(message: Message) -> int:
+    """What a message takes of a prompt, however far that is shortened."""
+    tokens = tokens_in(message["content"] or "")
+    return 5 + (min(tokens, _SHORTEST_RESULT) if message["role"] == "tool" else tokens)
+
+
+def _waiting_calls(journal: Journal, run: Run) -> list[Call]:
+    """The calls that wait for approval in the session's other runs."""
+    unfinished = journal.runs(RunQuery(session=run.session, unfinished=True))
+    states = (State(journal.load(each.id).records) for each in unfinished if each.id != run.id)
+    return [state.pending for state in states if state.pending]
+
+
+def _turns(
+    journal: Journal, session: str, *, before: int | None
+) -> Iterator[tuple[ListedRun, list[Message]]]:
+    """Each run of a session and its messages, newest first."""
+    while page := journal.runs(RunQuery(session=session, before=before, limit=_PAGE)):
+        for run in page:
+            turn = own_messages(journal.load(run.id))
+            has_calls = len(turn) > 2
+            # The question may be what a service refused, and must not spoil every later turn.
+            if has_calls or run.status is not Status.FAILED:
+                yield run, turn
+        before = page[-1].number
 
 
 def _joined(newest_first: Iterable[list[Message]]) -> list[Message]:
-    """A run that waited for approval may have used a call's id that a later one used too."""
+    """The turns in order. A run that waited may have used a call's id that a later one used too."""
     joined: list[Message] = []
     taken: set[str] = set()
     for number, turn in enumerate(reversed(list(newest_first))):
         calls = [call for message in turn for call in message.get("tool_calls", ())]
-        for holder, key in [
-            *((call, "id") for call in calls),
-            *((each, "tool_call_id") for each in turn),
-        ]:
-            if holder.get(key) in taken:
-                holder[key] += f"_{number}"
+        for call in calls:
+            if call["id"] in taken:
+                call["id"] += f"_{number}"
+        for message in turn:
+            if message.get("tool_call_id") in taken:
+                message["tool_call_id"] += f"_{number}"
         taken.update(call["id"] for call in calls)
         joined += turn
     return joined

@@ -68,7 +68,7 @@ def checks_arguments(*, but: tuple[str, ...] = ()) -> Callable[[F], F]:
 
     def decorate(target: Any) -> Any:
         if inspect.isclass(target):
-            target.__init__ = _checking(target.__init__, but)  # type: ignore[misc]
+            target.__init__ = _checking(target.__init__, but)  # type: ignore[method-assign]
             return target
         return _checking(target, but)
 

@@ -12,13 +12,13 @@ from datetime import timedelta
 from temporalio import activity, worker
 from temporalio.exceptions import ApplicationError
 
-from react_agent.agent import Agent
+from react_agent.agent import Agent, hosted
 from react_agent.batch.outcome import RowOutcome
 from react_agent.drivers.background import BackgroundTask
-from react_agent.drivers.config import Hosting
+from react_agent.drivers.host import Host
 from react_agent.drivers.throttle import Pace
-from react_agent.errors import AgentError, UnavailableError, expect
-from react_agent.loop.loop import Execute, SideBySide, Work
+from react_agent.errors import AgentError, UnavailableError, expect, hook_failure
+from react_agent.loop.requests import Execute, SideBySide, Work
 from react_agent.loop.transcript import FULL_RESULT
 from react_agent.providers.model import backend_of
 from react_agent.run.codec import decode, encode
@@ -79,10 +79,10 @@ class Worker:
 
     async def arun(self) -> None:
         """Serve until cancelled."""
-        hosting = Hosting(throttle=self._pace.throttle())
+        host = Host(throttle=self._pace.throttle())
         await off_loop(backend_of(self._agent.model).prepare)
         stop: Future[None] = Future()
-        serve = self._serve(_Activities(self._agent, hosting, asyncio.get_running_loop()), stop)
+        serve = self._serve(_Activities(self._agent, host, asyncio.get_running_loop()), stop)
         serving = asyncio.wrap_future(in_thread(asyncio.run, serve))
         try:
             await asyncio.shield(serving)
@@ -116,9 +116,9 @@ class Worker:
 class _Activities:
     """Each advances a run by one request, one tool call, or calls that run side by side."""
 
-    def __init__(self, agent: Agent, hosting: Hosting, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, agent: Agent, host: Host, loop: asyncio.AbstractEventLoop) -> None:
         """Steps run on `loop`, not on the SDK's, where a tool that blocks would silence every heartbeat."""
-        self._agent, self._hosting, self._loop = agent, hosting, loop
+        self._agent, self._host, self._loop = agent, host, loop
         self._answer_tools = {tool.name for tool in agent.tools if tool.return_direct}
 
     @activity.defn(name=CALL)
@@ -175,10 +175,10 @@ class _Activities:
             if single.groups and size(so_far := RunSnapshot("", added())) <= MAX_BYTES:
                 report(so_far.records)
 
-        hosting = replace(self._hosting, gate=single.gate, on_record=on_record)
+        host = replace(self._host, gate=single.gate, on_record=on_record)
         verdict = None if recovered else snapshot.verdict  # or else it has been used
         try:
-            result = await self._agent.aresume(result_of(before), approve=verdict, hosting=hosting)
+            result = await hosted(self._agent, host).aresume(result_of(before), approve=verdict)
             outcome = RowOutcome.of(result)
         except _StepTaken as taken:
             if isinstance(taken.next_step, Execute):
@@ -187,7 +187,9 @@ class _Activities:
                 )  # the call was recorded as started, but the gate held it back
                 if_lost = None if taken.next_step.tool.idempotent else encode(started)
             outcome = RowOutcome.of(result_of(replace(before, records=records)))
-        except AgentError as error:
+        except Exception as error:
+            if not (isinstance(error, AgentError) or hook_failure(error)):
+                raise  # Temporal tries the step again.
             outcome = RowOutcome.failure(error, records)
             _log.warning(f"Run {run_id} failed: {outcome.reason}")
         step = StepResult(outcome, kept, added(), if_lost)

@@ -1,11 +1,12 @@
 """`instructions`, `tools` and `limits` for one run."""
 
 import asyncio
+import re
 
 import pytest
 
-from react_agent import Agent, Limits, events, tool
-from react_agent.errors import UsageError
+from react_agent import Agent, Limits, Result, Usage, events, tool
+from react_agent.errors import QuotaError, RequestError, UnavailableError, UsageError
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator, get_time
 from tests.helpers.common import action, answer, prompt
@@ -118,3 +119,75 @@ def test_a_resume_changes_only_the_limits_that_it_names(tmp_path):
     assert (
         agent.resume(waiting.run_id, approve=True, limits=Limits(steps=8)).reason == "token_limit"
     )
+
+
+def named(name, replies):
+    model = FakeModel(replies)
+    model.name = name
+    return model
+
+
+def test_a_runs_model_replaces_the_agents_and_its_fallbacks(driver):
+    hosted = named("hosted", [answer("From far away.")])
+    agent = Agent([named("first", []), hosted])
+    assert driver.run(agent, "?", model=named("private", [answer("Here.")])).answer == "Here."
+    with pytest.raises(QuotaError):
+        driver.run(agent, "?", model=named("private", [QuotaError("Spent.")]))
+    assert not hosted.requests
+
+
+def test_a_resumed_run_keeps_its_model(tmp_path):
+    private = named(
+        "private", lambda said: answer("Paid.") if len(said) > 2 else action("pay", amount=1)
+    )
+    agent = Agent(named("hosted", []), tools=[pay], store=tmp_path / "runs.db")
+    assert agent.resume(agent.run("?", model=private), approve=True).answer == "Paid."
+    waiting = agent.run("?", model=private)
+    with pytest.raises(UsageError, match="private. Pass model= again"):
+        agent.resume(waiting.run_id, approve=True)
+    assert agent.resume(waiting.run_id, approve=True, model=private).answer == "Paid."
+
+
+def test_a_run_can_have_its_own_approver(driver):
+    model = FakeModel(
+        lambda said: answer("Ok.") if len(said) > 4 else action("pay", amount=len(said))
+    )
+    agent = Agent(model, tools=[pay])
+
+    def small(call):
+        return call.args["amount"] < 3
+
+    for result in (
+        driver.run(agent, "?", approve=small),
+        driver.resume(agent, agent.run("?"), approve=small),
+    ):
+        assert [step.outcome for step in result.steps] == ["ok", "refused"]
+    assert agent.run("?").status == "needs_approval"
+
+
+def test_usage_is_kept_by_model_and_on_an_error():
+    first = named("first", [action("calculator", expression="1+1"), QuotaError("Spent.")])
+    agent = Agent([first, named("second", [answer("2"), RequestError("No.")])], tools=[calculator])
+    usage = Result.loads(agent.run("?").dumps()).usage
+    assert {name: share.requests for name, share in usage.by_model.items()} == {
+        "first": 2,
+        "second": 1,
+    }
+    assert sum(usage.by_model.values(), Usage()) == usage
+
+    failing = FakeModel([action("calculator", expression="1+1"), RequestError("No.")])
+    with pytest.raises(RequestError) as raised:
+        agent.run("?", model=failing)
+    assert raised.value.usage.requests == 2 and raised.value.usage.total_tokens > 0
+
+
+def test_the_log_has_a_line_for_each_request_retry_and_call_and_no_text(caplog):
+    script = [
+        UnavailableError("It said 777.", retry_after=0),
+        action("calculator", expression="777+0"),
+    ]
+    with caplog.at_level("INFO", "react_agent"):
+        Agent(FakeModel([*script, answer("777")]), tools=[calculator]).run("What is 777?")
+    lines = [re.sub(r"\d+\.\d+|\b\d+ (?=prompt|comp)", "", line) for line in caplog.messages]
+    assert [line.split()[0] for line in lines] == ["Request", "Retry", "Request", "Call", "Request"]
+    assert "tokens" in lines[-1] and "777" not in str(lines)

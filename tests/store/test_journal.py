@@ -13,7 +13,7 @@ import pytest
 from react_agent import Agent, events, tool
 from react_agent.errors import RunBusyError, StoreError, UsageError
 from react_agent.testing import FakeModel
-from react_agent.tools import calculator
+from react_agent.tools import calculator, recall
 from tests.helpers.common import DATA, action, agent_on, answer, last, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
@@ -276,3 +276,17 @@ def test_an_address_is_never_a_path(tmp_path, monkeypatch, given, address):
             Agent(FakeModel([]), **{option: given(address)})
         assert "hunter2" not in str(raised.value)
     assert not list(tmp_path.iterdir())
+
+
+def test_format_3_goes_on_with_a_session_its_waiting_call_and_its_memories(store):
+    """It was written by the release that had format 3. Never write this file again."""
+    shutil.copy(DATA / "journal-3.db", store)
+    send = tool(lambda key: f"sent {key}", name="send", needs_approval=True)
+    model = FakeModel([answer("Sent."), action("recall"), answer("Owls.")])
+    agent = Agent(model, tools=[send, recall], store=store)
+    assert agent.resume(session="ann", approve=True).steps[0].observation == "sent b"
+    result = agent.run("What do I like?", session="ann")
+    assert "Likes owls." in result.steps[0].observation
+    ids = [message["tool_call_id"] for message in result.messages if message["role"] == "tool"]
+    assert ids == ["call_1", "call_2", "call_3"]
+    assert sql(store, "SELECT calls FROM runs ORDER BY number") == [(1,), (1,), (1,)]

@@ -10,6 +10,7 @@ import pytest
 
 from react_agent.errors import UsageError
 from react_agent.store.journal import Journal
+from react_agent.store.listing import RunQuery
 from tests.helpers.batches import LOOKUP
 from tests.helpers.common import ROOT, action, answer, last, prompt, using
 from tests.helpers.doomed import make_agent
@@ -53,7 +54,7 @@ def test_resuming_repeats_nothing_that_had_finished(driver, tmp_path, write, mom
             with pytest.raises(UsageError, match="no unfinished run"):
                 agent.resume()
             return
-        result = driver.resume(agent, Journal(tmp_path / "runs.db").recent(1)[0].id)
+        result = driver.resume(agent, Journal(tmp_path / "runs.db").runs(RunQuery())[0].id)
 
     assert result.answer == "All done."
     # Only a reply that had not reached the journal is asked for again.

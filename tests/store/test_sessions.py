@@ -1,6 +1,7 @@
 """`session=`: a conversation that the store keeps."""
 
 import asyncio
+import pickle
 import shutil
 import sqlite3
 import threading
@@ -10,6 +11,8 @@ import pytest
 
 from react_agent import Agent, Limits, Result, events, tool
 from react_agent.errors import ContentFilterError, RunBusyError, UsageError
+from react_agent.run.result import run_of
+from react_agent.store.listing import RunQuery
 from react_agent.testing import FakeModel
 from react_agent.tools import recall, remember
 from tests.helpers.common import DATA, action, answer, eventually, prompt
@@ -226,7 +229,7 @@ def test_a_task_that_is_cancelled_as_it_starts_leaves_no_run_locked(store):
 
     asyncio.run(cancel_each())
     assert eventually(
-        lambda: (runs := agent.store.recent(None)) and all(r.status != "running" for r in runs)
+        lambda: (runs := agent.store.runs(RunQuery())) and all(r.status != "running" for r in runs)
     )
 
 
@@ -250,3 +253,21 @@ def test_a_photo_does_not_push_out_the_turns_before_it(store):
     assert [agent.run(each, session="s").answer for each in ("Hi.", [photo], "Well?")][
         -1
     ] == "Turn 3"
+
+
+def test_only_the_turns_that_a_prompt_could_hold_are_loaded_and_none_is_lost(store):
+    def model(messages):
+        is_asked = messages[-1]["content"].startswith("Question")
+        return action("look", order_id=str(len(messages))) if is_asked else answer("Fine. " * 20)
+
+    agent = Agent(FakeModel(model, context=600), tools=[look], store=store)
+    streams = [list(agent.stream(f"Turn {n}?", session="s")) for n in range(30)]
+    result = streams[-1][-1].result
+    assert len(run_of(result).history) < 4 * 15
+    assert "Turn 28?" in prompt(agent.model.requests[-1])
+    whole = agent.read_session("s")
+    assert len(whole) == 4 * 30
+    assert result.messages == Result.loads(result.dumps()).messages == whole
+    assert pickle.loads(pickle.dumps(run_of(result))).history == whole[:-4]
+    ids = [event.id for stream in streams for event in stream if isinstance(event, events.ToolCall)]
+    assert len(set(ids)) == 30

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from react_agent.drivers.driver import Emit
 from react_agent.events import AnswerText, AnswerWithdrawn, Event
-from react_agent.server.gateway.chat import Reply
+from react_agent.server.gateway.chat import Completion
 
 
 class StopFinder:
@@ -55,19 +55,19 @@ class TextSender:
         else:
             await self._emit(event)
 
-    async def finish(self, reply: Reply) -> Reply:
+    async def finish(self, completion: Completion) -> Completion:
         """Send the rest of the text, and return the reply as the client has it."""
-        if reply.calls:
-            return reply
-        text = reply.text or ""
+        if completion.calls:
+            return completion
+        text = completion.text or ""
         finder = StopFinder(self._stops)
         before_stop = finder.feed(text)
         if finder.found:
             text = before_stop
-            reply = replace(reply, stop_word=finder.found, hit_token_cap=False)
+            completion = replace(completion, stop_word=finder.found, hit_token_cap=False)
         sent = "".join(self._sent)
         if not text.startswith(sent):  # The reply was cut in markup that followed the text.
             text = sent
         if len(text) > len(sent) or not sent:  # A stream must open its text even if that is empty.
             await self._emit(AnswerText(text.removeprefix(sent)))
-        return replace(reply, text=text)
+        return replace(completion, text=text)

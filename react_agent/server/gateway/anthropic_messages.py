@@ -8,14 +8,14 @@ from pydantic import BaseModel, Field
 
 from react_agent.prompts import Prompts
 from react_agent.run.history import Message
-from react_agent.run.records import Usage
+from react_agent.server.encoding import Frame
 from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.gateway.chat import (
     Chat,
     ChatRequest,
     ChatResponse,
+    Completion,
     Messages,
-    Reply,
     StopWords,
     TokenCap,
     schema_in,
@@ -23,9 +23,9 @@ from react_agent.server.gateway.chat import (
 from react_agent.server.gateway.conversation import Conversation
 from react_agent.server.gateway.parts import image, other, text
 from react_agent.server.gateway.tools import ClientTools
-from react_agent.server.responses import Frame
 from react_agent.support import exact_json
 from react_agent.support.content import Part
+from react_agent.usage import Usage
 
 
 class MessagesToolChoice(BaseModel):
@@ -130,7 +130,7 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
     names_events = True
     overflow_wording = "prompt is too long:"
 
-    def whole(self, reply: Reply) -> JsonObject:
+    def whole(self, completion: Completion) -> JsonObject:
         calls = [
             {
                 "type": "tool_use",
@@ -138,10 +138,13 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
                 "name": tool.name,
                 "input": call.args,
             }
-            for tool, call in reply.calls
+            for tool, call in completion.calls
         ]
-        message = self._message(calls or [text(reply.text or "")], reply.usage)
-        return message | {"stop_reason": _stop_reason(reply), "stop_sequence": reply.stop_word}
+        message = self._message(calls or [text(completion.text or "")], completion.usage)
+        return message | {
+            "stop_reason": _stop_reason(completion),
+            "stop_sequence": completion.stop_word,
+        }
 
     def text_frames(self, piece: str) -> list[Frame]:
         opening = (
@@ -149,10 +152,10 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
         )
         return [*opening, _block("delta", 0, delta={"type": "text_delta", "text": piece})]
 
-    def last_frames(self, reply: Reply) -> list[Frame]:
-        frames, message = [] if self.has_begun else [self._start()], self.whole(reply)
+    def last_frames(self, completion: Completion) -> list[Frame]:
+        frames, message = [] if self.has_begun else [self._start()], self.whole(completion)
         for index, block in enumerate(message["content"]):
-            if reply.calls:
+            if completion.calls:
                 arguments = exact_json.dumps(block["input"])
                 frames.append(_block("start", index, content_block=block | {"input": {}}))
                 frames.append(
@@ -193,12 +196,12 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
         }
 
 
-def _stop_reason(reply: Reply) -> str:
-    if reply.calls:
+def _stop_reason(completion: Completion) -> str:
+    if completion.calls:
         return "tool_use"
-    if reply.hit_token_cap:
+    if completion.hit_token_cap:
         return "max_tokens"
-    return "stop_sequence" if reply.stop_word else "end_turn"
+    return "stop_sequence" if completion.stop_word else "end_turn"
 
 
 def _block(stage: str, index: int, **fields: Any) -> Frame:

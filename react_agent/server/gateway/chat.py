@@ -13,13 +13,14 @@ from typing_extensions import TypeVar
 from react_agent import events
 from react_agent.prompts import Prompts
 from react_agent.protocols.choice import ToolChoice
-from react_agent.run.records import Usage
 from react_agent.run.result import ToolCall
+from react_agent.server.encoding import Frame
 from react_agent.server.errors import OVERFLOW, ApiError, JsonObject, invalid_request
 from react_agent.server.gateway.conversation import MOST_MESSAGES, Conversation
 from react_agent.server.gateway.tools import ClientName, ClientTools
-from react_agent.server.responses import AgentResponse, Frame
+from react_agent.server.responses import AgentResponse
 from react_agent.toolkit.toolbox import MOST_TOOLS, Toolbox
+from react_agent.usage import Usage
 
 Messages = Annotated[
     list[JsonObject], Field(min_length=1, max_length=MOST_MESSAGES, fail_fast=True)
@@ -49,7 +50,7 @@ class Chat:
 
 
 @dataclass(frozen=True)
-class Reply:
+class Completion:
     """It has text or calls, never both."""
 
     text: str | None
@@ -84,7 +85,7 @@ Body = TypeVar("Body", bound=ChatRequest, default=Any)
 
 
 @dataclass(eq=False)
-class ChatResponse(AgentResponse[Reply], Generic[Body]):
+class ChatResponse(AgentResponse[Completion], Generic[Body]):
     """A reply in one of the formats. Only text is streamed as it comes."""
 
     model: str

@@ -8,14 +8,15 @@ from pydantic import BaseModel, Field
 
 from react_agent.prompts import Prompts
 from react_agent.run.history import Message
+from react_agent.server.encoding import Frame
 from react_agent.server.errors import JsonObject
 from react_agent.server.gateway import parts
 from react_agent.server.gateway.chat import (
     Chat,
     ChatRequest,
     ChatResponse,
+    Completion,
     Messages,
-    Reply,
     StopWords,
     TokenCap,
     Tools,
@@ -23,7 +24,6 @@ from react_agent.server.gateway.chat import (
 )
 from react_agent.server.gateway.conversation import Conversation
 from react_agent.server.gateway.tools import ClientTools
-from react_agent.server.responses import Frame
 from react_agent.support.content import Part
 
 
@@ -101,28 +101,28 @@ class CompletionResponse(ChatResponse[CompletionRequest]):
         "This model's maximum context length is exceeded. Reduce the length of the messages."
     )
 
-    def whole(self, reply: Reply) -> JsonObject:
-        calls, finish = self._ending(reply)
-        message = {"role": "assistant", "content": reply.text} | calls
+    def whole(self, completion: Completion) -> JsonObject:
+        calls, finish = self._ending(completion)
+        message = {"role": "assistant", "content": completion.text} | calls
         return self._envelope([{"index": 0, "message": message, "finish_reason": finish}]) | _usage(
-            reply
+            completion
         )
 
     def text_frames(self, text: str) -> list[Frame]:
         return [self._chunk(({} if self.has_begun else {"role": "assistant"}) | {"content": text})]
 
-    def last_frames(self, reply: Reply) -> list[Frame]:
-        calls, finish = self._ending(reply)
+    def last_frames(self, completion: Completion) -> list[Frame]:
+        calls, finish = self._ending(completion)
         frames: list[Frame] = [self._chunk({"role": "assistant"} | calls)] if calls else []
         frames.append(self._chunk({}, finish))
         if (options := self.request.stream_options) and options.include_usage:
-            frames.append(self._envelope([]) | _usage(reply))
+            frames.append(self._envelope([]) | _usage(completion))
         return [*frames, b"[DONE]"]
 
-    def _ending(self, reply: Reply) -> tuple[JsonObject, str]:
+    def _ending(self, completion: Completion) -> tuple[JsonObject, str]:
         """The field that holds the calls, and the finish reason."""
         listed = []
-        for index, (tool, call) in enumerate(reply.calls):
+        for index, (tool, call) in enumerate(completion.calls):
             kind, input_field = ("custom", "input") if tool.is_custom else ("function", "arguments")
             called = {"name": tool.name, input_field: tool.input_of(call)}
             if not self.request.tools:  # The client sent the legacy `functions`.
@@ -131,7 +131,7 @@ class CompletionResponse(ChatResponse[CompletionRequest]):
             listed.append({"index": index} | entry if self.stream else entry)
         if listed:
             return {"tool_calls": listed}, "tool_calls"
-        return {}, "length" if reply.hit_token_cap else "stop"
+        return {}, "length" if completion.hit_token_cap else "stop"
 
     def _chunk(self, delta: JsonObject, finish: str | None = None) -> JsonObject:
         return self._envelope([{"index": 0, "delta": delta, "finish_reason": finish}])
@@ -146,8 +146,8 @@ class CompletionResponse(ChatResponse[CompletionRequest]):
         }
 
 
-def _usage(reply: Reply) -> JsonObject:
-    usage = reply.usage
+def _usage(completion: Completion) -> JsonObject:
+    usage = completion.usage
     counts = {
         name: getattr(usage, name)
         for name in ("prompt_tokens", "completion_tokens", "total_tokens")

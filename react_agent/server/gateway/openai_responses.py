@@ -13,20 +13,20 @@ from react_agent.errors import UsageError
 from react_agent.prompts import Prompts
 from react_agent.run.history import Message
 from react_agent.run.result import ToolCall
+from react_agent.server.encoding import Frame
 from react_agent.server.errors import OVERFLOW, ApiError, JsonObject
 from react_agent.server.gateway import parts
 from react_agent.server.gateway.chat import (
     Chat,
     ChatRequest,
     ChatResponse,
+    Completion,
     Messages,
-    Reply,
     TokenCap,
     schema_in,
 )
 from react_agent.server.gateway.conversation import Conversation
 from react_agent.server.gateway.tools import ClientName, ClientTools
-from react_agent.server.responses import Frame
 from react_agent.support.content import Content, Part
 
 _Input = Annotated[
@@ -123,13 +123,15 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
 
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 
-    def whole(self, reply: Reply) -> JsonObject:
-        status = "incomplete" if reply.hit_token_cap else "completed"
-        usage = reply.usage
-        calls = [_call_item(tool, call) for tool, call in reply.calls]
+    def whole(self, completion: Completion) -> JsonObject:
+        status = "incomplete" if completion.hit_token_cap else "completed"
+        usage = completion.usage
+        calls = [_call_item(tool, call) for tool, call in completion.calls]
         return self._response(status) | {
-            "output": calls or [self._message(status, [_output_text(reply.text or "")])],
-            "incomplete_details": {"reason": "max_output_tokens"} if reply.hit_token_cap else None,
+            "output": calls or [self._message(status, [_output_text(completion.text or "")])],
+            "incomplete_details": {"reason": "max_output_tokens"}
+            if completion.hit_token_cap
+            else None,
             "usage": {
                 "input_tokens": usage.prompt_tokens,
                 "input_tokens_details": {
@@ -154,14 +156,14 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
             ]
         return [*frames, self._text_event("output_text.delta", delta=text, logprobs=[])]
 
-    def last_frames(self, reply: Reply) -> list[Frame]:
-        frames, response = [] if self.has_begun else self._opening(), self.whole(reply)
+    def last_frames(self, completion: Completion) -> list[Frame]:
+        frames, response = [] if self.has_begun else self._opening(), self.whole(completion)
         for index, item in enumerate(response["output"]):
-            if reply.calls:
+            if completion.calls:
                 frames += self._call_frames(index, item)
             else:
                 frames += [
-                    self._text_event("output_text.done", text=reply.text, logprobs=[]),
+                    self._text_event("output_text.done", text=completion.text, logprobs=[]),
                     self._text_event("content_part.done", part=item["content"][0]),
                 ]
             frames.append(self._event("output_item.done", output_index=index, item=item))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from react_agent.protocols.parser import PlainReader
 from react_agent.protocols.parser.markup import ANOTHER_TURN, THINK_CLOSE, THINK_OPEN, Code
 from react_agent.protocols.parser.restoring import Restorer
-from react_agent.run.reading import Reader, Reading
+from react_agent.run.reading import Problem, Reader, Reading
 from react_agent.server.gateway.answer_text import StopFinder
 
 _LONGEST_TAG = 60
@@ -57,33 +57,29 @@ class PlainChatReader(Reader):
         self._chunks: list[str] = []
         self._reasoning_tail = ""  # the latest characters, while the reasoning goes on
         self._has_begun = False  # whether the answer has
-        self._shown: list[str] = []
         self._held = ""
         self._may_have_ended = False  # From then on, only `finish` gives the rest.
-
-    @property
-    def shown(self) -> str:
-        """All that `feed` has returned."""
-        return "".join(self._shown)
-
-    @property
-    def met_stop_word(self) -> bool:
-        return self._stop_finder.found is not None
 
     def feed(self, text: str) -> str:
         self._chunks.append(text)
         if not self._has_begun:
             text = self._start_of_answer(text)
         shown = self._restorer.text(self._release(text))
-        self._shown.append(shown)
         self._stop_finder.feed(shown)
-        self.ran_on = self.met_stop_word or self._has_begun_another_turn()
+        self.ran_on = bool(self._stop_finder.found) or self._has_begun_another_turn()
         return shown
 
     def finish(self) -> Reading:
-        return Reading(answer=self.answer(is_cut=False))
+        answer = self._answer(is_cut=False)
+        if answer.strip() or self._stop_finder.found:
+            return Reading(answer=answer)
+        self.left_open = True  # The server may have met a stop word in the reasoning.
+        return Reading(problem=Problem("no_decision"))
 
-    def answer(self, *, is_cut: bool) -> str:
+    def cut_answer(self) -> str:
+        return self._answer(is_cut=True)
+
+    def _answer(self, *, is_cut: bool) -> str:
         """The whole answer. It is empty if the reply never got past its reasoning."""
         text = "".join(self._chunks)
         answer = self._after_reasoning(text)

@@ -1,0 +1,128 @@
+"""Handles the loop's `Execute`: runs a tool within its time, and puts its result through the hooks."""
+
+import itertools
+import logging
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from react_agent.drivers.active_run import ActiveRun
+from react_agent.drivers.child_runs import ChildRuns, DriveChild, Supervision
+from react_agent.drivers.contexts import context_for, seconds_for
+from react_agent.drivers.running_tool import RunningTool, settle
+from react_agent.drivers.span import Span
+from react_agent.loop.loop import Loop
+from react_agent.loop.requests import Execute
+from react_agent.providers.model import Model
+from react_agent.run.limits import MAX_RESULT
+from react_agent.run.records import Observed
+from react_agent.support.source import Source
+from react_agent.toolkit.context import ToolContext, access_of
+from react_agent.toolkit.observation import log_failure
+from react_agent.toolkit.tool import invoke, is_async
+
+_WORD = re.compile(r"[0-9]+|[A-Za-z]+|\w")  # In Chinese, each character counts as one.
+_log = logging.getLogger("react_agent.steps")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    """One call of a tool."""
+
+    run: ActiveRun
+    loop: Loop
+    models: Sequence[Model]  # the one in use, and those that can still stand in for it
+    step: Execute
+    supervision: Supervision
+    drive_child: DriveChild
+
+    async def result(self, within: Span) -> Observed | None:
+        """None means that a sub-agent is waiting for approval."""
+        call = self.step.open_call.call
+        running = RunningTool(self.run.driver)
+        with within.tool(call) as span:
+            try:
+                raw = await self._wait_for(running, span)
+            finally:
+                await running.close()
+            if raw is None:
+                return None
+            _log.info("Call of %s: %s in %.3f s.", call.tool, raw.outcome, raw.seconds)
+            result = await self._after_hooks(raw)
+            if running.error and result.text == raw.text:  # Its traceback holds what a hook masks.
+                log_failure(f"The tool {call.tool}", running.error)
+            span.ended_with(result)
+        return result
+
+    async def _wait_for(self, running: RunningTool, span: Span) -> Observed | None:
+        """Start the tool, and run each child that it asks for, until it ends or its time is up."""
+        tool = self.step.tool
+        call = self.step.open_call
+        context = context_for(
+            self.run, self.loop, call, room=self.step.room, start_child=running.request_child
+        )
+        children = ChildRuns(
+            parent=self.run,
+            loop=self.loop,
+            models=self.models,
+            call=call,
+            span=span,
+            supervision=self.supervision,
+            drive=self.drive_child,
+        )
+        with span.as_current():
+            running.start(partial(invoke, tool, call.call.args, context), is_async=is_async(tool))
+        numbers = itertools.count()
+        spent = 0.0  # by the tool itself, since its child runs count their own time
+        while (allowed := seconds_for(self.loop, call) - spent) > 0:
+            start = time.monotonic()
+            item = await running.next(allowed)
+            spent += time.monotonic() - start
+            if isinstance(item, Observed):
+                return self._with_effects(replace(item, seconds=spent), context)
+            if item:
+                answer = await children.answer(item, next(numbers))
+                if answer is None:
+                    return None
+                settle(item.future, answer)
+        return Observed("timeout", seconds=spent)
+
+    def _with_effects(self, result: Observed, context: ToolContext) -> Observed:
+        created = access_of(context).created - self.run.outermost.state.created
+        sources = context.sources if result.outcome == "ok" else ()
+        return replace(result, created=tuple(sorted(created)), sources=tuple(sources))
+
+    async def _after_hooks(self, result: Observed) -> Observed:
+        call = self.step.open_call
+        try:
+            text = await self.run.hooks.after_call(call.call, result.text)
+        except Exception:
+            # The call has run, and a resume must know that. Nothing of its text may get through.
+            withheld = replace(result, text="", sources=(), withheld=True, position=call.position)
+            await self.run.record(withheld)
+            raise
+        if text == result.text:
+            return result
+        sources = (_unmasked(source, result.text, text) for source in result.sources)
+        named = tuple(source for source in sources if source.file or source.url)
+        omitted = result.omitted + max(0, len(text) - MAX_RESULT)
+        return replace(result, text=text[:MAX_RESULT], omitted=omitted, sources=named)
+
+
+def _unmasked(source: Source, before: str, after: str) -> Source:
+    """The source without each part that holds a word which the hooks took out of the result."""
+    removed = set(_WORD.findall(before)) - set(_WORD.findall(after))
+
+    def kept(part: str | None) -> str | None:
+        return part if part and removed.isdisjoint(_WORD.findall(part)) else None
+
+    return Source(
+        file=kept(source.file),
+        url=kept(source.url),
+        page=source.page,
+        title=kept(source.title) or "",
+        # A passage may say more than the result did, and no hook has seen that.
+        text=source.text if source.text in after else "",
+    )

@@ -1,0 +1,32 @@
+"""What the server, a batch or a worker sets for the runs that it hosts. It is not public."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+
+from react_agent.drivers.driver import Emit, ignore
+from react_agent.drivers.throttle import Throttle
+from react_agent.loop.requests import Work
+from react_agent.run.records import Record
+from react_agent.store.journal import Journal
+
+# Surrounds each request and tool call, and may raise to stop the run there.
+Gate = Callable[[Work], AbstractContextManager[object]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host:
+    """`agent.hosted` gives an agent whose runs have these."""
+
+    # How a run is recorded.
+    journal: Journal | None = None  # in place of the agent's store
+    run_id: str | None = None  # If the journal has this run already, it goes on from its records.
+    on_record: Callable[[Record], None] | None = None  # takes each record, in place of any journal
+    memory: str | None = None  # the owner of its memories, in place of its session
+    refuses_late_verdicts: bool = False  # A verdict on a call that is decided already is an error.
+
+    # How it goes. The first three are only for async runs.
+    on_event: Emit = ignore
+    throttle: Throttle | None = None
+    gate: Gate = nullcontext
+    temperature: float | None = None
