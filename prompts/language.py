@@ -9,13 +9,10 @@ _ENGLISH = re.compile(
     r"\b(?:the|what|how|who|where|which|why|is|are|does|do|of|into|to|in|please)\b"
 )
 # A Chinese sentence round other words, as in: 把 the quick brown fox 翻译一下。
-_CHINESE_SENTENCE = re.compile(
-    r"""
+_CHINESE_SENTENCE = r"""(?xs)
     \W* [\u4e00-\u9fff]                           # it opens in Chinese,
     .* ( [：，。？] | [\u4e00-\u9fff]\W*$ )       # and has Chinese punctuation or a Chinese end
-    """,
-    re.VERBOSE | re.DOTALL,
-)
+"""
 
 
 def language_of(text: str) -> Language:
@@ -28,7 +25,7 @@ def language_of(text: str) -> Language:
     kana_and_hangul = len(re.findall("[\u3040-\u30ff\uac00-\ud7af]", sample))
     if han <= 2 * kana_and_hangul:
         return "en"
-    if not _ENGLISH.search(sample) or _CHINESE_SENTENCE.match(sample):
+    if not _ENGLISH.search(sample) or re.match(_CHINESE_SENTENCE, sample):
         return "zh"
     english_words = len(re.findall("[a-z]+", sample))
     return "zh" if han > 3 * english_words else "en"

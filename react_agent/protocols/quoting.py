@@ -13,6 +13,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from itertools import chain, pairwise
 from typing import TypeVar
 
@@ -51,9 +52,7 @@ _TAGS = r"""(?x:
     (?: :\w{1,20} )? >                    # or after it: <tool_call:opensource>
   | <parameter (?: = | [ ]name= )
 )"""
-_TURN_TOKEN = re.compile(_TURN_TOKENS)
 _ANY_MARKUP = re.compile("|".join([THINK_OPEN, THINK_CLOSE, CALL_OPEN, TOKEN, _TURN_TOKENS, _TAGS]))
-_LABEL = re.compile(LABEL, re.IGNORECASE)
 # Each place where a token or a label may start is tried apart, since one search of a long text for
 # the whole pattern would hold up every other thread.
 _TOKEN_START = re.compile(r"[<>\[\]◁✿〈]")
@@ -67,7 +66,7 @@ def defuse(text: str) -> str:
 
 def defuse_tokens(text: str) -> str:
     """Mark only the tokens that can begin or end a turn. It is for a prompt that is not ours."""
-    return _marked(text, _inside_each(_TURN_TOKEN, text))
+    return _marked(text, _inside_each(re.compile(_TURN_TOKENS), text))
 
 
 def defuse_data(data: T) -> T:
@@ -79,7 +78,7 @@ def defuse_data(data: T) -> T:
 def quote(text: str) -> str:
     """Defuse the text, and mark each label that starts a line other than the first."""
     text = defuse(text)
-    labels = (_LABEL.match(text, newline.end()) for newline in _NEWLINE.finditer(text))
+    labels = (_label_pattern().match(text, newline.end()) for newline in _NEWLINE.finditer(text))
     return _marked(text, (label.start("word") for label in labels if label and _is_step(label)))
 
 
@@ -94,6 +93,12 @@ def with_marks(request: Request) -> tuple[Request, Restorer]:
     stop = tuple(word for word in request.stop if _PLACEHOLDER + word.strip() not in text)
     marked = replace(request, messages=messages, tools=tools or (), stop=stop)
     return marked, Restorer(messages, mark)
+
+
+@cache
+def _label_pattern() -> re.Pattern[str]:
+    """It is slow to compile, and a text of one line does not need it."""
+    return re.compile(LABEL, re.IGNORECASE)
 
 
 def _unused_mark(text: str) -> str:
