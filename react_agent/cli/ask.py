@@ -12,7 +12,7 @@ from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.display import show_run
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.options import agent_options, json_option, no_store_option, schema_option
-from react_agent.cli.terminal import one_line, print_note
+from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
 from react_agent.run.history import Message, checked_question
@@ -23,6 +23,7 @@ from react_agent.store.journal import Journal, current_folder
 from react_agent.store.listing import RunQuery
 from react_agent.support.files import decode
 from react_agent.support.secrets import KEY_ADVICE, find_keys
+from react_agent.support.text import one_line
 from react_agent.toolkit.schema import Schema
 
 _WAITING = "Waiting for piped input to end. If there is none, add </dev/null."

@@ -17,13 +17,14 @@ from react_agent.cli.exits import ExitStatus, Terminated
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.options import agent_options, json_option, no_store_option
 from react_agent.cli.runs import find_conversation
-from react_agent.cli.terminal import can_ask, one_line, print_note
+from react_agent.cli.terminal import can_ask, print_note
 from react_agent.drivers.host import Host
 from react_agent.errors import AgentError, UsageError
 from react_agent.run.state import State
 from react_agent.store.in_memory import InMemoryJournal
 from react_agent.store.journal import Journal
 from react_agent.store.memories import COMMON
+from react_agent.support.text import one_line
 
 _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from react_agent import errors, events
 from react_agent.cli import terminal
-from react_agent.cli.terminal import as_json, one_line, print_note, print_result
+from react_agent.cli.terminal import as_json, print_note, print_result
 from react_agent.run.records import Reason
 from react_agent.run.result import Result, Status
 from react_agent.support.secrets import mask_addresses
 from react_agent.support.source import Source
+from react_agent.support.text import one_line
 
 if TYPE_CHECKING:
     import rich.status

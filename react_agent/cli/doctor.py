@@ -12,11 +12,12 @@ from react_agent.agent import Agent
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.options import json_option, model_options, trace_options
-from react_agent.cli.terminal import as_json, one_line, print_result
+from react_agent.cli.terminal import as_json, print_result
 from react_agent.errors import AgentError, RequestError, ServiceError
 from react_agent.providers.backend import Backend, Chunk, ParameterRefusedError, Request
 from react_agent.providers.model import Model, backend_of
 from react_agent.run.limits import Limits
+from react_agent.support.text import one_line
 from react_agent.toolkit.tool import tool
 
 _SECONDS = 180

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from react_agent.cli.meter import Meter
-from react_agent.cli.terminal import one_line, print_note
+from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError, install_advice
+from react_agent.support.text import one_line
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.tool import Tool

@@ -17,13 +17,14 @@ from react_agent.cli.options import (
     check_shared_address,
     json_option,
 )
-from react_agent.cli.terminal import as_json, one_line, print_note, print_result, stdout_to_stderr
+from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
 from react_agent.evals.attempts import RIGHT, Attempt, attempts, solve
 from react_agent.evals.report import side_by_side, summarise, table
 from react_agent.evals.tasks import SPLITS, Task, only, read_tasks, sample, suite
 from react_agent.run.examples import add_examples
 from react_agent.support.home import home
+from react_agent.support.text import one_line
 
 Solver = Callable[[Task], Attempt]
 _FILE = LocalPath(dir_okay=False, path_type=Path)

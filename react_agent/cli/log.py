@@ -3,8 +3,9 @@
 import logging
 import traceback
 
-from react_agent.cli.terminal import one_line, print_note
+from react_agent.cli.terminal import print_note
 from react_agent.support.secrets import mask
+from react_agent.support.text import one_line
 from react_agent.toolkit.observation import describe_failure
 
 

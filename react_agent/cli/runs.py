@@ -14,7 +14,6 @@ from react_agent.cli.terminal import (
     as_json,
     describe_call,
     describe_usage,
-    one_line,
     print_note,
     print_result,
 )
@@ -28,6 +27,7 @@ from react_agent.store import sessions
 from react_agent.store.journal import Journal, current_folder
 from react_agent.store.listing import ListedRun, RunQuery
 from react_agent.support.secrets import mask
+from react_agent.support.text import one_line
 
 _limit_option = click.option(
     "-n",

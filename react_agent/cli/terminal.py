@@ -39,11 +39,6 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
 
 
-def one_line(text: str, width: int = 200) -> str:
-    line = " ".join(text[: width * 8].split())
-    return line if len(line) <= width and len(text) <= width * 8 else f"{line[: width - 1]}…"
-
-
 def as_json(data: Any, *, indent: int | None = None) -> str:
     return json.dumps(data, ensure_ascii=False, indent=indent)
 

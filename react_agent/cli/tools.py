@@ -8,7 +8,8 @@ from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.loading import BUILT_IN, default_tools, load_tools
 from react_agent.cli.options import agent_options, json_option
 from react_agent.cli.saved import saved_options
-from react_agent.cli.terminal import as_json, one_line, print_note, print_result, stdout_to_stderr
+from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
+from react_agent.support.text import one_line
 from react_agent.toolkit.signature import signature
 from react_agent.toolkit.tool import schema_in
 from react_agent.toolkit.toolbox import Toolbox

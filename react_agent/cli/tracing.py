@@ -5,9 +5,10 @@ from concurrent import futures
 
 import click
 
-from react_agent.cli.terminal import one_line, print_note
+from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError, install_advice
 from react_agent.support.secrets import mask
+from react_agent.support.text import one_line
 from react_agent.support.threads import in_thread
 
 _FLUSH_SECONDS = 3

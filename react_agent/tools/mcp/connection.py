@@ -27,6 +27,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from react_agent.drivers.background import LoopThread
 from react_agent.errors import ToolError, UsageError
+from react_agent.support.text import one_line
 from react_agent.toolkit.tool import Tool
 from react_agent.tools.mcp.delivery import (
     Delivery,
@@ -301,7 +302,7 @@ class McpSession:
 
     def _quote(self, error: BaseException) -> str:
         text = _CONTROLS.sub("", self._server.hide(str(error)))
-        return text[:_LOG_WIDTH].rstrip(".") or type(error).__name__
+        return one_line(text, _LOG_WIDTH).rstrip(".") or type(error).__name__
 
 
 async def _list_tools(client: Client) -> list[types.Tool]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from react_agent.support.text import well_formed
+from react_agent.support.text import one_line
 
 JsonObject = dict[str, Any]
 
@@ -24,10 +24,7 @@ def objects(value: object) -> list[JsonObject]:
 
 def line(value: object, limit: int = 80) -> str:
     """Text as one line of bounded length. A value that is not text gives an empty string."""
-    if not isinstance(value, str):
-        return ""
-    text = well_formed(re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", value).strip())
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    return one_line(value, limit) if isinstance(value, str) else ""
 
 
 def number(value: object) -> float | None:
