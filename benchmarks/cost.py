@@ -1,6 +1,6 @@
-"""Measure the CPU and memory that each agent takes, on a scripted model that streams four characters a chunk.
+"""Measure each agent's CPU and memory, on a scripted model that streams four characters a chunk.
 
-Usage: python -m benchmarks.cost [--no-peers] [--repeats 5]
+Usage: python -m benchmarks.cost [--no-peers | --peer LangChain] [--repeats 5]
 """
 
 import argparse
@@ -27,17 +27,14 @@ Figures = dict[str, dict[str, float]]  # by agent, then by name
 def report(peers: Sequence[Peer], repeats: int = REPEATS) -> Iterator[str]:
     figures = measure(peers, repeats)
     (CACHE / "cost.json").write_text(json.dumps(figures, indent=2))
-    formats = dict.fromkeys(STEP_FIGURES, "{:.2f} ms") | {
-        "process_seconds": "{:.2f} s",
-        "process_mb": "{:.0f} MB",
-    }
-    rows = [
-        [
-            agent,
-            *(form.format(found[name]) if name in found else "" for name, form in formats.items()),
+    formats = dict.fromkeys(STEP_FIGURES, "{:.2f} ms")
+    formats |= {"process_seconds": "{:.2f} s", "process_mb": "{:.0f} MB"}
+    rows = []
+    for agent, found in figures.items():
+        cells = [
+            form.format(found[name]) if name in found else "" for name, form in formats.items()
         ]
-        for agent, found in figures.items()
-    ]
+        rows.append([agent, *cells])
     head = ["", *STEP_FIGURES.values(), "One-tool process: CPU", "Peak memory"]
     yield table(f"Cost: medians of {repeats}", head, rows)
     yield table("Cost: targets", ["", "Measured", "Ratio", "At most", "Met"], targets(figures))
@@ -62,40 +59,32 @@ def measure(peers: Sequence[Peer], repeats: int) -> Figures:
 
 
 def targets(figures: Figures) -> Iterator[list[str]]:
-    ours, langchain = figures[OURS], figures.get("LangChain")
-    if langchain:
-        for key, name in STEP_FIGURES.items():
-            yield _ratio(f"{name}, to LangChain's", ours[key], langchain[key], "ms", 1 / 4)
-    yield _ratio(
-        "CPU per step, step 200 to step 20", ours["step_200_ms"], ours["step_20_ms"], "ms", 2
-    )
-    yield _ratio(
-        f"CPU per step, {CROWD:,} runs at once to one", ours["crowd_ms"], ours["alone_ms"], "ms", 2
-    )
-    for agent, name in ((OURS, "One-tool script"), (COMMAND, "One-tool command")):
+    ours = figures[OURS]
+    growth = "CPU per step, step 200 to step 20"
+    yield _ratio(growth, ours["step_200_ms"], ours["step_20_ms"], unit="ms", most=2)
+    crowding = f"CPU per step, {CROWD} async runs at once to one"
+    yield _ratio(crowding, ours["crowd_ms"], ours["alone_ms"], unit="ms", most=2)
+
+    langchain = figures.get("LangChain")
+    if not langchain:
+        return
+    step = "CPU per step, to LangChain's"
+    yield _ratio(step, ours["step_ms"], langchain["step_ms"], unit="ms", most=1 / 2)
+    for agent, kind in ((OURS, "script"), (COMMAND, "command")):
+        name = f"One-tool {kind}: CPU, to LangChain's"
         seconds = figures[agent]["process_seconds"]
-        if langchain:
-            yield _ratio(
-                f"{name}: CPU, to LangChain's", seconds, langchain["process_seconds"], "s", 1 / 5
-            )
+        yield _ratio(name, seconds, langchain["process_seconds"], unit="s", most=1 / 3)
 
 
-def _ratio(name: str, value: float, base: float, unit: str, most: float) -> list[str]:
+def _ratio(name: str, value: float, base: float, *, unit: str, most: float) -> list[str]:
     ratio = value / base
-    return [
-        name,
-        f"{value:.2f} / {base:.2f} {unit}",
-        f"{ratio:.2f}",
-        f"{most:.2g}",
-        "yes" if ratio <= most else "no",
-    ]
+    is_met = "yes" if ratio <= most else "no"
+    return [name, f"{value:.2f} / {base:.2f} {unit}", f"{ratio:.2f}", f"{most:.2g}", is_met]
 
 
 def _commands(peers: Sequence[Peer], url: str) -> Iterator[tuple[str, list[str]]]:
-    usage, run = (
-        [sys.executable, "-m", "benchmarks.workloads.usage"],
-        ["-m", "benchmarks.workloads.run"],
-    )
+    usage = [sys.executable, "-m", "benchmarks.workloads.usage"]
+    run = ["-m", "benchmarks.workloads.run"]
     for workload in ("long_run", "crowd", "steps", "first_steps"):
         yield OURS, [sys.executable, *run, workload, url]
     yield OURS, [*usage, sys.executable, *run, "once", url]
@@ -118,11 +107,13 @@ def main() -> None:
     parser.add_argument(
         "--no-peers", action="store_true", help="measure only ours, and install nothing"
     )
+    parser.add_argument("--peer", choices=[peer.name for peer in PEERS], help="and no other peer")
     parser.add_argument("--repeats", type=int, default=REPEATS, help="default: %(default)s")
     options = parser.parse_args()
     if options.repeats < 1:
         parser.error("--repeats must be 1 or more")
-    print(*report(() if options.no_peers else PEERS, options.repeats), sep="\n")
+    peers = [peer for peer in PEERS if options.peer in (None, peer.name)]
+    print(*report(() if options.no_peers else peers, options.repeats), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 """`Model`: a provider, a model's name and its options."""
 
 from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Backend
@@ -10,25 +9,32 @@ from react_agent.providers.options import ModelOptions
 from react_agent.providers.spec import parse_spec
 from react_agent.providers.vendors.table import BY_PREFIX, DASHSCOPE, QIANFAN
 
+if TYPE_CHECKING:
+    import httpx
+
 
 class Model:
     """A chat model. Making one does no I/O, and threads and event loops can share it.
 
     Args:
         spec: `provider:name`, such as "qwen:qwen-plus". A bare provider means its default model.
-        base_url: The address to which `/chat/completions` is added. By default `<PROVIDER>_BASE_URL`,
-            or else the vendor's own.
+        base_url: The address to which `/chat/completions` is added. By default
+            `<PROVIDER>_BASE_URL`, or else the vendor's own.
         api_key: By default the vendor's usual variable.
         temperature: From 0 to 2, and moved into the vendor's range. By default it is 0, but a
             model that thinks is left at the server's own.
         max_tokens: The longest reply. By default the server decides.
         context: The context window in tokens.
-        thinking: Whether the model reasons before it replies. Off by default, where there is a switch.
+        thinking: Whether the model reasons before it replies. Off by default, where there is a
+            switch.
         timeout: Seconds of silence after which a request counts as stalled.
         retries: How many times a request that failed for a passing reason is sent again.
         accept_bare_end: Take a stream that ends with no finish reason as whole.
         headers: More HTTP headers.
         extra_body: More fields for the request's body. They replace ours.
+        http_client: Your own client, for mutual TLS or signing, say. It carries sync runs, and
+            async ones too unless `async_http_client` is given. You close it.
+        async_http_client: Your own client for async runs. You close it.
     """
 
     def __init__(
@@ -46,13 +52,26 @@ class Model:
         accept_bare_end: bool = False,
         headers: Mapping[str, str] | None = None,
         extra_body: Mapping[str, Any] | None = None,
+        http_client: "httpx.Client | None" = None,
+        async_http_client: "httpx.AsyncClient | None" = None,
     ) -> None:
-        given = locals()
         provider, name = parse_spec(spec)
-        options = ModelOptions(
-            **{option.name: given[option.name] for option in fields(ModelOptions)}
+        self._options = ModelOptions(
+            base_url=base_url,
+            api_key=api_key,
+            temperature=temperature,
+            max_tokens=max_tokens,
+            context=context,
+            thinking=thinking,
+            timeout=timeout,
+            retries=retries,
+            accept_bare_end=accept_bare_end,
+            headers=headers,
+            extra_body=extra_body,
+            http_client=http_client,
+            async_http_client=async_http_client,
         )
-        self.name, self._backend = _make_backend(provider, name, options)
+        self.name, self._backend = _make_backend(provider, name, self._options)
         self.retries = retries
 
     def close(self) -> None:
@@ -64,11 +83,22 @@ class Model:
 
 
 def backend_of(model: Model) -> Backend:
+    """What sends the model's requests. This is for the package, and not for users."""
     return model._backend
 
 
+def options_of(model: Model) -> ModelOptions:
+    """The options that the model was made with. This is for the package, and not for users."""
+    return model._options
+
+
 def _make_backend(provider: str, name: str, options: ModelOptions) -> tuple[str, Backend]:
-    """The model's full name, and its back end. The imports are here to keep `import react_agent` quick."""
+    """The model's full name, and its back end. Only the back end that is used gets imported."""
+    if options.own_clients and provider not in BY_PREFIX:
+        raise UsageError(
+            f"{provider}: makes its own connections, so it takes no `http_client` or "
+            "`async_http_client`. Use a provider such as ernie:, qwen: or llamacpp:."
+        )
     if provider == "local":
         from react_agent.providers.local.backend import LocalBackend
 
@@ -80,9 +110,8 @@ def _make_backend(provider: str, name: str, options: ModelOptions) -> tuple[str,
     if provider == "dashscope-sdk":
         from react_agent.providers.sdk.dashscope import DashScopeBackend
 
-        return f"{provider}:{name}", DashScopeBackend(
-            DASHSCOPE, name or DASHSCOPE.default_model, options
-        )
+        backend = DashScopeBackend(DASHSCOPE, name or DASHSCOPE.default_model, options)
+        return f"{provider}:{name}", backend
     from react_agent.providers.wire.backend import HttpBackend
 
     vendor = BY_PREFIX[provider]

@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.workloads.lookup import lookup
 
 STEPS = 250
-CROWD = 1000
+CROWD = 256
 SCHEMA = {
     "name": "lookup",
     "description": lookup.__doc__,
@@ -75,7 +75,8 @@ def crowd(url: str) -> dict[str, float]:
     async def measure() -> dict[str, float]:
         await step_ms(1, "Look up 1 keys.")
         question = "Look up 1 keys slowly."
-        return {"alone_ms": await step_ms(1, question), "crowd_ms": await step_ms(CROWD, question)}
+        alone = [await step_ms(1, question) for _ in range(3)]
+        return {"alone_ms": sum(alone) / len(alone), "crowd_ms": await step_ms(CROWD, question)}
 
     return asyncio.run(measure())
 

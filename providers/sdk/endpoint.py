@@ -1,7 +1,7 @@
-"""Describes where an SDK sends its requests."""
+"""Describes where an SDK sends its requests, for messages."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from react_agent.errors import AuthError, UsageError
@@ -13,13 +13,12 @@ _SECRET_IN_URL = re.compile(r"\b(access_token|client_id|client_secret)=[^&\s'\")
 
 
 class SdkEndpoint(Endpoint):
-    """Describes where an SDK goes, for messages. `keys` are the credentials in use, by their source."""
+    """`keys` are the credentials in use, each under the name of the setting that it came from."""
 
     def __init__(
         self, vendor: Vendor, options: ModelOptions, url: str, keys: Mapping[str, str]
     ) -> None:
-        source = vendor.url_variables[0]
-        super().__init__(vendor, replace(options, api_key=""), {source: url})
+        super().__init__(vendor, replace(options, api_key=""), {vendor.url_variables[0]: url})
         if re.search(r"[@?#]", url):
             raise UsageError(f"{vendor.name} cannot use a base URL that has a password or a query.")
         for name, key in keys.items():
@@ -31,5 +30,5 @@ class SdkEndpoint(Endpoint):
         self.address = self.redact(url)
         self.key_advice = f"Check {' and '.join(keys) or 'the keys'}. {vendor.key_hint}".rstrip()
 
-    def redact(self, text: str) -> str:
-        return super().redact(_SECRET_IN_URL.sub(r"\1=***", text))
+    def redact(self, text: str, more_secrets: Iterable[str] = ()) -> str:
+        return super().redact(_SECRET_IN_URL.sub(r"\1=***", text), more_secrets)

@@ -17,12 +17,13 @@ from react_agent.errors import AuthError, UsageError
 from react_agent.providers.backend import ImageRefusedError, Message, Request
 from react_agent.providers.key_scope import check_pairing
 from react_agent.providers.options import ModelOptions
-from react_agent.providers.sdk.backend import SdkBackend, SdkThread
+from react_agent.providers.sdk.backend import SdkBackend, current_thread, take_response
 from react_agent.providers.sdk.endpoint import SdkEndpoint
 from react_agent.providers.vendors.table import QIANFAN
 from react_agent.providers.vendors.vendor import Fields
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.failures import ReportedFailure
+from react_agent.providers.wire.request_thread import Head
 from react_agent.support.content import has_images
 
 _QIANFAN_V1 = replace(
@@ -140,8 +141,8 @@ class QianfanBackend(SdkBackend):
                 if _TOKEN_EXPIRED.search(first):
                     _refreshed.set(True)
                     raise AccessTokenExpiredError  # The SDK then fetches a new token and asks again.
-            head = (response.status_code, response.headers)
-            SdkThread.forward(head, chain([first], body), response.raw.shutdown)
+            current_thread.get().interrupt_with(response.raw.shutdown)
+            take_response(Head(response.status_code, response.headers), chain([first], body))
 
 
 def _ignore_proxies(session: Any) -> None:

@@ -1,10 +1,11 @@
 """The back ends that talk to a server."""
 
-import json
 import os
 from collections.abc import AsyncGenerator, Generator
 from contextlib import suppress
 from dataclasses import replace
+from time import monotonic
+from typing import TYPE_CHECKING, Any
 
 from react_agent.errors import AuthError
 from react_agent.providers.backend import Backend, Chunk, Request
@@ -13,17 +14,12 @@ from react_agent.providers.vendors.sizes import is_small
 from react_agent.providers.vendors.vendor import Vendor
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.endpoint import Endpoint
-from react_agent.providers.wire.http import Response
 from react_agent.providers.wire.round_trip import RoundTrip
-from react_agent.providers.wire.transport import (
-    asend,
-    close_idle,
-    exchange,
-    pieces_of_request,
-    send,
-)
 
-_LIST_SECONDS = 10
+if TYPE_CHECKING:
+    from react_agent.providers.wire.transport import Transport
+
+_SECONDS_TO_LIST_MODELS = 10
 
 
 class WireBackend(Backend):
@@ -32,7 +28,9 @@ class WireBackend(Backend):
     _endpoint: Endpoint
 
     def __init__(self, vendor: Vendor, name: str, options: ModelOptions) -> None:
-        self._vendor, self._name, self._options = vendor, name, options
+        self._vendor = vendor
+        self._name = name
+        self._options = options
         self._dialect = Dialect(vendor, name, options, address="")
         self.thinks = self._dialect.thinks
         self.context = options.context or vendor.context
@@ -42,19 +40,16 @@ class WireBackend(Backend):
 
     @property
     def takes_stop(self) -> bool:  # type: ignore[override]
-        dialect = self._dialect
-        return (
-            not self.thinks and dialect.quirks.stop_count > 0 and "stop" not in dialect.unsupported
-        )
+        if self.thinks or "stop" in self._dialect.unsupported:
+            return False
+        return self._dialect.quirks.stop_count > 0
 
     @property
     def takes_grammar(self) -> bool:  # type: ignore[override]
-        grammar = self._dialect.quirks.grammar
-        return (
-            not self.thinks
-            and grammar is not None
-            and self._dialect.unsupported.isdisjoint(grammar(""))
-        )
+        fields_for_grammar = self._dialect.quirks.grammar
+        if self.thinks or fields_for_grammar is None:
+            return False
+        return self._dialect.unsupported.isdisjoint(fields_for_grammar(""))
 
     def quirks(self) -> list[str]:
         refused = sorted(self._dialect.unsupported)
@@ -62,10 +57,12 @@ class WireBackend(Backend):
 
     def _round_trip(self, request: Request, deadline: float) -> RoundTrip:
         self.prepare()
-        # A stop word in the reasoning would end the reply, and a grammar leaves no room for reasoning.
+        # A stop word in the reasoning would end the reply, and a grammar leaves no room to reason.
         if self.thinks:
             request = replace(request, stop=(), grammar=None, thinks=True)
-        return RoundTrip(self._endpoint, self._dialect, request, self.timeout, deadline)
+        return RoundTrip(
+            self._endpoint, self._dialect, request, timeout=self.timeout, deadline=deadline
+        )
 
 
 class HttpBackend(WireBackend):
@@ -73,13 +70,9 @@ class HttpBackend(WireBackend):
 
     def __init__(self, vendor: Vendor, name: str, options: ModelOptions) -> None:
         super().__init__(vendor, name, options)
+        self._transport: Transport | None = None
         self._find_endpoint()
         self.small = self._endpoint.self_hosted and is_small(name)
-
-    def _find_endpoint(self) -> None:
-        endpoint = Endpoint(self._vendor, self._options, os.environ)
-        self._dialect = Dialect(self._vendor, self._name, self._options, endpoint.address)
-        self._endpoint = endpoint
 
     @property
     def ready(self) -> bool:  # type: ignore[override]
@@ -88,30 +81,54 @@ class HttpBackend(WireBackend):
     def prepare(self) -> None:
         if not self.ready:
             self._find_endpoint()  # The key may have been set since the model was made.
-        if problem := self._endpoint.key_problem:
-            raise AuthError(problem)
+        if self._endpoint.key_problem:
+            raise AuthError(self._endpoint.key_problem)
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
-        return send(self._round_trip(request, deadline))
+        trip = self._round_trip(request, deadline)
+        return self._get_transport().stream(trip)
 
     def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
-        return asend(self._round_trip(request, deadline))
+        trip = self._round_trip(request, deadline)
+        return self._get_transport().astream(trip)
 
     def loaded_context(self) -> tuple[int, str] | None:
-        if not (path := self._vendor.loaded_models_path):
+        if not self._vendor.loaded_models_path:
             return None
-        url = self._endpoint.url.replace("/v1/chat/completions", path)
-        request = pieces_of_request(self._endpoint, url, b"")
+        url = self._endpoint.url.replace("/v1/chat/completions", self._vendor.loaded_models_path)
         with suppress(Exception):  # The network can fail, and the list can have any shape.
-            listed = b"".join(exchange(self._endpoint, request, Response(), lambda: _LIST_SECONDS))
-            for model in json.loads(listed)["models"]:
-                # Ollama lists what it has loaded. LM Studio lists every model, each with its loaded copies.
-                for loaded in model.get("loaded_instances", [model]):
-                    if loaded.get("id", loaded.get("name")) in (self._name, f"{self._name}:latest"):
-                        tokens = int(loaded.get("config", loaded)["context_length"])
-                        return (tokens, self._vendor.context_hint) if tokens else None
+            trip = self._round_trip(Request([]), monotonic() + _SECONDS_TO_LIST_MODELS)
+            tokens = _context_in(self._get_transport().get_json(trip, url), self._name)
+            if tokens:
+                return tokens, self._vendor.context_hint
         return None
 
     def close(self) -> None:
-        if route := self._endpoint.used_route:
-            close_idle(route)
+        if self._transport:
+            self._transport.close()
+
+    def _find_endpoint(self) -> None:
+        endpoint = Endpoint(self._vendor, self._options, os.environ)
+        self._dialect = Dialect(self._vendor, self._name, self._options, endpoint.address)
+        self._endpoint = endpoint
+        self._transport = None
+
+    def _get_transport(self) -> "Transport":
+        """It is made at the first request, since importing httpx takes a tenth of a second."""
+        transport = self._transport
+        if transport is None:
+            from react_agent.providers.wire.transport import Transport
+
+            transport = Transport(self._endpoint, self._options)
+            self._transport = transport
+        return transport
+
+
+def _context_in(listing: Any, name: str) -> int | None:
+    """The context that a server's list of models gives for one of them."""
+    for model in listing["models"]:
+        # Ollama lists what it has loaded. LM Studio lists every model, with its loaded copies.
+        for loaded in model.get("loaded_instances", [model]):
+            if loaded.get("id", loaded.get("name")) in (name, f"{name}:latest"):
+                return int(loaded.get("config", loaded)["context_length"])
+    return None

@@ -1,17 +1,8 @@
-"""A model's address, the way to it, its credentials, and how those are kept out of messages.
-
-ssl and urllib.request are slow to import, and a server on this machine needs neither.
-"""
+"""A model's address and credentials, and how those are kept out of messages."""
 
 import base64
-import functools
 import ipaddress
-import os
-import re
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from react_agent.errors import UsageError
@@ -20,111 +11,99 @@ from react_agent.providers.vendors.vendor import Vendor
 from react_agent.support.secrets import hide, possible_secrets, secrets_in_address
 from react_agent.support.text import is_web_address
 
-if TYPE_CHECKING:
-    import ssl
-
-_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
-_PATH = "/chat/completions"
-
-
-@dataclass(frozen=True, slots=True)
-class Host:
-    scheme: str
-    name: str  # This is in ASCII.
-    port: int
-    tls: "ssl.SSLContext | None"
-    login: tuple[bytes, ...] = field(repr=False)  # A user's name and password, or nothing.
-    authority: str  # This is the name and the port.
-    host_header: str
-    proxy_headers: dict[str, str] = field(repr=False)
-
-
-@dataclass(frozen=True, slots=True)
-class Route:
-    """Requests with the same route can share a connection."""
-
-    server: Host
-    proxy: Host | None
-    forwarder: Host | None  # The proxy, if it is handed each request. Any other makes a tunnel.
+_CHAT_PATH = "/chat/completions"
 
 
 class Endpoint:
-    """One vendor's chat address and credentials, from the options or else the environment."""
+    """One vendor's chat address and credentials, from the options or else the environment.
+
+    Attributes:
+        origin: The scheme, the host and the port.
+        url: Where a request goes. Its path or its query may hold a key.
+        address: The URL in a form that is safe to show.
+        key_advice: What to tell a user whose key is missing or wrong.
+        key_problem: Why no request can be sent. It is empty if one can.
+    """
 
     def __init__(self, vendor: Vendor, options: ModelOptions, environ: Mapping[str, str]) -> None:
         base, base_source = _setting(options.base_url, "base_url", vendor.url_variables, environ)
         key, key_source = _setting(options.api_key, "api_key", vendor.key_variables, environ)
         parts = _split(base or vendor.base_url, base_source)
-        login = unquote(f"{parts.username}:{parts.password or ''}")
-        login = (
-            base64.b64encode(login.encode()).decode() if parts.username or parts.password else ""
-        )
+        login = _basic_login(parts)
         if login and not options.api_key:
             key = ""  # A password in the address wins over a key in the environment.
-        known = [key, login, *(options.headers or {}).values()]
-        known += possible_secrets(options.extra_body) + secrets_in_address(parts.geturl())
-        self._secrets = _secrets(parts, known)
-        self.headers = {"content-type": "application/json", "user-agent": "react-agent"}
+
+        own_headers = options.headers or {}
+        self.headers = {"content-type": "application/json"}
         if key or login:
             self.headers["authorization"] = f"Bearer {key}" if key else f"Basic {login}"
-        self.headers |= {name.lower(): value for name, value in (options.headers or {}).items()}
+        self.headers |= {name.lower(): value for name, value in own_headers.items()}
 
-        self._host = parts.hostname or ""
-        self.is_loopback = _is_loopback(self._host)  # Such an address is never proxied.
-        self._origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-        path = parts.path.rstrip("/").removesuffix(_PATH) + _PATH
-        self.url = self._origin + path + (f"?{parts.query}" if parts.query else "")
-        self.address = self._origin + self.redact(path)  # Unlike the URL, this is safe to show.
-        other_service = vendor.generic and self._host != urlsplit(vendor.base_url).hostname
-        self.self_hosted = vendor.self_hosted or other_service
-        self.sends_finish_reasons = vendor.sends_finish_reasons and not other_service
-        self.used_route: Route | None = None
+        self._secrets: set[str] = set()
+        self.conceal(key, login, *own_headers.values(), *possible_secrets(options.extra_body))
+        self.conceal(*secrets_in_url(parts.geturl()))
 
+        path = parts.path.rstrip("/").removesuffix(_CHAT_PATH) + _CHAT_PATH
+        self.origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        self.url = self.origin + path + (f"?{parts.query}" if parts.query else "")
+        self.address = self.origin + self.redact(path)
+        self.is_loopback = _is_loopback(parts.hostname or "")
+
+        is_other_service = vendor.generic and parts.hostname != urlsplit(vendor.base_url).hostname
+        self.self_hosted = vendor.self_hosted or is_other_service
+        self.sends_finish_reasons = vendor.sends_finish_reasons and not is_other_service
+
+        # A user's own client may sign requests, or have a certificate, in place of a key.
+        needs_key = not (self.self_hosted or options.own_clients)
         self.key_advice = f"{_key_advice(vendor, key, key_source)} {vendor.key_hint}".rstrip()
-        self.key_problem = ""  # This says why no request can be sent.
-        if not re.fullmatch(r"[ -~]*", key):
+        self.key_problem = ""
+        if not (key.isascii() and key.isprintable()):
             self.key_problem = (
                 f"The key in {key_source} has a character that no key has, such as a curly quote, "
                 "a Chinese character or a line break. Copy the key again."
             )
-        elif not self.self_hosted and "authorization" not in self.headers:
+        elif needs_key and "authorization" not in self.headers:
             self.key_problem = f"There is no key for {vendor.name}. {self.key_advice}"
 
-    def route(self) -> Route:
-        if not self.used_route:
-            proxy = None if self.is_loopback else _proxy_for(self._origin)
-            server = _host(self._origin)
-            forwarder = proxy if proxy and "http" in proxy.scheme and not server.tls else None
-            self.used_route = Route(server, proxy, forwarder)
-        return self.used_route
-
     def conceal(self, *secrets: str) -> None:
-        """Keep more credentials out of messages, such as a token that was fetched with the key."""
-        self._secrets = self._secrets | _secrets(urlsplit(self._origin), list(secrets))
+        """Keep credentials out of all later messages, such as a token that an SDK has fetched."""
+        self._secrets = self._secrets | _spellings(secrets)  # Other threads may read the old set.
 
-    def redact(self, text: str) -> str:
-        return hide(text, self._secrets)
+    def redact(self, text: str, more_secrets: Iterable[str] = ()) -> str:
+        return hide(text, self._secrets | _spellings(more_secrets))
+
+
+def secrets_in_url(url: str) -> list[str]:
+    """Each part of a URL that could be a key, both whole and value by value."""
+    parts = urlsplit(url)
+    password = unquote(parts.password or parts.username or "")
+    in_query = [value for _name, value in parse_qsl(parts.query)]
+    return [*secrets_in_address(url), password, *in_query]
+
+
+def _spellings(secrets: Iterable[str]) -> set[str]:
+    """The ways in which a server may echo each secret."""
+    spellings = set()
+    for secret in secrets:
+        without_scheme = secret.rpartition(" ")[2]  # The KEY of "Bearer KEY".
+        for value in (secret, without_scheme):
+            in_url = quote(value, safe="", errors="replace")
+            in_json = value.replace("/", r"\/")
+            spellings |= {value, in_url, in_json}
+    return spellings
 
 
 def _setting(
     given: str | None, option: str, variables: tuple[str, ...], environ: Mapping[str, str]
 ) -> tuple[str, str]:
-    """A setting's value and the name it came under. An option, even an empty one, hides the environment."""
+    """A setting's value and where it came from. Even an empty option hides the environment."""
     if given is not None:
         return given.strip(), option
     for variable in variables:
-        if value := environ.get(variable, "").strip():
+        value = environ.get(variable, "").strip()
+        if value:
             return value, variable
     return "", option
-
-
-def _key_advice(vendor: Vendor, key: str, source: str) -> str:
-    variables = " or ".join(vendor.key_variables)
-    if not key:
-        return f"Set {variables}, or pass api_key= to Model."
-    if source in vendor.key_variables:
-        return f"Check the key in {source}."
-    return f"Check the key given as api_key, which is used in place of {variables}."
 
 
 def _split(url: str, source: str) -> SplitResult:
@@ -136,57 +115,21 @@ def _split(url: str, source: str) -> SplitResult:
     return urlsplit(url)
 
 
-def _secrets(parts: SplitResult, known: list[str]) -> set[str]:
-    """Everything that may be a credential, in each spelling that a server may echo."""
-    values = [*known, *(value.rpartition(" ")[2] for value in known), parts.query]
-    values += [
-        unquote(parts.password or parts.username or ""),
-        *dict(parse_qsl(parts.query)).values(),
-    ]
-    return {
-        spelling
-        for value in values
-        for spelling in (value, quote(value, safe="", errors="replace"), value.replace("/", r"\/"))
-    }
+def _basic_login(parts: SplitResult) -> str:
+    """The user and password in an address as Basic authentication spells them, or nothing."""
+    if not (parts.username or parts.password):
+        return ""
+    login = unquote(f"{parts.username}:{parts.password or ''}")
+    return base64.b64encode(login.encode()).decode()
 
 
-def _proxy_for(origin: str) -> Host | None:
-    from urllib.request import getproxies, proxy_bypass
-
-    scheme, _, authority = origin.partition("://")
-    proxies = {} if proxy_bypass(authority) else getproxies()
-    if not (url := proxies.get(scheme) or proxies.get("all")):
-        return None
-    url = url if "://" in url else f"http://{url}"
-    with suppress(ValueError):  # This error could show the proxy's password.
-        if urlsplit(url).scheme in _PORTS and (proxy := _host(url)).name:
-            return proxy
-    raise UsageError(
-        "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http, https or socks5 address."
-    )
-
-
-def _host(url: str) -> Host:
-    parts = urlsplit(url)
-    name = (parts.hostname or "").encode("idna").decode()
-    tls = (
-        _tls(os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR"))
-        if parts.scheme == "https"
-        else None
-    )
-    written = (parts.username or "", parts.password or "") if "@" in parts.netloc else ()
-    login, port = (
-        tuple(unquote(each).encode() for each in written),
-        parts.port or _PORTS[parts.scheme],
-    )
-    authority = f"[{name}]:{port}" if ":" in name else f"{name}:{port}"
-    host_header = authority.removesuffix(f":{_PORTS[parts.scheme]}")
-    headers = (
-        {"proxy-authorization": f"Basic {base64.b64encode(b':'.join(login)).decode()}"}
-        if login
-        else {}
-    )
-    return Host(parts.scheme, name, port, tls, login, authority, host_header, headers)
+def _key_advice(vendor: Vendor, key: str, source: str) -> str:
+    variables = " or ".join(vendor.key_variables)
+    if not key:
+        return f"Set {variables}, or pass api_key= to Model."
+    if source in vendor.key_variables:
+        return f"Check the key in {source}."
+    return f"Check the key given as api_key, which is used in place of {variables}."
 
 
 def _is_loopback(host: str) -> bool:
@@ -195,21 +138,3 @@ def _is_loopback(host: str) -> bool:
     except ValueError:
         return f".{host}".rstrip(".").endswith(".localhost")
     return address.is_loopback or address.is_unspecified
-
-
-@functools.cache
-def _tls(file: str | None, folder: str | None) -> "ssl.SSLContext":
-    import ssl
-
-    import certifi
-
-    try:
-        context = ssl.create_default_context(
-            cafile=file or (None if folder else certifi.where()), capath=None if file else folder
-        )
-    except OSError as error:
-        raise UsageError(
-            f"The certificates cannot be loaded: {error}. Check SSL_CERT_FILE."
-        ) from None
-    context.set_alpn_protocols(["http/1.1"])
-    return context

@@ -12,6 +12,8 @@ from typing import Any
 from react_agent import errors
 from react_agent.errors import ServiceError
 
+MAX_ERROR_BYTES = 64 * 1024  # No more than this is read of what a server says about a failure.
+
 _UNKNOWN_MODEL = r"invalidmodel|modelnot(found|exist)"
 # Codes and types, in lower case with the punctuation removed. The first pattern that matches decides.
 _CODES: dict[type[ServiceError], str] = {

@@ -1,187 +1,181 @@
-"""Carries a round trip over HTTP, on connections that the whole process shares."""
+"""Carries a model's round trips with httpx: on the user's client, or else on a shared one."""
 
-import atexit
-import os
-import string
-import threading
-import time
-from collections.abc import AsyncGenerator, Callable, Generator, Iterator
-from concurrent.futures import Future, wait
-from contextlib import closing, suppress
+import asyncio
+import weakref
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
-from urllib.parse import quote
 
+import httpx
+import socksio
+
+from react_agent.errors import UsageError
 from react_agent.providers.backend import Chunk
-from react_agent.providers.wire.connecting import aconnect, connect
-from react_agent.providers.wire.endpoint import Endpoint, Route
-from react_agent.providers.wire.http import Response, request_head
+from react_agent.providers.options import ModelOptions
+from react_agent.providers.wire import clients
+from react_agent.providers.wire.diagnosis import ClientFailure
+from react_agent.providers.wire.endpoint import Endpoint
+from react_agent.providers.wire.failures import ReportedFailure
+from react_agent.providers.wire.masking import MaskingAuth, masked_logs
+from react_agent.providers.wire.request_thread import (
+    Head,
+    RequestThread,
+    astream_from_thread,
+    stream_from_thread,
+)
 from react_agent.providers.wire.round_trip import RoundTrip
 
-_PIECE = 64 * 1024  # Each read or write of this much gets the time that is left.
-_MAX_IDLE = 128
-_IDLE_SECONDS = 60
+_CONNECT_SECONDS = 30
+
+# The one connection of each shared client. httpx names a connection that it reuses only once the
+# response begins, and a reader may want to hang up before that.
+_connections = weakref.WeakKeyDictionary[httpx.Client, Any]()
 
 
-def send(trip: RoundTrip) -> Generator[Chunk, None, None]:
-    request = pieces_of_request(trip.endpoint, trip.endpoint.url, trip.content)
-    with (
-        trip,
-        closing(
-            exchange(trip.endpoint, request, Response(trip.begin), trip.seconds_to_wait)
-        ) as body,
-    ):
-        for data in body:
-            yield from trip.feed(data)
-        yield from trip.feed(None)
+class Transport:
+    """Sends requests to one endpoint. Threads and event loops share it."""
 
+    def __init__(self, endpoint: Endpoint, options: ModelOptions) -> None:
+        self._own_client: httpx.Client | None = options.http_client
+        self._own_async_client: httpx.AsyncClient | None = options.async_http_client
+        # A user's client has its own proxy and certificates, and so needs no route.
+        self._route = None if options.own_clients else clients.route_to(endpoint)
 
-def exchange(
-    endpoint: Endpoint, request: Iterator[bytes], response: Response, seconds: Callable[[], float]
-) -> Generator[bytes, None, None]:
-    """Send a request, and yield the pieces of the response's body."""
-    route, idle = endpoint.route(), _idle_for_threads()
-    while (kept := idle.take(route)) and _is_stale(*kept):
-        kept[0].close()
-    to_close = stream = kept[0] if kept else connect(route, seconds)
-    try:
-        with suppress(
-            Exception
-        ):  # A server can refuse a request, and hang up, before it has read it all.
-            for piece in request:
-                stream.write(piece, seconds())
-        while not response.is_whole:
-            yield from response.feed(stream.read(_PIECE, seconds()))
-        to_close = idle.put(route, stream) if _can_keep(endpoint, response) else stream
-    finally:
-        if to_close:
-            to_close.close()
+    def stream(self, trip: RoundTrip) -> Generator[Chunk, None, None]:
+        self._check_sync_client()
+        return stream_from_thread(trip, partial(self._send, trip))
 
+    def astream(self, trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
+        if self._own_client and not self._own_async_client:
+            self._check_sync_client()
+            return astream_from_thread(trip, partial(self._send, trip))
+        if self._own_async_client and self._own_async_client.is_closed:
+            raise UsageError("The model's `async_http_client` is closed. Keep it open for the run.")
+        return self._astream(trip)
 
-async def asend(trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
-    route, request = (
-        trip.endpoint.route(),
-        pieces_of_request(trip.endpoint, trip.endpoint.url, trip.content),
-    )
-    idle, response, seconds = (
-        await _idle_for_this_loop(),
-        Response(trip.begin),
-        trip.seconds_to_wait,
-    )
-    while (kept := idle.take(route)) and _is_stale(*kept):
-        await kept[0].aclose()
-    to_close = None
-    try:
-        with trip:
-            to_close = stream = kept[0] if kept else await aconnect(route, seconds)
-            with suppress(Exception):
-                for piece in request:
-                    await stream.write(piece, seconds())
-            while not response.is_whole:
-                for data in response.feed(await stream.read(_PIECE, seconds())):
-                    for chunk in trip.feed(data):
-                        yield chunk
-            to_close = idle.put(route, stream) if _can_keep(trip.endpoint, response) else stream
-            for chunk in trip.feed(None):
-                yield chunk
-    finally:
-        if to_close:
-            await to_close.aclose()
+    def get_json(self, trip: RoundTrip, url: str) -> Any:
+        """Ask the same server something else, with the trip's credentials and time limit."""
+        self._check_sync_client()
+        with self._client() as client, masked_logs(trip):
+            request = _request(client, trip, "GET", url)
+            auth = MaskingAuth(trip, client.auth)
+            return client.send(request, auth=auth, follow_redirects=False).json()
 
+    def close(self) -> None:
+        """Close the idle shared clients on this route. A user's client is the user's to close."""
+        if self._route:
+            clients.close_idle(self._route)
 
-def pieces_of_request(endpoint: Endpoint, url: str, body: bytes) -> Iterator[bytes]:
-    """A POST of the body, or a GET if there is none."""
-    route = endpoint.route()
-    host, target = (
-        route.server.host_header,
-        quote(f"/{url.split('/', 3)[3]}", safe=string.punctuation),
-    )
-    headers = {"host": host, **endpoint.headers, "content-length": str(len(body))}
-    if proxy := route.forwarder:
-        target, headers = f"http://{host}{target}", proxy.proxy_headers | headers
-    request = request_head("POST" if body else "GET", target, headers) + body
-    return (request[at : at + _PIECE] for at in range(0, len(request), _PIECE))
+    def _check_sync_client(self) -> None:
+        if self._own_async_client and not self._own_client:
+            raise UsageError(
+                "This model has only an `async_http_client`, which cannot carry a sync request. "
+                "Give it an `http_client` too, or use `arun` or `astream`."
+            )
+        if self._own_client and self._own_client.is_closed:
+            raise UsageError("The model's `http_client` is closed. Keep it open for the run.")
 
-
-def _can_keep(endpoint: Endpoint, response: Response) -> bool:
-    """A server that was asked to close need not say that it will."""
-    return response.keeps_alive and "close" not in endpoint.headers.get("connection", "").lower()
-
-
-def _is_stale(stream: Any, since: float) -> bool:
-    """An idle connection has something to read only if the server has closed it."""
-    return time.monotonic() - since > _IDLE_SECONDS or bool(stream.get_extra_info("is_readable"))
-
-
-class _IdleConnections:
-    """A bounded stack of idle connections, each with its route."""
-
-    def __init__(self) -> None:
-        self._stack: list[tuple[Route, Any, float]] = []
-        self.closer = self._close_with_loop()
-        self._lock = (
-            threading.RLock()
-        )  # The garbage collector may close a stream while this is held.
-
-    def take(self, route: Route | None) -> tuple[Any, float] | None:
-        """Remove the latest connection on a route, or on any route. Return it, and when it became idle."""
-        with self._lock:
-            for index in reversed(range(len(self._stack))):
-                if route in (None, self._stack[index][0]):
-                    return self._stack.pop(index)[1:]
-        return None
-
-    def put(self, route: Route, connection: Any) -> Any:
-        """Keep a connection. If that makes too many, return the oldest for the caller to close."""
-        with self._lock:
-            self._stack.append((route, connection, time.monotonic()))
-            return self._stack.pop(0)[1] if len(self._stack) > _MAX_IDLE else None
-
-    async def aclose(self, route: Route | None) -> None:
-        while kept := self.take(route):
-            await kept[0].aclose()
-
-    async def _close_with_loop(self) -> AsyncGenerator[None, None]:
-        """An event loop closes its async generators when it shuts down, and has no other hook for that."""
+    @contextmanager
+    def _client(self) -> Iterator[httpx.Client]:
+        if self._own_client:
+            yield self._own_client
+            return
+        assert self._route
+        pool = clients.pool_for_threads()
+        client = pool.take(self._route)
+        to_close: httpx.Client | None = client
         try:
-            yield
+            yield client
+            to_close = pool.put(self._route, client)
         finally:
-            await self.aclose(None)
+            if to_close:
+                to_close.close()
+
+    def _send(self, trip: RoundTrip, thread: RequestThread) -> None:
+        with self._client() as client, masked_logs(trip):
+            thread.watch(_connections.get(client))
+            try:
+                with closing(_open(client, trip, thread)) as response:
+                    if response.http_version != "HTTP/2":  # There, requests share a connection.
+                        thread.watch(response.extensions.get("network_stream"))
+                    if client is not self._own_client:
+                        _connections[client] = response.extensions.get("network_stream")
+                    head = Head(response.status_code, response.headers)
+                    thread.forward(head, response.iter_bytes())
+            finally:
+                thread.interrupt_with(None)
+
+    async def _astream(self, trip: RoundTrip) -> AsyncGenerator[Chunk, None]:
+        pool = await clients.pool_for_this_loop()
+        to_close = pool.take(self._route) if self._route else None
+        client = to_close or self._own_async_client
+        assert client
+        response = None
+        try:
+            with trip:
+                async with asyncio.timeout(trip.seconds_to_wait()):
+                    response = await _aopen(client, trip)
+                trip.begin(response.status_code, response.headers)
+                body = response.aiter_bytes()
+                while not trip.has_whole_body:
+                    async with asyncio.timeout(trip.seconds_to_wait()):
+                        piece = await anext(body, None)
+                    for chunk in trip.feed(piece):
+                        yield chunk
+                if self._route:
+                    to_close = pool.put(self._route, client)
+        finally:
+            if response:
+                await response.aclose()
+            if to_close:
+                await to_close.aclose()
 
 
-# A forked child must not use its parent's sockets, nor one event loop another's. Threads have no loop.
-_idle: dict[tuple[int, Any], _IdleConnections] = {}
+def _open(client: httpx.Client, trip: RoundTrip, thread: RequestThread) -> httpx.Response:
+    """Send the trip's request, and return once the response begins."""
+    with _sorting_failures():
+        request = _request(client, trip, "POST", trip.endpoint.url)
+        request.extensions["trace"] = thread.trace
+        auth = MaskingAuth(trip, client.auth)
+        return client.send(request, stream=True, auth=auth, follow_redirects=False)
 
 
-def _idle_for_threads() -> _IdleConnections:
-    key = (os.getpid(), None)
-    return _idle.get(key) or _idle.setdefault(key, _IdleConnections())
+async def _aopen(client: httpx.AsyncClient, trip: RoundTrip) -> httpx.Response:
+    with _sorting_failures(), masked_logs(trip):
+        request = _request(client, trip, "POST", trip.endpoint.url)
+        auth = MaskingAuth(trip, client.auth)
+        return await client.send(request, stream=True, auth=auth, follow_redirects=False)
 
 
-async def _idle_for_this_loop() -> _IdleConnections:
-    import asyncio  # A sync program need not load it.
-
-    key = (os.getpid(), asyncio.get_running_loop())
-    if key not in _idle:
-        for process, loop in list(_idle):
-            if loop and loop.is_closed():
-                _idle.pop((process, loop), None)
-        _idle[key] = _IdleConnections()
-        await anext(_idle[key].closer)
-    return _idle[key]
-
-
-def close_idle(route: Route | None) -> list[Future[None]]:
-    """Close the idle connections on a route, or on all. Each running event loop closes its own, soon."""
-    while kept := _idle_for_threads().take(route):
-        kept[0].close()
-    closing = []
-    for (process, loop), idle in list(_idle.items()):
-        if process == os.getpid() and loop and loop.is_running():
-            import asyncio
-
-            closing.append(asyncio.run_coroutine_threadsafe(idle.aclose(route), loop))
-    return closing
+def _request(
+    client: httpx.Client | httpx.AsyncClient, trip: RoundTrip, method: str, url: str
+) -> httpx.Request:
+    request = client.build_request(
+        method,
+        url,
+        content=trip.content if method == "POST" else None,
+        headers=trip.endpoint.headers,
+        timeout=httpx.Timeout(trip.seconds_to_wait(), connect=_CONNECT_SECONDS),
+    )
+    if client.params:  # httpx puts these in the place of the URL's own query.
+        request.url = request.url.copy_merge_params(httpx.URL(url).params)
+    return request
 
 
-# A loop on a daemon thread, such as the one behind a sync batch, is never shut down.
-atexit.register(lambda: wait(close_idle(None), timeout=1))
+@contextmanager
+def _sorting_failures() -> Iterator[None]:
+    """Tell the network's failures, which are worth a retry, from those of the client's own code."""
+    try:
+        yield
+    except socksio.ProtocolError:  # httpx lets this one through as it is.
+        raise httpx.ProxyError("the SOCKS proxy hung up, or does not speak SOCKS5") from None
+    except httpx.RemoteProtocolError as error:
+        # httpx reads a redirect's address even when it is not to follow it.
+        if isinstance(error.__context__, httpx.InvalidURL):
+            raise ReportedFailure("it redirects to no valid address", status=302) from None
+        raise
+    except (httpx.TransportError, OSError):
+        raise
+    except Exception as error:
+        raise ClientFailure(f"{type(error).__name__}: {error}") from None

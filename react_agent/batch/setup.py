@@ -6,16 +6,14 @@ from pathlib import Path
 
 from react_agent import prompts
 from react_agent.agent import Agent, config_of
-from react_agent.providers.model import backend_of
+from react_agent.providers.model import options_of
 from react_agent.providers.options import ModelOptions
-from react_agent.providers.wire.backend import WireBackend
 from react_agent.support.secrets import hide, possible_secrets
 
 
 def setup_of(agent: Agent) -> dict[str, str]:
     """Each setting as text, which is empty for a default. The progress file stores these."""
-    backend = backend_of(agent.model)
-    options = backend._options if isinstance(backend, WireBackend) else ModelOptions()
+    options = options_of(agent.model)
     examples = config_of(agent).examples
     return {
         "model": agent.model.name,

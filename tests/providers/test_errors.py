@@ -27,6 +27,7 @@ from react_agent.providers.backend import Request
 from react_agent.providers.model import backend_of
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import OPENAI
+from react_agent.providers.wire.clients import route_to
 from react_agent.providers.wire.endpoint import Endpoint
 from tests.helpers.model_server import Failure, ModelServer, Raw, delta
 
@@ -371,16 +372,19 @@ def test_a_proxy_is_used_except_for_loopback(proxies):
 
 def test_no_proxy_is_honoured(proxies):
     proxies(all_proxy="proxy.invalid", no_proxy=".inside.invalid")
-    routes = [
-        Endpoint(OPENAI, ModelOptions(base_url=f"http://{host}"), {}).route()
-        for host in ("a.inside.invalid:8000", "localhost", "[::1]", "outside.invalid")
-    ]
-    assert [route.proxy and route.proxy.name for route in routes] == [
-        None,
-        None,
-        None,
-        "proxy.invalid",
-    ]
+    hosts = ("a.inside.invalid:8000", "localhost", "[::1]", "outside.invalid")
+    endpoints = [Endpoint(OPENAI, ModelOptions(base_url=f"http://{host}"), {}) for host in hosts]
+    chosen = [route_to(endpoint).proxy for endpoint in endpoints]
+    assert chosen == [None, None, None, "http://proxy.invalid"]
+
+
+def test_proxy_settings_that_do_not_apply_are_not_read(proxies):
+    with ModelServer("Final Answer: proxy") as proxy:
+        address = f"127.0.0.1:{proxy.port}"
+        proxies(http_proxy=address, all_proxy=f"socks://{address}", no_proxy="[::1],fd00::/8")
+        # Only the proxy, which is our own server, is ever given this name.
+        model = Model("openai:m", base_url="http://model.invalid/v1")
+        assert Agent(model).run("q").answer == "proxy"
 
 
 def test_an_unusable_proxy_is_a_usage_error(proxies):

@@ -11,12 +11,9 @@ import subprocess
 import threading
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from react_agent import Agent, Model
 from react_agent.errors import AuthError, RequestError, UnavailableError
-from react_agent.providers.wire.http import Response
 from tests.helpers.common import answer
 from tests.helpers.model_server import ModelServer, delta
 
@@ -75,11 +72,21 @@ def agent_at(url):
 
 
 @pytest.mark.parametrize(("response", "keeps_alive"), WHOLE)
-@given(size=st.integers(1, 300))
-def test_a_response_reads_the_same_however_it_is_split(response, keeps_alive, size):
-    reader, pieces = Response(), [response[at : at + size] for at in range(0, len(response), size)]
-    assert b"".join(part for piece in pieces for part in reader.feed(piece)) == BODY
-    assert (reader.status, reader.keeps_alive) == (200, keeps_alive)
+def test_a_connection_is_used_again_if_its_response_allows(response, keeps_alive):
+    peers = []
+
+    def serve(peer):
+        peers.append(peer)
+        while read_until(peer, b"}"):
+            peer.sendall(response)
+            if not keeps_alive:
+                return
+
+    with listening(serve) as port:
+        agent = agent_at(f"http://127.0.0.1:{port}")
+        assert agent.run("?").answer == agent.run("?").answer == "4"
+        agent.model.close()
+    assert len(peers) == (1 if keeps_alive else 2)
 
 
 @pytest.mark.parametrize("response", [each for each, _ in WHOLE])
@@ -91,11 +98,11 @@ def test_each_framing_gives_the_answer(driver, response):
 @pytest.mark.parametrize(
     ("response", "words"),
     [
-        (b"", "closed"),
-        (b"SSH-2.0\r\n\r\n", "not HTTP"),
+        (b"", "disconnected"),
+        (b"SSH-2.0\r\n\r\n", "illegal status line"),
         (OK + b"A: " + b"b" * 200_000, "too long"),
         (OK + SIZED[:-30], "closed"),
-        (OK + CHUNKED + b"-5\r\n", "malformed"),
+        (OK + CHUNKED + b"-5\r\n", "illegal chunk"),
         (OK + CHUNKED + b"2\r\ndata\r\n0\r\n\r\n", "malformed"),
     ],
     ids=range(6),
