@@ -2,8 +2,9 @@
 
 Usage: python -m benchmarks.soak [--runs 2000] [--seed 1]
 
-Half of the runs use the sync driver and half the async one, eight at a time, all journalled. The server has
-a process of its own, so the memory, threads and open files are the agent's alone. Needs Linux's /proc.
+Half of the runs use the sync driver and half the async one, eight at a time, all journalled. The
+server has a process of its own, so the memory, threads and open files are the agent's alone.
+It needs Linux's /proc.
 """
 
 import argparse
@@ -39,8 +40,9 @@ FAULTS = {
 
 
 def serve(seed, pipe):
-    """A model that works out a * b + c in two calls. Its faults depend on the seed, not on timing."""
-    asked, faults = collections.Counter(), []
+    """A model that works out a * b + c in two calls. Its faults depend only on the seed."""
+    asked = collections.Counter()
+    faults = []
 
     def script(body):
         texts = [message["content"] for message in body["messages"]]
@@ -55,7 +57,8 @@ def serve(seed, pipe):
         chance = random.Random(f"{seed} {texts[1]} {asked[texts[1]]}")
         if chance.random() >= 0.2:
             return text
-        faults.append(name := chance.choice(list(FAULTS)))
+        name = chance.choice(list(FAULTS))
+        faults.append(name)
         return FAULTS[name](text, chance.randrange(1, len(text)))
 
     with ModelServer(script) as server:
@@ -96,9 +99,8 @@ def run_round(agent, tasks):
 
     with ThreadPoolExecutor(AT_ONCE) as pool:
         futures = [pool.submit(agent.run, question) for question in questions[:half]]
-    outcomes = [future.exception() or future.result() for future in futures] + asyncio.run(
-        run_async()
-    )
+    outcomes = [future.exception() or future.result() for future in futures]
+    outcomes += asyncio.run(run_async())
     return map(verdict, tasks, outcomes)
 
 
@@ -111,7 +113,9 @@ def main():
     ours, theirs = multiprocessing.Pipe()
     multiprocessing.Process(target=serve, args=(options.seed, theirs), daemon=True).start()
     model = Model("openai:m", base_url=ours.recv(), timeout=1)
-    chance, verdicts, start = random.Random(options.seed), collections.Counter(), time.monotonic()
+    chance = random.Random(options.seed)
+    verdicts = collections.Counter()
+    start = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         agent = Agent(
             model, tools=[calculator], limits=Limits(seconds=60), store=Path(folder, "runs.db")
@@ -125,9 +129,8 @@ def main():
             print(f"{verdicts.total():8} {resources()}", flush=True)
     ours.send("stop")
     requests, faults = ours.recv()
-    print(
-        f"{requests} requests, {faults} with a fault, in {time.monotonic() - start:.0f} s: {dict(verdicts)}"
-    )
+    seconds = time.monotonic() - start
+    print(f"{requests} requests, {faults} with a fault, in {seconds:.0f} s: {dict(verdicts)}")
     sys.exit(bool(verdicts["WRONG"] or verdicts["gave up (time_limit)"]))
 
 

@@ -26,7 +26,9 @@ def once(name: str) -> list[float]:
     model = Model(name)
     backend = backend_of(model)
     backend.prepare()
-    loaded, writing, stream = time.monotonic(), 0.0, backend.stream
+    loaded = time.monotonic()
+    writing = 0.0
+    stream = backend.stream
 
     def timed(*args):
         nonlocal writing
@@ -65,6 +67,7 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=3, help="default: %(default)s")
     parser.add_argument("--once", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    print(
-        json.dumps(once(options.model)) if options.once else report(options.model, options.repeats)
-    )
+    if options.once:
+        print(json.dumps(once(options.model)))
+    else:
+        print(report(options.model, options.repeats))

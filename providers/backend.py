@@ -13,7 +13,7 @@ Message = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """What the agent would like to send. A back end leaves out whatever its vendor does not take."""
+    """What the agent would like to send. A back end leaves out what its vendor does not take."""
 
     messages: Sequence[Message]
     stop: Sequence[str] = ()  # The most important comes first.
@@ -62,7 +62,7 @@ class ImageRefusedError(RequestError):
 
 
 class ParameterRefusedError(RequestError):
-    """The server refused an optional field. Sending `corrected` each time always comes to an end."""
+    """The server refused an optional field. Send `corrected`: corrections cannot go on for ever."""
 
     def __init__(self, message: str, corrected: Request) -> None:
         super().__init__(message)
@@ -70,13 +70,11 @@ class ParameterRefusedError(RequestError):
 
 
 class Backend(ABC):
-    """Sends one request and streams its reply. It never retries, and threads and tasks share it."""
+    """Sends one request and streams its reply. It never retries. Threads and tasks share it."""
 
     timeout: float = 60.0  # A stream has stalled after this many seconds of silence.
     context: int | None = None  # This is the context window in tokens, where it is known.
-    hides_overflow: bool = (
-        False  # The server drops the start of a prompt that is too long, and says nothing.
-    )
+    hides_overflow: bool = False  # The server silently drops the start of too long a prompt.
     small: bool = False  # A small model needs worked examples and the question restated.
     thinks: bool = False  # Whether the model reasons before it replies.
     takes_stop: bool = True
@@ -85,12 +83,10 @@ class Backend(ABC):
     assume_yes: bool = False  # `prepare` may download without asking, even on a terminal.
     ready: bool = True  # Whether `prepare` has nothing left to do.
     needs_warm_up: bool = False  # Whether `warm_up` would help.
-    paused_until: float = (
-        0.0  # After a rate limit, no run sends before this `time.monotonic()` value.
-    )
+    paused_until: float = 0.0  # After a rate limit, no run sends before this monotonic time.
 
     def prepare(self) -> None:  # noqa: B027
-        """Check the key, or fetch and load the model. May block for minutes; cheap once it has succeeded."""
+        """Check the key, or fetch and load the model. The first call may block for minutes."""
 
     def warm_up(self, opening: Sequence[Message]) -> None:  # noqa: B027
         """Get ready for requests that begin with these messages. May block, as `prepare` may."""
@@ -100,15 +96,15 @@ class Backend(ABC):
         return []
 
     def loaded_context(self) -> tuple[int, str] | None:
-        """The context that the server says it has given the model, and how to make that larger."""
+        """The context that the server says it has given the model, and how to enlarge it."""
         return None
 
     @abstractmethod
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
         """Yield the reply's chunks, or raise a `ServiceError`. Closing the generator hangs up.
 
-        It never blocks past `deadline`, a `time.monotonic()` value, nor for longer than `timeout` at once:
-        both raise `UnavailableError`.
+        It never blocks past `deadline`, a `time.monotonic()` value, nor for longer than `timeout`
+        at once: both raise `UnavailableError`.
         """
 
     @abstractmethod

@@ -33,11 +33,12 @@ class LocalBackend(HttpBackend):
                 "The embedded model takes no base URL or key. For a server of your own, "
                 "use llamacpp:, ollama:, vllm: or openai:."
             )
-        # The engine may close a connection just after a stream, which would fail the next request on it.
+        # The engine may close a connection just after a stream, failing the next request on it.
         headers = {**(options.headers or {}), "Connection": "close"}
-        options = replace(options, headers=headers)
-        super().__init__(_VENDOR, name, replace(options, base_url="", api_key=""))
-        self.context, self.small = None, False  # These are not known until the engine has started.
+        super().__init__(_VENDOR, name, replace(options, headers=headers, base_url="", api_key=""))
+        # These two are not known until the engine has started.
+        self.context = None
+        self.small = False
         self._lock = threading.Lock()
         self._path: Path | None = None
         self._engine: Engine | None = None
@@ -58,9 +59,7 @@ class LocalBackend(HttpBackend):
         self._running().warm_up(opening)
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
-        _engine = (
-            self._running()
-        )  # Holding the engine keeps `close` from ending it during this reply.
+        _engine = self._running()  # Holding it keeps `close` from ending it during this reply.
         yield from super().stream(request, deadline)
 
     async def astream(self, request: Request, deadline: float) -> AsyncGenerator[Chunk, None]:
@@ -77,7 +76,8 @@ class LocalBackend(HttpBackend):
 
     def _running(self) -> "Engine":
         with self._lock:
-            if (engine := self._engine) and engine.alive:
+            engine = self._engine
+            if engine and engine.alive:
                 return engine
             if not all(map(find_spec, _PACKAGES)):
                 raise UsageError(install_advice("local", "The embedded model"))
@@ -87,7 +87,8 @@ class LocalBackend(HttpBackend):
             # A restart must find the same file, even if the working directory has changed.
             self._path = locate(str(self._path or self._name), ask=not self.assume_yes)
             engine = shared_engine(self._path, self._options.context or _CONTEXT)
-            self.context, self.small = engine.context, engine.parameters <= _SMALL
+            self.context = engine.context
+            self.small = engine.parameters <= _SMALL
             self._name = self._path.name
             self._options = replace(
                 self._options, base_url=f"{engine.address}/v1", api_key=engine.key

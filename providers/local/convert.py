@@ -1,4 +1,4 @@
-"""Turn a SmolLM2, SmolLM3 or Granite 3 model from safetensors into a 4-bit GGUF file, without torch."""
+"""Turns SmolLM2, SmolLM3 or Granite 3 from safetensors into a 4-bit GGUF file, without torch."""
 
 import json
 import math
@@ -16,18 +16,25 @@ from safetensors import SafetensorError, safe_open
 
 from react_agent.errors import UsageError
 from react_agent.providers.local.console import notice, progress
-from react_agent.providers.local.files import need_space, publish
+from react_agent.providers.local.files import need_space, remove_drafts
+from react_agent.support.atomic import replacing
 
 INDEX = "model.safetensors.index.json"
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", INDEX)
 """The small files, which are enough to tell whether a model can be converted."""
 
-# By `model_type` in config.json: the architecture, llama.cpp's name for the way that text is split before
-# it is tokenized, and the steps that tokenizer.json lists for that.
+
+class _Family(NamedTuple):
+    architecture: gguf.MODEL_ARCH
+    splitter: str  # llama.cpp's name for the way that text is split before it is tokenized.
+    splitter_steps: list[str]  # The steps that tokenizer.json lists for that.
+
+
+# The key is `model_type` in config.json.
 _FAMILIES = {
-    "llama": (gguf.MODEL_ARCH.LLAMA, "smollm", ["Digits", "ByteLevel"]),
-    "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", ["Split", "ByteLevel"]),
-    "granite": (gguf.MODEL_ARCH.GRANITE, "refact", ["ByteLevel"]),
+    "llama": _Family(gguf.MODEL_ARCH.LLAMA, "smollm", ["Digits", "ByteLevel"]),
+    "smollm3": _Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", ["Split", "ByteLevel"]),
+    "granite": _Family(gguf.MODEL_ARCH.GRANITE, "refact", ["ByteLevel"]),
 }
 
 
@@ -41,16 +48,17 @@ class _Tensor(NamedTuple):
 
 
 class Conversion:
-    """A model to convert. Only its `SETTINGS` files are read at first, to refuse an unsupported one."""
+    """A model to convert. Only its `SETTINGS` are read at first, to refuse an unsupported one."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self._folder, self._name = folder, name
+        self._folder = folder
+        self._name = name
         with self._explained():
             self._config = self._read("config.json")
             _check_architecture(self._config)
-            self._architecture, self._splitter, steps = _FAMILIES[self._config["model_type"]]
+            self._family = _FAMILIES[self._config["model_type"]]
             self._tokenizer = self._read("tokenizer.json")
-            _check_tokenizer(self._tokenizer, steps)
+            _check_tokenizer(self._tokenizer, self._family.splitter_steps)
             self._template = self._read_template()
             self.weights = ["model.safetensors"]
             if (folder / INDEX).is_file():
@@ -58,22 +66,22 @@ class Conversion:
 
     def write(self, path: Path) -> None:
         """Write the GGUF file. The caller holds the lock on `path`'s folder."""
-        partial = path.with_name(f"{path.name}.part")
-        out = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[self._architecture])
-        try:
-            with closing(out), self._explained():
-                tensors = list(self._tensors())
-                need_space(path.parent, sum(tensor.size for tensor in tensors))
-                notice(f"Converting {self._name} to 4-bit GGUF. This is done once.")
-                out.add_name(self._name)
-                _add_architecture(out, self._config)
-                out.add_tokenizer_pre(self._splitter)
-                _add_tokenizer(out, self._tokenizer, self._config)
-                out.add_chat_template(self._template)
-                _write_tensors(out, tensors, self._config)
-            publish(partial, path)
-        finally:
-            partial.unlink(missing_ok=True)
+        remove_drafts(path)
+        architecture = gguf.MODEL_ARCH_NAMES[self._family.architecture]
+        with (
+            replacing(path) as draft,
+            closing(gguf.GGUFWriter(draft, architecture)) as out,
+            self._explained(),
+        ):
+            tensors = list(self._tensors())
+            need_space(path.parent, sum(tensor.size for tensor in tensors))
+            notice(f"Converting {self._name} to 4-bit GGUF. This is done once.")
+            out.add_name(self._name)
+            _add_architecture(out, self._config)
+            out.add_tokenizer_pre(self._family.splitter)
+            _add_tokenizer(out, self._tokenizer, self._config)
+            out.add_chat_template(self._template)
+            _write_tensors(out, tensors, self._config)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -90,7 +98,8 @@ class Conversion:
             ) from error
 
     def _file(self, name: str) -> Path:
-        if not (path := self._folder / name).is_file():
+        path = self._folder / name
+        if not path.is_file():
             raise ValueError(f"it has no {name}")
         return path
 
@@ -101,37 +110,39 @@ class Conversion:
             raise ValueError(f"{name} is not JSON") from error
 
     def _read_template(self) -> str:
-        if (path := self._folder / "chat_template.jinja").is_file():
+        path = self._folder / "chat_template.jinja"
+        if path.is_file():
             return path.read_text(encoding="utf-8")
-        if isinstance(template := self._read("tokenizer_config.json").get("chat_template"), str):
+        template = self._read("tokenizer_config.json").get("chat_template")
+        if isinstance(template, str):
             return template
         raise ValueError("it has no chat template, so it is not an instruct model")
 
     def _tensors(self) -> Iterator[_Tensor]:
-        names = gguf.get_tensor_name_map(self._architecture, self._config["num_hidden_layers"])
-        # With tied embeddings, llama.cpp uses the input matrix for the output too.
-        unused = (
-            ("inv_freq", "lm_head.weight")
-            if self._config.get("tie_word_embeddings")
-            else ("inv_freq",)
-        )
+        layers = self._config["num_hidden_layers"]
+        names = gguf.get_tensor_name_map(self._family.architecture, layers)
+        unused: tuple[str, ...] = ("inv_freq",)
+        if self._config.get("tie_word_embeddings"):  # The input matrix serves for the output too.
+            unused += ("lm_head.weight",)
         for file in map(self._file, self.weights):
             with safe_open(file, "numpy") as weights:
-                shapes = {key: weights.get_slice(key).get_shape() for key in weights.keys()}  # noqa: SIM118
+                keys = weights.keys()
+                shapes = {key: weights.get_slice(key).get_shape() for key in keys}
             for key, shape in shapes.items():
                 if key.endswith(unused):
                     continue
-                if not (name := names.get_name(key, try_suffixes=(".weight",))):
+                name = names.get_name(key, try_suffixes=(".weight",))
+                if not name:
                     raise ValueError(f"it has an unknown tensor, {key!r}")
                 kind = Kind.Q4_0 if name.startswith("blk.") else Kind.Q8_0
                 if len(shape) == 1 or shape[-1] % 32:  # quantised rows are blocks of 32
                     kind = Kind.F32
                 size = math.prod(gguf.quant_shape_to_byte_shape(shape, kind))
-                yield _Tensor(file, key, name, tuple(shape), kind, size)
+                yield _Tensor(file, key=key, name=name, shape=tuple(shape), kind=kind, size=size)
 
 
 def _rope(config: dict[str, Any]) -> dict[str, Any]:
-    """The RoPE settings, which Transformers 5 keeps under one key and earlier versions under two."""
+    """The RoPE settings. Transformers 5 keeps them under one key, and earlier versions two."""
     scaling = config.get("rope_parameters") or config.get("rope_scaling") or {}
     return {
         "rope_theta": config.get("rope_theta", 10_000),
@@ -153,7 +164,7 @@ def _check_architecture(config: dict[str, Any]) -> None:
 
 
 def _check_tokenizer(tokenizer: dict[str, Any], usual_steps: list[str]) -> None:
-    """llama.cpp knows ways of splitting text only by name, and the wrong one spoils replies silently."""
+    """llama.cpp knows ways to split text only by name, and a wrong one silently spoils replies."""
     splitter = tokenizer.get("pre_tokenizer") or {}
     steps = [step.get("type") for step in splitter.get("pretokenizers", [splitter])]
     if steps != usual_steps or tokenizer["model"]["type"] != "BPE" or tokenizer.get("normalizer"):
@@ -196,9 +207,8 @@ def _add_tokenizer(out: gguf.GGUFWriter, tokenizer: dict[str, Any], config: dict
     out.add_tokenizer_model("gpt2")
     out.add_token_list([text for text, _ in tokens])
     out.add_token_types([kind for _, kind in tokens])
-    out.add_token_merges(
-        [m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]]
-    )
+    merges = tokenizer["model"]["merges"]
+    out.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     out.add_bos_token_id(config["bos_token_id"])
     out.add_eos_token_id(end[0] if isinstance(end, list) else end)
     out.add_add_bos_token(False)
@@ -227,5 +237,5 @@ def _load(tensor: _Tensor, config: dict[str, Any]) -> NDArray[np.float32]:
         heads = config.get("num_key_value_heads") or heads
     elif not tensor.key.endswith("q_proj.weight"):
         return weight
-    # Transformers keeps the two halves of a head's rotary pairs apart; llama.cpp keeps each pair together.
+    # Transformers keeps the halves of a head's rotary pairs apart. llama.cpp keeps them together.
     return weight.reshape(heads, 2, -1, weight.shape[1]).swapaxes(1, 2).reshape(weight.shape)

@@ -1,7 +1,7 @@
 """Start the engine, share it, and end it.
 
-It gets a process of its own because llama.cpp aborts on some bad files, logs straight to file descriptors
-and cannot be stopped in the middle of a batch. This way none of that touches the user's program.
+It gets a process of its own because llama.cpp aborts on some bad files, logs straight to file
+descriptors and cannot be stopped in the middle of a batch. None of that touches the user's program.
 """
 
 import json
@@ -14,7 +14,7 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -25,13 +25,15 @@ import httpx
 from react_agent.errors import UsageError
 from react_agent.providers.backend import Message
 from react_agent.providers.local.console import printable
-from react_agent.providers.local.files import digest
+from react_agent.providers.local.cores import available_cores
+from react_agent.providers.local.files import digest, remove_drafts
+from react_agent.support.atomic import replacing
 from react_agent.support.home import home
 
 _KEPT_CACHES = 3  # Each file takes up to a few hundred MB.
-_LONGEST_OPENING = (
-    10_000  # Reading more characters would take too long outside the run's time limit.
-)
+_FREE_BYTES_TO_SAVE = 4 * 2**30
+# Warming up is outside the run's time limit, and more characters than this would take too long.
+_LONGEST_OPENING = 10_000
 
 
 class Engine:
@@ -61,12 +63,10 @@ class Engine:
             try:
                 self.address = self._load(path, context, log)
                 with self._client() as client:
-                    self.context: int = client.get("/props").json()["default_generation_settings"][
-                        "n_ctx"
-                    ]
-                    self.parameters: int = client.get("/v1/models").json()["data"][0]["meta"][
-                        "n_params"
-                    ]
+                    properties = client.get("/props").json()
+                    [model, *_] = client.get("/v1/models").json()["data"]
+                self.context: int = properties["default_generation_settings"]["n_ctx"]
+                self.parameters: int = model["meta"]["n_params"]
             except BaseException:
                 end()
                 raise
@@ -76,27 +76,28 @@ class Engine:
         return self._process.poll() is None
 
     def warm_up(self, opening: Sequence[Message]) -> None:
-        """Restore the opening's KV cache from disk, or compute and save it. A failure only costs time."""
-        cold, self.cold = self.cold, False
-        if not cold or not opening or len(str(opening)) > _LONGEST_OPENING:
+        """Restore the opening's KV cache, or compute and save it. A failure only costs time."""
+        was_cold = self.cold
+        self.cold = False
+        if not was_cold or not opening or len(str(opening)) > _LONGEST_OPENING:
             return
         cache = self._prompts / f"{self._identity}-{digest(list(opening))}.kv"
         with self._client() as client, suppress(OSError, httpx.HTTPError):
-            saved = sorted(self._prompts.glob("*.kv"), key=lambda path: -path.stat().st_mtime)
-            if cache in saved and _slot_action(client, "restore", cache):
+            newest_first = sorted(self._prompts.glob("[!.]*.kv"), key=_modified, reverse=True)
+            if cache in newest_first and _try_to_restore(client, cache):
                 cache.touch()
                 return
-            # Openings for other tools start with the same examples, which then need not be read again.
-            if other := next(
-                (path for path in saved if path.name.startswith(self._identity)), None
-            ):
-                _slot_action(client, "restore", other)
+            # Openings for other tools start with the same examples, which need not be read again.
+            same_model = [path for path in newest_first if path.name.startswith(self._identity)]
+            if same_model:
+                _try_to_restore(client, same_model[0])
             question = [] if opening[-1]["role"] == "user" else [{"role": "user", "content": "?"}]
             probe = {"messages": [*opening, *question], "max_tokens": 1}
             client.post("/v1/chat/completions", json=probe).raise_for_status()
-            _save_cache(client, cache)
-            for old in [path for path in saved if path != cache][_KEPT_CACHES - 1 :]:
+            others = [path for path in newest_first if path != cache]
+            for old in others[_KEPT_CACHES - 1 :]:
                 old.unlink()
+            _save_cache(client, cache)
 
     def _client(self) -> httpx.Client:
         headers = {"authorization": f"Bearer {self.key}"}
@@ -112,19 +113,20 @@ class Engine:
             "key": self.key,
             "context": context,
             "threads": available_cores(),
+            "prompts": f"{self._prompts}{os.sep}",
         }
-        settings["prompts"] = f"{self._prompts}{os.sep}"
         with suppress(BrokenPipeError):  # The engine has died already, and its log says why.
             self._process.stdin.write(json.dumps(settings).encode() + b"\n")
-        if address := self._process.stdout.readline().decode().strip():
+        address = self._process.stdout.readline().decode().strip()
+        if address:
             return address
         status = self._process.wait()
         log.seek(0)
         line = log.readline(400).decode(errors="replace").strip()
         cause = re.sub(r"^[\d.]+ E \w+: ", "", line) or f"the engine ended with status {status}"
         raise UsageError(
-            f"Cannot load {path} ({printable(cause)}). If the file is truncated or damaged, delete it and "
-            "download it again. If memory is short, choose a smaller model or `context`."
+            f"Cannot load {path} ({printable(cause)}). If the file is truncated or damaged, delete "
+            "it and download it again. If memory is short, choose a smaller model or `context`."
         )
 
 
@@ -147,47 +149,17 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
+def _modified(path: Path) -> float:
+    return path.stat().st_mtime
+
+
+def _try_to_restore(client: httpx.Client, path: Path) -> bool:
+    return client.post("/slots/0?action=restore", json={"filename": path.name}).is_success
+
+
 def _save_cache(client: httpx.Client, path: Path) -> None:
-    partial = path.with_suffix(f".{os.getpid()}.partial")
-    try:
-        if shutil.disk_usage(path.parent).free > 4 * 2**30 and _slot_action(
-            client, "save", partial
-        ):
-            partial.replace(path)
-            for stale in path.parent.glob("*.partial"):  # A killed process left these.
-                stale.unlink()
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _slot_action(client: httpx.Client, action: str, path: Path) -> bool:
-    return client.post(
-        "/slots/0", params={"action": action}, json={"filename": path.name}
-    ).is_success
-
-
-def available_cores(root: Path = Path("/")) -> int:
-    """The cores that this process may use, within its container's share. More threads slow the engine."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    for folder in _cgroups(root):
-        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # cgroup v2, then v1
-            with suppress(OSError, ValueError):  # no such file, or "max"
-                quota, period = map(
-                    int, " ".join((folder / name).read_text() for name in names).split()
-                )
-                if quota > 0:
-                    cores = min(cores, quota // period)
-    return max(1, cores)
-
-
-def _cgroups(root: Path) -> Iterator[Path]:
-    """This process's groups and all those above them, since each can set a limit."""
-    with suppress(OSError):
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
-            _, controllers, name = line.split(":", 2)
-            group = Path(name.lstrip("/"))
-            yield from (
-                root / "sys/fs/cgroup" / controllers / path for path in (group, *group.parents)
-            )
+    if shutil.disk_usage(path.parent).free <= _FREE_BYTES_TO_SAVE:
+        return
+    with replacing(path) as draft:
+        client.post("/slots/0?action=save", json={"filename": draft.name}).raise_for_status()
+    remove_drafts(path)

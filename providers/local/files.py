@@ -1,7 +1,6 @@
-"""Model files: picking one by name, and writing them so that an interrupted one never looks whole."""
+"""Model files: picking one by name, and looking after the folders that hold them."""
 
 import hashlib
-import os
 import re
 import shutil
 from collections.abc import Iterable
@@ -15,45 +14,43 @@ from react_agent.providers.local.console import notice, readable
 
 _SPLIT = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 _QUANT = re.compile(
-    r"(?<![a-z\d])(i?q\d(?:_[a-z\d]{1,3})*|b?fp?(?:16|32))(?![a-z\d])", re.IGNORECASE
+    r"""
+    (?<![a-z\d])
+    ( i?q\d (?:_[a-z\d]{1,3})*  # Q4_K_M or IQ3_XS
+    | b?fp? (?:16|32)           # BF16 or F32
+    )
+    (?![a-z\d])
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 # These are prefixes of quantisations' names, with the best balance of size and quality first.
-_PREFERRED = (
-    "q4_k_m",
-    "q4_k",
-    "q4_0",
-    "iq4",
-    "q4",
-    "q5_k_m",
-    "q5",
-    "q6",
-    "q8",
-    "q3",
-    "iq3",
-    "f",
-    "bf",
-)
+_FOUR_BIT = ("q4_k_m", "q4_k", "q4_0", "iq4", "q4")
+_PREFERRED = (*_FOUR_BIT, "q5_k_m", "q5", "q6", "q8", "q3", "iq3", "f", "bf")
 UNFINISHED = ".download"  # the folder that holds a download until it has been checked
 
 
 def parts(name: str) -> list[str]:
     """All the files of the model that `name` belongs to. The engine is given the first."""
-    if not (split := _SPLIT.search(name)):
+    split = _SPLIT.search(name)
+    if not split:
         return [name]
-    return [
-        _SPLIT.sub(f"-{part:05}-of-{split[2]}", name)
-        for part in range(1, max(1, int(split[2])) + 1)
-    ]
+    total = split[2]
+    numbers = range(1, max(1, int(total)) + 1)
+    return [_SPLIT.sub(f"-{number:05}-of-{total}", name) for number in numbers]
 
 
 def models(names: Iterable[str]) -> list[str]:
-    """The first file of each model that is all there. An `mmproj` file is a vision add-on, not a model."""
-    present = {
-        name for name in names if name.lower().endswith(".gguf") and "mmproj" not in name.lower()
-    }
+    """The first file of each model that has all its parts."""
+    present = set(filter(_is_model_file, names))
     return sorted(
         name for name in present if name == parts(name)[0] and present.issuperset(parts(name))
     )
+
+
+def _is_model_file(name: str) -> bool:
+    """An `mmproj` file is a vision add-on. A hidden file or folder holds unfinished work."""
+    is_hidden = any(step.startswith(".") for step in name.split("/"))
+    return name.lower().endswith(".gguf") and "mmproj" not in name.lower() and not is_hidden
 
 
 def choose(candidates: Iterable[str], wanted: str = "") -> str | None:
@@ -66,7 +63,7 @@ def choose(candidates: Iterable[str], wanted: str = "") -> str | None:
 
 
 def family(name: str) -> str:
-    """A file's name without its quantisation and part number, which is the same for all of one model."""
+    """A file's name less its quantisation and part number. All of one model's files share it."""
     return _QUANT.sub("", _SPLIT.sub("", name)).lower()
 
 
@@ -86,7 +83,7 @@ def digest(value: object) -> str:
 
 
 def locked(folder: Path) -> AbstractContextManager[object]:
-    """Make `folder`, and keep other threads and processes from writing in it during a `with` block."""
+    """Make `folder`, and keep other threads and processes out of it during a `with` block."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
@@ -96,15 +93,15 @@ def locked(folder: Path) -> AbstractContextManager[object]:
         return lock.acquire()
 
 
-def publish(partial: Path, path: Path) -> None:
-    """Give a finished file its real name, once it would survive a power cut."""
-    with partial.open("rb+") as file:
-        os.fsync(file.fileno())
-    partial.replace(path)
+def remove_drafts(path: Path) -> None:
+    """Delete the hidden drafts of such files that killed processes left beside `path`."""
+    for draft in path.parent.glob(f".*{path.suffix}"):
+        draft.unlink(missing_ok=True)
 
 
 def need_space(folder: Path, size: int) -> None:
-    if (free := shutil.disk_usage(folder).free) < size:
+    free = shutil.disk_usage(folder).free
+    if free < size:
         raise UsageError(
             f"The model needs {readable(size)} in {folder}, which has {readable(free)} free. "
             "Make room, or set REACT_AGENT_HOME to a folder on another disk."

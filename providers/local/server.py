@@ -1,7 +1,7 @@
 """The engine's own process: llama.cpp's server, for as long as stdin stays open.
 
-It reads its settings as one line of JSON, which keeps the key out of the process list, and writes back its
-address. It is run by path and imports nothing of ours.
+It reads its settings as one line of JSON, which keeps the key out of the process list, and writes
+back its address. It is run by path and imports nothing of ours.
 """
 
 import json
@@ -31,22 +31,23 @@ def _start(path: str, key: str, context: int, threads: int, prompts: str) -> Any
         params.fit_params = False  # there is no GPU memory to plan for
         # On a CPU, flash attention makes generating slower.
         params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
-    # Replies are mostly labels and copied words, so guessing three tokens ahead from the prompt pays.
+    # Replies are mostly labels and copied words, so guessing three tokens from the prompt pays.
     params.speculative.types = [
         xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
     ]
-    params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 2, 3
+    params.speculative.ngram_simple.size_n = 2
+    params.speculative.ngram_simple.size_m = 3
     return xllamacpp.Server(params)
 
 
 if __name__ == "__main__":
-    reply = os.fdopen(os.dup(1), "w")
+    to_parent = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever llama.cpp prints belongs in the log
     try:
         server = _start(**json.loads(sys.stdin.readline()))
     except Exception as error:
         print(error, file=sys.stderr, flush=True)
         os._exit(1)
-    print(server.listening_address, file=reply, flush=True)
+    print(server.listening_address, file=to_parent, flush=True)
     sys.stdin.read()  # This returns when our parent ends, even if it is killed.
     os._exit(0)  # An orderly shutdown would wait for the request in hand.

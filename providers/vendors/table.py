@@ -1,4 +1,4 @@
-"""The shape of a vendor's row, and a row for every service that has a prefix of its own."""
+"""A row for every service that has a prefix of its own."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,10 +17,11 @@ _TYPE_SWITCH = {True: {"thinking": {"type": "enabled"}}, False: {"thinking": {"t
 _FLAG_SWITCH = {on: {"enable_thinking": on} for on in (True, False)}
 _TEMPLATE_SWITCH = {on: {"chat_template_kwargs": {"enable_thinking": on}} for on in (True, False)}
 _NO_EFFORT = {False: {"reasoning_effort": "none"}}
-_LOW_EFFORT = {
-    False: {"reasoning_effort": "low"}
-}  # This is the nearest to off that some models come.
-
+_LOW_EFFORT = {False: {"reasoning_effort": "low"}}  # Some models come no nearer to off.
+_QIANFAN_V1_NAMES = r"""(?x)
+      ernie-bot | eb-instant | ^completions | ernie_speed
+    | ernie-(3\.5|4\.0|speed|lite|tiny)-(turbo-)?\d+k  # ERNIE-4.0-Turbo-8K
+"""
 
 ERNIE = Vendor(
     name="ernie",
@@ -32,9 +33,8 @@ ERNIE = Vendor(
     quirks=Quirks(
         stop_characters=20,
         temperatures=(0.01, 1),
-        switch={
-            True: _FLAG_SWITCH[True]
-        },  # Off is the default, and not every model has the switch.
+        # Off is the default, and not every model has the switch.
+        switch={True: _FLAG_SWITCH[True]},
         refuses_blank_messages=True,
     ),
     models={
@@ -43,13 +43,12 @@ ERNIE = Vendor(
         r"deepseek-v(3\.[12]|4)|kimi-k2\.5|glm-(4\.7|5(?!\.[34]))": {"switch": _TYPE_SWITCH},
     },
     key_hint=(
-        "Qianfan v2 takes an API key that starts with bce-v3/. The v1 key pairs (QIANFAN_AK and QIANFAN_SK, "
-        "QIANFAN_ACCESS_KEY and QIANFAN_SECRET_KEY) do not work here: create a key in the Qianfan console."
+        "Qianfan v2 takes an API key that starts with bce-v3/. The v1 key pairs (QIANFAN_AK and "
+        "QIANFAN_SK, QIANFAN_ACCESS_KEY and QIANFAN_SECRET_KEY) do not work here: create a key in "
+        "the Qianfan console."
     ),
     retired={
-        r"ernie-bot|eb-instant|^completions|ernie_speed|ernie-(3\.5|4\.0|speed|lite|tiny)-(turbo-)?\d+k": (
-            "That name is from Qianfan v1, which has been shut down."
-        ),
+        _QIANFAN_V1_NAMES: "That name is from Qianfan v1, which has been shut down.",
         r"^ernie-(4\.5-turbo|5\.0)(-|$)": "Baidu has retired ERNIE 4.5 Turbo and 5.0.",
     },
     successor="ernie-5.1",
@@ -70,8 +69,8 @@ QWEN = Vendor(
     # With HTTP 429, DashScope uses this code for a token rate as well as for a spent quota.
     errors={RateLimitError: "insufficient_quota"},
     key_hint=(
-        "A DashScope key works only in its own region, and the default is Beijing. For Singapore, set "
-        "QWEN_BASE_URL to https://dashscope-intl.aliyuncs.com/compatible-mode/v1."
+        "A DashScope key works only in its own region, and the default is Beijing. For Singapore, "
+        "set QWEN_BASE_URL to https://dashscope-intl.aliyuncs.com/compatible-mode/v1."
     ),
     retired={r"^(qwen-turbo|qwq-plus|qwen3-(max|32b|235b-a22b))(-|$)": "That model is retired."},
     successor="qwen-plus",
@@ -275,15 +274,18 @@ DASHSCOPE = replace(
     name="dashscope-sdk",
     key_variables=("DASHSCOPE_API_KEY", "DASHSCOPE_API_KEY_FILE_PATH"),
     other_url_variables=("DASHSCOPE_BASE_URL", "DASHSCOPE_HTTP_BASE_URL"),
-    key_hint="A DashScope key works only in its own region: Beijing, unless DASHSCOPE_REGION names another.",
+    key_hint=(
+        "A DashScope key works only in its own region: Beijing, unless DASHSCOPE_REGION names "
+        "another."
+    ),
 )
 
 
 def vendors_with_keys(environ: Mapping[str, str]) -> dict[str, str]:
     """The hosted vendors that have a key in `environ`, each with the variable that holds it."""
-    return {
-        vendor.name: variable
-        for vendor in VENDORS
-        for variable in reversed(vendor.key_variables)
-        if not vendor.self_hosted and environ.get(variable, "").strip()
-    }
+    found = {}
+    for vendor in VENDORS:
+        with_key = [name for name in vendor.key_variables if environ.get(name, "").strip()]
+        if with_key and not vendor.self_hosted:
+            found[vendor.name] = with_key[0]
+    return found

@@ -12,15 +12,16 @@ from react_agent.errors import (
 Fields = Mapping[str, Any]
 """Top-level fields of a request's body."""
 ModelRows = Mapping[str, Mapping[str, Any]]
-"""Patterns to search for in a model's name, each with the quirks that it changes. Later rows win."""
+"""Patterns to find in a model's name, each with the quirks that it changes. Later rows win."""
 
 TOOL_CHOICES = ("none", "required", "named")
-# These belong to the model, whoever serves it.
+_ALWAYS_THINKS = r"""(?x)
+      (?<!no-)(?<!non-)thinking | reasoner | \bqwq\b | \b[rz]1\b  # doubao-1.5-thinking, deepseek-r1
+    | glm-5\.[34] | kimi-k(2\.[78]|3) | minimax-m2
+"""
+# These quirks belong to the model, whoever serves it.
 _FAMILIES: ModelRows = {
-    r"(?<!no-)(?<!non-)thinking|reasoner|\bqwq\b|\b[rz]1\b|glm-5\.[34]|kimi-k(2\.[78]|3)|minimax-m2": {
-        "always_thinks": True,
-        "switch": {},
-    },
+    _ALWAYS_THINKS: {"always_thinks": True, "switch": {}},
     r"deepseek": {"blank_reasoning": ""},
     r"kimi-k(2\.[5-9]|2-thinking|3)": {"blank_reasoning": "."},  # Kimi takes an empty one for none.
 }
@@ -28,7 +29,7 @@ _FAMILIES: ModelRows = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Quirks:
-    """The defaults are those of OpenAI's API. A model counts as thinking unless that is switched off."""
+    """The defaults are those of OpenAI's API. A model may think unless that is switched off."""
 
     stop_count: int = 4
     stop_characters: int | None = None
@@ -40,11 +41,10 @@ class Quirks:
     grammar: Callable[[str], Fields] | None = None
     extra: Fields = field(default_factory=dict)
 
-    switch: Mapping[bool, Fields] = field(
-        default_factory=dict
-    )  # These fields turn thinking on and off.
+    # The fields that turn thinking on (True) and off (False).
+    switch: Mapping[bool, Fields] = field(default_factory=dict)
     always_thinks: bool = False
-    # While thinking, it wants reasoning with every earlier call. This stands in where there was none.
+    # While thinking, it wants reasoning with every earlier call. This is sent if there was none.
     blank_reasoning: str | None = None
     reasoning_field: str = "reasoning_content"  # Earlier reasoning goes back under this name.
 
@@ -59,12 +59,10 @@ class Quirks:
         """Each way in which this model needs care, in words."""
         longest = {"characters": self.stop_characters, "bytes": self.stop_bytes}
         length = "".join(f" of {most} {unit}" for unit, most in longest.items() if most)
-        if length or self.stop_count < 4:
-            yield (
-                f"at most {self.stop_count} stop words{length}"
-                if self.stop_count
-                else "no stop words"
-            )
+        if not self.stop_count:
+            yield "no stop words"
+        elif length or self.stop_count < 4:
+            yield f"at most {self.stop_count} stop words{length}"
         if not self.temperatures:
             yield "no temperature"
         elif self.temperatures != (0, 2):
@@ -76,13 +74,13 @@ class Quirks:
                 yield f"no tool_choice {choice}"
             elif choice not in self.tool_choices_while_thinking:
                 yield f"no tool_choice {choice} while thinking"
+        renames_reasoning = self.reasoning_field != "reasoning_content"
         others = {
             "no temperature while thinking": not self.temperature_while_thinking,
             "max_completion_tokens in place of max_tokens": self.prefers_max_completion_tokens,
             "always thinks": self.always_thinks,
             "needs its reasoning back with its calls": self.blank_reasoning is not None,
-            f"takes its reasoning back in {self.reasoning_field}": self.reasoning_field
-            != "reasoning_content",
+            f"takes its reasoning back in {self.reasoning_field}": renames_reasoning,
             "no blank messages": self.refuses_blank_messages,
             "an empty reply to a long prompt means a full context": self.overflows_silently,
         }
@@ -105,18 +103,15 @@ class Vendor:
     sends_finish_reasons: bool = True
 
     context: int | None = None
-    hides_overflow: bool = (
-        False  # It drops the start of a prompt that is too long, and says nothing.
-    )
+    hides_overflow: bool = False  # It silently drops the start of too long a prompt.
     loaded_models_path: str = ""  # A GET of this, in place of /v1, gives each model's real context.
     context_hint: str = ""  # This says how to make that larger.
 
     quirks: Quirks = field(default_factory=Quirks)
     models: ModelRows = field(default_factory=dict)
 
-    errors: Mapping[type[ServiceError], str] = field(
-        default_factory=dict
-    )  # These match its own codes.
+    # Patterns of its own error codes, by the error that they mean.
+    errors: Mapping[type[ServiceError], str] = field(default_factory=dict)
     key_hint: str = ""  # This is added to the error when the key is missing or wrong.
     # Patterns of names that it once served, each with what became of them. They are still sent.
     retired: Mapping[str, str] = field(default_factory=dict)

@@ -1,8 +1,4 @@
-"""Splits the bytes of an OpenAI-shaped reply into JSON frames, and turns those into chunks.
-
-httpx-sse is not used because it hides the comments that show a server to be alive, drops a JSON error sent
-in place of a frame, and buffers a line without limit.
-"""
+"""Turns the JSON frames of an OpenAI-shaped response into chunks."""
 
 import json
 import re
@@ -21,7 +17,7 @@ _ERNIE_ENDS_CHAT = (2, 3, 4)  # ERNIE's flag 1 means low risk, and the reply sta
 
 
 class Decoder:
-    """Reads one reply, however its bytes are split. Raises `ReportedFailure` when the reply is a failure."""
+    """Reads one reply, however its bytes are split. Raises `ReportedFailure` for a failure."""
 
     def __init__(self) -> None:
         self.finish: Literal["stop", "length"] | None = None
@@ -32,43 +28,49 @@ class Decoder:
         self._high_surrogates: dict[str, str] = {}
 
     def feed(self, data: bytes | None) -> Iterator[Chunk]:
-        """Read the next bytes of the body. None stands for its end, which closes any open line and event."""
-        frames = self._frames.feed(b"\n\n\n" if data is None else data, is_last=data is None)
-        while not self.done and (frame := next(frames, None)) is not None:
+        """Read the next bytes of the body. None stands for its end."""
+        if self.done:
+            return
+        # Line breaks close whatever line and event are still open at the end.
+        for frame in self._frames.feed(b"\n\n\n" if data is None else data, is_last=data is None):
+            if frame is DONE:
+                self.done = True
+                yield Chunk()
+                return
             yield self._read(frame)
 
     def _read(self, frame: JsonFrame) -> Chunk:
-        if frame is DONE:
-            self.done = True
-            return Chunk()
         if is_error(frame):
             raise failure_in(frame, self._frames.status)
-        if isinstance(
-            output := frame.get("output"), dict
-        ):  # DashScope's native API nests its reply.
-            frame = frame | output
+        if isinstance(frame.get("output"), dict):  # DashScope's native API nests its reply.
+            frame = frame | frame["output"]
         if not self._frames.streamed and frame.keys().isdisjoint(("choices", "result", "usage")):
             raise ReportedFailure(json.dumps(frame, ensure_ascii=False), unreadable=True)
         choices = frame.get("choices")
         choice = _object(choices[0]) if choices and isinstance(choices, list) else {}
-        if choice.get("flag", frame.get("flag")) in _ERNIE_ENDS_CHAT or frame.get(
-            "need_clear_history"
-        ):
+        flag = choice.get("flag", frame.get("flag"))
+        if flag in _ERNIE_ENDS_CHAT or frame.get("need_clear_history"):
             raise _moderated("flagged")
-        chunk = (
-            self._read_choice(choice) if choice else Chunk(self._text("text", frame.get("result")))
-        )
+
         # `result` and `is_end` are from Qianfan v1, which some gateways still speak.
+        if choice:
+            chunk = self._read_choice(choice)
+        else:
+            chunk = Chunk(self._text("text", frame.get("result")))
         self.marks_its_end |= "is_end" in frame
-        if frame.get("is_end", "result" in frame and not self._frames.streamed):
+        is_whole_result = "result" in frame and not self._frames.streamed
+        if frame.get("is_end", is_whole_result):
             reason = "length" if frame.get("is_truncated") else frame.get("finish_reason") or "stop"
             chunk.finish = self._finish(reason) or chunk.finish
-        if usage := frame.get("usage") or choice.get("usage"):  # Moonshot puts it in the choice.
+
+        usage = frame.get("usage") or choice.get("usage")  # Moonshot puts it in the choice.
+        if usage:
             chunk.tokens = _tokens(_object(usage), _object(frame.get("timings")))
         return chunk
 
     def _read_choice(self, choice: JsonFrame) -> Chunk:
-        reason, delta = choice.get("finish_reason"), choice.get("delta")
+        reason = choice.get("finish_reason")
+        delta = choice.get("delta")
         if isinstance(delta, dict):
             self._saw_delta = True
         elif self._saw_delta:  # A whole message after deltas only repeats them.
@@ -84,27 +86,41 @@ class Decoder:
     def read_message(self, message: JsonFrame) -> Chunk:
         """Read an assistant message, or a delta of one."""
         chunk = Chunk(self._text("text", message.get("content")))
-        reasoning = message.get("reasoning_content") or message.get("reasoning")
-        if reasoning := reasoning or message.get("reasoning_details"):
+        reasoning = (
+            message.get("reasoning_content")
+            or message.get("reasoning")
+            or message.get("reasoning_details")
+        )
+        if reasoning:
             chunk.reasoning = self._text("reasoning", reasoning)
-        if (calls := message.get("tool_calls")) and isinstance(calls, list):
+        calls = message.get("tool_calls")
+        if calls and isinstance(calls, list):
             # The calls of a whole message often have no index, and are told apart by their place.
-            places = range(len(calls)) if len(calls) > 1 else [None]
-            chunk.calls = list(map(self._read_call, map(_object, calls), places))
-        elif function := message.get("function_call"):
-            chunk.calls = [self._read_call({"function": function}, 0)]
+            chunk.calls = [
+                self._read_call(_object(call), place if len(calls) > 1 else None)
+                for place, call in enumerate(calls)
+            ]
+        elif message.get("function_call"):
+            chunk.calls = [self._read_call({"function": message["function_call"]}, 0)]
         return chunk
 
     def _read_call(self, call: JsonFrame, place: int | None) -> CallPiece:
-        function, index = _object(call.get("function")), call.get("index", place)
-        index = index if isinstance(index, int) else None
-        call_id, name = self._text("id", call.get("id")), self._text("name", function.get("name"))
+        index = call.get("index", place)
+        if not isinstance(index, int):
+            index = None
+        function = _object(call.get("function"))
         arguments = function.get("arguments")
         if not isinstance(arguments, str | None):
             arguments = json.dumps(arguments, ensure_ascii=False)
-        return CallPiece(index, call_id, name, self._text(f"arguments {index}", arguments))
+        return CallPiece(
+            index=index,
+            id=self._text("id", call.get("id")),
+            name=self._text("name", function.get("name")),
+            arguments=self._text(f"arguments {index}", arguments),
+        )
 
     def _finish(self, reason: object) -> Literal["stop", "length"] | None:
+        """Note a finish reason. Return what it means, unless it adds nothing to an earlier one."""
         reason = str(reason).lower()
         if reason in ("null", "none"):
             return None
@@ -124,16 +140,16 @@ class Decoder:
     def _text(self, field: str, value: object) -> str:
         """A field's text, with surrogate pairs joined across frames and lone halves replaced."""
         if isinstance(value, list):
-            value = "".join(
-                text for part in value if isinstance(text := _object(part).get("text"), str)
-            )
+            texts = [_object(part).get("text") for part in value]
+            value = "".join(text for text in texts if isinstance(text, str))
         if not isinstance(value, str):
             return ""
         if not self._high_surrogates and not _SURROGATE.search(value):
             return value
         value = self._high_surrogates.pop(field, "") + value
-        if "\ud800" <= value[-1:] <= "\udbff":
-            value, self._high_surrogates[field] = value[:-1], value[-1]
+        if "\ud800" <= value[-1:] <= "\udbff":  # The pair's second half may be in the next frame.
+            self._high_surrogates[field] = value[-1]
+            value = value[:-1]
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
@@ -156,7 +172,7 @@ def _tokens(usage: JsonFrame, timings: JsonFrame) -> Tokens | None:
         or usage.get("prompt_cache_hit_tokens")  # DeepSeek
         or timings.get("cache_n")  # llama.cpp
     )
-    return Tokens(read, written, min(_count(cached) or 0, read))
+    return Tokens(prompt=read, completion=written, cached=min(_count(cached) or 0, read))
 
 
 def _count(value: object) -> int | None:

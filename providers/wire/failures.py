@@ -15,34 +15,52 @@ from react_agent.errors import ServiceError
 MAX_ERROR_BYTES = 64 * 1024  # No more than this is read of what a server says about a failure.
 
 _UNKNOWN_MODEL = r"invalidmodel|modelnot(found|exist)"
-# Codes and types, in lower case with the punctuation removed. The first pattern that matches decides.
+# These match codes and types in lower case, with no punctuation. The first that matches decides.
+# The numbers are Qianfan v1's.
 _CODES: dict[type[ServiceError], str] = {
-    errors.ContentFilterError: r"unsafe|contentfilter|contentpolicy|datainspection|sensitivecontent",
-    errors.ContextError: r"(characters|tokens)toolong|contextlengthexceeded|exceedcontextsize|^336(007|103)$",
-    errors.QuotaError: r"overdue|arrearage|insufficient(user)?(quota|balance)|exceededcurrentquota"
-    r"|billing|freetier|^(17|19)$",
-    errors.RateLimitError: r"ratelimit|throttling|toomanyrequests|limitrequests|^(4|18|33650[12])$",
-    errors.AuthError: r"invalid(apikey|iamtoken|appid|authentication)|authenticationerror"
-    r"|^(6|13|14|110|111|336004)$",
-    errors.RequestError: rf"{_UNKNOWN_MODEL}|^(3|100|336(00[12356]|10[145]))$",
+    errors.ContentFilterError: r"""
+        unsafe | contentfilter | contentpolicy | datainspection | sensitivecontent
+    """,
+    errors.ContextError: r"""
+        (characters|tokens)toolong | contextlengthexceeded | exceedcontextsize | ^336(007|103)$
+    """,
+    errors.QuotaError: r"""
+        overdue | arrearage | insufficient(user)?(quota|balance) | exceededcurrentquota
+        | billing | freetier | ^(17|19)$
+    """,
+    errors.RateLimitError: r"""
+        ratelimit | throttling | toomanyrequests | limitrequests | ^(4|18|33650[12])$
+    """,
+    errors.AuthError: r"""
+        invalid(apikey|iamtoken|appid|authentication) | authenticationerror
+        | ^(6|13|14|110|111|336004)$
+    """,
+    errors.RequestError: rf"{_UNKNOWN_MODEL} | ^(3|100|336(00[12356]|10[145]))$",
 }
 _SPENT_OR_THROTTLED = r"(insufficient|allocation)quota"
 _BAD_REQUEST = r"invalid(request|parameter|argument|messages)|badrequest|malformed|unsupported"
-_TOO_LONG = (
-    r"maximum context length|context (length|size|window).{0,40}exceed"
-    r"|exceed.{0,60}context (length|size|window)|exceed max message tokens|trying to keep the first"
-    r"|range of input length|exceeded model token limit|(prompt|input|messages?) (is |are )?too long"
-    r"|(prompt|input|message).{0,30}exceed.{0,30}(length|limit|tokens)"
-    r"|longer than the (maximum model|(model's )?context) length"
-    r"|max length of|max(imum)? input (length|characters|tokens)"
-    r"|(prompt|input) (characters?|tokens?|length) limit( is|:)? \d"
-    r"|(prompt|输入|上下文).{0,8}(超长|过长|超过|超出)"
-)
+
+# These match messages.
+_TOO_LONG = r"""(?x)
+      maximum\ context\ length
+    | context\ (length|size|window) .{0,40} exceed     # Context size has been exceeded
+    | exceed .{0,60} context\ (length|size|window)     # Your input exceeds the context window
+    | exceed\ max\ message\ tokens | exceeded\ model\ token\ limit
+    | trying\ to\ keep\ the\ first                     # LM Studio: ... 9000 tokens
+    | range\ of\ input\ length                         # DashScope: ... should be [1, 30720]
+    | (prompt|input|messages?)\ (is\ |are\ )?too\ long
+    | (prompt|input|message) .{0,30} exceed .{0,30} (length|limit|tokens)
+    | longer\ than\ the\ (maximum\ model|(model's\ )?context)\ length
+    | max\ length\ of | max(imum)?\ input\ (length|characters|tokens)
+    | (prompt|input)\ (characters?|tokens?|length)\ limit(\ is|:)?\ \d  # input token limit is 5120
+    | (prompt|输入|上下文) .{0,8} (超长|过长|超过|超出)  # Prompt 超长
+"""
 _UNPAID = r"insufficient (account )?balance|balance is insufficient|余额不足|欠费"
 _NOT_ACTIVATED = r"not activated|eligible for using the model|未开通"
 _MODERATED = (
     r"content exists risk|inappropriate content|considered high risk|new_sensitive|敏感内容"
 )
+
 _STATUSES: dict[type[ServiceError], tuple[int, ...]] = {
     errors.AuthError: (401, 403),
     errors.QuotaError: (402,),
@@ -70,23 +88,28 @@ class ReportedFailure(Exception):
     def kind(self, vendor_codes: Mapping[type[ServiceError], str]) -> type[ServiceError]:
         if self.unreadable:
             return errors.UnavailableError
-        own = (
-            kind
-            for kind, codes in vendor_codes.items()
-            for c in self.codes
-            if re.fullmatch(codes, c)
-        )
-        common = (kind for kind, pattern in _CODES.items() if self.has_code(pattern))
-        coded = next(own, None) or next(common, None)
         # Under HTTP 200 the failure came inside a stream, and its own status is not known.
         may_be_throttled = self.status in (200, 429)
         if self.has_code(_SPENT_OR_THROTTLED) and not may_be_throttled:
             return errors.QuotaError
-        if coded not in (
-            None,
-            errors.RequestError,
-        ):  # A bad request's wording may say more than its code.
-            return coded
+        by_code = self._kind_by_code(vendor_codes)
+        if by_code and by_code is not errors.RequestError:
+            return by_code
+        # A bad request's wording may say more than its code.
+        return self._kind_by_wording() or by_code or self._kind_by_status()
+
+    def _kind_by_code(
+        self, vendor_codes: Mapping[type[ServiceError], str]
+    ) -> type[ServiceError] | None:
+        for kind, pattern in vendor_codes.items():
+            if any(re.fullmatch(pattern, code) for code in self.codes):
+                return kind
+        for kind, pattern in _CODES.items():
+            if self.has_code(pattern):
+                return kind
+        return None
+
+    def _kind_by_wording(self) -> type[ServiceError] | None:
         if self._says(_UNPAID):
             return errors.QuotaError
         if self.status not in (401, 429) and self._says(_TOO_LONG):
@@ -95,10 +118,12 @@ class ReportedFailure(Exception):
             return errors.ContentFilterError
         if self.needs_activation:
             return errors.RequestError
-        if known := coded or next(
-            (kind for kind, usual in _STATUSES.items() if self.status in usual), None
-        ):
-            return known
+        return None
+
+    def _kind_by_status(self) -> type[ServiceError]:
+        for kind, statuses in _STATUSES.items():
+            if self.status in statuses:
+                return kind
         if 300 <= self.status < 500 or (self.status < 300 and self.has_code(_BAD_REQUEST)):
             return errors.RequestError
         return errors.UnavailableError
@@ -121,7 +146,8 @@ class ReportedFailure(Exception):
 
     def has_code(self, pattern: str) -> bool:
         """Search the codes, in lower case and with their punctuation removed."""
-        return any(re.search(pattern, re.sub(r"[\W_]", "", code.lower())) for code in self.codes)
+        bare_codes = (re.sub(r"[\W_]", "", code.lower()) for code in self.codes)
+        return any(re.search(pattern, code, re.VERBOSE) for code in bare_codes)
 
     def _says(self, pattern: str) -> bool:
         return re.search(pattern, self.message[:2000], re.IGNORECASE) is not None
@@ -129,12 +155,13 @@ class ReportedFailure(Exception):
 
 def is_error(frame: Mapping[str, Any]) -> bool:
     """Whether a frame that came under HTTP 200 reports a failure."""
+    minimax = frame.get("base_resp")
     return bool(
         frame.get("error")
         or frame.get("error_code") not in _SUCCESS
         or (frame.get("code") not in _SUCCESS and not frame.get("choices"))
         or frame.get("object") == "error"
-        or (isinstance(base := frame.get("base_resp"), dict) and base.get("status_code"))
+        or (isinstance(minimax, dict) and minimax.get("status_code"))
     )
 
 
@@ -142,20 +169,20 @@ def failure_in(frame: Mapping[str, Any], status: int) -> ReportedFailure:
     inner = frame.get("error") or frame.get("base_resp")
     fields = {**frame, **inner} if isinstance(inner, dict) else frame
     codes = [fields.get(name) for name in ("code", "error_code", "status_code", "type")]
-    if status < 300:
-        status = next(
-            (int(str(code)) for code in codes if re.fullmatch(r"[45]\d\d", str(code))), status
-        )
+    statuses = [int(str(code)) for code in codes if re.fullmatch(r"[45]\d\d", str(code))]
+    if status < 300 and statuses:
+        status = statuses[0]
     names = ("message", "error_msg", "status_msg", "msg", "detail", "error_description", "error")
     message = next((fields[name] for name in names if fields.get(name)), frame)
     text = message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
-    if numbered := re.search(r"\((\d{4})\)$", text):  # MiniMax gives its exact code only here.
+    numbered = re.search(r"\((\d{4})\)$", text)  # MiniMax gives its exact code only here.
+    if numbered:
         codes.insert(0, numbered[1])
     return ReportedFailure(
         _ECHOED_REQUEST.split(text, maxsplit=1)[0],
-        status,
-        tuple(str(code) for code in codes if code),
-        str(fields.get("param") or ""),
+        status=status,
+        codes=tuple(str(code) for code in codes if code),
+        param=str(fields.get("param") or ""),
     )
 
 

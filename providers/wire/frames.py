@@ -1,7 +1,12 @@
-"""Splits a reply's bytes into JSON frames."""
+"""Splits the bytes of a response into JSON frames.
+
+httpx-sse is not used because it hides the comments that show a server to be alive, drops a JSON
+error sent in place of a frame, and buffers a line without limit.
+"""
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -17,7 +22,7 @@ _decode_json = json.JSONDecoder(strict=False).decode
 
 
 class FrameSplitter:
-    """Reads server-sent events, lines of JSON, or one JSON body. Anything else is a `ReportedFailure`."""
+    """Reads server-sent events, lines of JSON or one JSON body, or raises `ReportedFailure`."""
 
     def __init__(self) -> None:
         self.streamed = False  # Whether an event has been seen.
@@ -29,7 +34,7 @@ class FrameSplitter:
         self._error_event = False
 
     def feed(self, data: bytes, *, is_last: bool) -> Iterator[JsonFrame]:
-        if self._after_cr:
+        if self._after_cr:  # A CRLF may be split between two pieces.
             data = data.removeprefix(b"\n")
         self._after_cr = data.endswith(b"\r")
         # Bytes, unlike text, split only at CR and LF, and never inside a character.
@@ -40,7 +45,8 @@ class FrameSplitter:
             if self._open_line:
                 line = bytes(self._open_line) + line
                 self._open_line.clear()
-            if (frame := self._read_line(line.strip())) is not None:
+            frame = self._read_line(line.strip())
+            if frame is not None:
                 yield frame
         if len(self._open_line) + len(self._data) + len(self._body) > _MAX_FRAME_BYTES:
             raise ReportedFailure(f"a line of the reply is longer than {_MAX_FRAME_BYTES >> 20} MB")
@@ -50,17 +56,19 @@ class FrameSplitter:
     def _read_line(self, line: bytes) -> JsonFrame | None:
         if not line:
             return self._end_event()
-        field, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
-        if field == b"data" or field == b"error":
+        field, _, value = line.removeprefix(BOM_UTF8).partition(b":")
+        if field in (b"data", b"error"):
             self._error_event |= field == b"error"
             return self._read_data(value.lstrip())
         if field == b"event":
             self._error_event = value.strip() == b"error"
-        elif field == b"":
-            if found := re.fullmatch(rb"HTTP_STATUS/(\d{3})", value):
-                self.status = int(found[1])
+        elif field == b"":  # The line is a comment.
+            status = re.fullmatch(rb"HTTP_STATUS/(\d{3})", value)
+            if status:
+                self.status = int(status[1])
         elif field not in (b"id", b"retry"):
-            if not self._body and (frame := _parse(line)) is not None:
+            frame = None if self._body else _parse(line)
+            if frame is not None:
                 return frame
             self._body += line + b"\n"
         return None
@@ -69,9 +77,10 @@ class FrameSplitter:
         self.streamed = True
         if not self._data:
             if value == b"[DONE]":
-                return _parse(self._body) or DONE
+                return _parse(self._body) or DONE  # JSON outside any event may be an error.
             # Some servers leave out the blank line that ends an event, so it is not waited for.
-            if (frame := _parse(value)) is not None:
+            frame = _parse(value)
+            if frame is not None:
                 return self._wrap_error(frame)
         self._data += value + b"\n"
         return None

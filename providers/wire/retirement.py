@@ -7,11 +7,12 @@ from react_agent.providers.wire.failures import ReportedFailure
 
 _GONE = r"retired|deprecated|decommissioned|discontinued|sunset(ted)?|offline"
 _GONE_CODE = rf"model(is)?({_GONE})|({_GONE})model"
+# The words must all be in one clause.
 _MODEL_IS_GONE = re.compile(
     rf"""
     (?<!\bfor\ this\ ) (?<!\bwith\ this\ )      # Not: For this model seed is deprecated
     (\bmodel\b|模型)                            # The model
-    (?P<between> ((?!\.\s)[^,;，；。]){{0,100}}? )  # you asked for has been (in the same clause)
+    (?P<between> ((?!\.\s)[^,;，；。]){{0,100}}? )  # you asked for has been
     (
         \b({_GONE}|shut\ down|removed)\b        # retired
       | no\ longer\ (available|served|supported|offered|provided|exists|in\ service)

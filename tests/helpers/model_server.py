@@ -32,7 +32,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Failure:
-    """An HTTP error. `body` is JSON data or text; by default an OpenAI error made of the other fields."""
+    """An HTTP error. `body` is JSON data or text. By default it is an OpenAI-shaped error."""
 
     status: int
     body: dict | list | str | bytes | None = None
@@ -77,16 +77,18 @@ def delta(content=None, *, finish=None, **fields):
 class ModelServer:
     """Answers each request with the script's next item, or with what `script(body)` returns.
 
-    `.requests` lists what came in. `.connections` counts the connections accepted, `.open_connections`
-    those still open, and `.hangups` the replies that the client walked out on. A hang-up is seen only
-    while the server is still sending, so give such a reply a `delay` or a "stall".
+    `.requests` lists what came in. `.connections` counts the connections accepted,
+    `.open_connections` those still open, and `.hangups` the replies that the client walked out on.
+    A hang-up is seen only while the server is sending, so give such a reply a `delay` or a "stall".
     """
 
     def __init__(self, script, *, obey_stop=False, chunk_size=4, tls=None):
         if isinstance(script, str | Reply | Failure | Raw):
             script = [script]
         self._script = script if callable(script) else list(script)
-        self._obey_stop, self._chunk_size, self._tls = obey_stop, chunk_size, tls
+        self._obey_stop = obey_stop
+        self._chunk_size = chunk_size
+        self._tls = tls
         self._changed = threading.Condition()
         self._open = set()
         self._stopping = False
@@ -193,7 +195,7 @@ _used_ports = set()
 
 
 def _listen_on_a_fresh_port():
-    """The client remembers what it has seen at an address, so no two servers of one process share a port."""
+    """A port that no earlier server had, since the client remembers what it saw at an address."""
     while True:
         listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
         port = listener.getsockname()[1]
@@ -224,9 +226,8 @@ def _frames(reply, size, stops):
     yield from (delta(reasoning_content=piece) for piece in pieces(reply.reasoning))
     yield from (delta(piece) for piece in pieces(text[: reply.after]))
     for index, (name, arguments) in enumerate(reply.tool_calls):
-        arguments = (
-            arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-        )
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False)
         opening = {
             "index": index,
             "id": f"call_{index}",

@@ -39,7 +39,8 @@ def native(text, finish="stop", **fields):
 
 
 def native_error(code, message="No."):
-    return f"id:2\nevent:error\n:HTTP_STATUS/400\ndata:{json.dumps({'code': code, 'message': message})}\n\n"
+    data = json.dumps({"code": code, "message": message})
+    return f"id:2\nevent:error\n:HTTP_STATUS/400\ndata:{data}\n\n"
 
 
 def signature(secret, prefix, method, path, headers):
@@ -61,7 +62,7 @@ def is_signed(request, method="POST"):
 
 
 class Vendors(ModelServer):
-    """Hands out tokens and checks signatures. Chat requests, listed in `.chats`, get what `expect` gave."""
+    """Hands out tokens and checks signatures. It lists chats in `.chats`; `expect` scripts them."""
 
     def __init__(self):
         super().__init__([])
@@ -73,7 +74,9 @@ class Vendors(ModelServer):
 
     def expect(self, *replies):
         self._replies = [Raw(reply) if isinstance(reply, list) else reply for reply in replies]
-        self.chats, self.tokens, self.hangups = [], 0, 0
+        self.chats = []
+        self.tokens = 0
+        self.hangups = 0
 
     def _item(self, number, body):
         request = self.requests[number - 1]
@@ -93,6 +96,6 @@ class Vendors(ModelServer):
         if request.path.endswith("/service/list"):
             return Failure(200, {"result": {"common": []}})
         self.chats.append(request)
-        return (
-            self._replies.pop(0) if self._replies else Failure(400, message="No reply is scripted.")
-        )
+        if not self._replies:
+            return Failure(400, message="No reply is scripted.")
+        return self._replies.pop(0)

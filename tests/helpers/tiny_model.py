@@ -3,7 +3,8 @@
 import gguf
 import numpy as np
 
-WIDTH, HEADS = 32, 2
+WIDTH = 32
+HEADS = 2
 SPECIAL = ["<|im_start|>", "<|im_end|>"]
 CHATML = (
     "{% for message in messages %}"
@@ -55,9 +56,8 @@ def _add_vocabulary(out):
 def _add_weights(out, vocabulary):
     random = np.random.default_rng(0)
     layer = ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"]
-    rows = {"token_embd": vocabulary, "output": vocabulary} | {
-        f"blk.0.{name}": WIDTH for name in layer
-    }
+    rows = {"token_embd": vocabulary, "output": vocabulary}
+    rows |= {f"blk.0.{name}": WIDTH for name in layer}
     for name, count in rows.items():
         out.add_tensor(f"{name}.weight", random.normal(0, 0.02, (count, WIDTH)).astype(np.float32))
     for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):

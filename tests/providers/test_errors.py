@@ -397,7 +397,8 @@ def test_an_unusable_proxy_is_a_usage_error(proxies):
 
 def test_https_checks_the_certificate_and_keeps_the_timeout(tmp_path, monkeypatch, openssl):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    names = "subjectAltName=IP:127.0.0.1"
+    command = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext {names}"
     subprocess.run(
         [*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
     )

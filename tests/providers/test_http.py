@@ -10,6 +10,7 @@ import ssl
 import subprocess
 import threading
 
+import httpx
 import pytest
 
 from react_agent import Agent, Model
@@ -240,3 +241,28 @@ def test_a_connection_with_tls_is_used_again(tls):
         agent = agent_at(server.url)
         assert agent.run("?").answer == agent.run("?").answer == "4"
     assert server.connections == 1
+
+
+def test_mutual_tls_with_the_users_client(driver, tls, certificate):
+    tls.verify_mode = ssl.CERT_REQUIRED
+    tls.load_verify_locations(certificate)
+    ours = ssl.create_default_context(cafile=certificate)
+    ours.load_cert_chain(certificate)
+    with (
+        ModelServer(answer("4"), tls=tls) as server,
+        httpx.Client(verify=ours, trust_env=False) as client,
+    ):
+        with pytest.raises(UnavailableError):
+            driver.run(agent_at(server.url), "?")
+        model = Model("openai:m", base_url=server.url, http_client=client)
+        assert driver.run(Agent(model), "?").answer == "4"
+
+
+def test_a_silent_socks_proxy_is_not_waited_for(driver, monkeypatch):
+    with listening(lambda peer: read_until(peer, b"never sent")) as port:
+        monkeypatch.setenv("https_proxy", f"socks5://127.0.0.1:{port}")
+        monkeypatch.setenv("no_proxy", "")
+        # Only the proxy, which is our own server, is ever given this name.
+        model = Model("openai:m", base_url="https://model.invalid/v1", timeout=0.3, retries=0)
+        with pytest.raises(UnavailableError, match="sent nothing"):
+            driver.run(Agent(model), "?")

@@ -16,7 +16,7 @@ import pytest
 from react_agent import Agent
 from react_agent.errors import ContextError, RequestError, UsageError
 from react_agent.providers.backend import Request
-from react_agent.providers.local.engine import available_cores
+from react_agent.providers.local.cores import available_cores
 from react_agent.providers.model import Model, backend_of
 
 pytest.importorskip("xllamacpp")

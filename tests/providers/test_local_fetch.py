@@ -144,7 +144,7 @@ def write_folder(folder, files):
 
 
 def safetensors_model(*, shards=1, tokenizer=(), **config):
-    """The files of a one-layer model laid out as SmolLM2 is. Each row of a matrix holds its own number."""
+    """A one-layer model's files, laid out as SmolLM2's. A matrix's row holds its own number."""
     config = {
         "model_type": "llama",
         "hidden_size": 32,
@@ -325,17 +325,34 @@ def test_offline_means_no_request(hub):
     [
         ("org/repo", "org--repo/m-Q4_0.gguf"),
         ("org/repo:Q8_0", "org--repo/8/m.Q8_0.gguf"),
-        ("", "Qwen--Qwen2.5-1.5B-Instruct-GGUF/qwen2.5-1.5b-instruct-q4_k_m.gguf"),
-        ("", "HuggingFaceTB--SmolLM2-1.7B-Instruct/SmolLM2-1.7B-Instruct-Q4_0.gguf"),
+        ("Qwen/Qwen2.5-1.5B-Instruct-GGUF", "Qwen--Qwen2.5-1.5B-Instruct-GGUF/qwen-q4_k_m.gguf"),
+        ("", "ibm-granite--granite-3.3-2b-instruct/granite-3.3-2b-instruct-Q4_0.gguf"),
     ],
 )
-def test_a_model_that_the_first_release_stored_needs_no_network(hub, tmp_path, name, file):
+def test_a_model_that_is_on_disk_needs_no_network(hub, tmp_path, name, file):
     path = tmp_path / "home" / "models" / file
     path.parent.mkdir(parents=True)
     path.write_bytes(MODEL)
     (tmp_path / "home" / "models" / "use-fallback").touch()
     assert find(name) == path
     assert not hub.requests
+
+
+def test_another_model_on_disk_is_not_taken_for_the_default(hub, tmp_path):
+    other = tmp_path / "home" / "models" / "Qwen--Qwen2.5-1.5B-Instruct-GGUF" / "m-Q4_0.gguf"
+    other.parent.mkdir(parents=True)
+    other.write_bytes(b"GGUF, another model")
+    hub.repositories[DEFAULT] = {"m-Q4_K_M.gguf": MODEL}
+    assert find("").read_bytes() == MODEL
+
+
+def test_a_conversion_that_was_killed_is_no_model_and_is_deleted(hub, tmp_path):
+    draft = tmp_path / "home" / "models" / "org--repo" / ".0123456789ab.tmp.gguf"
+    draft.parent.mkdir(parents=True)
+    draft.write_bytes(b"GGUF, half written")
+    hub.repositories["org/repo"] = safetensors_model()
+    assert find("org/repo").name == "repo-Q4_0.gguf"
+    assert not draft.exists()
 
 
 def test_a_download_that_was_never_checked_is_no_model(hub, tmp_path):
@@ -437,7 +454,7 @@ def test_a_converted_model_loads_in_the_engine(hub, shards, tied, family):
         shards=shards, tie_word_embeddings=tied, **family
     )
     path = find("org/repo")
-    assert stored("*.safetensors") == stored("*.part") == []
+    assert stored("*.safetensors") == stored(".*.gguf") == []
     assert Engine(path, 8192).context == 512
     tensors = {
         t.name: gguf.dequantize(t.data, t.tensor_type) for t in gguf.GGUFReader(path).tensors

@@ -102,6 +102,13 @@ def test_a_bad_option_is_named(option, value):
         Model("qwen", **{option: value})
 
 
+@pytest.mark.parametrize("option", ["temperature", "headers", "extra_body", "http_client"])
+def test_a_key_in_the_wrong_option_is_not_shown(option):
+    with pytest.raises(UsageError, match=option) as caught:
+        Model("qwen", **{option: KEY})
+    assert KEY not in repr((caught.value, caught.value.__context__))
+
+
 @pytest.mark.parametrize("tail", ["", "/", "/chat/completions", "/chat/completions/"])
 def test_a_base_url_may_be_pasted_whole(tail, monkeypatch):
     with ModelServer(ANSWER) as server:

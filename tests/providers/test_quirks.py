@@ -1,4 +1,4 @@
-"""What each model is sent: its thinking switch, its reasoning, its tools' names and the choice of a tool."""
+"""What each model is sent: its thinking switch, its reasoning, tools' names and `tool_choice`."""
 
 import json
 import re

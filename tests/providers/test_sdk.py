@@ -64,7 +64,11 @@ assert "QIANFAN_DOT_ENV_CONFIG_FILE" not in os.environ
 @needs_sdks
 def test_an_env_file_that_the_program_let_the_sdk_read_gets_no_outside_key(server, tmp_path):
     (tmp_path / ".env").write_text("QIANFAN_MODEL_API_PREFIX=/from-file\n")
-    program = "import qianfan, react_agent; qianfan.get_config(); react_agent.Agent('qianfan-sdk').run('?')"
+    program = """
+import qianfan, react_agent
+qianfan.get_config()
+react_agent.Agent("qianfan-sdk").run("?")
+"""
     done = python("-c", program, cwd=tmp_path, env=OAUTH)
     assert "UsageError: QIANFAN_MODEL_API_PREFIX comes from .env" in done.stderr
     assert not server.requests

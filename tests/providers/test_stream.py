@@ -378,7 +378,8 @@ def test_loops_that_come_and_go_leave_nothing_open():
                     return await stream.aclose() if ending == "close" else stream
 
         with ModelServer(["whole", "whole", *[Reply("some text", fault="stall")] * 2]) as server:
-            streams = [asyncio.run(use(server, ending)) for ending in ("read", "read", "close", "leave")]
+            endings = ("read", "read", "close", "leave")
+            streams = [asyncio.run(use(server, ending)) for ending in endings]
             assert server.wait_until(lambda: server.open_connections == 0)
         gc.collect()
     """
