@@ -4,7 +4,7 @@ from react_agent.tools.arithmetic import calculator
 from react_agent.tools.asking import math_solver, translate
 from react_agent.tools.clock import get_time
 from react_agent.tools.command import shell
-from react_agent.tools.documents import query_table, search_files
+from react_agent.tools.documents.tools import query_table, search_files
 from react_agent.tools.mcp import mcp_tools
 from react_agent.tools.memory import recall, remember
 from react_agent.tools.web.engines import search, search_wikipedia
