@@ -1,4 +1,4 @@
-"""Gives each column a type, by the one spelling that all its cells have. Any other column stays text."""
+"""Types each column by the one spelling that all its cells have. Any other column stays text."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,10 @@ from duckdb import DuckDBPyConnection as Database
 
 from react_agent.tools.documents.layout import cell_text
 
-_BLANK = "('-', '--', '—', '–', '/', 'N/A', 'n/a', 'NA', 'NULL', 'null', 'NaN', 'nan', 'None', '#N/A', '无')"
+_BLANK = (
+    "('-', '--', '—', '–', '/', "
+    "'N/A', 'n/a', 'NA', 'NULL', 'null', 'NaN', 'nan', 'None', '#N/A', '无')"
+)
 _WHOLE = r"0|[1-9]\d{0,14}"  # With a leading zero, or with more digits, it is an id.
 _CURRENCY = "[¥￥$€£元]"
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d %b %Y", "%b %d, %Y")
@@ -35,7 +38,8 @@ def typed_columns(
         column: [cell for (cell,) in database.sql(f"FROM {_cells(column)} LIMIT 1000").fetchall()]
         for column in names
     }
-    # 1,250 could be either number, so the table's other cells decide. A workbook's own numbers have a point.
+    # 1,250 could be either number, so the table's other cells decide.
+    # A workbook's own numbers have a point.
     has_comma = delimiter and any(map(_DECIMAL_COMMA.fullmatch, chain(*samples.values())))
     expressions, notes = [], []
     for column, name in names.items():

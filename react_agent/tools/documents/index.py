@@ -1,4 +1,4 @@
-"""A folder's search index. Each file is stored in one transaction, so a kill loses only the one in hand."""
+"""A folder's search index. Each file has its own transaction, so a kill loses at most one."""
 
 import hashlib
 import os
@@ -78,7 +78,7 @@ class Index:
     def update(
         self, on_progress: Callable[[int, int], object] = lambda done, total: None
     ) -> dict[str, str]:
-        """Read the files that are new or have changed. Returns why any file cannot be searched, by name."""
+        """Read the new and changed files. Returns why any file cannot be searched, by name."""
         with _updating[self._database.path]:
             paths = {os.fsencode(self._files.name(path)): path for path in self._files.walk(".")}
             present = _versions(paths)
@@ -95,7 +95,7 @@ class Index:
             return {_shown(name): problem for name, problem in problems}
 
     def search(self, query: str) -> list[Source]:
-        """The rows of tables are ranked apart, since they are many and alike, and would hide all else."""
+        """Rows of tables are ranked apart: they are many and alike, and would hide all else."""
         terms = query_terms(query) or indexed_terms(query[:100]).split()  # IT is a common word too.
         prose, rows = (
             self._best("prose", terms, _RESULTS),
@@ -108,7 +108,8 @@ class Index:
     def _best(self, column: str, words: list[str], most: int) -> list[tuple[float, Source]]:
         terms, kept, matches = [f'{column}: "{word}"' for word in words], [], 0
         with self._database.transaction() as connection:
-            count = f"SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT {_MOST_MATCHES})"
+            matches = f"SELECT 1 FROM terms WHERE terms MATCH ? LIMIT {_MOST_MATCHES}"
+            count = f"SELECT count(*) FROM ({matches})"
             counts = {term: connection.execute(count, (term,)).fetchone()[0] for term in terms}
             for term in sorted(filter(counts.get, terms), key=counts.__getitem__):
                 if (matches := matches + counts[term]) <= _MOST_MATCHES:

@@ -1,4 +1,4 @@
-"""Finds the table in a CSV file or on a sheet: its delimiter, its header, and where its rows begin."""
+"""Finds the table in a CSV file or on a sheet: its delimiter, its header and its first row."""
 
 import re
 from collections import Counter
@@ -106,7 +106,7 @@ def _is_names(line: Line) -> bool:
 
 
 def _are_one_header(upper: Line, lower: Line) -> bool:
-    """Whether some names of the upper line span several of the lower, and the others stand for both."""
+    """Whether some upper names span several lower ones, and the others stand for both lines."""
     pairs = list(
         dropwhile(lambda pair: not pair[0], zip_longest(_cells(upper), _cells(lower), fillvalue=""))
     )
@@ -126,7 +126,7 @@ def _joined_names(upper: Line, lower: Line) -> list[str]:
 
 
 def _unmerged(lines: Iterable[Line], merged: list[tuple[int, int, int]]) -> Iterator[Line]:
-    """A label that spans several rows belongs to each. An amount does not, or a sum would count it again."""
+    """A label that spans rows belongs to each. An amount does not, or a sum would repeat it."""
     bottoms = {(column, top): bottom for column, top, bottom in merged}
     spanning: dict[int, tuple[object, int]] = {}
     for line in lines:

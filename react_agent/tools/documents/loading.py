@@ -1,4 +1,4 @@
-"""Puts a table into DuckDB as `t`, with a type for each column, and without the rows that are not data."""
+"""Puts a table into DuckDB as `t`, with typed columns and only the rows that are data."""
 
 import csv
 import re
@@ -43,7 +43,8 @@ def load(
         database, dict(zip(columns, table.names, strict=True)), table.delimiter
     )
     named = dict(zip(table.names, typed, strict=True))
-    # Models leave a unit off a name, as in 金额 for 金额（元）. Such a name works unless it could mean two.
+    # Models leave a unit off a name, as in 金额 for 金额（元）.
+    # Such a name works unless it could mean two.
     bare = [re.sub(r"(?<=\w)\s*[(（].*", "", name) for name in table.names]
     for name, short in zip(table.names, bare, strict=True):
         if short in sql and name not in sql and bare.count(short) == 1:
@@ -52,7 +53,8 @@ def load(
     database.sql(f"SELECT {selected} FROM cells").create_view("t")
     if others := [f"{path.name}#{each.sheet}" for each in tables if each is not table]:
         notes.append(
-            f"This is the sheet {table.sheet}. query_table's filename for another: {', '.join(others[:20])}"
+            f"This is the sheet {table.sheet}. "
+            f"query_table's filename for another: {', '.join(others[:20])}"
         )
     return table.sheet, notes + remarks[:5]
 
@@ -82,8 +84,9 @@ def _copy_cells(database: Database, table: Table, scratch: Path) -> None:
 def _read_csv(database: Database, path: Path, delimiter: str, width: int) -> None:
     database.execute(
         """CREATE TABLE cells AS SELECT nullif(trim(trim(COLUMNS(*)), '\t'), '') FROM read_csv(
-            ?, delim = ?, columns = ?, quote = '"', escape = '"', header = false, auto_detect = false,
-            strict_mode = true, null_padding = true, parallel = false, new_line = '\\n'
+            ?, delim = ?, columns = ?, quote = '"', escape = '"', header = false,
+            auto_detect = false, strict_mode = true, null_padding = true, parallel = false,
+            new_line = '\\n'
         )""",
         [str(path), delimiter, {f"c{n}": "VARCHAR" for n in range(width)}],
     )
@@ -109,7 +112,8 @@ def _drop_other_rows(database: Database, table: Table, columns: list[str]) -> li
     last_row = f"(SELECT rowid FROM cells WHERE {is_data} ORDER BY rowid DESC LIMIT 1)"
     # A label is followed by no words, or stands in a row with a gap.
     labelled = [
-        f"regexp_full_match({column}, '{_TOTAL}') AND NOT regexp_matches({_joined(columns[n:])}, '\\pL{{2}}')"
+        f"regexp_full_match({column}, '{_TOTAL}') "
+        f"AND NOT regexp_matches({_joined(columns[n:])}, '\\pL{{2}}')"
         for n, column in enumerate(columns[:2], 1)
     ]
     in_gap = (
@@ -139,9 +143,11 @@ def _ends_in_sums(database: Database, columns: list[str]) -> bool:
         (True,)
     ]:
         return False
-    numbers = "SELECT rowid AS n, try_cast(regexp_replace(COLUMNS(*), '[^-0-9.]', '', 'g') AS DOUBLE) FROM cells"
+    number = "try_cast(regexp_replace(COLUMNS(*), '[^-0-9.]', '', 'g') AS DOUBLE)"
+    numbers = f"SELECT rowid AS n, {number} FROM cells"
     cell = "COLUMNS(* EXCLUDE n)"
-    matches = f"count({cell}) > 2 AND abs(2 * arg_max_null({cell}, n) / nullif(sum({cell}), 0) - 1) < 1e-12"
+    last_share = f"arg_max_null({cell}, n) / nullif(sum({cell}), 0)"
+    matches = f"count({cell}) > 2 AND abs(2 * {last_share} - 1) < 1e-12"
     return any(database.sql(f"SELECT {matches} FROM ({numbers})").fetchall()[0])
 
 

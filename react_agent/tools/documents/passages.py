@@ -1,4 +1,4 @@
-"""Cuts a file into the passages that a search returns, and text into the terms that it is found by."""
+"""Cuts a file into the passages that a search returns, and text into search terms."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ from react_agent.tools.workspace.reading import characters, is_table
 MOST_CHARACTERS = 5_000_000  # that are searched of one file
 _TOKENS = 250  # in a passage, so that five fit in a small model's context
 _ROW_TOKENS = 80  # in a table's, since digits take more tokens than we estimate
-# A sentence or a paragraph. A single line break is neither, since a PDF has one wherever its lines wrap.
+# A sentence or a paragraph. A single line break is neither, since a PDF has one at each wrap.
 _SENTENCE = re.compile(
     r"(?s).{1,250}?(?:[。！？；]+[”）]?|[.!?](?=\s)|\n(?=\n|\|)|\Z)|.{1,250}\s|.{1,250}"
 )
@@ -98,7 +98,7 @@ def _terms(text: str, of_chinese: Callable[[str], list[str]]) -> Iterator[str]:
 
 
 def _asked_in(run: str) -> list[str]:
-    """A sentence is also searched by its characters, which lets 结婚 find 婚假. A key word is not."""
+    """A sentence, unlike a key word, is also searched by its characters: 结婚 finds 婚假."""
     if len(run) <= (_LONGEST_WORD if _COMMON_HAN.isdisjoint(run) else 2):
         return _pairs(run) or [run]
     return [

@@ -1,4 +1,4 @@
-"""Runs a query in a process of its own, since DuckDB's limits do not hold inside one function call."""
+"""Runs a query in its own process, since DuckDB's limits do not hold inside a function call."""
 
 import json
 import subprocess

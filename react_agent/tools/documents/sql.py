@@ -1,4 +1,4 @@
-"""The process that answers one query. It reads its job from stdin, and writes its reply to stdout."""
+"""The process that answers one query. Its job comes on stdin, and its result goes to stdout."""
 
 import faulthandler
 import json

@@ -21,7 +21,8 @@ _TIME_TO_ANSWER = "If the answer is above, call no more tools, and write the Fin
 
 @builtin(read_only=True)
 def search_files(query: str, *, context: ToolContext) -> str:
-    """Search the user's documents and tables for the best passages. Use it first, before you answer.
+    """
+    Search the user's documents and tables for the best passages. Use it first, before you answer.
 
     Args:
         query: Key words from the question.
@@ -30,9 +31,8 @@ def search_files(query: str, *, context: ToolContext) -> str:
 
     if not query.strip():
         raise ToolError("The query is empty. Give the words to search for.")
-    if access_of(
-        context
-    ).is_small:  # A small model's query drops the question's telling words, or translates them.
+    # A small model's query drops the question's telling words, or translates them.
+    if access_of(context).is_small:
         query += f" {access_of(context).question}"
     with explaining("search", "the folder"):
         files = readable_files(context)
