@@ -11,8 +11,8 @@ import click
 
 from react_agent import Agent
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.commands.evaluate import score as score_tasks
 from react_agent.cli.environment import load_env_file
-from react_agent.cli.evaluate import score as score_tasks
 from react_agent.cli.options import json_option, model_options
 from react_agent.errors import AgentError, ContentFilterError, ContextError, UsageError
 from react_agent.evals.attempts import RIGHT, WRONG, Attempt

@@ -24,7 +24,9 @@ _LONG_NAME = 6  # letters. From this length on, a name is known in spite of two 
 
 def load_command(name: str) -> click.Command:
     module = "evaluate" if name == "eval" else name
-    command: click.Command = getattr(importlib.import_module(f"{__package__}.{module}"), module)
+    command: click.Command = getattr(
+        importlib.import_module(f"{__package__}.commands.{module}"), module
+    )
     return command
 
 

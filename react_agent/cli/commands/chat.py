@@ -12,11 +12,11 @@ import click
 from react_agent.agent import hosted
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.chat_input import line_editor, read_piped
+from react_agent.cli.commands.runs import find_conversation
 from react_agent.cli.display import show_error, show_run
 from react_agent.cli.exits import ExitStatus, Terminated
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.options import agent_options, json_option, no_store_option
-from react_agent.cli.runs import find_conversation
 from react_agent.cli.terminal import can_ask, print_note
 from react_agent.drivers.host import Host
 from react_agent.errors import AgentError, UsageError

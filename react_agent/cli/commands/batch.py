@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from react_agent.batch import Batch, Summary
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.commands.worker import cluster_options, refuse_workers_options, take_cluster
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.meter import Meter
@@ -29,7 +30,6 @@ from react_agent.cli.terminal import (
     print_result,
     stdout_to_stderr,
 )
-from react_agent.cli.worker import cluster_options, refuse_workers_options, take_cluster
 from react_agent.errors import AgentError, UsageError
 from react_agent.support.resources import allow_many_files
 

@@ -9,13 +9,13 @@ import click
 
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.approval import parse_arguments
+from react_agent.cli.commands.worker import cluster_options, refuse_workers_options, take_cluster
 from react_agent.cli.display import show_run
 from react_agent.cli.environment import load_env_file
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, json_option
 from react_agent.cli.terminal import as_json, print_note, print_result
-from react_agent.cli.worker import cluster_options, refuse_workers_options, take_cluster
 from react_agent.drivers.approval import Edit, Refuse, Verdict
 from react_agent.errors import UsageError
 from react_agent.run.result import Status, result_of
