@@ -12,7 +12,7 @@ from react_agent.batch.local import LocalExecutor
 from react_agent.batch.outcome import RowExecutor, Summary
 from react_agent.batch.output import OutputFile
 from react_agent.batch.progress import ProgressFile
-from react_agent.batch.reading import Source
+from react_agent.batch.reading.input_file import InputFile
 from react_agent.batch.scheduler import RowScheduler
 from react_agent.batch.writers import MAX_SHEET_ROWS
 from react_agent.drivers.background import BackgroundTask
@@ -92,7 +92,7 @@ class Batch:
         )
         self._pace = Pace(concurrency, rpm, tpm, grace)
         self._schema = None if output_schema is None else Output(output_schema).schema
-        self._source = Source(Path(source).expanduser().absolute(), column, sheet, encoding)
+        self._source = InputFile(Path(source).expanduser().absolute(), column, sheet, encoding)
         self._output = OutputFile(Path(output).expanduser())
         self._approve, self._overwrite, self._restart = approve, overwrite, restart
         self._report = on_progress or (lambda summary: None)

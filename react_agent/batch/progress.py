@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from react_agent.batch.outcome import RowOutcome, Summary
-from react_agent.batch.reading import Row
+from react_agent.batch.reading.table import Row
 from react_agent.errors import UsageError
 from react_agent.run.codec import dumps
 from react_agent.run.history import checked_question

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from react_agent.batch.reading import TABLE_SUFFIXES, Source
+from react_agent.batch.reading.input_file import TABLE_SUFFIXES, InputFile
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
 from react_agent.run.history import Message, plain_messages, read_history
@@ -68,7 +68,9 @@ def read_tasks(path: Path) -> list[Task]:
     """Read a table or JSON, as a batch does."""
     is_table = path.suffix.lower() in TABLE_SUFFIXES
     tasks: dict[str, Task] = {}
-    for number, row in enumerate(Source(path, None, None, None, None if is_table else ".jsonl"), 1):
+    for number, row in enumerate(
+        InputFile(path, None, None, None, None if is_table else ".jsonl"), 1
+    ):
         try:
             if row.problem or not row.question:
                 raise ValueError(row.problem or "there is no question")

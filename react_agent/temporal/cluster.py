@@ -11,7 +11,8 @@ from temporalio.service import PayloadLimitsConfig, RPCError, TLSConfig
 from react_agent.batch.outcome import RowExecutor
 from react_agent.errors import UnavailableError, UsageError, expect
 from react_agent.support.home import refuse_address
-from react_agent.temporal.submitter import Submitter, explained
+from react_agent.temporal.rpc_errors import explained
+from react_agent.temporal.submitter import Submitter
 from react_agent.toolkit.schema import Schema
 
 File = str | os.PathLike[str] | None

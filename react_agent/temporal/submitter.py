@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from temporalio.api.common.v1 import WorkflowType
 from temporalio.api.enums.v1 import TaskQueueType, WorkflowIdReusePolicy
@@ -21,9 +21,10 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
 from react_agent.batch.outcome import AnswerRow, RowOutcome
-from react_agent.errors import AgentError, AuthError, RequestError, UnavailableError, UsageError
+from react_agent.errors import UsageError
 from react_agent.run.codec import encode
 from react_agent.run.records import Configured
+from react_agent.temporal.rpc_errors import TEMPORARY, explained
 from react_agent.temporal.workflow import (
     MAX_BYTES,
     RUN,
@@ -35,9 +36,6 @@ from react_agent.temporal.workflow import (
 )
 from react_agent.toolkit.schema import Schema
 
-if TYPE_CHECKING:
-    from react_agent.temporal.cluster import Cluster
-
 T = TypeVar("T")
 Handle = WorkflowHandle[Any, RowOutcome]
 
@@ -46,23 +44,23 @@ _IF_FAILED = WorkflowIdReusePolicy.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAIL
 _PAUSES = 0.5, 10  # seconds between looks at a run, at first and at most
 _POLL_SECONDS = 70  # a live worker asks for work at least once a minute
 _MAX_OUTAGE = 600  # seconds
-_TEMPORARY = {
-    RPCStatusCode.UNAVAILABLE,
-    RPCStatusCode.DEADLINE_EXCEEDED,
-    RPCStatusCode.CANCELLED,
-    RPCStatusCode.ABORTED,
-    RPCStatusCode.INTERNAL,
-    RPCStatusCode.UNKNOWN,
-    RPCStatusCode.RESOURCE_EXHAUSTED,
-}
 _log = logging.getLogger("react_agent")
+
+
+class Destination(Protocol):
+    """What a submitter needs of a `Cluster`."""
+
+    namespace: str
+    task_queue: str
+
+    async def connect(self) -> Client: ...
 
 
 class Submitter:
     """A run's id is its workflow's id, so the server itself refuses to start one twice."""
 
     def __init__(
-        self, cluster: "Cluster", approve: bool | None, schema: Schema | None = None
+        self, cluster: Destination, approve: bool | None, schema: Schema | None = None
     ) -> None:
         self._cluster, self._approve, self._schema = cluster, approve, schema
         self._give_up_at = 0.0  # This is set while the server is down.
@@ -161,28 +159,14 @@ class Submitter:
                 self._give_up_at = 0.0
                 return result
             except RPCError as error:
-                if error.status in _TEMPORARY and not self._give_up_at:
+                if error.status in TEMPORARY and not self._give_up_at:
                     self._give_up_at = time.monotonic() + _MAX_OUTAGE
                     _log.warning(
                         f"Temporal is not answering. Trying for {_MAX_OUTAGE // 60} minutes."
                     )
-                if error.status not in _TEMPORARY or time.monotonic() > self._give_up_at:
+                if error.status not in TEMPORARY or time.monotonic() > self._give_up_at:
                     raise explained(error, self._cluster.namespace) from None
                 await asyncio.sleep(1)
-
-
-def explained(error: RPCError, namespace: str) -> AgentError:
-    if error.status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
-        return AuthError(
-            f"Temporal refused us. Check TEMPORAL_API_KEY, and that it may use {namespace!r}."
-        )
-    if error.status is RPCStatusCode.NOT_FOUND:
-        return UsageError(
-            f"Temporal says: {error.message.rstrip('.')}. Check --namespace, now {namespace!r}."
-        )
-    if error.status in _TEMPORARY:
-        return UnavailableError(f"Temporal is not answering ({error.message}). Try again later.")
-    return RequestError(f"Temporal refused a request: {error.message}")
 
 
 async def _follow(handle: Handle, verdict: bool | None) -> RowOutcome:

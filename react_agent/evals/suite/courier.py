@@ -1,7 +1,7 @@
 """A Chinese parcel service."""
 
 from react_agent.errors import ToolError
-from react_agent.evals.suite import look_up
+from react_agent.evals.suite.lookup import look_up
 
 _PARCELS = {
     "KD301": ("青禾站", "陆小川", 12),

@@ -1,7 +1,7 @@
 """A fruit farm."""
 
 from react_agent.errors import ToolError
-from react_agent.evals.suite import look_up
+from react_agent.evals.suite.lookup import look_up
 
 _FIELDS = {"Northcote": ("quince", 23), "Long Acre": ("damson", 41), "Withy": ("medlar", 17)}
 _PRICES = {"quince": 4.6, "damson": 7.25, "medlar": 9.1}

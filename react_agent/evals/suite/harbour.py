@@ -1,7 +1,7 @@
 """A port's ships and berths."""
 
 from react_agent.errors import ToolError
-from react_agent.evals.suite import look_up
+from react_agent.evals.suite.lookup import look_up
 
 _SHIPS = {
     "Marlin": ("Ines Brandt", "B4", 1840),

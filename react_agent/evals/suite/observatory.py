@@ -3,7 +3,7 @@
 from typing import Literal
 
 from react_agent.errors import ToolError
-from react_agent.evals.suite import look_up
+from react_agent.evals.suite.lookup import look_up
 
 _STARS = {"Veshara": ("Tolmin", 86), "Orrix": ("Cadeus", 143), "Belune": ("Ysolt", 59)}
 _PLANETS = {"Tolmin": (13, "Hana Drusk"), "Cadeus": (27, "Emil Sarto"), "Ysolt": (16, "Noor Quill")}

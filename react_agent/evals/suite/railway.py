@@ -3,7 +3,7 @@
 from typing import Literal
 
 from react_agent.errors import ToolError
-from react_agent.evals.suite import look_up
+from react_agent.evals.suite.lookup import look_up
 
 _TRAINS = {
     "Comet": ("Harrowgate", 312, "Mats Iversen"),

@@ -1,7 +1,7 @@
 """A company's computers."""
 
 from react_agent.errors import ToolError
-from react_agent.evals.suite import look_up
+from react_agent.evals.suite.lookup import look_up
 
 _SERVICES = {
     "billing": ("node-17", "Falcon"),

@@ -1,7 +1,7 @@
 """A furniture shop's orders."""
 
 from react_agent.errors import ToolError
-from react_agent.evals.suite import look_up
+from react_agent.evals.suite.lookup import look_up
 
 _ORDERS = {
     "5012": ("Lena Marsh", "stool", 6),

@@ -1,7 +1,7 @@
 """A Chinese tea merchant."""
 
 from react_agent.errors import ToolError
-from react_agent.evals.suite import look_up
+from react_agent.evals.suite.lookup import look_up
 
 _TEAS = {"云尖": ("雾岭", 86), "松针绿": ("白鹿坡", 54), "晚霞红": ("枫溪", 132)}
 _GARDENS = {"雾岭": (1260, "沈青"), "白鹿坡": (740, "罗望山"), "枫溪": (915, "叶知秋")}
