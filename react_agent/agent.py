@@ -158,7 +158,10 @@ class Agent:
     def run(
         self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions[T]]
     ) -> Result[T]:
-        """Answer a question: text, or text and image parts. `history` is a list of OpenAI-shaped messages."""
+        """Answer a question: text, or text and image parts.
+
+        `history` is a list of OpenAI-shaped messages.
+        """
         return sync.run(self._start(question, history, options))
 
     def stream(
@@ -199,9 +202,10 @@ class Agent:
         tool_choice: ToolChoice = None,
         **options: Unpack[RunOptions],
     ) -> Decision:
-        """Get the model's next decision, and run nothing. With no question it goes on from `history`.
+        """Get the model's next decision, and run nothing.
 
-        `tools` may hold bare schemas. `tool_choice` is "auto", "none", "required" or a tool's name.
+        With no question it goes on from `history`. `tools` may hold bare schemas. `tool_choice` is
+        "auto", "none", "required" or a tool's name.
         """
         return sync.run(self._decide(question, history, tool_choice, options))
 

@@ -54,7 +54,10 @@ class ToolResult:
 
 @dataclass(frozen=True, slots=True)
 class AnswerText:
-    """A piece of the answer. The pieces since the last `AnswerWithdrawn` join to `Result.answer`."""
+    """A piece of the answer.
+
+    The pieces since the last `AnswerWithdrawn` join to `Result.answer`.
+    """
 
     text: str
 

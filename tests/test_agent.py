@@ -25,8 +25,8 @@ def weather(city: str, days: int = 1) -> str:
 
 
 def test_the_public_surface():
-    names = """Agent AgentError Decision Edit Hook HookContext Limits Model Reason Refuse Result Source
-        Status Step Stop Tool ToolContext ToolError Usage errors events tool"""
+    names = """Agent AgentError Decision Edit Hook HookContext Limits Model Reason Refuse Result
+        Source Status Step Stop Tool ToolContext ToolError Usage errors events tool"""
     assert react_agent.__all__ == names.split()
     assert events.__all__ == [
         *(
@@ -346,8 +346,8 @@ def test_bad_history_is_refused(history, cause):
         (lambda: Agent(FakeModel([])).run("  "), "empty"),
         (lambda: Agent(FakeModel([])).stream(None), "must be text"),
         (lambda: Agent(FakeModel([])).run("x" * 1_000_001), "limit is 1,000,000"),
-        (lambda: Agent(FakeModel([]), protocol="xml"), '"json"'),
-        (lambda: Agent(FakeModel([]), language="fr"), '"zh"'),
+        (lambda: Agent(FakeModel([]), protocol="xml"), "'json'"),
+        (lambda: Agent(FakeModel([]), language="fr"), "'zh'"),
         (lambda: Agent(FakeModel([]), workdir="no/such"), "folder that exists"),
         (lambda: Agent(FakeModel([]), limits={"steps": 3}), "Limits"),
         (lambda: Limits(steps=0), "steps"),

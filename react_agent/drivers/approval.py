@@ -24,7 +24,7 @@ _ARGUMENTS = Annotated[Any, Instance(Mapping), Wanted("a dict of all the call's 
 
 
 class GivenTool(partial[Any]):
-    """Marks an approver of ours that takes the tool after the call, so that it can check an edit."""
+    """An approver of ours that also takes the call's tool, so that it can check an edit."""
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,8 @@ class Asker:
         # An outage that ends the run costs no time budget, or none might be left to resume with.
         seconds = self._client.seconds if falls_back(error, self.models) else 0
         moderated = isinstance(error, ContentFilterError)
-        await self._run.record(Discarded("error", self._client.usage, seconds, moderated), traffic)
+        failed = Discarded("error", self._client.usage, seconds, moderated, self.models[0].name)
+        await self._run.record(failed, traffic)
 
     def _latest_traffic(self) -> Traffic:
         client = self._client

@@ -1,6 +1,7 @@
 """The event loop on which async tools run when the caller is not async.
 
-There is one for the process, so that a client or a lock that a tool keeps between calls stays usable.
+There is one for the process, so that a client or a lock that a tool keeps between calls stays
+usable.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ _current: "LoopThread | None" = None
 
 
 class _DaemonExecutor(ThreadPoolExecutor):
-    """Uses daemon threads, so that a tool that hangs in `asyncio.to_thread` cannot keep the process alive."""
+    """With daemon threads, a tool that hangs in `asyncio.to_thread` cannot hold up the exit."""
 
     def submit(self, function: Callable[..., T], /, *args: Any, **keywords: Any) -> Future[T]:
         return in_thread(partial(function, *args, **keywords))

@@ -121,7 +121,7 @@ class ChildRuns:
                 state.apply(record)
                 if not isinstance(record, Replied | Discarded):
                     return
-                record = Discarded("private", record.usage, record.seconds)
+                record = Discarded("private", record.usage, record.seconds, model=record.model)
                 traffic = None
             await parent.append_record(InChild(name, False, record, self.call.position), traffic)
 

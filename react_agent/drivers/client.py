@@ -30,7 +30,10 @@ _log = logging.getLogger("react_agent.steps")
 
 
 class ModelClient:
-    """Asks the first of its models, and leaves time for the others. An `Ask` may take many tries."""
+    """Asks the first of its models, and leaves time for the others.
+
+    An `Ask` may take many tries.
+    """
 
     # The latest request and its reply. They are set as soon as `ask` is called.
     request: Request
@@ -68,13 +71,14 @@ class ModelClient:
             is_whole = await self._with_retries(ask)
         finally:
             self.seconds = max(0, ask.seconds - (self._deadline - time.monotonic()))
+        name = self._model.name
         if not is_whole:
-            return Discarded("time", self.usage, max(ask.seconds, self.seconds))
+            return Discarded("time", self.usage, max(ask.seconds, self.seconds), model=name)
         reading = self.reply.read(keeps_cut_answer=ask.keeps_cut_answer)
         self._saw_reasoning_tags |= self.reply.reader.saw_reasoning
         if self.request.stop and self.reply.left_open and self.reply.finish == "stop":
-            return Discarded("stop_word", self.usage, self.seconds)
-        return Replied(reading, self.usage, self.seconds)
+            return Discarded("stop_word", self.usage, self.seconds, model=name)
+        return Replied(reading, self.usage, self.seconds, model=name)
 
     async def _with_retries(self, ask: Ask) -> bool:
         """Try until a reply is whole. False means that the time ran out."""
@@ -204,7 +208,7 @@ class ModelClient:
             )
 
     def _count(self, usage: Usage, seconds: float) -> None:
-        self.latest_usage = replace(usage, by_model={self._model.name: usage})
+        self.latest_usage = usage
         self.usage += self.latest_usage
         _log.info(
             "Request to %s: %.3f s, %d prompt and %d completion tokens.",

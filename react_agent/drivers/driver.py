@@ -44,7 +44,10 @@ class Driver(Protocol):
         """Start a task on an event loop."""
 
     async def together(self, works: Sequence[Coroutine[Any, Any, None]]) -> None:
-        """Run these side by side, taking turns where they wait. An error is raised once all have ended."""
+        """Run these side by side, taking turns where they wait.
+
+        An error is raised once all have ended.
+        """
 
     def stream(self, backend: Backend, request: Request, deadline: float) -> Chunks: ...
 

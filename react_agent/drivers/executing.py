@@ -1,4 +1,4 @@
-"""Handles the loop's `Execute`: runs a tool within its time, and puts its result through the hooks."""
+"""Handles the loop's `Execute`: runs a tool within its time, then the hooks on its result."""
 
 import itertools
 import logging

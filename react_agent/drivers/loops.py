@@ -11,7 +11,7 @@ _LONGEST_CHECKED = 50_000
 
 
 def loop_for(run: ActiveRun, model: Model, *, is_relayed: bool = False) -> Loop:
-    """A conversation `is_relayed` if the gateway's client keeps it, and shortens it when it must."""
+    """A conversation `is_relayed` if the gateway's client keeps it and shortens it."""
     config = run.config
     backend = backend_of(model)
     protocol = config.protocol(

@@ -45,7 +45,8 @@ class NativeCalls:
             return
         call = self._latest.get((piece.index, piece.id)) or self._latest.get((piece.index, ""))
         if not call or self._begins_another(call, piece):
-            self._calls.append(call := _Streamed())
+            call = _Streamed()
+            self._calls.append(call)
         call.id = call.id or piece.id
         if piece.name != call.name:  # Some servers repeat the name in every piece.
             call.name += piece.name
@@ -81,7 +82,7 @@ class NativeCalls:
         spare = _Spare(self._tools, written, self._restorer.text(text), has_nameless=has_nameless)
         calls: list[Call] = []
         ids: set[str] = set()
-        for id, name, arguments in sent:
+        for call_id, name, arguments in sent:
             if arguments:
                 call = read_call(self._tools, name, arguments, self._restorer)
             else:
@@ -89,8 +90,8 @@ class NativeCalls:
             if isinstance(call, Problem):
                 call = Call(name or "unknown", {}, problem=call)
             # A result finds its call by the id, so no two may share one.
-            calls.append(replace(call, id="" if id in ids else id))
-            ids.add(id)
+            calls.append(replace(call, id="" if call_id in ids else call_id))
+            ids.add(call_id)
         thought = written.thought or ("" if spare.taken_by else written.answer or "")
         others = spare.others(calls)
         has_dropped_calls = spare.has_dropped(calls, others)
@@ -103,7 +104,8 @@ class _Spare:
     """The arguments and calls that a reply holds outside its native calls."""
 
     def __init__(self, tools: Toolbox, written: Reading, text: str, *, has_nameless: bool) -> None:
-        self._tools, self._text = tools, text
+        self._tools = tools
+        self._text = text
         self._calls = list(written.calls)
         self._has_nameless = has_nameless
         found = None if written.calls else _ENDS_IN_JSON.fullmatch(text)
@@ -111,14 +113,19 @@ class _Spare:
         self.taken_by = ""  # the tool that was given an object from the text
 
     def complete(self, name: str) -> Call | Problem:
-        """A call that came with no arguments. It stays so only if there is no sign of any elsewhere."""
+        """A call that came with no arguments.
+
+        It stays so only if there is no sign of any elsewhere.
+        """
         bare = read_call(self._tools, name, "")
-        if not (tool := self._tools.names.get(bare.tool)):
+        tool = self._tools.names.get(bare.tool)
+        if not tool:
             return bare
         if written := next((call for call in self._calls if call.tool == tool.name), None):
             self._calls.remove(written)
             return written
-        if not (parameters := tool.parameters.get("properties")):
+        parameters = tool.parameters.get("properties")
+        if not parameters:
             return bare
         if self._objects:
             self.taken_by = tool.name
@@ -130,7 +137,10 @@ class _Spare:
         )
 
     def others(self, made: Sequence[Call]) -> list[Call]:
-        """The written calls that the server did not also send. In doubt, no change is made twice."""
+        """The written calls that the server did not also send.
+
+        In doubt, no change is made twice.
+        """
 
         def may_be_same(written: Call, sent: Call) -> bool:
             is_change = not self._tools.only_reads(sent.tool)
@@ -149,7 +159,10 @@ class _Spare:
 
 
 def _values_in(text: str) -> list[str]:
-    """The different JSON objects that stand in a row, less empty ones. A broken one keeps the rest."""
+    """The different JSON objects that stand in a row, less empty ones.
+
+    A broken one keeps the rest.
+    """
     values: list[str] = []
     at = 0
     # After the first value, anything but another object is a stray bracket or tag.

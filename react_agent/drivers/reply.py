@@ -36,7 +36,7 @@ class IncomingReply:
 
     @property
     def should_hang_up(self) -> bool:
-        """Once the server has finished, we read on: that costs nothing, and brings the true usage."""
+        """Once the server has finished, reading on costs nothing and brings the true usage."""
         return self.length > MAX_REPLY or (self._ran_on and not self.finish)
 
     @property

@@ -1,4 +1,4 @@
-"""Follows a run's loop: stores each record that it yields, and hands each request to its handler."""
+"""Follows a run's loop: stores each record, and hands each request to its handler."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager

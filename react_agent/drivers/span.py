@@ -9,7 +9,7 @@ from react_agent.run.records import Discarded, Ended, Observed, Replied
 
 
 class Span:
-    """A run is suspended between its events, so a span is handed on, and never left as the current one."""
+    """It is passed along, and never left current, since a run is suspended between its events."""
 
     def __bool__(self) -> bool:
         return False

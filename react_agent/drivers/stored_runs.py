@@ -1,4 +1,7 @@
-"""Opens a run in the journal. A run of a session waits for its turn, and is given those before it."""
+"""Opens a run in the journal.
+
+A run of a session waits for its turn, and is given those before it.
+"""
 
 import time
 from collections.abc import Callable

@@ -1,7 +1,7 @@
 """The driver that blocks. It touches no event loop of the caller's, so it also works inside one.
 
-Coroutines that run side by side take turns on the caller's thread, as tasks do. There a wait cannot block:
-it goes to a thread of its own, and its coroutine is suspended with the future.
+Coroutines that run side by side take turns on the caller's thread, as tasks do. There a wait cannot
+block: it goes to a thread of its own, and its coroutine is suspended with the future.
 """
 
 import contextlib
@@ -35,7 +35,7 @@ def run(work: Driven[T]) -> T:
 
 
 class _SyncDriver:
-    _is_interleaved = False
+    _is_interleaved = False  # true inside `together`, where one wait must not block the others
 
     @types.coroutine
     def emit(self, event: Event) -> Generator[Event, None, None]:
@@ -61,8 +61,10 @@ class _SyncDriver:
 
     @types.coroutine
     def together(self, works: Sequence[Coroutine[Any, Any, None]]) -> Generator[Any, None, None]:
-        is_nested, self._is_interleaved = self._is_interleaved, True
-        ready, errors = list(works), []
+        is_nested = self._is_interleaved
+        self._is_interleaved = True
+        ready = list(works)
+        errors = []
         suspended: dict[futures.Future[Any], Coroutine[Any, Any, None]] = {}
         try:
             while ready:
@@ -102,14 +104,16 @@ def _waiting(
 
 
 class _SyncChunks(AsyncIterator[Chunk]):
-    """This is a class because an event loop in this thread would take charge of an async generator."""
+    """A class, since an event loop in this thread would take charge of an async generator."""
 
     def __init__(self, chunks: Generator[Chunk, None, None], is_interleaved: bool) -> None:
-        self._chunks, self._is_interleaved = chunks, is_interleaved
+        self._chunks = chunks
+        self._is_interleaved = is_interleaved
         self._reading = threading.Lock()
 
     async def __anext__(self) -> Chunk:
-        if (chunk := await _waiting(self._is_interleaved, self._next)) is None:
+        chunk = await _waiting(self._is_interleaved, self._next)
+        if chunk is None:
             raise StopAsyncIteration
         return chunk
 

@@ -22,23 +22,28 @@ class Pace:
 
 
 class Throttle:
-    """Spaces requests evenly, since vendors that quote a limit by the minute also enforce it by the second.
+    """Spaces requests evenly, since a limit by the minute is also enforced by the second.
 
-    A rate-limiting library would not serve, because a request's tokens are known only once it is over.
+    A rate-limiting library would not serve: a request's tokens are known only once it is over.
     """
 
     def __init__(self, rpm: float | None, tpm: float | None) -> None:
-        self._per_request, self._per_token = 60 / (rpm or math.inf), 60 / (tpm or math.inf)
+        self._per_request = 60 / (rpm or math.inf)  # seconds
+        self._per_token = 60 / (tpm or math.inf)
         self._requests_free = self._tokens_free = 0.0  # `time.monotonic()` values
         self._extra = 0.0  # how many more tokens than their prompts' estimates recent requests took
         self._queue = asyncio.Lock()
 
     async def book(self, prompt: int) -> float:
-        """Wait for the turn of a request whose prompt has about so many tokens. Returns those booked."""
+        """Wait for the turn of a request whose prompt has about so many tokens.
+
+        Returns those booked.
+        """
         async with self._queue:
             while (wait := max(self._requests_free, self._tokens_free) - time.monotonic()) > 0:
                 await asyncio.sleep(min(wait, 0.25))  # `record_usage` may bring the turn forward
-            now, tokens = time.monotonic(), max(0, prompt + self._extra)
+            now = time.monotonic()
+            tokens = max(0, prompt + self._extra)
             self._requests_free = now + self._per_request
             self._tokens_free = now + tokens * self._per_token
         return tokens

@@ -1,4 +1,7 @@
-"""OpenTelemetry spans, by the GenAI conventions. Those are not stable, so their names are written out."""
+"""OpenTelemetry spans, by the GenAI conventions.
+
+Those are not stable, so their names are written out.
+"""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager

@@ -1,1 +1,4 @@
-"""The one loop, its transcript, and the policy for small models. Nothing here does I/O or reads a clock."""
+"""The one loop, its transcript, and the policy for small models.
+
+Nothing here does I/O or reads a clock.
+"""

@@ -55,7 +55,10 @@ def with_ids(reading: Reading, history: History, state: State) -> Reading:
 
 
 def repeats(moves: Sequence[Move], position: int, tools: Toolbox) -> int:
-    """1 when a call of the last move completes the second round of a cycle, and 2 when it starts a third."""
+    """How often a call of the last move has come round before: 0, 1, or 2 for any more.
+
+    A call comes round if it stands twice in one reply, or if the latest moves form a cycle.
+    """
     *earlier, call = moves[-1].reading.calls[: position + 1]
     twins = sum((each.tool, each.args) == (call.tool, call.args) for each in earlier)
     if twins and not tools.names[call.tool].repeatable:

@@ -16,7 +16,8 @@ _IDENTIFIER = re.compile(
 _WORD = re.compile(r"(?a)\w(?:[\w.@-]*\w)?")
 _ID_NAME = re.compile(r"(?:^|_)(?i:id)s?$|[a-z]I[dD]s?$")
 _MOMENT = re.compile(
-    r"(?:(?:(\d{4})[-/.年])?(\d\d?)(?:[-/月](\d\d?)[日号]?|(?(1)月?|月)))?[t ]?(?:(\d\d?):(\d\d)(?::00)?z?)?"
+    r"(?:(?:(\d{4})[-/.年])?(\d\d?)(?:[-/月](\d\d?)[日号]?|(?(1)月?|月)))?"  # 2025-06-09, 6月
+    r"[t ]?(?:(\d\d?):(\d\d)(?::00)?z?)?"  # 14:30
 )
 _LIST_MARK = re.compile(r"(?m)^ *\d+[.)、] ")
 _MOST_OPERANDS = 60
@@ -65,12 +66,16 @@ class Sources:
 
     def __init__(self, text: str) -> None:
         self._text = _folded(text)
-        # "The ninth of June" and 六月九号 both become numbers, which is all that a date is compared by.
+        # "The ninth of June" and 六月九号 both become numbers, which is all that a date is compared
+        # by.
         self._in_order = [abs(number) for number in numbers_in(with_digits(self._text))]
         self._numbers = set(self._in_order)
 
     def is_made_up(self, name: str, value: str | int) -> bool:
-        """Whether an argument is an id, a date or a time that has no source. Free text needs none."""
+        """Whether an argument is an id, a date or a time that has no source.
+
+        Free text needs none.
+        """
         if not (text := _folded(str(value))) or self._has(text):
             return False
         if moment := _moment(text):
@@ -88,7 +93,7 @@ class Sources:
         }
 
     def made_up_numbers(self, answer: str) -> list[Decimal]:
-        """The answer's numbers that no source has, and that one sum or product of two does not give."""
+        """The answer's numbers that are in no source, nor are a sum or a product of two."""
         stated = dict.fromkeys(
             abs(number) for number in numbers_in(_folded(_LIST_MARK.sub("", answer)))
         )
@@ -105,7 +110,10 @@ class Sources:
             yield from (first + second, abs(first - second), first * second)
 
     def _has(self, text: str) -> bool:
-        """Whether a source has the text, and not only as a part of a longer id. Punctuation may differ."""
+        """Whether a source has the text, and not only as a part of a longer id.
+
+        Punctuation may differ.
+        """
         loosely = "[-_ #]?".join(re.findall(r"\d|[^\W\d_]+", text))
         return bool(
             re.search(rf"(?<![a-z0-9])(?:{loosely}|{re.escape(text)})(?![a-z0-9])", self._text)

@@ -1,7 +1,8 @@
-"""What the small profile does for a model besides prompting it. Like the loop, it only reads the run.
+"""What the small profile does for a model besides prompting it.
 
-A small model makes up what it does not know, gives up at the first error, and says the same again when it is
-stuck. Such a reply is set aside, and the model is told what was wrong. Only lookups are ever urged on it.
+Like the loop, it only reads the run. A small model makes up what it does not know, gives up at the
+first error, and says the same again when it is stuck. Such a reply is set aside, and the model is
+told what was wrong. Only lookups are ever urged on it.
 """
 
 import re
@@ -65,7 +66,7 @@ class Policy:
         return []
 
     def checks_answer(self, state: State) -> bool:
-        """Whether the next reply's answer could be set aside, and so must not be shown as it comes."""
+        """Whether the next answer could be set aside, and so must not be shown as it comes."""
         trail = self._trail(state.moves)
         return trail.has_results() or trail.could_claim_change() or self._may_be_guess(state)
 
@@ -95,7 +96,9 @@ class Policy:
         # A small model that sees its own guess defends it, even against a tool's result.
         is_guess = problem.kind in ("not_looked_up", "made_up_number", "made_up_value", "must_ask")
         shown = Reading(problem=problem, said="" if is_guess else reading.said)
-        return SetAside(reply.usage, reply.seconds, problem.tool or None, answer, shown)
+        return SetAside(
+            reply.usage, reply.seconds, problem.tool or None, answer, shown, reply.model
+        )
 
     def ending(self, state: State) -> Ended | WrappingUp | None:
         objections = self._trail(state.moves).objections
@@ -132,7 +135,8 @@ class Policy:
                 trail.conversation
             )  # or else it may be one of those, in another unit
         ]
-        # Sent to look for a date or an amount, a model takes any that it finds. So the user must give it.
+        # Sent to look for a date or an amount, a model takes any that it finds. So the user must
+        # give it.
         if (dates or amounts) and not tool.read_only:
             return Problem("must_ask", call.tool, [*dates, *amounts][0])
         if not made_up:
@@ -159,11 +163,11 @@ class Policy:
         return Problem("may_claim_change") if trail.could_claim_change() else None
 
     def _may_insist(self, made_up: Problem) -> bool:
-        """A lookup does no harm, and any value but an id may be common knowledge, as a stock symbol is."""
+        """A lookup does no harm, and any value but an id may be common knowledge."""
         return self.tools.only_reads(made_up.tool) and not is_id_name(made_up.detail)
 
     def _may_be_guess(self, state: State) -> bool:
-        """Whether nothing has been tried yet, in a conversation that has ids or figures to look into."""
+        """Whether nothing has been tried yet, though there are ids or figures to look into."""
         return not state.moves and bool(re.search(r"[\d@]", self.question + self.history))
 
     def _trail(self, moves: Sequence[Move]) -> Trail:

@@ -35,7 +35,8 @@ class Screen:
 class Approve:
     """Get approval for a call. The outcome is an `Approval`, or None if there is nobody to ask.
 
-    It is `Observed` if the same call waits in another run, since approving both would make it twice.
+    It is `Observed` if the same call waits in another run, since approving both would make it
+    twice.
     """
 
     tool: Tool

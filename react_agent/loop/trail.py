@@ -58,7 +58,10 @@ class Trail:
         )
 
     def leads_after_miss(self) -> list[Call]:
-        """What to try if the latest call found nothing. A lookup with no known argument is a last resort."""
+        """What to try if the latest call found nothing.
+
+        A lookup with no known argument is a last resort.
+        """
         misses = [self._is_miss(*each) for each in self._made]
         most = _MOST_MISSES_WITH_RESULTS if self.has_results() else _MOST_MISSES
         if not misses or not misses[-1] or sum(misses) > most:
@@ -68,7 +71,7 @@ class Trail:
         return self.exact_leads() or (self.leads() if misses == [True] else [])
 
     def stops_short(self, answer: str) -> bool:
-        """Whether an answer to a question tells nothing from the results but ids, with more to look up."""
+        """Whether an answer tells nothing from the results but ids, with more to look up."""
         if not self._fields or any(self._changes(call.tool) for call, _ in self._made):
             return False
         answer = without_ids(answer)
@@ -103,7 +106,7 @@ class Trail:
         return False
 
     def is_substitute(self, call: Call) -> bool:
-        """Whether a change follows one that did not go through, and is not that one with its id put right."""
+        """Whether a change follows a failed one, and is not just that one with its id mended."""
         failed = [
             each for each in self._made if each[1].outcome != "ok" and self._changes(each[0].tool)
         ]
@@ -117,7 +120,10 @@ class Trail:
         )
 
     def leads(self) -> list[Call]:
-        """Lookups not yet made. Those whose argument is known come first, and the others have none."""
+        """Lookups not yet made.
+
+        Those whose argument is known come first, and the others have none.
+        """
         leads = [
             lead for tool in self.lookups if tool.name != CALCULATOR and (lead := self._lead(tool))
         ]
@@ -150,14 +156,15 @@ class Trail:
             (is_id_name(name) or name in guessed) and not self._ids_for(name) for name in names
         )
         outcomes = [result.outcome for call, result in self._made if call.tool == tool.name]
-        # With several arguments and no id, as in SQL, a first error is more likely a slip than a dead end.
+        # With several arguments and no id, as in SQL, a first error is more likely a slip than a
+        # dead end.
         was_used = outcomes and not (
             outcomes == ["error"] and names[1:] and not any(map(is_id_name, names))
         )
         return None if lacks_id or was_used else Call(tool.name, {})
 
     def _ids_for(self, name: str) -> list[Any]:
-        """The ids that results gave under this name, or else those of the user's whose kind is not known."""
+        """The ids that results gave under this name, or else the user's of no known kind."""
         found = [value for key, value in self._fields if key == name]
         found = [value for value in found if is_id_name(name) or looks_like_id(value)]
         known = [value for _, value in self._fields]

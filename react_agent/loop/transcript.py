@@ -75,7 +75,8 @@ class Transcript:
         """The tokens that one step's results may take."""
         if self.is_relayed:
             return MAX_HISTORY
-        if not (window := compacted.window or self.context):
+        window = compacted.window or self.context
+        if not window:
             return FULL_RESULT
         # Our estimate errs high, so there may be some room even where it says that there is none.
         free = max(window // 16, (_usable(window) - self._fixed) * 2 // 3)
@@ -87,7 +88,8 @@ class Transcript:
             return None
         size = self.size(state)
         window = state.compacted.window or self.context
-        # If the server's complaint or its count shows our estimate to be low, assume a smaller window.
+        # If the server's complaint or its count shows our estimate to be low, assume a smaller
+        # window.
         if overflowed:
             window = min(size, window * 3 // 4) if window else size
         elif window and self.context and state.prompt_tokens > _usable(self.context):
@@ -99,7 +101,7 @@ class Transcript:
         return compacted if self._size < size else None
 
     def shorten_after_error(self, error: ServiceError, state: State) -> Compacted | None:
-        """What to leave out so that the server may take the prompt after all, if anything would help."""
+        """What to leave out so that the server may take the prompt, if anything would help."""
         has_old_images = self.history.has_images and not state.compacted.images_dropped
         if isinstance(error, ImageRefusedError) and has_old_images:
             return replace(state.compacted, images_dropped=True)

@@ -1,4 +1,4 @@
-"""Records as JSON, and a whole run as text that an application can keep or take to another machine."""
+"""Records as JSON, and a whole run as text that can be kept or taken to another machine."""
 
 import json
 import re

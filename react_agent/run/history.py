@@ -20,7 +20,8 @@ from react_agent.support.text import well_formed
 Message = dict[str, Any]
 IMAGE = "[image]"  # stands for one wherever a question is needed as text
 
-# OpenAI's tool message has no field for an outcome, so a call that did not succeed says so in its text.
+# OpenAI's tool message has no field for an outcome, so a call that did not succeed says so in its
+# text.
 _MARKED_RESULT = re.compile(
     r"(?s)\((ok|error|refused)\) (.+)|\((ok|error|timeout|interrupted|refused|repeated|withheld)\)"
 )
@@ -49,7 +50,10 @@ class Unfinished(NamedTuple):
 
 @dataclass(slots=True)
 class Exchange:
-    """A user's message and all that followed it. There is no question where the assistant spoke first."""
+    """A user's message and all that followed it.
+
+    There is no question where the assistant spoke first.
+    """
 
     content: Content
     moves: list[Move] = field(default_factory=list)
@@ -149,7 +153,8 @@ def blaming(name: str, shape: str) -> Iterator[None]:
 
 
 def add_message(history: History, message: Message) -> None:
-    role, content = message["role"], content_of(message)
+    role = message["role"]
+    content = content_of(message)
     text = as_text(content, IMAGE)
     if role in ("system", "developer"):
         history.instructions.append(text)
@@ -168,9 +173,11 @@ def add_message(history: History, message: Message) -> None:
         elif text.strip():
             history.exchanges[-1].moves.append(Move(Reading(answer=text)))
     elif role in ("tool", "function"):
-        if not (place := place_for_result(history, message.get("tool_call_id"))):
+        place = place_for_result(history, message.get("tool_call_id"))
+        if not place:
             raise UsageError(
-                "is a tool result with no call. Put the assistant message with its tool_calls first."
+                "is a tool result with no call. "
+                "Put the assistant message with its tool_calls first."
             )
         move, index = place
         move.results[index] = _read_result(text)
@@ -248,10 +255,11 @@ def place_for_result(history: History, call_id: str | None) -> tuple[Move, int] 
 
 
 def result_text(call: Call, result: Observed) -> str:
-    """A call's result as the content of a tool message, from which `_read_result` can tell its outcome."""
+    """A call's result as a tool message's content, in which `_read_result` can see its outcome."""
     if call.problem:
         return f"(error) {call.problem.detail or call.problem.kind}"
-    text, half = result.text, _LONGEST_RESULT // 2
+    text = result.text
+    half = _LONGEST_RESULT // 2
     if len(text) > _LONGEST_RESULT:
         text = f"{text[:half]}\n[...]\n{text[-half:]}"
     if result.withheld and result.outcome == "ok":
@@ -303,7 +311,10 @@ def _read_result(text: str) -> Observed:
 
 
 def call_messages(reading: Reading, results: Sequence[str], prefix: str) -> list[Message]:
-    """A reply's calls and their results in OpenAI's shape. `prefix` makes ids for calls that have none."""
+    """A reply's calls and their results in OpenAI's shape.
+
+    `prefix` makes ids for calls that have none.
+    """
     calls = [
         replace(call, id=call.id or f"call_{prefix}_{n}") for n, call in enumerate(reading.calls)
     ]

@@ -1,4 +1,7 @@
-"""What a model's reply was read as. These are stored in the journal, so they hold plain data only."""
+"""What a model's reply was read as.
+
+These are stored in the journal, so they hold plain data only.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -57,7 +60,8 @@ class Reading:
     problem: Problem | None = None
     thought: str = ""
     progress: str = ""  # a remark meant for the user
-    # The reply as far as the end of its decision, without reasoning. Nothing after that is ever sent back.
+    # The reply as far as the end of its decision, without reasoning. Nothing after that is ever
+    # sent back.
     said: str = ""
     reasoning: str = (
         ""  # what led to native calls, which a thinking model must be given back with them
@@ -74,7 +78,8 @@ class Reader(ABC):
     thought: str = ""  # final by the time that `feed` first returns text
     ran_on: bool = False  # text goes on past the decision, and no more of it can change the reading
     saw_reasoning: bool = False  # the reply has had reasoning tags
-    # After `finish`: it ended inside a string, a code fence or reasoning, so a stop word may have cut it.
+    # After `finish`: it ended inside a string, a code fence or reasoning, so a stop word may have
+    # cut it.
     left_open: bool = False
 
     @abstractmethod

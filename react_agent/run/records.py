@@ -58,6 +58,7 @@ class Replied:
     reading: Reading
     usage: Usage
     seconds: float
+    model: str = ""  # its name
     type: Literal["Replied"] = "Replied"
 
 
@@ -72,6 +73,7 @@ class Discarded:
     usage: Usage
     seconds: float
     moderated: bool = False  # the error was a refusal by the service's moderation
+    model: str = ""
     type: Literal["Discarded"] = "Discarded"
 
 
@@ -85,13 +87,17 @@ class ChangedModel:
 
 @dataclass(frozen=True, slots=True)
 class SetAside:
-    """A small model's reply that was not used: a call to `tool`, or an `answer`. It is not a step."""
+    """A small model's reply that was not used: a call to `tool`, or an `answer`.
+
+    It is not a step.
+    """
 
     usage: Usage
     seconds: float
     tool: str | None = None
     answer: str | None = None
     reading: Reading | None = None  # what it said and what was wrong, which the model is shown
+    model: str = ""
     type: Literal["SetAside"] = "SetAside"
 
 

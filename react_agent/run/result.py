@@ -111,7 +111,10 @@ class Result(Generic[T]):
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
-    """What the model would do next: call a tool or answer. If it managed neither, `reason` says why."""
+    """What the model would do next: call a tool or answer.
+
+    If it managed neither, `reason` says why.
+    """
 
     calls: list[ToolCall]  # all that the reply made, but for any that could not run
     answer: str | None
@@ -144,7 +147,7 @@ def run_of(result: Result) -> Run:
 
 
 def own_messages(run: Run) -> list[Message]:
-    """A run's question, its calls that ended or were cut short, and its answer or else how it stands."""
+    """A run's question, its calls that ended or were cut short, and how the run stands."""
     state = State(run.records)
     for each in list(state.open.values()):
         if each.started and not state.pending:

@@ -145,7 +145,7 @@ class State:
             self.moves[-1] = Move(Reading(problem=problem, said=latest.said or latest.answer))
 
     def _forget_model(self) -> None:
-        """What was learnt of one model, or objected to in its replies, does not hold for another."""
+        """What was learnt of one model, or objected to it, does not hold for another."""
         for record in self.set_aside:
             if record.reading:
                 self.moves.pop()
@@ -209,7 +209,8 @@ class State:
             record = record.record
         self.pending = record.call if isinstance(record, records.Paused) else None
         if isinstance(record, _REQUESTS):
-            self.usage += record.usage
+            by_model = {record.model: record.usage} if record.model else {}
+            self.usage += replace(record.usage, by_model=by_model)
         if isinstance(record, records.Replied) and is_step:
             self.steps += 1
         if isinstance(record, records.Observed):

@@ -61,8 +61,9 @@ class Database:
     def damaged(self, how: object) -> StoreError:
         noun = self._format.noun
         return StoreError(
-            f"The {noun} {self.path} is damaged, or is not a {noun} ({how}). It has been left as it is. "
-            "Move it aside to start a new one; sqlite3's .recover command can often save its contents."
+            f"The {noun} {self.path} is damaged, or is not a {noun} ({how}). "
+            "It has been left as it is. Move it aside to start a new one; "
+            "sqlite3's .recover command can often save its contents."
         )
 
     def _open(self) -> sqlite3.Connection:
@@ -90,15 +91,18 @@ class Database:
 
     def _version(self, connection: sqlite3.Connection) -> int:
         application, version, tables = connection.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+            "SELECT *, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
         ).fetchone()
         if application != self._format.application_id and (application or tables):
             raise StoreError(
-                f"{self.path} is another program's database. Choose another file for the {self._format.noun}."
+                f"{self.path} is another program's database. "
+                f"Choose another file for the {self._format.noun}."
             )
         if version > len(self._format.migrations):
             raise StoreError(
-                f"The {self._format.noun} {self.path} was written by a newer react-agent (format {version}; "
+                f"The {self._format.noun} {self.path} was written by a newer react-agent "
+                f"(format {version}; "
                 f"this one reads up to {len(self._format.migrations)}). It has been left as it is. "
                 "Upgrade react-agent, or use another file."
             )
@@ -121,7 +125,10 @@ class Database:
         if name.startswith("SQLITE_BUSY"):
             advice = "Another program is holding it; close that and try again."
         elif name.startswith(("SQLITE_FULL", "SQLITE_IOERR")) or number == errno.ENOSPC:
-            advice = "The disk may be full. All that was recorded is safe: free some space, then resume the run."
+            advice = (
+                "The disk may be full. "
+                "All that was recorded is safe: free some space, then resume the run."
+            )
         elif is_out_of_files(error):
             advice = TOO_MANY_FILES
         else:
@@ -132,8 +139,8 @@ class Database:
 class RunLock:
     """An exclusive transaction on an empty database of its own.
 
-    That is an operating system lock on every platform, so it ends with its process and there is no lease
-    to wait out. Unlike `flock`, it does not live on in a child that a tool has forked.
+    That is an operating system lock on every platform, so it ends with its process and there is no
+    lease to wait out. Unlike `flock`, it does not live on in a child that a tool has forked.
     """
 
     def __init__(self, journal: Path, run_id: str, seconds: float = 0.2) -> None:
@@ -149,7 +156,7 @@ class RunLock:
             raise run_is_busy(run_id) from None
 
     def release(self, *, delete_file: bool) -> None:
-        """Delete the file only when the run is over, because deleting it can let two holders in at once."""
+        """Delete the file only once the run is over: deleting can let two holders in at once."""
         self._connection.close()
         if delete_file:
             with contextlib.suppress(OSError):
@@ -167,7 +174,8 @@ def run_is_busy(run_id: str) -> RunBusyError:
 def create_private(path: Path) -> None:
     """Make the file, readable only by its owner. SQLite gives its side files the same mode."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # Closing any handle on a file drops this process's locks on it, so never open one that may be in use.
+    # Closing any handle on a file drops this process's locks on it, so never open one that may be
+    # in use.
     with _creating, contextlib.suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
     if not path.stat().st_size:  # an empty file made for us, as by mkstemp or touch
@@ -179,7 +187,7 @@ def _connect(file: Path | str, seconds: float) -> sqlite3.Connection:
 
 
 def _use_wal(connection: sqlite3.Connection) -> None:
-    """Switch to WAL, retrying because SQLite does not wait if another process is making the same file."""
+    """Switch to WAL. SQLite does not wait if another process is making the file, so retry."""
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:

@@ -192,7 +192,10 @@ class Journal:
 
     @contextlib.contextmanager
     def _locking(self, run_id: str) -> Iterator[RunLock]:
-        """Take a run's lock. If the block fails it is released, and otherwise the caller keeps it."""
+        """Take a run's lock.
+
+        If the block fails it is released, and otherwise the caller keeps it.
+        """
         lock = self.lock(run_id)
         try:
             yield lock

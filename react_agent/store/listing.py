@@ -20,6 +20,7 @@ _ANSWER = (
     "ORDER BY position DESC"
 )
 _SAID = f"turn.question || char(10) || coalesce(({_ANSWER}), '')"
+_SESSION_SAYS = f"EXISTS (SELECT 1 {_SAME_SESSION} AND instr(lower({_SAID}), lower(?)))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,7 @@ def select(connection: sqlite3.Connection, query: RunQuery) -> list[ListedRun]:
         "status = ?": query.status,
         "conversation = ?": query.session,
         "json_extract(options, '$.' || ?) IS NOT NULL": query.with_option,
-        f"EXISTS (SELECT 1 {_SAME_SESSION} AND instr(lower({_SAID}), lower(?)))": query.session_says,
+        _SESSION_SAYS: query.session_says,
     }
     compared = [(sql, value) for sql, value in comparisons.items() if value is not None]
     for name in query.without_options:

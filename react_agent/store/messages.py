@@ -1,8 +1,8 @@
-"""Lists of messages, and the requests that hold them, stored so that a long chat takes linear space.
+"""Lists of messages, and the requests that hold them, stored so that a chat takes linear space.
 
-Each message is stored once. A list is a chain of links, each of which points to a message and to the link
-before it. Lists that begin alike share those links, so a list is known by the number of its last link.
-A request mostly repeats the one before it, so only the fields and the messages that differ are stored.
+Each message is stored once. A list is a chain of links, each of which points to a message and to
+the link before it. Lists that begin alike share those links, so a list is known by its last link.
+A request mostly repeats the one before it, so only the fields and messages that differ are stored.
 """
 
 import hashlib
@@ -45,7 +45,8 @@ def load_list(connection: sqlite3.Connection, link: int | None) -> list[Message]
     """The list that ends at a link. A broken chain raises `ValueError`."""
     messages = []
     while link is not None:
-        # A link only ever points to an older one, so the last test stops a damaged file from looping.
+        # A link only ever points to an older one, so the last test stops a damaged file from
+        # looping.
         row = connection.execute(
             "SELECT previous, text FROM links JOIN messages ON messages.number = message "
             "WHERE links.number = ? AND coalesce(previous, 0) < links.number",
@@ -59,7 +60,10 @@ def load_list(connection: sqlite3.Connection, link: int | None) -> list[Message]
 
 
 def release_list(connection: sqlite3.Connection, link: int | None) -> None:
-    """Delete as much of a list as nothing else uses. The foreign keys refuse to delete what is in use."""
+    """Delete as much of a list as nothing else uses.
+
+    The foreign keys refuse to delete what is in use.
+    """
     with suppress(sqlite3.IntegrityError):  # If a link is in use, so are all those before it.
         while row := connection.execute("SELECT * FROM links WHERE number = ?", (link,)).fetchone():
             connection.execute("DELETE FROM links WHERE number = ?", (link,))
@@ -74,14 +78,19 @@ def save_request(
     request: Request,
     reply: dict[str, Any],
 ) -> tuple[str, int | None]:
-    """The JSON to store for a request, and the link of any messages that follow those in the JSON."""
-    sent, before = request.messages, previous.messages if previous else ()
+    """The JSON to store for a request, and the link of any messages that follow those in it."""
+    sent = request.messages
+    before = previous.messages if previous else ()
     pairs = enumerate(zip(before, sent, strict=False))
     shared = next((n for n, (old, new) in pairs if old != new), min(len(before), len(sent)))
-    inline, link = sent[shared:], None
+    inline = sent[shared:]
+    link = None
     if len(inline) > _MOST_INLINE:
-        # The system prompt stays out of the list, since it may differ from one turn of a chat to the next.
-        shared, inline, link = 0, sent[:1], save_list(connection, sent[1:])
+        # The system prompt stays out of the list, since it may differ from one turn of a chat to
+        # the next.
+        shared = 0
+        inline = sent[:1]
+        link = save_list(connection, sent[1:])
     changed = {
         field.name: getattr(request, field.name)
         for field in fields(request)

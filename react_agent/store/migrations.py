@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class FileFormat(NamedTuple):
-    """A file's version is the number of migrations that it has had, so only ever add one at the end."""
+    """A file's version is how many migrations it has had, so only ever add one at the end."""
 
     noun: str  # what messages call the file
     application_id: int
@@ -28,7 +28,8 @@ JOURNAL = FileFormat(
                 options TEXT,
                 conversation TEXT
             )""",
-            "CREATE INDEX runs_by_conversation ON runs (conversation) WHERE conversation IS NOT NULL",
+            "CREATE INDEX runs_by_conversation ON runs (conversation) "
+            "WHERE conversation IS NOT NULL",
             """CREATE TABLE records (
                 run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
                 position INTEGER NOT NULL,
@@ -42,8 +43,9 @@ JOURNAL = FileFormat(
                 saved REAL NOT NULL
             )""",
         ],
-        # Format 2 keeps lists of messages as `messages.py` describes. A run's history is the JSON in
-        # `history`, which only format 1 filled, followed by the list that ends at `history_link`.
+        # Format 2 keeps lists of messages as `messages.py` describes. A run's history is the JSON
+        # in `history`, which only format 1 filled, followed by the list that ends at
+        # `history_link`.
         [
             """CREATE TABLE messages (
                 number INTEGER PRIMARY KEY,
@@ -62,8 +64,8 @@ JOURNAL = FileFormat(
             "CREATE INDEX runs_by_link ON runs (history_link) WHERE history_link IS NOT NULL",
             "CREATE INDEX records_by_link ON records (wire_link) WHERE wire_link IS NOT NULL",
         ],
-        # In format 3 each memory belongs to a session, or to none. Records name their calls, which end in any
-        # order, so an older release would pair results with the wrong calls.
+        # In format 3 each memory belongs to a session, or to none. Records name their calls, which
+        # end in any order, so an older release would pair results with the wrong calls.
         [
             "ALTER TABLE memories RENAME TO old_memories",
             """CREATE TABLE memories (
@@ -76,8 +78,8 @@ JOURNAL = FileFormat(
             "INSERT INTO memories (number, text, saved) SELECT * FROM old_memories",
             "DROP TABLE old_memories",
         ],
-        # Format 4 has kinds of record that an older release cannot read. It counts each run's calls,
-        # so that a session's oldest turns need not be loaded.
+        # Format 4 has kinds of record that an older release cannot read. It counts each run's
+        # calls, so that a session's oldest turns need not be loaded.
         [
             "ALTER TABLE runs ADD COLUMN calls INTEGER NOT NULL DEFAULT 0",
             """UPDATE runs SET calls = (

@@ -49,7 +49,7 @@ class ToolContext(Generic[Deps]):
         self.sources.append(source)
 
     def ask(self, prompt: str) -> str:
-        """Put a plain prompt to the agent's own model, on the run's budget, and return its reply."""
+        """Put a plain prompt to the agent's model, on the run's budget, and return its reply."""
         if _is_on_event_loop():
             raise UsageError(
                 "context.ask would block the event loop. Use `await context.aask(...)`."

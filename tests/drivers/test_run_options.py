@@ -143,7 +143,7 @@ def test_a_resumed_run_keeps_its_model(tmp_path):
     agent = Agent(named("hosted", []), tools=[pay], store=tmp_path / "runs.db")
     assert agent.resume(agent.run("?", model=private), approve=True).answer == "Paid."
     waiting = agent.run("?", model=private)
-    with pytest.raises(UsageError, match="private. Pass model= again"):
+    with pytest.raises(UsageError, match=r"private\. Pass model= again"):
         agent.resume(waiting.run_id, approve=True)
     assert agent.resume(waiting.run_id, approve=True, model=private).answer == "Paid."
 

@@ -1,4 +1,7 @@
-"""Several calls in one reply. A barrier shows that they run side by side: alone, a call would fail."""
+"""Several calls in one reply.
+
+A barrier shows that they run side by side: alone, a call would fail.
+"""
 
 import asyncio
 import re

@@ -78,7 +78,8 @@ class TestHungTool:
             program = (
                 f"import asyncio, time\nfrom react_agent import *\n{define}\n"
                 f"model = Model('openai:m', base_url={server.url!r})\n"
-                f"agent = Agent(model, tools=[hang], limits=Limits(tool_seconds=0.1))\nprint({call}.answer)"
+                f"agent = Agent(model, tools=[hang], limits=Limits(tool_seconds=0.1))\n"
+                f"print({call}.answer)"
             )
             assert (
                 subprocess.check_output([sys.executable, "-c", program], timeout=60)
@@ -120,7 +121,7 @@ class TestFullContext:
         return f"Page {number}. " + "word " * 200
 
     def read_everything(self, driver, *, known, tokens=lambda text: len(text) // 4):
-        """Returns the requests that a server with a 4k context accepted, and how many it refused."""
+        """Returns the requests that a server with a 4k context took, and how many it refused."""
         accepted = []
 
         def script(body):

@@ -67,7 +67,10 @@ def shop():
 
 
 class Run:
-    """A run that uses up a script. `allowed` has, for each request, the names that its grammar allows."""
+    """A run that uses up a script.
+
+    `allowed` has, for each request, the names that its grammar allows.
+    """
 
     def __init__(self, tools, question, *script):
         with ModelServer(script) as server:

@@ -37,7 +37,7 @@ def test_a_paused_run_is_streamed_to_its_end_elsewhere():
 def test_it_holds_no_key():
     with ModelServer([answer("Hi.")]) as server:
         result = Agent(Model("openai:m", base_url=server.url, api_key="sk-hidden")).run("Hi")
-    assert "hidden" not in result.dumps() and json.loads(result.dumps())["version"] == 1
+    assert "hidden" not in result.dumps() and json.loads(result.dumps())["version"] == 2
 
 
 def test_a_store_takes_a_run_in_catches_up_with_it_and_never_repeats_its_call(tmp_path):
@@ -75,7 +75,7 @@ def test_a_damaged_run_is_named_as_one(change):
 
 def test_a_newer_run_asks_for_an_upgrade():
     with pytest.raises(UsageError, match="Upgrade"):
-        Result.loads(json.dumps(json.loads(SAVED) | {"version": 2, "records": "new"}))
+        Result.loads(json.dumps(json.loads(SAVED) | {"version": 3, "records": "new"}))
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=200)

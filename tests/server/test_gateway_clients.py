@@ -149,7 +149,7 @@ def test_an_empty_reply_is_asked_for_again_and_then_an_error(ask):
     got = ask([*empty[2:], "Fine."])
     assert (got, got.input_tokens) == (Got("Fine."), 10)
     with pytest.raises(
-        (openai.InternalServerError, anthropic.InternalServerError), match="no text"
+        (openai.InternalServerError, anthropic.InternalServerError), match="each was empty"
     ):
         ask(empty[:3])
 
