@@ -52,7 +52,16 @@ def test_the_public_surface():
             "decide",
             "delete_session",
         ),
-        *("instructions", "language", "limits", "model", "protocol", "read_session", "resume"),
+        *(
+            "instructions",
+            "language",
+            "limits",
+            "model",
+            "models",
+            "protocol",
+            "read_session",
+            "resume",
+        ),
         *("resume_stream", "run", "store", "stream", "tools"),
     ]
 

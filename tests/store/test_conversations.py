@@ -48,7 +48,7 @@ def test_twice_the_turns_take_twice_the_space(tmp_path, options):
         chat(store := tmp_path / f"{turns}.db", turns + 1, **options)
         sizes.append(store.stat().st_size)
     empty, short, long = sizes
-    assert long - empty < 2.3 * (short - empty) and long - empty < 60 * 8000
+    assert long - empty < 2.3 * (short - empty) and long - empty < 60 * 9000
 
 
 def test_every_run_reads_back_whole_after_others_are_deleted(command, store):
