@@ -108,8 +108,8 @@ class Index:
     def _best(self, column: str, words: list[str], most: int) -> list[tuple[float, Source]]:
         terms, kept, matches = [f'{column}: "{word}"' for word in words], [], 0
         with self._database.transaction() as connection:
-            matches = f"SELECT 1 FROM terms WHERE terms MATCH ? LIMIT {_MOST_MATCHES}"
-            count = f"SELECT count(*) FROM ({matches})"
+            some = f"SELECT 1 FROM terms WHERE terms MATCH ? LIMIT {_MOST_MATCHES}"
+            count = f"SELECT count(*) FROM ({some})"
             counts = {term: connection.execute(count, (term,)).fetchone()[0] for term in terms}
             for term in sorted(filter(counts.get, terms), key=counts.__getitem__):
                 if (matches := matches + counts[term]) <= _MOST_MATCHES:
