@@ -33,7 +33,8 @@ from react_agent.store.listing import ListedRun
 from react_agent.support.secrets import possible_secrets
 from react_agent.toolkit.tool import Tool
 from react_agent.tools import search_files
-from react_agent.tools.mcp import McpTools, sources
+from react_agent.tools.mcp import specs
+from react_agent.tools.mcp.tools import McpTools
 
 _NEVER_RECORDED = ("yes", "trust_mcp", "trace", "trace_content")
 # These hand the user's tools and files to any caller, so a server takes no saved value for them.
@@ -198,7 +199,7 @@ class AgentOptions:
             return tools
         environ = values_for_mcp | dict(os.environ)
         for source in mcp:
-            for server in sources.servers_in(source, environ):
+            for server in specs.servers_in(source, environ):
                 check_mcp_addresses(server)
         taken = [each.name for each in tools]
         return [*tools, *McpTools(mcp, trust=self.trust_mcp, taken=taken, environ=environ)]

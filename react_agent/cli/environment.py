@@ -19,7 +19,7 @@ from react_agent.providers.key_scope import url_variables
 from react_agent.providers.vendors.table import DASHSCOPE, QIANFAN, VENDORS, vendors_with_keys
 from react_agent.support.files import read_settings
 from react_agent.support.secrets import find_keys, hide, is_secret_name, secrets_in_address
-from react_agent.tools.mcp.sources import McpServer
+from react_agent.tools.mcp.server import McpServer
 
 _KEY_ENDINGS = ("_KEY", "_TOKEN", "_SECRET")
 _OTHER_KEYS = ("QIANFAN_AK", "QIANFAN_SK", "QIANFAN_ACCESS_CODE")

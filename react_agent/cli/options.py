@@ -18,7 +18,7 @@ from react_agent.support.secrets import mask
 from react_agent.support.text import one_line
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.schema import Schema
-from react_agent.tools.mcp import sources
+from react_agent.tools.mcp import specs
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -185,7 +185,7 @@ agent_options_but_model = option_group(
     repeatable(
         "--mcp",
         metavar="SERVER",
-        callback=lambda context, option, given: list(dict.fromkeys(map(sources.anchored, given))),
+        callback=lambda context, option, given: list(dict.fromkeys(map(specs.anchored, given))),
         help="Add an MCP server's tools: a command, a URL, an mcpServers file or none.",
     ),
     click.option("--trust-mcp", is_flag=True, help="Run MCP tools without approval."),

@@ -10,7 +10,7 @@ from typing import Any
 from react_agent.cli import saved
 from react_agent.errors import UsageError
 from react_agent.support.secrets import possible_secrets, secrets_in_address
-from react_agent.tools.mcp import sources
+from react_agent.tools.mcp import specs
 
 Options = dict[str, Any]  # by the names of `AgentOptions`
 
@@ -33,7 +33,7 @@ def without_secrets(options: Options, *, also: Iterable[str] = ()) -> Options:
 
 def record_of(options: Options) -> Options:
     """What a new run records. A withheld value that is saved gets a digest, to know it again."""
-    is_mcp_safe = all(map(sources.may_be_recorded, options.get("mcp", ())))
+    is_mcp_safe = all(map(specs.may_be_recorded, options.get("mcp", ())))
     record = without_secrets(options, also=() if is_mcp_safe else ["mcp"])
     values = _flattened(options)
     for name in record.get("withheld", ()):

@@ -1,16 +1,16 @@
 """The built-in tools, and `mcp_tools` for those of an MCP server. Heavy packages load at first use."""
 
-from react_agent.tools.arithmetic import calculator
+from react_agent.tools.arithmetic.tools import calculator
 from react_agent.tools.asking import math_solver, translate
 from react_agent.tools.clock import get_time
-from react_agent.tools.command import shell
+from react_agent.tools.command.tools import shell
 from react_agent.tools.documents.tools import query_table, search_files
-from react_agent.tools.mcp import mcp_tools
+from react_agent.tools.mcp.tools import mcp_tools
 from react_agent.tools.memory import recall, remember
 from react_agent.tools.web.engines import search, search_wikipedia
 from react_agent.tools.web.forecast import get_current_temperature, weather
 from react_agent.tools.web.page import fetch_page
-from react_agent.tools.workspace import append_to_file, list_files, read_file, write_to_file
+from react_agent.tools.workspace.tools import append_to_file, list_files, read_file, write_to_file
 
 __all__ = [
     "append_to_file",

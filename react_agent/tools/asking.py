@@ -5,7 +5,7 @@ import re
 from react_agent.errors import ToolError
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
-from react_agent.tools.arithmetic import calculator
+from react_agent.tools.arithmetic.tools import calculator
 
 _NEXT_PROBLEM = r"(?im)\n\W{0,4}(?:problem|question|问题|题目)[* ]*[:：]"
 # The places where an expression may stand, the surest first.

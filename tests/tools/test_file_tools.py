@@ -10,7 +10,7 @@ import pytest
 
 from react_agent import Agent
 from react_agent.testing import FakeModel
-from react_agent.tools.workspace import append_to_file, list_files, read_file, write_to_file
+from react_agent.tools.workspace.tools import append_to_file, list_files, read_file, write_to_file
 from tests.helpers.common import action, answer, last, prompt
 
 TOOLS = [read_file, write_to_file, append_to_file, list_files]

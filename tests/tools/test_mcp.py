@@ -18,7 +18,7 @@ import pytest
 from react_agent import Limits
 from react_agent.errors import ToolError, UsageError
 from react_agent.tools import calculator
-from react_agent.tools.mcp import mcp_tools
+from react_agent.tools.mcp.tools import mcp_tools
 from tests.helpers.common import ROOT, action, agent_on, answer, eventually, last, using
 from tests.helpers.model_server import ModelServer
 
@@ -219,19 +219,19 @@ def test_the_command_resumes_from_a_file_whose_secrets_it_never_records(command)
 
 def test_the_command_asks_again_for_a_url_that_may_hold_a_secret(command):
     with listening("http") as url, ModelServer(LOOK_UP) as model:
-        source = ("--mcp", f"{url}?k={SECRET}")
-        assert command(*using(model), *source, "Code?").returncode == 4
+        spec = ("--mcp", f"{url}?k={SECRET}")
+        assert command(*using(model), *spec, "Code?").returncode == 4
         assert "--mcp of this run" in command("resume", "--approve").stderr
-        assert command("resume", "--approve", *source).stdout == "6674\n"
+        assert command("resume", "--approve", *spec).stdout == "6674\n"
     assert CODE in last(model.requests[1])
     assert b"withheld" in journal_bytes() and SECRET.encode() not in journal_bytes()
 
 
 def test_ctrl_c_ends_the_server_and_trust_is_not_recorded(command):
-    source = shlex.join([sys.executable, SERVER, "awkward"])
+    spec = shlex.join([sys.executable, SERVER, "awkward"])
     with (
         ModelServer([action("process"), action("nap")]) as model,
-        command.start(*using(model), "--mcp", source, "--trust-mcp", "Nap.") as process,
+        command.start(*using(model), "--mcp", spec, "--trust-mcp", "Nap.") as process,
     ):
         assert model.wait_for_request(2, timeout=60)
         process.send_signal(signal.SIGINT)

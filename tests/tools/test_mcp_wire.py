@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from react_agent.errors import ToolError, UsageError
-from react_agent.tools.mcp import mcp_tools
+from react_agent.tools.mcp.tools import mcp_tools
 from tests.helpers import raw_mcp_server
 from tests.helpers.common import agent_on, answer, prompt
 from tests.helpers.model_server import ModelServer

@@ -10,7 +10,7 @@ import pytest
 from react_agent import Agent, Limits
 from react_agent.providers.vendors.table import VENDORS
 from react_agent.testing import FakeModel
-from react_agent.tools.command import shell
+from react_agent.tools.command.tools import shell
 from tests.helpers.common import action, answer, eventually, last
 
 linux = pytest.mark.skipif(
@@ -133,7 +133,7 @@ def test_nothing_outlives_the_agent(tmp_path, number, start):
 import asyncio, signal
 from react_agent import Agent
 from react_agent.testing import FakeModel
-from react_agent.tools.command import shell
+from react_agent.tools.command.tools import shell
 signal.signal(signal.SIGINT, signal.default_int_handler)
 agent = Agent(FakeModel({action("shell", command=f"{FAMILY}; sleep 100")!r}), tools=[shell], approve=True)
 {start}

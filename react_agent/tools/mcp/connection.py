@@ -37,7 +37,7 @@ from react_agent.tools.mcp.delivery import (
     notice_expiry,
 )
 from react_agent.tools.mcp.results import text_of
-from react_agent.tools.mcp.sources import SCRIPTS, McpServer
+from react_agent.tools.mcp.server import SCRIPTS, McpServer
 from react_agent.tools.mcp.surrogates import accept_half_characters
 
 START_SECONDS = 60.0  # npx and uvx may have to download the server first.

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from react_agent.errors import UsageError
-from react_agent.tools.mcp import mcp_tools
-from react_agent.tools.mcp.sources import may_be_recorded, servers_in
+from react_agent.tools.mcp.specs import may_be_recorded, servers_in
+from react_agent.tools.mcp.tools import mcp_tools
 
 FILE = """\
 ```json
@@ -49,7 +49,7 @@ def test_a_bad_file_names_the_cause(tmp_path, entry, message):
 
 
 @pytest.mark.parametrize(
-    ("source", "message"),
+    ("spec", "message"),
     [
         ("", "is empty"),
         (None, "not this NoneType"),
@@ -60,13 +60,13 @@ def test_a_bad_file_names_the_cause(tmp_path, entry, message):
         ({"mcpServers": {"a": {"command": sys.executable, "cwd": "absent"}}}, "no folder absent"),
     ],
 )
-def test_a_bad_source_names_the_cause(source, message):
+def test_a_bad_spec_names_the_cause(spec, message):
     with pytest.raises(UsageError, match=message):
-        mcp_tools(source)
+        mcp_tools(spec)
 
 
 @pytest.mark.parametrize(
-    "source",
+    "spec",
     [
         "npx -y @modelcontextprotocol/server-filesystem .",
         "python3 -m weather.server",
@@ -74,12 +74,12 @@ def test_a_bad_source_names_the_cause(source, message):
         "/somewhere/secret-keys.json",
     ],
 )
-def test_plain_sources_are_recorded(source):
-    assert may_be_recorded(source)
+def test_plain_specs_are_recorded(spec):
+    assert may_be_recorded(spec)
 
 
 @pytest.mark.parametrize(
-    "source",
+    "spec",
     [
         "https://me@example.com/mcp",
         "https://example.com/mcp?k=v",
@@ -94,8 +94,8 @@ def test_plain_sources_are_recorded(source):
         '{"mcpServers": {}}',
     ],
 )
-def test_what_may_hold_a_secret_is_not_recorded(source):
-    assert not may_be_recorded(source)
+def test_what_may_hold_a_secret_is_not_recorded(spec):
+    assert not may_be_recorded(spec)
 
 
 def test_importing_does_not_load_the_sdk():

@@ -1,0 +1,140 @@
+"""Reads the servers in `mcpServers` data. The values may be secrets, so no message quotes one."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from react_agent.errors import UsageError
+from react_agent.support.text import is_web_address
+from react_agent.tools.mcp.lenient_json import SHAPE
+from react_agent.tools.mcp.server import McpServer
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?([^{}]*?)(?::-([^{}]*))?\}")
+_TRANSPORTS = ("", "stdio", "sse", "http", "streamablehttp")
+
+
+def read_servers(data: object, origin: str, environ: Mapping[str, str]) -> list[McpServer]:
+    """The servers that are not disabled."""
+    if isinstance(data, Mapping) and isinstance(
+        data.get("mcp"), Mapping
+    ):  # VS Code's settings.json
+        data = data["mcp"]
+    entries = data.get("mcpServers", data.get("servers")) if isinstance(data, Mapping) else None
+    if not isinstance(entries, Mapping):
+        raise UsageError(f'{origin}: there is no "mcpServers" object. The shape is {SHAPE}.')
+    servers = []
+    for name, settings in entries.items():
+        try:
+            if (entry := _ServerSettings(settings, environ)).is_enabled():
+                server = replace(entry.server(), name=str(name), variables=tuple(entry.variables))
+                servers.append(replace(server, variable_names=tuple(entry.variable_names)))
+        except UsageError as error:
+            raise UsageError(f'{origin}, server "{name}": {error}') from None
+    return servers
+
+
+def server_at(url: str, transport: str = "") -> McpServer:
+    if not is_web_address(url):
+        raise UsageError(
+            "The MCP server's URL must look like https://HOST[:PORT]/PATH, or the same with http."
+        )
+    is_sse = transport == "sse" if transport else urlsplit(url).path.rstrip("/").endswith("/sse")
+    return McpServer(url=url, sse=is_sse)
+
+
+def split_command(text: str) -> list[str]:
+    if shutil.which(text):  # a program with a space in its path
+        return [text]
+    try:
+        words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+    except ValueError as error:
+        raise UsageError(f"Cannot read the MCP command: {error}. Check its quotes.") from None
+    return [os.path.expanduser(word) for word in words]  # noqa: PTH111 - most words are not paths
+
+
+class _ServerSettings:
+    """The settings of one server. Those that only other programs know are passed over."""
+
+    def __init__(self, settings: object, environ: Mapping[str, str]) -> None:
+        if not isinstance(settings, Mapping):
+            raise UsageError(f"its settings must be an object, as in {SHAPE}.")
+        self._settings = settings
+        self._environ = environ
+        self.variables: list[str] = []
+        self.variable_names: list[str] = []
+
+    def is_enabled(self) -> bool:
+        disabled = self._text("disabled").lower()
+        if disabled not in ("", "true", "false"):
+            raise UsageError('"disabled" must be true or false.')
+        return disabled != "true"
+
+    def server(self) -> McpServer:
+        command, url = self._text("command"), self._text("url", "serverUrl", "httpUrl", "baseUrl")
+        transport = re.sub("[-_ ]", "", self._text("type", "transport").lower())
+        if transport not in _TRANSPORTS:
+            raise UsageError('"type" must be stdio, http or sse.')
+        if bool(command) == bool(url):
+            raise UsageError('give either a "command" or a "url".')
+        if url:
+            return replace(server_at(url, transport), headers=self._headers())
+        args = self._settings.get("args") or []
+        if not isinstance(args, list | tuple):
+            raise UsageError('"args" must be a list, as in ["server.py", "--stdio"].')
+        program = [os.path.expanduser(command)] if args else split_command(command)  # noqa: PTH111
+        return McpServer(
+            command=(*program, *(self._expand(each, "args") for each in args)),
+            env=self._table("env"),
+            cwd=os.path.expanduser(self._text("cwd")) or None,  # noqa: PTH111
+        )
+
+    def _headers(self) -> dict[str, str]:
+        headers = self._table("headers")
+        for name, value in headers.items():
+            if not (value.isascii() and value.isprintable()):
+                raise UsageError(
+                    f"the header {name} must be one line of ASCII. Check what was pasted there."
+                )
+        return headers
+
+    def _table(self, key: str) -> dict[str, str]:
+        table = self._settings.get(key) or {}
+        if not isinstance(table, Mapping):
+            raise UsageError(f'"{key}" must be an object, as in {{"NAME": "value"}}.')
+        return {
+            name: self._expand(value, name) for name, value in table.items() if value is not None
+        }
+
+    def _text(self, *keys: str) -> str:
+        key = next((key for key in keys if self._settings.get(key) is not None), None)
+        return self._expand(self._settings[key], key) if key else ""
+
+    def _expand(self, value: object, key: str) -> str:
+        if isinstance(value, int | float):
+            return json.dumps(value)
+        if not isinstance(value, str | os.PathLike):
+            raise UsageError(f'"{key}" must hold text, not a {type(value).__name__}.')
+        return _VARIABLE.sub(self._variable, os.fspath(value)).strip()
+
+    def _variable(self, found: re.Match[str]) -> str:
+        name, default = found[1].strip(), found[2]
+        if folder := {"workspaceFolder": Path.cwd, "userHome": Path.home}.get(name):
+            return str(folder())
+        if name.startswith("input:"):
+            raise UsageError(
+                f"only an editor can ask for ${{{name}}}. Use ${{VARIABLE}}, and set that."
+            )
+        value = self._environ.get(name) if default is None else self._environ.get(name) or default
+        if value is None:
+            raise UsageError(
+                f"the variable {name} is not set. Set it, or write ${{{name}:-default}}."
+            )
+        self.variables.append(value)
+        self.variable_names.append(name)
+        return value
