@@ -4,9 +4,10 @@ from react_agent.tools.arithmetic.tools import calculator
 from react_agent.tools.asking import math_solver, translate
 from react_agent.tools.clock import get_time
 from react_agent.tools.command.tools import shell
-from react_agent.tools.documents.tools import query_table, search_files
+from react_agent.tools.documents.tools import search_files
 from react_agent.tools.mcp.tools import mcp_tools
 from react_agent.tools.memory import recall, remember
+from react_agent.tools.tables.tools import query_table
 from react_agent.tools.web.engines import search, search_wikipedia
 from react_agent.tools.web.forecast import get_current_temperature, weather
 from react_agent.tools.web.page import fetch_page

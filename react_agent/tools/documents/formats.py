@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from react_agent.errors import UsageError
 from react_agent.support.source import Source
 from react_agent.support.text import well_formed
-from react_agent.tools.documents.layout import open_tables, row_text
+from react_agent.tools.tables.layout import open_tables, row_text
 
 _MARKUP = (".xml", ".rels")
 _MOST_MARKUP = 30_000_000  # bytes, unpacked. It takes some thirty times that in memory.

@@ -11,7 +11,7 @@ from react_agent.errors import UsageError
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
 from react_agent.tools.documents.formats import READERS, parts_of, under_headings
-from react_agent.tools.documents.layout import open_tables, row_text
+from react_agent.tools.tables.layout import open_tables, row_text
 from react_agent.tools.workspace.reading import characters, is_table
 
 MOST_CHARACTERS = 5_000_000  # that are searched of one file

@@ -1,8 +1,7 @@
-"""The `search_files` and `query_table` tools. The libraries behind them load at first use."""
+"""The `search_files` tool. The libraries behind it load at first use."""
 
 from concurrent import futures
 from dataclasses import replace
-from itertools import islice
 
 from react_agent.errors import ToolError
 from react_agent.support.language import translated
@@ -68,33 +67,3 @@ def _heading(passage: Source) -> str:
     if is_table(passage.file or ""):
         return f"{heading} (a few rows only: use query_table for any total or count)"
     return heading
-
-
-@builtin(read_only=True)
-def query_table(filename: str, sql: str, *, context: ToolContext) -> str:
-    """Run SQL on a CSV file or an Excel sheet, to total, count or filter its rows.
-
-    Args:
-        filename: The file's name.
-        sql: One SELECT. The table is always called t, as in SELECT sum(price) FROM t.
-    """
-    from react_agent.tools.documents.formats import READERS
-    from react_agent.tools.documents.querying import run_query
-
-    files = readable_files(context)
-    sheet = ""
-    with explaining("query", filename):
-        if "#" in filename and not files.resolve(filename).exists():
-            filename, _, sheet = filename.rpartition("#")
-        if not (path := files.file(filename)).exists():
-            tables = islice(filter(is_table, map(files.name, files.walk("."))), 20)
-            raise ToolError(
-                f"{filename} does not exist. The tables are: {', '.join(tables) or 'none'}"
-            )
-        if path.suffix.lower() in READERS and not is_table(path.name):
-            raise ToolError(
-                f"{filename} is a document, not a table. Use search_files or read_file."
-            )
-        text, sheet = run_query(path, sheet, sql, context)
-    context.cite(Source(file=files.name(path), title=sheet, text=text))
-    return text

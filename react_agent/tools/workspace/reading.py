@@ -26,7 +26,7 @@ def is_table(name: str) -> bool:
 def read(path: Path, name: str, offset: int, context: ToolContext) -> str:
     """One page of a file's text. `offset` counts characters, so it cannot fall inside one."""
     from react_agent.tools.documents.formats import READERS, parts_of
-    from react_agent.tools.documents.querying import run_query
+    from react_agent.tools.tables.querying import run_query
 
     about = ""
     if is_table(name) and not offset:

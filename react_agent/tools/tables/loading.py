@@ -13,8 +13,8 @@ from duckdb import DuckDBPyConnection as Database
 from react_agent.errors import UsageError
 from react_agent.support.tables.cells import Line
 from react_agent.support.tables.text import no_wider_than
-from react_agent.tools.documents.column_types import typed_columns
-from react_agent.tools.documents.layout import Table, cell_text, open_tables
+from react_agent.tools.tables.column_types import typed_columns
+from react_agent.tools.tables.layout import Table, cell_text, open_tables
 
 _MOST_COLUMNS = 1000
 _TOTAL = r"(?i)((grand |sub-? ?)?totals?|.{0,10}[合总小]\s*计)[:：]?"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Database
 
-from react_agent.tools.documents.layout import cell_text
+from react_agent.tools.tables.layout import cell_text
 
 _BLANK = (
     "('-', '--', '—', '–', '/', "

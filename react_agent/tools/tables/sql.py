@@ -12,8 +12,8 @@ import duckdb
 
 from react_agent.errors import UsageError
 from react_agent.support.text import estimate_tokens, head
-from react_agent.tools.documents.layout import cell_text
-from react_agent.tools.documents.loading import load, quoted
+from react_agent.tools.tables.layout import cell_text
+from react_agent.tools.tables.loading import load, quoted
 
 _MOST_ROWS = 100
 _MOST_BYTES = 3 << 30  # for the whole process, of which DuckDB's own limit counts only a part
