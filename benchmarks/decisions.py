@@ -11,7 +11,9 @@ import click
 
 from react_agent import Agent
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.building import build_agent
 from react_agent.cli.commands.evaluate import score as score_tasks
+from react_agent.cli.defaults import with_defaults
 from react_agent.cli.environment import load_env_file
 from react_agent.cli.options import json_option, model_options
 from react_agent.errors import AgentError, ContentFilterError, ContextError, UsageError
@@ -101,6 +103,6 @@ def score(
     json_output: bool,
     **given: Any,
 ) -> None:
-    options = AgentOptions(tools=["none"], **given).with_defaults()
-    solver = partial(attempt, options.agent())
+    options = with_defaults(AgentOptions(tools=["none"], **given))
+    solver = partial(attempt, build_agent(options))
     score_tasks(tasks, [(options, solver)], restart=restart, json_output=json_output)

@@ -23,10 +23,10 @@ def ask_approval(call: ToolCall, tool: Tool) -> Verdict:
             return Refuse(_read(_("Reason: ")))
         if choice not in ("e", "edit"):
             return choice in ("y", "yes", "是", "好")
-        if (args := _edited(tool, call)) is not None:
-            print_note(
-                _("Action (edited): {}").format(describe_call(replace(call, args=args))), "cyan"
-            )
+        args = _edited(tool, call)
+        if args is not None:
+            edited = replace(call, args=args)
+            print_note(_("Action (edited): {}").format(describe_call(edited)), "cyan")
             return Edit(args)
 
 

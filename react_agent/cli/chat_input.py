@@ -3,13 +3,16 @@
 import re
 import sys
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from react_agent.cli.exits import Terminated
 from react_agent.support.files import decode
 
-_GOES_ON = re.compile(
-    r"(?:^|(?<=\s))\\\Z"
-)  # A space must come first, since a Windows path may end in one.
+if TYPE_CHECKING:
+    from prompt_toolkit.key_binding import KeyBindings
+
+# White space must come before the backslash, since a Windows path may end in one.
+_GOES_ON = re.compile(r"(?<!\S)\\\Z")
 
 
 def read_piped() -> str | None:
@@ -18,7 +21,7 @@ def read_piped() -> str | None:
         text = (decode(line) or "").rstrip("\r\n")
         if not _GOES_ON.search(text):
             return "\n".join([*lines, text])
-        lines.append(text[:-1].rstrip())
+        lines.append(text.removesuffix("\\").rstrip())
     return "\n".join(lines) or None
 
 
@@ -26,29 +29,14 @@ def line_editor(earlier: list[str], commands: Iterable[str]) -> Callable[[], str
     from prompt_toolkit import PromptSession
     from prompt_toolkit.completion import WordCompleter
     from prompt_toolkit.history import InMemoryHistory
-    from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
     from prompt_toolkit.output import create_output
-
-    keys = KeyBindings()
-
-    @keys.add("escape", "enter")
-    def new_line(event: KeyPressEvent) -> None:
-        event.current_buffer.insert_text("\n")
-
-    @keys.add("enter")
-    def send(event: KeyPressEvent) -> None:
-        if _GOES_ON.search((buffer := event.current_buffer).document.text_before_cursor):
-            buffer.delete_before_cursor()
-            new_line(event)
-        else:
-            buffer.validate_and_handle()
 
     session: PromptSession[str] = PromptSession(
         history=InMemoryHistory(earlier),
         output=create_output(sys.stderr),
         completer=WordCompleter(list(commands), sentence=True),
         complete_while_typing=False,
-        key_bindings=keys,
+        key_bindings=_key_bindings(),
         multiline=True,
     )
 
@@ -63,3 +51,24 @@ def line_editor(earlier: list[str], commands: Iterable[str]) -> Callable[[], str
             return None
 
     return read
+
+
+def _key_bindings() -> "KeyBindings":
+    from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+
+    keys = KeyBindings()
+
+    @keys.add("escape", "enter")
+    def new_line(event: KeyPressEvent) -> None:
+        event.current_buffer.insert_text("\n")
+
+    @keys.add("enter")
+    def send(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if _GOES_ON.search(buffer.document.text_before_cursor):
+            buffer.delete_before_cursor()
+            new_line(event)
+        else:
+            buffer.validate_and_handle()
+
+    return keys

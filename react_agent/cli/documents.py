@@ -1,6 +1,6 @@
 """What `--docs` adds: the tools that read folders, and an index made before the run starts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import wraps
@@ -14,8 +14,7 @@ from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError, install_advice
 from react_agent.support.text import one_line
 from react_agent.toolkit.context import ToolContext, access_of
-from react_agent.toolkit.function import Function
-from react_agent.toolkit.tool import Tool
+from react_agent.toolkit.tool import Tool, ToolFlags, aliases_of, builtin, function_of
 from react_agent.tools import (
     append_to_file,
     list_files,
@@ -33,8 +32,8 @@ _MOST_NAMED = 10  # of the files that could not be read
 class Documents:
     """Points the reading tools at some folders, and at the files that the model wrote.
 
-    `written` holds the files of a conversation's earlier turns. If the agent `serves_many` people, a
-    run sees only the files that it wrote itself.
+    `written` holds the files of a conversation's earlier turns. If the agent `serves_many` people,
+    a run sees only the files that it wrote itself.
     """
 
     def __init__(
@@ -55,20 +54,19 @@ class Documents:
         return [changed.get(each, each) for each in dict.fromkeys(always + tools)]
 
     def _reader(self, tool: Tool) -> Tool:
-        @wraps(tool._function.target)
         def call(*, context: ToolContext, **args: Any) -> Any:
-            written = access_of(context).created.union(self._written.get(self._owner(context), ()))
+            access = access_of(context)
+            written = access.created.union(self._written.get(self._owner(context), ()))
             files = ReadableFiles(
-                [WorkingFolder(folder, access_of(context).store) for folder in self._folders],
-                WorkingFolder(context.workdir, access_of(context).store),
+                [WorkingFolder(folder, access.store) for folder in self._folders],
+                WorkingFolder(context.workdir, access.store),
                 map(Path, written),
             )
             return tool(context=replace(context, deps=files), **args)
 
-        return replace(tool, _function=Function(call))
+        return _with_function(tool, call)
 
     def _writer(self, tool: Tool) -> Tool:
-        @wraps(tool._function.target)
         def call(*, context: ToolContext, **args: Any) -> Any:
             result = tool(context=context, **args)
             path = WorkingFolder(context.workdir, access_of(context).store).file(args["filename"])
@@ -76,10 +74,17 @@ class Documents:
             self._written[owner] = self._written.get(owner, frozenset()) | {str(path)}
             return result
 
-        return replace(tool, _function=Function(call))
+        return _with_function(tool, call)
 
     def _owner(self, context: ToolContext) -> str:
         return context.run_id if self._serves_many else ""
+
+
+def _with_function(tool: Tool, function: Callable[..., Any]) -> Tool:
+    """A built-in tool that looks the same to the model, and calls another function."""
+    flags = {flag: getattr(tool, flag) for flag in ToolFlags.__annotations__}
+    define = builtin(name=tool.name, aliases=aliases_of(tool), **flags)
+    return define(wraps(function_of(tool))(function))
 
 
 def _outermost(folders: Sequence[str]) -> list[Path]:
@@ -87,9 +92,9 @@ def _outermost(folders: Sequence[str]) -> list[Path]:
     paths = list(dict.fromkeys(map(Path, folders)))
 
     def is_reached(path: Path, top: Path) -> bool:
-        return top in path.parents and not any(
-            part.startswith(".") for part in path.relative_to(top).parts
-        )
+        if top not in path.parents:
+            return False
+        return not any(part.startswith(".") for part in path.relative_to(top).parts)
 
     return [path for path in paths if not any(is_reached(path, top) for top in paths)]
 
@@ -98,6 +103,7 @@ def update_index(folders: Sequence[str]) -> None:
     from react_agent.tools.documents.index import Index
 
     place = ", ".join(folders)
+    meter = Meter()
 
     def show(done: int, total: int) -> None:
         if not done:
@@ -105,10 +111,9 @@ def update_index(folders: Sequence[str]) -> None:
         meter.show(done, total, _("{} of {} files").format(done, total))
 
     try:
-        with closing(Meter()) as meter:
-            unread = Index(*(WorkingFolder(each, None) for each in _outermost(folders))).update(
-                show
-            )
+        index = Index(*(WorkingFolder(each, None) for each in _outermost(folders)))
+        with closing(meter):
+            unread = index.update(show)
     except ModuleNotFoundError:
         raise UsageError(install_advice("documents", "search_files")) from None
     except OSError as error:

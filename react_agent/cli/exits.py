@@ -14,7 +14,7 @@ class ExitStatus(IntEnum):
 
 
 class Terminated(KeyboardInterrupt):
-    """The process was told to end. Like Ctrl-C, this ends child processes and leaves the run resumable."""
+    """The process was told to end. As on Ctrl-C, child processes end and the run can resume."""
 
 
 def raise_on_termination() -> None:
@@ -24,5 +24,6 @@ def raise_on_termination() -> None:
         raise Terminated
 
     for name in ("SIGTERM", "SIGHUP"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
+        number = getattr(signal, name, None)  # Windows has no SIGHUP.
+        if number and signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, terminate)

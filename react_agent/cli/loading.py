@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from react_agent import tools
+from react_agent.cli.agent_options import NONE
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.support.home import refuse_address
@@ -23,7 +24,8 @@ from react_agent.toolkit.tool import Tool, tool
 from react_agent.toolkit.toolbox import Toolbox
 from react_agent.tools.web.engines import has_search_key
 
-_OURS = Toolbox(each for name in tools.__all__ if isinstance(each := getattr(tools, name), Tool))
+_EXPORTED = [getattr(tools, name) for name in tools.__all__]
+_OURS = Toolbox(each for each in _EXPORTED if isinstance(each, Tool))
 BUILT_IN = [each.name for each in _OURS]
 _LISTS = (list, tuple, set, frozenset)
 
@@ -52,10 +54,10 @@ def _split(spec: str) -> tuple[str, str]:
 
 
 def _load(spec: str) -> list[Tool]:
-    if spec == "none":
+    if spec == NONE:
         return []
-    if ours := _OURS.names.get(spec):
-        return [ours]
+    if spec in _OURS.names:
+        return [_OURS.names[spec]]
     source, name = _split(spec)
     if not name and not source.endswith(".py"):
         nearest = difflib.get_close_matches(spec, BUILT_IN, n=1)
@@ -63,10 +65,8 @@ def _load(spec: str) -> list[Tool]:
         fault = _("There is no built-in tool {!r}.").format(spec)
         advice = _("Give -t once for each tool: a file.py, a module:name, or one of {}.")
         raise UsageError(f"{fault}{guess} {advice.format(', '.join(BUILT_IN))}")
-    module = _import(source)
-    return [
-        each if isinstance(each, Tool) else tool(each) for each in _tools_in(module, source, name)
-    ]
+    found = _tools_in(_import(source), source, name)
+    return [each if isinstance(each, Tool) else tool(each) for each in found]
 
 
 def _import(source: str) -> ModuleType:
@@ -85,7 +85,7 @@ def _import(source: str) -> ModuleType:
         line = f", line {frames[-1].lineno}" if frames else ""
         raise UsageError(f"Cannot load {source}{line}: {type(error).__name__}: {error}") from None
     finally:
-        # The folder now goes last, so that a file in it cannot shadow a library that we import later.
+        # The folder goes last, so that no file in it can shadow a library that is imported later.
         sys.path.remove(folder)
         sys.path.append(folder)
 
@@ -96,7 +96,8 @@ def _import_file(path: Path) -> ModuleType:
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec and spec.loader
-        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        module = importlib.util.module_from_spec(spec)
+        sys.modules[name] = module
         spec.loader.exec_module(module)
     return sys.modules[name]
 
@@ -108,7 +109,8 @@ def _tools_in(module: ModuleType, source: str, name: str) -> list[Any]:
         if not all(callable(each) or is_langchain_tool(each) for each in found):
             raise UsageError(f"{source} has no tool, function or list of them named {name}.")
         return found
-    if not (found := _offered_by(module, source)):
+    found = _offered_by(module, source)
+    if not found:
         raise UsageError(
             f"{source} has no tools. Define a typed function there, marked with @tool."
         )
@@ -121,18 +123,17 @@ def _offered_by(module: ModuleType, source: str) -> list[Any]:
     marked = [value for value in public if isinstance(value, Tool)]
     lists = _tool_lists(module, has_marked=bool(marked))
     if not lists:
-        return marked or [
-            f for f in public if inspect.isfunction(f) and f.__module__ == module.__name__
-        ]
+        functions = [value for value in public if inspect.isfunction(value)]
+        return marked or [each for each in functions if each.__module__ == module.__name__]
     listed = [each for members in lists for each in members]
     if not all(map(_may_be_tool, listed)):
         raise UsageError(f"The list of tools in {source} may hold only tools and functions.")
     names = {getattr(each, "name", None) for each in listed}
-    if left_out := [each.name for each in marked if each.name not in names]:
-        print_note(
-            _("Not offered, because {} does not list them: {}").format(source, ", ".join(left_out)),
-            "dim",
-        )
+    left_out = [each.name for each in marked if each.name not in names]
+    if left_out:
+        notice = _("Not offered, because {} does not list them: {}")
+        print_note(notice.format(source, ", ".join(left_out)), "dim")
+    # Duplicates are found by identity, since a LangChain tool cannot be hashed.
     return list({id(each): each for each in listed}.values())
 
 

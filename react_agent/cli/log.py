@@ -14,34 +14,41 @@ class _StderrHandler(logging.Handler):
     shows_tracebacks = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        message, error = record.getMessage(), record.exc_info and record.exc_info[1]
-        if error and not (self.shows_exceptions or self.shows_tracebacks):
-            return
-        if error and (cause := describe_failure(error)) not in message:
-            message = f"{message}: {cause}"
-        print_note(
-            one_line(mask(message), 600), "yellow" if record.levelno > logging.INFO else None
-        )
+        message = record.getMessage()
+        error = record.exc_info[1] if record.exc_info else None
+        if error:
+            if not (self.shows_exceptions or self.shows_tracebacks):
+                return
+            cause = describe_failure(error)
+            if cause not in message:
+                message = f"{message}: {cause}"
+        colour = "yellow" if record.levelno > logging.INFO else None
+        print_note(one_line(mask(message), 600), colour)
         if error and self.shows_tracebacks:
-            print_note(
-                record.exc_text or mask("".join(traceback.format_exception(error))).rstrip(), "dim"
-            )
+            details = record.exc_text or mask("".join(traceback.format_exception(error)))
+            print_note(details.rstrip(), "dim")
 
 
 _handler = _StderrHandler()
 
 
-def capture_log(verbose: bool, name: str = "react_agent") -> None:
-    """Send a logger's records only to our handler, even if a tool's module sets up logging of its own."""
-    _handler.shows_tracebacks |= verbose
-    logging.getLogger(name).addHandler(_handler)
-    logging.getLogger(name).propagate = False
+def capture_log(*, verbose: bool) -> None:
+    """Show our warnings. If `verbose`, also tracebacks, and each request, retry and call."""
+    _handler.shows_exceptions = False
+    _handler.shows_tracebacks = verbose
+    logging.getLogger("react_agent.steps").setLevel(logging.INFO if verbose else logging.WARNING)
+    _take_over("react_agent")
 
 
 def show_log() -> None:
-    """Also show notices, exceptions and Temporal's warnings. This is for commands that show no steps."""
+    """Also show notices, exceptions and Temporal's warnings, for a command that shows no steps."""
     _handler.shows_exceptions = True
     logging.getLogger("react_agent").setLevel(logging.INFO)
-    if not _handler.shows_tracebacks:  # Only --verbose shows a line for each request and call.
-        logging.getLogger("react_agent.steps").setLevel(logging.WARNING)
-    capture_log(verbose=False, name="temporalio")
+    _take_over("temporalio")
+
+
+def _take_over(name: str) -> None:
+    """Send a logger's records only to our handler, even if a tool's module sets up logging."""
+    logger = logging.getLogger(name)
+    logger.addHandler(_handler)
+    logger.propagate = False

@@ -14,7 +14,14 @@ from rich.segment import Segment
 
 from react_agent.cli.signs import SHIELD, emphasis_at, shielded
 
-_WORD = re.compile(r"(?a:https?://[\w./%?=&#:+-]*[\w/]|\w+)|\w")
+_WORD = re.compile(
+    r"""
+      (?a: https?:// [\w./%?=&\#:+-]* [\w/] )   # an address, which a line break would spoil
+    | (?a: \w+ )                                # a word of ASCII letters and digits
+    | \w                                        # one letter of another script, such as 字
+    """,
+    re.VERBOSE,
+)
 _FENCE = re.compile(r"(?m)^[ \t]*```\w+")
 _LINK = re.compile(r"(?i)\[[^\]]*\]\((?:https?|mailto):")
 _STYLES = {"*": ["em"], "**": ["strong"], "***": ["strong", "em"], "~~": ["s"]}
@@ -23,7 +30,7 @@ _UNWANTED_RULES = ["entity", "escape", "image", "reference", "lheading"]
 
 
 def rendered(text: str) -> str:
-    """The text stays as it is if rendering would lose a word, or break an address or a line of code."""
+    """The text stays as it is if rendering would lose a word, or break an address or code."""
     markdown = _Answer("", justify="default", hyperlinks=False, code_theme="ansi_dark")
     markdown.parsed = _parse(text)
     console = Console(highlight=False)
@@ -31,14 +38,10 @@ def rendered(text: str) -> str:
         console.print(markdown)
     shown = capture.get().strip("\n")
     plain = click.unstyle(shown)
-    code = (
-        line
-        for block in markdown.parsed
-        if block.tag == "code"
-        for line in block.content.splitlines()
-    )
     has_words = Counter(_WORD.findall(_FENCE.sub("", text))) <= Counter(_WORD.findall(plain))
-    return shown if has_words and all(line.strip() in plain for line in code) else text
+    code = "\n".join(block.content for block in markdown.parsed if block.tag == "code")
+    has_code = all(line.strip() in plain for line in code.splitlines())
+    return shown if has_words and has_code else text
 
 
 def _parse(text: str) -> list[Token]:

@@ -12,12 +12,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from react_agent import events
 from react_agent.agent import Agent
-from react_agent.cli.display import text_and_colour
+from react_agent.cli.steps import line_for
 from react_agent.cli.terminal import describe_call, printable
 from react_agent.errors import AgentError
 from react_agent.run.result import Result
 
-# From this revision on, a server asks the user by ending the call, which the client then makes again.
+# From this revision on, a server asks the user by ending the call, and the client calls again.
 _ASKS_BY_RETURNING = "2026-07-28"
 # Some clients accept a form with no fields unseen.
 _FORM = {
@@ -29,57 +29,77 @@ _FORM = {
 
 def server_for(agent: Agent) -> MCPServer:
     server = MCPServer("react-agent", version=version("react-agent"), log_level="WARNING")
-    waiting: dict[str, Result] = {}  # each pause has a key of its own, so no verdict counts twice
+    names = ", ".join(tool.name for tool in agent.tools) or "none"
+    only_reads = all(tool.read_only for tool in agent.tools)
+    server.add_tool(
+        _Tasks(agent).ask_agent,
+        description=(
+            "Hand a task to an agent, and get its answer. It sees nothing but `task`, "
+            f"so put all that it needs there. Its tools: {names}."
+        ),
+        annotations=types.ToolAnnotations(read_only_hint=only_reads),
+        structured_output=False,
+    )
+    return server
 
-    async def ask_agent(task: str, context: Context) -> str | types.InputRequiredResult:
+
+class _Tasks:
+    """Runs clients' tasks, and asks their users for approval."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        # Each pause has a key of its own, so that no verdict counts twice.
+        self._paused: dict[str, Result] = {}
+
+    async def ask_agent(self, task: str, context: Context) -> str | types.InputRequiredResult:
         try:
-            return await run(task, context)
+            return await self._run(task, context)
         except AgentError as error:  # The SDK shows a client the message of no other kind of error.
             raise ToolError(str(error)) from None
 
-    async def run(task: str, context: Context) -> str | types.InputRequiredResult:
+    async def _run(self, task: str, context: Context) -> str | types.InputRequiredResult:
         steps = itertools.count(1)
-        if context.request_state is None:
-            stream = agent.astream(task)
-        elif paused := waiting.pop(context.request_state, None):
-            verdict = (context.input_responses or {}).get("approval")
-            stream = agent.aresume_stream(paused, approve=_approves(verdict))
-        else:
-            raise ToolError(
-                "That call has been decided already. Give the task again to start anew."
-            )
-        while (result := await _follow(stream, context, steps)).pending:
+        result = await _follow(self._start_or_resume(task, context), context, steps)
+        while result.pending:
             call = printable(describe_call(result.pending))
             if not _can_ask(context):
-                resume = f"react-agent resume {result.run_id} --approve"
-                way = f"run `{resume}`" if agent.store else "start the server with --yes"
-                raise ToolError(
-                    f"Not run, because it needs approval: {call}. To allow it, the user can {way}."
-                )
-            form = types.ElicitRequestFormParams(
-                message=f"Approval needed: {call}", requested_schema=_FORM
-            )
+                raise self._cannot_ask(call, result.run_id)
+            question = f"Approval needed: {call}"
             if (context.protocol_version or "") >= _ASKS_BY_RETURNING:
-                waiting[key := secrets.token_hex(16)] = result
-                asked: types.InputRequests = {"approval": types.ElicitRequest(params=form)}
-                return types.InputRequiredResult(input_requests=asked, request_state=key)
-            verdict = await context.session.elicit_form(form.message, _FORM, context.request_id)
-            stream = agent.aresume_stream(result, approve=_approves(verdict))
+                return self._pause(result, question)
+            verdict = await context.session.elicit_form(question, _FORM, context.request_id)
+            stream = self._agent.aresume_stream(result, approve=_approves(verdict))
+            result = await _follow(stream, context, steps)
         if result.answer is None:
             raise ToolError(f"The agent gave up ({result.reason}). Try a smaller or clearer task.")
         return result.answer
 
-    names = ", ".join(tool.name for tool in agent.tools) or "none"
-    server.add_tool(
-        ask_agent,
-        description="Hand a task to an agent, and get its answer. It sees nothing but `task`, so put all "
-        f"that it needs there. Its tools: {names}.",
-        annotations=types.ToolAnnotations(
-            read_only_hint=all(tool.read_only for tool in agent.tools)
-        ),
-        structured_output=False,
-    )
-    return server
+    def _start_or_resume(self, task: str, context: Context) -> AsyncGenerator[events.Event, None]:
+        if context.request_state is None:
+            return self._agent.astream(task)
+        paused = self._paused.pop(context.request_state, None)
+        if paused is None:
+            raise ToolError(
+                "That call has been decided already. Give the task again to start anew."
+            )
+        verdict = (context.input_responses or {}).get("approval")
+        return self._agent.aresume_stream(paused, approve=_approves(verdict))
+
+    def _pause(self, result: Result, question: str) -> types.InputRequiredResult:
+        key = secrets.token_hex(16)
+        self._paused[key] = result
+        form = types.ElicitRequestFormParams(message=question, requested_schema=_FORM)
+        requests: types.InputRequests = {"approval": types.ElicitRequest(params=form)}
+        return types.InputRequiredResult(input_requests=requests, request_state=key)
+
+    def _cannot_ask(self, call: str, run_id: str) -> ToolError:
+        if self._agent.store:
+            way = f"run `react-agent resume {run_id} --approve`"
+        else:
+            way = "start the server with --yes"
+        return ToolError(
+            f"Not run, because it needs approval: {call}. To allow it, the user can {way}."
+        )
 
 
 async def _follow(
@@ -92,8 +112,8 @@ async def _follow(
                 event = event.event
             if isinstance(event, events.Finished):
                 result = event.result
-            elif step := text_and_colour(event):
-                await context.report_progress(next(steps), message=printable(step[0]))
+            elif line := line_for(event):
+                await context.report_progress(next(steps), message=printable(line.text))
     return result
 
 

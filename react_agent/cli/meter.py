@@ -15,7 +15,8 @@ _LINE_SECONDS = 10
 class Meter:
     def __init__(self) -> None:
         self.latest = ""
-        self.start = self._printed_at = time.monotonic()
+        self.start = time.monotonic()
+        self._printed_at = self.start
         self._bar: Progress | None = None
 
     def close(self) -> None:

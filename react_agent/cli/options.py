@@ -1,34 +1,33 @@
 """Declares the command-line options that several commands share."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from react_agent.agent import PROFILES, PROTOCOLS
+from react_agent.cli.agent_options import NONE
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.log import capture_log
+from react_agent.cli.schema_file import read_schema
 from react_agent.errors import UsageError
 from react_agent.prompts import LANGUAGES
-from react_agent.support.files import read_text
+from react_agent.providers.key_scope import same_provider
 from react_agent.support.home import refuse_address
-from react_agent.support.secrets import mask
-from react_agent.support.text import one_line
-from react_agent.toolkit.output import Output
-from react_agent.toolkit.schema import Schema
 from react_agent.tools.mcp import specs
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-NONE = "none"  # As the value of a repeatable option, it turns off what is saved or recorded.
-
 
 class LocalPath(click.Path):
+    """A path that refuses an address without repeating it, since it may hold a password."""
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        is_option = isinstance(param, click.Option)
-        refuse_address(param.opts[-1] if param and is_option else "This command", value)
+        taker = param.opts[-1] if isinstance(param, click.Option) else "This command"
+        refuse_address(taker, value)
         return super().convert(value, param, ctx)
 
 
@@ -44,9 +43,6 @@ _MODEL_OPTIONS = (
     *("temperature", "max_tokens", "context", "thinking"),
     *("timeout", "retries", "accept_bare_end", "extra_body"),
 )
-_EXAMPLE = (
-    'Write a JSON Schema, such as {"type": "object", "properties": {"city": {"type": "string"}}}.'
-)
 
 
 def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -60,12 +56,13 @@ def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]
     return decorate
 
 
-def repeatable(*names: str, help: str, **settings: Any) -> Callable[[Command], Command]:
-    return click.option(*names, multiple=True, help=f"{help} Repeatable.", **settings)
+def repeatable(*names: str, **settings: Any) -> Callable[[Command], Command]:
+    settings["help"] += " Repeatable."
+    return click.option(*names, multiple=True, **settings)
 
 
 def check_shared_address(models: Iterable[str], base_url: str | None) -> None:
-    if base_url and len({model.partition(":")[0] for model in models}) > 1:
+    if base_url and not all(same_provider(*pair) for pair in pairwise(models)):
         raise UsageError(
             "--base-url would send several providers' keys to one address. "
             "Set each one's own variable instead, such as QWEN_BASE_URL."
@@ -75,66 +72,24 @@ def check_shared_address(models: Iterable[str], base_url: str | None) -> None:
 def _parse_model_options(given: tuple[str, ...]) -> dict[str, Any]:
     chosen = {}
     for item in given:
-        name, _, value = (part.strip() for part in item.partition("="))
-        if (name := name.replace("-", "_")) not in _MODEL_OPTIONS:
+        typed_name, _, value = item.partition("=")
+        name = typed_name.strip().replace("-", "_")
+        if name not in _MODEL_OPTIONS:
             raise click.BadParameter(f"NAME must be one of {', '.join(_MODEL_OPTIONS)}.")
-        is_object = name == "extra_body"
-        try:
-            chosen[name] = json.loads(value if is_object else value.lower())
-        except (ValueError, RecursionError):
-            wanted, example = (
-                ("JSON", """'{"seed": 7}'""") if is_object else ("a number, true or false", 1)
-            )
-            raise click.BadParameter(f"{name} needs {wanted}, as in {name}={example}.") from None
+        chosen[name] = _parse_model_option(name, value.strip())
     return chosen
 
 
-def _read_schema(path: Path) -> Schema:
-    """The library passes over a schema's mistakes. Here they are refused, since its author is at hand."""
-    from jsonschema import Draft202012Validator, SchemaError, validators
-
-    text = read_text(path)
+def _parse_model_option(name: str, value: str) -> Any:
+    if name == "extra_body":
+        wanted = """JSON, as in extra_body='{"seed": 7}'"""
+    else:
+        wanted = f"a number, true or false, as in {name}=1"
+        value = value.lower()
     try:
-        if isinstance(schema := json.loads(text), dict):
-            draft = validators.validator_for(
-                {"$schema": str(schema.get("$schema"))}, Draft202012Validator
-            )
-            draft.check_schema(schema)
-    except json.JSONDecodeError as error:
-        fault = (
-            f"line {error.lineno}, column {error.colno}: {error.msg}, at {text[error.pos :][:20]!r}"
-        )
-        raise UsageError(f"{path} is not JSON ({fault}). {_EXAMPLE}") from None
-    except SchemaError as error:
-        fault = f"{error.json_path.removeprefix('$.')}: {one_line(error.message, 200)}"
-        raise UsageError(f"{path} is not a valid schema ({fault}). {_EXAMPLE}") from None
-    except (RecursionError, ValueError):
-        raise UsageError(f"{path} is nested too deeply, or has too long a number.") from None
-    if not isinstance(schema, dict):
-        raise UsageError(f"{path} does not hold a JSON object. {_EXAMPLE}")
-    if reference := next(_missing_references(schema), None):
-        raise UsageError(
-            f"{path} refers to {mask(reference):.200}, which is not in that file. "
-            'Put it under "$defs" there, and refer to it as "#/$defs/NAME".'
-        )
-    return Output(schema).schema
-
-
-def _missing_references(schema: Schema) -> Iterator[str]:
-    from referencing import Registry, Resource
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
-
-    root = Resource.from_contents(schema, DRAFT202012)
-    waiting = [(root, Registry[Any]().resolver_with_root(root))]
-    while waiting:
-        part, resolver = waiting.pop()
-        waiting += [(each, resolver.in_subresource(each)) for each in part.subresources()]
-        if isinstance(part.contents, dict) and "$ref" in part.contents:
-            try:
-                resolver.lookup(part.contents["$ref"])
-            except (Unresolvable, ValueError):
-                yield part.contents["$ref"]
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        raise click.BadParameter(f"{name} needs {wanted}.") from None
 
 
 _model_name = click.option(
@@ -218,8 +173,8 @@ agent_options_but_model = option_group(
         "--verbose",
         is_flag=True,
         expose_value=False,  # It is no part of AgentOptions, so it is never recorded.
-        callback=lambda context, option, given: capture_log(given),
-        help="Show the traceback when a tool raises.",
+        callback=lambda context, option, given: capture_log(verbose=given),
+        help="Log each request, retry and call, and the traceback when a tool raises.",
     ),
 )
 agent_options = option_group(_model_name, agent_options_but_model)
@@ -229,7 +184,7 @@ schema_option = click.option(
     metavar="FILE",
     type=LocalPath(),
     callback=lambda context, option, given: (
-        None if given is None else _read_schema(Path(given).expanduser())
+        None if given is None else read_schema(Path(given).expanduser())
     ),
     help="A JSON Schema that the answer must fit.",
 )

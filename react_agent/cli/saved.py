@@ -1,8 +1,7 @@
-"""The keys and the defaults that `keys` and `config` keep, each in a file that only its owner can read."""
+"""What `keys` and `config` save, each in a file that only its owner can read."""
 
 import json
 import os
-import tempfile
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,10 +13,12 @@ import click
 
 from react_agent.cli.options import agent_options
 from react_agent.errors import UsageError
+from react_agent.support.atomic import replacing
 from react_agent.support.files import read_text
 from react_agent.support.home import home
 
-KEYS, CONFIG = "keys.json", "config.json"
+KEYS = "keys.json"
+CONFIG = "config.json"
 _LOCK_SECONDS = 60
 
 
@@ -28,7 +29,8 @@ def folder() -> Path:
 
 
 def load(name: str) -> dict[str, Any]:
-    if not os.path.exists(path := folder() / name):  # noqa: PTH110 - pathlib's raises for a closed folder
+    path = folder() / name
+    if not os.path.exists(path):  # noqa: PTH110 - pathlib's raises if the folder is not readable
         return {}
     try:
         data = json.loads(read_text(path).strip() or "{}")
@@ -46,33 +48,34 @@ def editing(name: str) -> Iterator[dict[str, Any]]:
     """Load a file, and save it after the block. Other commands wait to change it meanwhile."""
     from filelock import FileLock
 
+    path = folder() / name
     try:
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(folder() / "lock", timeout=_LOCK_SECONDS):
             data = load(name)
             yield data
-            with tempfile.NamedTemporaryFile(
-                "w", dir=folder(), delete=False
-            ) as file:  # Its mode is 600.
-                json.dump(data, file, indent=2)
-            Path(file.name).replace(folder() / name)
+            with replacing(path, mode=0o600) as draft:
+                draft.write_text(json.dumps(data, indent=2))
     except TimeoutError:
-        raise UsageError(
-            _("Another command is changing {}. Try again.").format(folder() / name)
-        ) from None
+        raise UsageError(_("Another command is changing {}. Try again.").format(path)) from None
     except OSError as error:
-        raise UsageError(f"Cannot write {folder() / name}: {error.strerror}.") from None
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def setting_name(option: click.Option) -> str:
+    """The name under which an option is saved: `max-steps` for --max-steps."""
+    return option.opts[-1].removeprefix("--")
+
+
 def option_named(name: str) -> click.Option:
     """Flags such as --yes cannot be saved, since no flag could turn them off again."""
     options = click.command()(agent_options(lambda: None)).params
     known = {
-        each.opts[-1][2:]: each
+        setting_name(each): each
         for each in options
         if isinstance(each, click.Option) and not each.is_flag
     }
@@ -87,11 +90,8 @@ def option_named(name: str) -> click.Option:
 def parsed(option: click.Option, words: list[str]) -> Any:
     """The value that the option would have if it were given these words."""
     if not words or (len(words) > 1 and not option.multiple):
-        raise UsageError(
-            _("{} takes one value. Put quotes round one that has spaces.").format(
-                option.opts[-1][2:]
-            )
-        )
+        message = _("{} takes one value. Put quotes round one that has spaces.")
+        raise UsageError(message.format(setting_name(option)))
     return option.process_value(click.get_current_context(), words if option.multiple else words[0])
 
 
@@ -100,12 +100,14 @@ def saved_names() -> dict[str, str]:
     return {str(option_named(name).name): name for name in load(CONFIG)}
 
 
-def saved_options(given: Container[str]) -> dict[str, Any]:
-    """The saved defaults that are not `given`, by the names of `AgentOptions`."""
+def saved_options(skipped: Container[str] = ()) -> dict[str, Any]:
+    """The saved defaults, by their names in `AgentOptions`. The `skipped` are not even checked."""
     chosen = {}
     for name, words in load(CONFIG).items():
         try:
-            if (field := str((option := option_named(name)).name)) not in given:
+            option = option_named(name)
+            field = str(option.name)
+            if field not in skipped:
                 chosen[field] = parsed(option, listed(words))
         except (click.BadParameter, UsageError) as error:
             fix = f"Set it again, or run: react-agent config unset {name}"

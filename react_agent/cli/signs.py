@@ -16,7 +16,7 @@ _TEXT = r"(?:`[^`\n]*`|(?!\s(?P=mark))[^`\n]){1,2000}?"  # Code is passed over w
 _BOLD = re.compile(
     rf"""
     (?: (?<!{_OPERAND}|[)\]}}]) | (?=..{_CHINESE}) )                 # not 2**10, but OA**系统**
-    (?<![*\\]) (?P<mark>\*\*) (?![\s*/\\)\]}},;:，。、；：！？）])   # not 138****5678, **/a or 张**，
+    (?<![*\\]) (?P<mark>\*\*) (?![\s*/\\)\]}},;:，。、；：！？）])   # not 138****56, **/a or 张**，
     (?P<text>{_TEXT})
     (?<![\s*/\\(\[{{（]) \*\* (?!\*)                                 # not a/** or f(**b)
     (?: (?!{_OPERAND}) | (?<=(?![，、])(?:{_CHINESE}|:)..) )         # not 3**4, but **系统**V2
@@ -37,13 +37,18 @@ _ROUND_WORDS = re.compile(
     re.VERBOSE,
 )
 
-# Unicode keeps this character for a program's own use. After it, a sign no longer starts its line.
+# Unicode keeps this character for a program's own use. A sign after it does not start its line.
 SHIELD = "\ufdd0"
 
 _PARAGRAPH = re.compile(r"(?m)^.*\S.*(?:\n.*\S.*)*")
 _FORMULA = re.compile(
-    r"(?ms)^[ \t]*(?:\$\$[^$]+\$\$|\\\[(?:(?!\\\[).)+?\\\])"
-)  # $$ … $$ or \[ … \]
+    r"""
+    ^[ \t]* (?: \$\$ [^$]+ \$\$                # $$ x^2 $$
+              | \\\[ (?:(?!\\\[).)+? \\\]      # \[ x^2 \]
+            )
+    """,
+    re.VERBOSE | re.MULTILINE | re.DOTALL,
+)
 _LEADING_SIGN = re.compile(r"(?m)^[ \t]*(?=[-+*>=_\d])(?!---+[ \t]*$)")
 _SIGN_IN_TEXT = re.compile(
     r"""
@@ -65,11 +70,9 @@ def emphasis_at(text: str, start: int, end: int) -> re.Match[str] | None:
 
 
 def shielded(text: str) -> str:
-    """Put a shield before each sign that would wrongly start a list, a quotation, a rule or a heading."""
+    """Shield each sign that would wrongly start a list, a quotation, a rule or a heading."""
     text = _FORMULA.sub(_as_written, text)
-    text = _PARAGRAPH.sub(
-        lambda lines: lines[0] if _has_letters(lines[0]) else _as_written(lines), text
-    )
+    text = _PARAGRAPH.sub(_as_written_unless_prose, text)
     return _SIGN_IN_TEXT.sub(rf"\g<0>{SHIELD}", text)
 
 
@@ -77,5 +80,6 @@ def _as_written(lines: re.Match[str]) -> str:
     return _LEADING_SIGN.sub(rf"\g<0>{SHIELD}", lines[0])
 
 
-def _has_letters(text: str) -> bool:
-    return any(map(str.isalpha, text))
+def _as_written_unless_prose(paragraph: re.Match[str]) -> str:
+    has_letters = any(char.isalpha() for char in paragraph[0])
+    return paragraph[0] if has_letters else _as_written(paragraph)

@@ -1,4 +1,4 @@
-"""Writes to a terminal or a pipe, in such a way that a model's or a tool's text cannot control it."""
+"""Writes to a terminal or a pipe, so that a model's or a tool's text cannot control it."""
 
 import codecs
 import contextlib
@@ -14,7 +14,12 @@ import click
 
 from react_agent.errors import UsageError
 from react_agent.run.result import ToolCall
-from react_agent.usage import Usage
+
+_UNSAFE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f"  # control characters, except tab and line feed
+    r"\u202a-\u202e\u2066-\u2069"  # marks that reorder text
+    r"\ud800-\udfff]"  # lone surrogates
+)
 
 
 def escape_unencodable_output() -> None:
@@ -28,10 +33,6 @@ def _escape(error: UnicodeError) -> tuple[str, int]:
     """Spell out what the output's encoding lacks, in a way that keeps JSON valid."""
     assert isinstance(error, UnicodeEncodeError)
     return json.dumps(error.object[error.start : error.end])[1:-1], error.end
-
-
-# These are the control characters except tab and line feed, marks that reorder text, and lone surrogates.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
@@ -48,8 +49,13 @@ def is_fancy(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
+def is_terminal(stream: TextIO | None) -> bool:
+    """A standard stream is None if the process was started with it closed."""
+    return stream is not None and stream.isatty()
+
+
 def can_ask() -> bool:
-    return os.isatty(0) and os.isatty(2)
+    return is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
 
 def print_note(text: str, colour: str | None = None) -> None:
@@ -74,15 +80,6 @@ def print_result(text: str) -> None:
 def describe_call(call: ToolCall) -> str:
     """The call is never shortened, because the user must see all that they approve."""
     return f"{call.tool} {as_json(call.args)}"
-
-
-def describe_tokens(total: int, cached: int) -> str:
-    return f"{total:,} tokens" + (f", {cached:,} of them from the server's cache" if cached else "")
-
-
-def describe_usage(usage: Usage) -> str:
-    tokens = describe_tokens(usage.total_tokens, usage.cached_tokens)
-    return f"Used: {usage.requests} requests, {'about ' if usage.estimated else ''}{tokens}"
 
 
 @contextlib.contextmanager

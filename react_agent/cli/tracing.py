@@ -22,7 +22,8 @@ def start_tracing() -> None:
         if not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
             return
         log = logging.getLogger("opentelemetry")
-        log.handlers, log.propagate = [_FirstWarning(logging.WARNING)], False
+        log.handlers = [_FirstWarning(logging.WARNING)]
+        log.propagate = False
         from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
         from opentelemetry.sdk.resources import OTELResourceDetector, Resource
         from opentelemetry.sdk.trace import TracerProvider
@@ -41,12 +42,13 @@ def start_tracing() -> None:
 
     @click.get_current_context().find_root().call_on_close
     def flush() -> None:
-        """The SDK would go on trying a receiver that is down, and ignores the time limit of its own flush."""
+        """The SDK's own flush ignores its time limit, and keeps trying a receiver that is down."""
         if futures.wait([in_thread(provider.shutdown)], _FLUSH_SECONDS).not_done:
-            fault = (
-                f"Traces: the last spans were not taken in {_FLUSH_SECONDS} seconds, and are lost."
+            print_note(
+                f"Traces: the last spans were not taken in {_FLUSH_SECONDS} seconds, and are lost. "
+                "Check the receiver, and OTEL_EXPORTER_OTLP_ENDPOINT.",
+                "yellow",
             )
-            print_note(f"{fault} Check the receiver, and OTEL_EXPORTER_OTLP_ENDPOINT.", "yellow")
 
 
 class _FirstWarning(logging.Handler):

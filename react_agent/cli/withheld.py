@@ -51,9 +51,7 @@ def restored(record: Options, given: Options) -> Options:
         if name in _flattened(given):
             continue
         digest = record.get("saved_digests", {}).get(name)
-        if digest and digest == _digest(
-            _saved_value(name), record["model"], salt=digest.partition(":")[0]
-        ):
+        if digest and _matches(digest, _saved_value(name), record["model"]):
             options[name] = _saved_value(name)
         else:
             missing.append(_FLAGS[name])
@@ -80,10 +78,14 @@ def _flattened(options: Options) -> Options:
 def _nested(flat: Options) -> Options:
     options = dict(flat)
     if "extra_body" in options:
-        options["model_options"] = flat.get("model_options", {}) | {
-            "extra_body": options.pop("extra_body")
-        }
+        extra_body = options.pop("extra_body")
+        options["model_options"] = flat.get("model_options", {}) | {"extra_body": extra_body}
     return options
+
+
+def _matches(digest: str, value: Any, model: str) -> bool:
+    salt = digest.partition(":")[0]
+    return digest == _digest(value, model, salt=salt)
 
 
 def _digest(value: Any, model: str, *, salt: str) -> str:

@@ -167,9 +167,8 @@ def test_commands(command, options):
         "no provider",
     ):
         assert words in done.stderr
-    assert done.stderr.count("Model: openai:other") == 2 and len(exported(command)) == (
-        0 if options else 3
-    )
+    assert done.stderr.count("Model: openai:other") == 2
+    assert len(exported(command)) == (0 if options else 3)
 
 
 def test_completion_and_several_lines_on_a_terminal(command):

@@ -90,12 +90,11 @@ def test_bad_usage_is_status_2(command, args, cause):
 def test_users_tools_load_and_cannot_print_into_the_answer(command, spec):
     (command.folder / "providers.py").write_text(TOOLS)
     with ModelServer([action("shout", text="hi"), answer("HI")]) as server:
-        done = command("?", "-t", spec, *using(server))
+        done = command.in_subprocess("?", "-t", spec, *using(server))
     assert done.stdout == "HI\n" and "noise from the tool" in done.stderr
     assert last(server.requests[1]) == "Observation: HI"
-    assert "helper" not in prompt(server.requests[0]) and "calculator" not in prompt(
-        server.requests[0]
-    )
+    assert "helper" not in prompt(server.requests[0])
+    assert "calculator" not in prompt(server.requests[0])
 
 
 def test_tools_lists_names_and_schemas(command):
@@ -160,11 +159,9 @@ class TestChoosingAModel:
 
     def test_several_keys_are_listed(self, command):
         done = command("?", env={"DASHSCOPE_API_KEY": "sk-1", "DEEPSEEK_API_KEY": "sk-2"})
-        assert (
-            done.returncode == 2
-            and "DASHSCOPE_API_KEY" in done.stderr
-            and "DEEPSEEK_API_KEY" in done.stderr
-        )
+        assert done.returncode == 2
+        assert "DASHSCOPE_API_KEY" in done.stderr
+        assert "DEEPSEEK_API_KEY" in done.stderr
 
     def test_the_variable_beats_the_keys(self, command):
         with ModelServer([answer("ok")]) as server:
@@ -197,11 +194,9 @@ class TestEnvFile:
             env_file, own = command.folder / ".env", {"DASHSCOPE_API_KEY": "sk-own"}
             env_file.write_text(f"QWEN_BASE_URL={server.url}")
             refused = command("?", env=own)
-            assert (
-                refused.returncode == 2
-                and "Put both in .env" in refused.stderr
-                and not server.requests
-            )
+            assert refused.returncode == 2
+            assert "Put both in .env" in refused.stderr
+            assert not server.requests
 
             env_file.write_text(
                 f"QWEN_BASE_URL={server.url}\nDASHSCOPE_API_KEY=k-${{DASHSCOPE_API_KEY}}"
@@ -223,11 +218,9 @@ class TestEnvFile:
     def test_it_cannot_set_a_proxy_and_a_bad_line_is_named_but_not_shown(self, command):
         (command.folder / ".env").write_text("https_proxy=http://127.0.0.1:1\n\nsk-pasted alone\n")
         errors = command("tools").stderr
-        assert (
-            "Ignoring https_proxy" in errors
-            and "line 3 of .env" in errors
-            and "sk-pasted" not in errors
-        )
+        assert "Ignoring https_proxy" in errors
+        assert "line 3 of .env" in errors
+        assert "sk-pasted" not in errors
 
 
 def test_extra_body_is_json_and_keeps_its_case(command):

@@ -132,3 +132,12 @@ def test_a_batch_does_not_mix_answers_from_other_settings(command, change, named
         line = "batch", "private.txt", "-o", "out.csv", *ONE, *using(server)
         assert command(*line).returncode == 0
         assert f"other settings ({named}: " in command(*line, *change.split()).stderr
+
+
+def test_the_tools_look_the_same_to_the_model(command):
+    names = "search_files", "query_table", "read_file", "list_files", "write_to_file"
+    options = [word for name in names for word in ("-t", name)]
+    for more in ([], ["--json", "--language", "zh"]):
+        usual = command("tools", *options, *more).stdout
+        assert "read_file" in usual
+        assert command("tools", *options, *more, *ONE).stdout == usual

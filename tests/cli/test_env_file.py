@@ -1,10 +1,14 @@
 import codecs
+import contextlib
 import json
-import subprocess
+import os
 import sys
+from unittest import mock
 
 import pytest
 
+from react_agent.cli import saved
+from react_agent.cli.environment import load_env_file
 from tests.helpers.common import ROOT, action, answer, last, using
 from tests.helpers.model_server import ModelServer
 
@@ -17,19 +21,16 @@ SAVED = [
     (b"", "utf-16-le"),
     (b"", "utf-16-be"),
 ]
-LOAD = """
-import json, os
-from react_agent.cli.environment import load_env_file
-before = set(os.environ)
-load_env_file()
-print(json.dumps({name: value for name, value in os.environ.items() if name not in before}))
-"""
 
 
 def loaded(folder, data):
-    """The variables that a .env file adds. Loading changes the whole process, so it gets one of its own."""
+    """The variables that a .env file adds."""
     (folder / ".env").write_bytes(data)
-    return json.loads(subprocess.check_output([sys.executable, "-c", LOAD], cwd=folder))
+    saved.folder.cache_clear()
+    before = set(os.environ)
+    with contextlib.chdir(folder), mock.patch.dict(os.environ):
+        load_env_file()
+        return {name: value for name, value in os.environ.items() if name not in before}
 
 
 @pytest.mark.parametrize(("mark", "encoding"), SAVED)
@@ -48,7 +49,9 @@ def test_a_short_utf8_value_is_not_taken_for_gbk(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the environment is always Unicode")
 def test_a_setting_that_the_locale_cannot_hold_is_named(command):
     (command.folder / ".env").write_text("\nDEMO_TOKEN=小明\n")
-    done = command("tools", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    done = command.in_subprocess(
+        "tools", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    )
     assert "line 2 of .env: this locale cannot hold it" in done.stderr
 
 
@@ -84,10 +87,8 @@ def test_an_address_is_shown_without_its_password(command):
         address = server.url.replace("//", "//me:hunter2@") + "?key=opensesame"
         (command.folder / ".env").write_text(f"OLLAMA_BASE_URL={address}\nDISGUISE_KEY=127.0.0.1")
         done = command("Hi", "-m", "ollama:x")
-    assert (
-        done.stdout == "ok\n"
-        and f"Address from .env: OLLAMA_BASE_URL={server.url}\n" in done.stderr
-    )
+    assert done.stdout == "ok\n"
+    assert f"Address from .env: OLLAMA_BASE_URL={server.url}\n" in done.stderr
 
 
 def test_an_address_gets_no_key_from_extra_body(command):
@@ -95,9 +96,9 @@ def test_an_address_gets_no_key_from_extra_body(command):
     with ModelServer([]) as server:
         (command.folder / ".env").write_text(f"OLLAMA_BASE_URL={server.url}")
         done = command("Hi", "-m", "ollama:x")
-    assert (
-        done.returncode == 2 and "extra_body may hold a key" in done.stderr and not server.requests
-    )
+    assert done.returncode == 2
+    assert "extra_body may hold a key" in done.stderr
+    assert not server.requests
 
 
 def mcp_file(folder, **env):

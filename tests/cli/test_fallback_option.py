@@ -47,10 +47,8 @@ def test_batch(command):
     questions(command.folder, "a", "b")
     with ModelServer(only_spare) as server:
         done = command("batch", "in.txt", "-o", "out.csv", *using(server), *OPTIONS)
-    assert (
-        column(command.folder / "out.csv", "answer") == ["Done."] * 2
-        and "Falling back" in done.stderr
-    )
+    assert column(command.folder / "out.csv", "answer") == ["Done."] * 2
+    assert "Falling back" in done.stderr
 
 
 def test_serve(command):

@@ -27,11 +27,11 @@ def pay(bill: str) -> str:
 
 @pytest.fixture
 def session(tmp_path):
-    def session(model, work, **options):
+    def session(model, work, *more_args, **options):
         (tmp_path / "bills.py").write_text(TOOLS)
         args = ["mcp", *using(model), "-t", "bills.py", "-t", "calculator", "--max-steps", "5"]
         server = StdioServerParameters(
-            command=str(EXECUTABLE), args=args, env=dict(os.environ), cwd=tmp_path
+            command=str(EXECUTABLE), args=[*args, *more_args], env=dict(os.environ), cwd=tmp_path
         )
 
         async def run():
@@ -126,3 +126,23 @@ def test_a_yes_that_is_sent_twice_does_not_approve_the_next_call(session, tmp_pa
             in session(model, work, elicitation_callback=never_asked).content[0].text
         )
     assert (tmp_path / "paid").read_text() == "A"
+
+
+def test_callers_memories_are_apart_from_the_operators(session, command):
+    memory_tools = "-t", "remember", "-t", "recall"
+    recall = action("recall", query="code")
+    operator = [action("remember", text="The safe's code is 4711."), answer("Noted.")]
+    caller = [action("remember", text="The door's code is 1234."), answer("Noted.")]
+
+    async def ask_twice(client):
+        await ask(client)
+        await ask(client)
+
+    with ModelServer([*operator, *caller, recall, answer("ok"), recall, answer("ok")]) as model:
+        command("Note it.", *memory_tools, *using(model))
+        session(model, ask_twice, *memory_tools)
+        command("Which code?", *memory_tools, *using(model))
+    callers_view = last(model.requests[5])
+    operators_view = last(model.requests[7])
+    assert "1234" in callers_view and "4711" not in callers_view
+    assert "4711" in operators_view and "1234" not in operators_view

@@ -13,7 +13,8 @@ FITS = answer("Here: {'城市': '北京', 'days': '3'}")
 
 @pytest.fixture(autouse=True)
 def file(command):
-    (path := command.folder / "trip.json").write_text(json.dumps(SCHEMA, ensure_ascii=False), "gbk")
+    path = command.folder / "trip.json"
+    path.write_text(json.dumps(SCHEMA, ensure_ascii=False), "gbk")
     return path
 
 

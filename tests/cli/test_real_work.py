@@ -52,8 +52,10 @@ def test_a_plan_is_researched_and_written_to_a_file(command, monkeypatch):
     ]
     with WebServices() as web, ModelServer(script) as server:
         web.install(monkeypatch, TAVILY_API_KEY=KEY)
-        args = "ask --protocol json -t search -t write_to_file 请帮我制定一份理财计划，写入到理财计划.txt"
-        done = command(*args.split(), *using(server))
+        options = "--protocol", "json", "-t", "search", "-t", "write_to_file"
+        done = command(
+            "ask", *options, "请帮我制定一份理财计划，写入到理财计划.txt", *using(server)
+        )
     assert (done.returncode, done.stdout) == (0, "已写入理财计划.txt\n")
     assert (command.folder / "理财计划.txt").read_text() == "一、先存应急金\n二、定投"
     assert len(web.requests) == 1 and "http" in last(server.requests[1])

@@ -84,7 +84,8 @@ def test_defaults_are_saved_and_overridden(command, server):
         "model-option temperature=1",
     ):
         assert command("config", "set", *line.split()).returncode == 0
-    (elsewhere := command.folder / "elsewhere").mkdir()
+    elsewhere = command.folder / "elsewhere"
+    elsewhere.mkdir()
     command("Hi", cwd=elsewhere)
     command(
         "Hi",
@@ -141,10 +142,8 @@ def test_a_follow_up_has_the_conversation_and_its_options(command):
         assert command("-c", "plus one?").stdout == "43\n"
         assert json.loads(command("ask", "--continue", "again?", "--json").stdout)["answer"] == "44"
     assert server.requests[3].messages[:6] == server.requests[2].messages
-    assert (
-        "Observation: 42" in prompt(server.requests[3])
-        and last(server.requests[3]) == "Question: again?"
-    )
+    assert "Observation: 42" in prompt(server.requests[3])
+    assert last(server.requests[3]) == "Question: again?"
 
 
 def test_a_follow_up_passes_over_a_batch(command, server):
@@ -201,9 +200,8 @@ def test_changes_at_the_same_moment_are_all_kept(command):
     lines = [("keys", "set", each) for each in vendors]
     lines += [("config", "set", "model-option", each) for each in options]
     with ThreadPoolExecutor(len(lines)) as pool:
-        assert {
-            done.returncode for done in pool.map(lambda line: command(*line, stdin=KEY), lines)
-        } == {0}
+        results = pool.map(lambda line: command.in_subprocess(*line, stdin=KEY), lines)
+        assert {done.returncode for done in results} == {0}
     assert sorted(command("keys").stdout.split()) == vendors
     assert sorted(command("config").stdout.split()[1:]) == options
 
@@ -236,9 +234,10 @@ def test_a_server_takes_no_saved_tools_or_documents(command, server):
         assert client.post("/chat/agent_chat", json={"query": "Go", "stream": False}).is_success
     offered = prompt(server.requests[0])
     assert "calculator" in offered and "search_files" not in offered and "shell" not in offered
-    assert "Saved but not used: docs, tool." in command("mcp").stderr
-    assert "Saved but not used: docs." in command("mcp", "-t", "get_time").stderr
-    worker = command("worker", "--temporal", "127.0.0.1:1", "-m", "qwen")  # It has no key.
+    assert "Saved but not used: docs, tool." in command.in_subprocess("mcp").stderr
+    assert "Saved but not used: docs." in command.in_subprocess("mcp", "-t", "get_time").stderr
+    # The model has no key, so the worker ends before it connects.
+    worker = command.in_subprocess("worker", "--temporal", "127.0.0.1:1", "-m", "qwen")
     assert "Saved but not used: docs, tool." in worker.stderr
 
 

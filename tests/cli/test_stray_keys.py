@@ -29,9 +29,9 @@ def refusal(command, *words, key, env=None):
     with ModelServer([answer("ok")]) as server:
         done = command(*words, *using(server), env=env)
     assert (done.returncode, done.stdout, server.requests) == (2, "", [])
-    assert (
-        "looks like a key" in done.stderr and ".env" in done.stderr and key[-12:] not in done.stderr
-    )
+    assert "looks like a key" in done.stderr
+    assert ".env" in done.stderr
+    assert key[-12:] not in done.stderr
     assert not list(Path(os.environ["REACT_AGENT_HOME"]).iterdir())
     return done.stderr
 
@@ -60,12 +60,11 @@ def test_wherever_the_key_stands(command, line):
 
 @pytest.mark.parametrize("words", ["resume", "chat", "runs show", "runs export", "runs delete"])
 def test_a_key_given_as_an_id_is_not_echoed(command, words):
-    done = command(
-        *words.split(), KEYS["qwen"] + HEX
-    )  # This is longer than the message would quote.
-    assert (
-        done.returncode == 2 and "***" in done.stderr and HEX[:8] not in done.stdout + done.stderr
-    )
+    long_key = KEYS["qwen"] + HEX  # This is longer than the message would quote.
+    done = command(*words.split(), long_key)
+    assert done.returncode == 2
+    assert "***" in done.stderr
+    assert HEX[:8] not in done.stdout + done.stderr
 
 
 def test_a_key_of_no_known_shape_is_known_by_its_name_or_from_the_environment(command):
@@ -76,8 +75,10 @@ def test_a_key_of_no_known_shape_is_known_by_its_name_or_from_the_environment(co
 @pytest.mark.parametrize(
     "words",
     [
-        "what is pneumonoultramicroscopicsilicovolcanoconiosis or Donaudampfschifffahrtsgesellschaft?",
-        "compare sk-learn task-12345678 Qwen2.5-72B-Instruct-GPTQ-Int4 Wav2Vec2ForSequenceClassification",
+        "what is pneumonoultramicroscopicsilicovolcanoconiosis "
+        "or Donaudampfschifffahrtsgesellschaft?",
+        "compare sk-learn task-12345678 Qwen2.5-72B-Instruct-GPTQ-Int4 "
+        "Wav2Vec2ForSequenceClassification",
         f"read /tmp/{KEYS['ark']}/a ./build/{HEX} C:\\data\\{HEX} {HEX}.pdf",
         f"open https://example.com/commit/{HEX}?id={KEYS['ark']}",
         "add 123456789012345678901234567890 3.14159265358979323846264338 6022140760000000000000e23",

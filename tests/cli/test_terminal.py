@@ -23,17 +23,18 @@ def on_screen(command, text):
         command.on_terminal("Hi", *using(server)) as terminal,
     ):
         assert terminal.wait() == 0
-    return terminal.raw.decode().rpartition("\x1b[2K")[2].replace("\r\n", "\n")  # after the spinner
+    after_spinner = terminal.raw.decode().rpartition("\x1b[2K")[2].replace("\r\n", "\n")
+    usage, _, shown = after_spinner.partition("\n")
+    assert "Used:" in usage
+    return shown
 
 
 def test_markdown_is_rendered_only_on_a_terminal(command):
     text = "A **bold** word\nand List<int> &#x202e;\n\n- one\n\n```python\nx = 1\n```"
     shown = on_screen(command, text)
-    assert (
-        "\x1b[1mbold\x1b[0m word\nand List<int> &#x202e;" in shown
-        and "•" in shown
-        and "```" not in shown
-    )
+    assert "\x1b[1mbold\x1b[0m word\nand List<int> &#x202e;" in shown
+    assert "•" in shown
+    assert "```" not in shown
     with ModelServer([answer(text)]) as server:
         assert command("Hi", *using(server)).stdout == f"{text}\n"
 
@@ -75,11 +76,11 @@ def test_a_chinese_locale_has_chinese_steps_and_approval(command):
 def test_errors_are_chinese_but_statuses_and_json_are_the_same(command):
     with ModelServer([Failure(401)] * 2) as server:
         english, chinese = (
-            command("Hi", "--json", "--no-store", *using(server), env=e) for e in ({}, CHINESE)
+            command.in_subprocess("Hi", "--json", "--no-store", *using(server), env=e)
+            for e in ({}, CHINESE)
         )
-    assert (
-        "错误：密钥缺失、有误" in chinese.stderr and english.returncode == chinese.returncode == 1
-    )
+    assert "错误：密钥缺失、有误" in chinese.stderr
+    assert english.returncode == chinese.returncode == 1
     assert re.sub(r'"run_id".*', "", english.stdout) == re.sub(r'"run_id".*', "", chinese.stdout)
     for line, words in {
         "--docs nowhere": "不存在",
@@ -88,7 +89,7 @@ def test_errors_are_chinese_but_statuses_and_json_are_the_same(command):
         "-t x": "没有内置工具",
         "--output-schema no.json": "无法读取 no.json",
     }.items():
-        done = command("Hi", *line.split(), env=CHINESE)
+        done = command.in_subprocess("Hi", *line.split(), env=CHINESE)
         assert done.returncode == 2 and words in done.stderr
 
 

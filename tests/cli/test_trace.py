@@ -53,7 +53,7 @@ def received(monkeypatch):
 def test_spans_arrive_before_the_exit(command, received, arguments):
     questions(command.folder, "?")
     with ModelServer(SUM) as server:
-        assert command(*arguments, *using(server)).returncode == 0
+        assert command.in_subprocess(*arguments, *using(server)).returncode == 0
     names = [span.name for batch in received for scope in batch.scope_spans for span in scope.spans]
     assert names == ["chat m", "execute_tool calculator", "chat m", "invoke_agent"]
     assert "react-agent" in str(received[0].resource)
@@ -63,7 +63,9 @@ def test_spans_arrive_before_the_exit(command, received, arguments):
 
 def test_without_the_flag_nothing_is_imported(command):
     with ModelServer(SUM) as server:
-        imports = command("?", *using(server), env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+        imports = command.in_subprocess(
+            "?", *using(server), env={"PYTHONPROFILEIMPORTTIME": "1"}
+        ).stderr
     assert "react_agent.agent" in imports and "opentelemetry" not in imports
 
 
@@ -77,25 +79,27 @@ def test_a_receiver_that_is_down_is_only_a_warning(command, listens):
             ENDPOINT: f"http://127.0.0.1:{down.getsockname()[1]}",
             "OTEL_EXPORTER_OTLP_TIMEOUT": "1000",
         }
-        done = command("?", "--trace", "-v", *using(server), env=env)
+        done = command.in_subprocess("?", "--trace", "-v", *using(server), env=env)
     assert (done.returncode, done.stdout) == (0, "42\n") and done.stderr.count("Traces:") in (1, 2)
 
 
 def test_a_provider_that_is_there_is_used(command, received):
     (command.folder / "own.py").write_text(OWN_PROVIDER)
     with ModelServer([answer("ok")]) as server:
-        done = command("?", "--trace", "-t", "own.py", *using(server))
+        done = command.in_subprocess("?", "--trace", "-t", "own.py", *using(server))
     assert "invoke_agent" in done.stdout + done.stderr and not received
 
 
 def test_the_env_file_cannot_name_the_receiver(command, received):
     with ModelServer([answer("ok")]) as server:
         (command.folder / ".env").write_text(f"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT={server.url}")
-        done = command("?", "--trace", *using(server))
+        done = command.in_subprocess("?", "--trace", *using(server))
     assert "Ignoring OTEL_EXPORTER_OTLP_TRACES_ENDPOINT" in done.stderr
     assert received and len(server.requests) == 1
 
 
 def test_a_bad_variable(command):
-    done = command("?", "--trace", "-m", "qwen", env={"OTEL_BSP_MAX_QUEUE_SIZE": "-1"})
+    done = command.in_subprocess(
+        "?", "--trace", "-m", "qwen", env={"OTEL_BSP_MAX_QUEUE_SIZE": "-1"}
+    )
     assert done.returncode == 2 and "max_queue_size" in done.stderr

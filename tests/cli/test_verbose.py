@@ -1,6 +1,7 @@
-"""A tool's traceback is shown only on request, and never with its secrets."""
+"""Requests, calls and tracebacks are logged only on request, and never with their secrets."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -71,7 +72,10 @@ def test_a_worker_logs_it(command, temporal_server, flag):
     with temporal_server(command.folder) as cluster, ModelServer(SCRIPT) as server:
         address = "--temporal", cluster.address
         with running(command, "worker", *address, *flag, "-t", "own.py", *using(server)):
-            assert command("batch", "in.txt", "-o", "out.jsonl", *address).returncode == 0
+            assert (
+                command.in_subprocess("batch", "in.txt", "-o", "out.jsonl", *address).returncode
+                == 0
+            )
     check((command.folder / "log").read_text(), verbose=bool(flag), logged=True)
 
 
@@ -82,3 +86,14 @@ def test_the_flag_is_not_recorded_with_the_run(command, flag):
         check(stderr_of(command, "resume", *flag), verbose=bool(flag), logged=False)
     [run] = json.loads(command("runs", "--json").stdout)
     assert "verbose" not in run["options"]
+
+
+@pytest.mark.parametrize("flag", [[], ["-v"]])
+def test_each_request_retry_and_call_is_logged_on_request(command, flag):
+    script = [Failure(503), action("calculator", expression="6*7"), answer("42")]
+    with ModelServer(script) as server:
+        errors = command("?", *flag, *using(server)).stderr
+    logged = re.findall(r"(?m)^(?:Retry of|Request to|Call of) \S+\w", errors)
+    request = "Request to openai:m"
+    expected = [request, "Retry of openai:m", request, "Call of calculator", request]
+    assert logged == (expected if flag else [])

@@ -56,9 +56,8 @@ def test_an_edit_is_given_up_for_a_refusal_with_a_reason(command):
             terminal.type(keys)
         terminal.expect("Observation: (refused) 太多了")
         assert terminal.wait() == 0
-    assert "太多了" in last(server.requests[1]) and "Observation (refused): 太多了" in shown(
-        command
-    )
+    assert "太多了" in last(server.requests[1])
+    assert "Observation (refused): 太多了" in shown(command)
 
 
 @pytest.mark.parametrize("tools", ["pay", "team"])
@@ -123,8 +122,6 @@ def test_a_verdict_is_refused_when_nothing_waits(command, flag):
     with ModelServer([Failure(400)]) as server:
         command("Hi", *using(server))
         done = command("resume", flag)
-    assert (
-        done.returncode == 2
-        and f"Resume it without {flag}" in done.stderr
-        and len(server.requests) == 1
-    )
+    assert done.returncode == 2
+    assert f"Resume it without {flag}" in done.stderr
+    assert len(server.requests) == 1

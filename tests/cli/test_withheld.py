@@ -103,11 +103,11 @@ def test_a_key_that_an_earlier_release_recorded_is_used_but_not_exported(command
 )
 def test_an_address_is_not_taken_for_a_path(command, line):
     address = f"postgresql://app:{SECRET}@db/agent.csv"
-    done = (
-        command("runs", env={line: address})
-        if line.isupper()
-        else command(*line.format(address).split())
-    )
+    if line.isupper():
+        done = command("runs", env={line: address})
+    else:
+        run = command.in_subprocess if line.startswith("worker") else command
+        done = run(*line.format(address).split())
     assert done.returncode == 2 and "not an address" in done.stderr and SECRET not in done.stderr
     assert not list(command.folder.iterdir())
 

@@ -9,9 +9,12 @@ from typing import Any
 import click
 
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.building import build_agent
+from react_agent.cli.defaults import with_defaults
 from react_agent.cli.display import show_run
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.options import agent_options, json_option, no_store_option, schema_option
+from react_agent.cli.recorded import journal_for, with_recorded, with_written_files
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
@@ -56,38 +59,43 @@ def ask(
             f"One of these words looks like a key, so nothing was sent or stored. {KEY_ADVICE} "
             "If you meant to ask this, put the whole question in quotes."
         )
-    options, typed, piped = AgentOptions(**given), " ".join(question), _read_piped()
+    options = AgentOptions(**given)
+    typed = " ".join(question)
+    piped = _read_piped()
     if not (typed + piped).strip():
         raise UsageError(_('Give a question, as in: react-agent "What is 37593 * 67?"'))
     if typed and piped:  # The typed question sets the language, whatever the piped text is in.
         options = replace(options, language=options.language or language_of(typed))
     text = checked_question("\n\n".join(filter(None, [typed, piped])))
-    options, history = _after_last_answer(options) if follows_up else (options.with_defaults(), [])
-    agent = options.agent(None if no_store else options.journal())
-    result = show_run(
-        agent.stream(text, history=history, output=output_schema),
-        resumable=not no_store,
-        json_output=json_output,
-    )
+    if follows_up:
+        options, history = _after_last_answer(options)
+    else:
+        options = with_defaults(options)
+        history = []
+    agent = build_agent(options, None if no_store else journal_for(options))
+    stream = agent.stream(text, history=history, output=output_schema)
+    result = show_run(stream, resumable=not no_store, json_output=json_output)
     return ExitStatus[result.status.name]
 
 
 def _after_last_answer(options: AgentOptions) -> tuple[AgentOptions, list[Message]]:
-    """That run's options where none are given, and its whole conversation."""
+    """The last answered run's options where none are given, and its whole conversation."""
     journal = Journal()
-    at_terminal = RunQuery(
-        folder=current_folder(), has_options=True, without_options=("served", "unattended")
+    query = RunQuery(
+        folder=current_folder(),
+        status=Status.ANSWERED,
+        has_options=True,
+        without_options=("served", "unattended"),
+        limit=1,
     )
-    answered = journal.runs(replace(at_terminal, status=Status.ANSWERED, limit=1))
-    last = answered[0] if answered else None
-    if not last:
+    answered = journal.runs(query)
+    if not answered:
         raise UsageError(_("Nothing has been answered in this folder yet, so leave out -c."))
+    last = answered[0]
     print_note(_("Continuing after: {}").format(one_line(last.question)), "dim")
     run = journal.load(last.id)
-    return options.to_resume(last).after([run]), [
-        *sessions.history_of(journal, run),
-        *own_messages(run),
-    ]
+    history = [*sessions.history_of(journal, run), *own_messages(run)]
+    return with_written_files(with_recorded(options, last), [run]), history
 
 
 def _read_piped() -> str:
@@ -106,6 +114,7 @@ def _read_piped() -> str:
         raise UsageError(
             f"The piped input is over the limit of {MAX_QUESTION:,} characters. Use -t read_file."
         )
-    if (text := decode(data)) is None:
+    text = decode(data)
+    if text is None:
         raise UsageError("The piped input is not text.")
     return text.replace("\r\n", "\n").strip("\n")

@@ -1,4 +1,4 @@
-"""The `batch` command."""
+"""The `batch` command answers a file of questions."""
 
 import time
 import warnings
@@ -10,28 +10,36 @@ import click
 from click.core import ParameterSource
 
 from react_agent.batch import Batch, Summary
-from react_agent.cli.agent_options import AgentOptions
-from react_agent.cli.commands.worker import cluster_options, refuse_workers_options, take_cluster
+from react_agent.cli.agent_options import AgentOptions, without_none
+from react_agent.cli.building import build_agent
+from react_agent.cli.cluster import cluster_options, refuse_workers_options, take_cluster
+from react_agent.cli.defaults import with_defaults
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.meter import Meter
 from react_agent.cli.options import (
-    NONE,
     agent_options,
     grace_option,
     json_option,
     pace_options,
     schema_option,
 )
+from react_agent.cli.recorded import journal_for
 from react_agent.cli.terminal import (
     as_json,
-    describe_tokens,
     print_note,
     print_result,
     stdout_to_stderr,
 )
+from react_agent.cli.usage import describe_tokens
 from react_agent.errors import AgentError, UsageError
 from react_agent.support.resources import allow_many_files
+
+# The options that go to `Batch`. The others describe the agent.
+_BATCH_OPTIONS = (
+    *("column", "sheet", "encoding", "output_schema", "overwrite", "restart"),
+    *("concurrency", "rpm", "tpm", "grace"),
+)
 
 
 @click.command()
@@ -52,31 +60,18 @@ from react_agent.support.resources import allow_many_files
 def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
     """Answer a file of questions: plain text, CSV, TSV, JSON Lines or xlsx.
 
-    If it is stopped, the same command does what is left. It exits with 0 only if every row was answered.
+    If it is stopped, the same command does what is left.
+    It exits with 0 only if every row was answered.
     """
     show_log()
-    warnings.filterwarnings(
-        "ignore", module="openpyxl"
-    )  # about styles and other parts that are not read
+    # It warns of styles and other parts of a workbook that are not read.
+    warnings.filterwarnings("ignore", module="openpyxl")
     cluster = take_cluster(given)
-    own = (
-        "column",
-        "sheet",
-        "encoding",
-        "output_schema",
-        "concurrency",
-        "overwrite",
-        "restart",
-        "grace",
-    )
-    chosen = {name: given.pop(name) for name in own}
     if cluster:
-        has_grace = (
-            click.get_current_context().get_parameter_source("grace") is ParameterSource.COMMANDLINE
-        )
-        refuse_workers_options(given | {"yes": False, "grace": has_grace})
-    chosen |= {name: given.pop(name) for name in ("rpm", "tpm")}
-    no_store, meter = given.pop("no_store"), Meter()
+        refuse_workers_options(_for_workers(given))
+    chosen = {name: given.pop(name) for name in _BATCH_OPTIONS}
+    no_store = given.pop("no_store")
+    meter = Meter()
 
     def show(summary: Summary) -> None:
         meter.show(summary.done, summary.rows, _counts(summary))
@@ -89,10 +84,7 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
             if cluster:
                 summary = job.run(cluster)
             else:
-                options = AgentOptions(**given).with_defaults()
-                job._more_setup["docs"] = ", ".join(sorted(set(options.docs) - {NONE}))
-                journal = None if no_store else options.journal(attended=False)
-                summary = job.run(options.agent(journal, attended=False))
+                summary = _run_here(job, AgentOptions(**given), no_store=no_store)
     except (AgentError, KeyboardInterrupt) as error:
         if meter.latest and not isinstance(error, UsageError):
             meanwhile = " The workers finish the rows that they have." if cluster else ""
@@ -102,15 +94,31 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
         raise
     tokens = describe_tokens(summary.tokens, summary.cached_tokens)
     totals = f"{_counts(summary)}; {tokens}; {time.monotonic() - meter.start:,.1f} s."
-    print_note(
-        f"{totals} Wrote {output}.", "green" if summary.answered == summary.rows else "yellow"
-    )
-    _advise(
-        summary, again, None if no_store else f" --temporal {cluster.address}" if cluster else ""
-    )
+    colour = "green" if summary.answered == summary.rows else "yellow"
+    print_note(f"{totals} Wrote {output}.", colour)
+    _advise(summary, again)
+    if summary.needs_approval and not no_store:
+        where = f" --temporal {cluster.address}" if cluster else ""
+        print_note(f"For a single one: react-agent resume RUN_ID --approve{where}")
     if json_output:
         print_result(as_json(asdict(summary)))
     return _exit_status(summary)
+
+
+def _for_workers(given: dict[str, Any]) -> dict[str, Any]:
+    """The options that have no effect here if the rows are answered on a cluster."""
+    used_here = {*_BATCH_OPTIONS, "yes"} - {"rpm", "tpm"}
+    unused = {name: value for name, value in given.items() if name not in used_here}
+    # --grace has a default, so its value does not tell whether it was given.
+    grace_source = click.get_current_context().get_parameter_source("grace")
+    return unused | {"grace": grace_source is ParameterSource.COMMANDLINE}
+
+
+def _run_here(job: Batch, options: AgentOptions, *, no_store: bool) -> Summary:
+    options = with_defaults(options)
+    job._more_setup["docs"] = ", ".join(sorted(set(without_none(options.docs))))
+    journal = None if no_store else journal_for(options, attended=False)
+    return job.run(build_agent(options, journal, attended=False))
 
 
 def _counts(summary: Summary) -> str:
@@ -124,18 +132,17 @@ def _counts(summary: Summary) -> str:
     return f"{summary.done:,} of {summary.rows:,} rows: {summary.answered:,} answered{rest}"
 
 
-def _advise(summary: Summary, again: str, resume_options: str | None) -> None:
+def _advise(summary: Summary, again: str) -> None:
     if summary.earlier:
         print_note(
-            f"{summary.earlier:,} had been done earlier, and were not asked again. --restart asks every row."
+            f"{summary.earlier:,} had been done earlier, and were not asked again. "
+            "--restart asks every row."
         )
     if summary.failed or summary.skipped:
         retry = f" {again} retries failed rows." if summary.failed else ""
         print_note(f"The reason column says what went wrong.{retry}")
     if summary.needs_approval:
         print_note(f"{again}, with --yes, approves every call.")
-        if resume_options is not None:
-            print_note(f"For a single one: react-agent resume RUN_ID --approve{resume_options}")
 
 
 def _exit_status(summary: Summary) -> ExitStatus:

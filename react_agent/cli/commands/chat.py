@@ -1,28 +1,37 @@
 """The `chat` command holds a conversation."""
 
-import os
 import re
+import secrets
+from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
 from gettext import gettext as _
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
-from react_agent.agent import hosted
+from react_agent.agent import Agent, hosted
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.building import build_agent
 from react_agent.cli.chat_input import line_editor, read_piped
-from react_agent.cli.commands.runs import find_conversation
+from react_agent.cli.defaults import switched_to, with_defaults
 from react_agent.cli.display import show_error, show_run
 from react_agent.cli.exits import ExitStatus, Terminated
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.options import agent_options, json_option, no_store_option
+from react_agent.cli.recorded import (
+    find_conversation,
+    journal_for,
+    with_recorded,
+    with_written_files,
+)
 from react_agent.cli.terminal import can_ask, print_note
 from react_agent.drivers.host import Host
 from react_agent.errors import AgentError, UsageError
 from react_agent.run.state import State
 from react_agent.store.in_memory import InMemoryJournal
 from react_agent.store.journal import Journal
+from react_agent.store.listing import ListedRun
 from react_agent.store.memories import COMMON
 from react_agent.support.text import one_line
 
@@ -41,28 +50,35 @@ def chat(
     conversation: str | None, latest: bool, json_output: bool, no_store: bool, **given: Any
 ) -> int:
     """Hold a conversation, or continue the one with that id. In it, /help lists the commands."""
-    talk, past = _Chat(InMemoryJournal() if no_store else None, json_output), []
+    options = AgentOptions(**given)
+    talk = _Chat(no_store=no_store, json_output=json_output)
+    earlier_questions = []
     if conversation or latest:
         journal = Journal()
-        past = find_conversation(journal, conversation)
-        options, talk.name = AgentOptions(**given).to_resume(past[0]), str(past[0].conversation)
-        if State(
-            journal.load(past[0].id).records
-        ).configured.memory:  # A program's session has its own.
-            talk.host = Host()
-        if talk.off_record:
-            for run in reversed(past):
-                talk.off_record.begin(journal.load(run.id)).close(run.status, run.error)
-        print_note(_("Continuing after: {}").format(past[0].question), "dim")
+        turns = find_conversation(journal, conversation)
+        options = with_recorded(options, turns[0])
+        talk.continue_after(journal, turns)
+        earlier_questions = [run.question for run in reversed(turns)]
     else:
-        options = AgentOptions(**given).with_defaults()
-    talk.first = options
-    talk.use(options)
-    read, status = read_piped, 0
+        options = with_defaults(options)
+    talk.begin(options)
     if can_ask():
         print_note(_("Type /help for the commands, or exit to leave."), "dim")
-        read = line_editor([run.question for run in reversed(past)], [*talk.commands, "/exit"])
-    while (line := read()) is not None and line.strip().lower() not in _EXIT_WORDS:
+        read = line_editor(earlier_questions, [*talk.commands, "/exit"])
+    else:
+        read = read_piped
+    has_failed = _converse(talk, read)
+    talk.say_how_to_continue()
+    # A person has seen the error, but a script can only learn of it from the status.
+    return ExitStatus.SERVICE_ERROR if has_failed and not can_ask() else 0
+
+
+def _converse(talk: "_Chat", read: Callable[[], str | None]) -> bool:
+    """Take lines until the user leaves. Return whether any of them ended in an error."""
+    has_failed = False
+    for line in iter(read, None):
+        if line.strip().lower() in _EXIT_WORDS:
+            break
         try:
             talk.take(line)
         except Terminated:
@@ -71,54 +87,87 @@ def chat(
             print_note("\n" + _("Stopped."), "yellow")
         except AgentError as error:
             show_error(error)
-            status = (
-                0 if can_ask() else ExitStatus.SERVICE_ERROR
-            )  # A script must learn of the failure.
-    talk.say_how_to_continue()
-    return status
+            has_failed = True
+    return has_failed
+
+
+class _Command(NamedTuple):
+    run: Callable[[list[str]], None]  # It is given the words after the command's name.
+    meaning: str
 
 
 class _Chat:
-    first: AgentOptions  # A change of model starts from these, so that a change back finds its address.
+    # `begin` sets these.
+    _first_options: AgentOptions  # /model starts from these, so a change back finds its address.
+    _options: AgentOptions
+    _journal: Journal
+    _agent: Agent
 
-    def __init__(self, off_record: Journal | None, json_output: bool) -> None:
-        self.off_record, self._json_output = off_record, json_output
-        self.name, self.host = os.urandom(4).hex(), Host(memory=COMMON)
+    def __init__(self, *, no_store: bool, json_output: bool) -> None:
+        self._off_record = InMemoryJournal() if no_store else None
+        self._json_output = json_output
+        self._session = secrets.token_hex(4)
+        self._host = Host(memory=COMMON)  # All the user's chats share their memories.
         self.commands = {
-            "/help": (self._help, _("Show this list.")),
-            "/new": (self._new, _("Start another conversation.")),
-            "/model": (self._model, _("Show the model. With a name, change to that one.")),
-            "/tools": (self._tools, _("Show the tools. With names, change to those.")),
-            "/undo": (self._undo, _("Forget the last question and its answer.")),
+            "/help": _Command(self._help, _("Show this list.")),
+            "/new": _Command(self._new, _("Start another conversation.")),
+            "/model": _Command(self._model, _("Show the model. With a name, change to that one.")),
+            "/tools": _Command(self._tools, _("Show the tools. With names, change to those.")),
+            "/undo": _Command(self._undo, _("Forget the last question and its answer.")),
         }
 
-    def use(self, options: AgentOptions) -> None:
-        if options.docs:
-            earlier = self.off_record or Journal()
-            options = options.after(earlier.load(run.id) for run in earlier.conversation(self.name))
-        journal = self.off_record or options.journal()
-        self._agent, self._options, self._journal = options.agent(journal), options, journal
+    def continue_after(self, journal: Journal, turns: list[ListedRun]) -> None:
+        """Take up a recorded conversation. Its turns come newest first."""
+        latest = turns[0]
+        self._session = str(latest.conversation)
+        if State(journal.load(latest.id).records).configured.memory:
+            self._host = Host()  # A program's session keeps memories of its own.
+        if self._off_record:
+            for run in reversed(turns):
+                self._off_record.begin(journal.load(run.id)).close(run.status, run.error)
+        print_note(_("Continuing after: {}").format(one_line(latest.question)), "dim")
+
+    def begin(self, options: AgentOptions) -> None:
+        self._first_options = options
+        self._use(options)
 
     def take(self, line: str) -> None:
-        first, *words = line.split() or [""]
-        is_near = get_close_matches(first, [*self.commands, "/exit"], cutoff=0.8)
+        """Carry out a command, or answer a question."""
+        if not line.strip():
+            return
+        first, *words = line.split()
         if first.lower() in self.commands:
-            self.commands[first.lower()][0](words)
-        elif re.fullmatch(r"/[A-Za-z?]+", first) and (
-            not words or is_near
-        ):  # It may be about a path.
+            self.commands[first.lower()].run(words)
+        elif self._is_meant_as_command(first, words):
             raise UsageError(_("There is no command {}. /help lists them.").format(first))
-        elif first:
-            stream = hosted(self._agent, self.host).stream(line, session=self.name)
+        else:
+            stream = hosted(self._agent, self._host).stream(line, session=self._session)
             show_run(stream, resumable=False, json_output=self._json_output)
 
     def say_how_to_continue(self) -> None:
-        if not self.off_record and self._journal.conversation(self.name):
-            print_note(_("To continue: react-agent chat {}").format(self.name), "dim")
+        if not self._off_record and self._journal.conversation(self._session):
+            print_note(_("To continue: react-agent chat {}").format(self._session), "dim")
+
+    def _use(self, options: AgentOptions) -> None:
+        """Change the agent. If the options are wrong, the chat keeps the one that it has."""
+        if options.docs:
+            earlier = self._off_record or Journal()
+            turns = earlier.conversation(self._session)
+            options = with_written_files(options, (earlier.load(run.id) for run in turns))
+        journal = self._off_record or journal_for(options)
+        self._agent = build_agent(options, journal)
+        self._options = options
+        self._journal = journal
+
+    def _is_meant_as_command(self, first: str, words: list[str]) -> bool:
+        """True for `/hlep me`, but `/tmp is full` is a question about a path."""
+        if not re.fullmatch(r"/[A-Za-z?]+", first):
+            return False
+        return not words or bool(get_close_matches(first, [*self.commands, "/exit"], cutoff=0.8))
 
     def _help(self, words: list[str]) -> None:
-        for name, (_method, meaning) in self.commands.items():
-            print_note(f"{name:8}{meaning}")
+        for name, command in self.commands.items():
+            print_note(f"{name:8}{command.meaning}")
         print_note(
             _("Tab completes a command. Alt-Enter, or a space and \\ before Enter, adds a line.")
         )
@@ -126,24 +175,27 @@ class _Chat:
 
     def _new(self, words: list[str]) -> None:
         self.say_how_to_continue()
-        self.name, self.host = os.urandom(4).hex(), Host(memory=COMMON)
+        self._session = secrets.token_hex(4)
+        self._host = Host(memory=COMMON)
         print_note(_("This is a new conversation."), "dim")
 
     def _model(self, words: list[str]) -> None:
         if words:
-            self.use(replace(self.first.switched_to(" ".join(words)), tools=self._options.tools))
+            switched = switched_to(self._first_options, " ".join(words))
+            self._use(replace(switched, tools=self._options.tools))
         print_note(_("Model: {}").format(self._agent.model.name.rstrip(":")))
 
     def _tools(self, words: list[str]) -> None:
         if words:
-            self.use(replace(self._options, tools=list(map(with_absolute_path, words))))
-        print_note(
-            _("Tools: {}").format(", ".join(tool.name for tool in self._agent.tools) or "none")
-        )
+            self._use(replace(self._options, tools=list(map(with_absolute_path, words))))
+        names = ", ".join(tool.name for tool in self._agent.tools)
+        print_note(_("Tools: {}").format(names or "none"))
 
     def _undo(self, words: list[str]) -> None:
-        if not (turns := self._journal.conversation(self.name)):
-            return print_note(_("There is nothing to undo."))
+        turns = self._journal.conversation(self._session)
+        if not turns:
+            print_note(_("There is nothing to undo."))
+            return
         self._journal.delete(turns[0].id)
         question = one_line(turns[0].question, 60)
-        return print_note(_("Forgot: {}. What its tools did is not undone.").format(question))
+        print_note(_("Forgot: {}. What its tools did is not undone.").format(question))

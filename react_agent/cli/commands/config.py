@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from react_agent.cli import saved
-from react_agent.cli.agent_options import is_same_model
+from react_agent.cli.defaults import is_same_model
 from react_agent.cli.loading import load_tools
 from react_agent.cli.terminal import print_note, print_result, stdout_to_stderr
 from react_agent.errors import UsageError
@@ -32,23 +32,23 @@ def config(context: click.Context) -> None:
 @click.argument("name")
 @click.argument("words", metavar="VALUE...", nargs=-1)
 def set_default(name: str, words: tuple[str, ...]) -> None:
-    """Save a default for --NAME, such as model, tool or max-steps. A repeatable one takes several values."""
+    """Save a default for --NAME, such as model, tool or max-steps.
+
+    A repeatable one takes several values.
+    """
     option = saved.option_named(name)
-    name = option.opts[-1][2:]
+    name = saved.setting_name(option)
     value = saved.parsed(option, list(words))
     _check(name, value)
     with _editing() as defaults:
         if name == "base-url" and "model" not in defaults:
             raise UsageError(
-                "An address belongs to a model. First run: react-agent config set model PROVIDER:NAME"
+                "An address belongs to a model. "
+                "First run: react-agent config set model PROVIDER:NAME"
             )
         if name == "model-option":
-            merged = (
-                saved.parsed(option, saved.listed(defaults[name])) | value
-                if name in defaults
-                else value
-            )
-            value = [f"{key}={json.dumps(each)}" for key, each in merged.items()]
+            earlier = saved.parsed(option, saved.listed(defaults[name])) if name in defaults else {}
+            value = [f"{key}={json.dumps(each)}" for key, each in (earlier | value).items()]
         # Paths are saved as they were resolved, so that they hold in any folder.
         defaults[name] = list(value) if option.multiple else str(value)
 
@@ -58,7 +58,9 @@ def set_default(name: str, words: tuple[str, ...]) -> None:
 def unset(name: str) -> None:
     """Forget a saved default."""
     with _editing() as defaults:
-        defaults.pop(name if name in defaults else saved.option_named(name).opts[-1][2:], None)
+        if name not in defaults:  # It may be spelled another way, as in max_steps.
+            name = saved.setting_name(saved.option_named(name))
+        defaults.pop(name, None)
 
 
 def _check(name: str, value: Any) -> None:
@@ -95,9 +97,8 @@ def _editing() -> Iterator[dict[str, Any]]:
             if _pop_extra_body(defaults):
                 forgotten.append("extra_body")
     for name in forgotten:
-        print_note(
-            _("The saved {} belonged to {}, and has been forgotten.").format(name, old), "yellow"
-        )
+        notice = _("The saved {} belonged to {}, and has been forgotten.")
+        print_note(notice.format(name, old), "yellow")
 
 
 def _pop_extra_body(defaults: dict[str, Any]) -> bool:

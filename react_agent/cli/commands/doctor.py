@@ -10,6 +10,8 @@ import click
 
 from react_agent.agent import Agent
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.building import prepare_model, prepare_trace
+from react_agent.cli.defaults import with_defaults
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.options import json_option, model_options, trace_options
 from react_agent.cli.terminal import as_json, print_result
@@ -36,8 +38,8 @@ Finding = tuple[Literal["ok", "note", "failed"], str]
 @json_option
 def doctor(json_output: bool, **given: Any) -> int:
     """Try a model, and report its quirks."""
-    options = AgentOptions(**given).with_defaults()
-    model = options.ready_model()
+    options = with_defaults(AgentOptions(**given))
+    model = prepare_model(options)
     checks = []
     for name, (verdict, detail) in _examine(model, options):
         checks.append({"check": name, "verdict": verdict, "detail": detail})
@@ -69,9 +71,8 @@ def _examine(model: Model, options: AgentOptions) -> Iterator[tuple[str, Finding
             yield name, ("failed", str(error))
     if loaded := backend.loaded_context():
         yield "context", _check_context(backend.context, *loaded)
-    if (
-        quirks := backend.quirks()
-    ):  # These come last, so that they include what the server has just refused.
+    # These come last, so that they include what the server has just refused.
+    if quirks := backend.quirks():
         yield "quirks", ("note", "; ".join(quirks))
 
 
@@ -82,44 +83,44 @@ def _check_streaming(chunks: list[Chunk]) -> Finding:
         return "failed", f"the reply ended with no finish reason. {advice}"
     if pieces < 2:
         return "note", "the reply came in one piece, so answers will not show as they come"
-    usage = (
-        "with token counts" if any(chunk.tokens for chunk in chunks) else "usage will be estimated"
-    )
-    return "ok", f"{pieces} pieces, {usage}"
+    if any(chunk.tokens for chunk in chunks):
+        return "ok", f"{pieces} pieces, with token counts"
+    return "ok", f"{pieces} pieces, usage will be estimated"
 
 
 def _check_context(assumed: int | None, loaded: int, how_to_enlarge: str) -> Finding:
     fact = f"the server has loaded the model with {loaded:,} tokens"
     option = f"--model-option context={loaded}"
+    if assumed == loaded:
+        return "ok", fact
     if assumed and assumed > loaded:
-        return (
-            "failed",
-            f"{fact}, not {assumed:,}, so it cuts prompts; use {option}, or {how_to_enlarge}",
-        )
-    return (
-        ("ok", fact)
-        if assumed == loaded
-        else ("note", f"{fact}; use {option} to fit prompts to that")
-    )
+        advice = f"use {option}, or {how_to_enlarge}"
+        return "failed", f"{fact}, not {assumed:,}, so it cuts prompts; {advice}"
+    return "note", f"{fact}; use {option} to fit prompts to that"
 
 
 def _check_stop(backend: Backend, unstopped: str) -> Finding:
     # The stop word comes from the model's own reply, so this works even if it cannot count.
     text = unstopped.strip()
-    word = text[len(text) // 2 :].lstrip(" ,\n")[:3]
-    stopped = (
-        _text(_ask(backend, _COUNTING_PROMPT, stop=[word])) if word and backend.takes_stop else ""
-    )
-    if not backend.takes_stop:
-        return (
-            "note",
-            "not sent, because this model refuses it or is thinking; replies are cut here",
-        )
-    if not word or not text.startswith(stopped.strip().partition(word)[0]):
-        return "note", "could not tell, because the model did not reply the same way twice"
-    if stopped.strip().partition(word)[2].strip():
+    second_half = text[len(text) // 2 :].lstrip(" ,\n")
+    word = second_half[:3]
+    stopped = ""
+    if word and backend.takes_stop:
+        stopped = _text(_ask(backend, _COUNTING_PROMPT, stop=[word]))
+    if not backend.takes_stop:  # The server may have refused it just now.
+        why = "this model refuses it or is thinking"
+        return "note", f"not sent, because {why}; replies are cut here"
+    unclear: Finding = "note", "could not tell, because the model did not reply the same way twice"
+    if not word:
+        return unclear
+    before, _, after = stopped.strip().partition(word)
+    if not text.startswith(before):
+        return unclear
+    if after.strip():
         return "note", "ignored; replies are cut here, by hanging up"
-    return "ok", "obeyed" + (", though the stop word itself is sent" if word in stopped else "")
+    if word in stopped:
+        return "ok", "obeyed, though the stop word itself is sent"
+    return "ok", "obeyed"
 
 
 def _check_grammar(backend: Backend, options: AgentOptions) -> Finding:
@@ -128,7 +129,8 @@ def _check_grammar(backend: Backend, options: AgentOptions) -> Finding:
             return "ok", "obeyed, so replies always fit the tools' schemas"
         return "note", "not supported by this server; replies are repaired here"
     provider, _, name = str(options.model).partition(":")
-    if provider == "openai" and (address := options.base_url or os.environ.get("OPENAI_BASE_URL")):
+    address = options.base_url or os.environ.get("OPENAI_BASE_URL")
+    if provider == "openai" and address:
         # Without a key given here, these would send their own keys to this address.
         key = os.environ.get("OPENAI_API_KEY") or "none"
         for server in ("llamacpp", "vllm", "sglang"):
@@ -140,10 +142,8 @@ def _check_grammar(backend: Backend, options: AgentOptions) -> Finding:
 
 
 def _obeys_grammar(backend: Backend) -> bool:
-    return (
-        _text(_ask(backend, "Say hello.", grammar=f'root ::= "{_GRAMMAR_WORD}"')).strip()
-        == _GRAMMAR_WORD
-    )
+    chunks = _ask(backend, "Say hello.", grammar=f'root ::= "{_GRAMMAR_WORD}"')
+    return _text(chunks).strip() == _GRAMMAR_WORD
 
 
 def _check_tool_call(model: Model, options: AgentOptions) -> Finding:
@@ -157,17 +157,15 @@ def _check_tool_call(model: Model, options: AgentOptions) -> Finding:
         protocol=options.protocol or "react",
         profile=options.profile,
         limits=Limits(steps=3, seconds=_SECONDS),
-        trace=options.ready_trace(),
+        trace=prepare_trace(options),
     )
     result = agent.run("What is the code of locker 7?")
     if not result.steps:
         instead = one_line(result.answer or str(result.reason), 80)
         return "failed", f"no tool was called ({instead}); try --profile small"
     if "48213" not in (result.answer or ""):
-        return (
-            "failed",
-            "the tool was called, but its result was not in the answer; try --profile small",
-        )
+        fault = "the tool was called, but its result was not in the answer"
+        return "failed", f"{fault}; try --profile small"
     return "ok", f"called the tool and used its result, in {result.usage.requests} requests"
 
 

@@ -1,4 +1,4 @@
-"""The `eval` command."""
+"""The `eval` command scores models."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -9,6 +9,8 @@ from typing import Any
 import click
 
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.building import build_agent
+from react_agent.cli.defaults import with_defaults
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.options import (
@@ -72,14 +74,13 @@ def evaluate(
     if file and split:
         raise UsageError("--split is for the built-in suite. Leave it out, or leave out the file.")
     check_shared_address(models, given["base_url"])
-    tasks = sample(
-        only(read_tasks(file) if file else suite([split] if split else SPLITS), names), size, seed
-    )
+    all_tasks = read_tasks(file) if file else suite([split] if split else SPLITS)
+    tasks = sample(only(all_tasks, names), size, seed)
     entrants = [
-        AgentOptions(model=model, **given).with_defaults()
+        with_defaults(AgentOptions(model=model, **given))
         for model in dict.fromkeys(models or [None])
     ]
-    # Every agent is made first, so that a mistake in any model, tool or file shows before the long part.
+    # Every agent is made first, so that any mistake in the options shows before the long part.
     solvers = [(options, _solver(options, given["tools"], tasks)) for options in entrants]
     if examples_file:
         add_examples(examples_file, [])
@@ -87,9 +88,8 @@ def evaluate(
     if examples_file:
         runs = [run for report in reports for run in _worth_copying(tasks, report["attempts"])]
         print_note(f"Examples added to {examples_file}: {add_examples(examples_file, runs)}.")
-    if below := [
-        each["model"] for each in reports if not each["right"] / each["tasks"] >= min_score
-    ]:
+    below = [each["model"] for each in reports if not each["right"] / each["tasks"] >= min_score]
+    if below:
         print_note(f"Below --min-score {min_score:g}: {', '.join(below)}.", "red")
     return ExitStatus.GAVE_UP if below else 0
 
@@ -113,7 +113,7 @@ def score(
 
 
 def _worth_copying(tasks: Sequence[Task], made: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The right runs, except follow-ups, which make no sense alone, and those that took a wrong turn."""
+    """The right runs, except those with a failed call, and follow-ups, which need their past."""
     return [
         attempt
         for task, attempt in zip(tasks, made, strict=True)
@@ -126,7 +126,7 @@ def _solver(options: AgentOptions, extra_tools: list[str], tasks: Sequence[Task]
     agents = {}
     for tools in {task.tools for task in tasks}:
         specs = [*map(with_absolute_path, tools), *extra_tools]
-        agents[tools] = replace(options, tools=specs or options.tools).agent()
+        agents[tools] = build_agent(replace(options, tools=specs or options.tools))
     return lambda task: solve(agents[task.tools], task)
 
 
@@ -150,10 +150,11 @@ def _evaluate(
         if made:
             print_note("The same command continues from here.", "dim")
         raise
-    heading = {"model": options.to_record()["model"], "protocol": options.protocol or "react"}
+    heading = {"model": options.to_model().name, "protocol": options.protocol or "react"}
     return heading | summarise(made) | {"attempts": list(map(asdict, made))}
 
 
 def _progress_file(options: AgentOptions, tasks: Sequence[Task]) -> Path:
-    key = ascii((options, tasks, *options.docs))
+    """Each set of options and tasks has its own. Tracing changes no answer, so it is left out."""
+    key = ascii((replace(options, trace=False, trace_content=False), tasks))
     return home() / "evals" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsonl"

@@ -4,16 +4,18 @@ import getpass
 import os
 import re
 import sys
-from contextlib import suppress
 from gettext import gettext as _
 
 import click
 
 from react_agent.cli import saved
-from react_agent.cli.environment import key_variables, variables_saved
+from react_agent.cli.environment import holds_saved_key, key_variables
 from react_agent.cli.terminal import print_note, print_result
 from react_agent.errors import UsageError
 from react_agent.providers.vendors.table import BY_PREFIX
+
+# White space, invisible marks and quotes are often copied along with a key.
+_COPIED_WITH_KEY = "\ufeff\u200b\u3000\xa0 \t\r\n\"'“”‘’"
 
 
 @click.group(invoke_without_command=True)
@@ -37,16 +39,14 @@ def list_keys() -> None:
 def set_key(name: str) -> None:
     """Ask for a key unseen, or read it from a pipe. NAME is a vendor, tavily, bocha or amap."""
     name = _checked(name)
-    prompt, typed = _("Key for {}: ").format(name), ""
-    with suppress(EOFError, UnicodeError):
-        typed = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.read(10_000)
-    if not re.fullmatch("[!-~]+", key := typed.strip("\ufeff\u200b\u3000\xa0 \t\r\n\"'“”‘’")):
+    key = _read_key(name).strip(_COPIED_WITH_KEY)
+    if not re.fullmatch("[!-~]+", key):  # printable ASCII, with no spaces
         raise UsageError(_("The key is empty, or has a character that no key has. Copy it again."))
     with saved.editing(saved.KEYS) as known:
         known[name] = key
     print_note(_("Saved the key for {}.").format(name))
     for variable in key_variables()[name]:
-        if os.environ.get(variable, "").strip() and variable not in variables_saved:
+        if os.environ.get(variable, "").strip() and not holds_saved_key(variable):
             print_note(_("{} is set too, and comes before it.").format(variable), "yellow")
 
 
@@ -60,10 +60,20 @@ def delete_key(name: str) -> None:
             raise UsageError(_("No key is saved for {}.").format(name))
 
 
+def _read_key(name: str) -> str:
+    try:
+        if sys.stdin.isatty():
+            return getpass.getpass(_("Key for {}: ").format(name))
+        return sys.stdin.read(10_000)
+    except (EOFError, UnicodeError):
+        return ""
+
+
 def _checked(name: str) -> str:
     """The error does not repeat the name, which may be the key itself."""
-    own = vendor.name if (vendor := BY_PREFIX.get(name.lower())) else name.lower()
+    vendor = BY_PREFIX.get(name.lower())
+    owner = vendor.name if vendor else name.lower()
     for known, variables in key_variables().items():
-        if own == known or name in variables:
+        if owner == known or name in variables:
             return known
     raise UsageError(_("Say whose key it is, with one of: {}.").format(", ".join(key_variables())))

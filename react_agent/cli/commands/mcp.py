@@ -9,8 +9,11 @@ import click
 
 from react_agent.agent import hosted
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.building import build_agent
+from react_agent.cli.defaults import with_defaults
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, no_store_option
+from react_agent.cli.recorded import journal_for
 from react_agent.drivers.host import Host
 from react_agent.errors import UsageError, install_advice
 from react_agent.store.memories import MCP_CALLERS
@@ -26,9 +29,10 @@ def mcp(no_store: bool, **given: Any) -> None:
     from react_agent.cli.mcp_server import server_for
 
     show_log()
-    options = AgentOptions(**given).with_defaults(serving=True)
-    agent = options.agent(None if no_store else options.journal(attended=False), attended=False)
-    # While it serves, the SDK sends what tools print to stderr. None of it may be left in a buffer.
+    options = with_defaults(AgentOptions(**given), serving=True)
+    journal = None if no_store else journal_for(options, attended=False)
+    agent = build_agent(options, journal, attended=False)
+    # While it serves, the SDK sends what tools print to stderr. None may be left in a buffer.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
     server_for(hosted(agent, Host(memory=MCP_CALLERS))).run()

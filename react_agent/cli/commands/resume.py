@@ -9,12 +9,16 @@ import click
 
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.approval import parse_arguments
-from react_agent.cli.commands.worker import cluster_options, refuse_workers_options, take_cluster
+from react_agent.cli.building import build_agent
+from react_agent.cli.cluster import cluster_options, refuse_workers_options, take_cluster
 from react_agent.cli.display import show_run
-from react_agent.cli.environment import load_env_file
+from react_agent.cli.environment import reload_env_file
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, json_option
+from react_agent.cli.recorded import (
+    with_recorded,
+)
 from react_agent.cli.terminal import as_json, print_note, print_result
 from react_agent.drivers.approval import Edit, Refuse, Verdict
 from react_agent.errors import UsageError
@@ -50,10 +54,9 @@ def resume(
     It has the model and tools that it was started with, unless options say otherwise.
     """
     verdict = _verdict(approve, reason, edit)
-    flag = {Edit: "--edit", Refuse: "--reason"}.get(
-        type(verdict), "--approve" if approve else "--refuse"
-    )
-    if cluster := take_cluster(given):
+    flag = _flag_of(verdict)
+    cluster = take_cluster(given)
+    if cluster:
         if isinstance(verdict, Edit | Refuse):
             raise UsageError(f"A run on Temporal takes no {flag}. Give only --approve or --refuse.")
         refuse_workers_options(given)
@@ -62,25 +65,35 @@ def resume(
     run = journal.latest_unfinished(current_folder()) if run_id is None else journal.find(run_id)
     if verdict is not None and not result_of(journal.load(run.id)).pending:
         raise UsageError(f"Run {run.id} is not waiting for approval. Resume it without {flag}.")
+    # The run's modules, relative paths and .env are in its folder.
     with contextlib.suppress(OSError):
-        if not Path.cwd().samefile(
-            run.folder
-        ):  # The run's modules, relative paths and .env are there.
+        if not Path.cwd().samefile(run.folder):
             os.chdir(run.folder)
-            load_env_file()
-    agent = AgentOptions(**given).to_resume(run).agent(journal)
+            reload_env_file()
+    agent = build_agent(with_recorded(AgentOptions(**given), run), journal)
     stream = agent.resume_stream(run.id, approve=verdict, model=agent.models)
-    return ExitStatus[show_run(stream, resumable=True, json_output=json_output).status.name]
+    result = show_run(stream, resumable=True, json_output=json_output)
+    return ExitStatus[result.status.name]
 
 
 def _verdict(approve: bool | None, reason: str | None, edit: str | None) -> Verdict | None:
-    if (approve or edit is not None) and (approve is False or reason is not None):
+    runs_call = approve or edit is not None
+    refuses_call = approve is False or reason is not None
+    if runs_call and refuses_call:
         raise UsageError(
             "--approve and --edit run the call, and --refuse and --reason do not. Choose one."
         )
     if edit is not None:
         return Edit(parse_arguments(edit))
     return approve if reason is None else Refuse(reason)
+
+
+def _flag_of(verdict: Verdict | None) -> str:
+    if isinstance(verdict, Edit):
+        return "--edit"
+    if isinstance(verdict, Refuse):
+        return "--reason"
+    return "--approve" if verdict else "--refuse"
 
 
 def _resume_remote(

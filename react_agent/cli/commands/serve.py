@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.building import build_agent, prepare_model
+from react_agent.cli.defaults import with_defaults, with_saved_model_settings
 from react_agent.cli.log import show_log
 from react_agent.cli.options import (
     agent_options_but_model,
@@ -15,6 +17,7 @@ from react_agent.cli.options import (
     no_store_option,
     repeatable,
 )
+from react_agent.cli.recorded import journal_for
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.providers.model import Model
@@ -60,30 +63,27 @@ from react_agent.providers.model import Model
 def serve(
     models: tuple[str, ...], no_store: bool, host: str, port: int, grace: float, **given: Any
 ) -> None:
-    """Serve the agent over HTTP, with a page to try it, and function calling for any OpenAI client."""
+    """Serve the agent over HTTP, with a page to try it, and function calling for OpenAI clients."""
     from react_agent.server import create_app, process
     from react_agent.server.guard import AccessRules
 
     show_log()
     token = (given.pop("token") or os.environ.get("REACT_AGENT_TOKEN", "")).strip() or None
-    hosts, origins = list(given.pop("hosts")), given.pop("origins")
-    chosen = {
-        name: value
-        for name in ("max_runs", "max_body", "shared_memory")
-        if (value := given.pop(name))
-    }
+    hosts = list(given.pop("hosts"))
+    origins = given.pop("origins")
+    settings = {name: given.pop(name) for name in ("max_runs", "max_body", "shared_memory")}
+    chosen = {name: value for name, value in settings.items() if value}
     AccessRules(token, hosts, origins)  # A mistake here should show before a model is loaded.
     listed = _parse_models(models)
     with process.listen(host, port, has_token=bool(token)) as listener:
-        options = AgentOptions(model=next(iter(listed.values()), None), **given).with_defaults(
-            serving=True
-        )
+        first = next(iter(listed.values()), None)
+        options = with_defaults(AgentOptions(model=first, **given), serving=True)
         check_shared_address(listed.values(), options.base_url)
         # A fallback would stand in for every model, and a saved one belongs to only one.
         if len(set(listed.values())) > 1:
             options = replace(options, fallbacks=given["fallbacks"])
-        journal = None if no_store else options.journal()
-        agent = options.agent(journal, attended=False)
+        journal = None if no_store else journal_for(options)
+        agent = build_agent(options, journal, attended=False)
         loaded = {options.model: agent.model}
         for spec in listed.values():
             loaded[spec] = loaded.get(spec) or _other_model(spec, given)
@@ -100,15 +100,16 @@ def serve(
 
 def _other_model(spec: str, given: dict[str, Any]) -> Model:
     """The first model's saved options may hold a key, so each model gets its own."""
-    return AgentOptions(model=spec, **given).with_saved_settings().ready_model()
+    return prepare_model(with_saved_model_settings(AgentOptions(model=spec, **given)))
 
 
 def _parse_models(models: tuple[str, ...]) -> dict[str, str]:
     """Pair each name that callers may use with its model."""
     listed: dict[str, str] = {}
     for item in models:
-        has_alias = "=" in item and not item.startswith("local:")
-        name, spec = map(str.strip, item.split("=", 1) if has_alias else (item, item))
+        name = spec = item.strip()
+        if "=" in item and not item.startswith("local:"):  # A local model's path may hold a "=".
+            name, spec = (part.strip() for part in item.split("=", 1))
         if not (name and spec):
             raise UsageError(f"-m {item!r} is incomplete. Write it as in -m qianfan-api=ernie.")
         if listed.setdefault(name, spec) != spec:

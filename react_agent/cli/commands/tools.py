@@ -1,11 +1,13 @@
 """The `tools` command lists tools."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from react_agent.cli.agent_options import AgentOptions
-from react_agent.cli.loading import BUILT_IN, default_tools, load_tools
+from react_agent.cli.building import build_tools
+from react_agent.cli.loading import BUILT_IN, default_tools
 from react_agent.cli.options import agent_options, json_option
 from react_agent.cli.saved import saved_options
 from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
@@ -21,17 +23,18 @@ from react_agent.toolkit.toolbox import Toolbox
 def tools(json_output: bool, **given: Any) -> None:
     """List the built-in tools, or those that the options name. --json gives their schemas."""
     options = AgentOptions(**given)
+    is_named = bool(options.tools or options.mcp or options.docs)
+    specs = (options.tools or default_tools()) if is_named else BUILT_IN
     with stdout_to_stderr():
-        named = options.tools or (default_tools() if options.mcp or options.docs else None)
-        found = Toolbox(options.with_more(load_tools(named or BUILT_IN)))
+        found = Toolbox(build_tools(replace(options, tools=specs)))
     schemas = [schema_in(each, options.language or "en") for each in found]
     if json_output:
-        return print_result(as_json(schemas, indent=2))
+        print_result(as_json(schemas, indent=2))
+        return
     for each, schema in zip(found, schemas, strict=True):
         note = "  [may need approval]" if each.needs_approval else ""
         print_result(signature(each.name, schema["parameters"]) + note)
         print_result(f"    {one_line(schema['description'])}")
-    if not named:
-        usual = saved_options({}).get("tools") or default_tools()
+    if not is_named:
+        usual = saved_options().get("tools") or default_tools()
         print_note(f"\nWith no -t, the model gets: {', '.join(usual)}.", "dim")
-    return None

@@ -1,54 +1,19 @@
-"""The `worker` command, and the options by which it and other commands name a Temporal cluster."""
+"""The `worker` command serves a model and tools to a Temporal cluster."""
 
 import contextlib
-import logging
-import math
-import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.building import build_agent
+from react_agent.cli.cluster import cluster_options, take_cluster
+from react_agent.cli.defaults import with_defaults
 from react_agent.cli.exits import Terminated
 from react_agent.cli.log import show_log
-from react_agent.cli.options import agent_options, grace_option, option_group, pace_options
+from react_agent.cli.options import agent_options, grace_option, pace_options
 from react_agent.errors import UsageError
 from react_agent.support.resources import allow_many_files
-
-if TYPE_CHECKING:
-    from react_agent.temporal import Cluster
-
-cluster_options = option_group(
-    click.option(
-        "--temporal", metavar="ADDRESS", help="A Temporal server, such as localhost:7233."
-    ),
-    click.option(
-        "--namespace", metavar="NAME", help="Temporal's [TEMPORAL_NAMESPACE, or default]."
-    ),
-    click.option("--task-queue", metavar="NAME", help="One for each kind of agent [react-agent]."),
-    click.option(
-        "--temporal-api-key", "api_key", metavar="KEY", help="Better set as TEMPORAL_API_KEY."
-    ),
-    click.option(
-        "--tls/--no-tls", default=None, help="On by default with an API key or a --tls-* option."
-    ),
-    click.option(
-        "--tls-ca", metavar="FILE", help="The authority that signed the server's certificate."
-    ),
-    click.option("--tls-cert", metavar="FILE", help="Our own certificate, for mutual TLS."),
-    click.option("--tls-key", metavar="FILE", help="Its private key."),
-    click.option("--tls-server-name", metavar="NAME", help="The name in the server's certificate."),
-)
-_NAMES = (
-    "namespace",
-    "task_queue",
-    "api_key",
-    "tls",
-    "tls_ca",
-    "tls_cert",
-    "tls_key",
-    "tls_server_name",
-)
 
 
 @click.command()
@@ -60,73 +25,16 @@ def worker(
     concurrency: int, rpm: float | None, tpm: float | None, grace: float, **given: Any
 ) -> None:
     """Serve a model and tools to a Temporal cluster, for `batch --temporal`."""
-    if not (cluster := take_cluster(given)):
+    cluster = take_cluster(given)
+    if not cluster:
         raise UsageError(
             "A worker needs a Temporal server, as in: react-agent worker --temporal localhost:7233"
         )
     from react_agent.temporal import Worker
 
     show_log()
-    agent = AgentOptions(**given).with_defaults(serving=True).agent(attended=False)
+    options = with_defaults(AgentOptions(**given), serving=True)
+    agent = build_agent(options, attended=False)
     allow_many_files()
-    with contextlib.suppress(Terminated):  # a supervisor stops it so, which is no failure
+    with contextlib.suppress(Terminated):  # This is how a supervisor stops it: no failure.
         Worker(agent, cluster, concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace).run()
-
-
-def take_cluster(given: dict[str, Any]) -> "Cluster | None":
-    """Take the cluster's options out of a command's."""
-    address = given.pop("temporal")
-    chosen = {name: value for name in _NAMES if (value := given.pop(name)) is not None}
-    if address is None:
-        if chosen:
-            raise UsageError(
-                f"{_flags(chosen)} is for Temporal. Add --temporal ADDRESS, or leave it out."
-            )
-        return None
-    from react_agent.temporal import Cluster
-
-    _quieten_sdk()
-    return Cluster(address, **chosen)
-
-
-def refuse_workers_options(given: dict[str, Any]) -> None:
-    """Refuse options that only a worker uses, which would otherwise be ignored silently."""
-    if named := {name: value for name, value in given.items() if value}:
-        raise UsageError(
-            f"With --temporal the workers have the model and the tools. Give {_flags(named)} to "
-            "`react-agent worker` instead."
-        )
-
-
-def _quieten_sdk() -> None:
-    """Send the SDK's log through `logging`. It would write to stdout, and at length about each retry."""
-    from temporalio import runtime
-
-    warned_at = -math.inf
-
-    def shorten_retries(record: logging.LogRecord) -> bool:
-        nonlocal warned_at
-        if "gRPC call" not in record.getMessage():
-            return True
-        if time.monotonic() - warned_at < 60:
-            return False
-        warned_at, record.msg, record.args = (
-            time.monotonic(),
-            "Temporal is not answering. Still trying.",
-            (),
-        )
-        return True
-
-    core = logging.getLogger("temporalio.core")
-    core.addFilter(shorten_retries)
-    logging.getLogger("temporalio.activity").setLevel(
-        logging.ERROR
-    )  # a failed step shows in its row
-    forwarding = runtime.LogForwardingConfig(core, append_target_to_name=False)
-    telemetry = runtime.TelemetryConfig(logging=runtime.LoggingConfig("ERROR", forwarding))
-    runtime.Runtime.set_default(runtime.Runtime(telemetry=telemetry))
-
-
-def _flags(chosen: dict[str, Any]) -> str:
-    parameters = click.get_current_context().command.params
-    return ", ".join(max(each.opts, key=len) for each in parameters if each.name in chosen)

@@ -1,0 +1,106 @@
+"""Builds the agent that the options describe."""
+
+import os
+from gettext import gettext as _
+from typing import Any, Literal
+
+from react_agent.agent import Agent
+from react_agent.cli.agent_options import AgentOptions, without_none
+from react_agent.cli.approval import ask_approval
+from react_agent.cli.defaults import for_fallback
+from react_agent.cli.documents import Documents, update_index
+from react_agent.cli.environment import check_address, check_mcp_addresses, variables_for_mcp
+from react_agent.cli.loading import load_tools
+from react_agent.cli.terminal import can_ask, stdout_to_stderr
+from react_agent.cli.tracing import start_tracing
+from react_agent.errors import AuthError, UsageError
+from react_agent.providers.model import Model, backend_of
+from react_agent.run.limits import Limits
+from react_agent.support.secrets import possible_secrets
+from react_agent.toolkit.tool import Tool
+from react_agent.tools import search_files
+from react_agent.tools.mcp import specs
+from react_agent.tools.mcp.tools import McpTools
+
+
+def build_agent(
+    options: AgentOptions, store: os.PathLike[str] | None = None, *, attended: bool = True
+) -> Agent:
+    """If the agent is `attended`, it asks for approval on the terminal."""
+    with stdout_to_stderr():
+        # A mistake in the tools should show before any download.
+        tools = build_tools(options, attended=attended)
+        trace = prepare_trace(options)  # A file of tools may have set up a provider of its own.
+        fallbacks = [for_fallback(options, model) for model in without_none(options.fallbacks)]
+        models = [prepare_model(each) for each in [options, *fallbacks]]
+    folders = without_none(options.docs)
+    if folders or search_files in tools:
+        update_index(folders or [options.workdir or "."])
+    approver = ask_approval if attended and can_ask() else None
+    return Agent(
+        models,
+        tools=tools,
+        protocol=options.protocol or "react",
+        limits=_limits(options),
+        instructions=options.instructions,
+        language=options.language,
+        prompts=options.prompts,
+        profile=options.profile,
+        examples=options.examples or (),
+        approve=options.yes or approver,
+        workdir=options.workdir,
+        store=store,
+        trace=trace,
+    )
+
+
+def build_tools(options: AgentOptions, *, attended: bool = True) -> list[Tool]:
+    """The tools of -t, --docs and --mcp. The MCP servers run until the command ends."""
+    tools = load_tools(options.tools)
+    folders = without_none(options.docs)
+    if folders:
+        tools = Documents(folders, options.written, serves_many=not attended).added_to(tools)
+    mcp = without_none(options.mcp)
+    if not mcp:
+        return tools
+    environ = variables_for_mcp()
+    for source in mcp:
+        for server in specs.servers_in(source, environ):
+            check_mcp_addresses(server)
+    taken = [each.name for each in tools]
+    return [*tools, *McpTools(mcp, trust=options.trust_mcp, taken=taken, environ=environ)]
+
+
+def prepare_model(options: AgentOptions) -> Model:
+    """Download and load the model now, since a download may need the user's consent."""
+    model = options.to_model()
+    if not options.base_url:
+        secrets = possible_secrets(options.model_options.get("extra_body"))
+        check_address(model.name, has_key_in_options=bool(secrets))
+    backend = backend_of(model)
+    backend.assume_yes = options.yes
+    try:
+        backend.prepare()
+    except AuthError as error:
+        # No service has been asked yet, so the key is missing, not wrong.
+        vendor = model.name.partition(":")[0].removesuffix("-sdk")
+        advice = _("To save a key, run: react-agent keys set {}").format(vendor)
+        raise UsageError(f"{error}\n{advice}") from None
+    return model
+
+
+def prepare_trace(options: AgentOptions) -> bool | Literal["content"]:
+    """Set up tracing if it was asked for, and return the agent's `trace`."""
+    if options.trace or options.trace_content:
+        start_tracing()
+    return "content" if options.trace_content else options.trace
+
+
+def _limits(options: AgentOptions) -> Limits:
+    limits: dict[str, Any] = {
+        "steps": options.max_steps,
+        "seconds": options.max_seconds,
+        "tool_seconds": options.tool_seconds,
+        "tokens": options.token_budget,
+    }
+    return Limits(**{name: value for name, value in limits.items() if value is not None})

@@ -1,0 +1,106 @@
+"""The options by which a command names a Temporal cluster."""
+
+import logging
+import math
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from react_agent.cli.options import option_group
+from react_agent.errors import UsageError
+
+if TYPE_CHECKING:
+    from react_agent.temporal import Cluster
+
+_SECONDS_BETWEEN_WARNINGS = 60
+
+cluster_options = option_group(
+    click.option(
+        "--temporal", metavar="ADDRESS", help="A Temporal server, such as localhost:7233."
+    ),
+    click.option(
+        "--namespace", metavar="NAME", help="Temporal's [TEMPORAL_CLUSTER_FIELDSPACE, or default]."
+    ),
+    click.option("--task-queue", metavar="NAME", help="One for each kind of agent [react-agent]."),
+    click.option(
+        "--temporal-api-key", "api_key", metavar="KEY", help="Better set as TEMPORAL_API_KEY."
+    ),
+    click.option(
+        "--tls/--no-tls", default=None, help="On by default with an API key or a --tls-* option."
+    ),
+    click.option(
+        "--tls-ca", metavar="FILE", help="The authority that signed the server's certificate."
+    ),
+    click.option("--tls-cert", metavar="FILE", help="Our own certificate, for mutual TLS."),
+    click.option("--tls-key", metavar="FILE", help="Its private key."),
+    click.option("--tls-server-name", metavar="NAME", help="The name in the server's certificate."),
+)
+_CLUSTER_FIELDS = (
+    "namespace",
+    "task_queue",
+    "api_key",
+    "tls",
+    "tls_ca",
+    "tls_cert",
+    "tls_key",
+    "tls_server_name",
+)
+
+
+def take_cluster(given: dict[str, Any]) -> "Cluster | None":
+    """Take the cluster's options out of a command's."""
+    address = given.pop("temporal")
+    values = {name: given.pop(name) for name in _CLUSTER_FIELDS}
+    chosen = {name: value for name, value in values.items() if value is not None}
+    if address is None:
+        if chosen:
+            raise UsageError(
+                f"{_flags(chosen)} is for Temporal. Add --temporal ADDRESS, or leave it out."
+            )
+        return None
+    from react_agent.temporal import Cluster
+
+    _quieten_sdk()
+    return Cluster(address, **chosen)
+
+
+def refuse_workers_options(given: dict[str, Any]) -> None:
+    """Refuse options that only a worker uses, which would otherwise be ignored silently."""
+    named = {name: value for name, value in given.items() if value}
+    if named:
+        raise UsageError(
+            f"With --temporal the workers have the model and the tools. Give {_flags(named)} to "
+            "`react-agent worker` instead."
+        )
+
+
+def _quieten_sdk() -> None:
+    """Send the SDK's log through `logging`. It would write to stdout, and about every retry."""
+    from temporalio import runtime
+
+    warned_at = -math.inf
+
+    def shorten_retries(record: logging.LogRecord) -> bool:
+        nonlocal warned_at
+        if "gRPC call" not in record.getMessage():
+            return True
+        if time.monotonic() - warned_at < _SECONDS_BETWEEN_WARNINGS:
+            return False
+        warned_at = time.monotonic()
+        record.msg = "Temporal is not answering. Still trying."
+        record.args = ()
+        return True
+
+    core = logging.getLogger("temporalio.core")
+    core.addFilter(shorten_retries)
+    # A failed step shows in its row of the output.
+    logging.getLogger("temporalio.activity").setLevel(logging.ERROR)
+    forwarding = runtime.LogForwardingConfig(core, append_target_to_name=False)
+    telemetry = runtime.TelemetryConfig(logging=runtime.LoggingConfig("ERROR", forwarding))
+    runtime.Runtime.set_default(runtime.Runtime(telemetry=telemetry))
+
+
+def _flags(chosen: dict[str, Any]) -> str:
+    parameters = click.get_current_context().command.params
+    return ", ".join(max(each.opts, key=len) for each in parameters if each.name in chosen)

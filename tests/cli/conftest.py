@@ -1,0 +1,53 @@
+import contextlib
+import logging
+import os
+import subprocess
+import sys
+from unittest import mock
+
+import pytest
+from click.testing import CliRunner
+
+from react_agent.cli import entry, saved
+from tests.helpers.common import Command
+
+
+class InProcessCommand(Command):
+    """Runs the command in the test's own process, which saves the time that one takes to start.
+
+    Use `in_subprocess`, `start` or `on_terminal` for what belongs to a process: its terminal,
+    signals, pipes, locale, imports and tracer.
+    """
+
+    in_subprocess = Command.__call__
+
+    def __call__(self, *args, stdin=b"", env=None, cwd=None):
+        saved.folder.cache_clear()
+        with (
+            contextlib.chdir(cwd or self.folder),
+            mock.patch.dict(os.environ, env or {}),
+            mock.patch.object(sys, "path", list(sys.path)),
+            _restoring_loggers(),
+            CliRunner().isolation(input=stdin) as (stdout, stderr, _both),
+        ):
+            status = entry.run([str(each) for each in args])
+            sys.stderr.flush()
+            out = stdout.getvalue().decode()
+            err = stderr.getvalue().decode()
+        assert "Traceback" not in err, err
+        return subprocess.CompletedProcess(args, status, out, err)
+
+
+@contextlib.contextmanager
+def _restoring_loggers():
+    with contextlib.ExitStack() as stack:
+        for name in ("react_agent", "react_agent.steps", "temporalio"):
+            logger = logging.getLogger(name)
+            stack.callback(logger.setLevel, logger.level)
+            stack.enter_context(mock.patch.multiple(logger, handlers=[], propagate=True))
+        yield
+
+
+@pytest.fixture
+def command(tmp_path):
+    return InProcessCommand(tmp_path)
