@@ -22,7 +22,7 @@ from react_agent.support.home import refuse_address
 from react_agent.toolkit.langchain import is_langchain_tool
 from react_agent.toolkit.tool import Tool, tool
 from react_agent.toolkit.toolbox import Toolbox
-from react_agent.tools.web.engines import has_search_key
+from react_agent.tools.web.search import has_search_key
 
 _EXPORTED = [getattr(tools, name) for name in tools.__all__]
 _OURS = Toolbox(each for each in _EXPORTED if isinstance(each, Tool))

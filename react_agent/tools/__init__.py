@@ -1,4 +1,4 @@
-"""The built-in tools, and `mcp_tools` for those of an MCP server. Heavy packages load at first use."""
+"""The built-in tools, and `mcp_tools` for an MCP server's. Heavy packages load at first use."""
 
 from react_agent.tools.arithmetic.tools import calculator
 from react_agent.tools.asking import math_solver, translate
@@ -8,9 +8,10 @@ from react_agent.tools.documents.tools import search_files
 from react_agent.tools.mcp.tools import mcp_tools
 from react_agent.tools.memory import recall, remember
 from react_agent.tools.tables.tools import query_table
-from react_agent.tools.web.engines import search, search_wikipedia
-from react_agent.tools.web.forecast import get_current_temperature, weather
 from react_agent.tools.web.page import fetch_page
+from react_agent.tools.web.search import search
+from react_agent.tools.web.weather import get_current_temperature, weather
+from react_agent.tools.web.wikipedia import search_wikipedia
 from react_agent.tools.workspace.tools import append_to_file, list_files, read_file, write_to_file
 
 __all__ = [

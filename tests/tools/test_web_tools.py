@@ -12,7 +12,7 @@ import pytest
 from react_agent import Agent, Limits, ToolError
 from react_agent.testing import FakeModel
 from react_agent.tools import get_current_temperature, search, search_wikipedia, weather
-from react_agent.tools.web.engines import has_search_key
+from react_agent.tools.web.search import has_search_key
 from tests.helpers.common import action, answer
 from tests.helpers.web_services import KEY, Canned, Endless, WebServices
 

@@ -4,7 +4,7 @@ from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.workspace.folder import explaining
-from react_agent.tools.workspace.reading import page_of
+from react_agent.tools.workspace.paging import page_of
 
 _ROOM = 6000  # tokens, for a call that no agent makes
 
@@ -18,11 +18,13 @@ def fetch_page(url: str, offset: int = 0, *, context: ToolContext | None = None)
         offset: 0 to read from the start.
     """
     call = WebCall(context)
+    room = access_of(context).room if context else _ROOM
     with explaining("read", "the page"):
-        from react_agent.tools.web.download import parts_at
+        # These are imported here, so that a missing extra is explained to the model.
+        from react_agent.tools.web.download import download
+        from react_agent.tools.web.page_text import parts_in
 
-        text, shown = page_of(
-            parts_at(call, url), offset, access_of(context).room if context else _ROOM
-        )
-    call.sources += shown
+        text, shown = page_of(parts_in(download(call, url)), offset, room)
+    for source in shown:
+        call.cite(source)
     return text

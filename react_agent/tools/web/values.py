@@ -7,6 +7,9 @@ from react_agent.support.text import one_line
 
 JsonObject = dict[str, Any]
 
+# Japanese comes before Chinese, since it has Han characters too.
+_SCRIPTS = {"ja": "[ぁ-ゖァ-ヺｦ-ﾝ]", "ko": "[가-힣]", "zh": "[㐀-鿿]", "ru": "[Ѐ-ӿ]"}
+
 
 def dig(data: Any, *path: str | int) -> Any:
     """The value at the end of these keys and indexes, or None."""
@@ -39,14 +42,15 @@ def number(value: object) -> float | None:
 
 def figure(value: object) -> str:
     """A number as text, or an empty string if the value is not a number."""
-    return (
-        "" if (amount := number(value)) is None else f"{amount + 0:g}"
-    )  # Adding 0 turns -0 into 0.
+    amount = number(value)
+    if amount is None:
+        return ""
+    return f"{amount + 0:g}"  # Adding 0 turns -0 into 0.
 
 
 def script_language(text: str) -> str:
     """The language that a text's script suggests. Han characters alone are taken for Chinese."""
-    scripts = {"ja": "[ぁ-ゖァ-ヺｦ-ﾝ]", "ko": "[가-힣]", "zh": "[㐀-鿿]", "ru": "[Ѐ-ӿ]"}
-    return next(
-        (language for language, letters in scripts.items() if re.search(letters, text)), "en"
-    )
+    for language, letters in _SCRIPTS.items():
+        if re.search(letters, text):
+            return language
+    return "en"

@@ -16,7 +16,7 @@ class WorkingFolder:
     def __init__(self, path: Path, store: Path | None) -> None:
         self.root = _real(path)
         self._roots = (self.root, path.absolute())
-        # The default journal holds the memories and other runs, even when this run is not stored there.
+        # The default journal holds memories and other runs, even if this run is stored elsewhere.
         journals = [_real(each) for each in (store, default_path()) if each]
         self._private = [
             Path(f"{each}{suffix}") for each in journals for suffix in _JOURNAL_SUFFIXES
@@ -24,12 +24,13 @@ class WorkingFolder:
         self._private_starts = tuple(f"{each}{os.sep}".casefold() for each in self._private)
 
     def resolve(self, name: str) -> Path:
-        """The real path that a name stands for, which need not exist. One out of bounds is refused."""
+        """The real path of a name, which need not exist. One that is out of bounds is refused."""
         if "\0" in name:
             raise ToolError("A file's name cannot hold a null character.")
         if not os.path.lexists(self.root / name):
             name = name.strip()
-        named = self.root / (Path(name).expanduser() if Path(name).parts[:1] == ("~",) else name)
+        starts_at_home = Path(name).parts[:1] == ("~",)
+        named = self.root / (Path(name).expanduser() if starts_at_home else name)
         path = _real(named)
         # At a loop of links realpath gives up, and leaves the links after it unresolved.
         if not path.is_relative_to(self.root) or _real(path) != path:
@@ -45,7 +46,7 @@ class WorkingFolder:
         return path
 
     def file(self, name: str) -> Path:
-        """Like `resolve`, but only for a regular file or a new one, since opening a FIFO could hang."""
+        """Like `resolve`, but only for a regular or new file, since opening a FIFO could hang."""
         if not name.strip():
             raise ToolError("Give the file's name, such as notes.txt.")
         path = self.resolve(name)
@@ -56,38 +57,41 @@ class WorkingFolder:
         return path
 
     def walk(self, top: Path) -> Iterator[Path]:
-        """What may be reached below `top`, the shallowest first. Links to folders are not followed."""
+        """What may be reached below `top`, shallowest first. Links to folders are not followed."""
         waiting = deque(sorted(top.iterdir()))
         while waiting:
             path = waiting.popleft()
             with contextlib.suppress(ToolError, OSError):
                 if path.is_symlink():  # Nothing else can lead elsewhere, and resolving is slow.
-                    yield from [path] if self.resolve(str(path)).exists() else []
+                    if self.resolve(str(path)).exists():
+                        yield path
                 elif not (path.name.startswith(".") or self._is_private(path)):
                     yield path
-                    waiting += sorted(path.iterdir()) if path.is_dir() else []
+                    if path.is_dir():
+                        waiting += sorted(path.iterdir())
 
     def name(self, path: Path) -> str:
         return "/".join(path.parts[len(self.root.parts) :]) or "."  # relative_to is slow
 
     def _is_hidden(self, path: Path) -> bool:
-        inside = next(
-            (path.relative_to(top) for top in self._roots if path.is_relative_to(top)), Path()
-        )
-        return any(part.startswith(".") and part != ".." for part in inside.parts)
+        for root in self._roots:
+            if path.is_relative_to(root):
+                parts = path.relative_to(root).parts
+                return any(part.startswith(".") and part != ".." for part in parts)
+        return False
 
     def _is_private(self, path: Path) -> bool:
         """Whether this is a journal's file or a hard link to one. Some file systems ignore case."""
         if f"{path}{os.sep}".casefold().startswith(self._private_starts):
             return True
-        linked = path.is_file() and path.stat().st_nlink > 1
-        return linked and any(
-            private.exists() and private.samefile(path) for private in self._private
-        )
+        if not path.is_file() or path.stat().st_nlink <= 1:
+            return False
+        return any(private.exists() and private.samefile(path) for private in self._private)
 
 
 @contextlib.contextmanager
 def explaining(verb: str, name: str) -> Iterator[None]:
+    """Turn a failure into a `ToolError` such as "Cannot read a.txt: Permission denied"."""
     try:
         yield
     except OSError as error:

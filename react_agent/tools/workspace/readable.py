@@ -11,6 +11,7 @@ from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.tools.workspace.folder import WorkingFolder
 
 _MOST_COMPARED = 2000  # names, in the search for near matches
+_NEAR = 0.6  # the least likeness, from 0 to 1, of a name that is suggested
 
 
 class ReadableFiles:
@@ -35,7 +36,7 @@ class ReadableFiles:
         }
 
     def resolve(self, name: str) -> Path:
-        """The real path that a name stands for, which need not exist. One out of bounds is refused."""
+        """The real path of a name, which need not exist. One that is out of bounds is refused."""
         folder, name_inside = self._locate(name)
         return folder.resolve(name_inside)
 
@@ -50,7 +51,7 @@ class ReadableFiles:
             return path
         others = islice(self.walk("."), _MOST_COMPARED)
         ranked = sorted((-_likeness(path, other), self.name(other)) for other in others)
-        near = [name for score, name in ranked[:3] if -score >= 0.6]
+        near = [name for score, name in ranked[:3] if -score >= _NEAR]
         similar = f" Similar: {', '.join(near)}" if near else ""
         _, folder = self._holder_of(path)
         raise ToolError(f"{folder.name(path)} does not exist.{similar}")
@@ -61,12 +62,11 @@ class ReadableFiles:
             top = self.existing(self.resolve(name))
             _, folder = self._holder_of(top)
             return folder.walk(top) if top.is_dir() else iter([top])
-        # The folders take turns, so that a list that is cut short has some of each.
-        turns = zip_longest(*(folder.walk(folder.root) for folder in self.folders))
+        # The folders alternate, so that a list that is cut short has some of each.
+        rounds = zip_longest(*(folder.walk(folder.root) for folder in self.folders))
         written = self._written.values()
-        return chain(
-            written, (path for path in chain.from_iterable(turns) if path and path not in written)
-        )
+        others = (path for path in chain.from_iterable(rounds) if path and path not in written)
+        return chain(written, others)
 
     def name(self, path: Path) -> str:
         if path in self._written.values():
@@ -95,7 +95,8 @@ class ReadableFiles:
         labelled = self._labelled(name)
         if labelled and len(self.folders) > 1 and _found(*labelled):
             return labelled
-        matches = {path: folder for folder in self.folders if (path := _found(folder, name))}
+        found = {_found(folder, name): folder for folder in self.folders}
+        matches = {path: folder for path, folder in found.items() if path}
         if len(matches) > 1:
             names = " or ".join(map(self.name, matches))
             raise ToolError(f"More than one folder has {name}. Say which: {names}")
@@ -144,5 +145,8 @@ def _found(folder: WorkingFolder, name: str) -> Path | None:
 def _likeness(wanted: Path, other: Path) -> float:
     stem = wanted.stem.casefold()
     other_stem = other.stem.casefold()
-    score = max(SequenceMatcher(None, stem, other_stem).ratio(), 0.6 if stem in other_stem else 0)
+    score = SequenceMatcher(None, stem, other_stem).ratio()
+    if stem in other_stem:
+        score = max(score, _NEAR)
+    # Of two names that are equally near, the one with the same suffix comes first.
     return score + 0.01 if wanted.suffix == other.suffix else score

@@ -1,0 +1,63 @@
+"""Cuts a long text into pages that fit the room, in tokens, of a tool's result."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from react_agent.errors import ToolError
+from react_agent.support.source import Source
+from react_agent.support.text import MOST_PER_TOKEN, estimate_tokens, head
+
+_MORE_TEXT = "\n[The file goes on. Read more with offset={}.]"
+
+
+def page_of(parts: Iterable[Source], offset: int, room: int) -> tuple[str, list[Source]]:
+    """One page of a document's text, and what it shows of each part."""
+    pieces = _pieces_from(parts, offset, more_than_fits(room))
+    text, note = cut("".join(piece.text for piece in pieces), offset, room)
+    shown = []
+    start = 0
+    for piece in pieces:
+        end = start + len(piece.text)
+        seen = text[start:end].strip()
+        if seen:
+            shown.append(replace(piece, text=seen))
+        start = end
+    return text + note, shown
+
+
+def _pieces_from(parts: Iterable[Source], offset: int, characters: int) -> list[Source]:
+    """The parts as the model reads them, from `offset` on, until they hold that many characters."""
+    pieces = []
+    position = 0
+    for part in parts:
+        gap = "\n\n" if position else ""
+        label = f"[page {part.page}]\n" if part.page else ""
+        text = gap + label + (part.text.strip() or "(No text. It may be a scanned image.)")
+        skipped = max(offset - position, 0)
+        if skipped < len(text):
+            pieces.append(replace(part, text=text[skipped:]))
+        position += len(text)
+        if position > offset + characters:
+            break
+    return pieces
+
+
+def more_than_fits(room: int) -> int:
+    """A number of characters that never fits in the room. A page that has fewer may be the last."""
+    return room * MOST_PER_TOKEN + 1
+
+
+def cut(text: str, offset: int, room: int) -> tuple[str, str]:
+    """As much as fits of a text that begins at `offset`, and a note to follow it."""
+    if offset < 0:
+        raise ToolError("offset cannot be negative. Use 0 to read from the start.")
+    if not text and offset:
+        raise ToolError(f"The file ends before offset {offset}. Use 0 to read from the start.")
+    if estimate_tokens(text) <= room:
+        return text, "" if text else "(The file is empty.)"
+    text = head(text, room - estimate_tokens(_MORE_TEXT.format(offset + len(text))))
+    # Ending at a line's end splits no word or number, but is not worth half the page.
+    whole_lines = text[: text.rfind("\n") + 1]
+    if len(whole_lines) > len(text) // 2:
+        text = whole_lines
+    return text, _MORE_TEXT.format(offset + len(text))
