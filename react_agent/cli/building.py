@@ -67,8 +67,7 @@ def build_tools(options: AgentOptions, *, attended: bool = True) -> list[Tool]:
     for source in mcp:
         for server in specs.servers_in(source, environ):
             check_mcp_addresses(server)
-    taken = [each.name for each in tools]
-    return [*tools, *McpTools(mcp, trust=options.trust_mcp, taken=taken, environ=environ)]
+    return [*tools, *McpTools(mcp, trust=options.trust_mcp, environ=environ)]
 
 
 def prepare_model(options: AgentOptions) -> Model:

@@ -74,6 +74,7 @@ class Tool(Generic[P, R]):
     _description: str | None = None
     _args_schema: object = None
     _aliases: tuple[str, ...] | None = None  # Only a built-in tool has these, and translations.
+    _qualified_name: str | None = None  # An MCP tool takes this name if another tool has its own.
 
     def __post_init__(self) -> None:
         if not _is_usable_name(self.name):
@@ -174,7 +175,10 @@ def builtin(
 def _define(
     target: Callable[P, R], aliases: tuple[str, ...] | None, **options: Unpack[ToolOptions]
 ) -> Tool[P, R]:
+    qualified_name = None
     if isinstance(target, Tool):
+        if "name" not in options:
+            qualified_name = target._qualified_name
         options = _kept_options(target, options) | options
         target = target._function.target
     elif is_langchain_tool(target):
@@ -189,6 +193,7 @@ def _define(
         _description=flags.pop("description", None),
         _args_schema=flags.pop("args_schema", None),
         _aliases=aliases,
+        _qualified_name=qualified_name,
         **flags,
     )
 
@@ -276,6 +281,10 @@ def schema_in(tool: Tool, language: str) -> Schema:
 
 def aliases_of(tool: Tool) -> tuple[str, ...]:
     return tool._aliases or ()
+
+
+def qualified_name_of(tool: Tool) -> str | None:
+    return tool._qualified_name
 
 
 def _keywords(tool: Tool, args: dict[str, Any]) -> dict[str, Any]:

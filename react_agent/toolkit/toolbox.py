@@ -2,13 +2,16 @@
 
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count, islice
 from types import MappingProxyType
 from typing import Any
 
 from react_agent.errors import UsageError
 from react_agent.toolkit.langchain import is_langchain_tool
-from react_agent.toolkit.tool import Tool, aliases_of, tool
+from react_agent.toolkit.tool import Tool, aliases_of, qualified_name_of, tool
 
 MOST_TOOLS = 1000
 
@@ -21,18 +24,20 @@ class Toolbox:
             raise UsageError(
                 f"tools must be a list of tools, not a {type(tools).__name__}. Use tools=[...]."
             )
+        given = [_as_tool(each) for each in islice(tools, MOST_TOOLS + 1)]
+        if len(given) > MOST_TOOLS:
+            raise UsageError(
+                f"An agent takes at most {MOST_TOOLS:,} tools. Share them among sub-agents."
+            )
         self._tools: dict[str, Tool] = {}
-        for each in map(_as_tool, tools):
+        for each in qualify_clashing(given):
             if each.name in self._tools:
                 raise UsageError(
                     f'Two tools are named {each.name}. Rename one with tool(..., name="...").'
                 )
-            if len(self._tools) == MOST_TOOLS:
-                raise UsageError(
-                    f"An agent takes at most {MOST_TOOLS:,} tools. Share them among sub-agents."
-                )
             self._tools[each.name] = each
-        other_names = [(alias, each) for each in self for alias in aliases_of(each)]
+        other_names = self._qualified_aliases()
+        other_names += [(alias, each) for each in self for alias in aliases_of(each)]
         other_names += [(portable_name(each.name), each) for each in self]
         aliases = {alias: each for alias, each in other_names if alias not in self._tools}
         self.names: Mapping[str, Tool] = MappingProxyType(self._tools | aliases)
@@ -47,6 +52,42 @@ class Toolbox:
     def only_reads(self, name: str) -> bool:
         """A tool that is not here may change anything."""
         return name in self.names and self.names[name].read_only
+
+    def _qualified_aliases(self) -> list[tuple[str, Tool]]:
+        """An MCP tool answers to its qualified name even when nothing clashes with it.
+
+        So a run that was recorded with that name resumes after the other tool is gone.
+        """
+        aliases: dict[str, Tool] = {}
+        taken = set(self._tools)
+        for each in self:
+            qualified = qualified_name_of(each)
+            if qualified and qualified != each.name:
+                alias = _unused(qualified, taken)
+                taken.add(alias)
+                aliases[alias] = each
+        return list(aliases.items())
+
+
+def qualify_clashing(tools: Sequence[Tool]) -> list[Tool]:
+    """The tools, where each MCP tool that shares its name with another has its qualified name."""
+    claims = Counter(each.name for each in set(tools))
+    taken = set(claims)
+    distinct = []
+    for each in tools:
+        qualified = qualified_name_of(each)
+        if qualified and claims[each.name] > 1:
+            each = replace(each, name=_unused(qualified, taken))
+            taken.add(each.name)
+        distinct.append(each)
+    return distinct
+
+
+def _unused(name: str, taken: Container[str]) -> str:
+    if name not in taken:
+        return name
+    numbered = (f"{name}_{number}" for number in count(2))
+    return next(each for each in numbered if each not in taken)
 
 
 def portable_name(name: str) -> str:

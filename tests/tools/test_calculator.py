@@ -228,7 +228,8 @@ def test_any_text_gives_a_number_or_a_message(expression):
 def test_exact_arithmetic_loads_nothing_heavy():
     program = (
         "import sys; from react_agent.tools import calculator; calculator('sqrt(16) * 2^70 / 0.3');"
-        "print(*{'numpy', 'numexpr', 'pydantic', 'jsonschema', 'docstring_parser'} & set(sys.modules))"
+        "heavy = {'numpy', 'numexpr', 'pydantic', 'jsonschema', 'docstring_parser'};"
+        "print(*heavy & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
 

@@ -37,7 +37,10 @@ def office(tmp_path):
     write_word(folder / "人事" / "假期.docx", sections, [("职级", "天数"), ("经理", "12")])
     write_slides(folder / "介绍.pptx", ["欢迎加入", "食堂在三楼"], note="周五供应饺子")
     write_workbook(folder / "通讯录.xlsx", {"北京": [("姓名", "分机"), ("张三", 8123)]})
-    page = '<meta charset="gb2312"><script>var x</script><h2>门禁</h2><p>办公室的猫叫<b>团子</b>，朱镕喂它</p>'
+    page = (
+        '<meta charset="gb2312"><script>var x</script>'
+        "<h2>门禁</h2><p>办公室的猫叫<b>团子</b>，朱镕喂它</p>"
+    )
     (folder / "须知.html").write_bytes(page.encode("gbk"))
     (folder / "notes.txt").write_bytes("会议室要提前预约。投影仪找IT。".encode("gbk"))
     return folder

@@ -153,6 +153,12 @@ def test_a_name_is_looked_up_once_so_it_cannot_change_after_the_check(site, monk
         ((404, {}, b""), "HTTP 404"),
         ((302, {"Location": "/"}, b""), "redirects more than 10"),
         ((302, {"Location": "file:///a.txt"}, b""), "Only an http"),
+        ((302, {"Location": "http://site.test:65536/"}, b""), "Only an http"),
+        ((200, HTML | {"Content-Encoding": "gzip"}, b"not packed"), "malformed"),
+        (
+            (200, HTML | {"Content-Encoding": "gzip, gzip"}, gzip.compress(gzip.compress(b"x"))),
+            "only gzip was asked for",
+        ),
         ((200, {"Content-Type": "image/png"}, b"x"), "not text, but image/png"),
         ((200, HTML, b"<html><body><script>draw()</script></body></html>"), "JavaScript"),
         (

@@ -288,13 +288,44 @@ def test_only_files_from_before_the_run_need_approval(work, driver, tmp_path):
     assert [(work / name).read_text() for name in ("old.txt", "计划/new.txt")] == ["new", "一二"]
 
 
-def test_what_the_encoding_cannot_hold_is_refused_without_asking(work):
+@pytest.mark.parametrize("tool", ["write_to_file", "append_to_file"])
+def test_what_the_encoding_cannot_hold_is_refused_without_asking(work, tool):
     (work / "a.txt").write_bytes(TEXT.encode("gbk"))
-    assert (
-        "GBK, cannot hold '😀'"
-        in call(work, "append_to_file", filename="a.txt", content="好😀").observation
-    )
+    step = call(work, tool, filename="a.txt", content="好😀")
+    assert "GBK, cannot hold '😀'" in step.observation
     assert (work / "a.txt").read_bytes() == TEXT.encode("gbk")
+
+
+def overwrite(work, content):
+    call(work, "write_to_file", filename="a.txt", content=content, approve=True)
+    return (work / "a.txt").read_bytes()
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(("mark", "encoding"), SAVED)
+def test_a_file_is_overwritten_as_it_was_saved(work, mark, encoding, line_end):
+    saved = mark + TEXT.replace("\n", line_end).encode(encoding)
+    assert overwrite(work, read(work, saved)) == saved
+    changed = mark + f"二月的预算{line_end}未定{line_end}".encode(encoding)
+    assert overwrite(work, "二月的预算\n未定\r\n") == changed
+
+
+def test_each_line_of_a_file_with_mixed_ends_keeps_its_own(work):
+    saved = b'id,note\r\n1,"two\nlines"\r\n\n\r\n2,short\r\n'
+    shown = read(work, saved)
+    assert overwrite(work, shown) == saved
+    assert overwrite(work, f"title\n{shown}3,new") == b"title\r\n" + saved + b"3,new"
+
+
+def test_a_gb18030_file_can_be_written_back_with_what_gbk_lacks(work):
+    saved = f"{TEXT}😀\n".encode("gb18030")
+    assert overwrite(work, read(work, saved)) == saved
+
+
+@pytest.mark.parametrize("old", [b"", b"one line", bytes(range(256))], ids=len)
+def test_a_file_with_no_format_to_keep_gets_the_text_as_it_is(work, old):
+    (work / "a.txt").write_bytes(old)
+    assert overwrite(work, "一\r\n二\n") == "一\r\n二\n".encode()
 
 
 @pytest.mark.parametrize("tool", ["write_to_file", "append_to_file"])

@@ -15,8 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from react_agent import Limits
+from react_agent import Agent, Limits, tool
 from react_agent.errors import ToolError, UsageError
+from react_agent.testing import FakeModel
 from react_agent.tools import calculator
 from react_agent.tools.mcp.tools import mcp_tools
 from tests.helpers.common import ROOT, action, agent_on, answer, eventually, last, using
@@ -135,7 +136,7 @@ def test_names_are_distinct_and_closing_ends_the_servers():
         assert {
             "a_locker_code",
             "b_locker_code",
-            "a_calculator",
+            "calculator",
             "page_0",
             "page_1",
             "page_2",
@@ -147,6 +148,51 @@ def test_names_are_distinct_and_closing_ends_the_servers():
     assert is_gone(pid)
     with pytest.raises(ToolError, match="has been closed"):
         call(tools, "process")
+
+
+def result_of(tools, name):
+    agent = Agent(FakeModel([action(name), answer("Done.")]), tools=tools)
+    return agent.run("Go.").steps[0].observation
+
+
+def test_a_tool_is_renamed_only_beside_another_of_its_name(tools):
+    assert result_of(tools, "calculator") == "the server's own"
+    assert result_of([*tools, calculator], "gym_calculator") == "the server's own"
+    assert "expression" in result_of([*tools, calculator], "calculator")
+    assert result_of(tools, "calculator") == "the server's own"  # The other agent changed nothing.
+
+
+def test_a_qualified_name_that_is_taken_gets_a_number(tools):
+    own = tool(lambda: "mine", name="gym_calculator", description="Mine.")
+    assert result_of([*tools, calculator, own], "gym_calculator") == "mine"
+    assert result_of([*tools, calculator, own], "gym_calculator_2") == "the server's own"
+
+
+def test_a_tool_with_other_flags_is_renamed_too_but_not_one_that_the_user_named(tools):
+    [theirs] = [each for each in tools if each.name == "calculator"]
+    changed = tool(theirs, read_only=True)
+    assert result_of([calculator, changed], "gym_calculator") == "the server's own"
+    for twins in ([calculator, tool(theirs, name="calculator")], [theirs, theirs]):
+        with pytest.raises(UsageError, match="Two tools are named calculator"):
+            Agent(FakeModel([]), tools=twins)
+
+
+def test_servers_of_separate_calls_may_share_a_name(tools):
+    with mcp_tools({"servers": {"pool": stdio("lockers")}}, trust=True) as others:
+        calls = [action(f"{server}_locker_code", locker=7) for server in ("gym", "pool")]
+        result = Agent(FakeModel([*calls, answer("6674")]), tools=[*tools, *others]).run("Code?")
+    assert [step.observation for step in result.steps] == [CODE, CODE]
+
+
+def test_a_run_that_used_a_qualified_name_resumes_without_the_clash(tools, tmp_path):
+    held = [tool(each, needs_approval=True) for each in tools]
+    store = tmp_path / "runs.db"
+    first = Agent(FakeModel([action("gym_calculator")]), tools=[calculator, *held], store=store)
+    paused = first.run("Go.")
+    assert paused.pending.tool == "gym_calculator"
+    second = Agent(FakeModel([answer("Done.")]), tools=held, store=store)
+    result = second.resume(paused.id, approve=True)
+    assert result.steps[0].observation == "the server's own"
 
 
 def test_a_server_lives_as_long_as_one_of_its_tools():
@@ -189,7 +235,7 @@ def test_a_failed_start_quotes_the_server_without_its_secrets(tmp_path):
 
 
 def test_starting_has_a_time_limit(monkeypatch):
-    monkeypatch.setattr("react_agent.tools.mcp.connection.START_SECONDS", 0.2)
+    monkeypatch.setattr("react_agent.tools.mcp.session.START_SECONDS", 0.2)
     with pytest.raises(UsageError, match=r"no answer in 0\.2 seconds"):
         mcp_tools([sys.executable, "-c", "import sys; sys.stdin.read()"])
 

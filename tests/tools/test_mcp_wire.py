@@ -122,7 +122,7 @@ def test_an_empty_cursor_is_followed(pages):
 
 
 def test_paging_has_a_bound(monkeypatch):
-    monkeypatch.setattr("react_agent.tools.mcp.connection._MOST_PAGES", 5)
+    monkeypatch.setattr("react_agent.tools.mcp.listing._MOST_PAGES", 5)
     pages = {None: page("a", nextCursor="1"), "1": page("b", nextCursor="1")}
     with RawServer("json", pages) as server, pytest.raises(UsageError, match="never ends"):
         mcp_tools(server.url)

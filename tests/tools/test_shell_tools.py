@@ -135,7 +135,8 @@ from react_agent import Agent
 from react_agent.testing import FakeModel
 from react_agent.tools.command.tools import shell
 signal.signal(signal.SIGINT, signal.default_int_handler)
-agent = Agent(FakeModel({action("shell", command=f"{FAMILY}; sleep 100")!r}), tools=[shell], approve=True)
+model = FakeModel({action("shell", command=f"{FAMILY}; sleep 100")!r})
+agent = Agent(model, tools=[shell], approve=True)
 {start}
 """
     command = [sys.executable, "-c", program]

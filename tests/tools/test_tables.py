@@ -25,7 +25,8 @@ def query(folder, text, sql, encoding="utf-8", **options):
             "utf-8",
         ),
         (
-            '地区, 金额 ,备注\n华东,"¥1,200.50","a\nb"\n地区,金额,备注\n华北, ¥300\n华东,(¥0.25),"c" d\n',
+            '地区, 金额 ,备注\n华东,"¥1,200.50","a\nb"\n'
+            '地区,金额,备注\n华北, ¥300\n华东,(¥0.25),"c" d\n',
             "utf-8",
         ),
         (",地区,金额\n0,华东,1200.5\n1,华北,300\n2,华东,-0.25\n", "utf-8"),
@@ -38,7 +39,12 @@ def test_a_table_adds_up_the_same_however_it_was_saved(tmp_path, text, encoding)
 
 
 def test_each_column_gets_the_type_that_all_its_cells_have(tmp_path):
-    text = "id,day,share,paid,note\n007,2026/1/5,12.5%,-,1\n012,2026年2月6日,50%,0.1,2\n013,,,0.2,待定\n"
+    text = (
+        "id,day,share,paid,note\n"
+        "007,2026/1/5,12.5%,-,1\n"
+        "012,2026年2月6日,50%,0.1,2\n"
+        "013,,,0.2,待定\n"
+    )
     assert query(
         tmp_path, text, "SELECT min(id), max(month(day)), sum(share), sum(paid) FROM t"
     ).endswith("\n007 | 2 | 0.625 | 0.3\nIn note, '待定' is not a number, so use try_cast.")

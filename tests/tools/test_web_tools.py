@@ -334,5 +334,6 @@ def test_every_argument_is_required(tool):
 
 
 def test_clients_are_imported_at_first_use():
-    program = "import sys, react_agent.tools.web; print({'httpx', 'tavily', 'pydantic'} & set(sys.modules))"
+    heavy = {"httpx", "tavily", "pydantic"}
+    program = f"import sys, react_agent.tools.web; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

@@ -18,9 +18,8 @@ class Delivery:
     """What is known of one call on its way."""
 
     was_sent: bool = False
-    waiting: anyio.CancelScope = field(
-        default_factory=anyio.CancelScope
-    )  # cancelled if it is turned away
+    # The wait for the result. It is cancelled if the server turns the call away.
+    waiting: anyio.CancelScope = field(default_factory=anyio.CancelScope)
 
 
 # The SDK sends each message in the context of the task that made the call.

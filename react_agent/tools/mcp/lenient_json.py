@@ -7,15 +7,24 @@ from typing import Any
 from react_agent.errors import UsageError
 
 SHAPE = '{"mcpServers": {"NAME": {"command": "python", "args": ["server.py"]}}}'
-_STRING = r'("(?:[^"\\\n]|\\.)*")'
-_IGNORED = re.compile(_STRING + r"|(?://|```)[^\n]*|/\*(?s:.*?)\*/|[^\S\n ]|[\u200b\ufeff]")
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
+# Each pattern matches a string first, so that it finds nothing inside one.
+_STRING = r"""(?P<string> " (?: [^"\\\n] | \\. )* " )"""
+_IGNORED = re.compile(
+    rf"""
+      {_STRING}
+    | (?: // | ``` ) [^\n]*           # // a comment, or the fence ```json
+    | /\* (?s: .*? ) \*/              # /* a comment */
+    | [^\S\n ] | [\u200b\ufeff]       # an unusual space, or an invisible character
+    """,
+    re.VERBOSE,
+)
+_TRAILING_COMMA = re.compile(rf"{_STRING} | , (?= \s* [}}\]] )", re.VERBOSE)  # as in [1, 2,]
 
 
 def parse_settings(text: str, origin: str) -> Any:
-    """Parse JSON. Comments, code fences and trailing commas become spaces, so errors keep their place."""
+    """Parse JSON that may have comments, code fences and trailing commas."""
     for pattern in (_IGNORED, _TRAILING_COMMA):
-        text = pattern.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+        text = pattern.sub(_blank_unless_string, text)
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -25,10 +34,16 @@ def parse_settings(text: str, origin: str) -> Any:
         raise UsageError(f"{origin}: {error}") from None
 
 
+def _blank_unless_string(found: re.Match[str]) -> str:
+    """Spaces keep the line and the column of a later error right."""
+    return found["string"] or re.sub(".", " ", found[0])
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     data = {}
     for key, value in pairs:
-        if (key := key.strip()) in data:
+        key = key.strip()
+        if key in data:
             raise UsageError(f'"{key}" is given twice. Rename or remove one.')
         data[key] = value
     return data

@@ -12,18 +12,17 @@ def text_of(result: types.CallToolResult) -> str:
     # The text often repeats the structured content, but may be only a summary of it.
     if data is not None and not _holds(texts, data):
         parts.insert(0, json.dumps(data, ensure_ascii=False))
-    return "\n".join(parts) or (
-        "The tool failed, and gave no reason." if result.is_error else "Done."
-    )
+    if parts:
+        return "\n".join(parts)
+    return "The tool failed, and gave no reason." if result.is_error else "Done."
 
 
 def _holds(texts: list[str], data: object) -> bool:
-    """Whether the texts give the whole of the data: in one of them, or a list's items one in each."""
+    """Whether the texts give all the data: in one of them, or a list's items one in each."""
     if any(_spells(text, data) for text in texts):
         return True
-    if isinstance(data, dict) and list(data) == [
-        "result"
-    ]:  # SDKs wrap a value that is no object so.
+    # SDKs wrap a value that is not an object as {"result": value}.
+    if isinstance(data, dict) and data.keys() == {"result"}:
         return _holds(texts, data["result"])
     return isinstance(data, list) and 0 < len(data) == len(texts) and all(map(_spells, texts, data))
 
@@ -42,9 +41,8 @@ def _render(block: types.ContentBlock) -> str:
         case types.ImageContent() | types.AudioContent():
             return _binary(block.type, block.mime_type, block.data)
         case types.ResourceLink():
-            return (
-                f"<link to {block.name}: {_address(block.uri)}> {block.description or ''}".rstrip()
-            )
+            link = f"<link to {block.name}: {_address(block.uri)}>"
+            return f"{link} {block.description or ''}".rstrip()
     resource = block.resource
     if isinstance(resource, types.TextResourceContents):
         return f"<resource {_address(resource.uri)}>\n{resource.text}"
@@ -52,7 +50,8 @@ def _render(block: types.ContentBlock) -> str:
 
 
 def _binary(what: str, mime_type: str | None, base64: str) -> str:
-    return f"<{what}: {mime_type or 'binary data'}, {len(base64.rstrip('=')) * 3 // 4} bytes, not shown>"
+    size = len(base64.rstrip("=")) * 3 // 4
+    return f"<{what}: {mime_type or 'binary data'}, {size} bytes, not shown>"
 
 
 def _address(uri: str) -> str:

@@ -15,25 +15,30 @@ from react_agent.support.text import is_web_address
 from react_agent.tools.mcp.lenient_json import SHAPE
 from react_agent.tools.mcp.server import McpServer
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?([^{}]*?)(?::-([^{}]*))?\}")
+_VARIABLE = re.compile(
+    r"""
+    \$\{ (?: env: )? (?P<name> [^{}]*? )      # ${NAME} or ${env:NAME}
+    (?: :- (?P<default> [^{}]* ) )? \}        # ${NAME:-default}
+    """,
+    re.VERBOSE,
+)
+_FOLDERS = {"workspaceFolder": Path.cwd, "userHome": Path.home}  # VS Code's variables
 _TRANSPORTS = ("", "stdio", "sse", "http", "streamablehttp")
 
 
 def read_servers(data: object, origin: str, environ: Mapping[str, str]) -> list[McpServer]:
     """The servers that are not disabled."""
-    if isinstance(data, Mapping) and isinstance(
-        data.get("mcp"), Mapping
-    ):  # VS Code's settings.json
-        data = data["mcp"]
+    if isinstance(data, Mapping) and isinstance(data.get("mcp"), Mapping):
+        data = data["mcp"]  # as in VS Code's settings.json
     entries = data.get("mcpServers", data.get("servers")) if isinstance(data, Mapping) else None
     if not isinstance(entries, Mapping):
         raise UsageError(f'{origin}: there is no "mcpServers" object. The shape is {SHAPE}.')
     servers = []
     for name, settings in entries.items():
         try:
-            if (entry := _ServerSettings(settings, environ)).is_enabled():
-                server = replace(entry.server(), name=str(name), variables=tuple(entry.variables))
-                servers.append(replace(server, variable_names=tuple(entry.variable_names)))
+            entry = _ServerSettings(settings, environ)
+            if entry.is_enabled():
+                servers.append(entry.server(str(name)))
         except UsageError as error:
             raise UsageError(f'{origin}, server "{name}": {error}') from None
     return servers
@@ -66,8 +71,8 @@ class _ServerSettings:
             raise UsageError(f"its settings must be an object, as in {SHAPE}.")
         self._settings = settings
         self._environ = environ
-        self.variables: list[str] = []
-        self.variable_names: list[str] = []
+        self._variables: list[str] = []
+        self._variable_names: list[str] = []
 
     def is_enabled(self) -> bool:
         disabled = self._text("disabled").lower()
@@ -75,8 +80,18 @@ class _ServerSettings:
             raise UsageError('"disabled" must be true or false.')
         return disabled != "true"
 
-    def server(self) -> McpServer:
-        command, url = self._text("command"), self._text("url", "serverUrl", "httpUrl", "baseUrl")
+    def server(self, name: str) -> McpServer:
+        server = self._unnamed_server()
+        return replace(
+            server,
+            name=name,
+            variables=tuple(self._variables),
+            variable_names=tuple(self._variable_names),
+        )
+
+    def _unnamed_server(self) -> McpServer:
+        command = self._text("command")
+        url = self._text("url", "serverUrl", "httpUrl", "baseUrl")
         transport = re.sub("[-_ ]", "", self._text("type", "transport").lower())
         if transport not in _TRANSPORTS:
             raise UsageError('"type" must be stdio, http or sse.')
@@ -112,29 +127,34 @@ class _ServerSettings:
         }
 
     def _text(self, *keys: str) -> str:
-        key = next((key for key in keys if self._settings.get(key) is not None), None)
-        return self._expand(self._settings[key], key) if key else ""
+        """The value under the first of these keys that has one."""
+        for key in keys:
+            if self._settings.get(key) is not None:
+                return self._expand(self._settings[key], key)
+        return ""
 
     def _expand(self, value: object, key: str) -> str:
         if isinstance(value, int | float):
             return json.dumps(value)
         if not isinstance(value, str | os.PathLike):
             raise UsageError(f'"{key}" must hold text, not a {type(value).__name__}.')
-        return _VARIABLE.sub(self._variable, os.fspath(value)).strip()
+        return _VARIABLE.sub(self._value_of_variable, os.fspath(value)).strip()
 
-    def _variable(self, found: re.Match[str]) -> str:
-        name, default = found[1].strip(), found[2]
-        if folder := {"workspaceFolder": Path.cwd, "userHome": Path.home}.get(name):
-            return str(folder())
+    def _value_of_variable(self, found: re.Match[str]) -> str:
+        name = found["name"].strip()
+        if name in _FOLDERS:
+            return str(_FOLDERS[name]())
         if name.startswith("input:"):
             raise UsageError(
                 f"only an editor can ask for ${{{name}}}. Use ${{VARIABLE}}, and set that."
             )
-        value = self._environ.get(name) if default is None else self._environ.get(name) or default
+        value = self._environ.get(name)
+        if not value and found["default"] is not None:
+            value = found["default"]
         if value is None:
             raise UsageError(
                 f"the variable {name} is not set. Set it, or write ${{{name}:-default}}."
             )
-        self.variables.append(value)
-        self.variable_names.append(name)
+        self._variables.append(value)
+        self._variable_names.append(name)
         return value

@@ -1,5 +1,6 @@
-"""Reading what `--mcp` and `mcp_tools` are given: a command, a URL, an `mcpServers` file, or its data.
+"""Reads a spec, which is what `--mcp` and `mcp_tools` are given to name servers.
 
+It is a command, a URL, an `mcpServers` file, or that file's data.
 The values may be secrets, so no message quotes one.
 """
 
@@ -28,15 +29,17 @@ def servers_in(spec: McpSpec, environ: Mapping[str, str] = os.environ) -> list[M
         return [_from_command([os.fspath(word) for word in spec])]
     if not isinstance(spec, str | os.PathLike):
         raise UsageError(
-            "An MCP server is named by a command (a string or a list of strings), a URL, the path of an mcpServers "
-            f"file or that file's data, not this {type(spec).__name__}."
+            "An MCP server is named by a command (a string or a list of strings), a URL, "
+            "the path of an mcpServers file or that file's data, "
+            f"not this {type(spec).__name__}."
         )
     text = os.fspath(spec).strip()
     if text.startswith("{"):
         return servers_in(parse_settings(text, "The MCP settings"), environ)
     if _URL.match(text):
         return [server_at(text)]
-    if path := _file_at(text):
+    path = _file_at(text)
+    if path:
         return read_servers(parse_settings(read_text(path), str(path)), str(path), environ)
     return [_from_command(split_command(text))]
 
@@ -49,7 +52,9 @@ def anchored(spec: str) -> str:
 
 def may_be_recorded(spec: str) -> bool:
     """Whether the text of a spec cannot hold a secret. A file's secrets stay in the file."""
-    return bool(_file_at(spec)) or not (spec.startswith("{") or servers_in(spec)[0].may_hold_secret)
+    if _file_at(spec):
+        return True
+    return not spec.startswith("{") and not servers_in(spec)[0].may_hold_secret
 
 
 def _file_at(text: str) -> Path | None:
@@ -57,8 +62,11 @@ def _file_at(text: str) -> Path | None:
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib's raises for an unknown user
     is_json = path.suffix.lower() in (".json", ".jsonc")
     if os.path.isfile(path):  # noqa: PTH113 - pathlib's raises for a long command
-        return path if is_json or not (os.access(path, os.X_OK) or path.suffix in SCRIPTS) else None
-    return path if is_json and len(text.split()) == 1 and not _URL.match(text) else None
+        is_program = os.access(path, os.X_OK) or path.suffix in SCRIPTS
+        return path if is_json or not is_program else None
+    # A lone word that ends in .json is a file that is missing, and will be reported as such.
+    is_lone_word = len(text.split()) == 1 and not _URL.match(text)
+    return path if is_json and is_lone_word else None
 
 
 def _from_command(words: list[str]) -> McpServer:

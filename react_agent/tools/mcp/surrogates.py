@@ -1,4 +1,4 @@
-"""Lets the SDK read a message that holds half an emoji, as a server sends when it cuts text short."""
+"""Lets the SDK read a message with half an emoji, as a server sends when it cuts text short."""
 
 import re
 from typing import Any
@@ -9,7 +9,7 @@ _ESCAPE = re.compile(
     r"""
       \\ud[89ab][0-9a-f]{2} \\ud[c-f][0-9a-f]{2}  # a whole pair: \ud83d\ude00
     | (?P<half> \\ud[89a-f][0-9a-f]{2} )          # one half alone: \ud83d
-    | \\.                                         # any other, so that \\ud83d is not taken for a half
+    | \\.                                         # any other, so that \\ud83d is no half
     """,
     re.VERBOSE | re.IGNORECASE,
 )
