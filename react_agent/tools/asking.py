@@ -7,17 +7,27 @@ from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.arithmetic.tools import calculator
 
-_NEXT_PROBLEM = r"(?im)\n\W{0,4}(?:problem|question|问题|题目)[* ]*[:：]"
+_NEXT_PROBLEM = r"(?im)\n\W{0,4}(?:problem|question|问题|题目)[* ]*[:：]"  # **Problem:**
 # The places where an expression may stand, the surest first.
 _PLACES = (
-    r"(?s)```(?:[a-zA-Z]*[ \t]*\r?\n)?(.*?)```",
-    r"(?im)^\W{0,4}(?:expression|算式|表达式)[* ]*[:：][*\s]*(.+)",
-    r"`([^`\n]+)`",
-    r"(?s).+",
+    r"(?s)```(?:[a-zA-Z]*[ \t]*\r?\n)?(.*?)```",  # a fenced block
+    r"(?im)^\W{0,4}(?:expression|算式|表达式)[* ]*[:：][*\s]*(.+)",  # Expression: 1 + 2
+    r"`([^`\n]+)`",  # `1 + 2`
+    r"(?s).+",  # anywhere
 )
-_LEAD_IN = r"^(?:[^=＝≈]*(?:[:：是为]|\bis\b)|[^\W\d][\w ]*[=＝])"
-_PROSE = r"[A-Za-z]{2,} [A-Za-z]{2,}|[\u4e00-\u9fff]{2}"
-_OPERATION = r"[\w)\]%]\s*(?:[-+*/^×÷%!(²³°（＋－＊／]|x\s*\d|mod\b)|[√∛]"
+_LEAD_IN = r"""(?x)
+    ^ (?: [^=＝≈]* (?: [:：是为] | \bis\b )    # The total is
+        | [^\W\d] [\w ]* [=＝]                # total cost =
+      )
+"""
+_PROSE = r"[A-Za-z]{2,} [A-Za-z]{2,}|[\u4e00-\u9fff]{2}"  # two words, or two Chinese characters
+_OPERATION = r"""(?x)
+      [\w)\]%] \s*                            # the end of an operand, and then
+      (?: [-+*/^×÷%!(²³°（＋－＊／]             # a sign,
+        | x \s* \d | mod\b                    # or a sign in letters: 3 x 4, 7 mod 2
+      )
+    | [√∛]
+"""
 _LATEX = (
     (r"\\(?:times|cdot)", "*"),
     (r"\\div", "/"),
@@ -38,9 +48,8 @@ def translate(text: str, target_language: str, *, context: ToolContext) -> str:
     """
     if not text.strip() or not target_language.strip():
         raise ToolError("Give both the text and the target_language, such as English.")
-    return context.ask(
-        access_of(context).render("translate", text=text, target_language=target_language.strip())
-    )
+    render = access_of(context).render
+    return context.ask(render("translate", text=text, target_language=target_language.strip()))
 
 
 @builtin(read_only=True)
@@ -57,31 +66,33 @@ def math_solver(problem: str, *, context: ToolContext) -> str:
             "The problem did not become one arithmetic expression. "
             "State it again with all its numbers, and ask for one quantity."
         )
+    [expression] = expressions
     try:
-        return f"{expressions[0]} = {calculator(expressions[0])}"
+        return f"{expression} = {calculator(expression)}"
     except ToolError as error:
-        raise ToolError(
-            f"The problem became {expressions[0][:200]}, which failed: {error}"
-        ) from None
+        raise ToolError(f"The problem became {expression[:200]}, which failed: {error}") from None
 
 
 def _expressions(reply: str) -> list[str]:
-    reply = re.split(_NEXT_PROBLEM, reply.strip())[
-        0
-    ]  # A model may go on to invent another problem.
+    """The different expressions in the surest kind of place that has any."""
+    # A model may go on to invent another problem.
+    reply = re.split(_NEXT_PROBLEM, reply.strip())[0]
     for pattern, plain in _LATEX:
         reply = re.sub(pattern, plain, reply)
     for place in _PLACES:
         lines = "\n".join(re.findall(place, reply)).splitlines()
-        if found := list(dict.fromkeys(filter(None, map(_expression, lines)))):
-            return found
+        found = list(filter(None, map(_expression, lines)))
+        if found:
+            return list(dict.fromkeys(found))
     return []
 
 
 def _expression(line: str) -> str | None:
-    """A line's arithmetic without the value that the model claims for it, or None if it has none."""
+    """A line's arithmetic, less the value that the model claims for it. None if it has none."""
     line = re.split("#|->|→", line)[0]
-    while (rest := re.sub(_LEAD_IN, "", line.strip("`* \t"), count=1)) != line:
-        line = rest
+    previous = None
+    while line != previous:  # A line may have several lead-ins.
+        previous = line
+        line = re.sub(_LEAD_IN, "", line.strip("`* \t"), count=1)
     line = re.split("[=＝≈]", line)[0].strip("`* \t").rstrip(".。;")
     return line if re.search(_OPERATION, line) and not re.search(_PROSE, line) else None

@@ -1,9 +1,10 @@
-"""The `remember` and `recall` tools: short texts in the journal's file, found by a query's words."""
+"""The `remember` and `recall` tools: short texts in the journal, found by a query's words."""
 
 import math
 import re
 import time
 import unicodedata
+from collections import defaultdict
 
 from react_agent.errors import SetupError, ToolError
 from react_agent.store.memories import NOBODY, Memories
@@ -15,7 +16,16 @@ _LONGEST = 2000  # characters
 _MOST_RECALLED = 10
 
 _ENDING = "(?:ies|ied|ing|ic|es|ed|s|e|y)"
+_ENDING_AFTER_STEM = re.compile(
+    rf"""
+    (?<= [a-z]{{3}} )     # a stem has at least three letters
+    (?! (?<=s) s$ )       # and "class" is no plural
+    {_ENDING} $           # allerg-ies
+    """,
+    re.VERBOSE,
+)
 _MOST_TERMS = 100
+_WEIGHT_OF_ONE_CHARACTER = 0.4
 _SHARE_OF_BEST = 0.15  # A memory that scores less is noise.
 
 
@@ -43,7 +53,8 @@ def recall(query: str = "", *, context: ToolContext) -> str:
     saved = _memories(context).latest()
     lines: list[str] = []
     for text in _matches(_fold(query[:_LONGEST]), list(saved))[:_MOST_RECALLED]:
-        line = f"- {text} (saved {time.strftime('%Y-%m-%d', time.localtime(saved[text]))})"
+        day = time.strftime("%Y-%m-%d", time.localtime(saved[text]))
+        line = f"- {text} (saved {day})"
         if lines and estimate_tokens("\n".join([*lines, line])) > access_of(context).room:
             break
         lines.append(line)
@@ -53,8 +64,8 @@ def recall(query: str = "", *, context: ToolContext) -> str:
 def _memories(context: ToolContext) -> Memories:
     if access_of(context).memories is None:
         raise SetupError(
-            "remember and recall need to know whose memories these are, and where to keep them. Give the "
-            "agent store=, and give each person's runs their own session=. "
+            "remember and recall need to know whose memories these are, and where to keep them. "
+            "Give the agent store=, and give each person's runs their own session=. "
             "At the command, leave out --no-store."
         )
     memories: Memories = access_of(context).memories
@@ -68,14 +79,17 @@ def _matches(query: str, texts: list[str]) -> list[str]:
     from react_agent.tools.documents.passages import query_terms
 
     folded = list(map(_fold, texts))
-    scores: dict[int, float] = {}
+    scores: defaultdict[int, float] = defaultdict(float)  # by index
     for term in [query, *query_terms(query)][:_MOST_TERMS]:
-        search, weight = re.compile(_pattern(term)).search, 1 if term[1:] else 0.4
-        found = [n for n, text in enumerate(folded) if search(text)]
-        for n in found:
-            scores[n] = scores.get(n, 0) + weight * math.log(1 + len(texts) / len(found))
+        pattern = re.compile(_pattern(term))
+        weight = 1 if len(term) > 1 else _WEIGHT_OF_ONE_CHARACTER
+        found = [index for index, text in enumerate(folded) if pattern.search(text)]
+        for index in found:
+            rarity = math.log(1 + len(texts) / len(found))
+            scores[index] += weight * rarity
     least = _SHARE_OF_BEST * max(scores.values(), default=0)
-    return [texts[n] for n in sorted(scores, key=lambda n: (-scores[n], n)) if scores[n] >= least]
+    ranked = sorted(scores, key=lambda index: (-scores[index], index))
+    return [texts[index] for index in ranked if scores[index] >= least]
 
 
 def _fold(text: str) -> str:
@@ -84,8 +98,13 @@ def _fold(text: str) -> str:
 
 def _pattern(term: str) -> str:
     """It matches with any common ending, but not inside a longer English word or number."""
-    stem = re.sub(rf"(?<=[a-z]{{3}})(?!(?<=s)s$){_ENDING}$", "", term)
-    kinds = ("[a-z]", "[0-9]")
-    before = "".join(f"(?<!{kind})" for kind in kinds if re.match(kind, stem))
-    after = "".join(f"(?!{kind})" for kind in kinds if re.match(kind, stem[-1:]))
-    return before + re.escape(stem) + (f"{_ENDING}?" if len(stem) > 2 else "") + after
+    stem = _ENDING_AFTER_STEM.sub("", term)
+    pattern = re.escape(stem)
+    if len(stem) > 2:
+        pattern += f"{_ENDING}?"
+    for kind in ("[a-z]", "[0-9]"):
+        if re.match(kind, stem):
+            pattern = f"(?<!{kind}){pattern}"
+        if re.search(f"{kind}$", stem):
+            pattern = f"{pattern}(?!{kind})"
+    return pattern

@@ -22,14 +22,15 @@ from react_agent.tools.arithmetic.values import (
 
 CONSTANTS = {name: values.from_float(getattr(math, name)) for name in ("pi", "e", "tau")}
 
-_ZERO, _HALF = Real(Fraction(0)), Real(Fraction(1, 2))
-_MANY = range(1, 10**6)
+_ZERO = Real(Fraction(0))
+_HALF = Real(Fraction(1, 2))
+_MANY = range(1, 10**6)  # the arity of an aggregate, such as sum
 
 
 @dataclass(frozen=True)
 class Operation:
     on_numbers: Callable[..., Real]
-    arity: range = range(1, 2)
+    arity: range = range(1, 2)  # the numbers of arguments that it takes
 
     @property
     def is_aggregate(self) -> bool:
@@ -41,6 +42,7 @@ class Operation:
 
 
 def call(name: str, *arguments: Value) -> Value:
+    """An aggregate takes a list's items as its arguments. Any other operation maps over them."""
     operation = OPERATIONS[name]
     if len(arguments) not in operation.arity:
         wanted = "at least 1" if operation.is_aggregate else " or ".join(map(str, operation.arity))
@@ -58,16 +60,16 @@ def call(name: str, *arguments: Value) -> Value:
 def _power(base: Real, exponent: Real, modulus: Real | None = None) -> Real:
     if modulus is not None:
         return _modular_power(base, exponent, modulus)
-    top, bottom = exponent.value.as_integer_ratio()
-    if (
-        base.value < 0 and bottom % 2 and (bottom == 1 or not exponent.error)
-    ):  # An odd root is real.
+    power, degree = exponent.value.as_integer_ratio()
+    is_odd_root = degree % 2 == 1 and (degree == 1 or not exponent.error)
+    if base.value < 0 and is_odd_root:  # Such a root of a negative number is real.
         result = _power(Real(-base.value, base.error), exponent)
-        return Real(-result.value, result.error) if top % 2 else result
-    if not (base.error or exponent.error) and (root := _exact_root(base.value, bottom)) is not None:
+        return Real(-result.value, result.error) if power % 2 else result
+    root = None if base.error or exponent.error else _exact_root(base.value, degree)
+    if root is not None:
         bits = math.log2(max(abs(root.numerator), root.denominator))
-        if Fraction(bits) * abs(top) <= MOST_BITS:
-            return simplified(root**top)
+        if Fraction(bits) * abs(power) <= MOST_BITS:
+            return simplified(root**power)
         if root.denominator == 1 or root.numerator == 1:
             raise OverflowError
     if exponent == _HALF:
@@ -85,7 +87,7 @@ def _exact_root(value: Fraction, degree: int) -> Fraction | None:
 
 
 def _floor_root(number: int, degree: int) -> int:
-    """The whole part of a number's root, by Newton's method from a first guess that is too large."""
+    """The whole part of a root, by Newton's method from a first guess that is too large."""
     root = 1 << (number.bit_length() // degree + 1)
     while root**degree > number:
         root = ((degree - 1) * root + number // root ** (degree - 1)) // degree
@@ -132,10 +134,11 @@ def _round(number: Real, places: Real = _ZERO) -> Real:
     if places.value.denominator != 1:
         raise ToolError("round needs a whole number of decimal places.")
     scale = _power(Real(Fraction(10)), Real(places.value))
-    rounded = _to_whole(
-        lambda x: int(x + _HALF.value * (1 if x > 0 else -1)), _multiply(number, scale)
-    )
-    return _divide(rounded, scale)
+    return _divide(_to_whole(_nearest_whole, _multiply(number, scale)), scale)
+
+
+def _nearest_whole(value: Fraction) -> int:
+    return int(value + _HALF.value) if value > 0 else int(value - _HALF.value)
 
 
 def _floor_divide(left: Real, right: Real) -> Real:
@@ -153,7 +156,7 @@ def _whole(name: str, number: Real) -> int:
 
 
 def _counting(function: Callable[..., int], arity: range, factors: Callable[..., int]) -> Operation:
-    """An operation such as factorial. `factors` counts its multiplications, to refuse a huge result."""
+    """Such as factorial. `factors` counts its multiplications, so as to refuse a huge result."""
 
     def count(*numbers: Real) -> Real:
         wholes = [_whole(function.__name__, number) for number in numbers]
@@ -175,9 +178,12 @@ def _divisibility(function: Callable[[int, int], int]) -> Operation:
 
 
 def _median(*numbers: Real) -> Real:
-    return simplified(
-        statistics.median(each.value for each in numbers), max(each.error for each in numbers)
-    )
+    median = statistics.median(each.value for each in numbers)
+    return simplified(median, error=max(each.error for each in numbers))
+
+
+def _mean(*numbers: Real) -> Real:
+    return _divide(_sum(*numbers), Real(Fraction(len(numbers))))
 
 
 def _sum(*numbers: Real) -> Real:
@@ -186,9 +192,8 @@ def _sum(*numbers: Real) -> Real:
 
 def _add_or_subtract(function: Callable[..., Fraction], left: Real, right: Real) -> Real:
     result = apply(function, left, right)
-    is_lost = any(
-        0 < abs(term.value) <= result.error for term in (left, right)
-    )  # as 1e-20 is beside pi
+    # A term is lost if it is within the result's error, as 1e-20 is beside pi.
+    is_lost = any(0 < abs(term.value) <= result.error for term in (left, right))
     return replace(result, has_lost_part=is_lost or left.has_lost_part or right.has_lost_part)
 
 
@@ -201,7 +206,8 @@ def _binary(function: Callable[[Real, Real], Real]) -> Operation:
     return Operation(function, range(2, 3))
 
 
-_multiply, _divide = partial(apply, operator.mul), partial(apply, operator.truediv)
+_multiply = partial(apply, operator.mul)
+_divide = partial(apply, operator.truediv)
 
 OPERATIONS = {
     "+": _binary(_sum),
@@ -221,8 +227,8 @@ OPERATIONS = {
     "log": Operation(_log, range(1, 3)),
     "log2": _real("log2", "log(x) / log(2)"),
     "tan": Operation(_tan),
-    "atan2": _real("atan2", "arctan2(x, y)", 2),
-    "hypot": _real("hypot", "sqrt(x * x + y * y)", 2),
+    "atan2": _real("atan2", "arctan2(x, y)", arity=2),
+    "hypot": _real("hypot", "sqrt(x * x + y * y)", arity=2),
     "degrees": _real("degrees", f"x * 180 / {math.pi}"),
     "radians": _real("radians", f"x * {math.pi} / 180"),
     "factorial": _counting(math.factorial, range(1, 2), lambda n: n),
@@ -234,9 +240,7 @@ OPERATIONS = {
     "max": Operation(lambda *numbers: max(numbers, key=lambda each: each.value), _MANY),
     "sum": Operation(_sum, _MANY),
     "prod": Operation(lambda *numbers: reduce(_multiply, numbers), _MANY),
-    "mean": Operation(
-        lambda *numbers: _divide(_sum(*numbers), Real(Fraction(len(numbers)))), _MANY
-    ),
+    "mean": Operation(_mean, _MANY),
     "median": Operation(_median, _MANY),
 }
 OPERATIONS |= {name: _real(name) for name in ("exp", "log10", "sin", "cos", "sinh", "cosh", "tanh")}

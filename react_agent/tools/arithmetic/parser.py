@@ -1,12 +1,12 @@
-"""Evaluating arithmetic as people and models write it. Python's own parser knows no `5!`, `15%` or `2√3`."""
+"""Evaluates arithmetic as people write it. Python's own parser knows no `5!`, `15%` or `2√3`."""
 
-import re
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import NoReturn
 
 from react_agent.errors import ToolError
 from react_agent.tools.arithmetic.functions import CONSTANTS, OPERATIONS, call
+from react_agent.tools.arithmetic.tokens import is_number, resolve_commas, tokenize
 from react_agent.tools.arithmetic.values import Real, Value, from_text
 
 _DEEPEST = 60
@@ -17,24 +17,9 @@ _SUFFIXES = {"!": "factorial", "°": "radians"}
 _PRODUCTS = ("*", "/", "//", "mod")
 _END = ""
 
-_LONGEST = 4000
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_SIGNS = _FULL_WIDTH | str.maketrans("×✕✖·⋅∙∗÷∕−–﹣【】", "*******//---[]") | {ord("π"): " pi "}
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
-_SYNONYMS = {"**": "^", "of": "*"}
-_TOKEN = re.compile(
-    r"""\s*(?:
-        (?P<number>(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+(?:_\d+)*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)
-      | (?P<times>(?<=[\d)\s])[xX](?=\s*[\d(]))
-      | (?P<sign>\*\*|//|!!|[-+*/^%!√∛°万亿()\[\],])
-      | (?:(?:math|numpy|np)\.)?(?P<name>[^\W\d]\w*)
-    )""",
-    re.VERBOSE,
-)
-
 
 def evaluate(expression: str, variables: Mapping[str, Value]) -> Value:
-    tokens = _tokenize(expression, variables)
+    tokens = tokenize(expression, variables)
     lengths = [len(each) for each in map(variables.get, tokens) if isinstance(each, list)]
     if len(tokens) * max(lengths, default=0) > _MOST_LIST_WORK:
         raise ToolError("The expression uses long lists too many times. Work it out in parts.")
@@ -56,6 +41,7 @@ class _ExpressionParser:
     def sum(self) -> Value:
         start = self._at
         value = self._product()
+        # 1 + 5% and 10% + 5% are plain sums, but 200 + 5% could mean 210.
         is_ratio = value == Real(Fraction(1)) or self._is_percentage(start)
         while sign := self._take("+", "-"):
             start = self._at
@@ -107,10 +93,10 @@ class _ExpressionParser:
         token = self._next
         if token in ("(", "["):
             return self._group()
-        if not (_is_number(token) or token.isidentifier()):
+        if not (is_number(token) or token.isidentifier()):
             self._refuse("a number")
         self._at += 1
-        if _is_number(token):
+        if is_number(token):
             return from_text(token.replace(",", "").replace("_", ""))
         if token.lower() in OPERATIONS and self._take("("):
             return self._call(token.lower())
@@ -135,7 +121,7 @@ class _ExpressionParser:
         is_list = operation.is_aggregate and self._take("[")
         # An aggregate of one number is pointless, so max(1,200) has two arguments.
         arity = operation.arity[1:] if operation.is_aggregate else operation.arity
-        _resolve_commas(self._tokens, self._at, arity)
+        resolve_commas(self._tokens, self._at, arity)
         arguments = [self.sum()]
         while self._take(","):
             arguments.append(self.sum())
@@ -163,101 +149,18 @@ class _ExpressionParser:
         return self._next in ("(", "[", *_ROOTS) or self._next.isidentifier()
 
     def _is_percentage(self, start: int) -> bool:
-        return self._tokens[start : self._at][1:] == ["%"]
+        """Whether what was read since `start` is one number and a percent sign."""
+        return self._at == start + 2 and self._tokens[start + 1] == "%"
 
     def _refuse(self, wanted: str) -> NoReturn:
-        raise ToolError(
-            f"Expected {wanted}, but found {f'{self._next!r:.40}' if self._next else 'the end'}."
-        )
+        found = f"{self._next!r:.40}" if self._next else "the end"
+        raise ToolError(f"Expected {wanted}, but found {found}.")
 
     def _unknown(self, name: str) -> str:
         if name.lower() in OPERATIONS:
             return f"{name} needs parentheses, as in {name}(2)."
         if self._next == "(":
-            return f"Unknown function {name:.40}. Use {', '.join(filter(str.isidentifier, OPERATIONS))}."
-        return (
-            f"Unknown name {name!r:.40}. Write numbers in place of names, with no words or units."
-        )
-
-
-def _tokenize(expression: str, variables: Container[str]) -> list[str]:
-    """The tokens. `%` is a percent sign and `mod` a remainder; a number may still hold commas."""
-    text = _normalize(expression)
-    tokens: list[str] = []
-    position = 0
-    while position < len(text):
-        if not (match := _TOKEN.match(text, position)):
-            raise ToolError(
-                f"Unexpected {text[position:].lstrip()[0]!r}. Give one arithmetic expression only."
-            )
-        token, position = match[match.lastgroup or 0], match.end()
-        if match["times"] and token not in variables:
-            token = "*"
-        elif token == "%" and _is_remainder(text[position - 2 : position - 1], text[position:]):
-            token = "mod"
-        tokens.append(_SYNONYMS.get(token, token))
-    return tokens
-
-
-def _is_number(token: str) -> bool:
-    return token[:1].isdecimal() or token.startswith(".")
-
-
-def _resolve_commas(tokens: list[str], start: int, arity: range) -> None:
-    """In the call whose arguments begin at `start`, split numbers whose commas separate arguments.
-
-    The reading that gives a possible number of arguments wins. `max(1,200)` has two, `sqrt(1,200)` one.
-    """
-    level, depth = [], 0
-    for index in range(start, len(tokens)):
-        depth += (tokens[index] in ("(", "[")) - (tokens[index] in (")", "]"))
-        if depth < 0:
-            break
-        if depth == 0:
-            level.append(index)
-    grouped = [index for index in level if _is_number(tokens[index]) and "," in tokens[index]]
-    if not grouped:
-        return
-    count = 1 + sum(tokens[index] == "," for index in level)
-    as_thousands = count in arity
-    as_arguments = count + sum(tokens[index].count(",") for index in grouped) in arity and not any(
-        ",0" in tokens[index] for index in grouped
-    )
-    if as_thousands == as_arguments:
-        raise ToolError(
-            f"{tokens[grouped[0]]:.40} is ambiguous here. "
-            "Leave out thousands separators, and put a space after each comma between arguments."
-        )
-    if as_arguments:
-        for index in reversed(grouped):
-            tokens[index : index + 1] = re.split("(,)", tokens[index])
-
-
-def _normalize(expression: str) -> str:
-    if len(expression) > _LONGEST:
-        raise ToolError(f"The expression is too long: the limit is {_LONGEST} characters.")
-    # NFKC is not used, because it would turn 2² into 22.
-    text = expression.translate(_SIGNS)
-    text = re.sub("[⁻⁺]?[⁰¹²³⁴-⁹]+", lambda power: f"^({power[0].translate(_SUPERSCRIPTS)})", text)
-    text = " ".join(text.split()).strip("`").rstrip("=?。 ").lstrip("= ")
-    if not text:
-        raise ToolError("The expression is empty.")
-    if re.search(r"(?<![\w.])0[xX]\w", text):
-        raise ToolError("Write numbers in decimal, and multiplication as *.")
-    return text
-
-
-def _is_remainder(before: str, after: str) -> bool:
-    """Whether the `%` between these two stands for a remainder, not for a percentage."""
-    if re.match(r" ?(?:(?:of|mod)\b|[xX] ?[\d(])", after):
-        return False
-    if re.match(r" ?[\w.(\[√]", after):
-        if before == " " or not after.startswith(" "):
-            return True
-    elif not re.match(r" ?-(?! |[\d.]+%)", after):
-        return False
-    elif before == " ":
-        return True
-    raise ToolError(
-        "This % is ambiguous. Write mod(a, b) for a remainder, or a/100 for a percentage."
-    )
+            functions = ", ".join(filter(str.isidentifier, OPERATIONS))
+            return f"Unknown function {name:.40}. Use {functions}."
+        advice = "Write numbers in place of names, with no words or units."
+        return f"Unknown name {name!r:.40}. {advice}"

@@ -5,9 +5,12 @@ from typing import Any
 
 from react_agent.errors import ToolError
 from react_agent.toolkit.tool import builtin
+from react_agent.tools.arithmetic.display import show
+from react_agent.tools.arithmetic.parser import evaluate
+from react_agent.tools.arithmetic.values import from_data
 
-# `variables` is accepted but not advertised. A small model under a grammar fills in every field that
-# it is offered, and with one argument on show a bare `Action Input: 1+1` can only be the expression.
+# `variables` is accepted but not advertised. A small model under a grammar fills in every field
+# that it is offered. And with one argument on show, a bare `Action Input: 1+1` has one meaning.
 _SCHEMA = {
     "type": "object",
     "properties": {"expression": {"type": "string", "description": "Numbers and operators only."}},
@@ -18,9 +21,6 @@ _SCHEMA = {
 @builtin(aliases=("计算器工具",), args_schema=_SCHEMA, read_only=True)
 def calculator(expression: str, variables: dict[str, float | list[float]] | None = None) -> str:
     """Work out a math expression exactly. Knows + - * / ** % and functions like sqrt, log, sin."""
-    from react_agent.tools.arithmetic.parser import evaluate
-    from react_agent.tools.arithmetic.values import from_data, show
-
     try:
         values = {name: from_data(name, value) for name, value in _mapping(variables).items()}
         return show(evaluate(expression, values))
@@ -32,8 +32,8 @@ def calculator(expression: str, variables: dict[str, float | list[float]] | None
 
 def _mapping(variables: Any) -> dict[str, Any]:
     try:
-        return dict(
-            (json.loads(variables) if variables and isinstance(variables, str) else variables) or {}
-        )
+        if variables and isinstance(variables, str):
+            variables = json.loads(variables)
+        return dict(variables or {})
     except (TypeError, ValueError, RecursionError):
         raise ToolError('variables must be an object, such as {"a": 2, "b": [1, 2, 3]}.') from None

@@ -13,17 +13,19 @@ from fractions import Fraction
 
 from react_agent.errors import ToolError
 
-_MOST_DIGITS = 4000
-MOST_BITS = math.ceil(_MOST_DIGITS * math.log2(10))
+MOST_DIGITS = 4000
+MOST_BITS = math.ceil(MOST_DIGITS * math.log2(10))
 TOO_ROUGH = "Too much precision is lost to give a result. Simplify the expression first."
 _MOST_ITEMS = 1000
-_EXACT_DECIMALS = 40
+EXACT_DECIMALS = 40
 _FORMULA_ULPS = 3  # How far a formula such as log(x) / log(y) may miss, in units of the last place.
-_IRRATIONAL = {f"{name}(x)" for name in ("exp", "log", "sqrt")} | {
-    f"{arc}{name}(x)"
-    for arc in ("", "arc")
-    for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_TRIGONOMETRIC = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_IRRATIONAL = {
+    *("exp(x)", "log(x)", "sqrt(x)"),
+    *(f"{name}(x)" for name in _TRIGONOMETRIC),
+    *(f"arc{name}(x)" for name in _TRIGONOMETRIC),
 }
+_DECIMAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")  # -1.5e3
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Real:
     value: Fraction
     error: Fraction = Fraction(0)
     has_lost_part: bool = False
-    """Whether the error is known to hide something real, as it does in exp(1e-20), which comes out as 1."""
+    """Whether the error is known to hide something real, as when exp(1e-20) comes out as 1."""
 
 
 Value = Real | list[Real]
@@ -40,7 +42,7 @@ Value = Real | list[Real]
 def from_text(text: str) -> Real:
     """The exact value of a decimal number."""
     exponent = text.lower().partition("e")[2]
-    if len(text) > _MOST_DIGITS or abs(int(exponent or 0)) > _MOST_DIGITS:
+    if len(text) > MOST_DIGITS or abs(int(exponent or 0)) > MOST_DIGITS:
         raise OverflowError
     return simplified(Fraction(Decimal(text)))
 
@@ -56,7 +58,8 @@ def from_data(name: str, data: object) -> Value:
 def _number(name: str, data: object) -> Real:
     if type(data) is int:
         return simplified(Fraction(data))
-    if not re.fullmatch(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", text := str(data).strip()):
+    text = str(data).strip()
+    if not _DECIMAL.fullmatch(text):
         raise ToolError(f"The variable {name:.40} must be a number or a list of numbers.")
     return from_text(text)
 
@@ -66,33 +69,36 @@ def from_float(number: float) -> Real:
 
 
 def simplified(value: Fraction, error: Fraction = Fraction(0)) -> Real:
-    """A `Real` for the value, or for a much shorter one within its error. A huge value is refused."""
+    """A `Real` for the value, or for a much shorter one within its error. Refuses a huge value."""
     if abs(value.numerator.bit_length() - value.denominator.bit_length()) > MOST_BITS:
         raise OverflowError
     if value.denominator.bit_length() > MOST_BITS:
-        error += abs(value) / 10**_EXACT_DECIMALS
+        error += abs(value) / 10**EXACT_DECIMALS
     if not error:
         return Real(value)
-    error = Fraction(_rounded(error, 3))
+    error = Fraction(rounded(error, 3))
     if abs(value) <= error:
         return Real(Fraction(0), error)
-    # If the last three trusted digits are all 0 or all 9, the true value is very likely the short one.
-    short = Fraction(_rounded(value, max(_trusted_digits(value, error) - 3, 1)))
-    return Real(short if abs(short - value) <= error else Fraction(_rounded(value, 50)), error)
+    # If the last three trusted digits are all 0 or all 9, the short value is very likely true.
+    short = Fraction(rounded(value, max(trusted_digits(value, error) - 3, 1)))
+    return Real(short if abs(short - value) <= error else Fraction(rounded(value, 50)), error)
 
 
 def apply(function: Callable[..., Fraction], *operands: Real) -> Real:
     """The function's value. Its error is how far it moves when each operand moves by its own."""
     values = [operand.value for operand in operands]
-    result, error = function(*values), Fraction(0)
+    result = function(*values)
+    error = Fraction(0)
     for index, operand in enumerate(operands):
-        moves = [Fraction(0)]
-        for moved in {operand.value - operand.error, operand.value + operand.error} - {
-            operand.value
-        }:
-            with suppress(ToolError, ArithmeticError):  # The moved value may be outside the domain.
-                moves.append(abs(function(*values[:index], moved, *values[index + 1 :]) - result))
-        error += max(moves)
+        if not operand.error:
+            continue
+        shifts = [Fraction(0)]
+        for bound in (operand.value - operand.error, operand.value + operand.error):
+            shifted = values.copy()
+            shifted[index] = bound
+            with suppress(ToolError, ArithmeticError):  # The bound may be outside the domain.
+                shifts.append(abs(function(*shifted) - result))
+        error += max(shifts)
     return simplified(result, error)
 
 
@@ -103,19 +109,17 @@ def approximate(name: str, formula: str, *operands: Real) -> Real:
         return Fraction(run_numexpr(name, formula, *map(float, values)))
 
     result = apply(function, *map(_as_float64, operands))
-    result = simplified(
-        result.value, result.error + _FORMULA_ULPS * from_float(float(result.value)).error
-    )
+    last_place = from_float(float(result.value)).error
+    result = simplified(result.value, result.error + _FORMULA_ULPS * last_place)
     # Of an exact number, these functions are never a short one, except at 0 or 1.
-    is_irrational = (
-        formula in _IRRATIONAL and not operands[0].error and operands[0].value not in (0, 1)
-    )
+    first = operands[0]
+    is_irrational = formula in _IRRATIONAL and not first.error and first.value not in (0, 1)
     is_lost = (is_irrational and _is_short(result.value)) or any(map(_loses_its_tail, operands))
     return replace(result, has_lost_part=is_lost)
 
 
 def _is_short(value: Fraction) -> bool:
-    return _rounded(value, 12) == value
+    return rounded(value, 12) == value
 
 
 def _loses_its_tail(number: Real) -> bool:
@@ -125,7 +129,7 @@ def _loses_its_tail(number: Real) -> bool:
 
 
 def run_numexpr(name: str, formula: str, *operands: float) -> float:
-    """Evaluate a formula of `x` and `y`. It must be one of ours, since numexpr passes it to `eval`."""
+    """Evaluate a formula of `x` and `y`. It must be ours, since numexpr passes it to `eval`."""
     import numexpr
     import numpy
 
@@ -142,40 +146,6 @@ def run_numexpr(name: str, formula: str, *operands: float) -> float:
     return result
 
 
-def show(value: Value) -> str:
-    if isinstance(value, Real):
-        return _show_real(value)
-    return f"[{', '.join(map(_show_real, value))}]"
-
-
-def _show_real(number: Real) -> str:
-    value, error = number.value, number.error
-    if not error:
-        return _show_exact(value)
-    if not value and error < 1e-9 and not number.has_lost_part:
-        return "0"
-    digits = _trusted_digits(value, error) if value else 0
-    if digits < 3:
-        raise ToolError(TOO_ROUGH)
-    shown = _rounded(value, digits if digits < 14 else 16)
-    if digits >= 14 and 1e-300 < abs(value) < 1e300:
-        shown = Decimal(repr(float(value)))
-    return _format(shown, plain_below=min(digits + 1, 16))
-
-
-def _show_exact(value: Fraction) -> str:
-    whole_digits = max(_rounded(value, 20).adjusted() + 1, 0)
-    shown = _rounded(value, whole_digits + _EXACT_DECIMALS)
-    if shown != value:
-        shown = _rounded(value, max(16, whole_digits + 6))
-    return _format(shown, plain_below=math.inf)
-
-
-def _format(number: Decimal, plain_below: float) -> str:
-    number = number.normalize(Context(prec=2 * _MOST_DIGITS))
-    return format(number, "f" if -12 <= number.adjusted() < plain_below else "e")
-
-
 def _as_float64(number: Real) -> Real:
     nearest = from_float(float(number.value))
     if number.value and not nearest.value:
@@ -184,9 +154,9 @@ def _as_float64(number: Real) -> Real:
     return number if is_exact else Real(number.value, max(number.error, nearest.error))
 
 
-def _rounded(value: Fraction, digits: int) -> Decimal:
+def rounded(value: Fraction, digits: int) -> Decimal:
     return Context(prec=digits).divide(value.numerator, value.denominator)
 
 
-def _trusted_digits(value: Fraction, error: Fraction) -> int:
-    return _rounded(value / error, 3).adjusted()
+def trusted_digits(value: Fraction, error: Fraction) -> int:
+    return rounded(value / error, 3).adjusted()

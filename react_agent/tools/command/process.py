@@ -1,4 +1,4 @@
-"""Running a command, and telling its result. A supervisor process ends all that the command started."""
+"""Runs a command under a supervisor process, which ends all that the command started."""
 
 import asyncio
 import contextlib
@@ -11,21 +11,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from react_agent.errors import ToolError
-from react_agent.support.files import decode
 from react_agent.support.secrets import is_secret_name
-from react_agent.support.text import estimate_tokens, head, tail
 from react_agent.support.threads import in_thread
 
 # With -I no module is imported from the working folder, and with -S it starts quickly.
 _SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
 _SECRET_VALUE = re.compile(
-    r"://[^/\s]+@|[?&;][\w-]*(key|token|secret|password|pwd|sig|signature)="  # in an address
-    r"|^\s*(sk-|tvly-|bce-v3/|bearer )\S{8}|PRIVATE KEY-----",
-    re.IGNORECASE,
+    r"""
+      :// [^/\s]+ @                                                   # https://user:secret@host
+    | [?&;] [\w-]* (key|token|secret|password|pwd|sig|signature) =    # ?api_key=secret
+    | ^\s* (sk- | tvly- | bce-v3/ | bearer[ ]) \S{8}                  # sk-12345678
+    | PRIVATE[ ]KEY-----                                              # a PEM file's text
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 # These only sound secret, and ssh and git fail without them.
 _HARMLESS_NAME = re.compile(r"SSH_AUTH_SOCK|GIT_CONFIG_KEY_\d+")
-_GAP = "\n[The middle of {} bytes is omitted.]\n"
 
 
 class CommandResult(NamedTuple):
@@ -36,7 +37,11 @@ class CommandResult(NamedTuple):
 
 
 async def run(command: str, workdir: Path, deadline: float) -> CommandResult:
-    """An asyncio subprocess is not used, since cancelling it can kill the supervisor before it tidies up."""
+    """Run the command until it ends, the deadline passes or the task is cancelled."""
+    environment = {
+        name: value for name, value in os.environ.items() if not _is_withheld(name, value)
+    }
+    # Cancelling an asyncio subprocess could kill the supervisor before it has tidied up.
     try:
         supervisor = subprocess.Popen(
             [*_SUPERVISOR, str(deadline), command],
@@ -44,18 +49,14 @@ async def run(command: str, workdir: Path, deadline: float) -> CommandResult:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=workdir,
-            env={
-                name: value for name, value in os.environ.items() if not _is_withheld(name, value)
-            },
+            env=environment,
             start_new_session=True,  # A signal to our whole group must leave it alive to tidy up.
         )
     except OSError as error:
         raise ToolError(f"Cannot start the command: {error.strerror}.") from None
     assert supervisor.stdin
-    stop, supervisor.stdin = (
-        supervisor.stdin,
-        None,
-    )  # `communicate` would close it, which stops the command.
+    stop = supervisor.stdin
+    supervisor.stdin = None  # `communicate` would close it, which stops the command.
     done = asyncio.wrap_future(in_thread(supervisor.communicate))
     try:
         await asyncio.shield(done)
@@ -66,7 +67,8 @@ async def run(command: str, workdir: Path, deadline: float) -> CommandResult:
         await asyncio.shield(done)
     if supervisor.returncode:
         raise ToolError("The process that watched the command was lost, so its outcome is unknown.")
-    return CommandResult(*marshal.loads(done.result()[0]))
+    report, _ = done.result()
+    return CommandResult(*marshal.loads(report))
 
 
 def _is_withheld(name: str, value: str) -> bool:
@@ -75,44 +77,3 @@ def _is_withheld(name: str, value: str) -> bool:
         return False
     is_sdk_setting = name.upper().startswith(("QIANFAN_", "DASHSCOPE_"))
     return is_sdk_setting or is_secret_name(name) or bool(_SECRET_VALUE.search(value))
-
-
-def describe(result: CommandResult, seconds: float, room: int) -> str:
-    if result.status is None:
-        ending = f"Killed at the time limit, after {seconds:.1f} seconds. Output so far:"
-    elif result.status < 0:
-        ending = f"Killed by signal {-result.status}."
-    else:
-        ending = f"Exit status {result.status}."
-    output = _excerpt(result, room - estimate_tokens(f"{ending}\n"))
-    return f"{ending}\n{output or '(No output.)'}"
-
-
-def _excerpt(result: CommandResult, room: int) -> str:
-    if result.omitted:
-        # The cuts may have fallen inside characters, so drop the broken lines unless they are all there is.
-        start = _text(result.start.rpartition(b"\n")[0] or result.start)
-        end = _text(result.end.partition(b"\n")[2] or result.end)
-    else:
-        start = end = _text(result.start + result.end)
-        if estimate_tokens(start) <= room:
-            return start
-    gap = _GAP.format(len(result.start) + result.omitted + len(result.end))
-    half = (room - estimate_tokens(gap)) // 2
-    return head(start, half) + gap + tail(end, half)
-
-
-def _text(data: bytes) -> str:
-    return _decode(data).replace("\r\n", "\n").replace("\0", "\n").rstrip("\n")
-
-
-def _decode(data: bytes) -> str:
-    if b"\0" in data:  # This is UTF-16, names from `find -print0`, or no text at all.
-        return decode(data) or data.decode(errors="replace")
-    for encoding in ("utf-8", "gb2312"):
-        with contextlib.suppress(UnicodeError):
-            return data.decode(encoding)
-    # Each program in a command line may print in an encoding of its own.
-    return "".join(
-        decode(line) or line.decode(errors="replace") for line in data.splitlines(keepends=True)
-    )

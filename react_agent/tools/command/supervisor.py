@@ -1,7 +1,8 @@
 """`supervisor.py DEADLINE COMMAND` runs one command, and leaves none of its processes behind.
 
-It stops the command at the deadline, or when its own stdin gets data or closes, as it does if the agent is
-killed. Then it prints a marshalled `CommandResult`. It can import only the standard library.
+It stops the command at the deadline, or when its own stdin gets data or closes, as it does if the
+agent is killed. Then it prints a marshalled `CommandResult`. It can import only the standard
+library.
 """
 
 import contextlib
@@ -21,16 +22,25 @@ _DRAIN_SECONDS = 0.25
 _PR_SET_CHILD_SUBREAPER = 36
 
 
+class _Output:
+    """The start and the end of what a command prints."""
+
+    def __init__(self) -> None:
+        self.kept = bytearray()
+        self.omitted = 0  # the number of bytes that were left out of the middle
+
+    def collect(self, pipe: int) -> None:
+        while block := os.read(pipe, 65_536):
+            self.kept += block
+            self.omitted += len(self.kept[_KEPT:-_KEPT])
+            del self.kept[_KEPT:-_KEPT]
+
+
 def main(deadline: float, command: str) -> None:
+    # The first to arrive counts: the command's exit status, or None if it must be stopped.
     statuses: queue.SimpleQueue[int | None] = queue.SimpleQueue()
     signal.signal(signal.SIGTERM, lambda *_: statuses.put(None))
-    if (
-        sys.platform == "linux"
-    ):  # A descendant whose parent dies becomes our child, in whatever session.
-        with contextlib.suppress(ImportError):  # Some builds of Python lack ctypes.
-            import ctypes
-
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    _adopt_orphans()
     reading, writing = os.pipe()
     shell = subprocess.Popen(
         command,
@@ -41,37 +51,34 @@ def main(deadline: float, command: str) -> None:
         start_new_session=True,
     )
     os.close(writing)
-    output, omitted = (
-        bytearray(),
-        0,
-    )  # its start and its end, and the number of bytes left out between them
-
-    def collect() -> None:
-        nonlocal omitted
-        while block := os.read(reading, 65_536):
-            output.extend(block)
-            omitted += len(output[_KEPT:-_KEPT])
-            del output[_KEPT:-_KEPT]
 
     def watch_agent() -> None:
         os.read(0, 1)
         statuses.put(None)
 
-    reader = threading.Thread(target=collect, daemon=True)
+    output = _Output()
+    reader = threading.Thread(target=output.collect, args=(reading,), daemon=True)
     reader.start()
     threading.Thread(target=lambda: statuses.put(shell.wait()), daemon=True).start()
     threading.Thread(target=watch_agent, daemon=True).start()
+    seconds_left = max(0, deadline - time.monotonic())
     try:
-        status = statuses.get(
-            timeout=min(max(0, deadline - time.monotonic()), threading.TIMEOUT_MAX / 2)
-        )
+        status = statuses.get(timeout=min(seconds_left, threading.TIMEOUT_MAX / 2))
     except queue.Empty:
         status = None
     _kill_all(shell.pid)
     reader.join(_DRAIN_SECONDS)  # A process that we could not kill may still hold the pipe.
-    sys.stdout.buffer.write(
-        marshal.dumps((status, bytes(output[:_KEPT]), omitted, bytes(output[_KEPT:])))
-    )
+    kept = bytes(output.kept)
+    sys.stdout.buffer.write(marshal.dumps((status, kept[:_KEPT], output.omitted, kept[_KEPT:])))
+
+
+def _adopt_orphans() -> None:
+    """On Linux, have a descendant whose parent dies become our child, in whatever session."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError):  # Some builds of Python lack ctypes.
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def _kill_all(shell: int) -> None:
