@@ -150,15 +150,15 @@ def test_names_are_distinct_and_closing_ends_the_servers():
         call(tools, "process")
 
 
-def result_of(tools, name):
-    agent = Agent(FakeModel([action(name), answer("Done.")]), tools=tools)
+def result_of(tools, name, **args):
+    agent = Agent(FakeModel([action(name, **args), answer("Done.")]), tools=tools)
     return agent.run("Go.").steps[0].observation
 
 
 def test_a_tool_is_renamed_only_beside_another_of_its_name(tools):
     assert result_of(tools, "calculator") == "the server's own"
     assert result_of([*tools, calculator], "gym_calculator") == "the server's own"
-    assert "expression" in result_of([*tools, calculator], "calculator")
+    assert result_of([*tools, calculator], "calculator", expression="1+1") == "2"
     assert result_of(tools, "calculator") == "the server's own"  # The other agent changed nothing.
 
 
@@ -191,7 +191,7 @@ def test_a_run_that_used_a_qualified_name_resumes_without_the_clash(tools, tmp_p
     paused = first.run("Go.")
     assert paused.pending.tool == "gym_calculator"
     second = Agent(FakeModel([answer("Done.")]), tools=held, store=store)
-    result = second.resume(paused.id, approve=True)
+    result = second.resume(paused.run_id, approve=True)
     assert result.steps[0].observation == "the server's own"
 
 
