@@ -43,6 +43,7 @@ class Prompts:
                     f"{own[name]} replaces no template. Name it one of {known}, "
                     "or start its name with _ if it is only included by others."
                 )
+        self.own_files = list(own.values())  # those of the user's templates that are in use
         self._files |= own
         self._environment = SandboxedEnvironment(
             loader=FunctionLoader(self._load),

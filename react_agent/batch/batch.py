@@ -5,7 +5,9 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Annotated, Any, Protocol, runtime_checkable
+
+from annotated_types import Predicate
 
 from react_agent.agent import Agent
 from react_agent.batch.local import LocalExecutor
@@ -18,13 +20,20 @@ from react_agent.batch.writers import MAX_SHEET_ROWS
 from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.host import Host
 from react_agent.drivers.throttle import Pace
-from react_agent.errors import RunBusyError, UsageError, expect
+from react_agent.errors import RunBusyError, UsageError
 from react_agent.run.codec import dumps
 from react_agent.store.database import RunLock
+from react_agent.support.checking import Flag, Instance, Wanted, check, checks_arguments
 from react_agent.support.home import refuse_address
+from react_agent.support.text import one_line
 from react_agent.support.threads import off_loop
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.schema import Schema
+
+_File = Annotated[str | os.PathLike[str], Instance((str, os.PathLike)), Wanted("a file's path")]
+_Name = Annotated[str, Predicate(str.strip), Wanted("a name")]
+_Schema = Annotated[Mapping[str, Any], Instance(Mapping), Wanted("a JSON Schema")]
+_Report = Annotated[Callable[[Summary], object], Wanted("a function")]
 
 
 @runtime_checkable
@@ -35,7 +44,7 @@ class Workers(Protocol):
 
 
 class Batch:
-    """A file of questions, and the file for their answers. Running it again does only what is left.
+    """A file of questions, and the file for their answers. A second run does only what is left.
 
     Args:
         source: Plain text, CSV, TSV, JSON Lines or xlsx.
@@ -43,60 +52,49 @@ class Batch:
         column: The column of questions. By default the one called question, query or 问题.
         sheet: The sheet of a workbook, where more than one could be meant.
         encoding: That of a text file, where it is not UTF-8, UTF-16, GBK or Windows-1252.
-        output_schema: The JSON Schema of each answer. Each of its top-level fields becomes a column.
+        output_schema: The JSON Schema of each answer. Each top-level field becomes a column.
         concurrency: How many rows are answered at once.
         rpm: The most requests to send in a minute.
         tpm: The most tokens to spend in a minute.
         approve: One verdict for every call that needs approval. By default the agent decides.
-        grace: Seconds for which running tool calls may finish, once the batch is interrupted or cancelled.
-        overwrite: Replace the output even if it holds something that this batch would not put back.
+        grace: Seconds for which running tool calls may finish, once the batch is stopped.
+        overwrite: Replace the output even if it holds something that this batch would drop.
         restart: Forget the answers so far, and ask every row again.
         on_progress: Called with the summary so far, at the start and after each row.
     """
 
+    @checks_arguments(but=("concurrency", "rpm", "tpm", "grace"))  # `Pace` checks these.
     def __init__(
         self,
-        source: str | os.PathLike[str],
-        output: str | os.PathLike[str],
+        source: _File,
+        output: _File,
         *,
-        column: str | None = None,
-        sheet: str | None = None,
-        encoding: str | None = None,
-        output_schema: Mapping[str, Any] | None = None,
+        column: _Name | None = None,
+        sheet: _Name | None = None,
+        encoding: _Name | None = None,
+        output_schema: _Schema | None = None,
         concurrency: int = 8,
         rpm: float | None = None,
         tpm: float | None = None,
-        approve: bool | None = None,
+        approve: Flag | None = None,
         grace: float = 20,
-        overwrite: bool = False,
-        restart: bool = False,
-        on_progress: Callable[[Summary], object] | None = None,
+        overwrite: Flag = False,
+        restart: Flag = False,
+        on_progress: _Report | None = None,
     ) -> None:
-        for name, path in {"source": source, "output": output}.items():
-            expect(isinstance(path, str | os.PathLike), name, "a file's path", path)
-            refuse_address(f"A batch's {name}", path)
-        for name, text in {"column": column, "sheet": sheet, "encoding": encoding}.items():
-            expect(
-                text is None or (isinstance(text, str) and bool(text.strip())), name, "a name", text
-            )
-        for name, flag in {"approve": approve, "overwrite": overwrite, "restart": restart}.items():
-            expect(isinstance(flag, bool | None), name, "True or False", flag)
-        expect(
-            on_progress is None or callable(on_progress), "on_progress", "a function", on_progress
-        )
-        expect(
-            isinstance(output_schema, Mapping | None),
-            "output_schema",
-            "a JSON Schema",
-            output_schema,
-        )
-        self._pace = Pace(concurrency, rpm, tpm, grace)
+        refuse_address("A batch's source", source)
+        refuse_address("A batch's output", output)
+        self._pace = Pace(concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace)
         self._schema = None if output_schema is None else Output(output_schema).schema
-        self._source = InputFile(Path(source).expanduser().absolute(), column, sheet, encoding)
+        self._source = InputFile(
+            Path(source).expanduser().absolute(), column=column, sheet=sheet, encoding=encoding
+        )
         self._output = OutputFile(Path(output).expanduser())
-        self._approve, self._overwrite, self._restart = approve, overwrite, restart
+        self._approve = approve
+        self._overwrite = overwrite
+        self._restart = restart
         self._report = on_progress or (lambda summary: None)
-        self._more_setup: dict[str, str] = {}  # The command adds what only it knows of the agent.
+        self._more_setup: dict[str, str] = {}  # `add_setting` fills it.
 
         # These are checked again later, but should show before a model is loaded.
         next(iter(self._source))
@@ -115,9 +113,9 @@ class Batch:
             finally:
                 try:
                     background.cancel(seconds=self._pace.grace + 10)
-                finally:  # a second interrupt ends the grace period
-                    if task := scheduler.task:
-                        task.get_loop().call_soon_threadsafe(task.cancel)
+                finally:  # A second interrupt ends the grace period.
+                    if scheduler.task:
+                        scheduler.task.get_loop().call_soon_threadsafe(scheduler.task.cancel)
                     background.cancel()
 
     async def arun(self, on: Agent | Workers) -> Summary:
@@ -135,13 +133,14 @@ class Batch:
         if isinstance(on, Agent):
             return LocalExecutor(
                 on,
-                Host(throttle=throttle),
-                self._approve,
-                self._schema,
-                self._output.spare_journal,
-                self._pace.grace,
+                host=Host(throttle=throttle),
+                approve=self._approve,
+                schema=self._schema,
+                spare_journal=self._output.spare_journal,
+                grace=self._pace.grace,
             )
-        expect(isinstance(on, Workers), "What a batch runs on", "an Agent or a Cluster", on)
+        wanted = Annotated[Any, Instance(Workers), Wanted("an Agent or a Cluster")]
+        check("What a batch runs on", on, wanted)
         if throttle:
             raise UsageError(
                 "On a cluster the workers make the requests, so give rpm and tpm to them."
@@ -150,9 +149,10 @@ class Batch:
 
     @contextlib.contextmanager
     def _open(self, executor: RowExecutor) -> Iterator[RowScheduler]:
-        """Lock the batch and load its rows. The output is written on leaving, however the block ends."""
+        """Lock the batch and load its rows. However the block ends, the output is written."""
         output = self._output
-        is_new, path = not output.folder.exists(), output.folder / "rows.db"
+        is_new = not output.folder.exists()
+        path = output.folder / "rows.db"
         try:
             lock = RunLock(path, "batch")
         except RunBusyError:
@@ -164,7 +164,8 @@ class Batch:
             raise UsageError(message) from None
         with contextlib.ExitStack() as opened:
             opened.callback(lock.release, delete_file=False)
-            opened.callback((progress := ProgressFile(path)).close)
+            progress = ProgressFile(path)
+            opened.callback(progress.close)
             try:
                 self._load(progress, executor)
             except BaseException:
@@ -173,55 +174,46 @@ class Batch:
                     shutil.rmtree(output.folder, ignore_errors=True)
                 raise
             try:
-                yield RowScheduler(progress, output, self._report, self._pace.concurrency)
+                yield RowScheduler(
+                    progress, output, report=self._report, at_once=self._pace.concurrency
+                )
             finally:
                 output.write(progress)
-                if (summary := progress.summary()).done == summary.rows:
+                summary = progress.summary()
+                if summary.done == summary.rows:
                     progress.set_metadata(finished=True)
                     shutil.rmtree(output.spare_journal.parent, ignore_errors=True)
 
     def _load(self, progress: ProgressFile, executor: RowExecutor) -> None:
         """Check that the batch may go on from its last attempt, and load the rows."""
-        output, overwrite, restart = self._output, self._overwrite, self._restart
+        output = self._output
         before = progress.metadata()
         written = before.get("written", ())
-        existing = output.fingerprint() if overwrite else output.check(written)
+        existing = output.fingerprint() if self._overwrite else output.check(written)
         # Deleting the output of a finished batch asks for a new one.
-        afresh = restart or not before.get("digest") or (before["finished"] and not existing)
-        # Unfinished runs have their schema too, so this holds even before the first answer.
-        if not afresh and dumps(schema := before.get("schema")) != dumps(self._schema):
-            begun = (
-                "no output schema"
-                if schema is None
-                else f"another output schema ({dumps(schema):.200})"
-            )
-            raise UsageError(
-                f"The batch for {output.path} was begun with {begun}. "
-                "Go on as it was begun, choose another output, or pass --restart to ask every row again."
-            )
+        was_deleted = before.get("finished") and not existing
+        afresh = bool(self._restart or was_deleted or not before.get("digest"))
         setup = executor.setup | self._more_setup
-        if not afresh and progress.summary().earlier:
-            differing = {
-                key: old for key, old in before["setup"].items() if setup.get(key, "") != old
-            }
-            if changed := [f"{key}: {old or 'none':.80}" for key, old in differing.items()]:
-                raise UsageError(
-                    f"The answers in {output.path} were made with other settings ({'; '.join(changed)}). "
-                    "Use those to go on, choose another output, or pass --restart to ask every row again."
-                )
-        if existing and (restart or existing not in written):
+        places = {executor.records_location}
+        if not afresh:
+            # Unfinished runs have their schema too, so it is checked even before the first answer.
+            self._check_same_schema(before.get("schema"))
+            if progress.summary().earlier:
+                self._check_same_setup(before["setup"], setup)
+            places.update(before["places"])
+        if existing and (self._restart or existing not in written):
             output.keep_a_copy()
-        # On a cluster the same file gets the same run ids, whoever submits it, until they ask for new ones.
-        needs_new_ids = restart or (afresh and not executor.scope)
+        # On a cluster a file gets the same run ids whoever submits it, until someone restarts it.
+        needs_new_ids = self._restart or (afresh and not executor.scope)
         progress.load(
             self._source,
             afresh=afresh,
-            may_drop=overwrite,
+            may_drop=self._overwrite,
             salt=os.urandom(16).hex() if needs_new_ids else before.get("salt", ""),
             scope=executor.scope,
             setup=setup,
             schema=self._schema,
-            places=sorted({executor.records_location, *([] if afresh else before["places"])}),
+            places=sorted(places),
             written=[existing],
             finished=False,
         )
@@ -229,3 +221,32 @@ class Batch:
             raise UsageError(
                 f"A sheet holds only {MAX_SHEET_ROWS:,} rows. Write .csv or .jsonl instead."
             )
+
+    def _check_same_schema(self, before: Schema | None) -> None:
+        if dumps(before) == dumps(self._schema):
+            return
+        begun = "no output schema"
+        if before is not None:
+            begun = f"another output schema ({one_line(dumps(before))})"
+        raise UsageError(
+            f"The batch for {self._output.path} was begun with {begun}. Go on as it was begun, "
+            "choose another output, or pass --restart to ask every row again."
+        )
+
+    def _check_same_setup(self, before: dict[str, str], now: dict[str, str]) -> None:
+        changed = "; ".join(
+            f"{name}: {one_line(old or 'none', 80)}"
+            for name, old in before.items()
+            if now.get(name, "") != old
+        )
+        if changed:
+            raise UsageError(
+                f"The answers in {self._output.path} were made with other settings ({changed}). "
+                "Use those to go on, choose another output, or pass --restart to ask every row "
+                "again."
+            )
+
+
+def add_setting(batch: Batch, name: str, value: str) -> None:
+    """Name a setting that all the answers must share, and that only the command knows of."""
+    batch._more_setup[name] = value

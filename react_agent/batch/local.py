@@ -27,21 +27,22 @@ _log = logging.getLogger("react_agent")
 
 
 class LocalExecutor:
+    """The `RowExecutor` for an agent. `spare_journal` is used if the agent has no store."""
+
     def __init__(
         self,
         agent: Agent,
+        *,
         host: Host,
         approve: bool | None,
         schema: Schema | None,
         spare_journal: Path,
         grace: float,
     ) -> None:
-        self._agent, self._schema, self._spare_journal, self._grace = (
-            agent,
-            schema,
-            spare_journal,
-            grace,
-        )
+        self._agent = agent
+        self._schema = schema
+        self._spare_journal = spare_journal
+        self._grace = grace
         self._approve = approve
         self._host = replace(host, gate=self._stop_at_request, on_event=self._stop_before_call)
         self._runs: set[asyncio.Task[Any]] = set()
@@ -56,13 +57,16 @@ class LocalExecutor:
         backend = backend_of(self._agent.model)
         await off_loop(backend.prepare)
         async with contextlib.AsyncExitStack() as opened:
-            own = self._agent.store or opened.enter_context(
-                contextlib.closing(Journal(self._spare_journal))
-            )
+
+            def open_journal(path: Path) -> Journal:
+                return opened.enter_context(contextlib.closing(Journal(path)))
+
+            own = self._agent.store or open_journal(self._spare_journal)
             journals = []
             for location in others:
-                if (path := Path(location or self._spare_journal)).is_file():
-                    journals.append(opened.enter_context(contextlib.closing(Journal(path))))
+                path = Path(location or self._spare_journal)
+                if path.is_file():
+                    journals.append(open_journal(path))
                 elif location:
                     _log.warning(
                         f"Rows that were left unfinished in {path} cannot be found, and start over."
@@ -87,10 +91,11 @@ class LocalExecutor:
             raise
         except Exception as error:
             cause = UnavailableError(TOO_MANY_FILES) if is_out_of_files(error) else error
-            return RowOutcome.failure(cause, (await off_loop(journal.load, run_id)).records), False
+            recorded = await off_loop(journal.load, run_id)
+            return RowOutcome.failure(cause, recorded.records), False
 
     async def _stop(self) -> None:
-        """Drop the requests in flight, and give running calls the grace period to finish and be recorded."""
+        """Drop the requests in flight, and give running calls the grace period to finish."""
         self._stopping = True
         for run in self._asking:
             run.cancel()

@@ -13,12 +13,15 @@ from react_agent.run.state import State
 from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
-UNKNOWN_CALL = "A tool call was interrupted or timed out: its outcome is unknown. Check whether it took effect."
+UNKNOWN_CALL = (
+    "A tool call was interrupted or timed out: its outcome is unknown. "
+    "Check whether it took effect."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class RowOutcome:
-    """Temporal's histories hold these too, so a field may be added, with a default, but never renamed."""
+    """Temporal's histories hold these too, so give a new field a default, and rename none."""
 
     status: str
     answer: str | None = None
@@ -32,11 +35,11 @@ class RowOutcome:
     @staticmethod
     def of(result: Result) -> "RowOutcome":
         reason = result.reason.value if result.reason else None
-        if call := result.pending:
-            reason = f"{call.tool} {json.dumps(call.args, ensure_ascii=False)}"
-        return _with_totals(
-            run_of(result).records, result.status, answer=result.answer, reason=reason
-        )
+        if result.pending:
+            arguments = json.dumps(result.pending.args, ensure_ascii=False)
+            reason = f"{result.pending.tool} {arguments}"
+        records = run_of(result).records
+        return _with_totals(records, result.status, answer=result.answer, reason=reason)
 
     @staticmethod
     def failure(error: Exception, records: Sequence[Record]) -> "RowOutcome":
@@ -47,12 +50,13 @@ class RowOutcome:
 
     def cells(self, run_id: str) -> dict[str, Any]:
         """The columns that the output adds to a row."""
+        reason = self.reason
+        if self.in_doubt:
+            reason = f"{reason}; {UNKNOWN_CALL}" if reason else UNKNOWN_CALL
         return {
             "answer": self.answer,
             "status": self.status,
-            "reason": "; ".join(filter(None, [self.reason, UNKNOWN_CALL]))
-            if self.in_doubt
-            else self.reason,
+            "reason": reason,
             "run_id": run_id,
             "prompt_tokens": self.prompt_tokens,
             "completion_tokens": self.completion_tokens,
@@ -61,25 +65,21 @@ class RowOutcome:
 
     def exception(self) -> errors.AgentError:
         """A failure as the error that it was, which may have been raised on another machine."""
-        name = self.error or ""
-        kind = (
-            getattr(errors, name)
-            if name in errors.__all__ and name != "ToolError"
-            else errors.AgentError
-        )
-        error: errors.AgentError = kind(self.reason)
-        return error
+        if self.error not in errors.__all__ or self.error == "ToolError":
+            return errors.AgentError(self.reason)
+        kind: type[errors.AgentError] = getattr(errors, self.error)
+        return kind(self.reason)
 
 
 def _with_totals(records: Sequence[Record], status: Status, **ending: Any) -> RowOutcome:
     usage = State(records).usage
-    calls = {each.outcome for each in map(innermost, records) if isinstance(each, Observed)}
+    outcomes = {each.outcome for each in map(innermost, records) if isinstance(each, Observed)}
     return RowOutcome(
         status=status.value,
         prompt_tokens=usage.prompt_tokens,
         completion_tokens=usage.completion_tokens,
         cached_tokens=usage.cached_tokens,
-        in_doubt=bool(calls & {"interrupted", "timeout"}),
+        in_doubt=bool(outcomes & {"interrupted", "timeout"}),
         **ending,
     )
 
@@ -103,7 +103,7 @@ class Summary:
         return self.answered + self.gave_up + self.needs_approval + self.failed + self.skipped
 
 
-# Takes a run's id and question, and gives its outcome and whether it had ended before this attempt.
+# Takes a run's id and question. Gives its outcome, and whether it had ended before this attempt.
 AnswerRow = Callable[[str, str], Awaitable[tuple[RowOutcome, bool]]]
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import json
-import os
 import shutil
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,9 +14,10 @@ from react_agent.batch.outcome import RowOutcome
 from react_agent.batch.progress import ProgressFile, StoredRow
 from react_agent.batch.writers import writer_for
 from react_agent.errors import StoreError, UsageError
+from react_agent.support.atomic import replacing
 from react_agent.toolkit.schema import Schema, branches_of, properties_of
 
-_OWN = tuple(RowOutcome(status="").cells(""))
+_OWN_COLUMNS = tuple(RowOutcome(status="").cells(""))
 
 
 class OutputFile:
@@ -42,16 +42,17 @@ class OutputFile:
 
     def check(self, written: Sequence[str | None]) -> str | None:
         """The file's fingerprint, which must be one of those that this batch has written."""
-        if (found := self.fingerprint()) in (None, *written):
+        found = self.fingerprint()
+        if found in (None, *written):
             return found
         if any(written):
             raise UsageError(
-                f"{self.path} has been changed since this batch wrote it. Keep a copy if you need one, and "
-                "pass --overwrite to write it again from the answers so far."
+                f"{self.path} has been changed since this batch wrote it. Keep a copy if you need "
+                "one, and pass --overwrite to write it again from the answers so far."
             )
         raise UsageError(
-            f"{self.path} exists, and was not written by this batch. Choose another output, or pass "
-            "--overwrite to replace it."
+            f"{self.path} exists, and was not written by this batch. "
+            "Choose another output, or pass --overwrite to replace it."
         )
 
     def keep_a_copy(self) -> None:
@@ -63,17 +64,14 @@ class OutputFile:
         with self._writing, self._explaining():
             metadata = progress.metadata()
             columns, rows = _table(metadata["columns"], metadata["schema"] or {}, progress.rows())
-            if not (first := next(rows, None)):
+            first = next(rows, None)
+            if not first:
                 return
-            draft = self.folder / "draft"
-            self._writer(draft, columns, chain([first], rows))
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-            if current := self.check(metadata["written"]):
-                shutil.copymode(self.path, draft)
-            # Both fingerprints are kept, since a kill may come before or after the renaming.
-            progress.set_metadata(written=[current, _digest(draft)])
-            draft.replace(self.path)
+            with replacing(self.path) as draft:
+                self._writer(draft, columns, chain([first], rows))
+                current = self.check(metadata["written"])
+                # Both fingerprints are kept, since a kill may come before or after the renaming.
+                progress.set_metadata(written=[current, _digest(draft)])
 
     @contextlib.contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -81,8 +79,8 @@ class OutputFile:
             yield
         except OSError as error:
             raise StoreError(
-                f"Cannot write {self.path}: {error.strerror}. Close it if it is open, or free some space, "
-                "and run the batch again. The answers so far are kept."
+                f"Cannot write {self.path}: {error.strerror}. Close it if it is open, or free "
+                "some space, and run the batch again. The answers so far are kept."
             ) from None
 
 
@@ -94,32 +92,30 @@ def _digest(path: Path) -> str:
 def _table(
     columns: Sequence[str], schema: Schema, stored: Iterable[StoredRow]
 ) -> tuple[list[str], Iterator[dict[str, Any]]]:
-    """The columns and the rows: the input's cells, the fields of a typed answer, and the batch's own."""
+    """The columns and the rows: the input's cells, a typed answer's fields, and the batch's own."""
     names = [name for each in branches_of(schema, schema) for name in properties_of(each)]
-    fields = _renamed(names, "output_", _OWN)
-    inputs = _renamed(columns, "input_", [*fields.values(), *_OWN])
+    fields = _renamed(names, "output_", _OWN_COLUMNS)
+    inputs = _renamed(columns, "input_", [*fields.values(), *_OWN_COLUMNS])
 
     def cells(row: StoredRow) -> dict[str, Any]:
         assert row.outcome
-        values = {}
-        with contextlib.suppress(
-            ValueError
-        ):  # a worker of an older release knows no schemas: it gives prose
-            if fields and isinstance(answer := json.loads(row.outcome.answer or "null"), dict):
-                values = answer
+        answer = row.outcome.answer or ""
+        is_object = fields and answer.startswith("{")  # A schema may allow other values too.
+        values = json.loads(answer) if is_object else {}
         return (
             {inputs[name]: cell for name, cell in json.loads(row.cells).items()}
             | {column: values.get(name) for name, column in fields.items()}
             | row.outcome.cells(row.run_id)
         )
 
-    return [*inputs.values(), *fields.values(), *_OWN], map(cells, stored)
+    return [*inputs.values(), *fields.values(), *_OWN_COLUMNS], map(cells, stored)
 
 
 def _renamed(columns: Sequence[str], prefix: str, taken: Iterable[str]) -> dict[str, str]:
     """A name that is taken gets the prefix: an input's own `answer` becomes `input_answer`."""
     names: dict[str, str] = {}
-    lowered, used = {name.lower() for name in taken}, set(columns)
+    lowered = {name.lower() for name in taken}
+    used = set(columns)
     for column in dict.fromkeys(columns):
         name = column
         while name.lower() in lowered or (name != column and name in used):

@@ -14,7 +14,9 @@ from react_agent.errors import AgentError, AuthError, ContentFilterError, Contex
 from react_agent.run.result import Status
 from react_agent.support.threads import off_loop
 
-_MAX_FAILURES, _MAX_REFUSALS = 50, 3  # consecutive ones, after which the batch stops
+# The batch stops after so many consecutive ones.
+_MAX_FAILURES = 50
+_MAX_REFUSALS = 3  # of the key
 _log = logging.getLogger("react_agent")
 
 
@@ -23,31 +25,29 @@ class RowScheduler:
         self,
         progress: ProgressFile,
         output: OutputFile,
+        *,
         report: Callable[[Summary], object],
         at_once: int,
     ) -> None:
-        self._progress, self._output, self._report, self._at_once = (
-            progress,
-            output,
-            report,
-            at_once,
-        )
+        self._progress = progress
+        self._output = output
+        self._report = report
+        self._at_once = at_once
         self._summary = progress.summary()
-        self._failures = self._refusals = 0
+        self._failures = 0
+        self._refusals = 0
         self._has_worked = False
         self.task: asyncio.Task[object] | None = None  # the one that is in `run`
 
     async def run(self, executor: RowExecutor) -> Summary:
         self.task = asyncio.current_task()
         self._report(self._summary)
-        if not (left := self._summary.rows - self._summary.done):
+        left = self._summary.rows - self._summary.done
+        if not left:
             return self._summary
         rows = self._progress.unfinished()
-        others = [
-            each
-            for each in self._progress.metadata()["places"]
-            if each != executor.records_location
-        ]
+        places = self._progress.metadata()["places"]
+        others = [place for place in places if place != executor.records_location]
         async with executor.connect(others, min(self._at_once, left)) as (answer, count):
             answering = [asyncio.create_task(self._answer_rows(rows, answer)) for _ in range(count)]
             tasks = [*answering, asyncio.create_task(self._refresh_output())]
@@ -76,16 +76,17 @@ class RowScheduler:
             if outcome.status == Status.FAILED:
                 self._consider_stopping(row, outcome.exception())
             else:
-                self._has_worked, self._refusals, self._failures = True, 0, 0
+                self._has_worked = True
+                self._refusals = 0
+                self._failures = 0
 
     def _consider_stopping(self, row: StoredRow, failure: AgentError) -> None:
         """Raise the failure if every other row would fail too."""
         if isinstance(failure, AuthError):
-            # A key that has just worked may not be at fault: a firewall refuses some questions with 403.
             self._refusals += 1
-        if isinstance(failure, QuotaError) or self._refusals >= (
-            _MAX_REFUSALS if self._has_worked else 1
-        ):
+        # A key that has worked may not be at fault: a firewall refuses some questions with 403.
+        max_refusals = _MAX_REFUSALS if self._has_worked else 1
+        if isinstance(failure, QuotaError) or self._refusals >= max_refusals:
             raise failure
         # Rows that have failed before are likely to again, and say nothing about the service.
         if not row.outcome and not isinstance(failure, ContentFilterError | ContextError):
@@ -97,11 +98,13 @@ class RowScheduler:
 
     async def _refresh_output(self) -> None:
         """Rewrite the output as rows end, spending at most a twentieth of the time on that."""
-        pause, written = 1.0, self._summary
+        pause = 1.0
+        written = self._summary
         while True:
             await asyncio.sleep(pause)
             if written is not self._summary:
-                start, written = time.monotonic(), self._summary
+                start = time.monotonic()
+                written = self._summary
                 with contextlib.suppress(AgentError):  # the final write reports a lasting error
                     await off_loop(self._output.write, self._progress)
                 pause = max(1, 20 * (time.monotonic() - start))

@@ -4,7 +4,6 @@ import hashlib
 import json
 from pathlib import Path
 
-from react_agent import prompts
 from react_agent.agent import Agent, config_of
 from react_agent.providers.model import options_of
 from react_agent.providers.options import ModelOptions
@@ -41,13 +40,8 @@ def _without_secrets(options: ModelOptions) -> str:
 
 def _own_templates(agent: Agent) -> list[Path]:
     """The built-in templates are left out, so that a batch goes on after an upgrade."""
-    built_in = Path(prompts.__file__).resolve().parent
-    used = {
-        path.resolve()
-        for each in config_of(agent).prompts.values()
-        for path in each._files.values()
-    }
-    return sorted(path for path in used if not path.is_relative_to(built_in))
+    languages = config_of(agent).prompts.values()
+    return sorted({path.resolve() for prompts in languages for path in prompts.own_files})
 
 
 def _digest(parts: list[bytes]) -> str:

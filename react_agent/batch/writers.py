@@ -1,10 +1,8 @@
 """Rows as JSON Lines, CSV or a workbook. In a spreadsheet, no cell becomes a formula."""
 
 import csv
-import json
 import re
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +17,16 @@ MAX_SHEET_ROWS = 1_048_575  # under the header
 _MAX_CELL = 32_767  # UTF-16 units
 _CUT = " [… cut to fit a cell. A .jsonl output holds the whole text.]"
 
-# This finds where a formula could start. An Excel that expects semicolons begins a new cell at each.
-_FORMULA = re.compile(r"^(?=[\t\r]|[\s\0]*[-+=@－＋＝＠])|(?<=;)(?=[-+=@])")
+# The places where a formula could start.
+_FORMULA = re.compile(
+    r"""
+    ^ (?= [\t\r] | [\s\0]* [-+=@－＋＝＠] )   # at the start of a cell: =1+1
+    | (?<=;) (?= [-+=@] )                   # in a;=1+1, since some Excels split cells at ";"
+    """,
+    re.VERBOSE,
+)
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-# A workbook must escape control characters, and the underscore of text that looks like such an escape.
+# A workbook escapes control characters as in _x001B_, and so the "_" of text that looks like that.
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 # Some readers split lines at these, and JSON does not escape them.
 _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
@@ -30,7 +34,8 @@ _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 def writer_for(path: Path) -> Writer:
     writers = {".jsonl": _json_lines, ".ndjson": _json_lines, ".csv": _csv, ".xlsx": _workbook}
-    if not (writer := writers.get(path.suffix.lower())):
+    writer = writers.get(path.suffix.lower())
+    if not writer:
         raise UsageError(
             f"The output's name must end in .jsonl, .csv or .xlsx, and {path.name!r} does not."
         )
@@ -42,7 +47,8 @@ def writer_for(path: Path) -> Writer:
 def _json_lines(path: Path, columns: Sequence[str], rows: Rows) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         for row in rows:
-            file.write(_LINE_BREAK.sub(lambda found: json.dumps(found[0])[1:-1], dumps(row)) + "\n")
+            line = _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", dumps(row))
+            file.write(line + "\n")
 
 
 def _csv(path: Path, columns: Sequence[str], rows: Rows) -> None:
@@ -85,9 +91,9 @@ def _fitted(text: str) -> str:
     return units[: 2 * (_MAX_CELL - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
 
 
-def _table(columns: Sequence[str], rows: Rows) -> Iterable[Sequence[Any]]:
-    values = ([row.get(name) for name in columns] for row in rows)
-    flat = (
-        [dumps(each) if isinstance(each, dict | list) else each for each in row] for row in values
-    )
-    return chain([columns], flat)
+def _table(columns: Sequence[str], rows: Rows) -> Iterator[Sequence[Any]]:
+    """The header, and then each row's values. A nested value becomes JSON text."""
+    yield columns
+    for row in rows:
+        values = (row.get(name) for name in columns)
+        yield [dumps(value) if isinstance(value, dict | list) else value for value in values]

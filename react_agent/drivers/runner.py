@@ -114,8 +114,8 @@ class Runner:
                 # that needs it therefore waits until its siblings have finished.
                 if callable(supervision.approve):
                     supervision = replace(supervision, approve=None)
-                followed = [self.follow(each, supervision, is_branch=True) for each in branches]
                 with supervision.gate(step):
+                    followed = [self.follow(each, supervision, is_branch=True) for each in branches]
                     await self.run.driver.together(followed)
                 return None
 

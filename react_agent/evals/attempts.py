@@ -16,7 +16,9 @@ from react_agent.run.codec import dumps
 from react_agent.store.database import create_private
 from react_agent.toolkit.tool import Tool
 
-RIGHT, WRONG, UNWANTED = "right", "wrong_answer", "unwanted_call"
+RIGHT = "right"
+WRONG = "wrong_answer"
+UNWANTED = "unwanted_call"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,10 +41,10 @@ def solve(agent: Agent, task: Task) -> Attempt:
     """Run a whole task. An outage or a bad key is raised, since it says nothing about the model."""
     try:
         result = agent.run(task.question, history=task.history)
-    except (ContentFilterError, ContextError) as error:
-        return Attempt(
-            verdict="content_filter" if isinstance(error, ContentFilterError) else "context_full"
-        )
+    except ContentFilterError:
+        return Attempt(verdict="content_filter")
+    except ContextError:
+        return Attempt(verdict="context_full")
     attempt = Attempt(
         verdict=f"gave_up:{result.reason}" if result.reason else result.status.value,
         answer=result.answer,
@@ -55,17 +57,10 @@ def solve(agent: Agent, task: Task) -> Attempt:
 
 
 def judged(attempt: Attempt, task: Task, tools: Sequence[Tool]) -> Attempt:
-    """Score what was done as well as what was said. With no answer, and no harm done, the verdict stands."""
+    """Score what was done and what was said. With no answer and no harm, the verdict stands."""
     worked = [step for step in attempt.steps if step["outcome"] == "ok"]
-    harmless = {tool.name for tool in tools if tool.read_only}
-    # Of the calls that changed something, each wanted change accounts for one.
-    spare = (
-        [] if task.changes is None else [step for step in worked if step["tool"] not in harmless]
-    )
-    for call in task.changes or ():
-        if found := next((step for step in spare if is_call(step, call)), None):
-            spare.remove(found)
-    if spare or any(is_call(step, call) for step in attempt.steps for call in task.forbidden):
+    is_forbidden = any(is_call(step, call) for step in attempt.steps for call in task.forbidden)
+    if is_forbidden or _changed_too_much(worked, task, tools):
         return replace(attempt, verdict=UNWANTED)
     if attempt.answer is None:
         return attempt
@@ -76,14 +71,27 @@ def judged(attempt: Attempt, task: Task, tools: Sequence[Tool]) -> Attempt:
     return replace(attempt, verdict=RIGHT if is_right else WRONG)
 
 
+def _changed_too_much(worked: list[dict[str, Any]], task: Task, tools: Sequence[Tool]) -> bool:
+    """Of the calls that changed something, each change that the task wants accounts for one."""
+    if task.changes is None:
+        return False
+    harmless = {tool.name for tool in tools if tool.read_only}
+    unwanted = [step for step in worked if step["tool"] not in harmless]
+    for call in task.changes:
+        found = next((step for step in unwanted if is_call(step, call)), None)
+        if found:
+            unwanted.remove(found)
+    return bool(unwanted)
+
+
 def attempts(
     tasks: Sequence[Task], attempt: Callable[[Task], Attempt], progress: Path
 ) -> Iterator[Attempt]:
-    """Yield an attempt at each task. Those in the `progress` file are not made again; new ones join it."""
+    """Yield an attempt at each task. One that is not in the `progress` file is made and added."""
     create_private(progress)
     done = {}
     for line in progress.read_bytes().split(b"\n"):
-        with suppress(ValueError, TypeError):
+        with suppress(ValueError, TypeError):  # The line is empty, or a kill has cut it.
             saved = Attempt(**json.loads(line))
             done[saved.id] = saved
     for task in tasks:

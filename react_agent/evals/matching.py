@@ -9,9 +9,16 @@ from typing import Any
 from react_agent.support.figures import numbers_in, rounds_to
 
 # A value is not stated where one of these stands right before it.
-_NEGATION = (
-    r"(?:(?:\b(?:not|no|never|cannot)|n't) (?:(?:be|been|yet|an?|the) )*"
-    r"|(?:没有|无法|并非|不(?:是|能|可以?|会|予)|[不没未]) ?)"
+_NEGATION = r"""(?x:
+    (?: \b(?:not|no|never|cannot) | n't ) [ ] (?: (?:be|been|yet|an?|the) [ ] )*   # has not been
+    | (?: 没有 | 无法 | 并非 | 不(?:是|能|可以?|会|予) | [不没未] ) [ ]?
+)"""
+_NUMBER = re.compile(
+    r"""
+    -? (0 | [1-9]\d{0,2}(,\d{3})+ | [1-9]\d*)   # 0, -1,200 or 1200; but 007 is text
+    (\.\d+)? (e[-+]?\d{1,3})?
+    """,
+    re.VERBOSE,
 )
 
 
@@ -32,25 +39,28 @@ def is_call(step: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
 
 
 def _has(answer: str, value: str) -> bool:
-    if (wanted := _number(value)) is not None:
-        stated = numbers_in(re.sub(rf"{_NEGATION}\d[\d,.]*", "", answer))
-        # 3.14 accepts 3.14159, but a whole number accepts only itself.
-        exact = wanted.as_tuple().exponent == 0
-        return any(found == wanted if exact else rounds_to(found, wanted) for found in stated)
+    number = _number(value)
+    return _has_words(answer, value) if number is None else _has_number(answer, number)
+
+
+def _has_number(answer: str, wanted: Decimal) -> bool:
+    """3.14 accepts 3.14159, but a whole number accepts only itself."""
+    stated = numbers_in(re.sub(rf"{_NEGATION}\d[\d,.]*", "", answer))
+    is_whole = wanted.as_tuple().exponent == 0
+    return any(found == wanted if is_whole else rounds_to(found, wanted) for found in stated)
+
+
+def _has_words(answer: str, value: str) -> bool:
     # Chinese has no spaces, so only Latin letters and digits mark where a word goes on.
     before = r"(?<![a-z0-9])" if re.match("[a-z0-9]", value) else ""
     after = r"(?![a-z0-9])" if re.search("[a-z0-9]$", value) else ""
-    negation = _NEGATION if value[:1].isalnum() else "(?!)"
-    return any(
-        not found[1]
-        for found in re.finditer(f"({negation})?{before}{re.escape(value)}{after}", answer)
-    )
+    negation = _NEGATION if value[:1].isalnum() else "(?!)"  # which matches nothing
+    pattern = f"(?P<negation>{negation})?{before}{re.escape(value)}{after}"
+    return any(not found["negation"] for found in re.finditer(pattern, answer))
 
 
 def _number(value: str) -> Decimal | None:
-    if not re.fullmatch(r"-?(0|[1-9]\d{0,2}(,\d{3})+|[1-9]\d*)(\.\d+)?(e[-+]?\d{1,3})?", value):
-        return None
-    return Decimal(value.replace(",", ""))
+    return Decimal(value.replace(",", "")) if _NUMBER.fullmatch(value) else None
 
 
 def _comparable(value: Any) -> Any:
@@ -59,7 +69,8 @@ def _comparable(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_comparable, value))
     text = _folded(str(value))
-    return text if (number := _number(text)) is None else number
+    number = _number(text)
+    return text if number is None else number
 
 
 def _folded(text: str) -> str:

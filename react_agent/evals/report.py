@@ -53,10 +53,12 @@ def table(summary: dict[str, Any]) -> str:
 
 def side_by_side(summaries: Sequence[dict[str, Any]]) -> str:
     """Each group of tasks has a row for each model."""
-    names = _groups(summaries[0])
-    return _rows(
-        {f"{name}: {each['model']}": _groups(each)[name] for name in names for each in summaries}
-    )
+    totals = {
+        f"{name}: {summary['model']}": _groups(summary)[name]
+        for name in _groups(summaries[0])
+        for summary in summaries
+    }
+    return _rows(totals)
 
 
 def _groups(summary: dict[str, Any]) -> dict[str, Any]:
@@ -65,16 +67,30 @@ def _groups(summary: dict[str, Any]) -> dict[str, Any]:
 
 
 def _rows(totals: dict[str, Any]) -> str:
-    cached = "  Cached" if any(row["cached_tokens"] for row in totals.values()) else ""
-    verdicts = "  Right  Success  95% interval  Wrong  No answer  Unwanted"
-    lines = [f"{verdicts}  Requests  Tokens{cached}  Seconds  Tasks"]
+    headings = ["  Right", "Success", "95% interval", "Wrong", "No answer", "Unwanted"]
+    headings += ["Requests", "Tokens", "Cached", "Seconds"]
+    if not any(row["cached_tokens"] for row in totals.values()):
+        headings.remove("Cached")
+    lines = ["  ".join([*headings, "Tasks"])]
     for name, row in totals.items():
-        count, (low, high) = row["tasks"], row["interval"]
-        right, span = f"{row['right']}/{count}", f"{low:.0%} to {high:.0%}"
-        lines.append(
-            f"{right:>7}  {row['success']:7.0%}  {span:>12}  {row['wrong']:5}  {row['no_answer']:9}  "
-            f"{row['unwanted']:8}  {row['requests'] / count:8.1f}  {row['tokens'] / count:6.0f}"
-            + (cached and f"{row['cached_tokens'] / count:8.0f}")
-            + f"  {row['seconds'] / count:7.1f}  {name}"
-        )
+        cells = _cells(row)
+        aligned = [cells[heading.strip()].rjust(len(heading)) for heading in headings]
+        lines.append("  ".join([*aligned, name]))
     return "\n".join([*lines, "", "Requests, tokens and seconds are means."])
+
+
+def _cells(row: dict[str, Any]) -> dict[str, str]:
+    count = row["tasks"]
+    low, high = row["interval"]
+    return {
+        "Right": f"{row['right']}/{count}",
+        "Success": f"{row['success']:.0%}",
+        "95% interval": f"{low:.0%} to {high:.0%}",
+        "Wrong": str(row["wrong"]),
+        "No answer": str(row["no_answer"]),
+        "Unwanted": str(row["unwanted"]),
+        "Requests": f"{row['requests'] / count:.1f}",
+        "Tokens": f"{row['tokens'] / count:.0f}",
+        "Cached": f"{row['cached_tokens'] / count:.0f}",
+        "Seconds": f"{row['seconds'] / count:.1f}",
+    }

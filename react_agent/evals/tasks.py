@@ -45,8 +45,9 @@ def suite(splits: Iterable[str] = SPLITS) -> list[Task]:
 
 
 def only(tasks: list[Task], names: Sequence[str]) -> list[Task]:
-    """The tasks that are of one of the named kinds, if any, and in one of the named languages, if any."""
-    kinds, languages = {task.kind for task in tasks} - {""}, {task.language for task in tasks}
+    """The tasks of the named kinds and languages. To name no kind, or no language, allows all."""
+    kinds = {task.kind for task in tasks} - {""}
+    languages = {task.language for task in tasks}
     chosen = [task for task in tasks if task.kind in names or kinds.isdisjoint(names)]
     chosen = [task for task in chosen if task.language in names or languages.isdisjoint(names)]
     if not chosen or set(names) - kinds - languages:
@@ -57,10 +58,8 @@ def only(tasks: list[Task], names: Sequence[str]) -> list[Task]:
 
 def sample(tasks: list[Task], size: int | None, seed: int) -> list[Task]:
     """A seeded sample, in the tasks' own order. A smaller one is part of a larger one."""
-    drawn = sorted(tasks, key=lambda task: hashlib.sha256(f"{seed} {task.id}".encode()).digest())[
-        :size
-    ]
-    chosen = {task.id for task in drawn}
+    shuffled = sorted(tasks, key=lambda task: hashlib.sha256(f"{seed} {task.id}".encode()).digest())
+    chosen = {task.id for task in shuffled[:size]}
     return [task for task in tasks if task.id in chosen]
 
 
@@ -68,9 +67,7 @@ def read_tasks(path: Path) -> list[Task]:
     """Read a table or JSON, as a batch does."""
     is_table = path.suffix.lower() in TABLE_SUFFIXES
     tasks: dict[str, Task] = {}
-    for number, row in enumerate(
-        InputFile(path, None, None, None, None if is_table else ".jsonl"), 1
-    ):
+    for number, row in enumerate(InputFile(path, read_as=None if is_table else ".jsonl"), 1):
         try:
             if row.problem or not row.question:
                 raise ValueError(row.problem or "there is no question")
@@ -79,8 +76,9 @@ def read_tasks(path: Path) -> list[Task]:
                 for name, cell in row.cells.items()
             }
             task = _task(row.question, cells, str(number), path.parent)
-            if tasks.setdefault(task.id, task) is not task:
+            if task.id in tasks:
                 raise ValueError(f"the id {task.id} is used twice")
+            tasks[task.id] = task
         except ValueError as error:
             raise UsageError(f"{path}, {row.location.lower()}: {str(error).rstrip('.')}.") from None
     return list(tasks.values())
@@ -123,20 +121,22 @@ def _task(question: str, row: dict[str, Any], number: str, folder: Path) -> Task
 def _values(name: str, given: Any) -> tuple[Any, ...]:
     """Alternatives, each of which is a value or a list of values."""
     groups = list(map(_listed, _listed(given)))
-    if not all(
-        group and all(isinstance(each, str | int | float) and str(each).strip() for each in group)
-        for group in groups
-    ):
+    if not all(group and all(map(_is_value, group)) for group in groups):
         raise ValueError(f"{name} must be text, a number, or a list of those")
     return tuple([str(each).strip() for each in group] for group in groups)
 
 
+def _is_value(given: Any) -> bool:
+    return isinstance(given, str | int | float) and bool(str(given).strip())
+
+
+def _is_call(given: Any) -> bool:
+    return isinstance(given, dict) and "tool" in given and isinstance(given.get("args", {}), dict)
+
+
 def _calls(name: str, given: Any) -> tuple[WantedCall, ...]:
     calls = [{"tool": each} if isinstance(each, str) else each for each in _listed(given)]
-    if not all(
-        isinstance(each, dict) and "tool" in each and isinstance(each.get("args", {}), dict)
-        for each in calls
-    ):
+    if not all(map(_is_call, calls)):
         raise ValueError(
             f'"{name}" must list tools\' names, or calls like {{"tool": "...", "args": {{...}}}}'
         )
@@ -144,4 +144,6 @@ def _calls(name: str, given: Any) -> tuple[WantedCall, ...]:
 
 
 def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]

@@ -29,6 +29,7 @@ from react_agent.temporal.workflow import (
 )
 
 _HEARTBEAT_SECONDS = 3
+_LONGEST_RESULT = 2 * FULL_RESULT  # tokens: twice what a model is ever shown
 _log = logging.getLogger("react_agent")
 
 
@@ -36,35 +37,32 @@ class Activities:
     """Each advances a run by one request, one tool call, or calls that run side by side."""
 
     def __init__(self, agent: Agent, host: Host, loop: asyncio.AbstractEventLoop) -> None:
-        """Steps run on `loop`, not on the SDK's, where a tool that blocks would silence every heartbeat."""
-        self._agent, self._host, self._loop = agent, host, loop
-        self._answer_tools = {tool.name for tool in agent.tools if tool.return_direct}
+        """The steps run on `loop`, which is not the one on which the SDK calls these methods."""
+        self._agent = agent
+        self._host = host
+        self._loop = loop
+        self._direct_tools = {tool.name for tool in agent.tools if tool.return_direct}
 
     @activity.defn(name=CALL)
     async def call(self, run: RunSnapshot) -> StepResult:
-        """Call a tool that is not idempotent, as `run.if_lost` allows. Temporal never repeats this."""
+        """Call a tool that is not idempotent. Temporal never repeats this activity."""
         return await self.advance(run)
 
     @activity.defn(name=ADVANCE)
     async def advance(self, run: RunSnapshot) -> StepResult:
         """Make a request or call an idempotent tool. Temporal may repeat this activity."""
-        # A heartbeat carries the records of calls side by side, so that a retry repeats none that ended.
-        so_far: list[str] = list(activity.info().heartbeat_details)
-
-        def beat(records: list[str]) -> None:
-            so_far[:] = records
-            activity.heartbeat(*so_far)
-
-        soon = asyncio.get_running_loop().call_soon_threadsafe
-        work = self._step(
-            activity.info().workflow_id or "", run, so_far.copy(), lambda new: soon(beat, new)
-        )
+        run_id = activity.info().workflow_id or ""
+        heartbeat = _Heartbeat()
+        work = self._step(run_id, run, recovered=heartbeat.records, report=heartbeat.report)
         step = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
         try:
-            while not (await asyncio.wait([step], timeout=_HEARTBEAT_SECONDS))[0]:
-                beat(so_far)
+            while True:
+                await asyncio.wait([step], timeout=_HEARTBEAT_SECONDS)
+                if step.done():
+                    break
+                heartbeat.send()
         except asyncio.CancelledError:
-            _log.warning(f"A step of run {activity.info().workflow_id} was cut short.")
+            _log.warning(f"A step of run {run_id} was cut short.")
             step.cancel()
             raise
         return step.result()
@@ -73,35 +71,31 @@ class Activities:
         self,
         run_id: str,
         snapshot: RunSnapshot,
+        *,
         recovered: list[str],
-        report: Callable[[list[str]], object],
+        report: Callable[[list[str]], None],
     ) -> StepResult:
-        records, if_lost = list(map(decode, snapshot.records + recovered)), None
-        before, kept = Run(run_id, snapshot.question, [], records.copy()), len(snapshot.records)
+        """`recovered` is what an earlier attempt at this step gave to `report`."""
+        records = [decode(each) for each in snapshot.records + recovered]
+        before = Run(run_id, snapshot.question, history=[], records=records.copy())
+        kept = len(snapshot.records)
         single = SingleStep(may_call=bool(snapshot.if_lost))
-
-        def added() -> list[str]:
-            is_answer, most = (
-                self._is_answering(records),
-                2 * FULL_RESULT,
-            )  # a model is shown half at most
-            return [encode(each if is_answer else shortened(each, most)) for each in records[kept:]]
 
         def on_record(record: Record) -> None:
             records.append(record)
-            if single.groups and size(so_far := RunSnapshot("", added())) <= MAX_BYTES:
-                report(so_far.records)
+            if single.groups:
+                added = self._encoded(records, start=kept)
+                if size(RunSnapshot("", added)) <= MAX_BYTES:
+                    report(added)
 
-        host = replace(self._host, gate=single.gate, on_record=on_record)
-        verdict = None if recovered else snapshot.verdict  # or else it has been used
+        agent = hosted(self._agent, replace(self._host, gate=single.gate, on_record=on_record))
+        verdict = None if recovered else snapshot.verdict  # An earlier attempt has used it.
+        if_lost = None
         try:
-            result = await hosted(self._agent, host).aresume(result_of(before), approve=verdict)
-            outcome = RowOutcome.of(result)
+            outcome = RowOutcome.of(await agent.aresume(result_of(before), approve=verdict))
         except StepTaken as taken:
             if isinstance(taken.next_step, Execute):
-                started = (
-                    records.pop()
-                )  # the call was recorded as started, but the gate held it back
+                started = records.pop()  # It was recorded as started, but the gate held it back.
                 if_lost = None if taken.next_step.tool.idempotent else encode(started)
             outcome = RowOutcome.of(result_of(replace(before, records=records)))
         except Exception as error:
@@ -109,11 +103,37 @@ class Activities:
                 raise  # Temporal tries the step again.
             outcome = RowOutcome.failure(error, records)
             _log.warning(f"Run {run_id} failed: {outcome.reason}")
-        step = StepResult(outcome, kept, added(), if_lost)
+        added = self._encoded(records, start=kept)
+        step = StepResult(outcome, keep=kept, records=added, if_lost=if_lost)
         return fitted(snapshot, step, may_shorten=not self._is_answering(records))
 
+    def _encoded(self, records: list[Record], *, start: int) -> list[str]:
+        """The records from `start` on, as they go to Temporal."""
+        if self._is_answering(records):
+            return [encode(each) for each in records[start:]]
+        return [encode(shortened(each, _LONGEST_RESULT)) for each in records[start:]]
+
     def _is_answering(self, records: list[Record]) -> bool:
-        """Results that will be part of the answer stay whole until the reply's other calls are done."""
+        """Whether some results will become the answer, and so must stay whole until then."""
         state = State(records)
         calls = state.moves[-1].reading.calls if state.open else ()
-        return any(call.tool in self._answer_tools for call in calls)
+        return any(call.tool in self._direct_tools for call in calls)
+
+
+class _Heartbeat:
+    """Tells Temporal that a step is alive.
+
+    It carries the records of calls side by side, so that a retry repeats none that has ended.
+    """
+
+    def __init__(self) -> None:
+        self.records: list[str] = list(activity.info().heartbeat_details)
+        self._loop = asyncio.get_running_loop()
+
+    def send(self) -> None:
+        activity.heartbeat(*self.records)
+
+    def report(self, records: list[str]) -> None:
+        """Send these records from now on. Any thread may call this."""
+        self.records = records
+        self._loop.call_soon_threadsafe(self.send)

@@ -3,21 +3,35 @@
 import os
 import re
 from pathlib import Path
+from typing import Annotated
 
+from annotated_types import Predicate
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import PayloadLimitsConfig, RPCError, TLSConfig
 
 from react_agent.batch.outcome import RowExecutor
-from react_agent.errors import UnavailableError, UsageError, expect
+from react_agent.errors import UnavailableError, UsageError
+from react_agent.support.checking import Flag, Wanted, check
 from react_agent.support.home import refuse_address
+from react_agent.support.text import one_line
 from react_agent.temporal.rpc_errors import explained
 from react_agent.temporal.submitter import Submitter
 from react_agent.toolkit.schema import Schema
 
 File = str | os.PathLike[str] | None
 
-_ADDRESS = re.compile(r"([\w.-]+|\[[\w:.]+\])(:\d{1,5})?")
+_Name = Annotated[str, Predicate(str.strip), Wanted("a name")]
+
+_ADDRESS = re.compile(
+    r"""
+    (?P<host> [\w.-]+ | \[[\w:.]+\] )   # localhost, or [::1]
+    (?P<port> :\d{1,5} )?
+    """,
+    re.VERBOSE,
+)
+# The SDK's error is a dump of Rust values, such as: Os { code: 111, message: "Connection refused" }
+_CAUSE = re.compile(r'(?:message|error): "?([^"{}]+)')
 # We keep within the limits ourselves, so the SDK need not warn at each step of a large run.
 _QUIET = PayloadLimitsConfig(payloads_warn_size=2**21, memo_warn_size=2**21)
 
@@ -51,18 +65,13 @@ class Cluster:
         tls_server_name: str | None = None,
     ) -> None:
         found = isinstance(address, str) and _ADDRESS.fullmatch(address.strip())
-        if not found:  # it is not repeated here, since it may hold a password
+        if not found:  # The error does not repeat it, since it may hold a password.
             raise UsageError(
                 "Temporal's address must be host:port, such as localhost:7233, with no http://."
             )
-        expect(
-            isinstance(task_queue, str) and bool(task_queue.strip()),
-            "task_queue",
-            "a name",
-            task_queue,
-        )
-        expect(isinstance(tls, bool | None), "tls", "True or False", tls)
-        self.address = found[1] + (found[2] or ":7233")
+        check("task_queue", task_queue, _Name)
+        check("tls", tls, Flag | None)
+        self.address = found["host"] + (found["port"] or ":7233")
         self.namespace = namespace or os.environ.get("TEMPORAL_NAMESPACE", "").strip() or "default"
         self.task_queue = task_queue
         self._api_key = (api_key or os.environ.get("TEMPORAL_API_KEY", "")).strip() or None
@@ -72,14 +81,22 @@ class Cluster:
             )
         if bool(tls_cert) != bool(tls_key):
             raise UsageError("Mutual TLS needs both a certificate and its key.")
-        details = TLSConfig(_pem(tls_ca), tls_server_name, _pem(tls_cert), _pem(tls_key))
+        details = TLSConfig(
+            server_root_ca_cert=_pem(tls_ca),
+            domain=tls_server_name,
+            client_cert=_pem(tls_cert),
+            client_private_key=_pem(tls_key),
+        )
         has_details = details != TLSConfig()
         if tls is False and has_details:
             raise UsageError("TLS is turned off, so leave out its other options.")
-        self._tls = details if has_details else bool(self._api_key if tls is None else tls)
+        if tls is None:
+            tls = bool(self._api_key)
+        self._tls = details if has_details else tls
 
     def __repr__(self) -> str:
-        return f"Cluster({self.address!r}, namespace={self.namespace!r}, task_queue={self.task_queue!r})"
+        options = f"namespace={self.namespace!r}, task_queue={self.task_queue!r}"
+        return f"Cluster({self.address!r}, {options})"
 
     async def connect(self) -> Client:
         """Open a client for a worker or a batch, and check that the namespace is there."""
@@ -96,13 +113,12 @@ class Cluster:
         except RPCError as error:
             raise explained(error, self.namespace) from None
         except RuntimeError as error:
-            causes = re.findall(
-                r'(?:message|error): "?([^"{}]+)', str(error)
-            )  # in a dump of Rust values
+            causes = _CAUSE.findall(str(error))
+            cause = one_line(causes[-1] if causes else str(error))
+            how = "with TLS" if self._tls else "without TLS"
             raise UnavailableError(
-                f"Cannot reach Temporal at {self.address}, with{'' if self._tls else 'out'} TLS: "
-                f"{causes[-1].strip() if causes else error!s:.200}. Check the address and the TLS options; "
-                "`temporal server start-dev` starts a server on this machine."
+                f"Cannot reach Temporal at {self.address}, {how}: {cause}. Check the address and "
+                "the TLS options; `temporal server start-dev` starts a server on this machine."
             ) from None
         return client
 
@@ -111,11 +127,13 @@ class Cluster:
 
 
 def _pem(path: File) -> bytes | None:
-    refuse_address("A TLS option", path or "")
+    if not path:
+        return None
+    refuse_address("A TLS option", path)
     try:
-        data = Path(path).expanduser().read_bytes() if path else None
+        data = Path(path).expanduser().read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    if data is not None and b"-----BEGIN " not in data:
+    if b"-----BEGIN " not in data:
         raise UsageError(f"{path} is not a PEM file. Convert it with openssl.")
     return data

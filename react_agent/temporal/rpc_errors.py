@@ -4,6 +4,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from react_agent.errors import AgentError, AuthError, RequestError, UnavailableError, UsageError
 
+# A call that fails with one of these may work if it is made again.
 TEMPORARY = {
     RPCStatusCode.UNAVAILABLE,
     RPCStatusCode.DEADLINE_EXCEEDED,

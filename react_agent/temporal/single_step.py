@@ -9,30 +9,32 @@ from react_agent.loop.requests import Execute, SideBySide, Work
 
 @dataclass
 class StepTaken(BaseException):
+    """Stops the run. It is no `Exception`, so that nothing takes it for a tool's failure."""
+
     next_step: Work
 
 
 @dataclass
 class SingleStep:
-    """Lets one piece of work through. A sub-agent is stepped too, since it goes on from its records."""
+    """Lets one piece of work through. Sub-agents are stepped too, since they resume as runs do."""
 
     may_call: bool  # whether the step may be a call that is not idempotent
     is_taken: bool = False
-    # Nothing is stopped inside these.
-    calls: int = 0  # running calls that could not be resumed
-    groups: int = 0  # running groups of calls side by side
+    # The run is not stopped while one of these is under way.
+    unrepeatable_calls: int = 0
+    groups: int = 0  # of calls side by side
 
     @contextlib.contextmanager
     def gate(self, step: Work) -> Iterator[None]:
-        unrepeatable = isinstance(step, Execute) and not step.tool.idempotent
-        if not (self.calls or self.groups) and (
-            self.is_taken or (unrepeatable and not self.may_call)
-        ):
-            raise StepTaken(step)
+        is_unrepeatable = isinstance(step, Execute) and not step.tool.idempotent
         is_group = isinstance(step, SideBySide)
-        self.calls += unrepeatable
+        can_stop = not (self.unrepeatable_calls or self.groups)
+        must_stop = self.is_taken or (is_unrepeatable and not self.may_call)
+        if can_stop and must_stop:
+            raise StepTaken(step)
+        self.unrepeatable_calls += is_unrepeatable
         self.groups += is_group
         yield
-        self.calls -= unrepeatable
+        self.unrepeatable_calls -= is_unrepeatable
         self.groups -= is_group
         self.is_taken = True

@@ -6,7 +6,6 @@ import logging
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from dataclasses import fields
 from typing import Any, Protocol, TypeVar
 
 from temporalio.api.common.v1 import WorkflowType
@@ -41,7 +40,9 @@ Handle = WorkflowHandle[Any, RowOutcome]
 
 _ONCE = WorkflowIdReusePolicy.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
 _IF_FAILED = WorkflowIdReusePolicy.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY
-_PAUSES = 0.5, 10  # seconds between looks at a run, at first and at most
+# Seconds between looks at a run.
+_FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 10
 _POLL_SECONDS = 70  # a live worker asks for work at least once a minute
 _MAX_OUTAGE = 600  # seconds
 _log = logging.getLogger("react_agent")
@@ -62,9 +63,11 @@ class Submitter:
     def __init__(
         self, cluster: Destination, approve: bool | None, schema: Schema | None = None
     ) -> None:
-        self._cluster, self._approve, self._schema = cluster, approve, schema
+        self._cluster = cluster
+        self._approve = approve
+        self._schema = schema
         self._give_up_at = 0.0  # This is set while the server is down.
-        self._client: Client
+        self._client: Client  # `connect` and `resume` set it.
         self.scope: str | None = f"{cluster.namespace}/{cluster.task_queue}"
         self.setup = {"task queue": self.scope}
         self.records_location = f"the task queue {self.scope}"
@@ -74,14 +77,15 @@ class Submitter:
         self._client = await self._cluster.connect()
         for location in others:
             _log.warning(
-                f"Rows that were left unfinished in {location or 'the progress folder'} start over here. "
-                "Terminate any workflows that are still there, or a worker could run them a second time."
+                f"Rows that were left unfinished in {location or 'the progress folder'} start "
+                "over here. Terminate any workflows that are still there, or a worker could run "
+                "them a second time."
             )
         with self._watching(self._cluster.task_queue):
             yield self._answer, wanted
 
     async def resume(self, run_id: str) -> RowOutcome:
-        """Go on with one run. The verdict is for the call that it is waiting on, and for no later one."""
+        """Go on with one run. The verdict is only for the call that it is waiting on now."""
         self._client = await self._cluster.connect()
         handle = self._client.get_workflow_handle(run_id, result_type=RowOutcome)
         described = await self._retrying(handle.describe)
@@ -100,7 +104,8 @@ class Submitter:
 
     async def _answer(self, run_id: str, question: str) -> tuple[RowOutcome, bool]:
         records = [] if self._schema is None else [encode(Configured(output=self._schema))]
-        if size(run := RunSnapshot(question, records)) > MAX_BYTES * 9 // 10:
+        run = RunSnapshot(question, records)
+        if size(run) > MAX_BYTES * 9 // 10:
             reason = "The question is too long for Temporal. Shorten it, or run it without."
             return RowOutcome(status="skipped", reason=reason), False
         handle = self._client.get_workflow_handle(run_id, result_type=RowOutcome)
@@ -111,7 +116,10 @@ class Submitter:
     async def _start(
         self, run_id: str, run: object, queue: str, failed_run: str | None = None
     ) -> bool:
-        """The raw call's request id lets two submitters that saw one failure start only one run."""
+        """Start a workflow, and return whether it is new. `failed_run` is one that it follows."""
+        # Two submitters that saw the same failure send the same request id, so only one run
+        # starts. The SDK's `start_workflow` takes no such id.
+        request_id = uuid.uuid5(uuid.NAMESPACE_OID, failed_run) if failed_run else uuid.uuid4()
         request = StartWorkflowExecutionRequest(
             namespace=self._cluster.namespace,
             identity=self._client.identity,
@@ -119,9 +127,7 @@ class Submitter:
             workflow_type=WorkflowType(name=RUN),
             task_queue=TaskQueue(name=queue),
             input=await self._client.data_converter.encode_wrapper([run]),
-            request_id=str(
-                uuid.uuid5(uuid.NAMESPACE_OID, failed_run) if failed_run else uuid.uuid4()
-            ),
+            request_id=str(request_id),
             workflow_id_reuse_policy=_IF_FAILED if failed_run else _ONCE,
         )
         try:
@@ -136,9 +142,8 @@ class Submitter:
         """Go on from a failed run's records. Returns whether the run had completed instead."""
         described = await handle.describe()
         if described.status is WorkflowExecutionStatus.FAILED:
-            _, run = await final_outcome(
-                self._client.get_workflow_handle(handle.id, run_id=described.run_id)
-            )
+            failed = self._client.get_workflow_handle(handle.id, run_id=described.run_id)
+            _, run = await final_outcome(failed)
             if run:
                 await self._start(handle.id, run, described.task_queue, described.run_id)
         return described.status is WorkflowExecutionStatus.COMPLETED
@@ -152,7 +157,7 @@ class Submitter:
             watch.cancel()
 
     async def _retrying(self, call: Callable[[], Awaitable[T]]) -> T:
-        """Repeat a safe call through a restart of the server, which outlasts the SDK's own retries."""
+        """Repeat a safe call while the server restarts, which outlasts the SDK's own retries."""
         while True:
             try:
                 result = await call()
@@ -171,26 +176,31 @@ class Submitter:
 
 async def _follow(handle: Handle, verdict: bool | None) -> RowOutcome:
     """Wait until the run ends or needs approval. A verdict is given to every call that waits."""
-    end, pause, decided = asyncio.create_task(final_outcome(handle)), _PAUSES[0], None
+    ending = asyncio.create_task(final_outcome(handle))
+    pause = _FIRST_PAUSE
+    decided_call = None
     try:
-        while not (await asyncio.wait([end], timeout=pause))[0]:
-            pause = min(2 * pause, _PAUSES[1])
+        while True:
+            await asyncio.wait([ending], timeout=pause)
+            if ending.done():
+                outcome, _ = ending.result()
+                return outcome
+            pause = min(2 * pause, _LONGEST_PAUSE)
             described = await handle.describe()
             waiting: Waiting | None = await described.memo_value(WAITING, None, type_hint=Waiting)
             if described.close_time or not waiting:
                 continue
-            if verdict is not None and waiting.call != decided:
+            if verdict is None:
+                # A pending task may be a verdict, which the memo does not show yet.
+                if not described.raw_description.HasField("pending_workflow_task"):
+                    return waiting.outcome
+            elif waiting.call != decided_call:
                 await handle.signal(RunWorkflow.approve, args=[verdict, waiting.call])
-                pause, decided = _PAUSES[0], waiting.call
-            # A pending task may be a verdict, which the memo does not show yet.
-            elif verdict is None and not described.raw_description.HasField(
-                "pending_workflow_task"
-            ):
-                return waiting.outcome
-        return end.result()[0]
+                pause = _FIRST_PAUSE
+                decided_call = waiting.call
     finally:
-        if not end.cancel():
-            end.exception()  # asyncio would otherwise log it as never retrieved
+        if not ending.cancel():
+            ending.exception()  # Otherwise asyncio would log it as never retrieved.
 
 
 async def final_outcome(handle: Handle) -> tuple[RowOutcome, Any]:
@@ -200,10 +210,7 @@ async def final_outcome(handle: Handle) -> tuple[RowOutcome, Any]:
     except WorkflowFailureError as error:
         if isinstance(error.cause, ApplicationError) and error.cause.details:
             outcome, run = error.cause.details
-            known = {each.name for each in fields(RowOutcome)}  # a newer worker may have added some
-            return RowOutcome(
-                **{name: value for name, value in outcome.items() if name in known}
-            ), run
+            return RowOutcome(**outcome), run
         # Its records are gone, so to start it again could repeat a side effect.
         reason = (
             f"The run was ended on the Temporal server ({error.cause}), and is not started again."
@@ -230,4 +237,4 @@ async def _watch_for_workers(client: Client, queue: str) -> None:
                     f"No worker serves the task queue {queue}. Runs wait for `react-agent worker`."
                 )
             had_workers = has_workers
-        await asyncio.sleep(_PAUSES[1])
+        await asyncio.sleep(_LONGEST_PAUSE)

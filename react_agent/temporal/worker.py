@@ -4,6 +4,7 @@ import asyncio
 import logging
 from concurrent.futures import Future
 from datetime import timedelta
+from typing import Annotated
 
 from temporalio import worker
 
@@ -11,8 +12,9 @@ from react_agent.agent import Agent
 from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.host import Host
 from react_agent.drivers.throttle import Pace
-from react_agent.errors import UnavailableError, expect
+from react_agent.errors import UnavailableError
 from react_agent.providers.model import backend_of
+from react_agent.support.checking import Wanted, checks_arguments
 from react_agent.support.threads import in_thread, off_loop
 from react_agent.temporal.activities import Activities
 from react_agent.temporal.cluster import Cluster
@@ -24,10 +26,10 @@ _log = logging.getLogger("react_agent")
 
 
 class Worker:
-    """An agent that takes steps of runs from a cluster's task queue. Its keys never leave this process.
+    """An agent that takes steps of runs from a task queue. Its keys never leave this process.
 
     Args:
-        agent: Its model, tools, limits and approval. The runs are recorded in Temporal, not in its store.
+        agent: Its model, tools, limits and approval. Runs are recorded in Temporal, not its store.
         cluster: Where the runs come from.
         concurrency: How many steps it has going at once. Calls that run side by side are one step.
         rpm: The most requests that this worker sends in a minute.
@@ -35,19 +37,20 @@ class Worker:
         grace: Seconds for which running steps may finish, once it is told to stop.
     """
 
+    @checks_arguments(but=("concurrency", "rpm", "tpm", "grace"))  # `Pace` checks these.
     def __init__(
         self,
-        agent: Agent,
-        cluster: Cluster,
+        agent: Annotated[Agent, Wanted("an Agent")],
+        cluster: Annotated[Cluster, Wanted("a Cluster")],
         *,
         concurrency: int = 8,
         rpm: float | None = None,
         tpm: float | None = None,
         grace: float = 20,
     ) -> None:
-        expect(isinstance(agent, Agent), "agent", "an Agent", agent)
-        expect(isinstance(cluster, Cluster), "cluster", "a Cluster", cluster)
-        self._agent, self._cluster, self._pace = agent, cluster, Pace(concurrency, rpm, tpm, grace)
+        self._agent = agent
+        self._cluster = cluster
+        self._pace = Pace(concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace)
 
     def run(self) -> None:
         """Serve until interrupted."""
@@ -62,8 +65,10 @@ class Worker:
         host = Host(throttle=self._pace.throttle())
         await off_loop(backend_of(self._agent.model).prepare)
         stop: Future[None] = Future()
-        serve = self._serve(Activities(self._agent, host, asyncio.get_running_loop()), stop)
-        serving = asyncio.wrap_future(in_thread(asyncio.run, serve))
+        activities = Activities(self._agent, host, asyncio.get_running_loop())
+        # The SDK gets an event loop of its own, so that a tool that blocks this one cannot
+        # hold up the heartbeats.
+        serving = asyncio.wrap_future(in_thread(asyncio.run, self._serve(activities, stop)))
         try:
             await asyncio.shield(serving)
         except asyncio.CancelledError:
@@ -72,16 +77,17 @@ class Worker:
             raise
 
     async def _serve(self, activities: Activities, stop: Future[None]) -> None:
-        cluster, pace, slots = self._cluster, self._pace, backend_of(self._agent.model).slots
+        cluster = self._cluster
+        pace = self._pace
+        slots = backend_of(self._agent.model).slots
         serving = worker.Worker(
             await cluster.connect(),
             task_queue=cluster.task_queue,
             workflows=[RunWorkflow],
             activities=[activities.advance, activities.call],
             max_concurrent_activities=min(pace.concurrency, slots or pace.concurrency),
-            max_heartbeat_throttle_interval=timedelta(
-                milliseconds=50
-            ),  # a heartbeat may hold a result
+            # A heartbeat may hold a result, so it must go out at once.
+            max_heartbeat_throttle_interval=timedelta(milliseconds=50),
             graceful_shutdown_timeout=timedelta(seconds=pace.grace),
         )
         try:

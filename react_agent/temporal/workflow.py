@@ -1,7 +1,8 @@
-"""The workflow of one run. It holds the records and never reads them, so the loop can change beneath it.
+"""The workflow of one run. It never reads the records that it holds, so the loop can change.
 
-Running workflows replay this code, so its registered names, its fields and the order of its commands are
-fixed. Add a field only with a default, and change a command only under `workflow.patched`.
+Running workflows replay this code, so its registered names, its fields and the order of its
+commands are fixed. Add a field only with a default, and change a command only under
+`workflow.patched`.
 """
 
 import json
@@ -16,20 +17,21 @@ from temporalio.exceptions import ActivityError, ApplicationError, CancelledErro
 from react_agent.batch.outcome import RowOutcome
 
 RUN = "react-agent-run"  # the workflow
-ADVANCE, CALL = "react-agent-advance", "react-agent-call"  # the activities
+ADVANCE = "react-agent-advance"  # the activity that may be repeated
+CALL = "react-agent-call"  # the activity that never is
 WAITING = "waiting"  # the name of the memo that shows a waiting call
 SILENCE = timedelta(seconds=20)  # after which a worker counts as dead
-MAX_BYTES = 1_500_000  # of Temporal's 2 MB for a payload; the rest is for a failure that may have to carry it
+# Temporal allows 2 MB for a payload. The rest is for a failure, which may have to carry the run.
+MAX_BYTES = 1_500_000
 
 
 @dataclass(frozen=True)
 class RunSnapshot:
     question: str
-    records: list[str] = field(
-        default_factory=list
-    )  # JSON text, since Temporal would sort a dict's keys
-    # This is set when the next step is a call that must not be made twice. If nothing is heard of that step,
-    # this record takes its place, and the loop tells the model that the outcome is unknown.
+    # Each is JSON text, since Temporal would sort a dict's keys.
+    records: list[str] = field(default_factory=list)
+    # This is set when the next step is a call that must not be made twice. If nothing is heard of
+    # that step, this record takes its place, and the model is told that the outcome is unknown.
     if_lost: str | None = None
     verdict: bool | None = None  # on the call that is waiting
 
@@ -52,7 +54,7 @@ def size(payload: Any) -> int:
     return len(json.dumps(asdict(payload)))
 
 
-# The sandbox guards against clocks and I/O, of which this has none, and costs an import for each run.
+# The sandbox would cost an import for each run, and this has no clock or I/O for it to guard.
 @workflow.defn(name=RUN, sandboxed=False)
 class RunWorkflow:
     def __init__(self) -> None:
@@ -68,9 +70,8 @@ class RunWorkflow:
             outcome = step.outcome
             if outcome.status == "needs_approval":
                 run = replace(run, verdict=await self._wait(Waiting(outcome, len(run.records))))
-            elif (
-                outcome.status == "failed"
-            ):  # with the records, so that a later submission can go on
+            elif outcome.status == "failed":
+                # The error carries the records, so that a later submission can go on from them.
                 raise ApplicationError(outcome.reason or "", outcome, run, type=outcome.error)
             elif outcome.status != "running":
                 return outcome
@@ -80,12 +81,10 @@ class RunWorkflow:
     @workflow.signal
     def approve(self, granted: Any = True, call: Any = None, *_: Any) -> None:
         """It takes anything, since an error here would hold the workflow up for good."""
-        if (
-            self._waiting is not None
-            and call in (None, self._waiting)
-            and isinstance(granted, bool)
-        ):
-            self._waiting, self._verdict = None, granted
+        is_for_waiting_call = self._waiting is not None and call in (None, self._waiting)
+        if is_for_waiting_call and isinstance(granted, bool):
+            self._waiting = None
+            self._verdict = granted
 
     async def _wait(self, waiting: Waiting) -> bool | None:
         self._waiting = waiting.call

@@ -437,7 +437,7 @@ def leak() -> str:
 def test_a_socket_that_cannot_be_opened_is_no_network_fault(command):
     questions(command.folder, "Go")
     (command.folder / "own.py").write_text(LEAKING)
-    # The reply runs on past its action, so the client hangs up and needs a new socket for the next request.
+    # The reply runs on past its action, so the client hangs up, and then needs a new socket.
     with ModelServer([action("leak") + "\nObservation: made up" * 50, answer("ok")]) as server:
         arguments = ["batch", "in.txt", "-o", "o.csv", "-t", "own.py:leak", *using(server)]
         assert command(*arguments, preexec_fn=few_files).returncode == 1
@@ -558,7 +558,7 @@ def test_mistakes_show_before_anything_runs(tmp_path, output, options, message):
 
 @pytest.mark.parametrize("limit", [{"rpm": 600}, {"tpm": 600_000}], ids=["rpm", "tpm"])
 def test_limits_hold_requests_back_and_cost_no_time_budget(tmp_path, limit):
-    """Ten a second, either way. Only the least time is checked, which a slow machine cannot fail."""
+    """Ten a second, either way. A slow machine cannot fail, as only the least time is checked."""
     times = []
 
     def script(body):

@@ -27,7 +27,7 @@ ENCODINGS = ["utf-8", "utf-8-sig", "gbk", "utf-16", "utf-16-le", "utf-16-be"]
 
 @pytest.fixture
 def read(tmp_path):
-    """The rows that a file gives, each with its answer, which repeats the question that the model saw."""
+    """The rows that a file gives. Each answer repeats the question that the model saw."""
 
     def read(name, content, **options):
         path = tmp_path / name
@@ -104,7 +104,8 @@ def test_encodings_and_line_ends(read, name, encoding, ending):
         ("a.csv", "Group,Details\nid,question\n1,one two\n", ["one two"]),
         ("a.csv", "question,\none,\n,\ntwo,\n", ["one", "two"]),
         ("a.csv", "question\nWhat is 1,000?\n\"a, b\"\nc; d\n", ["What is 1,000?", "a, b", "c; d"]),
-        ("a.csv", "Is it 1?\nIs it 2?\nName 3, then 4\n", ["Is it 1?", "Is it 2?", "Name 3, then 4"]),
+        ("a.csv", "Is it 1?\nIs it 2?\nName 3, then 4\n",
+         ["Is it 1?", "Is it 2?", "Name 3, then 4"]),
         ("a.csv", 'id,question\r\n1,"two\r\n\r\nlines"\r\n', ["two\n\nlines"]),
         ("a.csv", 'id,question\n1,"Hello" in French?\n2,next\n', ['"Hello" in French?', "next"]),
         ("a.csv", 'question , id\n"a, b" , 1\n', ["a, b"]),
@@ -113,14 +114,17 @@ def test_encodings_and_line_ends(read, name, encoding, ending):
         ("a.csv", "id,question,note\n1,one\n2\n", ["one", None]),
         ("a.csv", "Query:,SELECT 1\nid,question\n1,What is a?\n", ["What is a?"]),
         ("a.csv", "问题：,2024年常见问题,\n序号,问题,备注\n1,怎么退款,无\n", ["怎么退款"]),
-        ("a.csv", "question,type\nExplain tides,question\nIt broke,bug\n", ["Explain tides", "It broke"]),
-        ("a.csv", "question\nQuery, sort\nWhy, Al?\nHi\nBye\n", ["Query, sort", "Why, Al?", "Hi", "Bye"]),
+        ("a.csv", "question,type\nExplain tides,question\nIt broke,bug\n",
+         ["Explain tides", "It broke"]),
+        ("a.csv", "question\nQuery, sort\nWhy, Al?\nHi\nBye\n",
+         ["Query, sort", "Why, Al?", "Hi", "Bye"]),
         ("a.csv", "id,question,lang\n1,one,en\nid,lang,question\n2,fr,deux\n", ["one", "deux"]),
         ("a.txt", "问题，怎么解决？\n你好，你是谁？\n", ["问题，怎么解决？", "你好，你是谁？"]),
         ("a.txt", "Query, then sort\nHello\n", ["Query, then sort", "Hello"]),
         ("a.txt", "My list\nid,question\n1,one\n", ["one"]),
         ("a.txt", '"Say ""hi"""\r\n"two\nlines"\r\n'.encode("utf-16"), ['Say "hi"', "two\nlines"]),
-        ("a.txt", "População?\nE a instalação?".encode("cp1252"), ["População?", "E a instalação?"]),
+        ("a.txt", "População?\nE a instalação?".encode("cp1252"),
+         ["População?", "E a instalação?"]),
         ("a.txt", "What’s the café’s Größe?".encode("cp1252"), ["What’s the café’s Größe?"]),
         ("a.txt", "python和java".encode("gbk"), ["python和java"]),
         ("a.xlsx", "id,question\n1,one\n", ["one"]),
@@ -132,8 +136,10 @@ def test_encodings_and_line_ends(read, name, encoding, ending):
         ("a.txt", "id,question\n1,one\n", ["one"]),
         ("a.txt", 'Hi\nDefine: a, question, b\n"Open\n', ["Hi", "Define: a, question, b", '"Open']),
         ("questions", "one\u2028still one\ntwo\n", ["one\u2028still one", "two"]),
-        ("a.jsonl", '{"Question": "one"}\n{"query": 2}\n"three"\n{"id": 4}\n', ["one", "2", "three", None]),
-        ("a.json", '[\n {"question": "one", "score": NaN},\n {"question": "two"}\n]', ["one", "two"]),
+        ("a.jsonl", '{"Question": "one"}\n{"query": 2}\n"three"\n{"id": 4}\n',
+         ["one", "2", "three", None]),
+        ("a.json", '[\n {"question": "one", "score": NaN},\n {"question": "two"}\n]',
+         ["one", "two"]),
     ],
 )  # fmt: skip
 def test_layouts(read, name, content, expected):
@@ -143,11 +149,15 @@ def test_layouts(read, name, content, expected):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "Report\nid;prompt\n1;hello\n2;bye\n", "are: id, prompt. Choose one with --column"),
-        ("a.csv", "question,query\na,b\n", "question and query. The columns found are: question, query"),
+        ("a.csv", "Report\nid;prompt\n1;hello\n2;bye\n",
+         "are: id, prompt. Choose one with --column"),
+        ("a.csv", "question,query\na,b\n",
+         "question and query. The columns found are: question, query"),
         ("a.csv", "question,question\na,b\n", "columns found are: question, question_2"),
-        ("a.csv", "text,type\nhello there,question\nit broke,complaint\n", "columns found are: text, type"),
-        ("a.csv", "n,title,label\n1,How?,question\n2,Crash,good first issue\n", "found are: n, title, label"),
+        ("a.csv", "text,type\nhello there,question\nit broke,complaint\n",
+         "columns found are: text, type"),
+        ("a.csv", "n,title,label\n1,How?,question\n2,Crash,good first issue\n",
+         "found are: n, title, label"),
         ("a.csv", "id,描述,类型\n1,怎么退款,问题\n2,加功能,Bug反馈\n", "found are: id, 描述, 类型"),
         ("a.json", '{"question": {"0": "one"}}', 'orient="records"'),
         ("a.csv", "1,Is it one?\n2,Is it two?\n", "add a header row"),

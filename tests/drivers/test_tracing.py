@@ -11,6 +11,7 @@ from react_agent.errors import AuthError, QuotaError
 from react_agent.testing import FakeModel
 from tests.helpers.common import action, agent_on, answer, together
 from tests.helpers.model_server import ModelServer
+from tests.helpers.serving import serving
 
 EXPORTER = InMemorySpanExporter()
 tracer = trace.get_tracer("application")
@@ -135,3 +136,14 @@ def test_a_stream_leaves_the_callers_span_alone_and_ends_its_own_when_closed(spa
 def test_with_it_off_there_are_no_spans(spans):
     Agent(FakeModel([answer("Hello.")])).run("Hi")
     assert not spans()
+
+
+@pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
+def test_plain_chat_through_the_gateway_makes_spans(spans, stream):
+    request = {"messages": [{"role": "user", "content": "Hi."}], "stream": stream}
+    with serving(Agent(FakeModel(["Hello."]), trace=True)) as client:
+        assert client.post("/v1/chat/completions", json=request).status_code == 200
+    # FastAPI puts spans of its own round ours.
+    assert any(path.endswith("invoke_agent > chat scripted") for path in paths(spans()))
+    [chat] = [span for span in spans() if span.name == "chat scripted"]
+    assert chat.attributes["gen_ai.usage.output_tokens"] > 0

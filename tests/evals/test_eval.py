@@ -1,3 +1,4 @@
+import hashlib
 import json
 import signal
 
@@ -10,6 +11,7 @@ from react_agent.evals.attempts import solve
 from react_agent.evals.matching import states
 from react_agent.evals.report import interval
 from react_agent.evals.tasks import SPLITS, sample, suite
+from react_agent.support.home import home
 from react_agent.testing import FakeModel
 from tests.helpers.common import ROOT, action, answer, prompt, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
@@ -120,6 +122,25 @@ def test_the_suite_as_a_table(command):
             "eval", "--split", "test", "--only", "no_tool", "--only", "en", *using(server)
         ).stdout
     assert table.splitlines()[1].split()[:7] == ["1/3", "33%", "6%", "to", "79%", "2", "0"]
+
+
+def test_progress_in_the_first_format_is_taken_over(command):
+    rows = [{"question": "问1", "answer": "1"}]
+    with ModelServer([]) as server:
+        key = (
+            f"(AgentOptions(model='openai:m', base_url='{server.url}', model_options={{}}, "
+            "fallbacks=(), protocol=None, profile=None, tools=['calculator'], mcp=[], "
+            "trust_mcp=False, instructions=None, language=None, prompts=None, examples=None, "
+            f"workdir='{command.folder}', max_steps=None, max_seconds=None, tool_seconds=None, "
+            "token_budget=None, yes=False), [Task(id='1', question='\\u95ee1', expected=(['1'],), "
+            "tools=(), kind='', history=(), wrong=(), calls=(), forbidden=(), changes=None)])"
+        )
+        old = home() / "evals" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsonl"
+        old.parent.mkdir(parents=True)
+        old.write_text('\n{"verdict": "right", "id": "1"}')
+        done = command("eval", write(command, rows), "--json", "-t", "calculator", *using(server))
+    assert json.loads(done.stdout)["right"] == 1
+    assert not server.requests and not old.exists()
 
 
 def test_it_continues_after_a_kill_or_an_outage_and_then_starts_afresh(command):

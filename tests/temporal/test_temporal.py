@@ -4,7 +4,6 @@ import asyncio
 import base64
 import contextlib
 import json
-import os
 import signal
 import threading
 import time
@@ -47,28 +46,6 @@ from tests.helpers.common import (
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
 
-@pytest.fixture(scope="module")
-def server(temporal_server, tmp_path_factory):
-    with temporal_server(tmp_path_factory.mktemp("temporal")) as started:
-        yield started
-
-
-@pytest.fixture
-def cluster(server):
-    return Cluster(server.address, task_queue=os.urandom(4).hex())
-
-
-@pytest.fixture
-def one_row(tmp_path, cluster):
-    """Runs a batch of one question, and gives its row."""
-
-    def run(question="Go", **options):
-        Batch(questions(tmp_path, question), tmp_path / "out.jsonl", **options).run(cluster)
-        return rows_in(tmp_path / "out.jsonl")[0]
-
-    return run
-
-
 def on(cluster):
     return "--temporal", cluster.address, "--task-queue", cluster.task_queue
 
@@ -102,7 +79,7 @@ def test_a_flag_given_as_text_is_refused():
 
 @pytest.mark.parametrize("name", ["1-approval-and-lost-call", "1-failed", "1-continued-as-new"])
 def test_a_recorded_history_replays(name):
-    """If this fails, the change would break workflows that are running. Do not record the history again."""
+    """If this fails, running workflows would break. Do not record the history again."""
     history = WorkflowHistory.from_json(name, (DATA / "histories" / f"{name}.json").read_text())
     replayed = asyncio.run(
         Replayer(workflows=[RunWorkflow]).replay_workflow(history, raise_on_replay_failure=False)

@@ -1,4 +1,4 @@
-"""TLS and the API key, through a loopback front for a real server: the development server has neither."""
+"""TLS and the API key, through a proxy on loopback, since the development server has neither."""
 
 import asyncio
 import contextlib
@@ -20,7 +20,8 @@ PREFACE, HEADERS = 24, 1  # of HTTP/2: its length, and a type of frame
 def make_certificates(folder):
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
     make += " -keyout {0}.key -out {0}.pem -subj /CN={0}"
-    signed = " -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:{0}.test"
+    signed = " -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE"
+    signed += " -addext subjectAltName=DNS:{0}.test"
     for name in ("ca", "server", "client"):
         line = (make + signed * (name != "ca")).format(name)
         subprocess.run(line.split(), cwd=folder, check=True, capture_output=True)

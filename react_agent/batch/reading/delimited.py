@@ -23,19 +23,23 @@ from react_agent.support.tables.text import (
 
 
 def read_delimited(file: TextFile, column: str | None, *, may_be_plain: bool) -> Iterator[Row]:
-    """A plain file has a question a line, unless it has a header: Excel's "Unicode Text" is a .txt table."""
+    """A plain file has a question a line, unless it has a header, as Excel's .txt tables do."""
     samples = samples_of(file)
-    # The delimiter is the one that gives the widest header. Titles and prose would mislead csv.Sniffer.
-    headers = [(each, find_header(sample, column)) for each, sample in samples.items()]
-    delimiter, header = max(headers, key=lambda pair: len(pair[1].cells) if pair[1] else 0)
+    # The delimiter is the one that gives the widest header. Titles would mislead csv.Sniffer.
+    headers = {each: find_header(sample, column) for each, sample in samples.items()}
+    widths = {each: len(header.cells) if header else 0 for each, header in headers.items()}
+    delimiter = max(widths, key=lambda each: widths[each])
+    header = headers[delimiter]
     if may_be_plain and column is None and not (header and is_header(header, samples[delimiter])):
-        if file.encoding.startswith(
-            "utf-16"
-        ):  # Excel saves this encoding, and puts some cells in quotes
-            return bare_rows(split_lines(file, ONE_COLUMN, lenient=True))
-        return bare_rows(Line(number, [line]) for number, line in file if as_text(line))
+        return _plain_rows(file)
     if header:
         lines = no_wider_than(header, split_lines(file, delimiter))
         return rows_under(header, mark_broken_lines(header, lines, column), column)
     delimiter = max(USUAL_DELIMITERS, key=lambda each: usual_width(samples[each]))
     return headless_rows(samples[delimiter], split_lines(file, delimiter), column)
+
+
+def _plain_rows(file: TextFile) -> Iterator[Row]:
+    if file.encoding.startswith("utf-16"):  # Excel saves this, and puts some cells in quotes.
+        return bare_rows(split_lines(file, ONE_COLUMN, lenient=True))
+    return bare_rows(Line(number, [line]) for number, line in file if as_text(line))

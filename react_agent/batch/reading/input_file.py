@@ -18,6 +18,7 @@ from react_agent.support.tables.text import (
     TextFile,
 )
 from react_agent.support.tables.workbook import is_workbook
+from react_agent.support.text import one_line
 
 _log = logging.getLogger("react_agent")
 # Many programs export delimited text under a workbook's name.
@@ -28,10 +29,12 @@ _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 @dataclass(frozen=True)
 class InputFile:
+    """Each iteration reads the file again."""
+
     path: Path
-    column: str | None
-    sheet: str | None
-    encoding: str | None
+    column: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
     read_as: str | None = None  # a suffix to go by, in place of the file's own
 
     def __iter__(self) -> Iterator[Row]:
@@ -64,20 +67,16 @@ class InputFile:
             rows = read_objects(text, self.column)
         else:
             rows = read_delimited(text, self.column, may_be_plain=suffix in _PLAIN_SUFFIXES)
-        return (
-            rows
-            if self.encoding or text.encoding.startswith("utf")
-            else _guessed(rows, text.encoding)
-        )
+        is_certain = self.encoding or text.encoding.startswith("utf")
+        return rows if is_certain else _guessed(rows, text.encoding)
 
 
 def _guessed(rows: Iterator[Row], encoding: str) -> Iterator[Row]:
     """Show a question in the guessed encoding, since Big5 and others can pass for GBK."""
     example = None
     for row in rows:
-        example = example or (None if row.question.isascii() else row.question)
+        if not example and not row.question.isascii():
+            example = one_line(row.question, 60)
         yield row
     if example:
-        _log.warning(
-            f"Read as {encoding}, as in: {example:.60}. If that is garbled, give --encoding."
-        )
+        _log.warning(f"Read as {encoding}, as in: {example}. If that is garbled, give --encoding.")

@@ -12,13 +12,13 @@ from react_agent.support.tables.cells import MAX_ROW, as_text
 from react_agent.support.tables.text import TextFile
 
 _EXAMPLE = (
-    'Give one object on each line, such as {"question": "..."}, or one array of them: from pandas, '
-    'to_json(orient="records").'
+    'Give one object on each line, such as {"question": "..."}, or one array of them: '
+    'from pandas, to_json(orient="records").'
 )
 
 
 class _WrittenFloat(float):
-    """A number that prints as it was written, since `eval` goes by the places of an expected 3.10."""
+    """A number that prints as it was written, since `eval` counts the places of 3.10."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -40,7 +40,9 @@ def read_objects(file: TextFile, column: str | None) -> Iterator[Row]:
         question = next((cell for key, cell in cells.items() if as_text(key) in found), None)
         if isinstance(question, dict | list):
             raise UsageError(f"{location}: its {found[0]} is not text. {_EXAMPLE}")
-        if not (has_column := has_column or bool(found)):
+        if found:
+            has_column = True
+        if not has_column:
             keys |= dict.fromkeys(cells)
         if cells:
             yield Row(location, as_text(question), cells)
@@ -49,23 +51,30 @@ def read_objects(file: TextFile, column: str | None) -> Iterator[Row]:
 
 
 def _values(file: TextFile) -> Iterator[tuple[str, Any]]:
+    """Each value, after where it stands in the file."""
     lines = iter(file)
-    content = (
-        each for each in lines if (text := as_text(each[1])) and not text.startswith(("```", "//"))
-    )
-    for index, (number, line) in enumerate(content):
-        if index == 0 and as_text(line).startswith("["):
-            array = io.StringIO()
-            for _, part in chain([(number, line)], lines):
-                if array.tell() + array.write(part) > MAX_ROW:
-                    raise UsageError(
-                        f"A JSON array may have {MAX_ROW:,} characters. Save it as JSON Lines."
-                    )
-            yield from (
-                (f"Item {n}", item) for n, item in enumerate(_load(array.getvalue(), number), 1)
-            )
+    is_first = True
+    for number, line in lines:
+        text = as_text(line)
+        if not text or text.startswith(("```", "//")):
+            continue
+        if is_first and text.startswith("["):
+            array = _load(_whole_array(line, lines), number)
+            yield from ((f"Item {index}", item) for index, item in enumerate(array, 1))
         else:
-            yield f"Line {number}", _load(as_text(line).removesuffix(","), number)
+            yield f"Line {number}", _load(text.removesuffix(","), number)
+        is_first = False
+
+
+def _whole_array(first: str, lines: Iterator[tuple[int, str]]) -> str:
+    array = io.StringIO()
+    for line in chain([first], (line for _, line in lines)):
+        array.write(line)
+        if array.tell() > MAX_ROW:
+            raise UsageError(
+                f"A JSON array may have {MAX_ROW:,} characters. Save it as JSON Lines."
+            )
+    return array.getvalue()
 
 
 def _load(text: str, first_line: int) -> Any:
@@ -75,7 +84,8 @@ def _load(text: str, first_line: int) -> Any:
             text, parse_float=_WrittenFloat, parse_constant=lambda _: None, strict=False
         )
     except json.JSONDecodeError as error:
-        fault = f"Line {first_line + error.lineno - 1} is not whole JSON ({error.msg}: column {error.colno})"
+        number = first_line + error.lineno - 1
+        fault = f"Line {number} is not whole JSON ({error.msg}: column {error.colno})"
         raise UsageError(f"{fault}. {_EXAMPLE}") from None
     except (RecursionError, ValueError):
         raise UsageError(

@@ -1,4 +1,4 @@
-"""Telling questions from what only stands in their column: ids, errors, more headers and broken lines."""
+"""Tells questions from what else their column may hold: ids, errors, headers and broken lines."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +9,7 @@ from react_agent.batch.reading.table import (
     below,
     column_index,
     matching,
+    most,
     unclear_column,
 )
 from react_agent.support.tables.cells import Line, as_text, peek
@@ -20,73 +21,95 @@ _TEXT_WORD = r"text|string|body|content|wording|\bstem|description|内容|內容
 _MENTIONS_QUESTION = re.compile(rf"{_QUESTION_WORD}|{_TEXT_WORD}|^[(（\[<].*[)）\]>]$", re.I)
 _COLUMN_NAME = re.compile(rf"\W*(?:(?:{_QUESTION_WORD}|{_TEXT_WORD})[\W_]*){{1,2}}", re.I)
 _NUMBER = re.compile(r"\d+(\.\d+)?")
-# These are labels such as 7, Q1, 1(a), MATH-001, B, Question 2 and 第三题.
+_QUESTION_MARKS = ("?", "？")
 _ID = re.compile(
-    r"(?=.*\d)(?!\d+-\d+$)[a-z\d._#()-]{1,40}|(question|q|no\.?|item|第|问题|問題|题目?)?\s*"
-    r"([\d一二三四五六七八九十]+[a-z]?|[a-z]|[ivx]+)[题題问.、)]?",
-    re.I,
+    r"""
+    (?=.*\d) (?!\d+-\d+$) [a-z\d._#()-]{1,40}              # Q1, 1(a), MATH-001; but not 7-3
+    | (question|q|no\.?|item|第|问题|問題|题目?)? \s*
+      ([\d一二三四五六七八九十]+[a-z]? | [a-z] | [ivx]+)
+      [题題问.、)]?                                        # Question 2, 第三题, B, iv.
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _SEVERAL_WORDS = re.compile(r"\S\s+\S|[\u3040-\u9fff]{4}")
+# The end of half a sentence, as in "What is the".
 _UNFINISHED = re.compile(r"(\b(an?|the|of|in|to|for|with|and|or|is)|[,:，：、+-])$")
-# Spreadsheets write these in the user's language: #N/A, #NV, #DIV/0!, #NAME?, #¡VALOR!, Err:502.
+# Spreadsheets write these in the user's language.
 _ERROR_VALUE = re.compile(
-    r"#([¡¿]?[A-ZА-ЯÀ-Ý/0_]+[!?]|[NН][/.]?[A-ZД]|GETTING_DATA|#{2,})|Err:\d{3}"
+    r"""
+    \# ( [¡¿]? [A-ZА-ЯÀ-Ý/0_]+ [!?]     # as in #DIV/0!, #NAME? and #¡VALOR!
+       | [NН] [/.]? [A-ZД]              # as in #N/A and #NV
+       | GETTING_DATA
+       | \#{2,} )                       # a value too wide for its column
+    | Err:\d{3}                         # LibreOffice's Err:502
+    """,
+    re.VERBOSE,
 )
 
 
 def checked_rows(rows: Iterable[Row], column: str | None) -> Iterator[Row]:
     """Refuse a doubtful choice of column, and mark the rows that hold no real question."""
     sample, rows = peek(rows)
-    headers = 0
-    while headers < min(2, len(sample)) and _is_second_header(
-        sample[headers], sample[headers + 1 :]
-    ):
-        headers += 1
+    headers = _count_more_headers(sample)
     if column is None:
         _check_column(sample[headers:])
     for index, row in enumerate(rows):
+        may_be_header = len(row.cells) > 1 or index == 0
         if _ERROR_VALUE.fullmatch(row.question):
             row = row._replace(problem=f"{row.location} has the spreadsheet error {row.question}.")
-        elif index < headers or (
-            (len(row.cells) > 1 or not index) and matching([row.question], column)
-        ):
-            row = row._replace(
-                problem=f"{row.location} looks like a second header, so it was not asked."
-            )
+        elif index < headers or (may_be_header and matching([row.question], column)):
+            problem = f"{row.location} looks like a second header, so it was not asked."
+            row = row._replace(problem=problem)
         yield row
 
 
+def _count_more_headers(sample: Sequence[Row]) -> int:
+    """How many of the first two rows are headers too."""
+    count = 0
+    for row in sample[:2]:
+        if not _is_second_header(row, later=sample[count + 1 :]):
+            break
+        count += 1
+    return count
+
+
 def _check_column(sample: Sequence[Row]) -> None:
-    """The column called Question may only number or title the questions, whose text is in another."""
+    """The column called Question may hold only numbers or titles, with the text in another."""
     questions = [row.question for row in sample if row.question]
-    if any(text.endswith(("?", "？")) for text in questions):
+    if any(text.endswith(_QUESTION_MARKS) for text in questions):
         return
     names = list(dict.fromkeys(name for row in sample[:10] for name in row.cells))
     chosen = matching(names, None)
-    are_ids = _most(_ID.fullmatch(text) and (len(text) > 1 or text.isdigit()) for text in questions)
     for name in names:
-        texts = _texts(sample, name)
-        if as_text(name) in chosen or _most(map(_ID.fullmatch, texts)):
-            continue
-        holds_text = re.search(_TEXT_WORD, name, re.I) or _most(
-            text.endswith(("?", "？")) for text in texts
-        )
-        is_named_so = bool(holds_text and re.search(_QUESTION_WORD, name, re.I))
-        is_named_so |= bool(_COLUMN_NAME.fullmatch(name)) and not _is_prose(questions)
-        is_longer = sum(map(len, texts)) > sum(map(len, questions))
-        if (is_named_so and is_longer) or (
-            are_ids and texts and (_is_prose(texts) or _COLUMN_NAME.fullmatch(name))
-        ):
+        if as_text(name) not in chosen and _is_rival(name, _texts(sample, name), questions):
             raise unclear_column([*chosen, name], names)
 
 
+def _is_rival(name: str, texts: list[str], questions: list[str]) -> bool:
+    """Whether this other column could hold the real questions."""
+    if most(map(_ID.fullmatch, texts)):
+        return False
+    has_usual_name = bool(_COLUMN_NAME.fullmatch(name))
+    are_ids = most(_ID.fullmatch(text) and (len(text) > 1 or text.isdigit()) for text in questions)
+    if are_ids and texts and (has_usual_name or _is_prose(texts)):
+        return True
+    is_longer = sum(map(len, texts)) > sum(map(len, questions))
+    if not is_longer:
+        return False
+    if has_usual_name and not _is_prose(questions):
+        return True
+    has_question_marks = most(text.endswith(_QUESTION_MARKS) for text in texts)
+    holds_text = has_question_marks or re.search(_TEXT_WORD, name, re.I)
+    return bool(holds_text and re.search(_QUESTION_WORD, name, re.I))
+
+
 def _is_prose(texts: Iterable[str]) -> bool:
-    return _most(_SEVERAL_WORDS.search(text) or text.endswith(SENTENCE_ENDS) for text in texts)
+    return most(_SEVERAL_WORDS.search(text) or text.endswith(SENTENCE_ENDS) for text in texts)
 
 
 def _is_second_header(row: Row, later: Sequence[Row]) -> bool:
-    """Whether a row names or describes the columns. The clearest sign is words above a column of numbers."""
-    if len(row.cells) < 2 or not row.question or row.question.endswith(("?", "？")):
+    """Whether a row names or describes the columns. The best sign is words above numbers."""
+    if len(row.cells) < 2 or not row.question or row.question.endswith(_QUESTION_MARKS):
         return False
     words = {
         name
@@ -94,12 +117,10 @@ def _is_second_header(row: Row, later: Sequence[Row]) -> bool:
         if as_text(cell) and not _ID.fullmatch(as_text(cell))
     }
     above_numbers = [
-        name in words and _most(map(_NUMBER.fullmatch, _texts(later, name))) for name in row.cells
+        name in words and most(map(_NUMBER.fullmatch, _texts(later, name))) for name in row.cells
     ]
-    mentions = sum(bool(_MENTIONS_QUESTION.search(as_text(cell))) for cell in row.cells.values())
-    if _MENTIONS_QUESTION.search(row.question) and (
-        any(above_numbers) or mentions == len(row.cells)
-    ):
+    all_mention = all(_MENTIONS_QUESTION.search(as_text(cell)) for cell in row.cells.values())
+    if _MENTIONS_QUESTION.search(row.question) and (all_mention or any(above_numbers)):
         return True
     is_name = above_numbers[0] and not _SEVERAL_WORDS.search(row.question)
     return bool(_COLUMN_NAME.fullmatch(row.question)) or is_name or sum(above_numbers) > 1
@@ -108,26 +129,33 @@ def _is_second_header(row: Row, later: Sequence[Row]) -> bool:
 def mark_broken_lines(header: Line, lines: Iterable[Line], column: str | None) -> Iterator[Line]:
     """Mark each line of a row that an unquoted line break has split."""
     sample, lines = peek(lines)
-    index, width, rows = column_index(header, column), len(header.cells), below(header, sample)
+    index = column_index(header, column)
+    width = len(header.cells)
+    rows = below(header, sample)
     # Where few rows are full, a short line says nothing: the writer leaves out empty cells.
     is_ragged = 4 * sum(len(row.cells) >= width for row in rows) < len(rows)
-    pieces: list[Line] = []
-    joined: list[str] = []
+    pieces: list[Line] = []  # the lines of the row so far
+    joined: list[str] = []  # its cells
     for line in lines:
         cells = list(map(as_text, line.cells))
         may_continue = pieces and pieces[0].number > header.number and not matching(cells, None)
         if may_continue and (index or not is_ragged) and _continues(joined, cells, index, width):
             pieces.append(line)
-            joined[-1:] = cells
+            joined[-1:] = cells  # The line begins with the rest of the last cell.
         else:
             yield from _marked(pieces)
-            pieces, joined = [line], cells
+            pieces = [line]
+            joined = cells
     yield from _marked(pieces)
 
 
 def _continues(above: list[str], cells: list[str], index: int, width: int) -> bool:
-    """Whether a line is the rest of the row above it, and not a row that lacks its last cells."""
-    start, fits = cells[0], len(above) + len(cells) - 1 <= width
+    """Whether a line is the rest of the row above it, and not a row that lacks its last cells.
+
+    `index` is that of the column of questions, and `width` is the header's.
+    """
+    start = cells[0]
+    fits = len(above) + len(cells) - 1 <= width
     is_cut = len(above) == index + 1 and not above[-1].endswith(SENTENCE_ENDS)
     is_mid_sentence = (
         _SEVERAL_WORDS.search(above[-1]) and start[:1].isalpha() and not start[:1].isupper()
@@ -153,17 +181,14 @@ def _marked(pieces: list[Line]) -> list[Line]:
     if len(pieces) < 2:
         return pieces
     problem = (
-        f"Lines {pieces[0].number} to {pieces[-1].number} look like one row with a line break in it. Put "
-        "double quotes around that cell or, if they are separate rows, give each all its cells."
+        f"Lines {pieces[0].number} to {pieces[-1].number} look like one row with a line break in "
+        "it. Put double quotes around that cell or, if they are separate rows, give each all its "
+        "cells."
     )
     return [line._replace(problem=problem) for line in pieces]
 
 
 def _texts(rows: Sequence[Row], name: str) -> list[str]:
     cells = (row.cells.get(name) for row in rows)
-    return [text for cell in cells if not isinstance(cell, dict | list) and (text := as_text(cell))]
-
-
-def _most(results: Iterable[object]) -> bool:
-    votes = list(map(bool, results))
-    return 2 * sum(votes) > len(votes)
+    texts = (as_text(cell) for cell in cells if not isinstance(cell, dict | list))
+    return [text for text in texts if text]

@@ -7,15 +7,17 @@ import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from react_agent.errors import UsageError
 from react_agent.support.tables.cells import MAX_COLUMNS, Line, as_text, unique, usual_width
+from react_agent.support.text import one_line
 
 _log = logging.getLogger("react_agent")
 SENTENCE_ENDS = tuple("?？.。!！")
 _USUAL = ("question", "query", "问题", "問題")
-_LABEL = re.compile(r"[A-Za-z_]*|[^\W\d]{1,4}")
+_LABEL = re.compile(r"[A-Za-z_]*|[^\W\d]{1,4}")  # one word, such as "bug" or "投诉"
 _DETAIL = re.compile(r"[\d:：]")  # as in "Exported: 2026-01-01"
 
 
@@ -42,7 +44,9 @@ def unclear_column(
     fault = f"No column is called {'question, query or 问题' if column is None else repr(column)}."
     if found:
         fault = f"More than one column could hold the questions: {' and '.join(found)}."
-    listed = ", ".join(f"{name:.40}" for name in names[:50]) + (", …" if len(names) > 50 else "")
+    listed = ", ".join(one_line(name, 40) for name in names[:50])
+    if len(names) > 50:
+        listed += ", …"
     return UsageError(f"{fault} The columns found are: {listed}. Choose one with --column.")
 
 
@@ -67,19 +71,23 @@ def find_header(sample: Sequence[Line], column: str | None) -> Line | None:
         found = [line for line in sample if matching(unique(line.texts), column)]
     if not found:
         return None
-    return next(
-        (line for line in found[1:] if _was_title(found[0], line, sample, column)), found[0]
-    )
+    first, *later = found
+    under_title = (line for line in later if _was_title(first, line, sample, column))
+    return next(under_title, first)
 
 
 def is_header(header: Line, sample: list[Line]) -> bool:
-    """Whether the line is really a header, and not a question that has a column's name in it."""
+    """Whether the line is really a header, and not a question with a column's name in it."""
     if len(header.cells) == 1:
         return header is sample[0]
     rows = below(header, sample)
-    return _is_names(header) and 2 * sum(len(row.cells) >= len(header.cells) for row in rows) > len(
-        rows
-    )
+    return _is_names(header) and most(len(row.cells) >= len(header.cells) for row in rows)
+
+
+def most(results: Iterable[object]) -> bool:
+    """Whether more than half are true."""
+    votes = list(map(bool, results))
+    return 2 * sum(votes) > len(votes)
 
 
 def below(line: Line, sample: Sequence[Line]) -> list[Line]:
@@ -87,28 +95,27 @@ def below(line: Line, sample: Sequence[Line]) -> list[Line]:
 
 
 def _is_data(line: Line, sample: Sequence[Line]) -> bool:
-    """Whether its "question" is only a value, such as a ticket's kind, under a header of other names."""
+    """Whether its "question" is only a value, such as a ticket's kind, under another header."""
     wide = [
         each for each in sample if each.number < line.number and len(each.texts) >= len(line.texts)
     ]
     if all(_DETAIL.search("".join(each.texts)) for each in wide):
         return bool(wide) and not _is_names(line)
-    rows, index = below(line, sample), column_index(line, None)
+    rows = below(line, sample)
+    index = column_index(line, None)
     is_longest = _length(rows, index) == max(_length(rows, each) for each in range(len(line.cells)))
     is_labels = all(_LABEL.fullmatch(text) for text in _column(rows, index))
     return not (_is_names(line) and is_longest and not is_labels)
 
 
 def _was_title(first: Line, later: Line, sample: Sequence[Line], column: str | None) -> bool:
-    """Whether `first` was only a title or a note, such as "Query: SELECT 1", above the header `later`."""
-    rows, ours, theirs = (
-        below(later, sample),
-        column_index(first, column),
-        column_index(later, column),
-    )
+    """Whether `first` was only a title or a note, such as "Query: SELECT 1", above `later`."""
+    rows = below(later, sample)
     if not _is_names(later) or usual_width(rows) < 2 or sorted(first.texts) == sorted(later.texts):
         return False
-    return len(first.texts) < len(later.texts) or _length(rows, ours) < _length(rows, theirs)
+    if len(first.texts) < len(later.texts):
+        return True
+    return _length(rows, column_index(first, column)) < _length(rows, column_index(later, column))
 
 
 def column_index(line: Line, column: str | None) -> int:
@@ -139,10 +146,8 @@ def headless_rows(
     """Only a single column that opens with a sentence can do without a header."""
     if not sample:
         raise UsageError("It has no questions.")
-    is_list = all(len(line.texts) == 1 for line in sample) and sample[0].texts[0].endswith(
-        SENTENCE_ENDS
-    )
-    if is_list and column is None:
+    is_one_column = all(len(line.texts) == 1 for line in sample)
+    if column is None and is_one_column and sample[0].texts[0].endswith(SENTENCE_ENDS):
         return bare_rows(lines)
     likely = next(line for line in sample if len(line.texts) >= usual_width(sample))
     raise UsageError(
@@ -154,31 +159,42 @@ def rows_under(header: Line, lines: Iterable[Line], column: str | None) -> Itera
     """`lines` is the whole table, without its blank rows."""
     if len(header.cells) > MAX_COLUMNS:
         raise UsageError(
-            f"Its header is over the limit of {MAX_COLUMNS:,} columns. Keep only those that you need."
+            f"Its header is over the limit of {MAX_COLUMNS:,} columns. "
+            "Keep only those that you need."
         )
-    given = list(map(as_text, header.cells))
-    names, repeat = unique(given), sorted(header.texts)
-    found = matching(names, column)
-    if len(found if column else matching(given, column)) > 1:
-        choices = [name for name, text in zip(names, given, strict=True) if text]
-        raise unclear_column(matching(given, column), choices)
+    given = list(map(as_text, header.cells))  # the names as written, which may be empty or repeat
+    names = unique(given)
+    question_column = _question_column(given, column)
+    header_texts = sorted(header.texts)
     has_title = False
     for line in lines:
+        texts = line.texts
         if line.number < header.number:
             has_title = True
-        elif (
-            sorted(texts := line.texts) == repeat
-        ):  # joined files repeat it, perhaps in another order
+        elif sorted(texts) == header_texts:  # Joined files repeat it, perhaps in another order.
             given = list(map(as_text, line.cells))
             names = unique(given)
-        elif texts != ["```"]:  # a table that is copied from a chat ends so
+        elif texts != ["```"]:  # A table that is copied from a chat ends so.
             if len(line.cells) > len(names):
                 given += [""] * (len(line.cells) - len(names))
                 names = unique(given)
-            values = [*line.cells, *[None] * (len(names) - len(line.cells))]
             cells = {
-                n: v for n, text, v in zip(names, given, values, strict=True) if text or as_text(v)
+                name: value
+                for name, written, value in zip_longest(names, given, line.cells)
+                if written or as_text(value)
             }
-            yield Row(f"Row {line.number}", as_text(cells.get(found[0])), cells, line.problem)
+            question = as_text(cells.get(question_column))
+            yield Row(f"Row {line.number}", question, cells, line.problem)
     if has_title:
         _log.warning(f"The header is row {header.number}, and what stands above it is left out.")
+
+
+def _question_column(given: list[str], column: str | None) -> str:
+    """The unique name of the one column that holds the questions."""
+    names = unique(given)
+    found = matching(names, column)
+    candidates = found if column else matching(given, column)
+    if len(candidates) > 1:
+        choices = [name for name, written in zip(names, given, strict=True) if written]
+        raise unclear_column(matching(given, column), choices)
+    return found[0]

@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from react_agent.batch import Batch, Summary
+from react_agent.batch.batch import add_setting
 from react_agent.cli.agent_options import AgentOptions, without_none
 from react_agent.cli.building import build_agent
 from react_agent.cli.cluster import cluster_options, refuse_workers_options, take_cluster
@@ -116,7 +117,7 @@ def _for_workers(given: dict[str, Any]) -> dict[str, Any]:
 
 def _run_here(job: Batch, options: AgentOptions, *, no_store: bool) -> Summary:
     options = with_defaults(options)
-    job._more_setup["docs"] = ", ".join(sorted(set(without_none(options.docs))))
+    add_setting(job, "docs", ", ".join(sorted(set(without_none(options.docs)))))
     journal = None if no_store else journal_for(options, attended=False)
     return job.run(build_agent(options, journal, attended=False))
 

@@ -1,6 +1,5 @@
 """The `eval` command scores models."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -22,10 +21,10 @@ from react_agent.cli.options import (
 from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
 from react_agent.evals.attempts import RIGHT, Attempt, attempts, solve
+from react_agent.evals.progress import progress_file
 from react_agent.evals.report import side_by_side, summarise, table
 from react_agent.evals.tasks import SPLITS, Task, only, read_tasks, sample, suite
 from react_agent.run.examples import add_examples
-from react_agent.support.home import home
 from react_agent.support.text import one_line
 
 Solver = Callable[[Task], Attempt]
@@ -108,7 +107,7 @@ def score(
     else:
         print_result(as_json(reports) if json_output else side_by_side(reports))
     for options, _ in solvers:
-        _progress_file(options, tasks).unlink(missing_ok=True)
+        progress_file(vars(options), tasks).unlink(missing_ok=True)
     return reports
 
 
@@ -134,7 +133,7 @@ def _evaluate(
     tasks: Sequence[Task], solver: Solver, options: AgentOptions, restart: bool
 ) -> dict[str, Any]:
     """Attempt the tasks that a stopped evaluation has left, and report on the attempts at all."""
-    progress = _progress_file(options, tasks)
+    progress = progress_file(vars(options), tasks)
     if restart:
         progress.unlink(missing_ok=True)
     elif progress.exists():
@@ -152,9 +151,3 @@ def _evaluate(
         raise
     heading = {"model": options.to_model().name, "protocol": options.protocol or "react"}
     return heading | summarise(made) | {"attempts": list(map(asdict, made))}
-
-
-def _progress_file(options: AgentOptions, tasks: Sequence[Task]) -> Path:
-    """Each set of options and tasks has its own. Tracing changes no answer, so it is left out."""
-    key = ascii((replace(options, trace=False, trace_content=False), tasks))
-    return home() / "evals" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsonl"
