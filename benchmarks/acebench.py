@@ -2,30 +2,35 @@
 
     python -m benchmarks.acebench FOLDER -m MODEL --sample 25
 
-Each data_normal_*.json and data_special_*.json is a category, with its answers under the same name in
-possible_answer/. The data_agent_* files need a simulated world, and are left out. The `user:` and `system:`
-turns become the user's and the assistant's history; a row's `time` and `profile` become a system message.
-Of tools that share a name, the first is offered. If the script is stopped, the same command continues it.
+Each data_normal_*.json and data_special_*.json is a category, with its answers under the same name
+in possible_answer/. The data_agent_* files need a simulated world, and are left out. The `user:`
+and `system:` turns become the user's and the assistant's history; a row's `time` and `profile`
+become a system message. Of tools that share a name, the first is offered. If the script is stopped,
+the same command continues it.
 
 normal
-    Right when the calls are those of the answer, or of one of its alternatives, in any order. Objects must
-    have the same keys, lists the same items in order, and numbers and booleans the same values. Text is
-    compared without case, spaces and , . / - _ * ^, and need only contain the answer's, unless it is an
-    item of a list. Only --protocol functions can make several calls at once.
+    Right when the calls are those of the answer, or of one of its alternatives, in any order.
+    Objects must have the same keys, lists the same items in order, and numbers and booleans the
+    same values. Text is compared without case, spaces and , . / - _ * ^, and need only contain the
+    answer's, unless it is an item of a list. Only --protocol functions can make several calls at
+    once.
 
-    The authors' scorer is more lenient: it checks only the type of a top-level number or boolean, lets an
-    argument that is not required be left out, and finds an object's values by substring, so 15 passes for 5.
-    It is stricter on lists within objects, whose text it does not standardise. It also reports multi-turn
-    rows by conversation, whereas each row counts alone here.
+    The authors' scorer is more lenient: it checks only the type of a top-level number or boolean,
+    lets an argument that is not required be left out, and finds an object's values by substring, so
+    15 passes for 5. It is stricter on lists within objects, whose text it does not standardise. It
+    also reports multi-turn rows by conversation, whereas each row counts alone here.
 
 special (irrelevant, incomplete, error_param)
-    Right when the model answers in words and makes no call. Giving up is not right. What it says is not read.
+    Right when the model answers in words and makes no call. Giving up is not right. What it says is
+    not read.
 
-    The authors' scorer is stricter: it wants a set English sentence, which for `incomplete` must name the
-    tool and the missing arguments, and for `error_param` the bad values. This agent's prompt asks for none.
+    The authors' scorer is stricter: it wants a set English sentence, which for `incomplete` must
+    name the tool and the missing arguments, and for `error_param` the bad values. This agent's
+    prompt asks for none.
 
-The prompt is the agent's own, arguments are coerced by their schema, and a malformed call is asked for
-again. So the figures compare models and protocols with each other, and not with ACEBench's leaderboard.
+The prompt is the agent's own, arguments are coerced by their schema, and a malformed call is asked
+for again. So the figures compare models and protocols with each other, and not with ACEBench's
+leaderboard.
 """
 
 import re
@@ -50,7 +55,7 @@ _ROLES = {"user": "user", "system": "assistant"}
 
 @dataclass(frozen=True, kw_only=True)
 class Dialogue(Task):
-    """`expected` lists the alternatives, each a list of calls. There are none where words are wanted."""
+    """`expected` lists the alternatives, each a list of calls. It is empty if words are wanted."""
 
     messages: list[dict[str, str]]
 
@@ -85,8 +90,9 @@ def _tasks(path: Path) -> list[Task]:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise UsageError(
-            f"{path} is not in ACEBench's layout ({type(error).__name__}: {error}). Each line needs an id, "
-            f"a question and a function list, and a ground_truth of the same id in {answers}."
+            f"{path} is not in ACEBench's layout ({type(error).__name__}: {error}). Each line "
+            "needs an id, a question and a function list, and a ground_truth of the same id in "
+            f"{answers}."
         ) from None
 
 

@@ -27,7 +27,7 @@ from tests.helpers.common import EXECUTABLE, ROOT
 
 @contextlib.contextmanager
 def scripted_model() -> Iterator[list[str]]:
-    """The command's options for an agent on it. Each question takes two requests and one tool call."""
+    """The command's options for an agent on it. A question takes two requests and one call."""
     line, pipe = [sys.executable, "-m", "benchmarks.workloads.model"], subprocess.PIPE
     with subprocess.Popen(line, cwd=ROOT, stdin=pipe, stdout=pipe, text=True) as model:
         url, tools = (

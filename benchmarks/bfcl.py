@@ -5,12 +5,13 @@
 The data is read from the bfcl-eval wheel, which is downloaded once and never installed.
 If the script is stopped, the same command continues it.
 
-`simple_python` and `multiple` want one call, judged by the rules of BFCL's AST checker. `irrelevance` is
-right when there is no call, so giving up is right there, as an unreadable reply is for BFCL.
+`simple_python` and `multiple` want one call, judged by the rules of BFCL's AST checker.
+`irrelevance` is right when there is no call, so giving up is right there, as an unreadable reply is
+for BFCL.
 
-The figures are of the model within this agent, and are not leaderboard entries: the prompt is the agent's,
-arguments are coerced by their schema, and a malformed call is asked for again. The hints that BFCL adds to
-descriptions ("Python 3 syntax", "a float type value") are left out.
+The figures are of the model within this agent, and are not leaderboard entries: the prompt is the
+agent's, arguments are coerced by their schema, and a malformed call is asked for again. The hints
+that BFCL adds to descriptions ("Python 3 syntax", "a float type value") are left out.
 """
 
 import subprocess
@@ -62,7 +63,7 @@ def attempt(agent: Agent, task: Task) -> Attempt:
 
 
 def is_right(task: Task, calls: Calls) -> bool:
-    """`task.expected` maps the right tool, if there is one, to the accepted values of each argument."""
+    """`task.expected` maps the right tool, if any, to the accepted values of each argument."""
     if [name for name, _ in calls] != list(task.expected):
         return False
     schemas = {tool["name"]: tool["parameters"] for tool in task.tools}

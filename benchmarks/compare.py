@@ -2,8 +2,8 @@
 
 Usage: python -m benchmarks.compare [tasks] [bfcl] [cost] [wait]
 
-The peers are installed in .cache/benchmarks. Progress is kept there too, so a stopped or enlarged run does
-only what is left.
+The peers are installed in .cache/benchmarks. Progress is kept there too, so a stopped or enlarged
+run does only what is left.
 """
 
 import argparse
@@ -72,7 +72,7 @@ class Contest:
         return solve(Agent(self.model, tools=load_tools(task.tools), limits=self.limits), task)
 
     def _settle(self) -> None:
-        """The engine notices a hang-up only between batches. That wait must not fall to the next task."""
+        """The engine is slow to notice a hang-up. That wait must not fall to the next task."""
         while any(slot["is_processing"] for slot in self._engine.get("/slots", timeout=600).json()):
             time.sleep(1.5)
 

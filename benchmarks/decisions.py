@@ -25,7 +25,7 @@ Calls = list[tuple[str, dict[str, Any]]]
 
 
 def standardised(value: Any) -> Any:
-    """Text without the case, spacing and punctuation that BFCL overlooks. Other values are unchanged."""
+    """Text loses the case, spacing and punctuation that BFCL overlooks. Other values stay."""
     return (
         re.sub(r"[ ,./\-_*^]", "", value).lower().replace("'", '"')
         if isinstance(value, str)
@@ -42,7 +42,7 @@ def calls_of(decision: Decision) -> Calls:
 
 
 def judged(decide: Callable[[], Decision], is_right: Callable[[Decision], bool]) -> Attempt:
-    """Make a decision and score it. An outage or a bad key is raised: it says nothing about the model."""
+    """Make a decision and score it. An outage or a bad key is raised, and is not scored."""
     try:
         decision = decide()
     except (ContentFilterError, ContextError) as error:

@@ -1,11 +1,13 @@
 """Score react-agent on the everyday suite, beside the model's own function calling and forge.
 
-Usage: python -m benchmarks.everyday [react-agent] [no-grammar] [lean] [native] [forge] --model local:NAME
+Usage: python -m benchmarks.everyday [AGENT ...] --model local:NAME
 
+The agents are react-agent, no-grammar, lean, native and forge.
 `no-grammar` is the small profile as Ollama gets it, and `lean` is what a hosted model gets.
 
-Replies are cached by request in .cache/benchmarks, with the seconds that they took. So a stopped run goes on,
-and after a change only the steps that differ are asked again. forge needs python3.12 on the path.
+Replies are cached by request in .cache/benchmarks, with the seconds that they took. So a stopped
+run goes on, and after a change only the steps that differ are asked again. forge needs python3.12
+on the path.
 """
 
 import argparse

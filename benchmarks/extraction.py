@@ -1,4 +1,6 @@
-"""Twenty typed extractions on the embedded model, half of them Chinese, model-written and model-labelled.
+"""Twenty typed extractions on the embedded model, half of them Chinese.
+
+They are model-written and model-labelled.
 
 Usage: python -m benchmarks.extraction [MODEL]
 """

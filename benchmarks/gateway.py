@@ -1,4 +1,4 @@
-"""Measure the gateway: the latency that it adds, many streams at once, and /health beside the worst bodies.
+"""Measure the gateway: its latency, many streams at once, and /health beside the worst bodies.
 
 Usage: python -m benchmarks.gateway [--streams 200] [--requests 300] [--profile lean]
 """
@@ -36,7 +36,7 @@ def answer_for(key: str) -> str:
 
 
 def model(streams: int) -> None:
-    """Answer a question with its own key. No crowd's reply starts until all of its requests are open."""
+    """Answer a question with its own key. In a crowd, replies wait until all requests are open."""
     everyone = threading.Barrier(streams, timeout=60)
 
     def reply(body: dict[str, Any]) -> Reply:

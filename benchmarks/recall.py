@@ -2,8 +2,8 @@
 
 Usage: python -m benchmarks.recall xquad.zh.json xquad.en.json cmrc2018_dev.json
 
-Each article becomes one text file, named by a number. A passage counts if it holds the labelled answer, and
-is from the question's own article.
+Each article becomes one text file, named by a number. A passage counts if it holds the labelled
+answer, and is from the question's own article.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""A support service: a session for each user, refunds that wait for staff, and a typed ticket at the end.
+"""A support service: a session for each user, refunds that wait for staff, and a typed ticket.
 
 Run: STAFF_KEY=secret uvicorn examples.support_bot:app
 Put it behind a login that sets the X-User header.

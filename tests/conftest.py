@@ -68,7 +68,7 @@ def temporal_server():
 
 @pytest.fixture(autouse=True)
 def _own_environment(request, monkeypatch, tmp_path_factory):
-    """No test sees the developer's keys, and only real-model tests see the folder that holds the models."""
+    """No test sees the developer's keys, and only real-model tests see the folder of models."""
     real = request.node.get_closest_marker("real_model")
     for name in list(os.environ):
         if _SETTINGS.fullmatch(name) and not (real and name == "REACT_AGENT_HOME"):

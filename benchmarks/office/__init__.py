@@ -1,1 +1,1 @@
-"""A made-up office folder and two sets of ten questions on it, all model-written and model-labelled."""
+"""A made-up office folder and two sets of ten questions, all model-written and model-labelled."""

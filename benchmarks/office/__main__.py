@@ -2,7 +2,8 @@
 
 Usage: python -m benchmarks.office [the command's options, such as -m local]
 
-An answer is right if it states the value and its file is among the sources. A table's must come by SQL.
+An answer is right if it states the value and its file is among the sources. A table's must come by
+SQL.
 """
 
 import json

@@ -1,7 +1,8 @@
 """Write the shared folder of a made-up Chinese company: five PDFs, five Word files and two tables.
 
-documents.json maps each path to its blocks. A block is a paragraph, a heading ("# ", "## ") or a table
-(a list of rows, in Word files only). The first block is the title; in a PDF each chapter gets its own page.
+documents.json maps each path to its blocks. A block is a paragraph, a heading ("# ", "## ") or a
+table (a list of rows, in Word files only). The first block is the title; in a PDF each chapter gets
+its own page.
 """
 
 import csv

@@ -71,7 +71,7 @@ def python_of(peer: Peer) -> str:
 
 
 def start(command: list[str]) -> "subprocess.Popen[str]":
-    """Start an agent's process, with none of the user's keys, proxies or settings, and no telemetry."""
+    """Start an agent's process, without telemetry or the user's keys, proxies and settings."""
     home = CACHE / "home"
     home.mkdir(parents=True, exist_ok=True)
     environment = {

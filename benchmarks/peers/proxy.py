@@ -1,4 +1,4 @@
-"""An agent's way to the engine. It adds the key, caps, counts and caches replies, and has the time limit."""
+"""An agent's proxy to the engine. It adds the key, and limits, counts and caches the replies."""
 
 import hashlib
 import json
@@ -53,7 +53,7 @@ class Proxy(ThreadingHTTPServer):
         self._deadline = 0
 
     def complete(self, body: dict[str, Any]) -> tuple[int, dict[str, Any]]:
-        """Ask for a whole reply, so that one timeout bounds it. The engine stops when we hang up."""
+        """Ask for a whole reply, so that one timeout bounds it. Hanging up stops the engine."""
         if (left := self._deadline - time.monotonic()) > 0:
             self.requests += 1
             body = {name: value for name, value in body.items() if name != "stream_options"}
@@ -71,7 +71,7 @@ class Proxy(ThreadingHTTPServer):
         return _CLOSED
 
     def _ask(self, body: dict[str, Any], timeout: float) -> Any:
-        """The status, the reply and its seconds. At temperature 0 the same request need not be made twice."""
+        """The status, the reply and its seconds. At temperature 0, a reply can be used again."""
         name = hashlib.sha256(json.dumps(body).encode()).hexdigest()
         if self._cache:
             with suppress(FileNotFoundError, ValueError):  # a kill can leave half a file
@@ -98,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    def log_message(self, format: str, *args: Any) -> None:
+    def log_message(self, *args: Any) -> None:
         """Stay quiet."""
 
 

@@ -50,13 +50,13 @@ class Session:
 
         attempt = self._run(task, [Tool.from_schema(schema) for schema in task.tools], stop)
         calls = [(step["tool"], step["args"]) for step in attempt.steps[:1]]
-        # By BFCL's rules any reply without a call is right where no tool fits. Running out of time is not.
+        # Where no tool fits, BFCL takes any reply without a call. A timeout is no reply.
         if bfcl.is_right(task, calls) and (calls or attempt.verdict != OUT_OF_TIME):
             return replace(attempt, verdict=RIGHT)
         return replace(attempt, verdict=WRONG) if calls or attempt.answer is not None else attempt
 
     def _run(self, task: Task, tools: list[Tool], act: Callable[..., dict[str, str]]) -> Attempt:
-        """The attempt, not yet judged. Its verdict says why there is no answer, should there be none."""
+        """The attempt, not yet judged. If it has no answer, its verdict says why."""
         proxy, by_name, steps = self.proxy, {tool.name: tool for tool in tools}, []
         proxy.begin(self.limits.seconds)
         schemas = [tool.schema for tool in tools]

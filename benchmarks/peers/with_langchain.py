@@ -1,4 +1,4 @@
-"""LangChain's text ReAct agent, with its standard prompt. Parsing and tool errors go back to the model."""
+"""LangChain's text ReAct agent, with its standard prompt. Errors go back to the model."""
 
 import ast
 import json

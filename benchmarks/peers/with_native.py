@@ -46,7 +46,7 @@ def build(
 
 
 def _calls(text: str) -> Iterator[dict[str, Any]]:
-    """The engine does not read these models' calls. Each is a JSON object that starts with its name."""
+    """The engine does not read these models' calls: JSON objects that start with a name."""
     for found in re.finditer(
         r'(?:^|[\[,>])\s*(\{\s*"name"\s*:\s*"\w+"\s*,\s*"arguments")', text, re.MULTILINE
     ):

@@ -46,6 +46,6 @@ class _Tool(BaseTool):  # type: ignore[misc]
 
 
 def _answer(transcript: str) -> str | None:
-    """It returns the whole transcript. The last reply is its answer, and at the limit there is none."""
+    """It returns the whole transcript. The last reply is its answer, unless it hit the limit."""
     reply = transcript.rpartition("\nObservation: ")[2].partition("Thought: ")[2]
     return reply.rpartition("Final Answer:")[2].strip() or None

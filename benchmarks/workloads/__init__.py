@@ -1,1 +1,1 @@
-"""The processes that `benchmarks.cost` starts. They import little, since their imports are measured."""
+"""The processes that `benchmarks.cost` starts. They import little, since that is measured."""

@@ -1,4 +1,4 @@
-"""A scripted model that looks up as many keys as the question asks for. It serves until stdin closes."""
+"""A scripted model that looks up as many keys as it is asked to. It serves until stdin closes."""
 
 import json
 import re

@@ -1,4 +1,7 @@
-"""Put one agent through one workload, and print its figures. Arguments: workload, URL, a peer's adapter."""
+"""Put one agent through one workload, and print its figures.
+
+The arguments are the workload, the model's URL and a peer's adapter.
+"""
 
 import importlib
 import json
@@ -39,7 +42,7 @@ def steps(url: str, adapter: str = "") -> dict[str, float]:
 
 
 def first_steps(url: str, adapter: str = "") -> dict[str, float]:
-    """A fresh process's first run, of 20 steps. Whatever is loaded or compiled at first use counts."""
+    """A fresh process's first run, of 20 steps. Whatever is loaded at first use counts."""
     ask = _asker(url, adapter)
     start = process_time()
     _check(ask("Look up 19 keys."))

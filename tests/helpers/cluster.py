@@ -17,7 +17,7 @@ PROGRAM = shutil.which("temporal")
 
 
 def _spare_port():
-    """Temporal panics if its port is taken while it starts. The system hands out none below 32768 unasked."""
+    """Temporal panics if its port is taken as it starts. The system picks none below 32768."""
     while True:
         port = 20_000 + secrets.randbelow(12_000)
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
@@ -25,7 +25,7 @@ def _spare_port():
 
 
 class TemporalServer:
-    """`temporal server start-dev` on loopback. Its database is a file, so it can be killed and restarted."""
+    """`temporal server start-dev` on loopback. Its database is a file, which survives a kill."""
 
     def __init__(self, folder, *options):
         self.port = _spare_port()

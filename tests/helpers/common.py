@@ -21,7 +21,8 @@ MARK = "¦"  # what defuses a token or a label, in a prompt that does not hold i
 
 
 def action(tool, **args):
-    return f"Thought: I need a tool.\nAction: {tool}\nAction Input: {json.dumps(args, ensure_ascii=False)}"
+    arguments = json.dumps(args, ensure_ascii=False)
+    return f"Thought: I need a tool.\nAction: {tool}\nAction Input: {arguments}"
 
 
 def answer(text):

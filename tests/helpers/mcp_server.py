@@ -2,8 +2,8 @@
 
 python tests/helpers/mcp_server.py [KIND] [stdio|http|sse]
 
-KIND is `lockers` (one tool, the default), `awkward` or `paged`. Over HTTP it prints its URL, and wants
-the bearer token in SERVER_TOKEN if that is set.
+KIND is `lockers` (one tool, the default), `awkward` or `paged`. Over HTTP it prints its URL, and
+wants the bearer token in SERVER_TOKEN if that is set.
 """
 
 import asyncio

@@ -22,7 +22,7 @@ ONE_PAGE = {None: page(["give", "other"])}
 
 
 def reply_to(message, pages=ONE_PAGE):
-    """The tool `give` returns the result whose JSON it is given. `pages` are the tool lists, by cursor."""
+    """The tool `give` returns the JSON that it is given. `pages` are the tool lists, by cursor."""
     params = message.get("params") or {}
     reply = {"jsonrpc": "2.0", "id": message["id"]}
     if message["method"] == "initialize":

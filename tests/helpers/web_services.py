@@ -1,4 +1,4 @@
-"""Loopback stand-ins for Tavily, Bocha, Open-Meteo, Amap and Wikipedia, written from their documentation.
+"""Loopback stand-ins for Tavily, Bocha, Open-Meteo, Amap and Wikipedia, written from their docs.
 
 with WebServices() as web:
     web.install(monkeypatch, TAVILY_API_KEY=KEY)   # or pass env=web.environment to a process
@@ -80,7 +80,7 @@ class Endless:
 
 
 class WebServices:
-    """`.requests` lists what came in. `.replies[service]`, a `Canned` or an `Endless`, replaces a service."""
+    """`.requests` lists what came in. A `Canned` or `Endless` in `.replies` replaces a service."""
 
     def __enter__(self):
         self.requests, self.replies = [], {}
