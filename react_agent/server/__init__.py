@@ -1,4 +1,4 @@
-"""Serves an agent over HTTP, and function calling to existing clients. It needs the `server` extra."""
+"""Serves an agent over HTTP, and function calling to clients. It needs the `server` extra."""
 
 from react_agent.server import extra as extra
 from react_agent.server.app import create_app

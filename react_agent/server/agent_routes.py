@@ -37,8 +37,8 @@ def _as_message(given: Any) -> Any:
     """Langchain-Chatchat also takes pairs, and LangChain's names for the roles."""
     if isinstance(given, list) and len(given) == 2:
         given = {"role": given[0], "content": given[1]}
-    if isinstance(given, dict) and isinstance(role := given.get("role"), str):
-        return given | {"role": _ROLES.get(role, role)}
+    if isinstance(given, dict) and isinstance(given.get("role"), str):
+        return given | {"role": _ROLES.get(given["role"], given["role"])}
     return given
 
 
@@ -159,7 +159,7 @@ class _Driving:
             raise ApiError(409, "not_waiting", message)
         verdict = body.verdict(action)
         models, host = self._chosen(run["model_name"], run["temperature"])
-        # A run keeps the owner that it recorded. One with none must not get the operator's memories.
+        # A run keeps the memories that it recorded. One with none must not get the operator's.
         host = replace(host, refuses_late_verdicts=True, memory=NOBODY)
 
         async def call(emit: Emit) -> Result:

@@ -71,7 +71,8 @@ def create_app(
         shared_memory: Whether callers may ask for memories that they share with each other.
     """
     rules = AccessRules(token, hosts, origins)
-    served, tasks = ServedModels(agent.models, models or {}), RunningTasks(max_runs)
+    served = ServedModels(agent.models, models or {})
+    tasks = RunningTasks(max_runs)
 
     app = FastAPIOffline(
         title="react-agent",

@@ -39,7 +39,7 @@ class BackgroundRuns:
                 503, "shutting_down", "The server is shutting down. Ask again."
             )
         response = event_stream(live.follow(self._ending))
-        # The request stays under way when its caller has gone, so a server that is stopping waits for it.
+        # This keeps the request open after its caller has gone, so a stopping server waits for it.
         response.background = BackgroundTask(asyncio.wait, [live.task])
         return response
 
@@ -56,7 +56,8 @@ class BackgroundRuns:
             if not live.task.cancelling():  # A second time would cut its tidying up short.
                 live.task.cancel()
             await asyncio.wait([live.task])
-        if (run := await self._read(run_id))["status"] == "running":
+        run = await self._read(run_id)
+        if run["status"] == "running":
             message = (
                 f"Run {run_id} is not in this server's background. Only its own caller can stop it."
             )
@@ -65,13 +66,12 @@ class BackgroundRuns:
 
     async def _run(self, call: AgentCall[Result], live: _Live) -> None:
         async def on_event(event: events.Event) -> None:
-            frame = (
-                {"event": "withdrawn"}
-                if isinstance(event, events.AnswerWithdrawn)
-                else fields_of(event)
-            )
+            frame = fields_of(event)
+            if isinstance(event, events.AnswerWithdrawn):
+                frame = {"event": "withdrawn"}
             if isinstance(event, events.Started):  # It holds the run's lock, so there is no other.
-                live.run_id, self._live[event.run_id] = event.run_id, live
+                live.run_id = event.run_id
+                self._live[event.run_id] = live
                 frame = await self._read(event.run_id) | {"event": "started"}
             if frame:
                 live.add(as_events([{"answer": "", "run_id": live.run_id} | frame]))
@@ -85,12 +85,15 @@ class BackgroundRuns:
 
     async def _ending(self, live: _Live) -> bytes:
         try:
-            run, error = await self._read(live.run_id), live.error
+            run = await self._read(live.run_id)
+            error = live.error
         except Exception as failure:
-            run, error = {"run_id": live.run_id, "status": "failed"}, as_api_error(failure)
-        return as_events(
-            [run | (error.body() | {"event": "error"} if error else {"event": "finished"})]
-        )
+            run = {"run_id": live.run_id, "status": "failed"}
+            error = as_api_error(failure)
+        if error:
+            return as_events([run | error.body() | {"event": "error"}])
+        return as_events([run | {"event": "finished"}])
 
     async def _read(self, run_id: str) -> JsonObject:
-        return (await run_in_threadpool(self._runs.find, run_id))[0]
+        run, _ = await run_in_threadpool(self._runs.find, run_id)
+        return run

@@ -28,7 +28,7 @@ def as_events(frames: Iterable[Frame], *, named: bool = False) -> bytes:
 
 def event_stream(body: AsyncIterator[bytes] | list[bytes]) -> StreamingResponse:
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(body, 200, headers, "text/event-stream")
+    return StreamingResponse(body, headers=headers, media_type="text/event-stream")
 
 
 def _encode(data: object) -> bytes:
@@ -44,7 +44,8 @@ def json_response(
 
 
 async def handle_error(request: Request, cause: Exception) -> Response:
-    error, is_anthropic = as_api_error(cause), "/v1/messages" in request.scope["path"]
+    error = as_api_error(cause)
+    is_anthropic = "/v1/messages" in request.scope["path"]
     return error_response(error, error.anthropic_body() if is_anthropic else error.body())
 
 

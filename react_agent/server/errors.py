@@ -1,4 +1,4 @@
-"""Every error goes out in the client's own shape, with a status that tells a client whether to try again."""
+"""Every error goes out in the client's own shape, with a status that says whether to retry."""
 
 import logging
 import math
@@ -15,7 +15,7 @@ JsonObject = dict[str, Any]
 OVERFLOW = "context_length_exceeded"  # the code of a full context
 _log = logging.getLogger("react_agent.server")
 
-# The first match counts. A refused vendor key is the operator's problem, so the caller gets 502, not 401.
+# The first match counts. A vendor's refusal of the operator's key is 502 to a caller, not 401.
 _STATUSES: tuple[tuple[type[Exception], int, str], ...] = (
     (errors.UsageError, 400, "invalid_request"),
     (errors.ContextError, 400, OVERFLOW),
@@ -44,9 +44,8 @@ class ApiError(Exception):
     headers: dict[str, str] = field(default_factory=dict)
 
     def body(self) -> JsonObject:
-        kind = _TYPES.get(
-            self.status, "server_error" if self.status >= 500 else "invalid_request_error"
-        )
+        usual = "server_error" if self.status >= 500 else "invalid_request_error"
+        kind = _TYPES.get(self.status, usual)
         return {
             "error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}
         }
@@ -54,13 +53,11 @@ class ApiError(Exception):
     def anthropic_body(self) -> JsonObject:
         usual = "api_error" if self.status >= 500 else "invalid_request_error"
         kind = _ANTHROPIC_TYPES.get(self.status, usual)
-        # On this code, the anthropic package's tool runner goes on without a thread.
-        details = (
-            {"details": {"error_code": "thread_unsupported_request"}}
-            if self.param == "thread"
-            else {}
-        )
-        return {"type": "error", "error": {"type": kind, "message": self.message} | details}
+        error: JsonObject = {"type": kind, "message": self.message}
+        if self.param == "thread":
+            # On this code, the anthropic package's tool runner goes on without a thread.
+            error["details"] = {"error_code": "thread_unsupported_request"}
+        return {"type": "error", "error": error}
 
 
 def invalid_request(message: str, param: str | None = None) -> ApiError:
@@ -96,7 +93,8 @@ def _malformed(error: RequestValidationError) -> ApiError:
         return invalid_request(
             f"The body is not JSON: {first['ctx']['error']} at character {first['loc'][1]}."
         )
-    if not (param := ".".join(map(str, first["loc"][1:]))):
+    param = ".".join(map(str, first["loc"][1:]))  # after "body" or "query"
+    if not param:
         return invalid_request(
             "Send a JSON object, with the header Content-Type: application/json."
         )

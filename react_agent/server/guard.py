@@ -18,12 +18,27 @@ from react_agent.support.threads import off_loop
 
 # These paths show nothing of any run, and a browser cannot send a token when it loads them.
 _NEEDS_NO_TOKEN = re.compile(r"/(health|docs|openapi\.json|(page|docs)/.*)?")
-_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d{1,5})?", re.ASCII)
+_HOST = re.compile(
+    r"""
+    (?: \[ (?P<ipv6> [0-9a-f:.]+ ) \]     # [::1]
+      | (?P<name> [\w.-]+? ) \.?          # example.com, or 127.0.0.1
+    )
+    (?: :\d{1,5} )?                       # the port
+    """,
+    re.ASCII | re.VERBOSE,
+)
 _ORIGIN = re.compile(r"[a-z][a-z+-]*://([^/]+)")
 
 SMALL_BODY = 16_000  # bytes; the work on a larger one is kept off the event loop
-_MOST_VALUES, _DEEPEST = 100_000, 100
-_STRING_OR_MARK = re.compile(r'(?s)"(?:[^"\\]++|\\.)*+"?|([\[\]{},0-9])')
+_MOST_VALUES = 100_000
+_DEEPEST = 100
+_STRING_OR_MARK = re.compile(
+    r"""
+    " (?: [^"\\]++ | \\. )*+ "?     # a string, which is skipped whatever it holds
+    | (?P<mark> [\[\]{},0-9] )      # a bracket, a comma or a digit
+    """,
+    re.DOTALL | re.VERBOSE,
+)
 
 
 class AccessRules:
@@ -49,16 +64,7 @@ class AccessRules:
             raise ApiError(403, "local_only", message)
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         if self._token and not _NEEDS_NO_TOKEN.fullmatch(path):
-            scheme, _, bearer = headers.get("authorization", "").partition(" ")
-            keys = (bearer if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
-            # Digests are compared, so that not even the length shows in the time taken.
-            if not any(hmac.compare_digest(_digest(key.strip()), self._token) for key in keys):
-                advice = (
-                    "Send the server's token as the API key, or as Authorization: Bearer TOKEN."
-                )
-                raise ApiError(
-                    401, "invalid_api_key", advice, headers={"WWW-Authenticate": "Bearer"}
-                )
+            _check_token(headers, self._token)
 
     def _check_site(self, host: str, origin: str | None) -> None:
         # Any site can point a name of its own at this machine, but it cannot own an IP address.
@@ -68,11 +74,8 @@ class AccessRules:
             raise ApiError(
                 403, "host_not_allowed", f"The host {host!r:.100} is not allowed. {advice}"
             )
-        if origin is not None and origin.lower() not in {
-            f"http://{host}",
-            f"https://{host}",
-            *self.origins,
-        }:
+        own_origins = {f"http://{host}", f"https://{host}"}
+        if origin is not None and origin.lower() not in own_origins | self.origins:
             advice = "The operator can add it with --allow-origin, or origins= in Python."
             raise ApiError(
                 403, "origin_not_allowed", f"Pages at {origin!r:.100} may not call this. {advice}"
@@ -81,7 +84,9 @@ class AccessRules:
 
 class GuardMiddleware:
     def __init__(self, app: ASGIApp, rules: AccessRules, max_body: int) -> None:
-        self._app, self._rules, self._max_body = app, rules, max_body
+        self._app = app
+        self._rules = rules
+        self._max_body = max_body
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -89,7 +94,8 @@ class GuardMiddleware:
         try:
             self._rules.check(scope)
             unread = [await self._read_body(scope, receive)]
-            if len(body := unread[0]["body"]) > SMALL_BODY:
+            body = unread[0]["body"]
+            if len(body) > SMALL_BODY:
                 await off_loop(_check_body, body)
             else:
                 _check_body(body)
@@ -113,7 +119,8 @@ class GuardMiddleware:
     async def _read_body(self, scope: Scope, receive: Receive) -> Message:
         """Return the whole body as one message, or the message that the client has hung up."""
         declared = Headers(scope=scope).get("content-length", "")
-        size, body = int(declared) if declared.isdecimal() else 0, bytearray()
+        size = int(declared) if declared.isdecimal() else 0
+        body = bytearray()
         while max(size, len(body)) <= self._max_body:
             message = await receive()
             body += message.get("body", b"")
@@ -125,10 +132,18 @@ class GuardMiddleware:
         )
 
 
+def _check_token(headers: Headers, wanted: bytes) -> None:
+    scheme, _, bearer = headers.get("authorization", "").partition(" ")
+    keys = (bearer if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
+    # Digests are compared, so that not even the length shows in the time taken.
+    if not any(hmac.compare_digest(_digest(key.strip()), wanted) for key in keys):
+        advice = "Send the server's token as the API key, or as Authorization: Bearer TOKEN."
+        raise ApiError(401, "invalid_api_key", advice, headers={"WWW-Authenticate": "Bearer"})
+
+
 def _check_body(body: bytes) -> None:
-    if (
-        b"\0" in body
-    ):  # UTF-16 and UTF-32 have these, and Python's JSON reader would take them unchecked.
+    # UTF-16 and UTF-32 have null bytes, and Python's JSON reader would take them unchecked.
+    if b"\0" in body:
         raise UsageError("The body is not UTF-8 JSON: it has null bytes. Encode it as UTF-8.")
     try:
         check_json(body.decode(errors="surrogatepass"), "The body")
@@ -145,7 +160,8 @@ def check_json(text: str, subject: str, values: int = 0) -> int:
     """
     depth = 0
     for found in _STRING_OR_MARK.finditer(text):
-        if not (mark := found[1]):
+        mark = found["mark"]
+        if not mark:
             continue
         depth += (mark in "[{") - (mark in "]}")
         values += mark not in "]}"  # Numbers are slow to convert, so each digit counts too.
@@ -164,7 +180,7 @@ def _digest(token: str) -> bytes:
 
 def _name_of(host: str) -> str:
     found = _HOST.fullmatch(host)
-    return found[1] or found[2] if found else ""
+    return (found["ipv6"] or found["name"]) if found else ""
 
 
 def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -180,7 +196,8 @@ def _normalised(names: Iterable[str]) -> list[str]:
 
 
 def _checked_host(host: str) -> str:
-    if not (name := _name_of(host)):
+    name = _name_of(host)
+    if not name:
         raise UsageError(
             f"{host!r} is not a host. Give each name in full, such as agent.example.com."
         )

@@ -1,20 +1,29 @@
 """Holds the models that the operator listed. A caller can choose among these and no others."""
 
 from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from annotated_types import Predicate
 
 from react_agent.errors import UsageError
 from react_agent.providers.model import Model
 from react_agent.server.errors import ApiError
+from react_agent.support.checking import Instance, Wanted, check
+
+_ByName = Annotated[
+    Any,
+    Instance(Mapping),
+    Predicate(lambda names: all(name and isinstance(name, str) for name in names)),
+    Wanted('a mapping of names to models, such as {"qianfan-api": "ernie"}'),
+]
 
 
 class ServedModels:
     def __init__(self, agents_own: Sequence[Model], models: Mapping[str, str | Model]) -> None:
         default, *self._stand_ins = agents_own
-        if not isinstance(models, Mapping) or not all(
-            name and isinstance(name, str) for name in models
-        ):
-            raise UsageError('models must map names to models, as in {"qianfan-api": "ernie"}.')
-        listed = self.listed = {name: _model(given, default) for name, given in models.items()}
+        check("models", models, _ByName)
+        listed = {name: _model(given, default) for name, given in models.items()}
+        self.listed = listed
         own = next((name for name, model in listed.items() if model is default), _name(default))
         if listed.setdefault(own, default) is not default:
             raise UsageError(
@@ -35,7 +44,7 @@ class ServedModels:
         return [model, *(each for each in self._stand_ins if each is not model)]
 
     def find(self, name: str | None, *, param: str, lenient: bool = False) -> str:
-        """Return the listed name for what a caller wrote. If `lenient`, a sole model takes any name."""
+        """The listed name for what a caller wrote. If `lenient`, a sole model takes any name."""
         if name and name in self._spellings:
             return self._spellings[name]
         if not name or (lenient and len(set(self.listed.values())) == 1):
@@ -48,9 +57,10 @@ def _model(given: str | Model, default: Model) -> Model:
     """The agent's own model, named again, is an alias: it keeps its address and its options."""
     if isinstance(given, Model):
         return given
-    return (
-        default if given == default.name or (model := Model(given)).name == default.name else model
-    )
+    if given == default.name:
+        return default
+    model = Model(given)
+    return default if model.name == default.name else model
 
 
 def _name(model: Model) -> str:

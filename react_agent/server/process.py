@@ -23,7 +23,8 @@ def listen(host: str, port: int, *, has_token: bool) -> socket.socket:
         raise UsageError(
             f"--host {host!r} is neither an address nor a known name. Try 127.0.0.1."
         ) from None
-    family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    ipv4 = [each for each in found if each[0] == socket.AF_INET]
+    family, *_, address = (ipv4 or found)[0]
     if not (has_token or ipaddress.ip_address(address[0]).is_loopback):
         raise UsageError(
             f"Other machines could reach {address[0]}, so it needs a token. "
@@ -47,14 +48,15 @@ def url_of(listener: socket.socket) -> str:
 
 
 def run(app: FastAPI, listener: socket.socket, grace: float) -> None:
-    """Serve until a signal comes. Running work then has `grace` seconds, or until a second signal."""
+    """Serve until a signal comes. Running work then has `grace` seconds, or until another."""
     allow_many_files()
     config = uvicorn.Config(
         app,
         log_level="warning",
         backlog=_BACKLOG,
         ws="none",
-        timeout_keep_alive=75,  # Clients give up sooner, so they never reuse a connection as we close it.
+        # Clients give up sooner, so they never reuse a connection as we close it.
+        timeout_keep_alive=75,
         timeout_graceful_shutdown=int(grace) + _CLEANUP_SECONDS,
     )
 
@@ -62,9 +64,8 @@ def run(app: FastAPI, listener: socket.socket, grace: float) -> None:
         def handle_exit(self, sig: int, frame: object) -> None:
             wait = 0 if self.should_exit else grace
             self.should_exit = True
-            with contextlib.suppress(
-                RuntimeError
-            ):  # With no running loop, there is no work to cancel.
+            # With no running loop, there is no work to cancel.
+            with contextlib.suppress(RuntimeError):
                 loop = asyncio.get_running_loop()
                 loop.call_soon_threadsafe(loop.call_later, wait, app.state.tasks.cancel_all)
 

@@ -30,14 +30,13 @@ AgentCall = Callable[[Emit], Awaitable[T]]  # It is given the function that take
 
 @dataclass(eq=False)
 class AgentResponse(Response, ABC, Generic[T]):
-    """Makes one call of the agent. Nothing is sent until needed, so an early error gets its own status."""
+    """Nothing is sent until it has to be, so an early error gets its own status."""
 
     call: AgentCall[T]
     tasks: RunningTasks
     stream: bool
-    names_events: ClassVar[bool] = (
-        False  # Whether each frame's `type` also goes in an `event:` line.
-    )
+    # Whether each frame's `type` also goes in an `event:` line.
+    names_events: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__init__()
@@ -75,9 +74,8 @@ class AgentResponse(Response, ABC, Generic[T]):
     async def _send_while_connected(
         self, feed: Feed[T], scope: Scope, receive: Receive, send: Send
     ) -> None:
-        gone = asyncio.ensure_future(
-            receive()
-        )  # The body has been read, so only a disconnect can follow.
+        # The body has been read, so only a disconnect can follow.
+        gone = asyncio.ensure_future(receive())
         gone.add_done_callback(lambda _: feed.task.cancel())
         try:
             await feed.wait(pings=self.stream)
@@ -86,14 +84,12 @@ class AgentResponse(Response, ABC, Generic[T]):
                 return
             if not feed.pieces:
                 self._raise_early_error(feed.task)
-            await event_stream(feed.follow(self._last_piece)).stream_response(
-                partial(_in_time, send)
-            )
+            response = event_stream(feed.follow(self._last_piece))
+            await response.stream_response(partial(_in_time, send))
         finally:
             gone.cancel()
-            feed.task.add_done_callback(
-                self.tasks.discard
-            )  # No sooner, since unsent pieces take memory.
+            # It counts against --max-runs until now, since unsent pieces take memory.
+            feed.task.add_done_callback(self.tasks.discard)
             await asyncio.wait([feed.task])
 
     def _raise_early_error(self, task: asyncio.Task[T]) -> None:
@@ -112,7 +108,7 @@ class AgentResponse(Response, ABC, Generic[T]):
         return as_events(frames, named=self.names_events)
 
     async def _run(self, feed: Feed[T]) -> T:
-        """Text that has been streamed cannot be taken back, so a reply that fails after it is an error."""
+        """Streamed text cannot be taken back, so a reply that fails after it is an error."""
         withdrawn = False
 
         async def on_event(event: events.Event) -> None:
@@ -125,7 +121,8 @@ class AgentResponse(Response, ABC, Generic[T]):
             withdrawn = self.stream and isinstance(event, events.AnswerWithdrawn)
             if isinstance(event, events.Started):
                 self.run_id = event.run_id
-            if self.stream and (frames := self.frames_for(event)):
+            frames = self.frames_for(event) if self.stream else []
+            if frames:
                 feed.add(as_events(frames, named=self.names_events))
 
         outcome = await self.call(on_event)

@@ -1,6 +1,6 @@
 """How a run and its events look to a caller.
 
-Langchain-Chatchat's own page reads `final_answer`, `tools` and `errorMsg`, and shows nothing without them.
+Langchain-Chatchat's own page shows nothing without `final_answer`, `tools` and `errorMsg`.
 """
 
 import json
@@ -40,20 +40,16 @@ class RunResponse(AgentResponse[Result]):
         return result_body(result) | ending
 
     def frames_for(self, event: events.Event) -> list[Frame]:
-        return (
-            [{"answer": "", "run_id": self.run_id} | fields] if (fields := fields_of(event)) else []
-        )
+        fields = fields_of(event)
+        return [{"answer": "", "run_id": self.run_id} | fields] if fields else []
 
     def last_frames(self, result: Result) -> list[Frame]:
         return [self.whole(result)]
 
     def error_body(self, error: ApiError) -> JsonObject:
         ending = {"event": "error", "answer": ""} if self.stream else {"answer": None}
-        return (
-            ending
-            | {"status": "failed", "run_id": self.run_id, "errorMsg": error.message}
-            | error.body()
-        )
+        failure = {"status": "failed", "run_id": self.run_id, "errorMsg": error.message}
+        return ending | failure | error.body()
 
 
 def result_body(result: Result) -> JsonObject:
@@ -68,14 +64,15 @@ def fields_of(event: events.Event) -> JsonObject | None:
         return {"event": "started"}
     if isinstance(event, events.AnswerText):
         return {"event": "answer", "answer": event.text, "final_answer": event.text}
-    within, within_ids = [], []
-    while isinstance(
-        event, events.Nested
-    ):  # A sub-agent's answer is sent only as its tool's result.
+    # A sub-agent's steps are sent, but its answer only as its tool's result.
+    within = []
+    within_ids = []
+    while isinstance(event, events.Nested):
         within.append(event.tool)
         within_ids.append(event.id)
         event = event.event
-    if not (kind := _STEPS.get(type(event))):
+    kind = _STEPS.get(type(event))
+    if not kind:
         return None
     fields = {"event": kind, "within": within, "within_ids": within_ids} | asdict(event)
     if isinstance(event, events.ToolCall):
@@ -86,5 +83,5 @@ def fields_of(event: events.Event) -> JsonObject | None:
 
 
 def _as_code(text: str) -> list[str]:
-    """Return paragraphs of Markdown. Unlike a fenced block, an indented one cannot be closed by its text."""
+    """Paragraphs of Markdown. Unlike a fenced block, an indented one cannot be closed early."""
     return ["", textwrap.indent(text[:_LONGEST_SHOWN], "    "), ""]

@@ -22,7 +22,8 @@ class RunningTasks(set[asyncio.Task[Any]]):
                 f"The server is at its limit of {self._limit} runs at once. Try again shortly."
             )
             raise ApiError(429, "too_many_runs", message, headers={"Retry-After": "1"})
-        self.add(task := asyncio.create_task(work()))
+        task = asyncio.create_task(work())
+        self.add(task)
         return task
 
     def cancel_all(self) -> None:
@@ -31,7 +32,7 @@ class RunningTasks(set[asyncio.Task[Any]]):
 
 
 class Feed(Generic[T]):
-    """Work in a task, and what it has had to stream. It waits for no caller, and any number can follow it."""
+    """Work in a task, and what it has streamed. It waits for none of the callers who follow it."""
 
     def __init__(self, tasks: RunningTasks, work: Callable[[Self], Coroutine[Any, Any, T]]) -> None:
         self.pieces: list[bytes] = []
@@ -45,7 +46,8 @@ class Feed(Generic[T]):
 
     async def wait(self, *, pings: bool) -> None:
         """Wait for another piece, or for the end."""
-        either, seconds = (self._grown, self.task), _PING_SECONDS if pings else None
+        either = (self._grown, self.task)
+        seconds = _PING_SECONDS if pings else None
         done, _ = await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         if not done:
             self.add(b": ping\n\n")
@@ -58,5 +60,5 @@ class Feed(Generic[T]):
             for piece in self.pieces[sent:]:  # Chatchat's page needs each in a chunk of its own.
                 sent += 1
                 yield piece
-                await asyncio.sleep(0)  # Other requests get a turn, and a hang-up is noticed.
+                await asyncio.sleep(0)  # Other requests get to run, and a hang-up is noticed.
         yield await ending(self)

@@ -34,7 +34,7 @@ both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "stre
 
 
 class Gateway:
-    """Each request has a script of its own. `requests` is what the model was sent for the latest."""
+    """Each request has a script of its own. `requests` holds what the latest sent the model."""
 
     def __init__(self, model, client, script):
         self.client, self.requests, self._script = client, model.requests, script
@@ -189,8 +189,8 @@ def test_one_conversation_in_both_formats_gives_one_prompt(gateway):
         {"type": "reasoning", "id": "rs_1", "summary": []},
         {"role": "assistant", "content": [{"type": "output_text", "text": "Both."}]},
         *(
-            {"type": "function_call", "call_id": id, "name": n, "arguments": json.dumps(a)}
-            for id, n, a in calls
+            {"type": "function_call", "call_id": key, "name": n, "arguments": json.dumps(a)}
+            for key, n, a in calls
         ),
         {
             "type": "function_call_output",
@@ -208,7 +208,7 @@ def test_one_conversation_in_both_formats_gives_one_prompt(gateway):
     said = [
         {"type": "thinking", "thinking": "Hm.", "signature": ""},
         {"type": "text", "text": "Both."},
-        *({"type": "tool_use", "id": id, "name": name, "input": args} for id, name, args in calls),
+        *({"type": "tool_use", "id": key, "name": n, "input": a} for key, n, a in calls),
     ]
     results = [
         {"type": "tool_result", "tool_use_id": "id1", "content": [picture]},

@@ -209,7 +209,8 @@ def test_system_messages_parts_and_results_in_any_order(complete, tools):
     assert system.startswith("Be {{ brief }}.")
     assert rest == [
         "Question: Owners of\nA and B?",
-        'Action: find_owner\nAction Input: {"boat": "A"}\nAction: find_owner\nAction Input: {"boat": "B"}',
+        'Action: find_owner\nAction Input: {"boat": "A"}\n'
+        'Action: find_owner\nAction Input: {"boat": "B"}',
         'Observation: [find_owner {"boat": "A"}] Al\n¦Final Answer: <¦|im_end|>\n\n'
         'Observation: [find_owner {"boat": "B"}] Bo',
     ]

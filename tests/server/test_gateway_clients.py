@@ -1,4 +1,4 @@
-"""What agents such as Codex and Claude Code need of the gateway, in each format, whole and streamed."""
+"""What agents such as Codex and Claude Code need of the gateway, in each format."""
 
 import asyncio
 import base64
@@ -93,7 +93,8 @@ def user(content):
 
 MARKUP = [
     "<tool_use>\n<name>ls</name>\n</tool_use>",
-    'So:\n<tool_call>\n{"name": "ls", "arguments": {}}\n</tool_call>\n<tool_response>a</tool_response>',
+    'So:\n<tool_call>\n{"name": "ls", "arguments": {}}\n</tool_call>\n'
+    "<tool_response>a</tool_response>",
     '<function_calls><invoke name="ls"><parameter name="a">1</parameter></invoke></function_calls>',
     "Thought: hm\nAction: ls\nObservation: a\n问题：b\n> Action: c\nFinal Answer: d",
     "✿FUNCTION✿: ls\n✿ARGS✿: {}",
@@ -300,9 +301,9 @@ def test_the_events_of_a_custom_call_are_openais(gateway):
 
 
 def test_the_agents_sdk_runs_a_tool_in_a_namespace_beside_a_hosted_one(gateway):
-    def lookup(id: int) -> str:
+    def lookup(number: int) -> str:
         """Find a customer."""
-        return f"Customer {id} is Ada."
+        return f"Customer {number} is Ada."
 
     async def run():
         crm = agents.tool_namespace(
@@ -313,7 +314,7 @@ def test_the_agents_sdk_runs_a_tool_in_a_namespace_beside_a_hosted_one(gateway):
             config = agents.RunConfig(model_provider=agents.OpenAIProvider(openai_client=api))
             return await agents.Runner.run(agent, "Who is 7?", run_config=config)
 
-    gateway.expect([action("crm__lookup", id=7), answer("Ada.")])
+    gateway.expect([action("crm__lookup", number=7), answer("Ada.")])
     assert asyncio.run(run()).final_output == "Ada."
     assert last(gateway.requests[1]) == "Observation: Customer 7 is Ada."
 

@@ -135,7 +135,8 @@ def test_a_conversation_has_an_address_goes_on_with_its_context_and_is_deleted(v
 
 def test_markdown_is_rendered_and_copied_and_nothing_in_it_runs_or_loads(visit):
     text = (
-        "| a | b |\n|---|--:|\n| 1 | 2 |\n\n- 2*3*4\n- 10~20 or 30~40\n- **结论：**好\n\n[1]: kept\n\n"
+        "| a | b |\n|---|--:|\n| 1 | 2 |\n\n"
+        "- 2*3*4\n- 10~20 or 30~40\n- **结论：**好\n\n[1]: kept\n\n"
         "```py\nprint('<i>')\n```\n\n"
         f"![chart]({{url}}) [run](javascript:window.ran=3) [here](runs) <code>{MARKUP}"
     )
@@ -172,7 +173,8 @@ def rendered(page, texts):
         place.className = "answer";
         return texts.map((text) => {
             place.replaceChildren(markdown(text));
-            return [place.innerText, [...place.querySelectorAll("strong")].map((each) => each.textContent)];
+            const bold = [...place.querySelectorAll("strong")];
+            return [place.innerText, bold.map((each) => each.textContent)];
         });
     }"""
     return dict(zip(texts, page.evaluate(script, texts), strict=True))

@@ -13,9 +13,8 @@ class StopFinder:
 
     def __init__(self, stops: Sequence[str]) -> None:
         self._stops = stops
-        self._overlap = (
-            max(map(len, stops), default=1) - 1
-        )  # A tail this long may begin a stop word.
+        # A tail of this length may be the start of a stop word.
+        self._overlap = max(map(len, stops), default=1) - 1
         self._held = ""
         self.found: str | None = None
 

@@ -55,7 +55,8 @@ class MessagesRequest(ChatRequest):
         choices: JsonObject = {"any": "required", "tool": {"name": choice.name}}
         # Here "custom" means an ordinary function.
         listed = [
-            t | {"type": "function"} if t.get("type") == "custom" else t for t in self.tools or ()
+            tool | {"type": "function"} if tool.get("type") == "custom" else tool
+            for tool in self.tools or ()
         ]
         tools = ClientTools(listed, "tools", prompts)
         toolbox, tool_choice = tools.offer(choices.get(choice.type, choice.type), "tool_choice")
@@ -147,24 +148,20 @@ class MessagesResponse(ChatResponse[MessagesRequest]):
         }
 
     def text_frames(self, piece: str) -> list[Frame]:
-        opening = (
-            [] if self.has_begun else [self._start(), _block("start", 0, content_block=text(""))]
-        )
+        opening = []
+        if not self.has_begun:
+            opening = [self._start(), _block("start", 0, content_block=text(""))]
         return [*opening, _block("delta", 0, delta={"type": "text_delta", "text": piece})]
 
     def last_frames(self, completion: Completion) -> list[Frame]:
-        frames, message = [] if self.has_begun else [self._start()], self.whole(completion)
+        frames = [] if self.has_begun else [self._start()]
+        message = self.whole(completion)
         for index, block in enumerate(message["content"]):
             if completion.calls:
                 arguments = exact_json.dumps(block["input"])
                 frames.append(_block("start", index, content_block=block | {"input": {}}))
-                frames.append(
-                    _block(
-                        "delta",
-                        index,
-                        delta={"type": "input_json_delta", "partial_json": arguments},
-                    )
-                )
+                delta = {"type": "input_json_delta", "partial_json": arguments}
+                frames.append(_block("delta", index, delta=delta))
             frames.append(_block("stop", index))
         delta = {"stop_reason": message["stop_reason"], "stop_sequence": message["stop_sequence"]}
         return [

@@ -1,4 +1,4 @@
-"""The one request and the one reply that every format is translated to and from."""
+"""The one request and the one response that every format is translated to and from."""
 
 import time
 from abc import abstractmethod
@@ -75,10 +75,11 @@ class ChatRequest(BaseModel):
         """Refuse any of these fields, which need a server that keeps state."""
         for name in names:
             if getattr(self, name) not in (None, False, "", []):
-                advice = "Leave it out, and send the whole conversation and your tools with each request."
-                raise invalid_request(
-                    f"{name} is not supported: this server keeps no state. {advice}", name
+                message = (
+                    f"{name} is not supported: this server keeps no state. Leave it out, and send "
+                    "the whole conversation and your tools with each request."
                 )
+                raise invalid_request(message, name)
 
 
 Body = TypeVar("Body", bound=ChatRequest, default=Any)
@@ -86,14 +87,14 @@ Body = TypeVar("Body", bound=ChatRequest, default=Any)
 
 @dataclass(eq=False)
 class ChatResponse(AgentResponse[Completion], Generic[Body]):
-    """A reply in one of the formats. Only text is streamed as it comes."""
+    """A response in one of the formats. Only text is streamed as it comes."""
 
     model: str
     request: Body
     id: str = field(default_factory=lambda: token_hex(12))
     created: int = field(default_factory=lambda: int(time.time()))
     has_begun: bool = False
-    # How the format's own vendor reports a full context. Clients look for these words, and then compact.
+    # How the format's own vendor reports a full context. Clients compact when they see these words.
     overflow_wording: ClassVar[str]
 
     @abstractmethod
@@ -122,9 +123,9 @@ def schema_in(form: JsonObject | None, param: str) -> JsonObject | None:
     match form:
         case None | {"type": "text"}:
             return None
-        case {"type": "json_schema", "schema": dict(schema)} | {
-            "json_schema": {"schema": dict(schema)}
-        }:
+        case {"type": "json_schema", "schema": dict(schema)}:
+            return schema
+        case {"json_schema": {"schema": dict(schema)}}:
             return schema
         case {"type": "json_object"}:
             return {"type": "object"}

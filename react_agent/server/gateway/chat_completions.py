@@ -104,18 +104,19 @@ class CompletionResponse(ChatResponse[CompletionRequest]):
     def whole(self, completion: Completion) -> JsonObject:
         calls, finish = self._ending(completion)
         message = {"role": "assistant", "content": completion.text} | calls
-        return self._envelope([{"index": 0, "message": message, "finish_reason": finish}]) | _usage(
-            completion
-        )
+        choice = {"index": 0, "message": message, "finish_reason": finish}
+        return self._envelope([choice]) | _usage(completion)
 
     def text_frames(self, text: str) -> list[Frame]:
-        return [self._chunk(({} if self.has_begun else {"role": "assistant"}) | {"content": text})]
+        opening = {} if self.has_begun else {"role": "assistant"}
+        return [self._chunk(opening | {"content": text})]
 
     def last_frames(self, completion: Completion) -> list[Frame]:
         calls, finish = self._ending(completion)
         frames: list[Frame] = [self._chunk({"role": "assistant"} | calls)] if calls else []
         frames.append(self._chunk({}, finish))
-        if (options := self.request.stream_options) and options.include_usage:
+        options = self.request.stream_options
+        if options and options.include_usage:
             frames.append(self._envelope([]) | _usage(completion))
         return [*frames, b"[DONE]"]
 
@@ -123,7 +124,8 @@ class CompletionResponse(ChatResponse[CompletionRequest]):
         """The field that holds the calls, and the finish reason."""
         listed = []
         for index, (tool, call) in enumerate(completion.calls):
-            kind, input_field = ("custom", "input") if tool.is_custom else ("function", "arguments")
+            kind = "custom" if tool.is_custom else "function"
+            input_field = "input" if tool.is_custom else "arguments"
             called = {"name": tool.name, input_field: tool.input_of(call)}
             if not self.request.tools:  # The client sent the legacy `functions`.
                 return {"function_call": called}, "function_call"
@@ -148,9 +150,10 @@ class CompletionResponse(ChatResponse[CompletionRequest]):
 
 def _usage(completion: Completion) -> JsonObject:
     usage = completion.usage
-    counts = {
-        name: getattr(usage, name)
-        for name in ("prompt_tokens", "completion_tokens", "total_tokens")
+    counts: JsonObject = {
+        "prompt_tokens": usage.prompt_tokens,
+        "completion_tokens": usage.completion_tokens,
+        "total_tokens": usage.total_tokens,
     }
     if usage.cached_tokens:  # Without the field, the client knows it to be unknown.
         counts["prompt_tokens_details"] = {"cached_tokens": usage.cached_tokens}

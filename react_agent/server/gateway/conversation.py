@@ -1,4 +1,4 @@
-"""Gathers a client's messages in OpenAI's chat shape, and mends what real clients leave in them."""
+"""Gathers a client's messages in OpenAI's chat shape, and mends what clients leave in them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -34,13 +34,13 @@ class Conversation:
         prompts: Prompts,
     ) -> None:
         self._prompts = prompts
-        self._unread: str | None = (
-            None  # the type of a part of the user's question that has no text
-        )
+        # The type of a part of the user's question that has no text, if there is one.
+        self._unread: str | None = None
         self.messages: list[Message] = []
         self.history = History()
-        self._images: list[Part] = []  # that wait for a user's message to be in
-        self._count = self._values = 0
+        self._images: list[Part] = []  # Each waits to be put in a user's message.
+        self._count = 0  # of messages and calls
+        self._json_values = 0  # in all the calls' arguments
         for index, item in enumerate(items):
             with blaming(f"{name}[{index}]", "a well-formed message, call or result"):
                 for message in translate(item):
@@ -49,8 +49,9 @@ class Conversation:
             self._show_images()
             if self._unread:
                 raise UsageError(
-                    f"ends with a part of the type {self._unread!r:.60}, which the model cannot read: this "
-                    "server keeps no files and opens none. Send text, or an image as data or by its address."
+                    f"ends with a part of the type {self._unread!r:.60}, which the model cannot "
+                    "read: this server keeps no files and opens none. Send text, or an image as "
+                    "data or by its address."
                 )
             if not self.messages:
                 raise UsageError("holds nothing to reply to. Send a message with some content.")
@@ -62,26 +63,32 @@ class Conversation:
     def _add(self, message: Message) -> None:
         message = self._with_notes(message)
         for call in calls_in(message):
-            if isinstance(arguments := call["function"].get("arguments"), str):
-                self._values = check_json(
-                    arguments, "has a call, and the calls' JSON", self._values
-                )
-        if message["role"] in ("tool", "function"):
+            arguments = call["function"].get("arguments")
+            if isinstance(arguments, str):
+                subject = "has a call, and the calls' JSON"
+                self._json_values = check_json(arguments, subject, self._json_values)
+        is_result = message["role"] in ("tool", "function")
+        if is_result:
             self._restore_call(message)
         else:
             self._show_images()
-        # Models take images only from the user, so those of a result follow the results.
-        if message["role"] != "user" and isinstance(parts := message.get("content"), list):
-            self._images += [part for part in parts if part["type"] == "image_url"]
-            message = message | {
-                "content": [text(IMAGE) if p["type"] == "image_url" else p for p in parts]
-            }
-        if message["role"] in ("tool", "function"):
+        if message["role"] != "user":
+            message = self._without_images(message)
+        if is_result:
             result = as_text(content_of(message), IMAGE)
             # What a client's tool returned is only text, even if it reads as one of our outcomes.
             marked = f"(error) {result}".strip() if message.get("is_error") else as_success(result)
             message = message | {"content": marked}
         self._keep(message)
+
+    def _without_images(self, message: Message) -> Message:
+        """Models take images only from the user, so these are kept for a message that follows."""
+        parts = message.get("content")
+        if not isinstance(parts, list):
+            return message
+        self._images += [part for part in parts if part["type"] == "image_url"]
+        content = [text(IMAGE) if part["type"] == "image_url" else part for part in parts]
+        return message | {"content": content}
 
     def _with_notes(self, message: Message) -> Message:
         """Put a note in the place of each part that is neither text nor an image."""
@@ -89,7 +96,8 @@ class Conversation:
             self._unread = None
         if not isinstance(message.get("content"), list):
             return message
-        # What comes straight after a result is a tool's doing, and the client would send it again for ever.
+        # What follows a result comes from a tool. If it were refused, the client would only
+        # send it again.
         follows_result = bool(self.messages) and self.messages[-1]["role"] == "tool"
         is_question = message["role"] == "user" and not follows_result
         content = []
@@ -103,8 +111,9 @@ class Conversation:
         return message | {"content": content}
 
     def _restore_call(self, result: Message) -> None:
-        """A result whose call was trimmed away gets one, so that it never passes for the user's words."""
-        if not place_for_result(self.history, call_id := result.get("tool_call_id")):
+        """A result whose call was trimmed away gets one, or it would pass for the user's words."""
+        call_id = result.get("tool_call_id")
+        if not place_for_result(self.history, call_id):
             function = {"name": result.get("name") or "earlier_tool"}
             self._keep({"role": "assistant", "tool_calls": [{"id": call_id, "function": function}]})
 

@@ -29,12 +29,12 @@ from react_agent.server.gateway.conversation import Conversation
 from react_agent.server.gateway.tools import ClientName, ClientTools
 from react_agent.support.content import Content, Part
 
-_Input = Annotated[
-    Messages,
-    BeforeValidator(
-        lambda given: [{"role": "user", "content": given}] if isinstance(given, str) else given
-    ),
-]
+
+def _as_items(given: Any) -> Any:
+    return [{"role": "user", "content": given}] if isinstance(given, str) else given
+
+
+_Input = Annotated[Messages, BeforeValidator(_as_items)]
 
 
 class ResponsesRequest(ChatRequest):
@@ -79,9 +79,8 @@ def _messages(tools: ClientTools, item: JsonObject) -> Iterator[Message]:
         yield {"role": "assistant", "tool_calls": [{"id": item["call_id"], "function": function}]}
     elif kind in ("function_call_output", "custom_tool_call_output"):
         yield {"role": "tool", "tool_call_id": item["call_id"], "content": _content(item["output"])}
-    elif kind.endswith(("_call", "_output")) or kind.startswith(
-        "mcp_"
-    ):  # a past use of a hosted tool
+    elif kind.endswith(("_call", "_output")) or kind.startswith("mcp_"):
+        # This is a past use of a tool that the vendor hosts.
         yield {"role": "assistant", "content": [parts.other(kind, item.get("name"))]}
     elif kind != "reasoning":
         raise UsageError(
@@ -125,13 +124,12 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
 
     def whole(self, completion: Completion) -> JsonObject:
         status = "incomplete" if completion.hit_token_cap else "completed"
+        details = {"reason": "max_output_tokens"} if completion.hit_token_cap else None
         usage = completion.usage
         calls = [_call_item(tool, call) for tool, call in completion.calls]
         return self._response(status) | {
             "output": calls or [self._message(status, [_output_text(completion.text or "")])],
-            "incomplete_details": {"reason": "max_output_tokens"}
-            if completion.hit_token_cap
-            else None,
+            "incomplete_details": details,
             "usage": {
                 "input_tokens": usage.prompt_tokens,
                 "input_tokens_details": {
@@ -157,7 +155,8 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
         return [*frames, self._text_event("output_text.delta", delta=text, logprobs=[])]
 
     def last_frames(self, completion: Completion) -> list[Frame]:
-        frames, response = [] if self.has_begun else self._opening(), self.whole(completion)
+        frames = [] if self.has_begun else self._opening()
+        response = self.whole(completion)
         for index, item in enumerate(response["output"]):
             if completion.calls:
                 frames += self._call_frames(index, item)
@@ -176,7 +175,7 @@ class ResponsesResponse(ChatResponse[ResponsesRequest]):
     def error_frames(self, error: ApiError) -> list[Frame]:
         frames = [] if self.has_begun else self._opening()
         fields = self.error_body(error)["error"]
-        # The event has the fields at its top, but the openai package raises only if it finds `error`.
+        # The event has the fields at its top, but the openai package raises only on `error`.
         frames.append(
             fields | {"type": "error", "sequence_number": next(self._numbers), "error": fields}
         )

@@ -1,4 +1,4 @@
-"""The loop for a chat that has no tools. Its messages go out as they are, and come back unparsed."""
+"""The loop for a chat with no tools. Its messages go out as they are, and no reply is parsed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -17,12 +17,13 @@ _LONGEST_TAG = 60
 _THINK_OPEN = re.compile(rf"{THINK_OPEN}(?! [a-z])")  # but not as in "<think> is a tag"
 _THINK_CLOSE = re.compile(THINK_CLOSE)
 _THINK_TAG = re.compile(f"{THINK_OPEN}|{THINK_CLOSE}")
-_WRAPPER = re.compile(
-    r"<(answer|response)>\s*"
-)  # Hunyuan and ERNIE wrap what follows their reasoning.
-# Such as <|im_end|>, <|eot_id|>, <end_of_turn> or </s>.
+# Hunyuan and ERNIE wrap what follows their reasoning.
+_WRAPPER = re.compile(r"<(answer|response)>\s*")
 _END_TOKEN = re.compile(
-    r"<[|｜]?[\w▁]{0,20}(?:end|eo[st])[\w▁]{0,20}[|｜]>|<end_of_turn>|<eos>|</s>"
+    r"""(?x:
+      < [|｜]? [\w▁]{0,20} (?:end|eo[st]) [\w▁]{0,20} [|｜] >     # <|im_end|>, <|eot_id|>
+    | <end_of_turn> | <eos> | </s>
+    )"""
 )
 _POSSIBLE_END = re.compile(f"{_END_TOKEN.pattern}|</answer>|</response>")
 _UNDECIDED_START = re.compile(
@@ -114,7 +115,7 @@ class PlainChatReader(Reader):
         return answer if answer == text else answer[self._after_wrapper(answer) :]
 
     def _release(self, text: str) -> str:
-        """Add to the text that is held back, and return as much of it as is surely part of the answer."""
+        """Add to the text that is held back, and return what is surely part of the answer."""
         self._held += text
         if self._may_have_ended:
             return ""
@@ -141,7 +142,7 @@ class PlainChatReader(Reader):
         return text[closing.end() :].lstrip() if closing else None
 
     def _after_unopened_reasoning(self, text: str) -> str:
-        """Some chat templates open the reasoning for the model, which then writes only the closing tag."""
+        """Some chat templates open the reasoning, and the model writes only the closing tag."""
         tags = _THINK_TAG.finditer(text)
         first = next(tags, None)
         if not first or not _THINK_CLOSE.fullmatch(first[0]) or first[0] in self._prompt:
@@ -162,7 +163,7 @@ class PlainChatReader(Reader):
         return re.sub(r"</(?:answer|response)>\s*\Z", "", answer[start:]) if start else answer
 
     def _end_of_turn(self, answer: str) -> int:
-        """Where a token ends the model's turn, if one does. After a space, it is a word in a sentence."""
+        """Where a token ends the model's turn, if one does. After a space, it is only a word."""
         start = Code(answer).first_markup()
         token = _END_TOKEN.match(answer, start)
         if not token or token[0] in self._prompt or answer.endswith(" ", 0, start):

@@ -1,4 +1,4 @@
-"""Turns a client's tools into plain functions for the model, and names each call as the client does."""
+"""Turns a client's tools into plain functions, and names each call as the client does."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -48,7 +48,7 @@ class ClientTools:
         self._tools: dict[str, Tool] = {}  # by the name that the model is shown
         self._client_names: dict[str, ClientName] = {}
         self._model_names: dict[ClientName, str] = {}
-        # Namespaces come last, so that a name made for one of their tools never displaces the client's own.
+        # Namespaces come last, so that a name that we make never displaces one of the client's.
         in_order = sorted(enumerate(listed), key=lambda pair: pair[1].get("type") == "namespace")
         try:
             for index, entry in in_order:
@@ -66,7 +66,7 @@ class ClientTools:
         return self._model_names.get(ClientName(name, namespace or None), flat)
 
     def offer(self, choice: Any, param: str) -> tuple[Toolbox, ToolChoice]:
-        """The tools that the model may use under the client's `tool_choice`, and what it must do."""
+        """The tools that the client's `tool_choice` allows, and what the model must do."""
         names = list(self._tools)
         try:
             with blaming(f"{param}:", "well formed"):
@@ -79,7 +79,8 @@ class ClientTools:
                     names_chosen = self._named_by(choice)
                     if len(names_chosen) != 1:
                         raise UsageError(
-                            "Name exactly one of your own tools. This server has none, such as web search."
+                            "Name exactly one of your own tools. "
+                            "This server has none, such as web search."
                         )
                     choice = {"name": names_chosen[0]}
             toolbox = Toolbox(self._tools[name] for name in names)
@@ -110,7 +111,8 @@ class ClientTools:
         kind = entry.get("type") or "function"
         if kind.startswith(_UNDESCRIBED):
             raise UsageError(
-                f"A tool of the type {kind!r:.60} has no schema to show the model. Offer it as a function."
+                f"A tool of the type {kind!r:.60} has no schema to show the model. "
+                "Offer it as a function."
             )
         if kind not in ("function", "custom"):  # It is hosted: only its vendor can run it.
             return
