@@ -110,6 +110,8 @@ def _read_piped() -> str:
         return ""
     finally:
         hint.cancel()
+    if not data:  # Decoding it would only slow the start.
+        return ""
     if len(data) > _MAX_BYTES:
         raise UsageError(
             f"The piped input is over the limit of {MAX_QUESTION:,} characters. Use -t read_file."
