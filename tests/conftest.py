@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+import sys
 
 import hypothesis
 import pytest
@@ -86,3 +87,9 @@ def driver(request):
 @pytest.fixture
 def command(tmp_path):
     return Command(tmp_path)
+
+
+@pytest.fixture
+def without_ocr(monkeypatch):
+    """As if the ocr extra were not installed."""
+    monkeypatch.setitem(sys.modules, "rapidocr", None)

@@ -22,6 +22,8 @@ from tests.helpers.documents import (
 )
 from tests.helpers.model_server import ModelServer
 
+pytestmark = pytest.mark.usefixtures("without_ocr")
+
 RULE = "差旅费用须在返回后十五个工作日内报\n销，逾期不予受理。"
 
 
@@ -102,11 +104,12 @@ BAD = {
     "scan.pdf": (lambda path: write_pdf(path, ["", ""]), "scanned"),
     "locked.pdf": (lambda path: write_pdf(path, ["x"], password="pw"), "encrypted"),
     "cut.pdf": (lambda path: path.write_bytes(b"%PDF-1.4\n1 0 obj"), "damaged"),
-    "locked.docx": (lambda path: path.write_bytes(b"\xd0\xcf\x11\xe0" + bytes(600)), "encrypted"),
+    "locked.docx": (lambda path: path.write_bytes(b"\xd0\xcf\x11\xe0" + bytes(600)), "damaged"),
     "cut.docx": (lambda path: path.write_bytes(b"PK\x03\x04 and no more"), "damaged"),
     "cut.pptx": (lambda path: path.write_bytes(b""), "damaged"),
     "cut.xlsx": (lambda path: path.write_bytes(b"PK\x03\x04 and no more"), "damaged"),
-    "old.doc": (lambda path: path.write_bytes(b"\xd0\xcf\x11\xe0"), "Save it as PDF, .docx"),
+    "old.doc": (lambda path: path.write_bytes(b"\xd0\xcf\x11\xe0"), "damaged"),
+    "invoice.ofd": (lambda path: path.write_bytes(b"PK"), "Save it as PDF, .docx"),
     "huge.docx": (zip_bomb, "over the limit"),
 }
 
@@ -126,7 +129,7 @@ def test_a_file_that_cannot_be_read_is_named_as_such_and_spoils_no_search(tmp_pa
 def test_a_scanned_page_among_others_is_marked(tmp_path):
     write_pdf(tmp_path / "a.pdf", ["", "text", ""])
     assert "2 of its 3 pages have no text" in observe(tmp_path, "search_files", query="text")
-    assert "[page 1]\n(No text. It may be a scanned" in observe(
+    assert "[page 1]\n[Not read: this page is probably scanned" in observe(
         tmp_path, "read_file", filename="a.pdf"
     )
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from react_agent.errors import UsageError
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
-from react_agent.tools.documents.formats import READERS, parts_of, under_headings
+from react_agent.tools.documents.formats import READERS, is_unread_page, parts_of, under_headings
 from react_agent.tools.tables.layout import open_tables, row_text
 from react_agent.tools.workspace.reading import characters, is_table
 
@@ -61,7 +61,7 @@ def passages_of(path: Path) -> Iterator[Source]:
         )
     pages = blank = 0
     for part in parts:
-        pages, blank = pages + 1, blank + bool(part.page and not part.text)
+        pages, blank = pages + 1, blank + is_unread_page(part)
         texts = map(str.strip, _packed(_SENTENCE.findall(part.text), _TOKENS))
         yield from (replace(part, text=text) for text in texts if text)
     if blank > max(1, pages / 4):  # A few are usual in any document.

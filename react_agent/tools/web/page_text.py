@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from react_agent.errors import UsageError
 from react_agent.support.source import Source
-from react_agent.tools.documents.formats import READERS, decoded_html, parts_of
+from react_agent.tools.documents.formats import PICTURES, READERS, decoded_html, parts_of
 from react_agent.tools.web.download import Download
 from react_agent.tools.web.values import line
 
@@ -23,7 +23,7 @@ def parts_in(page: Download) -> Iterator[Source]:
     suffix = _file_suffix(page)
     if "html" in page.media_type or not (page.media_type or suffix):
         yield _main_text(page)
-    elif suffix in READERS:
+    elif suffix in READERS and suffix not in PICTURES:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, f"page{suffix}")
             path.write_bytes(page.body)

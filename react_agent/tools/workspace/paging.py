@@ -1,5 +1,7 @@
 """Cuts a long text into pages that fit the room, in tokens, of a tool's result."""
 
+import math
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -10,10 +12,15 @@ from react_agent.support.text import MOST_PER_TOKEN, estimate_tokens, head
 _MORE_TEXT = "\n[The file goes on. Read more with offset={}.]"
 
 
-def page_of(parts: Iterable[Source], offset: int, room: int) -> tuple[str, list[Source]]:
-    """One page of a document's text, and what it shows of each part."""
-    pieces = _pieces_from(parts, offset, more_than_fits(room))
-    text, note = cut("".join(piece.text for piece in pieces), offset, room)
+def page_of(
+    parts: Iterable[Source], offset: int, room: int, *, seconds: float = math.inf
+) -> tuple[str, list[Source]]:
+    """One page of a document's text, and what it shows of each part.
+
+    The page ends early once reading has taken `seconds`, as it may for a scan.
+    """
+    pieces, goes_on = _pieces_from(parts, offset, room, time.monotonic() + seconds)
+    text, note = cut("".join(piece.text for piece in pieces), offset, room, goes_on=goes_on)
     shown = []
     start = 0
     for piece in pieces:
@@ -25,21 +32,25 @@ def page_of(parts: Iterable[Source], offset: int, room: int) -> tuple[str, list[
     return text + note, shown
 
 
-def _pieces_from(parts: Iterable[Source], offset: int, characters: int) -> list[Source]:
-    """The parts as the model reads them, from `offset` on, until they hold that many characters."""
-    pieces = []
+def _pieces_from(
+    parts: Iterable[Source], offset: int, room: int, deadline: float
+) -> tuple[list[Source], bool]:
+    """The parts as the model reads them, from `offset` on, and whether more parts follow."""
+    pieces: list[Source] = []
     position = 0
+    tokens = 0
     for part in parts:
+        if pieces and (tokens > room or time.monotonic() > deadline):
+            return pieces, True
         gap = "\n\n" if position else ""
         label = f"[page {part.page}]\n" if part.page else ""
-        text = gap + label + (part.text.strip() or "(No text. It may be a scanned image.)")
-        skipped = max(offset - position, 0)
-        if skipped < len(text):
-            pieces.append(replace(part, text=text[skipped:]))
+        text = gap + label + (part.text.strip() or "(No text.)")
+        start = max(offset - position, 0)
+        if start < len(text):
+            pieces.append(replace(part, text=text[start : start + more_than_fits(room)]))
+            tokens += estimate_tokens(pieces[-1].text)
         position += len(text)
-        if position > offset + characters:
-            break
-    return pieces
+    return pieces, False
 
 
 def more_than_fits(room: int) -> int:
@@ -47,13 +58,13 @@ def more_than_fits(room: int) -> int:
     return room * MOST_PER_TOKEN + 1
 
 
-def cut(text: str, offset: int, room: int) -> tuple[str, str]:
+def cut(text: str, offset: int, room: int, *, goes_on: bool = False) -> tuple[str, str]:
     """As much as fits of a text that begins at `offset`, and a note to follow it."""
     if offset < 0:
         raise ToolError("offset cannot be negative. Use 0 to read from the start.")
     if not text and offset:
         raise ToolError(f"The file ends before offset {offset}. Use 0 to read from the start.")
-    if estimate_tokens(text) <= room:
+    if estimate_tokens(text) <= room and not goes_on:
         return text, "" if text else "(The file is empty.)"
     text = head(text, room - estimate_tokens(_MORE_TEXT.format(offset + len(text))))
     # Ending at a line's end splits no word or number, but is not worth half the page.

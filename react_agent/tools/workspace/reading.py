@@ -31,7 +31,7 @@ def read(path: Path, name: str, offset: int, context: ToolContext) -> str:
         room = (room - estimate_tokens(about)) // 3
     if _is_document(path):
         parts = (replace(part, file=name) for part in parts_of(path))
-        text, shown = page_of(parts, offset, room)
+        text, shown = page_of(parts, offset, room, seconds=context.seconds / 2)
         for source in shown:
             context.cite(source)
         return about + text

@@ -166,7 +166,7 @@ def _has_slopes(path: Any, count: int) -> bool:
 def _is_scan(drawn: _Drawn, text: str) -> bool:
     """Text that was turned into outlines is no more readable than a scan."""
     if not text:
-        return bool(drawn.picture_area or drawn.shape_area or drawn.rules > 20)
+        return bool(drawn.picture_area or drawn.shape_area or drawn.rules)
     return drawn.picture_area > _SCAN_SHARE and len(text) < _MOST_ON_A_SCAN
 
 

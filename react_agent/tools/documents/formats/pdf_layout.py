@@ -11,7 +11,7 @@ from typing import Any
 import pdfplumber
 from pdfminer.pdftypes import resolve1
 from pdfminer.utils import decode_text
-from pdfplumber.utils import extract_words
+from pdfplumber.utils.text import extract_words
 
 from react_agent.tools.documents.formats.layout import (
     Box,
@@ -142,7 +142,7 @@ def _open_sides(grid: Any, page: Any) -> list[dict[str, Any]]:
 
 def _moved_into(contents: dict[Box, list[Box]], frame: Box, boxes: list[Box]) -> list[Box]:
     """Add each box to the cell that holds it, and return those that are in none."""
-    outside = []
+    outside: list[Box] = []
     cell = None
     for box in boxes:
         if not (cell and cell.holds(box)):
