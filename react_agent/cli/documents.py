@@ -17,6 +17,7 @@ from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import Tool, ToolFlags, aliases_of, builtin, function_of
 from react_agent.tools import (
     append_to_file,
+    edit_file,
     list_files,
     query_table,
     read_file,
@@ -48,7 +49,7 @@ class Documents:
     def added_to(self, tools: list[Tool]) -> list[Tool]:
         always: list[Tool] = [search_files, query_table, read_file]
         readers: list[Tool] = [search_files, query_table, read_file, list_files]
-        writers: list[Tool] = [write_to_file, append_to_file]
+        writers: list[Tool] = [write_to_file, append_to_file, edit_file]
         changed = {each: self._reader(each) for each in readers}
         changed |= {each: self._writer(each) for each in writers}
         return [changed.get(each, each) for each in dict.fromkeys(always + tools)]

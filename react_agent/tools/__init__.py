@@ -12,11 +12,18 @@ from react_agent.tools.web.page import fetch_page
 from react_agent.tools.web.search import search
 from react_agent.tools.web.weather import get_current_temperature, weather
 from react_agent.tools.web.wikipedia import search_wikipedia
-from react_agent.tools.workspace.tools import append_to_file, list_files, read_file, write_to_file
+from react_agent.tools.workspace.tools import (
+    append_to_file,
+    edit_file,
+    list_files,
+    read_file,
+    write_to_file,
+)
 
 __all__ = [
     "append_to_file",
     "calculator",
+    "edit_file",
     "fetch_page",
     "get_current_temperature",
     "get_time",

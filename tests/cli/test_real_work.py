@@ -13,6 +13,7 @@ def test_the_exports():
         *(
             "append_to_file",
             "calculator",
+            "edit_file",
             "fetch_page",
             "get_current_temperature",
             "get_time",

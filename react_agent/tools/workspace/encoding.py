@@ -3,20 +3,20 @@
 The model is shown every file as plain text with \\n, so it cannot keep these itself.
 """
 
-import re
-from collections import Counter, defaultdict, deque
 from pathlib import Path
 
 from react_agent.errors import ToolError
 from react_agent.support.files import Encoding, detect_file
+from react_agent.tools.workspace.editing import replacement
+from react_agent.tools.workspace.line_ends import LINE_END, with_line_ends_of
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
+LARGEST_LOADED = 20_000_000  # bytes of a file that is read whole, to be edited or compared
 _BLOCK = 2**20  # characters
 
 
 def bytes_to_replace(path: Path, content: str) -> bytes:
     """A file's whole new content. A new file, or one that held no text, gets plain UTF-8."""
-    encoding = _encoding_of(path) if path.exists() else None
+    encoding = encoding_of(path) if path.exists() else None
     if encoding is None:
         return _encode(content, "utf-8")
     if encoding.mark:
@@ -24,34 +24,54 @@ def bytes_to_replace(path: Path, content: str) -> bytes:
     with path.open(encoding=encoding.name, errors="replace", newline="") as file:
         # This covers all that the content could repeat, and spares reading a huge file whole.
         old = file.read(2 * len(content) + _BLOCK).removeprefix("\ufeff")
-    return encoding.mark + _encode(_with_line_ends_of(old, content), encoding.name)
+    return encoding.mark + _encode(with_line_ends_of(old, content), encoding.name)
 
 
 def bytes_to_append(path: Path, content: str) -> bytes:
     if not path.exists():
         return _encode(content, "utf-8")
-    encoding = _encoding_of(path)
+    encoding = encoding_of(path)
     if encoding is None:
         raise ToolError(f"{path.name} is a binary file, so text cannot be added to it.")
-    if not _is_valid_throughout(path, encoding.name):
-        raise ToolError(
-            f"{path.name} is not valid {encoding.name.upper()} throughout, "
-            "so adding text could corrupt it. Nothing was written. Write a new file."
-        )
+    _check_valid(path, encoding)
     with path.open(encoding=encoding.name, newline="") as file:
-        line_end = _LINE_END.search(file.readline(_BLOCK))
+        line_end = LINE_END.search(file.readline(_BLOCK))
     if line_end:
-        content = _LINE_END.sub(line_end[0], content)
+        content = LINE_END.sub(line_end[0], content)
     return _encode(content, encoding.name)
 
 
-def _encoding_of(path: Path) -> Encoding | None:
+def bytes_once_edited(path: Path, old: str, new: str) -> bytes:
+    """A file's whole new content. The bytes outside the replaced place are its own."""
+    if path.stat().st_size > LARGEST_LOADED:
+        raise ToolError(f"{path.name} is over {LARGEST_LOADED // 10**6} MB, too large to edit.")
+    encoding = encoding_of(path)
+    if encoding is None:
+        raise ToolError(f"{path.name} is a binary file, so it cannot be edited.")
+    _check_valid(path, encoding)
+    data = path.read_bytes().removeprefix(encoding.mark)
+    text = data.decode(encoding.name)
+    place, new = replacement(text, old, new, path.name)
+    start = len(text[: place.start].encode(encoding.name))
+    stop = start + len(text[place].encode(encoding.name))
+    return encoding.mark + data[:start] + _encode(new, encoding.name) + data[stop:]
+
+
+def encoding_of(path: Path) -> Encoding | None:
     with path.open("rb") as file:
         encoding = detect_file(file, within=path.stat().st_size)
     # GB18030 reads GBK, but would write sequences that programs which expect GBK cannot read.
     if encoding and encoding.name == "gb18030" and _is_valid_throughout(path, "gbk"):
         return Encoding("gbk")
     return encoding
+
+
+def _check_valid(path: Path, encoding: Encoding) -> None:
+    if not _is_valid_throughout(path, encoding.name):
+        raise ToolError(
+            f"{path.name} is not valid {encoding.name.upper()} throughout, "
+            "so adding text could corrupt it. Nothing was written. Write a new file."
+        )
 
 
 def _is_valid_throughout(path: Path, codec: str) -> bool:
@@ -62,27 +82,6 @@ def _is_valid_throughout(path: Path, codec: str) -> bool:
     except UnicodeError:
         return False
     return True
-
-
-def _with_line_ends_of(old: str, new: str) -> str:
-    """Each line that was in the old text keeps its end, and any other gets the commonest one.
-
-    A file may mix them on purpose: Excel ends a CSV row with CRLF, and a line in a cell with LF.
-    """
-    old_ends = _LINE_END.findall(old)
-    if not old_ends:
-        return new
-    [(commonest, _)] = Counter(old_ends).most_common(1)
-    ends_by_line: defaultdict[str, deque[str]] = defaultdict(deque)
-    for line, end in zip(_LINE_END.split(old), old_ends, strict=False):
-        ends_by_line[line].append(end)
-
-    *lines, unended = _LINE_END.split(new)
-    ended = []
-    for line in lines:
-        ends = ends_by_line[line]
-        ended.append(line + (ends.popleft() if ends else commonest))
-    return "".join(ended) + unended
 
 
 def _encode(content: str, codec: str) -> bytes:

@@ -4,6 +4,7 @@ from functools import partial
 
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
+from react_agent.tools.workspace.changes import appending, editing, overwriting
 from react_agent.tools.workspace.folder import explaining
 from react_agent.tools.workspace.readable import readable_files
 from react_agent.tools.workspace.reading import listing, read
@@ -35,7 +36,7 @@ def list_files(folder: str = ".", *, context: ToolContext) -> str:
         return listing(readable_files(context), folder, access_of(context).room)
 
 
-@builtin(needs_approval=partial(needs_approval, append=False), idempotent=True)
+@builtin(needs_approval=partial(needs_approval, overwriting), idempotent=True)
 def write_to_file(filename: str, content: str, *, context: ToolContext) -> str:
     """Write text to a file, replacing what it held.
 
@@ -43,11 +44,11 @@ def write_to_file(filename: str, content: str, *, context: ToolContext) -> str:
         filename: The file's name.
         content: The file's whole text.
     """
-    write(filename, content, context, append=False)
+    write(overwriting, filename, context, content=content)
     return f"Wrote {len(content)} characters to {filename}."
 
 
-@builtin(needs_approval=partial(needs_approval, append=True))
+@builtin(needs_approval=partial(needs_approval, appending))
 def append_to_file(filename: str, content: str, *, context: ToolContext) -> str:
     """Add text to the end of a file.
 
@@ -55,5 +56,18 @@ def append_to_file(filename: str, content: str, *, context: ToolContext) -> str:
         filename: The file's name.
         content: The text to add.
     """
-    write(filename, content, context, append=True)
+    write(appending, filename, context, content=content)
     return f"Appended {len(content)} characters to {filename}."
+
+
+@builtin(needs_approval=partial(needs_approval, editing))
+def edit_file(filename: str, old: str, new: str, *, context: ToolContext) -> str:
+    """Replace one place in a text file, and keep the rest.
+
+    Args:
+        filename: The file's name.
+        old: The exact text to replace. It must be in the file only once.
+        new: The text to put there. Empty to delete.
+    """
+    write(editing, filename, context, old=old, new=new)
+    return f"Replaced one place in {filename}."
