@@ -180,3 +180,52 @@ def test_the_first_page_of_a_process_prints_no_warning(site, monkeypatch):
     program = f"from react_agent.tools import fetch_page; print(fetch_page('http://{address}/'))"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == (f"通知\n\n{ARTICLE}\n", "")
+
+
+def serve(site, path, body, head=""):
+    site.pages[path] = 200, HTML, f"<html><head>{head}</head><body>{body}</body></html>".encode()
+
+
+def test_a_link_in_the_text_can_be_followed_and_the_source_stays_readable(site, tmp_path):
+    links = (
+        '见<a href="%E8%A7%84%E5%AE%9A (1).html#two"><b>规定</b></a>、'
+        '<a href="规定 (1).html">同上</a>、'
+        '<a href="#top">顶部</a>、<a href="javascript:go()">打印</a>、<a href="http://[">坏</a>。'
+    )
+    site.pages["/old"] = 302, {"Location": "/new/page"}, b""
+    serve(site, "/new/page", f"<article><p>{ARTICLE}{links}</p></article>")
+    serve(site, "/new/%E8%A7%84%E5%AE%9A%20(1).html", "<p>十五天</p>")
+    address = f"<{site.url}/new/规定%20(1).html>"
+    assert fetch_page(f"{site.url}/old") == f"{ARTICLE}见规定 {address}、同上、顶部、打印、坏。"
+    assert fetch_page(address) == "十五天"
+    [source] = run_tool(tmp_path, "fetch_page", url=f"{site.url}/old").sources
+    assert source.text == f"{ARTICLE}见规定、同上、顶部、打印、坏。"
+
+
+@pytest.mark.parametrize("introduction", ["", f"<p>{ARTICLE}</p>"], ids=["bare", "introduced"])
+@pytest.mark.parametrize(
+    ("outer", "row"),
+    [
+        ("ul", "<li>{}<span>1月2日</span></li>"),
+        ("table", "<tr><td>{}</td><td>1月2日</td></tr>"),
+        ("div", "<div>{}</div>"),
+    ],
+)
+def test_a_list_of_links_keeps_each_address_once(site, introduction, outer, row):
+    rows = "".join(row.format(f'<a href="{n}.html">第{n}号通知</a>') for n in range(40))
+    body = f'<main>{introduction}<{outer}>{rows}</{outer}><a href="?p=2">下一页</a></main>'
+    serve(site, "/", body, head='<base href="/notices/">')
+    text = fetch_page(site.url)
+    for n in range(40):
+        [line] = [line for line in text.splitlines() if f"<{site.url}/notices/{n}.html>" in line]
+        assert f"第{n}号通知" in line
+    assert f"下一页 <{site.url}/notices/?p=2>" in text
+
+
+def test_the_links_of_menus_are_given_only_on_request(site):
+    menu = '<nav><a href="/about">关于</a><a href="/shop"><img alt="商店"></a></nav>'
+    serve(site, "/", f"{menu}<article><p>{ARTICLE}</p></article>")
+    note = f"[Other links, such as menus: 2. Read them with offset={len(ARTICLE)}.]"
+    assert fetch_page(site.url) == f"{ARTICLE}\n{note}"
+    listed = f"Links:\n关于 <{site.url}/about>\n商店 <{site.url}/shop>"
+    assert fetch_page(site.url, len(ARTICLE)) == listed

@@ -27,7 +27,7 @@ class Download:
 
 
 def download(call: WebCall, address: str) -> Download:
-    return run_in_time(call, _follow_redirects(address.strip()), server="The site")
+    return run_in_time(call, _follow_redirects(address.strip().strip("<>")), server="The site")
 
 
 async def _follow_redirects(address: str) -> Download:

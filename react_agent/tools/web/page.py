@@ -4,7 +4,6 @@ from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.workspace.folder import explaining
-from react_agent.tools.workspace.paging import page_of
 
 _ROOM = 6000  # tokens, for a call that no agent makes
 
@@ -22,9 +21,9 @@ def fetch_page(url: str, offset: int = 0, *, context: ToolContext | None = None)
     with explaining("read", "the page"):
         # These are imported here, so that a missing extra is explained to the model.
         from react_agent.tools.web.download import download
-        from react_agent.tools.web.page_text import parts_in
+        from react_agent.tools.web.page_text import read
 
-        text, shown = page_of(parts_in(download(call, url)), offset, room)
+        text, shown = read(download(call, url), offset, room)
     for source in shown:
         call.cite(source)
     return text

@@ -10,20 +10,43 @@ from urllib.parse import urlsplit
 
 from react_agent.errors import UsageError
 from react_agent.support.source import Source
+from react_agent.support.text import estimate_tokens
 from react_agent.tools.documents.formats import PICTURES, READERS, decoded_html, parts_of
 from react_agent.tools.web.download import Download
+from react_agent.tools.web.links import Link, MarkedLinks, without_addresses
 from react_agent.tools.web.values import line
+from react_agent.tools.workspace.paging import page_of
 
 # Its downloader, which we do not use, warns that PySocks is missing.
 with warnings.catch_warnings(action="ignore"):
     import trafilatura
 
+_FEW_LINKS = 10
 
-def parts_in(page: Download) -> Iterator[Source]:
+
+def read(page: Download, offset: int, room: int) -> tuple[str, list[Source]]:
+    """As much of the page as fits the room, from `offset` on, and the sources that this shows."""
+    if not _is_html(page):
+        return page_of(_parts_in(page), offset, room)
+    main, other_links = _main_text(page)
+    if other_links and offset >= len(main.text):
+        parts = [main, replace(main, text=_listing(other_links))]
+        return page_of(parts, offset, room)[0].lstrip(), []
+
+    note = ""
+    if other_links:
+        words = "[Other links, such as menus: {}. Read them with offset={}.]"
+        note = "\n" + words.format(len(other_links), len(main.text))
+    text, shown = page_of([main], offset, room - estimate_tokens(note))
+    if text == main.text[offset:]:
+        text += note
+    return text, [replace(source, text=without_addresses(source.text)) for source in shown]
+
+
+def _parts_in(page: Download) -> Iterator[Source]:
+    """The parts of what is not HTML."""
     suffix = _file_suffix(page)
-    if "html" in page.media_type or not (page.media_type or suffix):
-        yield _main_text(page)
-    elif suffix in READERS and suffix not in PICTURES:
+    if suffix in READERS and suffix not in PICTURES:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, f"page{suffix}")
             path.write_bytes(page.body)
@@ -43,15 +66,42 @@ def _file_suffix(page: Download) -> str:
     return (mimetypes.guess_extension(page.media_type) or "").lower()
 
 
-def _main_text(page: Download) -> Source:
+def _is_html(page: Download) -> bool:
+    return "html" in page.media_type or not (page.media_type or _file_suffix(page))
+
+
+def _main_text(page: Download) -> tuple[Source, list[Link]]:
+    """The main text of an HTML page, with its links, and the links that it leaves out."""
     title = ""
+    left_out = []
     text = decoded_html(page.body, page.content_type)
     tree = trafilatura.load_html(text)
     if tree is not None:
         title = line(tree.findtext(".//title"), 150)
+        links = MarkedLinks(tree, page.url)
         text = trafilatura.extract(tree, include_comments=False, favor_recall=True) or ""
+        text = links.written_into(text)
+        left_out = links.not_written()
+        listed = _worth_listing(left_out, text)
+        if listed:
+            text += "\n\n" + _listing(listed)
+            shown = set(listed)
+            left_out = [link for link in left_out if link not in shown]
     if not text.strip():
         raise UsageError("It has no text. It may need JavaScript, which is not run.")
     if not text.startswith(title):
         text = f"{title}\n\n{text}"
-    return Source(url=page.url, title=title, text=text)
+    return Source(url=page.url, title=title, text=text.strip()), left_out
+
+
+def _listing(links: list[Link]) -> str:
+    return "\n".join(["Links:", *map(str, links)])
+
+
+def _worth_listing(links: list[Link], text: str) -> list[Link]:
+    """A few links, such as attachments or the next page, or all those of a page of links."""
+    if not text.strip():
+        return links
+    content = [link for link in links if not link.is_in_menu]
+    is_mostly_links = sum(len(link.label) for link in content) > len(without_addresses(text)) / 2
+    return content if is_mostly_links or len(content) <= _FEW_LINKS else []
