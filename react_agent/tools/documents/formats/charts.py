@@ -53,10 +53,18 @@ def _values_by_row(series: Element, day_zero: date) -> dict[tuple[int, str], str
             is_date = has_dates and label.isdecimal() and len(label) < 6
             labels[position] = str(day_zero + timedelta(int(label))) if is_date else label
     return {
-        (position, labels.get(position, str(position + 1))): value
+        (position, labels.get(position, str(position + 1))): _as_shown(value)
         for axis in series.iterchildren("{*}val", "{*}yVal")
         for position, value in _points(axis).items()
     }
+
+
+def _as_shown(value: str) -> str:
+    """Office keeps 8.2 as 8.2000000000000011, and shows at most 15 digits."""
+    try:
+        return f"{float(value):.15g}"
+    except ValueError:
+        return value
 
 
 def _points(element: Element) -> dict[int, str]:

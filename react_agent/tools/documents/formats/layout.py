@@ -93,7 +93,7 @@ def text_of(lines: list[Line]) -> str:
     for block in _blocks(lines):
         columns = _columns(block)
         if sum(len(line) > 1 for line in block) > 1:
-            pieces.append(table_text(_cells(line, columns) for line in block))
+            pieces.append(table_text(_under_headers([_cells(line, columns) for line in block])))
         else:
             pieces += [" ".join(box.text for box in line) for line in block]
     return "\n".join(pieces)
@@ -141,6 +141,18 @@ def _cells(line: Line, columns: list[Box]) -> list[str]:
         index = overlaps.index(max(overlaps))
         cells[index] = f"{cells[index]} {box.text}".lstrip()
     return cells
+
+
+def _under_headers(rows: list[list[str]]) -> list[list[str]]:
+    """A centred header can miss its right-aligned figures, which then seem to have none."""
+    header, *body = rows
+    for column in reversed(range(1, len(header))):
+        is_bare_header = header[column - 1] and not any(row[column - 1] for row in body)
+        if is_bare_header and not header[column]:
+            for row in rows:
+                moved = row.pop(column)
+                row[column - 1] += moved
+    return rows
 
 
 def _overlap(first: Box, second: Box) -> float:

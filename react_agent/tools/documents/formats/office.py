@@ -17,6 +17,7 @@ from react_agent.tools.documents.formats.charts import prepare_charts
 from react_agent.tools.documents.formats.headings import under_headings
 from react_agent.tools.documents.formats.marks import not_read
 from react_agent.tools.documents.formats.numerals import NumberTags
+from react_agent.tools.documents.formats.old_slides import completed
 from react_agent.tools.documents.formats.open_document import prepare_open_document
 from react_agent.tools.documents.formats.package import Package
 from react_agent.tools.documents.formats.parts import ENCRYPTED, TOO_LARGE, LazyPart
@@ -71,14 +72,16 @@ def _text_and_pictures(data: bytes, suffix: str) -> tuple[str, list[tuple[str, b
     if package:
         data = _prepared(package, kind, tags)
     elif kind == "doc":
-        data = old_word.with_tagged_numbers(data, tags)
+        data = old_word.with_tagged_numbers(old_word.with_marked_boxes(data), tags)
     elif kind == "rtf":
         data = prepare_rich_text(data)
     document = anydoc.to_document(data, kind or anydoc.format_from_extension(suffix))
     renderer = Renderer(document, separator="\n" if kind in ("pptx", "odp") else "\n\n")
     text = renderer.text()
     if kind == "doc":
-        text += _other_stories(data, text)
+        text = "\n".join([text + _other_stories(data, text), *old_word.unread_in(data)])
+    if kind == "ppt":
+        text = completed(text, data)
     return tags.applied(text), renderer.pictures
 
 

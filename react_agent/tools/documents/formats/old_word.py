@@ -6,15 +6,18 @@ from collections.abc import Iterator
 
 import olefile
 
+from react_agent.tools.documents.formats.marks import not_read
 from react_agent.tools.documents.formats.numerals import NumberTags
 
 _FLAGS = 0x0A
 _USES_SECOND_TABLE = 0x0200
 _IS_ENCRYPTED = 0x0100
 _STORY_LENGTHS = 0x4C  # the text, then footnotes, headers, comments, endnotes and text boxes
+_DRAWINGS_SIZE = 0x1DE
 _LISTS = 0x2E2
 _LIST_SIZE = 28
 _LEVEL_SIZE = 28  # before its formatting and its pattern
+_CHECK_BOX_FIELDS = [f"\x13 FORMCHECKBOX {end}\x15" for end in ("\x01", "\x01\x14", "\x14", "")]
 _NUMBER_STYLES = {
     10: "ideographDigital",
     11: "japaneseCounting",
@@ -34,6 +37,27 @@ _NUMBER_STYLES = {
     38: "chineseLegalSimplified",
     39: "chineseCountingThousand",
 }
+
+
+def with_marked_boxes(data: bytes) -> bytes:
+    """A check box is a field with no text. A mark of the same length takes its place."""
+    for encoding in ("utf-16-le", "latin-1"):
+        for field in _CHECK_BOX_FIELDS:
+            mark = not_read("box").ljust(len(field))
+            data = data.replace(field.encode(encoding), mark.encode(encoding))
+    return data
+
+
+def unread_in(data: bytes) -> list[str]:
+    """Marks for what anydoc passes over, and whose place in the text is not known."""
+    with olefile.OleFileIO(data) as container:
+        header = container.openstream("WordDocument").read()
+    marks = []
+    if struct.unpack_from("<I", header, _DRAWINGS_SIZE)[0]:
+        marks.append(not_read("any floating pictures and drawings"))
+    if "Wingdings 2".encode("utf-16-le") in data:
+        marks.append(not_read("any ticked boxes that are characters of a symbol font"))
+    return marks
 
 
 def with_tagged_numbers(data: bytes, tags: NumberTags) -> bytes:

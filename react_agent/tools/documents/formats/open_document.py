@@ -1,6 +1,5 @@
-"""Prepares OpenDocument files for anydoc: slides, Chinese numbers, headers, boxes and charts."""
+"""Prepares OpenDocument files for anydoc: slides, Chinese numbers, headers and form controls."""
 
-from react_agent.tools.documents.formats.marks import not_read
 from react_agent.tools.documents.formats.numerals import NumberTags
 from react_agent.tools.documents.formats.package import Element, Package, attribute, child, new
 from react_agent.tools.documents.formats.slides import NEW_SLIDE
@@ -23,10 +22,7 @@ def prepare_open_document(package: Package, tags: NumberTags) -> None:
             _tag_number(level, tags)
         _mark_slides(root)
         _write_controls(root)
-        for embedded in list(root.iter("{*}object", "{*}object-ole")):
-            frame = embedded.getparent()
-            if child(frame, "image") is None and not attribute(embedded, "href"):
-                frame.addprevious(_text(root, "span", not_read("an embedded object")))
+        _write_check_boxes(root)
     margins = [each for root in roots for each in root.iterfind(".//{*}master-page/*")]
     for root in roots:
         body = child(root, "body/text")
@@ -43,6 +39,8 @@ def _tag_number(level: Element, tags: NumberTags) -> None:
 
 def _mark_slides(root: Element) -> None:
     for slide in root.iterfind("{*}body/{*}presentation/{*}page"):
+        for preview in slide.findall("{*}frame/{*}table/../{*}image"):  # a picture of a table
+            preview.getparent().remove(preview)
         frame = new(slide, "frame/text-box")
         frame.set(_NAMESPACE % "presentation" + "class", "title")  # anydoc puts titles first.
         frame[0].append(_text(root, "p", NEW_SLIDE))
@@ -60,6 +58,15 @@ def _write_controls(root: Element) -> None:
         shown[attribute(control, "id")] = value
     for place in list(root.iter(_NAMESPACE % "drawing" + "control")):
         place.addprevious(_text(root, "span", shown.get(attribute(place, "control"), "")))
+
+
+def _write_check_boxes(root: Element) -> None:
+    """Those that came from a Word file."""
+    for field in list(root.iter("{*}fieldmark")):
+        if attribute(field, "type").endswith("FORMCHECKBOX"):
+            settings = {attribute(each, "name"): attribute(each, "value") for each in field}
+            box = "☒" if settings.get("Checkbox_Checked") == "true" else "☐"
+            field.addprevious(_text(root, "span", box))
 
 
 def _add_margins(body: Element, margins: list[Element]) -> None:

@@ -1,17 +1,12 @@
-"""Reads a PDF page's tables and form fields with pdfplumber, which is some 30 times slower."""
+"""Lays out a PDF page that has tables or form fields. pdfplumber finds the cells among rules."""
 
 import re
-from contextlib import closing
+from collections import defaultdict
 from dataclasses import replace
-from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
-import pdfplumber
-from pdfminer.pdftypes import resolve1
-from pdfminer.utils import decode_text
-from pdfplumber.utils.text import extract_words
+from pdfplumber import table as plumbing
 
 from react_agent.tools.documents.formats.layout import (
     Box,
@@ -23,48 +18,25 @@ from react_agent.tools.documents.formats.layout import (
 )
 from react_agent.tools.documents.formats.marks import not_read
 from react_agent.tools.documents.formats.parts import table_text
+from react_agent.tools.documents.formats.pdf_page import Page
 
 _AMOUNT = re.compile(r"[-(¥$]?(\d{1,3}(,\d{3})+|\d+)(\.\d+)?[%)]?")
 _GROUPED_AMOUNT = re.compile(r"[-(¥$]?\d{1,3}(,\d{3})+(\.\d\d)?\)?")  # 1,234,567.89
-_THICKEST_RULE = 3  # points
-_PUSH_BUTTON = 1 << 16
+_TOLERANCE = 3  # points by which two rules may miss each other
+_MOST_RULES = 600  # More are a map or a plan, in which a search for cells would take minutes.
+_Grid = list[list[Box | None]]  # by row. A place that a larger cell covers is None.
 
 
-class LayoutReader:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    @cached_property
-    def _pages(self) -> list[Any]:
-        return pdfplumber.open(self._path).pages
-
-    def text(self, index: int, plain: str) -> str:
-        """`plain` is PDFium's text, which stands if pdfplumber cannot read all that it holds."""
-        fields: list[Box] = []
-        try:
-            with closing(self._pages[index]) as page:
-                fields = [box for box in map(_annotation, page.annots) if box.text]
-                text = _page_text(page, fields)
-        except MemoryError:
-            raise
-        except Exception:  # It is stricter than PDFium, and has many kinds of error.
-            text = ""
-        wanted = set(filter(str.isalnum, plain))
-        if text and len(wanted - set(text)) <= 0.02 * len(wanted):
-            return text
-        mark = not_read("the columns of any table on this page, whose empty cells are left out")
-        return "\n".join([plain, *(box.text for box in fields), mark])
-
-
-def _page_text(page: Any, fields: list[Box]) -> str:
-    level, slanted = _characters(page)
+def laid_out(page: Page) -> str:
+    level, slanted = page.characters()
+    fields = page.fields
     if len(slanted) > len(level):
-        return ""
+        mark = not_read("the columns of any table on this page, which is set sideways")
+        return "\n".join([page.text, *(box.text for box in fields), mark])
+    level = _without_overprints(level)
     tables = []
-    for grid in _grids(page):
-        frame = _box(grid.bbox)
-        cells = [_box(cell) for cell in grid.cells]
-        contents: dict[Box, list[Box]] = {cell: [] for cell in cells}
+    for frame, grid in _grids(page.rules):
+        contents: dict[Box, list[Box]] = {cell: [] for row in grid for cell in row if cell}
         level = _moved_into(contents, frame, level)
         fields = _moved_into(contents, frame, fields)
         text = table_text(_rows(grid, {cell: _words(each) for cell, each in contents.items()}))
@@ -75,69 +47,87 @@ def _page_text(page: Any, fields: list[Box]) -> str:
     return "\n".join(filter(None, [_in_order(_words(level) + fields, tables), aside]))
 
 
-def _characters(page: Any) -> tuple[list[Box], list[Box]]:
-    """The level characters and the others. Bold that is made by printing twice counts once."""
-    level: list[Box] = []
-    slanted: list[Box] = []
-    places: dict[tuple[str, int], list[Box]] = {}
-    for each in page.chars:
-        text = "\ufffd" if each["text"].startswith("(cid:") else each["text"]
-        box = _box((each["x0"], each["top"], each["x1"], each["bottom"]), text)
+def _without_overprints(characters: list[Box]) -> list[Box]:
+    """Bold is sometimes made by printing a character twice."""
+    kept = []
+    lefts: defaultdict[tuple[str, int], list[float]] = defaultdict(list)
+    for box in characters:
         row = round(box.top)
-        earlier = (other for near in (-1, 0, 1) for other in places.get((text, row + near), ()))
-        if any(abs(other.left - box.left) < 0.3 * (box.right - box.left) for other in earlier):
-            continue
-        places.setdefault((text, row), []).append(box)
-        across, upwards, *_ = each["matrix"]
-        (level if abs(upwards) <= 0.1 * across else slanted).append(box)
-    return level, slanted
+        earlier = (left for near in (-1, 0, 1) for left in lefts.get((box.text, row + near), ()))
+        if all(abs(left - box.left) >= 0.3 * (box.right - box.left) for left in earlier):
+            lefts[box.text, row].append(box.left)
+            kept.append(box)
+    return kept
 
 
 def _words(characters: list[Box]) -> list[Box]:
     """In the order in which they were written."""
-    as_dicts = [
-        {"text": each.text, "x0": each.left, "x1": each.right, "top": each.top}
-        | {"doctop": each.top, "bottom": each.bottom, "upright": True, "size": each.height}
-        for each in characters
-    ]
-    words = extract_words(as_dicts, use_text_flow=True, x_tolerance_ratio=0.15, y_tolerance=2)
+    words: list[list[Box]] = [[]]
+    for box in characters:
+        last = words[-1][-1] if words[-1] else None
+        if box.text.isspace() or (last and not _touches(last, box)):
+            words.append([])
+        if not box.text.isspace():
+            words[-1].append(box)
     return [
-        _box((each["x0"], each["top"], each["x1"], each["bottom"]), each["text"]) for each in words
+        replace(word[0], text="".join(each.text for each in word), right=word[-1].right)
+        for word in words
+        if word
     ]
 
 
-def _grids(page: Any) -> list[Any]:
-    """The ruled tables, the smallest first, since one may stand inside another."""
-    ruled = page.filter(_is_rule)
-    sides = [side for grid in ruled.find_tables() for side in _open_sides(grid, ruled)]
-    grids = ruled.find_tables({"explicit_vertical_lines": sides})
-    real = [grid for grid in grids if len(grid.rows) > 1 and len(grid.columns) > 1]
-    return sorted(real, key=lambda grid: _box(grid.bbox).height)
+def _touches(first: Box, second: Box) -> bool:
+    is_level = abs(first.middle - second.middle) < 0.25 * first.height
+    return is_level and first.left <= second.left < first.right + 0.15 * first.height
 
 
-def _is_rule(item: dict[str, Any]) -> bool:
-    """The edges of a cell's shading are not borders."""
-    is_thin = min(item["width"], item["height"]) <= _THICKEST_RULE
-    return item["object_type"] in ("line", "rect", "curve") and (is_thin or item["stroke"])
+def _grids(rules: list[Box]) -> list[tuple[Box, _Grid]]:
+    """The ruled tables and their frames, the smallest first, since one may be inside another."""
+    tables = _tables(rules)
+    sides = [side for table in tables for side in _open_sides(_box(table.bbox), rules)]
+    grids = []
+    for table in _tables(rules + sides) if sides else tables:
+        grid = [[_box(cell) if cell else None for cell in row.cells] for row in table.rows]
+        if len(grid) > 1 and len(grid[0]) > 1:
+            grids.append((_box(table.bbox), grid))
+    return sorted(grids, key=lambda pair: pair[0].height)
 
 
-def _open_sides(grid: Any, page: Any) -> list[dict[str, Any]]:
+def _tables(rules: list[Box]) -> list[Any]:
+    edges = plumbing.merge_edges([_edge(rule) for rule in rules], *[_TOLERANCE] * 4)
+    edges = [edge for edge in edges if max(edge["width"], edge["height"]) > _TOLERANCE]
+    if len(edges) > _MOST_RULES:
+        return []
+    crossings = plumbing.edges_to_intersections(edges, _TOLERANCE, _TOLERANCE)
+    cells = plumbing.intersections_to_cells(crossings)
+    no_page: Any = None  # It would serve only to extract the text.
+    return [plumbing.Table(no_page, each) for each in plumbing.cells_to_tables(cells)]
+
+
+def _edge(rule: Box) -> dict[str, Any]:
+    """A rule's centre line, in pdfplumber's form."""
+    width = rule.right - rule.left
+    if width > rule.height:
+        place = {"x0": rule.left, "x1": rule.right, "top": rule.middle, "bottom": rule.middle}
+        return {"orientation": "h", "width": width, "height": 0, "doctop": rule.middle, **place}
+    centre = rule.left + width / 2
+    place = {"x0": centre, "x1": centre, "top": rule.top, "bottom": rule.bottom}
+    return {"orientation": "v", "width": 0, "height": rule.height, "doctop": rule.top, **place}
+
+
+def _open_sides(frame: Box, rules: list[Box]) -> list[Box]:
     """Borders for a table whose level rules run on past its outermost upright ones."""
-    frame = _box(grid.bbox)
-    rules = [
-        rule
-        for rule in page.horizontal_edges
-        if frame.top - 2 <= rule["top"] <= frame.bottom + 2
-        and rule["x0"] <= frame.right + 2
-        and rule["x1"] >= frame.left - 2
+    ends = [
+        end
+        for rule in rules
+        if abs(rule.middle - frame.top) < _TOLERANCE
+        and frame.left - _TOLERANCE <= rule.right
+        and rule.left <= frame.right + _TOLERANCE
+        for end in (rule.left, rule.right)
     ]
-    ends = [end for rule in rules for end in (rule["x0"], rule["x1"])] or [frame.left]
-    place = {"top": frame.top, "bottom": frame.bottom, "height": frame.height, "width": 0}
-    return [
-        {"object_type": "line", "x0": end, "x1": end, **place}
-        for end in (min(ends), max(ends))
-        if not frame.left - 10 < end < frame.right + 10
-    ]
+    outermost = (min(ends), max(ends)) if ends else ()
+    beyond = [end for end in outermost if not frame.left - 10 < end < frame.right + 10]
+    return [replace(frame, left=end, right=end) for end in beyond]
 
 
 def _moved_into(contents: dict[Box, list[Box]], frame: Box, boxes: list[Box]) -> list[Box]:
@@ -152,10 +142,9 @@ def _moved_into(contents: dict[Box, list[Box]], frame: Box, boxes: list[Box]) ->
     return outside
 
 
-def _rows(grid: Any, words: dict[Box, list[Box]]) -> list[list[str]]:
+def _rows(grid: _Grid, words: dict[Box, list[Box]]) -> list[list[str]]:
     rows = []
-    for row in grid.rows:
-        cells = [_box(cell) if cell else None for cell in row.cells]
+    for cells in grid:
         lines = [lines_of(words[cell]) if cell else [] for cell in cells]
         texts = [_cell_text(*pair) for pair in zip(cells, lines, strict=True)]
         if sum(map(_is_list_of_amounts, texts)) > 1:  # The rows have no rules between them.
@@ -237,42 +226,6 @@ def _as_written(words: list[Box]) -> str:
     return text_of(lines)
 
 
-def _annotation(annotation: dict[str, Any]) -> Box:
-    """A field's value or a note, as one line at its place."""
-    data = annotation["data"]
-    kind = _string(_inherited(data, "FT"))
-    if kind == "Btn" and not (_inherited(data, "Ff") or 0) & _PUSH_BUTTON:
-        state = _string(data.get("AS") or _inherited(data, "V"))
-        text = "☐" if state in ("", "Off") else "☒"
-    elif kind in ("Tx", "Ch"):
-        text = _string(_inherited(data, "V"))
-    else:
-        note = "" if _string(data.get("Subtype")) == "Link" else _string(data.get("Contents"))
-        text = note and f"[Note: {note}]"
-    middle = (annotation["top"] + annotation["bottom"]) / 2
-    place = (annotation["x0"], middle - 6, annotation["x1"], middle + 6)
-    return _box(place, " ".join(text.split()))
-
-
-def _inherited(field: Any, key: str) -> Any:
-    for _ in range(10):  # A damaged file's parents may form a loop.
-        if not isinstance(field, dict):
-            break
-        if key in field:
-            return resolve1(field[key])
-        field = resolve1(field.get("Parent"))
-    return None
-
-
-def _string(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_string, value))
-    if hasattr(value, "get_data"):
-        value = value.get_data()
-    value = getattr(value, "name", value)
-    return decode_text(value) if isinstance(value, bytes) else str(value or "")
-
-
-def _box(place: tuple[float, float, float, float], text: str = "") -> Box:
+def _box(place: tuple[float, float, float, float]) -> Box:
     left, top, right, bottom = place
-    return Box(text=text, left=left, top=top, right=right, bottom=bottom)
+    return Box(left=left, top=top, right=right, bottom=bottom)
