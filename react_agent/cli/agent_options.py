@@ -37,6 +37,7 @@ class AgentOptions:
     token_budget: int | None = None
     yes: bool = False
     docs: Sequence[str] = ()
+    files: Sequence[str] = ()  # all that have been attached to the conversation
     written: Sequence[str] = ()  # the files that earlier turns made, which --docs may read too
     trace: bool = False
     trace_content: bool = False

@@ -2,40 +2,51 @@
 
 import os
 from gettext import gettext as _
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from react_agent.agent import Agent
 from react_agent.cli.agent_options import AgentOptions, without_none
 from react_agent.cli.approval import ask_approval
+from react_agent.cli.attachments import Attachments
 from react_agent.cli.defaults import for_fallback
-from react_agent.cli.documents import Documents, update_index
+from react_agent.cli.documents import READING_TOOLS, Documents, update_index
 from react_agent.cli.environment import check_address, check_mcp_addresses, variables_for_mcp
 from react_agent.cli.loading import load_tools
 from react_agent.cli.terminal import can_ask, stdout_to_stderr
 from react_agent.cli.tracing import start_tracing
-from react_agent.errors import AuthError, UsageError
+from react_agent.errors import AuthError, UsageError, install_advice
 from react_agent.providers.model import Model, backend_of
 from react_agent.run.limits import Limits
 from react_agent.support.secrets import possible_secrets
 from react_agent.toolkit.tool import Tool
-from react_agent.tools import search_files
+from react_agent.tools import query_table, read_file, search_files
 from react_agent.tools.mcp import specs
 from react_agent.tools.mcp.tools import McpTools
 
 
 def build_agent(
-    options: AgentOptions, store: os.PathLike[str] | None = None, *, attended: bool = True
+    options: AgentOptions,
+    store: os.PathLike[str] | None = None,
+    *,
+    attended: bool = True,
+    kept: bool = True,
 ) -> Agent:
-    """If the agent is `attended`, it asks for approval on the terminal."""
+    """If the agent is `attended`, it asks for approval on the terminal.
+
+    The copies of attached files are `kept` for later commands, unless nothing is to be recorded.
+    """
+    attachments = Attachments(options, kept=kept) if options.files else None
     with stdout_to_stderr():
         # A mistake in the tools should show before any download.
-        tools = build_tools(options, attended=attended)
+        named = load_tools(options.tools)
+        reach = _reach(options, attachments, named)
+        tools = _with_more(named, reach, options, attended=attended)
         trace = prepare_trace(options)  # A file of tools may have set up a provider of its own.
         fallbacks = [for_fallback(options, model) for model in without_none(options.fallbacks)]
         models = [prepare_model(each) for each in [options, *fallbacks]]
-    folders = without_none(options.docs)
-    if folders or search_files in tools:
-        update_index(folders or [options.workdir or "."])
+    if search_files in [*reach, *named]:
+        update_index(reach.get(search_files, [options.workdir or "."]))
     approver = ask_approval if attended and can_ask() else None
     return Agent(
         models,
@@ -56,10 +67,16 @@ def build_agent(
 
 def build_tools(options: AgentOptions, *, attended: bool = True) -> list[Tool]:
     """The tools of -t, --docs and --mcp. The MCP servers run until the command ends."""
-    tools = load_tools(options.tools)
-    folders = without_none(options.docs)
-    if folders:
-        tools = Documents(folders, options.written, serves_many=not attended).added_to(tools)
+    named = load_tools(options.tools)
+    return _with_more(named, _reach(options, None, named), options, attended=attended)
+
+
+def _with_more(
+    tools: list[Tool], reach: dict[Tool, list[str]], options: AgentOptions, *, attended: bool
+) -> list[Tool]:
+    if reach:
+        documents = Documents(reach, options.written, serves_many=not attended)
+        tools = documents.added_to(tools)
     mcp = without_none(options.mcp)
     if not mcp:
         return tools
@@ -68,6 +85,26 @@ def build_tools(options: AgentOptions, *, attended: bool = True) -> list[Tool]:
         for server in specs.servers_in(source, environ):
             check_mcp_addresses(server)
     return [*tools, *McpTools(mcp, trust=options.trust_mcp, environ=environ)]
+
+
+def _reach(
+    options: AgentOptions, attachments: Attachments | None, named: list[Tool]
+) -> dict[Tool, list[str]]:
+    """The folders of each reading tool. It is empty if they all keep to the working folder."""
+    folders = without_none(options.docs)
+    if folders and not find_spec("pypdfium2"):
+        raise UsageError(install_advice("documents", "--docs"))
+    added: list[Tool] = [search_files, query_table, read_file] if folders else []
+    attached = []
+    if attachments and attachments.tools:
+        added += attachments.tools
+        attached.append(str(attachments.folder))
+    if not added:
+        return {}
+    reach = dict.fromkeys(added, attached + folders)
+    # A tool that the user named keeps the working folder, unless --docs takes its place.
+    own = folders or [options.workdir or "."]
+    return reach | {tool: attached + own for tool in named if tool in READING_TOOLS}
 
 
 def prepare_model(options: AgentOptions) -> Model:

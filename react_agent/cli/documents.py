@@ -1,11 +1,10 @@
 """What `--docs` adds: the tools that read folders, and an index made before the run starts."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import wraps
 from gettext import gettext as _
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -28,38 +27,35 @@ from react_agent.tools.workspace.folder import WorkingFolder
 from react_agent.tools.workspace.readable import ReadableFiles
 
 _MOST_NAMED = 10  # of the files that could not be read
+READING_TOOLS: tuple[Tool, ...] = (search_files, query_table, read_file, list_files)
 
 
 class Documents:
-    """Points the reading tools at some folders, and at the files that the model wrote.
+    """Points each reading tool in `reach` at its folders, and at the files that the model wrote.
 
     `written` holds the files of a conversation's earlier turns. If the agent `serves_many` people,
     a run sees only the files that it wrote itself.
     """
 
     def __init__(
-        self, folders: Sequence[str], written: Iterable[str], *, serves_many: bool
+        self, reach: Mapping[Tool, Sequence[str]], written: Iterable[str], *, serves_many: bool
     ) -> None:
-        if not find_spec("pypdfium2"):
-            raise UsageError(install_advice("documents", "--docs"))
-        self._folders = _outermost(folders)
+        self._reach = {tool: _outermost(folders) for tool, folders in reach.items()}
         self._serves_many = serves_many
         self._written = {"": frozenset(written)}  # by run, or under "" for all runs
 
     def added_to(self, tools: list[Tool]) -> list[Tool]:
-        always: list[Tool] = [search_files, query_table, read_file]
-        readers: list[Tool] = [search_files, query_table, read_file, list_files]
         writers: list[Tool] = [write_to_file, append_to_file, edit_file]
-        changed = {each: self._reader(each) for each in readers}
+        changed = {each: self._reader(each) for each in self._reach}
         changed |= {each: self._writer(each) for each in writers}
-        return [changed.get(each, each) for each in dict.fromkeys(always + tools)]
+        return [changed.get(each, each) for each in dict.fromkeys([*self._reach, *tools])]
 
     def _reader(self, tool: Tool) -> Tool:
         def call(*, context: ToolContext, **args: Any) -> Any:
             access = access_of(context)
             written = access.created.union(self._written.get(self._owner(context), ()))
             files = ReadableFiles(
-                [WorkingFolder(folder, access.store) for folder in self._folders],
+                [WorkingFolder(folder, access.store) for folder in self._reach[tool]],
                 WorkingFolder(context.workdir, access.store),
                 map(Path, written),
             )
@@ -100,6 +96,18 @@ def _outermost(folders: Sequence[str]) -> list[Path]:
     return [path for path in paths if not any(is_reached(path, top) for top in paths)]
 
 
+def showing_ocr(meter: Meter) -> AbstractContextManager[None]:
+    from rich.markup import escape
+
+    from react_agent.tools.documents.formats import reporting_ocr
+
+    def show(path: Path, done: int, total: int) -> None:
+        name = escape(one_line(path.name, 40))
+        meter.show(done, total, _("OCR of {}: {} of {}").format(name, done, total))
+
+    return reporting_ocr(show)
+
+
 def update_index(folders: Sequence[str]) -> None:
     from react_agent.tools.documents.index import Index
 
@@ -113,7 +121,7 @@ def update_index(folders: Sequence[str]) -> None:
 
     try:
         index = Index(*(WorkingFolder(each, None) for each in _outermost(folders)))
-        with closing(meter):
+        with closing(meter), showing_ocr(meter):
             unread = index.update(show)
     except ModuleNotFoundError:
         raise UsageError(install_advice("documents", "search_files")) from None

@@ -34,7 +34,7 @@ class Meter:
             self._bar.start()
         self.latest = words
         if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=done, description=words)
+            self._bar.update(self._bar.task_ids[0], total=total, completed=done, description=words)
         elif time.monotonic() - self._printed_at >= _LINE_SECONDS:
             self._printed_at = time.monotonic()
             print_note(words)

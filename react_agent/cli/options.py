@@ -61,6 +61,14 @@ def repeatable(*names: str, **settings: Any) -> Callable[[Command], Command]:
     return click.option(*names, multiple=True, **settings)
 
 
+def _regular_files(names: Iterable[str]) -> list[str]:
+    """Their whole paths. A link keeps its own name."""
+    paths = [Path(name).parent.resolve() / Path(name).name for name in names]
+    if not all(path.is_file() for path in paths):
+        raise click.BadParameter("It takes a regular file. Pipe any other input to the command.")
+    return list(dict.fromkeys(map(str, paths)))
+
+
 def check_shared_address(models: Iterable[str], base_url: str | None) -> None:
     if base_url and not all(same_provider(*pair) for pair in pairwise(models)):
         raise UsageError(
@@ -205,5 +213,13 @@ grace_option = click.option(
     default=20,
     metavar="N",
     help="Seconds for work, on stopping [20].",
+)
+file_option = repeatable(
+    "-f",
+    "--file",
+    "files",
+    type=LocalPath(exists=True, dir_okay=False),
+    callback=lambda context, option, given: _regular_files(given),
+    help="Attach a document, a table or an image.",
 )
 no_store_option = click.option("--no-store", is_flag=True, help="Record nothing.")

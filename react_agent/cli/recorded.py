@@ -51,12 +51,13 @@ def with_recorded(options: AgentOptions, run: ListedRun) -> AgentOptions:
     past = AgentOptions(**{name: value for name, value in record.items() if name in names})
     past = switched_to(past, model)
     given["model_options"] = past.model_options | options.model_options
+    given["files"] = list(dict.fromkeys([*past.files, *options.files]))
     return with_tools_and_workdir(replace(past, **given))
 
 
 def with_written_files(options: AgentOptions, turns: Iterable[Run]) -> AgentOptions:
-    """With --docs, the files that these earlier turns made can be read too."""
-    if not options.docs:
+    """With --docs or -f, the files that these earlier turns made can be read too."""
+    if not (options.docs or options.files):
         return options
     created = {path for run in turns for path in State(run.records).created}
     return replace(options, written=sorted({*options.written, *created}))

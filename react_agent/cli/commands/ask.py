@@ -1,36 +1,38 @@
 """The `ask` command answers one question."""
 
-import sys
-import threading
 from dataclasses import replace
 from gettext import gettext as _
+from pathlib import Path
 from typing import Any
 
 import click
 
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.attachments import Attachments
 from react_agent.cli.building import build_agent
 from react_agent.cli.defaults import with_defaults
 from react_agent.cli.display import show_run
 from react_agent.cli.exits import ExitStatus
-from react_agent.cli.options import agent_options, json_option, no_store_option, schema_option
+from react_agent.cli.options import (
+    agent_options,
+    file_option,
+    json_option,
+    no_store_option,
+    schema_option,
+)
+from react_agent.cli.piped import read_piped
 from react_agent.cli.recorded import journal_for, with_recorded, with_written_files
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
 from react_agent.run.history import Message, checked_question
-from react_agent.run.limits import MAX_QUESTION
 from react_agent.run.result import Status, own_messages
 from react_agent.store import sessions
 from react_agent.store.journal import Journal, current_folder
 from react_agent.store.listing import RunQuery
-from react_agent.support.files import decode
 from react_agent.support.secrets import KEY_ADVICE, find_keys
 from react_agent.support.text import one_line
 from react_agent.toolkit.schema import Schema
-
-_WAITING = "Waiting for piped input to end. If there is none, add </dev/null."
-_MAX_BYTES = 4 * MAX_QUESTION  # A character takes up to four bytes.
 
 
 @click.command()
@@ -38,6 +40,7 @@ _MAX_BYTES = 4 * MAX_QUESTION  # A character takes up to four bytes.
 @click.option(
     "-c", "--continue", "follows_up", is_flag=True, help="Follow up on this folder's last answer."
 )
+@file_option
 @agent_options
 @schema_option
 @json_option
@@ -52,7 +55,7 @@ def ask(
 ) -> int:
     """Answer a question. Steps go to stderr, and only the answer to stdout.
 
-    Piped input is added to the question.
+    Piped input is added to the question, or attached if it is a large table.
     """
     if len(question) > 1 and find_keys(question):
         raise UsageError(
@@ -61,10 +64,15 @@ def ask(
         )
     options = AgentOptions(**given)
     typed = " ".join(question)
-    piped = _read_piped()
+    piped = read_piped(may_be_table=bool(typed.strip()), kept=not no_store)
+    if isinstance(piped, Path):
+        options = replace(options, files=[*options.files, str(piped)])
+        piped = ""
+    new_files = options.files
     if not (typed + piped).strip():
         raise UsageError(_('Give a question, as in: react-agent "What is 37593 * 67?"'))
-    if typed and piped:  # The typed question sets the language, whatever the piped text is in.
+    # The typed question sets the language, whatever the rest is in.
+    if typed and (piped or new_files):
         options = replace(options, language=options.language or language_of(typed))
     text = checked_question("\n\n".join(filter(None, [typed, piped])))
     if follows_up:
@@ -72,8 +80,11 @@ def ask(
     else:
         options = with_defaults(options)
         history = []
-    agent = build_agent(options, None if no_store else journal_for(options))
-    stream = agent.stream(text, history=history, output=output_schema)
+    content = (
+        Attachments(options, kept=not no_store).question(text, new_files) if new_files else text
+    )
+    agent = build_agent(options, None if no_store else journal_for(options), kept=not no_store)
+    stream = agent.stream(content, history=history, output=output_schema)
     result = show_run(stream, resumable=not no_store, json_output=json_output)
     return ExitStatus[result.status.name]
 
@@ -96,27 +107,3 @@ def _after_last_answer(options: AgentOptions) -> tuple[AgentOptions, list[Messag
     run = journal.load(last.id)
     history = [*sessions.history_of(journal, run), *own_messages(run)]
     return with_written_files(with_recorded(options, last), [run]), history
-
-
-def _read_piped() -> str:
-    if not sys.stdin or sys.stdin.isatty():
-        return ""
-    hint = threading.Timer(3, print_note, [_WAITING, "dim"])
-    hint.daemon = True
-    hint.start()
-    try:
-        data = sys.stdin.buffer.read(_MAX_BYTES + 1)
-    except OSError:  # Under nohup, stdin cannot be read.
-        return ""
-    finally:
-        hint.cancel()
-    if not data:  # Decoding it would only slow the start.
-        return ""
-    if len(data) > _MAX_BYTES:
-        raise UsageError(
-            f"The piped input is over the limit of {MAX_QUESTION:,} characters. Use -t read_file."
-        )
-    text = decode(data)
-    if text is None:
-        raise UsageError("The piped input is not text.")
-    return text.replace("\r\n", "\n").strip("\n")

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from gettext import gettext as _
@@ -12,13 +12,14 @@ import click
 
 from react_agent.agent import Agent, hosted
 from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.attachments import Attachments
 from react_agent.cli.building import build_agent
 from react_agent.cli.chat_input import line_editor, read_piped
 from react_agent.cli.defaults import switched_to, with_defaults
 from react_agent.cli.display import show_error, show_run
 from react_agent.cli.exits import ExitStatus, Terminated
 from react_agent.cli.loading import with_absolute_path
-from react_agent.cli.options import agent_options, json_option, no_store_option
+from react_agent.cli.options import agent_options, file_option, json_option, no_store_option
 from react_agent.cli.recorded import (
     find_conversation,
     journal_for,
@@ -28,11 +29,13 @@ from react_agent.cli.recorded import (
 from react_agent.cli.terminal import can_ask, print_note
 from react_agent.drivers.host import Host
 from react_agent.errors import AgentError, UsageError
+from react_agent.prompts import language_of
 from react_agent.run.state import State
 from react_agent.store.in_memory import InMemoryJournal
 from react_agent.store.journal import Journal
 from react_agent.store.listing import ListedRun
 from react_agent.store.memories import COMMON
+from react_agent.support.content import Content, as_text
 from react_agent.support.text import one_line
 
 _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
@@ -43,6 +46,7 @@ _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 @click.option(
     "-c", "--continue", "latest", is_flag=True, help="Continue this folder's latest conversation."
 )
+@file_option
 @agent_options
 @json_option
 @no_store_option
@@ -51,7 +55,7 @@ def chat(
 ) -> int:
     """Hold a conversation, or continue the one with that id. In it, /help lists the commands."""
     options = AgentOptions(**given)
-    talk = _Chat(no_store=no_store, json_output=json_output)
+    talk = _Chat(new_files=options.files, no_store=no_store, json_output=json_output)
     earlier_questions = []
     if conversation or latest:
         journal = Journal()
@@ -103,7 +107,8 @@ class _Chat:
     _journal: Journal
     _agent: Agent
 
-    def __init__(self, *, no_store: bool, json_output: bool) -> None:
+    def __init__(self, *, new_files: Sequence[str], no_store: bool, json_output: bool) -> None:
+        self._new_files = new_files  # They go with the next question.
         self._off_record = InMemoryJournal() if no_store else None
         self._json_output = json_output
         self._session = secrets.token_hex(4)
@@ -141,8 +146,22 @@ class _Chat:
         elif self._is_meant_as_command(first, words):
             raise UsageError(_("There is no command {}. /help lists them.").format(first))
         else:
-            stream = hosted(self._agent, self._host).stream(line, session=self._session)
-            show_run(stream, resumable=False, json_output=self._json_output)
+            self._answer(line)
+
+    def _answer(self, line: str) -> None:
+        question: Content = line
+        if self._new_files:
+            attachments = Attachments(self._options, kept=not self._off_record)
+            question = attachments.question(line, self._new_files)
+            # What was typed sets the language, whatever the files are in.
+            language = self._options.language or language_of(line)
+            if language != (self._options.language or language_of(as_text(question, ""))):
+                self._use(replace(self._options, language=language))
+        agent = hosted(self._agent, self._host)
+        stream = agent.stream(question, session=self._session)
+        result = show_run(stream, resumable=False, json_output=self._json_output)
+        if result.answer is not None:
+            self._new_files = ()
 
     def say_how_to_continue(self) -> None:
         if not self._off_record and self._journal.conversation(self._session):
@@ -150,12 +169,12 @@ class _Chat:
 
     def _use(self, options: AgentOptions) -> None:
         """Change the agent. If the options are wrong, the chat keeps the one that it has."""
-        if options.docs:
+        if options.docs or options.files:
             earlier = self._off_record or Journal()
             turns = earlier.conversation(self._session)
             options = with_written_files(options, (earlier.load(run.id) for run in turns))
         journal = self._off_record or journal_for(options)
-        self._agent = build_agent(options, journal)
+        self._agent = build_agent(options, journal, kept=not self._off_record)
         self._options = options
         self._journal = journal
 
@@ -177,6 +196,7 @@ class _Chat:
         self.say_how_to_continue()
         self._session = secrets.token_hex(4)
         self._host = Host(memory=COMMON)
+        self._new_files = self._options.files
         print_note(_("This is a new conversation."), "dim")
 
     def _model(self, words: list[str]) -> None:
@@ -197,5 +217,7 @@ class _Chat:
             print_note(_("There is nothing to undo."))
             return
         self._journal.delete(turns[0].id)
+        if len(turns) == 1:
+            self._new_files = self._options.files
         question = one_line(turns[0].question, 60)
         print_note(_("Forgot: {}. What its tools did is not undone.").format(question))

@@ -10,6 +10,7 @@ from react_agent.errors import ToolError
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.tools.workspace.folder import WorkingFolder
 
+ATTACHED = "attached"  # the folder that holds the copies of attached files
 _MOST_COMPARED = 2000  # names, in the search for near matches
 _NEAR = 0.6  # the least likeness, from 0 to 1, of a name that is suggested
 
@@ -97,12 +98,17 @@ class ReadableFiles:
             return labelled
         found = {_found(folder, name): folder for folder in self.folders}
         matches = {path: folder for path, folder in found.items() if path}
-        if len(matches) > 1:
+        if len(matches) > 1 and not self._is_first_preferred(found):
             names = " or ".join(map(self.name, matches))
             raise ToolError(f"More than one folder has {name}. Say which: {names}")
         if matches:
             return next(iter(matches.values())), name
         return labelled or (self.folders[0], name)
+
+    def _is_first_preferred(self, found: dict[Path | None, WorkingFolder]) -> bool:
+        """An attached file's bare name means that file, wherever else the name is found."""
+        first = next(iter(found))
+        return first is not None and found[first].root.name == ATTACHED
 
     def _labelled(self, name: str) -> tuple[WorkingFolder, str] | None:
         """The name, read as a folder's label and a name within that folder."""

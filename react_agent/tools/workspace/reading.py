@@ -29,7 +29,7 @@ def read(path: Path, name: str, offset: int, context: ToolContext) -> str:
     about = _about_table(path, context) if is_table(name) and not offset else ""
     if about:  # A table's digits take about three times the tokens that we estimate.
         room = (room - estimate_tokens(about)) // 3
-    if _is_document(path):
+    if is_document(path):
         parts = (replace(part, file=name) for part in parts_of(path))
         text, shown = page_of(parts, offset, room, seconds=context.seconds / 2)
         for source in shown:
@@ -54,7 +54,7 @@ def _about_table(path: Path, context: ToolContext) -> str:
     return f"{description}\n\n"
 
 
-def _is_document(path: Path) -> bool:
+def is_document(path: Path) -> bool:
     from react_agent.tools.documents.formats import READERS
 
     suffix = path.suffix.lower()
