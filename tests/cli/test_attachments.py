@@ -34,7 +34,7 @@ def test_a_small_document_and_an_image_go_in_the_question(command):
     with ModelServer([answer("ok")]) as server:
         done = command("-f", "rules.docx", "-f", "a.png", "How long?", *using(server))
     assert done.stdout == "ok\n", done.stderr
-    text, image = server.requests[0]["messages"][-1]["content"][:2]
+    text, image = server.requests[0].body["messages"][-1]["content"][:2]
     assert text["text"].endswith("rules.docx holds this text:\n# Leave\n\nFive days {{ x }}.")
     assert image["image_url"]["url"].endswith(base64.b64encode(b"\x89PNG").decode())
 

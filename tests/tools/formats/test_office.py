@@ -47,8 +47,8 @@ def lines_of(tmp_path, read):
     ],
 )
 def test_numbers_are_written_as_word_shows_them(lines_of, style, start, shown):
-    document = word_document(numbered("a"), numbered("b"), levels=[(style, "<%1>")], start=start)
-    assert lines_of(document) == [f"<{shown[0]}> a", f"<{shown[1]}> b"]
+    document = word_document(numbered("a"), numbered("b"), levels=[(style, "(%1)")], start=start)
+    assert lines_of(document) == [f"({shown[0]}) a", f"({shown[1]}) b"]
 
 
 def test_lists_go_on_and_restart_as_in_word(lines_of):
@@ -111,8 +111,8 @@ def test_a_picture_leaves_a_mark_and_a_merged_amount_is_shown_once(lines_of):
         ("a.doc", "rules.doc", "[Not read: box]"),
         ("a.wps", "rules.doc", "[Not read: box]"),
         ("a.odt", "rules.odt", "☒同意☐不同意"),
-        ("a.rtf", "rules.rtf", "☒同意☐不同意"),
-        ("a.doc", "rules.rtf", "☒同意☐不同意"),
+        ("a.rtf", "rules.rtf", "[Not read: box]"),
+        ("a.doc", "rules.rtf", "[Not read: box]"),
     ],
 )
 def test_every_word_processors_file_reads_alike(tmp_path, read, name, source, boxes):
@@ -155,3 +155,9 @@ def test_a_charts_values_stay_with_their_labels(tmp_path, read):
     text = read("a.pptx")
     assert text.count("[Chart]") == 2
     assert "| South | 8.2 |\n| West | 731 |" in text and "| 1.5 | 40 |" in text
+
+
+def test_an_rtf_file_keeps_its_check_boxes(tmp_path, read):
+    field = r"{\field{\*\fldinst FORMCHECKBOX {\*\formfield{\fftype1\ffres%d\ffdefres1}}}}"
+    (tmp_path / "a.rtf").write_text(rf"{{\rtf1 {field % 25}yes {field % 0}no\par}}")
+    assert read("a.rtf") == "☒yes ☐no"

@@ -20,7 +20,8 @@ PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 _WORD = (".docx", ".docm", ".dotx", ".doc", ".wps", ".odt", ".rtf", ".epub")
 _SLIDES = (".pptx", ".pptm", ".ppsx", ".ppt", ".pps", ".dps", ".odp")
 _REVISION = 1  # Raise it when a reader's text changes, so that files are read again.
-_SECONDS_WORTH_CACHING = 0.05
+_SECONDS_WORTH_CACHING = 0.2
+_CHARACTERS_WORTH_CACHING = 20_000  # Less is seldom more than one page of a tool's result.
 
 # It is given a file, how many of its parts have been read, and how many it has.
 OcrListener = Callable[[Path, int, int], object]
@@ -105,7 +106,8 @@ def _batch(request: dict[str, Any]) -> dict[str, Any]:
         raise ModuleNotFoundError(name=batch["missing"])
     if "unreadable" in batch:
         raise UsageError(batch["unreadable"])
-    if batch["seconds"] > _SECONDS_WORTH_CACHING or request["start"]:
+    size = sum(len(part["text"]) for part in batch["parts"])
+    if batch["seconds"] > _SECONDS_WORTH_CACHING or size > _CHARACTERS_WORTH_CACHING:
         cache.store(key, batch)
     return batch
 

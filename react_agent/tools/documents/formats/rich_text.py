@@ -2,14 +2,15 @@
 
 import re
 
+from react_agent.tools.documents.formats.marks import not_read
+
 _SHOWN_NUMBER = re.compile(rb"(?<!\\)\{\\listtext\b")  # {\listtext 第三条\tab}
 _LIST_MEMBERSHIP = re.compile(rb"(?<!\\)\\ls\d+")
 _MARGIN = re.compile(rb"(?<!\\)\{\\(?:header|footer)[lrf]?\b")
-_CHECK_BOX = re.compile(
+_FIELD_INSTRUCTIONS = re.compile(
     rb"""
-    \{ \\field \b                        # {\field
-    (?: (?! \\field \b ) . ){0,1000}?     # {\*\fldinst FORMCHECKBOX {\*\formfield{
-    (?P<settings> \\fftype1 [^{}]* )     # \fftype1\ffres1\ffdefres0
+    \{ \\field \b                              # {\field
+    (?: (?! \{\\field \b | \\fldrslt ) . )*+   # {\*\fldinst FORMCHECKBOX {\*\formfield \ffres1
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -17,15 +18,19 @@ _STATE = re.compile(rb"\\ffres([01])(?!\d)")  # Any other value means the defaul
 
 
 def prepare_rich_text(data: bytes) -> bytes:
-    """Make ordinary text of headers and check boxes, and of the numbers that Word saves."""
+    """Make ordinary text of headers, check boxes, and the numbers that Word saves as shown."""
     if _SHOWN_NUMBER.search(data):
         data = _SHOWN_NUMBER.sub(rb"{\\plain", data)
         data = _LIST_MEMBERSHIP.sub(rb"\\ls0", data)
-    data = _CHECK_BOX.sub(_with_box, data)
+    data = _FIELD_INSTRUCTIONS.sub(lambda field: _box_of(field[0]) + field[0], data)
     return _MARGIN.sub(rb"{\\plain", data)
 
 
-def _with_box(field: re.Match[bytes]) -> bytes:
-    state = _STATE.search(field["settings"])
-    is_checked = state[1] == b"1" if state else rb"\ffdefres1" in field["settings"]
-    return rb"{\uc1\u%d?}" % ord("☒" if is_checked else "☐") + field[0]
+def _box_of(field: bytes) -> bytes:
+    if b"FORMCHECKBOX" not in field:
+        return b""
+    if rb"\formfield" not in field:  # LibreOffice does not save the state.
+        return b"{%s}" % not_read("box").encode()
+    state = _STATE.search(field)
+    is_checked = state[1] == b"1" if state else rb"\ffdefres1" in field
+    return rb"{\uc1\u%d?}" % ord("☒" if is_checked else "☐")
