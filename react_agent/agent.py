@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Unpack
 
+from annotated_types import MaxLen
 from typing_extensions import TypeVar
 
 from react_agent.drivers import aio, deciding, operations, sync
-from react_agent.drivers.approval import Approver, Edit, Refuse, Verdict
+from react_agent.drivers.approval import Approver, Edit, Refuse, UserReply, Verdict
 from react_agent.drivers.config import Config, SubAgent
 from react_agent.drivers.driver import Driven
 from react_agent.drivers.hooks import Hook
@@ -41,13 +42,14 @@ from react_agent.protocols.react import React
 from react_agent.providers.model import Model
 from react_agent.run.examples import Examples, load_examples
 from react_agent.run.history import checked_content, plain_messages, read_history
-from react_agent.run.limits import Limits
+from react_agent.run.limits import MAX_QUESTION, Limits
 from react_agent.run.result import Decision, Result
 from react_agent.store import sessions
 from react_agent.store.journal import Journal
 from react_agent.support.checking import Instance, PathLike, Text, Wanted, check, checks_arguments
 from react_agent.support.content import Content
 from react_agent.support.home import refuse_address
+from react_agent.support.text import well_formed
 from react_agent.toolkit.tool import Tool, tool
 
 T = TypeVar("T", default=Any)
@@ -59,6 +61,10 @@ PROFILES = {"small": True, "lean": False}
 _RUN = Annotated[Any, Instance((Result, str, type(None))), Wanted("a result or a run's id")]
 _VERDICT = Annotated[
     Any, Instance((bool, Refuse, Edit, type(None))), Wanted("True or False, a Refuse or an Edit")
+]
+_REPLY = Annotated[
+    Annotated[Text, MaxLen(MAX_QUESTION)] | None,
+    Wanted(f"text of at most {MAX_QUESTION:,} characters"),
 ]
 
 
@@ -175,24 +181,27 @@ class Agent:
         run: Result | str | None = None,
         *,
         approve: Verdict | Approver | None = None,
+        reply: str | None = None,
         **options: Unpack[ResumeOptions[T]],
     ) -> Result[T]:
         """Go on with a result, a stored run's id, or else the latest unfinished stored run.
 
         `approve` is the verdict on the call that the run is waiting on, or else a function that
-        decides on that call and on later ones.
+        decides on that call and on later ones. `reply` answers the question of `ask_user`. A run
+        that gave up at a limit goes on if `limits` raises that limit.
         """
-        return sync.run(self._resume(run, approve, options))
+        return sync.run(self._resume(run, approve, reply, options))
 
     def resume_stream(
         self,
         run: Result | str | None = None,
         *,
         approve: Verdict | Approver | None = None,
+        reply: str | None = None,
         **options: Unpack[ResumeOptions[T]],
     ) -> Generator[Event, None, Result[T]]:
         """`resume`, as events."""
-        return sync.stream(self._resume(run, approve, options))
+        return sync.stream(self._resume(run, approve, reply, options))
 
     def decide(
         self,
@@ -226,20 +235,22 @@ class Agent:
         run: Result | str | None = None,
         *,
         approve: Verdict | Approver | None = None,
+        reply: str | None = None,
         **options: Unpack[ResumeOptions[T]],
     ) -> Result[T]:
         """The async form of `resume`."""
-        return await self._run_async(self._resume(run, approve, options))
+        return await self._run_async(self._resume(run, approve, reply, options))
 
     def aresume_stream(
         self,
         run: Result | str | None = None,
         *,
         approve: Verdict | Approver | None = None,
+        reply: str | None = None,
         **options: Unpack[ResumeOptions],
     ) -> AsyncGenerator[Event, None]:
         """The async form of `resume_stream`."""
-        return aio.stream(self._resume(run, approve, options))
+        return aio.stream(self._resume(run, approve, reply, options))
 
     async def adecide(
         self,
@@ -283,16 +294,22 @@ class Agent:
         return partial(operations.start, config_for(self._config, options), question, messages)
 
     def _resume(
-        self, run: Result | str | None, approve: Verdict | Approver | None, options: ResumeOptions
+        self,
+        run: Result | str | None,
+        approve: Verdict | Approver | None,
+        reply: str | None,
+        options: ResumeOptions,
     ) -> Driven[Result]:
         check("run", run, _RUN)
         approver = approve if callable(approve) else None
         verdict = None if callable(approve) else approve
         check("approve", verdict, _VERDICT)
+        check("reply", reply, _REPLY)
+        response = verdict if reply is None else UserReply(well_formed(reply))
         config = config_for(self._config, {**options, "approve": approver})
         if isinstance(run, Result):
-            return partial(operations.resume_result, config, run, verdict)
-        return partial(operations.resume_by_id, config, run, verdict)
+            return partial(operations.resume_result, config, run, response)
+        return partial(operations.resume_by_id, config, run, response)
 
     def _decide(
         self,

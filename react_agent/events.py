@@ -14,6 +14,7 @@ __all__ = [
     "Nested",
     "Progress",
     "Retry",
+    "Shortened",
     "Started",
     "Thought",
     "ToolCall",
@@ -84,9 +85,22 @@ class Fallback:
     reason: str
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Shortened:
+    """The next prompt leaves something out. The run itself keeps all of it.
+
+    It says all that is left out, and comes again whenever that changes.
+    """
+
+    results: tuple[int, ...] = ()  # the numbers of those that are shown only in part
+    writes: int = 0  # finished changes whose long arguments are cut short
+    steps: int = 0  # of this run, which leave only a line for each call
+    turns: int = 0  # earlier in the conversation
+
+
 @dataclass(frozen=True, slots=True)
 class Nested:
-    """An event of the sub-agent behind `tool`, in the `ToolCall` with this `id`."""
+    """An event of the sub-agent or the program behind `tool`, in the `ToolCall` with this `id`."""
 
     tool: str
     event: "Event"
@@ -110,6 +124,7 @@ Event = (
     | AnswerWithdrawn
     | Retry
     | Fallback
+    | Shortened
     | Nested
     | Finished
 )

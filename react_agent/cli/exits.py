@@ -10,6 +10,7 @@ class ExitStatus(IntEnum):
     USAGE = 2
     GAVE_UP = 3
     NEEDS_APPROVAL = 4
+    NEEDS_INPUT = 4
     INTERRUPTED = 130
 
 

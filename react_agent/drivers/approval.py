@@ -50,6 +50,13 @@ class Edit:
         check("An edit", self.args, _ARGUMENTS)
 
 
+@dataclass(frozen=True)
+class UserReply:
+    """What `resume` was given as `reply`."""
+
+    text: str
+
+
 Verdict = bool | Refuse | Edit
 Approver = Callable[[ToolCall], Verdict | Awaitable[Verdict | None] | None]
 

@@ -30,6 +30,7 @@ class Asker:
     async def ask(self, ask: Ask, within: Span) -> Replied | Discarded | ServiceError:
         """An error is returned if the loop may be able to mend it, and raised to fall back."""
         self._run.is_asking = True
+        await self._run.events.shortened(ask.left_out)
         ask = await self._as_sent(ask)
         with within.chat(self.models[0], ask.request) as span:
             try:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from react_agent import events
@@ -33,7 +33,7 @@ class Supervision:
     approve: Approver | bool | Refuse | None
 
 
-DriveChild = Callable[[ActiveRun, AbstractContextManager[Span], Supervision], Awaitable[None]]
+DriveChild = Callable[..., Awaitable[None]]  # the runner's `drive`, which imports this module
 
 
 @dataclass(frozen=True, kw_only=True)

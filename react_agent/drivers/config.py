@@ -18,6 +18,7 @@ from react_agent.run.records import Configured
 from react_agent.store.journal import Journal
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.output import Output
+from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.tool import function_of
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -79,6 +80,8 @@ class SubAgent:
 
 
 def tools_behind(tools: Toolbox, name: str) -> Toolbox:
-    """The tools of the sub-agent that has this name, or none if it is not one."""
+    """The tools of the sub-agent or the program that has this name, or none if it is neither."""
+    if role_of(tools.names.get(name)) is Role.PROGRAM:
+        return tools
     agent = function_of(tools.names[name]) if name in tools.names else None
     return agent.config.tools if isinstance(agent, SubAgent) else Toolbox()

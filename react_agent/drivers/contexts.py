@@ -7,9 +7,11 @@ from typing import Any
 from react_agent.drivers.active_run import ActiveRun
 from react_agent.errors import ToolError
 from react_agent.loop.loop import Loop
+from react_agent.run.numbering import Results
 from react_agent.run.state import OpenCall
 from react_agent.store.memories import COMMON, Memories
 from react_agent.toolkit.context import RunAccess, ToolContext
+from react_agent.toolkit.results import ProgramAccess
 
 
 def _no_child(question: str, agent: object) -> Future[str]:
@@ -23,6 +25,7 @@ def context_for(
     *,
     room: int = 0,
     start_child: Callable[[str, Any], Future[str]] = _no_child,
+    program: ProgramAccess | None = None,
 ) -> ToolContext:
     outermost = run.outermost
     journal = outermost.config.journal
@@ -35,6 +38,9 @@ def context_for(
         store=journal.path if journal else None,
         memories=_memories(outermost),
         created=set(outermost.state.created),
+        results=Results(run.history, run.state.moves),
+        program=program,
+        user_reply=call.user_reply,
     )
     return ToolContext(
         run_id=run.run_id,

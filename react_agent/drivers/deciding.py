@@ -34,7 +34,8 @@ class Decided:
 
 
 async def decide(config: Config, history: History, choice: Choice, driver: Driver) -> Decision:
-    return (await decide_with(loop_for, config, history, choice, driver)).decision
+    make_loop = partial(loop_for, is_decision=True)
+    return (await decide_with(make_loop, config, history, choice, driver)).decision
 
 
 async def decide_with(

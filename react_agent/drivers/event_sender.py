@@ -7,6 +7,7 @@ from react_agent.drivers.driver import Emit
 from react_agent.run.reading import Call, Problem, Reading
 from react_agent.run.records import (
     AnswerRefused,
+    Called,
     Discarded,
     Ended,
     Observed,
@@ -43,6 +44,7 @@ class EventSender:
         self._state = state
         self._shown: list[str] = []  # the answer text that has been sent and not withdrawn
         self._announced: set[int] = set()  # positions in the latest reply
+        self._shortened = events.Shortened()
 
     async def answer_text(self, text: str, thought: str = "") -> None:
         if thought and not self._shown:
@@ -54,6 +56,11 @@ class EventSender:
         if self._shown:
             self._shown.clear()
             await self.emit(events.AnswerWithdrawn())
+
+    async def shortened(self, event: events.Shortened) -> None:
+        if event != self._shortened:
+            self._shortened = event
+            await self.emit(event)
 
     async def announce(self, calls: Iterable[OpenCall]) -> None:
         """Tell of each of these calls, unless that has been done."""
@@ -67,6 +74,8 @@ class EventSender:
         match record:
             case Replied(reading):
                 await self._replied(reading)
+            case Called():
+                self._announced.clear()
             case Discarded(why):
                 await self.withdraw_answer()
                 if why == "stop_word":

@@ -11,7 +11,8 @@ from functools import partial
 from react_agent.drivers.active_run import ActiveRun
 from react_agent.drivers.child_runs import ChildRuns, DriveChild, Supervision
 from react_agent.drivers.contexts import context_for, seconds_for
-from react_agent.drivers.running_tool import RunningTool, settle
+from react_agent.drivers.program_run import ProgramRun
+from react_agent.drivers.running_tool import CallsRequest, RunningTool, settle
 from react_agent.drivers.span import Span
 from react_agent.loop.loop import Loop
 from react_agent.loop.requests import Execute
@@ -21,6 +22,7 @@ from react_agent.run.records import Observed
 from react_agent.support.source import Source
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.observation import log_failure
+from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.tool import invoke, is_async
 
 _WORD = re.compile(r"[0-9]+|[A-Za-z]+|\w")  # In Chinese, each character counts as one.
@@ -39,7 +41,7 @@ class Execution:
     drive_child: DriveChild
 
     async def result(self, within: Span) -> Observed | None:
-        """None means that a sub-agent is waiting for approval."""
+        """None means that a child run is waiting: for a person, or for more time."""
         call = self.step.open_call.call
         running = RunningTool(self.run.driver)
         with within.tool(call) as span:
@@ -60,9 +62,6 @@ class Execution:
         """Start the tool, and run each child that it asks for, until it ends or its time is up."""
         tool = self.step.tool
         call = self.step.open_call
-        context = context_for(
-            self.run, self.loop, call, room=self.step.room, start_child=running.request_child
-        )
         children = ChildRuns(
             parent=self.run,
             loop=self.loop,
@@ -71,6 +70,15 @@ class Execution:
             span=span,
             supervision=self.supervision,
             drive=self.drive_child,
+        )
+        program = ProgramRun(children) if role_of(tool) is Role.PROGRAM else None
+        context = context_for(
+            self.run,
+            self.loop,
+            call,
+            room=self.step.room,
+            start_child=running.request_child,
+            program=await program.access(running.request_calls) if program else None,
         )
         with span.as_current():
             running.start(partial(invoke, tool, call.call.args, context), is_async=is_async(tool))
@@ -82,11 +90,18 @@ class Execution:
             spent += time.monotonic() - start
             if isinstance(item, Observed):
                 return self._with_effects(replace(item, seconds=spent), context)
-            if item:
+            if item is None:
+                continue
+            answer: object
+            if isinstance(item, CallsRequest):
+                answer = await program.results(item.calls) if program else None
+            else:
                 answer = await children.answer(item, next(numbers))
-                if answer is None:
-                    return None
-                settle(item.future, answer)
+            if answer is None:
+                return None
+            settle(item.future, answer)
+        if program and self.loop.left().seconds <= 0:  # Under a higher limit it can go on.
+            return None
         return Observed("timeout", seconds=spent)
 
     def _with_effects(self, result: Observed, context: ToolContext) -> Observed:

@@ -7,22 +7,25 @@ from dataclasses import replace
 from react_agent import events
 from react_agent.drivers import stored_runs
 from react_agent.drivers.active_run import ActiveRun, Traffic
-from react_agent.drivers.approval import Verdict, approval_of
+from react_agent.drivers.approval import Edit, UserReply, Verdict, approval_of
 from react_agent.drivers.child_runs import Supervision
 from react_agent.drivers.config import Config, tools_behind
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.event_sender import EventSender
-from react_agent.drivers.options import with_recorded_options
+from react_agent.drivers.options import limits_of, with_recorded_options
 from react_agent.drivers.runner import drive, prepare
 from react_agent.errors import AgentError, RunBusyError, UsageError, hook_failure
+from react_agent.run.going_on import can_go_on
 from react_agent.run.history import IMAGE, Message, read_history
 from react_agent.run.records import (
+    Answered,
     Asked,
     CallStarted,
     Configured,
     InChild,
     Paused,
     Record,
+    Reopened,
     Run,
     innermost,
 )
@@ -32,6 +35,8 @@ from react_agent.store.journal import Journal
 from react_agent.store.open_run import OpenRun
 from react_agent.support.content import Content, as_text
 from react_agent.toolkit.toolbox import Toolbox
+
+Response = Verdict | UserReply  # to the call or the question that a run is waiting on
 
 _log = logging.getLogger("react_agent")
 # Past either of these, a prompt is built off the event loop.
@@ -61,7 +66,7 @@ async def start(
 
 
 async def resume_by_id(
-    config: Config, run_id: str | None, verdict: Verdict | None, driver: Driver
+    config: Config, run_id: str | None, response: Response | None, driver: Driver
 ) -> Result:
     """With no id, the latest run that is unfinished."""
     if not config.recorder:
@@ -69,11 +74,11 @@ async def resume_by_id(
             "Only a stored run can be resumed by its id. Pass store=, or resume the result itself."
         )
     stored = await stored_runs.take(config.recorder, run_id, config, driver)
-    return await _take_as_far_as_it_goes(config, stored.run, stored, verdict, driver)
+    return await _take_as_far_as_it_goes(config, stored.run, stored, response, driver)
 
 
 async def resume_result(
-    config: Config, result: Result, verdict: Verdict | None, driver: Driver
+    config: Config, result: Result, response: Response | None, driver: Driver
 ) -> Result:
     seen = run_of(result)
     if result.pending and result.pending != result_of(seen).pending:
@@ -84,26 +89,30 @@ async def resume_result(
     if config.session not in (None, seen.session):
         raise UsageError(f"This session has no run {seen.id!r}.")
     config = replace(config, output=config.output or seen.output)
-    is_over_elsewhere = seen.was_loaded and State(seen.records).ended
+    is_over_elsewhere = seen.was_loaded and _is_over(State(seen.records), config)
     if not config.recorder or is_over_elsewhere:
         copy = replace(seen, records=seen.records.copy())
-        return await _take_as_far_as_it_goes(config, copy, None, verdict, driver)
-    return await _resume_stored(config, config.recorder, seen, verdict, driver)
+        return await _take_as_far_as_it_goes(config, copy, None, response, driver)
+    return await _resume_stored(config, config.recorder, seen, response, driver)
 
 
 async def _resume_stored(
-    config: Config, journal: Journal, seen: Run, verdict: Verdict | None, driver: Driver
+    config: Config, journal: Journal, seen: Run, response: Response | None, driver: Driver
 ) -> Result:
     """The journal may have got further than the caller's result, so it is the one to trust."""
     stored = await stored_runs.take(journal, seen, config, driver)
     stored.run.tools = seen.tools
     stored.run.models = seen.models
-    if verdict is not None and not _waits_on_same_call(stored.run, seen):
+    if response is not None and not _waits_on_same_call(stored.run, seen):
         if config.host.refuses_late_verdicts:
             stored.close(status_of(State(stored.run.records), Status.CANCELLED), None)
             raise RunBusyError("Another request has decided that call. Read the run again.")
-        verdict = None
-    return await _take_as_far_as_it_goes(config, stored.run, stored, verdict, driver)
+        response = None
+    return await _take_as_far_as_it_goes(config, stored.run, stored, response, driver)
+
+
+def _is_over(state: State, config: Config) -> bool:
+    return bool(state.ended) and not can_go_on(state, limits_of(config, state.configured))
 
 
 def _waits_on_same_call(run: Run, seen: Run) -> bool:
@@ -114,7 +123,7 @@ def _waits_on_same_call(run: Run, seen: Run) -> bool:
 
 
 async def _take_as_far_as_it_goes(
-    config: Config, run: Run, stored: OpenRun | None, verdict: Verdict | None, driver: Driver
+    config: Config, run: Run, stored: OpenRun | None, response: Response | None, driver: Driver
 ) -> Result:
     """From the run's first event to its last. Whatever happens, a stored run is closed."""
     state = State(run.records)
@@ -122,10 +131,12 @@ async def _take_as_far_as_it_goes(
     failure = None
     try:
         await driver.emit(events.Started(run.id))
-        if not state.ended:
+        if isinstance(response, UserReply) and not state.awaits_reply:
+            raise UsageError("This run is not waiting for a reply. Resume it without `reply`.")
+        if not _is_over(state, config):
             config = with_recorded_options(config, state.configured, run)
-            await _go_on(config, run, state, stored, verdict, driver)
-        elif state.ended.answer:
+            await _go_on(config, run, state, stored, response, driver)
+        elif state.ended and state.ended.answer:
             await driver.emit(events.AnswerText(state.ended.answer))
     except Exception as error:
         status = Status.FAILED
@@ -150,7 +161,7 @@ async def _go_on(
     run: Run,
     state: State,
     stored: OpenRun | None,
-    verdict: Verdict | None,
+    response: Response | None,
     driver: Driver,
 ) -> None:
     async def append_record(record: Record, traffic: Traffic | None) -> None:
@@ -161,8 +172,12 @@ async def _go_on(
         run.records.append(record)
         state.apply(record)
 
-    if state.pending and verdict is not None:
-        await append_record(_approval(run.records[-1], verdict, state, config.tools), None)
+    # A question can be refused, but no approval answers it.
+    is_idle = state.awaits_reply and (response is True or isinstance(response, Edit))
+    if state.pending and response is not None and not is_idle:
+        await append_record(_record_of(response, run.records[-1], state, config.tools), None)
+    if state.ended:
+        await append_record(Reopened(), None)
     if config.per_run != state.configured:
         await append_record(config.per_run, None)
     active = ActiveRun(
@@ -178,6 +193,7 @@ async def _go_on(
     )
     active.history = await active.compute(read_history, run.history)
     active.history.older_calls = run.older_calls
+    active.history.load_older = run.load_older
     traced = config.trace.agent(None, config.models[0], run.session)
     await drive(active, traced, Supervision(gate=config.host.gate, approve=config.approve))
 
@@ -188,12 +204,14 @@ def _is_large(run: Run) -> bool:
     return len(run.question) + len(str(run.history)) > _MANY_CHARACTERS
 
 
-def _approval(paused: Record, verdict: Verdict, state: State, tools: Toolbox) -> Record:
-    """The record of a verdict on a waiting call, placed in the child run that made it."""
+def _record_of(response: Response, paused: Record, state: State, tools: Toolbox) -> Record:
+    """The record of a verdict or a reply, placed in the child run that is waiting for it."""
     assert isinstance(paused, InChild | Paused)
     waiting = state.open_call(paused.position)
-    if isinstance(paused, Paused):
-        return approval_of(verdict, tools.names.get(waiting.call.tool), paused.position)
-    child = waiting.children[paused.child]
-    inner = _approval(paused.record, verdict, child, tools_behind(tools, waiting.call.tool))
-    return replace(paused, record=inner)
+    if isinstance(paused, InChild):
+        child = waiting.children[paused.child]
+        inner = _record_of(response, paused.record, child, tools_behind(tools, waiting.call.tool))
+        return replace(paused, record=inner)
+    if isinstance(response, UserReply):
+        return Answered(response.text, paused.position)
+    return approval_of(response, tools.names.get(waiting.call.tool), paused.position)

@@ -94,24 +94,28 @@ def with_recorded_options(config: Config, recorded: Configured, run: Run) -> Con
     """A run keeps the options that it was started with, unless the caller gives them anew."""
     given = config.per_run
     if given.tools is None and recorded.tools is not None:
-        tools = _found_again(recorded.tools, run.tools or config.tools.names.values(), "tools")
+        available = Toolbox(run.tools) if run.tools else config.tools
+        tools = _found_again(recorded.tools, available.names, "tools")
         config = replace(config, tools=Toolbox(tools))
     if given.models is None and recorded.models:
-        models = _found_again(recorded.models, run.models or config.models, "model")
+        by_name = {model.name: model for model in run.models or config.models}
+        models = _found_again(recorded.models, by_name, "model")
         config = replace(config, models=models)
-    limits = given.limits or recorded.limits
-    if given.limits and recorded.limits:
-        limits = changed_limits(recorded.limits, given.limits)
     chosen = Configured(
         instructions=_given_or(given.instructions, recorded.instructions),
         tools=_given_or(given.tools, recorded.tools),
         models=_given_or(given.models, recorded.models) or None,
-        limits=limits,
+        limits=_own_limits(given, recorded),
         output=_given_or(given.output, recorded.output),
         memory=recorded.memory or config.host.memory or None,
     )
     output = config.output or (None if chosen.output is None else Output(chosen.output))
     return replace(config, output=output, session=run.session).with_run_options(chosen)
+
+
+def limits_of(config: Config, recorded: Configured) -> Limits:
+    """Those that a run has when it is resumed with this configuration."""
+    return _own_limits(config.per_run, recorded) or config.limits
 
 
 def models_of(given: Models, known: Sequence[Model] = ()) -> list[Model]:
@@ -145,6 +149,12 @@ def journal_of_session(session: str, journal: Journal | None) -> Journal:
     return journal
 
 
+def _own_limits(given: Configured, recorded: Configured) -> Limits | None:
+    if given.limits and recorded.limits:
+        return changed_limits(recorded.limits, given.limits)
+    return given.limits or recorded.limits
+
+
 def _names(named: Iterable[Tool | Model]) -> tuple[str, ...]:
     return tuple(each.name for each in named)
 
@@ -153,9 +163,8 @@ def _given_or(given: T | None, recorded: T | None) -> T | None:
     return recorded if given is None else given
 
 
-def _found_again(names: Sequence[str], available: Iterable[Any], option: str) -> list[Any]:
+def _found_again(names: Sequence[str], by_name: Mapping[str, Any], option: str) -> list[Any]:
     """Only the names of a run's own tools and models are recorded."""
-    by_name = {each.name: each for each in available}
     if missing := [name for name in names if name not in by_name]:
         raise UsageError(
             f"This run was given {option.removesuffix('s')}s that the agent does not have: "

@@ -68,7 +68,7 @@ class IncomingReply:
         if not self._ran_on and (self.finish == "length" or self.length > MAX_REPLY):
             if keeps_cut_answer:
                 return Reading(answer=self.reader.cut_answer(), is_cut=True)
-            return Reading(problem=Problem("too_long"))
+            return Reading(problem=Problem("too_long", self._tool_being_called()))
         reading = self.reader.finish()
         if self._calls:
             # What stands in reasoning, or past the decision, is no argument.
@@ -81,6 +81,13 @@ class IncomingReply:
                 reading, reasoning=self._restorer.text(well_formed("".join(self.reasoning)))
             )
         return reading
+
+    def _tool_being_called(self) -> str:
+        """The tool in whose arguments a reply was cut off, if it was."""
+        if self._calls:
+            return self._calls.raw()[-1]["name"]
+        problem = self.reader.finish().problem if self.length <= MAX_REPLY else None
+        return problem.tool if problem else ""
 
     def usage(self, prompt_estimate: int) -> Usage:
         if self._tokens and self.finish:

@@ -4,9 +4,11 @@ import contextlib
 import contextvars
 import inspect
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal
 
 from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Cancel, Driver
@@ -15,6 +17,7 @@ from react_agent.run.limits import MAX_RESULT
 from react_agent.run.records import Observed
 from react_agent.support.threads import in_thread
 from react_agent.toolkit.observation import as_text, describe_failure
+from react_agent.toolkit.results import CallResult, ProgramCall
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,17 @@ class ChildRequest:
     future: Future[str]
 
 
+@dataclass(frozen=True, slots=True)
+class CallsRequest:
+    """The tool is a program, and is waiting for the results of these calls."""
+
+    calls: Sequence[ProgramCall]
+    future: Future[Sequence[CallResult]]
+
+
+ToolRequest = ChildRequest | CallsRequest
+
+
 class RunningTool:
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
@@ -34,7 +48,7 @@ class RunningTool:
         self._items: deque[object] = deque()  # from the tool's thread or task
         self._arrival: Future[str] = Future()  # is settled when there is an item
         self._cancel: Cancel | None = None
-        self._requests: list[ChildRequest] = []
+        self._requests: list[ToolRequest] = []
         self._closed = False
 
     def start(self, work: Callable[[], object], *, is_async: bool) -> None:
@@ -47,13 +61,15 @@ class RunningTool:
     def request_child(self, question: str, agent: Config | None) -> Future[str]:
         """The tool calls this, from its own thread or task."""
         request = ChildRequest(question, agent, Future())
-        self._requests.append(request)
-        self._post(request)
-        if self._closed:
-            self._fail_requests()
+        self._request(request)
         return request.future
 
-    async def next(self, seconds: float) -> Observed | ChildRequest | None:
+    def request_calls(self, calls: Sequence[ProgramCall]) -> Future[Sequence[CallResult]]:
+        request = CallsRequest(calls, Future())
+        self._request(request)
+        return request.future
+
+    async def next(self, seconds: float) -> Observed | ToolRequest | None:
         """The tool's result or its next request. None means that there is neither yet."""
         self._arrival = Future()
         if self._items:
@@ -64,7 +80,7 @@ class RunningTool:
             raise item
         if inspect.isawaitable(item):
             self._cancel = self._context.run(self._driver.spawn, self._await(item))
-        return item if isinstance(item, Observed | ChildRequest) else None
+        return item if isinstance(item, Observed | ToolRequest) else None
 
     async def close(self) -> None:
         """Cancel an async tool. A thread cannot be stopped, and is left to finish."""
@@ -73,6 +89,12 @@ class RunningTool:
             if self._cancel:
                 await self._cancel()
         finally:
+            self._fail_requests()
+
+    def _request(self, request: ToolRequest) -> None:
+        self._requests.append(request)
+        self._post(request)
+        if self._closed:
             self._fail_requests()
 
     def _fail_requests(self) -> None:
@@ -107,7 +129,7 @@ class RunningTool:
         return Observed("error", describe_failure(error))
 
 
-def settle(future: Future[str], outcome: str | ToolError = "") -> None:
+def settle(future: Future[Any], outcome: object = "") -> None:
     with contextlib.suppress(InvalidStateError):  # the other side may have stopped waiting
         if isinstance(outcome, ToolError):
             future.set_exception(outcome)
@@ -117,4 +139,11 @@ def settle(future: Future[str], outcome: str | ToolError = "") -> None:
 
 def _success(value: object) -> Observed:
     text = as_text(value)
-    return Observed("ok", text[:MAX_RESULT], omitted=max(0, len(text) - MAX_RESULT))
+    omitted = max(0, len(text) - MAX_RESULT)
+    return Observed("ok", text[:MAX_RESULT], omitted=omitted, returned=_kind_of(value))
+
+
+def _kind_of(value: object) -> Literal["text", "nothing"] | None:
+    if value is None:
+        return "nothing"
+    return "text" if isinstance(value, str | Decimal) else None

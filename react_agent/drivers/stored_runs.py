@@ -34,7 +34,7 @@ async def begin(journal: Journal, run: Run, config: Config, driver: Driver) -> O
 async def take(
     journal: Journal, which: Run | str | None, config: Config, driver: Driver
 ) -> OpenRun:
-    open_run = partial(_take, journal, which, config.session)
+    open_run = partial(_take, journal, which, config)
     return await _opened(journal, open_run, None, config, driver)
 
 
@@ -70,9 +70,9 @@ def _largest_context(config: Config, run: Run) -> int | None:
     return None if has_other_models or not all(contexts) else max(filter(None, contexts))
 
 
-def _take(journal: Journal, which: Run | str | None, session: str | None) -> OpenRun:
+def _take(journal: Journal, which: Run | str | None, config: Config) -> OpenRun:
     if not isinstance(which, Run):
-        return journal.take(which if session is None else sessions.find(journal, session, which))
+        return journal.take(_find(journal, which, config))
     if not which.was_loaded:
         return journal.take(which.id)
     stored = journal.begin_or_take(replace(which, records=which.records.copy()))
@@ -83,6 +83,14 @@ def _take(journal: Journal, which: Run | str | None, session: str | None) -> Ope
             stored.append(record, None)
             records.append(record)
     return stored
+
+
+def _find(journal: Journal, run_id: str | None, config: Config) -> str:
+    """With no id, the latest unfinished run. Given limits, it may be one that ended at a limit."""
+    or_at_limit = config.per_run.limits is not None
+    if config.session is not None:
+        return sessions.find(journal, config.session, run_id, or_at_limit=or_at_limit)
+    return journal.latest_unfinished(or_at_limit=or_at_limit).id if run_id is None else run_id
 
 
 async def _lock_session(

@@ -29,11 +29,16 @@ from react_agent.run.records import (
     Reason,
     Record,
     Replied,
+    StepsLeft,
     WrappingUp,
 )
 from react_agent.run.state import OpenCall, State
+from react_agent.toolkit.roles import Role, role_of
+from react_agent.toolkit.tool import Tool
 
 _MAX_UNREADABLE = 3
+_FEW_STEPS = 2
+_ROOM_IN_PROGRAM = 1_000_000  # tokens; no prompt has to hold what a program's call returns
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,8 +53,9 @@ class Loop:
     screens_calls: bool = False  # whether some hook wants to see each call first
 
     def run(self) -> Steps:
-        """Go on until the run ends, or has to wait for approval."""
+        """Go on until the run ends, or has to wait for a person."""
         state = self.state
+        self.transcript.offer_reader_if_called(state)
         while not state.ended:
             yield from self._act() if state.open else self._think(ANYTHING, will_run=True)
             if state.pending:
@@ -62,6 +68,13 @@ class Loop:
             if state.open and not state.unreadable:
                 return
             yield from self._act() if state.open else self._think(choice, will_run=False)
+
+    def run_calls(self) -> Steps:
+        """Make a program's latest calls, unless one has to wait for a person or for more time."""
+        while self.state.open and self.left().seconds > 0:
+            yield from self._act()
+            if self.state.pending:
+                return
 
     def left(self) -> Budget:
         parent = self.parent_left() if self.parent_left else Budget()
@@ -93,6 +106,8 @@ class Loop:
         elif reason := self._reason_to_wrap_up():
             is_worth_asking = not self.parent_left or reason is Reason.REPEATING
             yield WrappingUp(reason) if is_worth_asking else Ended(reason=reason)
+        elif will_run and (notice := self._steps_to_tell()):
+            yield notice
         else:
             yield from self._ask(choice, will_run=will_run)
 
@@ -146,6 +161,7 @@ class Loop:
             request=request,
             restorer=restorer,
             tokens=self.transcript.size(state),
+            left_out=self.transcript.left_out,
             seconds=self.left().seconds,
             shown=answer_counts and not is_checked_first,
             keeps_cut_answer=self.transcript.is_relayed,
@@ -195,6 +211,14 @@ class Loop:
             return Reason.REPEATING
         return None
 
+    def _steps_to_tell(self) -> StepsLeft | None:
+        """The model is told once that few steps are left, and once if it is then given more."""
+        left = int(self.left().steps)
+        are_few = left <= _FEW_STEPS
+        is_news = are_few != self.state.knows_few_steps_left
+        is_at_work = self.state.moves and self.state.moves[-1].results
+        return StepsLeft(left, are_few) if is_news and is_at_work else None
+
     def _closing_reply_counts(self) -> bool:
         """Whether the answer demanded of a model that repeats itself is a real one.
 
@@ -239,12 +263,20 @@ class Loop:
             return Observed("repeated", position=each.position)
         if self.left().seconds <= 0:
             return Ended(reason=Reason.TIME_LIMIT)
+        return (yield from self._consent(tool, each))
+
+    def _consent(
+        self, tool: Tool, each: OpenCall
+    ) -> Generator[Screen | Approve, Any, Record | None]:
+        """The record of what the hooks or a person say of the call, if it still needs one."""
         if self.screens_calls and not each.screened:
             screening: Record = yield Screen(tool, each)
             return screening
         if tool.needs_approval and not each.approval:
             approval: Record | None = yield Approve(tool, each)
             return approval or Paused(each.call, each.position)
+        if role_of(tool) is Role.QUESTION and each.user_reply is None:
+            return Paused(each.call, each.position, is_question=True)
         return None
 
     def _execute(self, each: OpenCall) -> Steps:
@@ -252,11 +284,16 @@ class Loop:
         tool = self.protocol.tools.names[each.call.tool]
         sharing = len(self.state.moves[-1].reading.calls)
         room = self.transcript.room(self.state.compacted) // sharing
-        result: Observed | None = yield Execute(tool, each, room)
+        is_program = self.state.seeded is not None
+        result: Observed | None = yield Execute(
+            tool, each, _ROOM_IN_PROGRAM if is_program else room
+        )
         if result:
             yield replace(result, looping=self._repeats(each) > 0, position=each.position)
 
     def _repeats(self, each: OpenCall) -> int:
+        if self.state.seeded:  # A program that makes a call again means to.
+            return 0
         return calls.repeats(self.state.moves, each.position, self.protocol.tools)
 
 

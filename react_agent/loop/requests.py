@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from react_agent.events import Shortened
 from react_agent.protocols.parser.restoring import Restorer
 from react_agent.providers.backend import Request
 from react_agent.run.records import Record
@@ -18,6 +19,7 @@ class Ask:
     request: Request
     restorer: Restorer  # undoes the request's marks in the reply
     tokens: int  # our estimate of the prompt
+    left_out: Shortened
     seconds: float
     shown: bool  # whether answer text may be shown as it comes
     keeps_cut_answer: bool = False  # an answer that hits the token cap is taken as it is
@@ -45,7 +47,7 @@ class Approve:
 
 @dataclass(frozen=True, slots=True)
 class Execute:
-    """Run a tool. The outcome is `Observed`, or None if a sub-agent is waiting for approval."""
+    """Run a tool. The outcome is `Observed`, or None if its child run has to wait."""
 
     tool: Tool
     open_call: OpenCall

@@ -22,6 +22,7 @@ from react_agent.run.reading import Call, Objection
 from react_agent.run.records import Observed
 from react_agent.run.state import Move
 from react_agent.support.figures import numbers_in
+from react_agent.toolkit.roles import role_of
 from react_agent.toolkit.schema import choices_of, flatten, types_of
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
@@ -42,7 +43,7 @@ class Trail:
         self._made = [
             (call, result) for move in moves for call, result in move.finished if not call.problem
         ]
-        self.lookups = [tool for tool in tools if tool.read_only]
+        self.lookups = [tool for tool in tools if tool.read_only and not role_of(tool)]
         problems = [move.reading.problem for move in moves]
         self.objections = [each for each in problems if each and each.kind in get_args(Objection)]
         self.problem = problems[-1] if problems else None  # with the latest reply

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate
+from typing import NamedTuple
 
 from react_agent.errors import ContentFilterError, ContextError, ServiceError
+from react_agent.events import Shortened
 from react_agent.loop.policy import Policy
+from react_agent.loop.views import View, Viewer
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.choice import ANYTHING
 from react_agent.protocols.messages import size_of, user
@@ -16,15 +20,27 @@ from react_agent.run.records import Compacted
 from react_agent.run.state import State
 from react_agent.support.content import Content, joined
 from react_agent.support.text import estimate_tokens
+from react_agent.toolkit.tool import Tool
 
 # In tokens, for the results of one step.
-FULL_RESULT = 6000
-_CLIPPED_RESULT = 60
+FULL_RESULT = 6000  # if the context is not known, and the most for a small model
+_CLIPPED_RESULT = 100
 _EXAMPLES = 2000  # tokens, for all of the user's own
+_TRAIL_LINE = 35  # tokens, about
+
+
+class _Part(NamedTuple):
+    """A move or an exchange, as the prompt shows it."""
+
+    messages: list[Message]
+    views: Sequence[View] = ()
 
 
 class Transcript:
-    """Renders a run as messages. One that `is_relayed` is never shortened: its client does that."""
+    """Renders a run as messages. One that `is_relayed` is never shortened: its client does that.
+
+    `reader` is the tool that reads what the prompt leaves out. It is offered once there is any.
+    """
 
     def __init__(
         self,
@@ -36,6 +52,7 @@ class Transcript:
         examples: Sequence[Exchange] = (),
         context: int | None = None,
         policy: Policy | None = None,
+        reader: Tool | None = None,
         is_relayed: bool = False,
     ) -> None:
         self.protocol = protocol
@@ -49,15 +66,27 @@ class Transcript:
         room = min(_EXAMPLES, context // 4) if context else _EXAMPLES
         self.opening = protocol.opening(instructions, examples, room)
         self._question = protocol.asked(question)
-        native_tools = protocol.request((), ANYTHING, use_stop=False).tools
-        self._native_tools = estimate_tokens(str(native_tools))
-        self._fixed = self._native_tools + size_of([*self.opening, self._question])
+        self._count_fixed_parts()
+        self._reader = reader
+        self._viewer = Viewer(protocol, reader.name if reader else "")
+
+        # The number of each exchange's first result, and of each move's. One more ends each list.
+        counts = (sum(len(move.results) for move in each.moves) for each in history.exchanges)
+        self._exchange_numbers = list(accumulate(counts, initial=history.older_calls + 1))
+        self._move_numbers = [self._exchange_numbers[-1]]
 
         # Messages are rendered once and kept here, until the compaction changes.
         self._compacted: Compacted | None = None
         self._messages: list[Message] = []
         self._moves = 0  # how many have been rendered
         self._size = 0
+        self.left_out = Shortened()
+
+    def offer_reader_if_called(self, state: State) -> None:
+        """A run may be resumed in the middle of reading, before any prompt has been rendered."""
+        called = {call.tool for move in state.moves[-1:] for call in move.reading.calls}
+        if self._reader and self._reader.name in called:
+            self._offer_reader()
 
     def messages(self, state: State, demand: str | None) -> list[Message]:
         self._render_new(state, state.compacted)
@@ -69,7 +98,7 @@ class Transcript:
     def size(self, state: State) -> int:
         """The prompt's estimated tokens."""
         self._render_new(state, state.compacted)
-        return self._size
+        return self._size + self._native_tools
 
     def room(self, compacted: Compacted) -> int:
         """The tokens that one step's results may take."""
@@ -80,7 +109,8 @@ class Transcript:
             return FULL_RESULT
         # Our estimate errs high, so there may be some room even where it says that there is none.
         free = max(window // 16, (_usable(window) - self._fixed) * 2 // 3)
-        return max(_CLIPPED_RESULT, min(FULL_RESULT, window // 4, free))
+        room = max(_CLIPPED_RESULT, min(window // 4, free))
+        return min(room, FULL_RESULT) if self.protocol.small else room
 
     def make_room(self, state: State, *, overflowed: bool = False) -> Compacted | None:
         """How to shorten the prompt, if it needs to be shortened and can be."""
@@ -98,7 +128,7 @@ class Transcript:
             return None
         compacted = self._shorten(state, replace(state.compacted, window=window))
         self._render_new(state, compacted)
-        return compacted if self._size < size else None
+        return compacted if self._size + self._native_tools < size else None
 
     def shorten_after_error(self, error: ServiceError, state: State) -> Compacted | None:
         """What to leave out so that the server may take the prompt, if anything would help."""
@@ -118,69 +148,135 @@ class Transcript:
     def _shorten(self, state: State, start: Compacted) -> Compacted:
         """Give up the least useful parts first, until half of the room for them is free again."""
         assert start.window
+        usable = _usable(start.window)
+        target = (self._fixed + usable) // 2
         kept_moves = range(start.turns_dropped, len(state.moves))
         old_moves = kept_moves[:-1]
         exchanges = range(start.history_dropped, len(self.history.exchanges))
-        move_sizes = {n: size_of(self._move(state, n, start)) for n in kept_moves}
-        exchange_sizes = {n: size_of(self._exchange(n, start)) for n in exchanges}
-
-        size = self._fixed + sum(move_sizes.values()) + sum(exchange_sizes.values())
-        target = (self._fixed + _usable(start.window)) // 2
+        move_sizes = {n: size_of(self._move(state, n, start).messages) for n in kept_moves}
+        exchange_sizes = {n: size_of(self._exchange(n, start).messages) for n in exchanges}
+        trails = size_of([*self._dropped_turns(start), *self._dropped_steps(state, start)])
+        size = self._fixed + trails + sum(move_sizes.values()) + sum(exchange_sizes.values())
 
         plan = start
-        for n in old_moves:
-            if size > target and n >= start.turns_clipped:
-                plan = replace(plan, turns_clipped=n + 1)
-                clipped_size = size_of(self._move(state, n, plan))
+        clippings = [("writes_clipped", n) for n in kept_moves if n >= start.writes_clipped]
+        clippings += [("turns_clipped", n) for n in old_moves if n >= start.turns_clipped]
+        for name, n in clippings:
+            if size > target:
+                plan = replace(plan, **{name: n + 1})  # type: ignore[arg-type]
+                clipped_size = size_of(self._move(state, n, plan).messages)
                 size -= move_sizes[n] - clipped_size
                 move_sizes[n] = clipped_size
         for n in exchanges:
             if size > target:
                 plan = replace(plan, history_dropped=n + 1)
                 size -= exchange_sizes[n]
+        size += size_of(self._dropped_turns(plan)) - size_of(self._dropped_turns(start))
         # Whole moves are dropped only if the prompt would otherwise soon be full again.
-        if size > (target + _usable(start.window)) // 2:
+        if size > (target + usable) // 2:
+            trail_left = self._trail_room(plan) - size_of(self._dropped_steps(state, start))
             for n in old_moves:
                 if size > target:
                     plan = replace(plan, turns_dropped=n + 1)
-                    size -= move_sizes[n]
+                    lines = max(0, min(trail_left, _TRAIL_LINE * len(state.moves[n].results)))
+                    trail_left -= lines
+                    size -= move_sizes[n] - lines
         return plan
 
     def _render_new(self, state: State, compacted: Compacted) -> None:
+        for move in state.moves[len(self._move_numbers) - 1 :]:
+            self._move_numbers.append(self._move_numbers[-1] + len(move.results))
         if compacted != self._compacted:
-            self._compacted = compacted
-            self._moves = compacted.turns_dropped
-            self._messages = []
-            self._size = self._native_tools
-            self._add(self.opening)
-            for n in range(compacted.history_dropped, len(self.history.exchanges)):
-                self._add(self._exchange(n, compacted))
-            self._add([self._question])
-            if count := compacted.turns_dropped:
-                self._add([user(self.protocol.render("omitted", what="steps", count=count))])
+            self._render_start(state, compacted)
         for n in range(self._moves, len(state.moves)):
             self._add(self._move(state, n, compacted))
         self._moves = len(state.moves)
 
-    def _add(self, messages: Sequence[Message]) -> None:
-        _append(self._messages, messages)
-        self._size += size_of(messages)
+    def _render_start(self, state: State, compacted: Compacted) -> None:
+        """Begin again, with all that comes before the moves which are kept."""
+        self._compacted = compacted
+        self._moves = compacted.turns_dropped
+        self._messages = []
+        self._size = 0
+        self.left_out = Shortened(steps=compacted.turns_dropped, turns=compacted.history_dropped)
+        self._add(_Part([*self.opening, *self._dropped_turns(compacted)]))
+        for n in range(compacted.history_dropped, len(self.history.exchanges)):
+            self._add(self._exchange(n, compacted))
+        self._add(_Part([self._question, *self._dropped_steps(state, compacted)]))
+        has_dropped_results = self._exchange_numbers[compacted.history_dropped] > 1
+        if has_dropped_results or compacted.turns_dropped:
+            self._offer_reader()
 
-    def _move(self, state: State, n: int, compacted: Compacted) -> list[Message]:
-        room = _CLIPPED_RESULT if n < compacted.turns_clipped else self.room(compacted)
-        leads = self.policy.leads(state.moves[: n + 1]) if self.policy else ()
-        return self.protocol.move_messages(
-            state.moves[n], self.asked.question, room=room, key=str(n), leads=leads
+    def _add(self, part: _Part) -> None:
+        _append(self._messages, part.messages)
+        self._size += size_of(part.messages)
+        for view in part.views:
+            if view.cut or view.writes:
+                results = (*self.left_out.results, *view.cut)
+                writes = self.left_out.writes + view.writes
+                self.left_out = replace(self.left_out, results=results, writes=writes)
+            if view.cut:
+                self._offer_reader()
+
+    def _move(self, state: State, n: int, compacted: Compacted) -> _Part:
+        view = self._viewer.view(
+            state.moves[n],
+            self._move_numbers[n],
+            room=_CLIPPED_RESULT if n < compacted.turns_clipped else self.room(compacted),
+            clips_writes=n < compacted.writes_clipped,
         )
+        leads = self.policy.leads(state.moves[: n + 1]) if self.policy else ()
+        question = self.asked.question
+        messages = self.protocol.move_messages(view.move, question, key=str(n), leads=leads)
+        return _Part(messages, [view])
 
-    def _exchange(self, n: int, compacted: Compacted) -> list[Message]:
-        room = _CLIPPED_RESULT if compacted.window else self.room(compacted)
+    def _exchange(self, n: int, compacted: Compacted) -> _Part:
         exchange = self.history.exchanges[n]
         if compacted.images_dropped:
             exchange = replace(exchange, content=self.protocol.without_images(exchange.content))
         if compacted.results_withheld:
             exchange = without_unchecked(exchange, self.protocol.render("withheld"))
-        return self.protocol.exchange(exchange, room=room, key=f"h{n}")
+        is_clipped = compacted.window is not None
+        room = _CLIPPED_RESULT if is_clipped else self.room(compacted)
+        number = self._exchange_numbers[n]
+        views = []
+        for move in exchange.moves:
+            views.append(self._viewer.view(move, number, room=room, clips_writes=is_clipped))
+            number += len(move.results)
+        shown = replace(exchange, moves=[view.move for view in views])
+        return _Part(self.protocol.exchange(shown, key=f"h{n}"), views)
+
+    def _dropped_turns(self, compacted: Compacted) -> list[Message]:
+        """The trail of the earlier turns that are dropped. Those with no calls leave none."""
+        count = compacted.history_dropped
+        numbers = range(1, self._exchange_numbers[count])
+        if not (count and numbers):
+            return []
+        moves = [move for exchange in self.history.exchanges[:count] for move in exchange.moves]
+        room = self._trail_room(compacted) // 2
+        return [user(self._viewer.trail(moves, numbers, what="turns", count=count, room=room))]
+
+    def _dropped_steps(self, state: State, compacted: Compacted) -> list[Message]:
+        count = compacted.turns_dropped
+        if not count:
+            return []
+        moves = state.moves[:count]
+        numbers = range(self._move_numbers[0], self._move_numbers[count])
+        room = self._trail_room(compacted)
+        return [user(self._viewer.trail(moves, numbers, what="steps", count=count, room=room))]
+
+    def _trail_room(self, compacted: Compacted) -> int:
+        return min(_usable(compacted.window or 0) - self._fixed, 4 * FULL_RESULT) // 4
+
+    def _offer_reader(self) -> None:
+        if self._reader and self._reader.name not in self.protocol.tools.names:
+            self.protocol.introduce(self._reader)
+            self._count_fixed_parts()
+
+    def _count_fixed_parts(self) -> None:
+        native_tools = self.protocol.request((), ANYTHING, use_stop=False).tools
+        self._native_tools = estimate_tokens(str(native_tools))
+        self._fixed = self._native_tools + size_of([*self.opening, self._question])
 
 
 def _usable(window: int) -> int:

@@ -1,8 +1,7 @@
 """What the protocols share: turning a run's moves into chat messages."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, get_args
 
 from react_agent.prompts import Prompts, verbatim
@@ -22,6 +21,7 @@ from react_agent.support import exact_json
 from react_agent.support.content import Content, as_text, joined, rewritten
 from react_agent.support.text import estimate_tokens, head, tail
 from react_agent.toolkit.output import Output
+from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.schema import Schema
 from react_agent.toolkit.signature import notes, shape, signature
 from react_agent.toolkit.tool import Tool, schema_in
@@ -47,10 +47,17 @@ class Protocol:
     takes_grammar: bool  # the model can be held to a grammar
     output: Output | None = field(default=None, kw_only=True)
     _grammars: dict[Choice, str | None] = field(default_factory=dict, init=False)
+    _schemas: list[dict[str, Any]] | None = field(default=None, init=False)
 
     @staticmethod
     def check_tools(tools: Toolbox) -> None:
         """Raise a `UsageError` if this protocol cannot offer one of the tools."""
+
+    def introduce(self, tool: Tool) -> None:
+        """Offer one more tool. The opening stays as it is, so that the prompt's prefix holds."""
+        self.tools = self.tools.with_tool(tool)
+        self._grammars.clear()
+        self._schemas = None
 
     def reader(self, *, thinks: bool, restorer: Restorer) -> Reader:
         return self.reader_class(self.tools, thinks=thinks, restorer=restorer)
@@ -83,7 +90,7 @@ class Protocol:
 
     def opening(self, instructions: str, examples: Sequence[Exchange], room: int) -> list[Message]:
         """The system prompt, the built-in examples and the user's. Each set gets `room` tokens."""
-        tools = [_listed(schema) for schema in self.schemas]
+        tools = list(map(_listed, self.tools, self.schemas))
         has_lookups = any(tool.read_only for tool in self.tools)
         system = self.render(
             self.name, tools=tools, has_lookups=has_lookups, instructions=defuse(instructions)
@@ -100,22 +107,25 @@ class Protocol:
             messages += [*own, user(self.render("real_question"))]
         return messages
 
-    def exchange(self, exchange: Exchange, *, room: int, key: str) -> list[Message]:
+    def exchange(self, exchange: Exchange, *, key: str) -> list[Message]:
         """An earlier question and what came of it."""
         # Several vendors refuse an empty message, and a chat that opens with the assistant.
         messages = [self.question(exchange.content if exchange.question.strip() else "...")]
         for index, move in enumerate(exchange.moves):
-            messages += self.move_messages(move, exchange.question, room=room, key=f"{key}_{index}")
+            messages += self.move_messages(move, exchange.question, key=f"{key}_{index}")
         if unfinished := exchange.unfinished:
             call = self._clip(unfinished.call, _ECHO_TOKENS)
             note = self.render("unfinished", how=unfinished.how, call=call)
             messages.append(assistant(self.reply(Reading(answer=note))))
         return messages
 
-    @cached_property
+    @property
     def schemas(self) -> list[dict[str, Any]]:
         """The tools as the model is shown them."""
-        return defuse_data([schema_in(tool, self.prompts.language) for tool in self.tools])
+        if self._schemas is None:
+            language = self.prompts.language
+            self._schemas = defuse_data([schema_in(tool, language) for tool in self.tools])
+        return self._schemas
 
     def question(self, content: Content) -> Message:
         def render(text: str) -> str:
@@ -141,12 +151,27 @@ class Protocol:
         return as_text(content, self.render("image"))
 
     def move_messages(
-        self, move: Move, question: str, *, room: int, key: str, leads: Sequence[Call] = ()
+        self, move: Move, question: str, *, key: str, leads: Sequence[Call] = ()
     ) -> list[Message]:
         """A reply and what came of it.
 
-        Its results share `room` tokens. `key` is unique to the move. `leads` are calls to try next.
+        `key` is unique to the move. `leads` are calls to try next.
         """
+        messages = self._reply_and_results(move, question, key, leads)
+        if left := move.steps_left:
+            messages.append(user(self.render("steps_left", count=left.count, few=left.are_few)))
+        return messages
+
+    def calls(self, reading: Reading, observations: Sequence[str], key: str) -> list[Message]:
+        """The messages for a reply's calls, and for their results."""
+        return [assistant(self.reply(reading)), user("\n\n".join(observations))]
+
+    def render(self, template: str, /, **variables: Any) -> str:
+        return self.prompts.render(template, protocol=self.name, small=self.small, **variables)
+
+    def _reply_and_results(
+        self, move: Move, question: str, key: str, leads: Sequence[Call]
+    ) -> list[Message]:
         reading = move.reading
         if reading.problem:
             return self._rejected(reading.said, reading.problem, leads)
@@ -159,8 +184,7 @@ class Protocol:
             observation = self._observation(
                 call,
                 result,
-                room=room // count,
-                label=_label(call) if count > 1 and not self.is_native else "",
+                label=label_of(call) if count > 1 and not self.is_native else "",
                 leads=leads if is_last else (),
                 question=question if is_last and self.small else "",
             )
@@ -168,13 +192,6 @@ class Protocol:
         if reading.has_dropped_calls and observations:
             observations[-1] += f"\n\n{self.render('dropped')}"
         return self.calls(reading, observations, key)
-
-    def calls(self, reading: Reading, observations: Sequence[str], key: str) -> list[Message]:
-        """The messages for a reply's calls, and for their results."""
-        return [assistant(self.reply(reading)), user("\n\n".join(observations))]
-
-    def render(self, template: str, /, **variables: Any) -> str:
-        return self.prompts.render(template, protocol=self.name, small=self.small, **variables)
 
     def _rejected(self, said: str, problem: Problem, leads: Sequence[Call]) -> list[Message]:
         """A reply that could not be used, and the correction."""
@@ -189,7 +206,6 @@ class Protocol:
         call: Call,
         result: Observed,
         *,
-        room: int,
         label: str,
         leads: Sequence[Call],
         question: str,
@@ -202,7 +218,7 @@ class Protocol:
         elif result.withheld:
             text = self.render("withheld")
         else:
-            text = quote(self._clip(result.text, room, result.omitted))
+            text = quote(result.text)
         return self.render(
             "observation",
             call=label,
@@ -218,12 +234,17 @@ class Protocol:
         """The messages of those examples that fit in `room` tokens."""
         messages: list[Message] = []
         for index, example in enumerate(examples):
-            shown = self.exchange(example, room=_ECHO_TOKENS, key=f"e{index}")
+            moves = list(map(self._with_short_results, example.moves))
+            shown = self.exchange(replace(example, moves=moves), key=f"e{index}")
             size = size_of(shown)
             if size <= room:
                 messages += shown
                 room -= size
         return messages
+
+    def _with_short_results(self, move: Move) -> Move:
+        results = [replace(each, text=self._clip(each.text, _ECHO_TOKENS)) for each in move.results]
+        return replace(move, results=results)
 
     def _correction(self, problem: Problem, leads: Sequence[Call] = ()) -> str:
         tool = self.tools.names.get(problem.tool)
@@ -233,35 +254,37 @@ class Protocol:
             leads=_shown(leads),
             name=problem.tool[:100],
             detail=problem.detail,
-            names=[tool.name for tool in self.tools],
+            names=[each.name for each in self.tools if role_of(each) is not Role.READER],
+            changes=bool(tool and not tool.read_only),
             parameters=tool and schema_in(tool, self.prompts.language)["parameters"],
         )
         return quote(self._clip(text, 2 * _ECHO_TOKENS))
 
-    def _clip(self, text: str, room: int, omitted: int = 0) -> str:
-        """Keep the start and a little of the end, where totals and errors stand.
-
-        `omitted` counts the characters that were left out of the text before.
-        """
+    def _clip(self, text: str, room: int) -> str:
+        """Keep the start and a little of the end, where totals and errors stand."""
         if estimate_tokens(text) <= room:
             return text
         start = head(text, room - room // 5)
         end = tail(text, room // 5)
-        count = len(text) + omitted - len(start) - len(end)
+        count = len(text) - len(start) - len(end)
         return f"{start}\n{self.render('omitted', what='characters', count=count)}\n{end}"
 
 
-def _label(call: Call) -> str:
+def label_of(call: Call) -> str:
     """What ties one of several results to its call, where no id does."""
     whole = f"{call.tool} {exact_json.dumps(call.args)}"
     start = head(whole, _LABEL_TOKENS)
     return quote(whole if start == whole else f"{start}…")
 
 
-def _listed(schema: dict[str, Any]) -> dict[str, Any]:
+def _listed(tool: Tool, schema: dict[str, Any]) -> dict[str, Any]:
     """A tool as the templates get it: its schema, and the short forms of that."""
     parameters = schema["parameters"]
-    return schema | {"signature": signature(schema["name"], parameters), "notes": notes(parameters)}
+    return schema | {
+        "signature": signature(schema["name"], parameters),
+        "notes": notes(parameters),
+        "takes_code": role_of(tool) is Role.PROGRAM,
+    }
 
 
 def _shown(leads: Sequence[Call]) -> list[dict[str, Any]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from react_agent.protocols.base import Protocol
@@ -22,13 +21,13 @@ class Functions(Protocol):
 
     def request(self, messages: Sequence[Message], choice: Choice, *, use_stop: bool) -> Request:
         demand = choice.demand if self.tools else None
-        return Request(messages, tools=self._offered, tool_choice=demand and portable_name(demand))
+        tool_choice = demand and portable_name(demand)
+        return Request(messages, tools=self._offered(), tool_choice=tool_choice)
 
     def calls(self, reading: Reading, observations: Sequence[str], key: str) -> list[Message]:
         calls = tuple(replace(call, tool=portable_name(call.tool)) for call in reading.calls)
         return defuse_data(call_messages(replace(reading, calls=calls), observations, key))
 
-    @cached_property
     def _offered(self) -> list[dict[str, Any]]:
         offered = []
         for tool, schema in zip(self.tools, self.schemas, strict=True):

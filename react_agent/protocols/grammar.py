@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from react_agent.errors import UsageError
+from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.schema import (
     Schema,
     branches_of,
@@ -46,6 +47,7 @@ unsigned-integer ::= "0" | [1-9] [0-9]{0,19}
 boolean ::= "true" | "false"
 null ::= "null"
 """
+_CODE_BLOCK = r'"\n```python\n" (([^`\n\u0000] [^\n\u0000]*)? "\n")+ "```"'
 _TEXT = {"type": "string", "minLength": 1}
 
 
@@ -60,8 +62,11 @@ def react_grammar(
     rules = _Rules()
     decisions = []
     for tool in tools:
-        labels = _literal(f"Action: {tool.name}\nAction Input: ")
-        decisions.append(f"{labels} {rules.arguments(tool.parameters)}")
+        labels = _literal(f"Action: {tool.name}\nAction Input:")
+        if role_of(tool) is Role.PROGRAM:
+            decisions.append(f"{labels} {_CODE_BLOCK}")
+        else:
+            decisions.append(f'{labels} " " {rules.arguments(tool.parameters)}')
     if may_answer:
         answer = r"[^\u0000-\u0020] [^\u0000]*" if output is None else rules.value(output)
         decisions.append(f'"Final Answer: " {answer}')

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
@@ -29,9 +29,10 @@ _MARKED_RESULT = re.compile(
 _MARKED_ENDING = re.compile(
     r"(?s)\((?P<how>stopped|gave up|waiting for approval)\)(?: (?P<call>\S.*\}))?"
 )
-_LONGEST_RESULT = (
-    50_000  # characters; no model is shown more, and a long chat would outgrow every limit
-)
+# A result that messages cannot hold whole keeps this many characters at each end.
+_KEPT_AT_EACH_END = 25_000
+_GAP = "\n[...]\n"
+ROOM_FOR_RESULTS = MAX_HISTORY * 3 // 5  # characters of JSON, for those that stay whole
 _NO_RESULT_YET = Observed("interrupted")
 # Given a path, an SDK or a server would read its own files for whoever sent the message.
 _IMAGE_URL = re.compile(r"(?i)data:image/|https?://|ms://")
@@ -73,6 +74,11 @@ class History:
     instructions: list[str] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)
     older_calls: int = 0  # made in a session's turns before these, which were not loaded
+    load_older: Callable[[], list[Message]] = list
+
+    @property
+    def moves(self) -> list[Move]:
+        return [move for exchange in self.exchanges for move in exchange.moves]
 
     @property
     def has_images(self) -> bool:
@@ -258,15 +264,34 @@ def result_text(call: Call, result: Observed) -> str:
     """A call's result as a tool message's content, in which `_read_result` can see its outcome."""
     if call.problem:
         return f"(error) {call.problem.detail or call.problem.kind}"
-    text = result.text
-    half = _LONGEST_RESULT // 2
-    if len(text) > _LONGEST_RESULT:
-        text = f"{text[:half]}\n[...]\n{text[-half:]}"
+    text = _ends_of(result.text) if result.omitted else result.text
     if result.withheld and result.outcome == "ok":
         return "(withheld)"
     if not text:
         return f"({result.outcome})"
     return as_success(text) if result.outcome == "ok" else f"({result.outcome}) {text}"
+
+
+def cut_oldest_results(messages: list[Message], room: int) -> int:
+    """Keep the newest results whole while they fit, or a long chat would outgrow every limit.
+
+    It changes the list, and returns the room that is left for older messages.
+    """
+    for index, message in reversed(list(enumerate(messages))):
+        text = message.get("content")
+        if message["role"] == "tool" and isinstance(text, str):
+            size = len(json.dumps(text, ensure_ascii=False))
+            if size <= room:
+                room -= size
+            elif len(text) > 2 * _KEPT_AT_EACH_END:
+                messages[index] = message | {"content": _ends_of(text)}
+    return room
+
+
+def _ends_of(text: str) -> str:
+    if len(text) <= 2 * _KEPT_AT_EACH_END:
+        return text
+    return text[:_KEPT_AT_EACH_END] + _GAP + text[-_KEPT_AT_EACH_END:]
 
 
 def with_results_withheld(move: Move) -> Move:
@@ -303,7 +328,8 @@ def as_success(text: str) -> str:
 def _read_result(text: str) -> Observed:
     marked = _MARKED_RESULT.fullmatch(text)
     if not marked:
-        return Observed("ok", text)
+        was_cut = text[_KEPT_AT_EACH_END:-_KEPT_AT_EACH_END] == _GAP
+        return Observed("ok", text, omitted=int(was_cut))  # How much was cut is not known.
     outcome = marked[1] or marked[3]
     if outcome == "withheld":
         return Observed("ok", withheld=True)

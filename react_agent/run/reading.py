@@ -45,9 +45,7 @@ class Call:
     tool: str
     args: dict[str, Any]
     id: str = ""  # the server's id, for a native call
-    problem: Problem | None = (
-        None  # set on a native call that cannot run, which still needs a result
-    )
+    problem: Problem | None = None  # on a native call that cannot run, which still needs a result
     edited: bool = False  # a person gave these arguments in place of the model's
 
 
@@ -63,13 +61,9 @@ class Reading:
     # The reply as far as the end of its decision, without reasoning. Nothing after that is ever
     # sent back.
     said: str = ""
-    reasoning: str = (
-        ""  # what led to native calls, which a thinking model must be given back with them
-    )
+    reasoning: str = ""  # what led to native calls; a thinking model must be given it back
     is_cut: bool = False  # the token cap cut the answer, which only the gateway passes on
-    has_dropped_calls: bool = (
-        False  # the reply made more calls than these, and the model is told so
-    )
+    has_dropped_calls: bool = False  # the reply made more than these, and the model is told so
 
 
 class Reader(ABC):

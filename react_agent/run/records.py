@@ -29,6 +29,11 @@ class Reason(StrEnum):
     UNSUPPORTED = "unsupported"
     STOPPED = "stopped"  # by a hook
 
+    @property
+    def is_limit(self) -> bool:
+        """Whether the run can go on under a higher limit."""
+        return self in (Reason.STEP_LIMIT, Reason.TIME_LIMIT, Reason.TOKEN_LIMIT)
+
 
 @dataclass(frozen=True, slots=True)
 class Configured:
@@ -120,11 +125,38 @@ class AnswerRefused:
 
 @dataclass(frozen=True, slots=True)
 class Paused:
-    """A call needs approval, and nobody has given a verdict."""
+    """A call needs approval, and nobody has given a verdict. Or it is a question to the user."""
 
     call: Call
     position: Position = None
+    is_question: bool = False
     type: Literal["Paused"] = "Paused"
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """The user's reply to a question."""
+
+    text: str
+    position: Position = None
+    type: Literal["Answered"] = "Answered"
+
+
+@dataclass(frozen=True, slots=True)
+class Seeded:
+    """A program's first record: its clock, and the seed of its random numbers."""
+
+    now: str  # in ISO 8601, with its offset
+    seed: int
+    type: Literal["Seeded"] = "Seeded"
+
+
+@dataclass(frozen=True, slots=True)
+class Called:
+    """A program has made these calls. They stand where a model's reply would, and are no step."""
+
+    calls: tuple[Call, ...]
+    type: Literal["Called"] = "Called"
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,9 +186,7 @@ class Observed:
     """How a call ended."""
 
     outcome: Outcome
-    text: str = (
-        ""  # the tool's result or error, or why it was refused; the templates have the other words
-    )
+    text: str = ""  # the tool's result or error, or why the call was refused
     seconds: float = 0.0  # not counting child runs, whose records carry their own
     created: tuple[str, ...] = ()  # the files that the call made
     omitted: int = 0  # how many characters were cut from `text`
@@ -164,6 +194,8 @@ class Observed:
     position: Position = None
     sources: tuple[Source, ...] = ()
     withheld: bool = False  # its text is gone, because a hook failed or moderation refused it
+    # What the tool returned, where `text` could pass for something else: "42" is not 42.
+    returned: Literal["text", "nothing"] | None = None
     type: Literal["Observed"] = "Observed"
 
 
@@ -173,13 +205,22 @@ class Compacted:
 
     window: int | None = None
     history_dropped: int = 0  # exchanges
-    turns_dropped: int = 0
-    turns_clipped: int = 0
+    turns_dropped: int = 0  # the first moves, each of which leaves a line
+    turns_clipped: int = 0  # the first moves, whose results are cut short
     images_dropped: bool = False  # those of the history, which the model has refused
-    results_withheld: bool = (
-        False  # those that end an exchange of the history, which moderation has refused
-    )
+    # Those that end an exchange of the history, which moderation has refused.
+    results_withheld: bool = False
+    writes_clipped: int = 0  # the first moves, whose changes have their long arguments cut short
     type: Literal["Compacted"] = "Compacted"
+
+
+@dataclass(frozen=True, slots=True)
+class StepsLeft:
+    """After the latest move the model is told this: that there are few, or that there are more."""
+
+    count: int
+    are_few: bool
+    type: Literal["StepsLeft"] = "StepsLeft"
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,13 +243,18 @@ class Ended:
 
 
 @dataclass(frozen=True, slots=True)
+class Reopened:
+    """A run that ended at a limit goes on under a higher one."""
+
+    type: Literal["Reopened"] = "Reopened"
+
+
+@dataclass(frozen=True, slots=True)
 class InChild:
     """A record of a child run that a running call started."""
 
     child: str
-    is_agent: (
-        bool  # a sub-agent's replies count as steps, and those to a tool's plain prompt do not
-    )
+    is_agent: bool  # A sub-agent's replies count as steps. Those to a tool's plain prompt do not.
     record: "Record"
     position: Position = None
     type: Literal["Nested"] = "Nested"
@@ -224,12 +270,17 @@ Record = (
     | Screened
     | AnswerRefused
     | Paused
+    | Answered
+    | Seeded
+    | Called
     | Approval
     | CallStarted
     | Observed
     | Compacted
+    | StepsLeft
     | WrappingUp
     | Ended
+    | Reopened
     | InChild
 )
 

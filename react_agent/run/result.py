@@ -10,9 +10,11 @@ from typing_extensions import TypeVar
 
 from react_agent.run.codec import from_text, to_text
 from react_agent.run.history import (
+    ROOM_FOR_RESULTS,
     Message,
     Unfinished,
     call_messages,
+    cut_oldest_results,
     result_text,
     with_results_withheld,
 )
@@ -31,6 +33,7 @@ class Status(StrEnum):
     ANSWERED = "answered"
     GAVE_UP = "gave_up"
     NEEDS_APPROVAL = "needs_approval"
+    NEEDS_INPUT = "needs_input"
     RUNNING = "running"
     FAILED = "failed"
     CANCELLED = "cancelled"
@@ -42,9 +45,7 @@ class ToolCall:
 
     tool: str
     args: dict[str, Any]
-    id: str = field(
-        default="", compare=False, kw_only=True
-    )  # no other call in its conversation has it
+    id: str = field(default="", compare=False, kw_only=True)  # unique in its conversation
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,10 +68,8 @@ class Result(Generic[T]):
     best_effort: str | None  # the model's guess on giving up, which is not an answer
     stopped_because: str | None = None  # what a hook gave to `Stop`
     steps: list[Step]
-    sources: list[Source] = field(
-        default_factory=list
-    )  # what tools returned, those of sub-agents too
-    pending: ToolCall | None  # the call that awaits approval
+    sources: list[Source] = field(default_factory=list)  # what tools cited, in sub-agents too
+    pending: ToolCall | None  # the call that awaits approval, or the question that awaits a reply
     usage: Usage
     run_id: str
     _run: Run = field(repr=False, compare=False)
@@ -78,7 +77,9 @@ class Result(Generic[T]):
     @property
     def messages(self) -> list[dict[str, Any]]:
         """The conversation up to the end of this run, to pass as the next one's `history`."""
-        return copy.deepcopy(self._run.load_older() + self._run.history + own_messages(self._run))
+        messages = self._run.load_older() + self._run.history + own_messages(self._run)
+        cut_oldest_results(messages, ROOM_FOR_RESULTS)
+        return copy.deepcopy(messages)
 
     def dumps(self) -> str:
         """The whole run as JSON text, which `Result.loads` reads."""
@@ -153,9 +154,8 @@ def own_messages(run: Run) -> list[Message]:
         if each.started and not state.pending:
             state.apply(Observed("interrupted", position=each.position))
     last = run.records[-1] if run.records else None
-    if (
-        isinstance(last, Discarded) and last.moderated and state.moves
-    ):  # or every later turn would fail too
+    # Results that moderation has refused would make every later turn fail too.
+    if isinstance(last, Discarded) and last.moderated and state.moves:
         state.moves[-1] = with_results_withheld(state.moves[-1])
     messages: list[Message] = [{"role": "user", "content": state.parts or run.question}]
     for number, move in enumerate(state.moves):
@@ -171,6 +171,8 @@ def _last_message(state: State) -> Message:
     """Without one, a model would take the question for a part of the next, and carry out both."""
     if state.ended and state.ended.answer is not None:
         return {"role": "assistant", "content": state.ended.answer}
+    if state.pending and state.awaits_reply:  # The next question may well be the reply.
+        return {"role": "assistant", "content": state.pending.args.get("question")}
     if state.pending:
         call = f"{state.pending.tool} {json.dumps(state.pending.args, ensure_ascii=False)}"
         return Unfinished("waiting for approval", call).message
@@ -180,7 +182,9 @@ def _last_message(state: State) -> Message:
 def status_of(state: State, unfinished: Status) -> Status:
     if state.ended:
         return Status.GAVE_UP if state.ended.reason else Status.ANSWERED
-    return Status.NEEDS_APPROVAL if state.pending else unfinished
+    if state.pending:
+        return Status.NEEDS_INPUT if state.awaits_reply else Status.NEEDS_APPROVAL
+    return unfinished
 
 
 def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:

@@ -19,6 +19,7 @@ class Move:
 
     reading: Reading
     results: list[records.Observed] = field(default_factory=list)  # in the order of the calls
+    steps_left: records.StepsLeft | None = None  # what the model is told after the results
 
     @property
     def finished(self) -> list[tuple[Call, records.Observed]]:
@@ -36,6 +37,7 @@ class OpenCall:
     position: int
     screened: bool = False  # the hooks have passed it, with the arguments that it has now
     approval: records.Approval | None = None
+    user_reply: str | None = None  # if the call is a question
     started: bool = False
     clock: float = 0.0  # the run's seconds when it started, and those that it has spent since
     children: "dict[str, State]" = field(default_factory=lambda: defaultdict(State))
@@ -61,6 +63,8 @@ class State:
         self.wrapping_up: records.Reason | None = None
         self.closing_reply: Reading | None = None  # the one that is asked for when wrapping up
         self.ended: records.Ended | None = None
+        self.knows_few_steps_left = False  # The model has been told so.
+        self.seeded: records.Seeded | None = None  # if this is a program's run
 
         # These are about the model in use.
         self.down: tuple[str, ...] = ()  # the names of the models that the run has left behind
@@ -72,6 +76,7 @@ class State:
 
         # These count child runs too.
         self.pending: Call | None = None
+        self.awaits_reply = False  # The pending call is a question to the user.
         self.steps = 0
         self.seconds = 0.0
         self.usage = Usage()
@@ -98,15 +103,41 @@ class State:
             case records.Compacted():
                 self.compacted = record
                 self.prompt_tokens = 0
+            case records.Seeded() | records.Called():
+                self._apply_program(record)
+            case records.StepsLeft() | records.WrappingUp() | records.Ended() | records.Reopened():
+                self._apply_ending(record)
+            case _:  # the rest are about one call
+                self._apply_to(self.open_call(record.position), record)
+
+    @property
+    def steps_used(self) -> int:
+        """Those that count against the limit, which the reply asked for on giving up does not."""
+        return self.steps - (self.closing_reply is not None)
+
+    def open_call(self, position: records.Position) -> OpenCall:
+        return self.open[min(self.open) if position is None else position]
+
+    def _apply_program(self, record: records.Seeded | records.Called) -> None:
+        if isinstance(record, records.Seeded):
+            self.seeded = record
+        else:
+            self._begin_move(Reading(calls=record.calls), Usage())
+
+    def _apply_ending(self, record: records.Record) -> None:
+        match record:
+            case records.StepsLeft():
+                self.moves[-1].steps_left = record
+                self.knows_few_steps_left = record.are_few
             case records.WrappingUp(reason):
                 self.wrapping_up = reason
             case records.Ended():
                 self.ended = record
-            case _:  # the rest are about one call
-                self._apply_to(self.open_call(record.position), record)
-
-    def open_call(self, position: records.Position) -> OpenCall:
-        return self.open[min(self.open) if position is None else position]
+            case records.Reopened():
+                self.steps = self.steps_used
+                self.wrapping_up = None
+                self.closing_reply = None
+                self.ended = None
 
     def _apply_request(
         self, record: records.Replied | records.Discarded | records.SetAside
@@ -163,6 +194,8 @@ class State:
                 call.screened = True
             case records.Approval():
                 self._apply_verdict(call, record)
+            case records.Answered(text):
+                call.user_reply = text
             case records.CallStarted():
                 call.started = True
                 call.clock = self.seconds
@@ -208,6 +241,7 @@ class State:
             is_step = record.is_agent
             record = record.record
         self.pending = record.call if isinstance(record, records.Paused) else None
+        self.awaits_reply = isinstance(record, records.Paused) and record.is_question
         if isinstance(record, _REQUESTS):
             by_model = {record.model: record.usage} if record.model else {}
             self.usage += replace(record.usage, by_model=by_model)

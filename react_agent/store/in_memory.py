@@ -12,7 +12,8 @@ from react_agent.store.open_run import OpenRun
 
 _MOST_RUNS = 1000
 _OLDEST = (
-    "SELECT id FROM runs ORDER BY status IN ('running', 'needs_approval') DESC, number DESC "
+    "SELECT id FROM runs ORDER BY status IN ('running', 'needs_approval', 'needs_input') "
+    "DESC, number DESC "
     "LIMIT -1 OFFSET ?"
 )
 

@@ -80,9 +80,9 @@ class Journal:
                 add_record(connection, run.id, position, record)
         return OpenRun(self._database, run, lock)
 
-    def take(self, run_id: str | None) -> OpenRun:
-        """Lock a run and load it, to drive it on. With no id, the latest that can be resumed."""
-        listed = self.latest_unfinished() if run_id is None else self.find(run_id)
+    def take(self, run_id: str) -> OpenRun:
+        """Lock a run and load it, to drive it on."""
+        listed = self.find(run_id)
         with self._locking(listed.id) as lock:
             run = self.load(listed.id)
             with self._database.transaction(write=True) as connection:
@@ -123,8 +123,11 @@ class Journal:
             )
         return found[0]
 
-    def latest_unfinished(self, folder: str | None = None) -> ListedRun:
-        unfinished = self.runs(RunQuery(unfinished=True, folder=folder, limit=_MOST_TRIED))
+    def latest_unfinished(
+        self, folder: str | None = None, *, or_at_limit: bool = False
+    ) -> ListedRun:
+        query = RunQuery(unfinished=True, or_at_limit=or_at_limit, folder=folder, limit=_MOST_TRIED)
+        unfinished = self.runs(query)
         for run in unfinished:
             if not self.is_busy(run.id):
                 return run

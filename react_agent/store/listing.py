@@ -5,6 +5,7 @@ import sqlite3
 from dataclasses import dataclass
 from typing import Any
 
+from react_agent.run.records import Reason
 from react_agent.run.result import Status
 from react_agent.support.text import well_formed
 
@@ -13,6 +14,14 @@ UNFINISHED = f"status NOT IN ('{Status.ANSWERED}', '{Status.GAVE_UP}')"
 _COLUMNS = (
     "number, id, substr(question, 1, 2000) AS question, status, error, started, folder, options, "
     "conversation"
+)
+_REASON = (
+    "SELECT json_extract(record, '$.reason') FROM records WHERE run = runs.id "
+    "ORDER BY position DESC LIMIT 1"
+)
+_LIMITS = ", ".join(f"'{reason}'" for reason in Reason if reason.is_limit)
+_UNFINISHED_OR_AT_LIMIT = (
+    f"({UNFINISHED} OR (status = '{Status.GAVE_UP}' AND ({_REASON}) IN ({_LIMITS})))"
 )
 _SAME_SESSION = "FROM runs AS turn WHERE turn.conversation = runs.conversation"
 _ANSWER = (
@@ -48,6 +57,7 @@ class RunQuery:
     folder: str | None = None
     status: Status | None = None
     unfinished: bool = False
+    or_at_limit: bool = False  # A run that gave up at a limit counts as unfinished too.
     has_options: bool = False
     with_option: str | None = None  # a name that its options have
     without_options: tuple[str, ...] = ()
@@ -76,7 +86,7 @@ def select(connection: sqlite3.Connection, query: RunQuery) -> list[ListedRun]:
     for name in query.without_options:
         compared.append(("json_extract(options, '$.' || ?) IS NULL", name))
     flags = {
-        UNFINISHED: query.unfinished,
+        _UNFINISHED_OR_AT_LIMIT if query.or_at_limit else UNFINISHED: query.unfinished,
         "options IS NOT NULL": query.has_options,
         "conversation IS NOT NULL": query.has_session is True,
         "conversation IS NULL": query.has_session is False,

@@ -7,7 +7,7 @@ from typing import Any
 from react_agent.errors import StoreError
 from react_agent.providers.backend import Request
 from react_agent.run.codec import encode
-from react_agent.run.records import Ended, Observed, Record, Run
+from react_agent.run.records import Ended, Observed, Record, Reopened, Run
 from react_agent.run.result import Status
 from react_agent.store import messages
 from react_agent.store.database import Database, RunLock
@@ -38,6 +38,10 @@ class OpenRun:
                 if isinstance(record, Ended):
                     status = Status.GAVE_UP if record.reason else Status.ANSWERED
                     set_status(connection, self.run.id, status)
+                elif isinstance(record, Reopened):
+                    connection.execute(
+                        "UPDATE runs SET status = ? WHERE id = ?", (Status.RUNNING, self.run.id)
+                    )
             self._position += 1
             if sent:
                 self._previous = sent[0]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from react_agent.errors import RunBusyError, UsageError
-from react_agent.run.history import Message
+from react_agent.run.history import ROOM_FOR_RESULTS, Message, cut_oldest_results
 from react_agent.run.limits import MAX_HISTORY
 from react_agent.run.reading import Call
 from react_agent.run.records import Run
@@ -18,7 +18,7 @@ from react_agent.store.listing import ListedRun, RunQuery
 from react_agent.support.content import tokens_in
 
 _PAGE = 50  # runs that are listed at once
-_SHORTEST_RESULT = 50  # tokens; a prompt never shortens an old result to less
+_SHORTEST_RESULT = 30  # tokens; a prompt never shortens an old result to less
 
 
 def lock(journal: Journal, session: str) -> RunLock:
@@ -32,9 +32,11 @@ def lock(journal: Journal, session: str) -> RunLock:
         ) from None
 
 
-def find(journal: Journal, session: str, run_id: str | None) -> str:
+def find(journal: Journal, session: str, run_id: str | None, *, or_at_limit: bool = False) -> str:
     """The id of a session's run: this one, or else its latest that is unfinished."""
-    query = RunQuery(session=session, run_id=run_id, unfinished=run_id is None, limit=1)
+    query = RunQuery(
+        session=session, run_id=run_id, unfinished=run_id is None, or_at_limit=or_at_limit, limit=1
+    )
     if found := journal.runs(query):
         return found[0].id
     wanted = "unfinished run" if run_id is None else f"run {run_id!r:.40}"
@@ -42,7 +44,9 @@ def find(journal: Journal, session: str, run_id: str | None) -> str:
 
 
 def messages(journal: Journal, session: str) -> list[Message]:
-    return _joined(turn for _, turn in _turns(journal, session, before=None))
+    whole = _joined(turn for _, turn in _turns(journal, session, before=None))
+    cut_oldest_results(whole, ROOM_FOR_RESULTS)
+    return whole
 
 
 def history_of(journal: Journal, run: Run) -> list[Message]:
@@ -83,7 +87,9 @@ def _latest_turns(
     oldest = run
     latest = []
     characters = 0
+    room = ROOM_FOR_RESULTS
     for listed, turn in _turns(journal, str(run.conversation), before=run.number):
+        room = cut_oldest_results(turn, room)
         characters += len(str(turn))
         if characters > MAX_HISTORY:
             break

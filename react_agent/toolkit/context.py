@@ -1,7 +1,7 @@
 """What a tool may know about the run that called it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +29,9 @@ class RunAccess:
     store: Path | None = None  # the journal's file, which no tool may touch
     memories: Any = None  # the run's `Memories`, or None if it has no store
     created: set[str] = field(default_factory=set)  # the run's own files; a tool adds to these
+    results: Sequence[Any] = ()  # the `CallResult` of each of the conversation's calls so far
+    program: Any = None  # a `ProgramAccess`, for the tool that runs a program
+    user_reply: str | None = None  # for the tool that asks the user
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """The tools of one agent, under every name that a model may call them by."""
 
+import copy
 import re
 import zlib
 from collections import Counter
@@ -48,6 +49,13 @@ class Toolbox:
 
     def __len__(self) -> int:
         return len(self._tools)
+
+    def with_tool(self, added: Tool) -> "Toolbox":
+        """These tools under the names that they have, and one more."""
+        more = copy.copy(self)
+        more._tools = self._tools | {added.name: added}
+        more.names = MappingProxyType({**self.names, added.name: added})
+        return more
 
     def only_reads(self, name: str) -> bool:
         """A tool that is not here may change anything."""

@@ -7,7 +7,10 @@ from react_agent.tools.command.tools import shell
 from react_agent.tools.documents.tools import search_files
 from react_agent.tools.mcp.tools import mcp_tools
 from react_agent.tools.memory import recall, remember
+from react_agent.tools.plan import update_plan
+from react_agent.tools.program.tools import run_python
 from react_agent.tools.tables.tools import query_table
+from react_agent.tools.user import ask_user
 from react_agent.tools.web.page import fetch_page
 from react_agent.tools.web.search import search
 from react_agent.tools.web.weather import get_current_temperature, weather
@@ -22,6 +25,7 @@ from react_agent.tools.workspace.tools import (
 
 __all__ = [
     "append_to_file",
+    "ask_user",
     "calculator",
     "edit_file",
     "fetch_page",
@@ -34,11 +38,13 @@ __all__ = [
     "read_file",
     "recall",
     "remember",
+    "run_python",
     "search",
     "search_files",
     "search_wikipedia",
     "shell",
     "translate",
+    "update_plan",
     "weather",
     "write_to_file",
 ]

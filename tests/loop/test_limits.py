@@ -101,7 +101,7 @@ class TestHugeResult:
             and shown.startswith("Observation: start")
             and shown.endswith(" end")
         )
-        assert "characters omitted" in shown
+        assert "Result 1 has 5000010 characters" in shown
         assert agent.resume(run_id).steps[0].observation == text
 
     def test_past_the_stated_limit_it_is_cut_and_is_no_answer(self):

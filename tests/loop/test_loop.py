@@ -22,6 +22,7 @@ from react_agent.run.records import (
     Paused,
     Replied,
     Screened,
+    StepsLeft,
     WrappingUp,
 )
 from react_agent.run.state import State
@@ -89,7 +90,8 @@ NEXT = {
     ),
     "two unreadable replies": ([UNREADABLE] * 2, Ask),
     "three unreadable replies": ([UNREADABLE] * 3, WrappingUp(Reason.UNREADABLE)),
-    "one step left": (THREE_STEPS, Ask),
+    "one step left": (THREE_STEPS, StepsLeft(1, are_few=True)),
+    "one step left, and told so": ([*THREE_STEPS, StepsLeft(1, are_few=True)], Ask),
     "no step left": (AT_THE_LIMIT, WrappingUp(Reason.STEP_LIMIT)),
     "a closing guess": (
         [*AT_THE_LIMIT, WrappingUp(Reason.STEP_LIMIT), replied(answer="Maybe.")],
@@ -147,9 +149,8 @@ def test_with_nobody_to_approve_the_run_pauses():
 
 
 def test_a_request_only_adds_to_the_one_before_it():
-    first, second = (
-        next(loop_after(records).run()).request for records in (ran("look"), THREE_STEPS)
-    )
+    later = [*THREE_STEPS, StepsLeft(1, are_few=True)]
+    first, second = (next(loop_after(records).run()).request for records in (ran("look"), later))
     assert second.messages[: len(first.messages)] == first.messages
 
 
@@ -162,7 +163,8 @@ def test_a_stop_word_that_cut_a_reply_is_not_sent_again():
 
 
 def test_an_overflow_shortens_the_prompt_if_anything_can_go():
-    steps = loop_after([*ran("look", "a", "word " * 3000), *ran("look", "b")]).run()
+    records = [*ran("look", "a", "word " * 3000), *ran("look", "b"), StepsLeft(2, are_few=True)]
+    steps = loop_after(records).run()
     next(steps)
     assert isinstance(steps.throw(ContextError("Too long.")), Compacted)
     steps = loop_after([]).run()

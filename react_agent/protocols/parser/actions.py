@@ -16,7 +16,14 @@ from react_agent.protocols.parser.base import (
     skip,
 )
 from react_agent.protocols.parser.blobs import OBJECT, finish_with, read_blob
-from react_agent.protocols.parser.inputs import BRACKETS, ends_cleanly, read_brackets, read_input
+from react_agent.protocols.parser.inputs import (
+    BRACKETS,
+    CODE_BLOCK,
+    ends_cleanly,
+    read_brackets,
+    read_input,
+    takes_code,
+)
 from react_agent.protocols.parser.labels import Label
 from react_agent.protocols.parser.markup import MARKUP, OPENING
 from react_agent.protocols.parser.names import MAX_NAME, Names, means_finish, means_no_tool
@@ -181,9 +188,11 @@ class Action:
             # With an input label after them, the brackets held only a remark.
             if not (self.input and self.input.start >= given.end and self._has_input()):
                 return given
+        end = self.phrase_start + len(self.phrase)
+        if takes_code(signature) and CODE_BLOCK.match(self.text, end):
+            return read_input(self.text, end, signature)
         if self.input:
             return self._read_labelled(self.input, signature)
-        end = self.phrase_start + len(self.phrase)
         if unlabelled := _UNLABELLED_INPUT.match(self.text, end):
             return read_input(self.text, unlabelled.end(), signature)
         if _HALF_LABEL.match(self.text, end):

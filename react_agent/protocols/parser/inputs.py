@@ -1,6 +1,7 @@
 """Reads an action's input: JSON, quoted or bare text, key=value pairs, a fence, or call syntax."""
 
 import re
+import textwrap
 from typing import Any
 
 from react_agent.protocols.parser.arguments import AS_JSON, Signature
@@ -24,6 +25,7 @@ from react_agent.protocols.parser.markup import MARKUP, Code
 from react_agent.protocols.parser.scanner import OPENERS, Scanner, scan
 from react_agent.protocols.parser.strings import QUOTES, read_string, unescape
 from react_agent.support.exact_json import Bare
+from react_agent.toolkit.roles import Role, role_of
 
 BRACKETS = {"(": ")", "（": "）", "[": "]", "【": "】"}
 
@@ -35,6 +37,8 @@ _FENCE = re.compile(
     """,
     re.VERBOSE,
 )
+# The first line of a block of code, as in ```python. A block of JSON holds arguments.
+CODE_BLOCK = re.compile(r"\s*+(?P<fence>`{3,}+|~{3,}+)[ ]?(?!json)[\w+-]*+[ \r]*+\n")
 # Markup round an object, as in `{"query": "owls"}`.
 _BEFORE_OBJECT = re.compile(
     r"""
@@ -144,6 +148,8 @@ def read_input(text: str, at: int, signature: Signature | None, *, inline: bool 
     newline = text.rfind("\n", at, start)
     if start == len(text) or (newline >= 0 and _ends_input(text, newline + 1)):
         return Input(None, at)
+    if takes_code(signature) and (opening := CODE_BLOCK.match(text, start)):
+        return _read_code(text, opening)
     if fence := _FENCE.match(text, start):
         return _read_fenced(text, fence, signature)
     start = skip(_BEFORE_OBJECT, text, start)
@@ -194,6 +200,19 @@ def _after_closing_bracket(text: str, at: int) -> int:
         if depth == 0:
             return bracket.end()
     raise CutOff(len(text), left_open=True)
+
+
+def takes_code(signature: Signature | None) -> bool:
+    return signature is not None and role_of(signature.tool) is Role.PROGRAM
+
+
+def _read_code(text: str, opening: re.Match[str]) -> Input:
+    """Code is taken as it stands. Only a fence that starts a line can end it."""
+    closing = re.compile(rf"(?m)^{BLANK}*+{opening['fence']}").search(text, opening.end())
+    if not closing:
+        raise CutOff(len(text), left_open=True)
+    code = textwrap.dedent(text[opening.end() : closing.start()])
+    return Input(code.rstrip(), closing.end())
 
 
 def _read_fenced(text: str, opening: re.Match[str], signature: Signature | None) -> Input:
