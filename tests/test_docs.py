@@ -11,7 +11,9 @@ from tests.helpers.common import ROOT, action, answer
 from tests.helpers.model_server import ModelServer
 
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md"]
-PAGES += [ROOT / "docs" / f"{name}.md" for name in ("python", "server", "batch", "documents")]
+PAGES += [
+    ROOT / "docs" / f"{name}.md" for name in ("python", "server", "batch", "documents", "long-jobs")
+]
 
 
 def obliging_model(body):
