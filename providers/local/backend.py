@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from react_agent.errors import UsageError, install_advice
 from react_agent.providers.backend import Chunk, Message, Request
+from react_agent.providers.local.purpose import PACKAGES
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.table import LLAMACPP
 from react_agent.providers.wire.backend import HttpBackend
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from react_agent.providers.local.engine import Engine
 
 _VENDOR = replace(LLAMACPP, name="local", quirks=replace(LLAMACPP.quirks, default_max_tokens=1024))
-_PACKAGES = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
 _CONTEXT = 8192
 _SMALL = 4.7e9  # Models that are called 4B have up to about this many parameters.
 
@@ -79,7 +79,7 @@ class LocalBackend(HttpBackend):
             engine = self._engine
             if engine and engine.alive:
                 return engine
-            if not all(map(find_spec, _PACKAGES)):
+            if not all(map(find_spec, PACKAGES)):
                 raise UsageError(install_advice("local", "The embedded model"))
             from react_agent.providers.local.engine import shared_engine
             from react_agent.providers.local.locate import locate

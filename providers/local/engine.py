@@ -27,6 +27,7 @@ from react_agent.providers.backend import Message
 from react_agent.providers.local.console import printable
 from react_agent.providers.local.cores import available_cores
 from react_agent.providers.local.files import digest, remove_drafts
+from react_agent.providers.local.purpose import Purpose
 from react_agent.support.atomic import replacing
 from react_agent.support.home import home
 
@@ -39,7 +40,7 @@ _LONGEST_OPENING = 10_000
 class Engine:
     """A running server. It ends when the last reference to it goes, or with the program."""
 
-    def __init__(self, path: Path, context: int) -> None:
+    def __init__(self, path: Path, context: int, purpose: Purpose = Purpose.CHAT) -> None:
         self.key = secrets.token_urlsafe(32)
         self.cold = True
         self._prompts = home() / "models" / "prompts"
@@ -61,8 +62,8 @@ class Engine:
             )
             end = weakref.finalize(self, _end, self._process)
             try:
-                self.address = self._load(path, context, log)
-                with self._client() as client:
+                self.address = self._load(path, context, purpose, log)
+                with self.client() as client:
                     properties = client.get("/props").json()
                     [model, *_] = client.get("/v1/models").json()["data"]
                 self.context: int = properties["default_generation_settings"]["n_ctx"]
@@ -82,7 +83,7 @@ class Engine:
         if not was_cold or not opening or len(str(opening)) > _LONGEST_OPENING:
             return
         cache = self._prompts / f"{self._identity}-{digest(list(opening))}.kv"
-        with self._client() as client, suppress(OSError, httpx.HTTPError):
+        with self.client() as client, suppress(OSError, httpx.HTTPError):
             newest_first = sorted(self._prompts.glob("[!.]*.kv"), key=_modified, reverse=True)
             if cache in newest_first and _try_to_restore(client, cache):
                 cache.touch()
@@ -99,17 +100,18 @@ class Engine:
                 old.unlink()
             _save_cache(client, cache)
 
-    def _client(self) -> httpx.Client:
+    def client(self) -> httpx.Client:
         headers = {"authorization": f"Bearer {self.key}"}
         # This is plain HTTP on loopback, so it needs no proxy and no certificates.
         return httpx.Client(
             base_url=self.address, headers=headers, trust_env=False, verify=False, timeout=600
         )
 
-    def _load(self, path: Path, context: int, log: IO[bytes]) -> str:
+    def _load(self, path: Path, context: int, purpose: Purpose, log: IO[bytes]) -> str:
         assert self._process.stdin and self._process.stdout
         settings = {
             "path": str(path),
+            "purpose": purpose,
             "key": self.key,
             "context": context,
             "threads": available_cores(),

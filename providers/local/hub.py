@@ -17,8 +17,9 @@ from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
 from react_agent.errors import RequestError, UnavailableError, UsageError
 from react_agent.providers.local.console import agrees, notice, progress, readable
-from react_agent.providers.local.convert import SETTINGS, Conversion
+from react_agent.providers.local.convert import SETTINGS
 from react_agent.providers.local.files import UNFINISHED, choose, models, need_space, parts
+from react_agent.providers.local.purpose import Purpose
 from react_agent.support.atomic import replacing
 from react_agent.support.secrets import mask
 
@@ -29,7 +30,7 @@ _ADVICE = (
 _HUGGING_FACE = "https://huggingface.co"
 _MODELSCOPE = "https://modelscope.cn"
 _TIMEOUT = 30  # seconds
-_CONVERTED_SHARE = 0.35  # of the size of 16-bit weights
+_CONVERTED_SHARE = {"Q4_0": 0.35, "Q8_0": 0.55}  # of the size of 16-bit weights
 
 
 class NetworkError(UnavailableError):
@@ -188,7 +189,7 @@ def _open_repository(name: str) -> Repository:
     raise UsageError(f"REACT_AGENT_HUB must be huggingface or modelscope, not {hub!r}.")
 
 
-def fetch(name: str, wanted: str, folder: Path, *, ask: bool) -> Path:
+def fetch(name: str, wanted: str, folder: Path, purpose: Purpose, *, ask: bool) -> Path:
     """Download, and convert if need be, into a folder whose lock the caller holds."""
     repository = _open_repository(name)
     offered = models(repository.files)
@@ -200,27 +201,28 @@ def fetch(name: str, wanted: str, folder: Path, *, ask: bool) -> Path:
         raise UsageError(f"{name} has no {wanted}. It has {', '.join(offered)}.")
     if not any(path.endswith(".safetensors") for path in repository.files):
         raise UsageError(f"{name} holds no GGUF or safetensors model. Name a GGUF repository.")
-    if wanted.upper() not in ("", "Q4_0"):
+    if wanted.upper() not in ("", purpose.quant):
         raise UsageError(f"{name} has no GGUF files, so no {wanted}. Name it alone to convert it.")
-    return _convert(repository, folder, ask=ask)
+    return _convert(repository, folder, purpose, ask=ask)
 
 
-def _convert(repository: Repository, folder: Path, *, ask: bool) -> Path:
+def _convert(repository: Repository, folder: Path, purpose: Purpose, *, ask: bool) -> Path:
     originals = folder / "source"
     originals.mkdir(exist_ok=True)
     for path in SETTINGS:
         if path in repository.files:
             repository.download(path, originals)
-    conversion = Conversion(originals, repository.name)
+    conversion = purpose.conversion(originals, repository.name)
     missing = [path for path in conversion.weights if path not in repository.files]
     if missing:
         raise UsageError(
             f"Cannot convert {repository.name}: it has no {missing[0]!r}. Name a GGUF repository."
         )
-    _download(repository, conversion.weights, originals, ask=ask, converting=True)
-    target = folder / f"{repository.name.partition('/')[2]}-Q4_0.gguf"
+    share = _CONVERTED_SHARE[purpose.quant]
+    _download(repository, conversion.weights, originals, ask=ask, converted_share=share)
+    target = folder / f"{repository.name.partition('/')[2]}-{purpose.quant}.gguf"
     try:
-        conversion.write(target)
+        conversion.write(target, purpose.quant)
     except UsageError:
         shutil.rmtree(originals)  # Otherwise a damaged download would be tried for ever.
         raise
@@ -234,14 +236,14 @@ def _download(
     folder: Path,
     *,
     ask: bool,
-    converting: bool = False,
+    converted_share: float = 0,
 ) -> None:
     """Fetch the files that are not in the folder yet, once their size is shown and agreed to."""
     sizes = {path: repository.size(path) for path in paths}
     missing = [path for path in paths if not (folder / path).exists()]
     total = sum(sizes.values())
     remaining = sum(sizes[path] for path in missing)
-    need_space(folder, remaining + (int(total * _CONVERTED_SHARE) if converting else 0))
+    need_space(folder, remaining + int(total * converted_share))
     if missing:
         size = readable(total)
         if remaining < total:

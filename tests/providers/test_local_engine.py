@@ -258,7 +258,7 @@ def test_the_opening_of_a_prompt_is_read_once_across_engines(path, tmp_path):
         backend.prepare()
         assert backend.needs_warm_up
         backend.warm_up(opening)
-        with backend._engine._client() as client:
+        with backend._engine.client() as client:
             body = {"messages": [*opening, {"role": "user", "content": "hi"}], "max_tokens": 1}
             timings = client.post("/v1/chat/completions", json=body).json()["timings"]
         backend.close()
