@@ -76,6 +76,7 @@ def _own_environment(request, monkeypatch, tmp_path_factory):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LANGUAGE", "C")  # or a developer's locale would translate the command
     if not real:
+        monkeypatch.setenv("REACT_AGENT_SEARCH_MODEL", "none")  # so that none is offered
         monkeypatch.setenv("REACT_AGENT_HOME", str(tmp_path_factory.mktemp("home")))
 
 

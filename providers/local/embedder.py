@@ -31,6 +31,9 @@ class Embedder:
         self._lock = threading.Lock()
         self._engine: Engine | None = None
 
+    def start(self) -> None:
+        self._running()
+
     def embed(self, texts: Sequence[str]) -> Vectors:
         """A row of length 1 for each text. Only the start of a very long text counts."""
         engine = self._running()

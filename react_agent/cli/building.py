@@ -46,7 +46,7 @@ def build_agent(
         fallbacks = [for_fallback(options, model) for model in without_none(options.fallbacks)]
         models = [prepare_model(each) for each in [options, *fallbacks]]
     if search_files in [*reach, *named]:
-        update_index(reach.get(search_files, [options.workdir or "."]))
+        update_index(reach.get(search_files, [options.workdir or "."]), ask=not options.yes)
     approver = ask_approval if attended and can_ask() else None
     return Agent(
         models,

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from react_agent.cli.meter import Meter
-from react_agent.cli.terminal import print_note
-from react_agent.errors import UsageError, install_advice
+from react_agent.cli.terminal import can_ask, print_note
+from react_agent.errors import ServiceError, UsageError, install_advice
 from react_agent.support.text import one_line
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import Tool, ToolFlags, aliases_of, builtin, function_of
@@ -108,7 +108,8 @@ def showing_ocr(meter: Meter) -> AbstractContextManager[None]:
     return reporting_ocr(show)
 
 
-def update_index(folders: Sequence[str]) -> None:
+def update_index(folders: Sequence[str], *, ask: bool) -> None:
+    """Make the folders searchable by words now, and by meaning in the background."""
     from react_agent.tools.documents.index import Index
 
     place = ", ".join(folders)
@@ -119,6 +120,7 @@ def update_index(folders: Sequence[str]) -> None:
             print_note(_("Indexing {} files in {}.").format(total, place), "dim")
         meter.show(done, total, _("{} of {} files").format(done, total))
 
+    _ready_search_model(ask=ask)
     try:
         index = Index(*(WorkingFolder(each, None) for each in _outermost(folders)))
         with closing(meter), showing_ocr(meter):
@@ -131,3 +133,16 @@ def update_index(folders: Sequence[str]) -> None:
         print_note(one_line(_("Not searched: {}. {}").format(name, _(why)), 400), "yellow")
     if len(unread) > _MOST_NAMED:
         print_note(_("Not searched: {} more files.").format(len(unread) - _MOST_NAMED), "yellow")
+    index.embed()
+
+
+def _ready_search_model(*, ask: bool) -> None:
+    """Any download comes before the run, since it may need the user's consent."""
+    from react_agent.providers.local import search_model
+
+    try:
+        if ask and can_ask() and search_model.is_undecided():
+            search_model.offer_default()
+        search_model.search_embedder(ask=ask)
+    except ServiceError as error:
+        print_note(_("Searching by words only. {}").format(error), "yellow")

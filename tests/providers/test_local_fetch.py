@@ -24,8 +24,13 @@ import ml_dtypes
 import numpy as np
 import safetensors.numpy
 
+from react_agent.providers.local import search_model
 from react_agent.providers.local.engine import Engine
 from react_agent.providers.local.locate import DEFAULT, FALLBACK, locate
+from react_agent.providers.local.purpose import Purpose
+from tests.helpers.common import action, answer, using
+from tests.helpers.model_server import ModelServer
+from tests.helpers.tiny_embedder import embedder_files
 from tests.helpers.tiny_model import CHATML
 
 MODEL = b"GGUF" + bytes(range(256)) * 400
@@ -536,3 +541,57 @@ def test_a_mistyped_path_is_not_taken_for_a_repository(hub, name):
     with pytest.raises(UsageError, match="no file or folder"):
         find(name)
     assert not hub.requests
+
+
+@pytest.fixture
+def search_line(hub, command, monkeypatch):
+    """The arguments of a search by a synonym, with the default search model on the hub."""
+    monkeypatch.delenv("REACT_AGENT_SEARCH_MODEL")
+    hub.repositories[search_model.DEFAULT] = embedder_files()
+    (command.folder / "docs").mkdir()
+    (command.folder / "docs" / "a.txt").write_text("Park your car here.")
+    with ModelServer([action("search_files", query="automobile"), answer("ok")] * 2) as server:
+        yield ["Go", "--docs", "docs", *using(server)]
+
+
+@pytest.mark.parametrize("agreed", [True, False])
+def test_the_search_model_is_offered_once_on_a_terminal(hub, command, search_line, agreed):
+    with command.on_terminal(*search_line) as terminal:
+        terminal.expect("(660 MB), to search by meaning")
+        assert not hub.requests
+        terminal.type("y\n" if agreed else "n\n")
+        assert terminal.wait() == 0
+    assert bool(hub.requests) == agreed
+    hub.requests.clear()
+    with command.on_terminal(*search_line) as terminal:
+        assert terminal.wait() == 0
+    assert "Download" not in terminal.text and not hub.requests
+    assert ("a.txt" in terminal.text) == agreed
+
+
+def test_with_nobody_to_ask_the_search_model_comes_only_if_named(
+    hub, command, search_line, monkeypatch
+):
+    assert "a.txt" not in command(*search_line, "--yes").stderr and not hub.requests
+    monkeypatch.setenv("REACT_AGENT_SEARCH_MODEL", "default")
+    notices = command(*search_line).stderr
+    assert f"Downloading {search_model.DEFAULT} (" in notices and "a.txt" in notices
+    assert stored("*.safetensors") == []
+
+
+def test_a_hub_without_the_search_model_does_not_stop_the_command(
+    hub, command, search_line, monkeypatch
+):
+    hub.repositories.clear()
+    monkeypatch.setenv("REACT_AGENT_SEARCH_MODEL", "default")
+    done = command(*search_line)
+    assert done.stdout == "ok\n" and "Searching by words only. Cannot download" in done.stderr
+
+
+def test_a_model_of_the_other_kind_is_refused_before_its_weights_come(hub):
+    hub.repositories = {"org/embedder": embedder_files(), "org/chat": safetensors_model()}
+    with pytest.raises(UsageError, match="Only whole chat models"):
+        find("org/embedder")
+    with pytest.raises(UsageError, match="Only whole embedding models"):
+        locate("org/chat", ask=False, purpose=Purpose.EMBEDDING)
+    assert not downloads(hub, ".safetensors")

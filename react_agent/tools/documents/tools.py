@@ -1,9 +1,12 @@
 """The `search_files` tool. The libraries behind it load at first use."""
 
+import time
 from concurrent import futures
 from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING
 
-from react_agent.errors import ToolError
+from react_agent.errors import ServiceError, ToolError, UsageError
 from react_agent.support.language import translated
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
@@ -14,6 +17,16 @@ from react_agent.tools.workspace.folder import explaining
 from react_agent.tools.workspace.readable import readable_files
 from react_agent.tools.workspace.reading import is_table
 
+if TYPE_CHECKING:
+    from react_agent.tools.documents.index import Index
+
+_RESULTS_FOR_SMALL = 3
+_SHARE_OF_TIME = 0.8  # that may go to waiting for the index
+_MOST_SECONDS_FOR_MEANING = 30
+_STILL_INDEXING = (
+    "The folder is still being indexed, so some files were not searched. Search again."
+)
+_STILL_EMBEDDING = "Some files were searched by words only. If need be, try synonyms."
 _MOST_NAMED = 3  # of the files that could not be read
 _TIME_TO_ANSWER = "If the answer is above, call no more tools, and write the Final Answer."
 
@@ -30,35 +43,48 @@ def search_files(query: str, *, context: ToolContext) -> str:
 
     if not query.strip():
         raise ToolError("The query is empty. Give the words to search for.")
-    # A small model's query drops the question's telling words, or translates them.
-    if access_of(context).is_small:
-        query += f" {access_of(context).question}"
+    access = access_of(context)
+    if access.is_small:  # Its query drops the question's telling words, or translates them.
+        query += f" {access.question}"
     with explaining("search", "the folder"):
         files = readable_files(context)
-        index = Index(*files.folders)
-        updating, notes = in_thread(index.update), []
-        if futures.wait([updating], 0.8 * context.seconds).not_done:
-            notes.append(
-                "The folder is still being indexed, so some files were not searched. Search again."
-            )
-        elif unread := updating.result():
-            named = " ".join(f"{name}: {why}" for name, why in list(unread.items())[:_MOST_NAMED])
-            notes.append(f"Files not searched: {len(unread)}. {named}")
-        found = index.search(query)[: 3 if access_of(context).is_small else None]
-    if found and access_of(context).is_small and not is_table(found[0].file or ""):
-        notes.append(translated(_TIME_TO_ANSWER, context.language))
+        found, notes = _search(Index(*files.folders), query, _SHARE_OF_TIME * context.seconds)
+    if access.is_small:
+        found = found[:_RESULTS_FOR_SMALL]
+        if found and not is_table(found[0].file or ""):
+            notes.append(translated(_TIME_TO_ANSWER, context.language))
     found = [replace(each, file=files.name_of_document(each.file or "")) for each in found]
     entries: list[str] = []
     for passage in found:
         entry = f"{len(entries) + 1}. {_heading(passage)}\n{passage.text}"
-        if (
-            entries
-            and estimate_tokens("\n\n".join([*entries, entry, *notes])) > access_of(context).room
-        ):
+        if entries and estimate_tokens("\n\n".join([*entries, entry, *notes])) > access.room:
             break
         entries.append(entry)
         context.cite(passage)
     return "\n\n".join([*(entries or ["No passage matches. Try other words."]), *notes])
+
+
+def _search(index: "Index", query: str, seconds: float) -> tuple[list[Source], list[str]]:
+    """The passages, and notes on what was not searched. It waits at most `seconds` for indexing."""
+    deadline = time.monotonic() + seconds
+    updating = in_thread(index.update)
+    if futures.wait([updating], seconds).not_done:
+        return index.search(query), [_STILL_INDEXING]
+    notes = []
+    unread = updating.result()
+    if unread:
+        named = " ".join(f"{name}: {why}" for name, why in islice(unread.items(), _MOST_NAMED))
+        notes.append(f"Files not searched: {len(unread)}. {named}")
+    embedding = index.embed()
+    embedding.wait(min(_MOST_SECONDS_FOR_MEANING, deadline - time.monotonic()))
+    try:
+        if embedding.future.done():
+            embedding.future.result()
+        else:
+            notes.append(_STILL_EMBEDDING)
+        return index.search(query, embedding.embedder), notes
+    except (ServiceError, UsageError) as error:
+        return index.search(query), [*notes, f"Only words were compared, not meanings. {error}"]
 
 
 def _heading(passage: Source) -> str:

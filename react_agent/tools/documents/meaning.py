@@ -1,0 +1,134 @@
+"""The vectors of an index's passages: making them in the background, and comparing with them."""
+
+import heapq
+import sqlite3
+import threading
+import time
+from collections.abc import Collection, Iterable
+from concurrent import futures
+from pathlib import Path
+
+import numpy as np
+
+from react_agent.providers.local.embedder import Embedder, Vectors
+from react_agent.providers.local.search_model import search_embedder
+from react_agent.support.search.terms import normalized
+from react_agent.support.threads import in_thread
+from react_agent.tools.documents.index_file import IndexFile, subject
+from react_agent.tools.documents.passages import sentence_groups
+
+_PASSAGE = """SELECT passages.number, name, title, text
+    FROM passages JOIN files ON file = files.number"""
+_HAS_NO_VECTOR = """NOT is_rows
+    AND NOT EXISTS (SELECT 1 FROM vectors WHERE passage = passages.number AND model = :model)"""
+_NEAREST = 50  # passages, which are then ranked by their words too
+_BLOCK = 500  # passages whose vectors are in memory at a time
+_SCALE = 127  # A vector is stored as signed bytes.
+_SAMPLE = 5  # passages, after which the time left can be estimated
+
+
+class Embedding:
+    """A background job that gives each passage its vectors. A kill loses only the one in hand."""
+
+    def __init__(self, database: IndexFile) -> None:
+        self._database = database
+        self._seconds_left = 0.0
+        self.embedder: Embedder | None = None  # once it is on disk
+        self.future = in_thread(self._work)
+
+    def wait(self, seconds: float) -> None:
+        """Wait for the job, but only while it looks like ending within that time."""
+        deadline = time.monotonic() + seconds
+        while not self.future.done() and time.monotonic() + self._seconds_left < deadline:
+            futures.wait([self.future], 0.1)
+
+    def _work(self) -> None:
+        self.embedder = search_embedder()
+        if not self.embedder:
+            return
+        values = {"model": self.embedder.identity, "after": 0}
+        with self._database.transaction() as connection:
+            count = f"SELECT count(*) FROM passages WHERE {_HAS_NO_VECTOR}"
+            [total] = connection.execute(count, values).fetchone()
+        if not total:
+            return
+        self.embedder.start()
+        began = time.monotonic()
+        done = 0
+        select = f"{_PASSAGE} WHERE passages.number > :after AND {_HAS_NO_VECTOR} ORDER BY 1"
+        while True:
+            with self._database.transaction() as connection:
+                passage = connection.execute(f"{select} LIMIT 1", values).fetchone()
+            if not passage:
+                return
+            self._store(passage["number"], self.embedder, _embed(self.embedder, passage))
+            values["after"] = passage["number"]
+            done += 1
+            if done >= _SAMPLE:
+                self._seconds_left = max(0, total - done) * (time.monotonic() - began) / done
+
+    def _store(self, number: int, embedder: Embedder, vectors: Vectors) -> None:
+        scaled = vectors * (_SCALE / np.abs(vectors).max(axis=1, keepdims=True))
+        data = scaled.round().astype(np.int8).tobytes()
+        with self._database.transaction(write=True) as connection:
+            connection.execute("DELETE FROM vectors WHERE passage = ?", [number])
+            # The passage is gone if its file has changed meanwhile.
+            connection.execute(
+                "INSERT INTO vectors SELECT number, ?, ? FROM passages WHERE number = ?",
+                [embedder.identity, data, number],
+            )
+
+
+_jobs: dict[Path, Embedding] = {}
+_starting = threading.Lock()
+
+
+def embed_in_background(database: IndexFile) -> Embedding:
+    """The index's job, which is started unless it is running."""
+    with _starting:
+        job = _jobs.get(database.path)
+        if job is None or job.future.done():
+            job = _jobs[database.path] = Embedding(database)
+        return job
+
+
+def similarities(
+    database: IndexFile, embedder: Embedder, query: str, candidates: Collection[int]
+) -> dict[int, float]:
+    """How near in meaning the nearest passages are to the query, and the `candidates` too."""
+    [asked] = embedder.embed([normalized(query)])
+    found: dict[int, float] = {}
+    nearest: list[tuple[float, int]] = []
+    with database.transaction() as connection:
+        stored = connection.execute(
+            "SELECT passage, data FROM vectors WHERE model = ?", [embedder.identity]
+        )
+        while block := stored.fetchmany(_BLOCK):
+            scored = list(_compare(asked, block))
+            found |= {number: score for score, number in scored if number in candidates}
+            nearest = heapq.nlargest(_NEAREST, nearest + scored)
+        # A table has too many rows to keep vectors for, so the few that matched get theirs now.
+        select = f"{_PASSAGE} WHERE is_rows AND passages.number = ?"
+        rows = [row for number in candidates for row in connection.execute(select, [number])]
+    if nearest:
+        found |= {row["number"]: float((_embed(embedder, row) @ asked).max()) for row in rows}
+    return found | {number: score for score, number in nearest}
+
+
+def _embed(embedder: Embedder, passage: sqlite3.Row) -> Vectors:
+    """A vector for each sentence or so, since one for several topics would be near none of them."""
+    about = f"{subject(passage['name'])} {passage['title']}".strip()
+    groups = sentence_groups(passage["text"])
+    return embedder.embed([f"{normalized(about)}\n{normalized(text)}" for text in groups])
+
+
+def _compare(asked: Vectors, block: list[sqlite3.Row]) -> Iterable[tuple[float, int]]:
+    """Each passage's best similarity, with its number."""
+    data = b"".join(row["data"] for row in block)
+    vectors = np.frombuffer(data, np.int8).reshape(-1, len(asked)).astype(np.float32)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    cosines = np.einsum("ij,j->i", vectors, asked) / lengths
+    counts = [len(row["data"]) // len(asked) for row in block]
+    starts = np.cumsum(counts) - counts
+    best = np.maximum.reduceat(cosines, starts).tolist()
+    return zip(best, (row["passage"] for row in block), strict=True)
