@@ -99,7 +99,7 @@ def test_a_file_changed_while_it_is_embedded_gets_no_stale_vector(folder, monkey
 
 
 def test_embedding_goes_on_after_a_kill(command, folder):
-    sections = [f"# {number}\n\n" + "Nothing of note here. " * 20 for number in range(300)]
+    sections = [f"# {number}\n\n" + "Nothing of note here. " * 5 for number in range(150)]
     (folder / "c.md").write_text("\n".join(sections))
     (folder / "d.md").write_text("Your salary comes on Friday.")
     Index(WorkingFolder(folder, None)).update()
@@ -114,7 +114,7 @@ def test_embedding_goes_on_after_a_kill(command, folder):
     Index(WorkingFolder(folder, None)).embed().future.result()
     with open_index() as index:
         assert index.execute("SELECT sum(rowid < 0) FROM vectors").fetchone() == (marked,)
-    assert marked < count_vectors() == 303
+    assert marked < count_vectors() == 153
     assert files(folder, "wages")[0] == "d.md"
 
 

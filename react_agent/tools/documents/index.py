@@ -39,7 +39,7 @@ from react_agent.tools.workspace.reading import is_table
 _RESULTS = 5
 _PROSE_CANDIDATES = 50
 _ROW_CANDIDATES = 2  # A table's rows are many and alike, and would hide all else.
-_WEIGHT_OF_NAME = 2.0  # beside that of a passage's own words
+_WEIGHT_OF_NAME = 5  # beside that of a passage's own words
 _READ_AHEAD = 2  # files that are being read while another is stored
 
 _updating: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
@@ -147,7 +147,8 @@ def _best_by_words(
     if names:
         select = "SELECT number, file FROM json_each(?) JOIN passages ON number = value"
         for number, file in connection.execute(select, [json.dumps(list(scores))]):
-            scores[number] += _WEIGHT_OF_NAME * names.get(file, 0)
+            # By its square, a name counts when it is much of the query, and not by a stray word.
+            scores[number] += _WEIGHT_OF_NAME * names.get(file, 0) ** 2
     return {number: scores[number] for number in heapq.nlargest(most, scores, scores.__getitem__)}
 
 
