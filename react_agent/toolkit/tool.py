@@ -4,15 +4,25 @@ import inspect
 import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Generic, NoReturn, TypedDict, Unpack, overload
+from functools import cached_property, partial
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Generic,
+    NoReturn,
+    TypedDict,
+    Unpack,
+    cast,
+    overload,
+)
 
 from typing_extensions import ParamSpec, TypeVar
 
 from react_agent.errors import ToolError, UsageError
 from react_agent.support import exact_json
 from react_agent.support.checking import Flag, Text, Wanted, check
-from react_agent.support.language import translated
+from react_agent.support.language import speaking, translated
 from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import ReadData, coerce
 from react_agent.toolkit.context import ToolContext
@@ -125,8 +135,9 @@ class Tool(Generic[P, R]):
         return {"name": self.name, "description": self.description, "parameters": self.parameters}
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        result: R = self._function.target(*args, **kwargs)
-        return result
+        call = partial(self._function.target, *args, **kwargs)
+        context = None if self._aliases is None else kwargs.get("context")
+        return cast(R, _in_language_of(context, call, is_async=is_async(self)))
 
     def __repr__(self) -> str:
         return f"<Tool {self.name}>"
@@ -242,7 +253,23 @@ def check_arguments(
 
 def invoke(tool: Tool, args: dict[str, Any], context: ToolContext) -> Any:
     """Call the tool with checked arguments. The result may be awaitable."""
-    return tool._function.call(_keywords(tool, args), context)
+    call = partial(tool._function.call, _keywords(tool, args), context)
+    return _in_language_of(context, call, is_async=is_async(tool))
+
+
+def _in_language_of(context: object, call: Callable[[], Any], *, is_async: bool) -> Any:
+    """Make a call in which the built-in tools' own words are in the context's language, if any."""
+    if not isinstance(context, ToolContext):
+        return call()
+
+    async def awaited() -> Any:
+        with speaking(context.language):
+            return await call()
+
+    if is_async:
+        return awaited()
+    with speaking(context.language):
+        return call()
 
 
 def function_of(tool: Tool) -> Callable[..., Any]:

@@ -3,6 +3,7 @@
 import re
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.arithmetic.tools import calculator
@@ -47,7 +48,7 @@ def translate(text: str, target_language: str, *, context: ToolContext) -> str:
         target_language: Such as English.
     """
     if not text.strip() or not target_language.strip():
-        raise ToolError("Give both the text and the target_language, such as English.")
+        raise ToolError(say("Give both the text and the target_language, such as English."))
     render = access_of(context).render
     return context.ask(render("translate", text=text, target_language=target_language.strip()))
 
@@ -63,14 +64,18 @@ def math_solver(problem: str, *, context: ToolContext) -> str:
     expressions = _expressions(reply)
     if len(expressions) != 1:  # If there are several, any one may be only a step on the way.
         raise ToolError(
-            "The problem did not become one arithmetic expression. "
-            "State it again with all its numbers, and ask for one quantity."
+            say(
+                "The problem did not become one arithmetic expression. "
+                "State it again with all its numbers, and ask for one quantity."
+            )
         )
     [expression] = expressions
     try:
         return f"{expression} = {calculator(expression)}"
     except ToolError as error:
-        raise ToolError(f"The problem became {expression[:200]}, which failed: {error}") from None
+        raise ToolError(
+            say("The problem became {}, which failed: {}", expression[:200], error)
+        ) from None
 
 
 def _expressions(reply: str) -> list[str]:

@@ -2,10 +2,19 @@
 
 from datetime import datetime
 
+from react_agent.support.language import say, to_say
 from react_agent.toolkit.tool import builtin
 
 # strftime's names would follow the process's locale.
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_WEEKDAYS = (
+    to_say("Monday"),
+    to_say("Tuesday"),
+    to_say("Wednesday"),
+    to_say("Thursday"),
+    to_say("Friday"),
+    to_say("Saturday"),
+    to_say("Sunday"),
+)
 
 
 @builtin(read_only=True)
@@ -13,4 +22,5 @@ def get_time() -> str:
     """Get the current local date, time and weekday."""
     now = datetime.now().astimezone()
     offset = f"{now:%z}"
-    return f"{now:%Y-%m-%d %H:%M:%S}, {_WEEKDAYS[now.weekday()]}, UTC{offset[:3]}:{offset[3:5]}"
+    weekday = say(_WEEKDAYS[now.weekday()])
+    return f"{now:%Y-%m-%d %H:%M:%S}, {weekday}, UTC{offset[:3]}:{offset[3:5]}"

@@ -8,6 +8,7 @@ from collections import defaultdict
 
 from react_agent.errors import SetupError, ToolError
 from react_agent.store.memories import NOBODY, Memories
+from react_agent.support.language import say
 from react_agent.support.search.terms import query_terms
 from react_agent.support.text import estimate_tokens, well_formed
 from react_agent.toolkit.context import ToolContext, access_of
@@ -39,9 +40,9 @@ def remember(text: str, *, context: ToolContext) -> str:
     """
     text = well_formed(text).strip()
     if not 0 < len(text) <= _LONGEST:
-        raise ToolError(f"Give one fact of 1 to {_LONGEST} characters.")
+        raise ToolError(say("Give one fact of 1 to {} characters.", _LONGEST))
     _memories(context).add(text)
-    return "Remembered."
+    return say("Remembered.")
 
 
 @builtin(read_only=True)
@@ -55,11 +56,13 @@ def recall(query: str = "", *, context: ToolContext) -> str:
     lines: list[str] = []
     for text in _matches(_fold(query[:_LONGEST]), list(saved))[:_MOST_RECALLED]:
         day = time.strftime("%Y-%m-%d", time.localtime(saved[text]))
-        line = f"- {text} (saved {day})"
+        line = say("- {} (saved {})", text, day)
         if lines and estimate_tokens("\n".join([*lines, line])) > access_of(context).room:
             break
         lines.append(line)
-    return "\n".join(lines) or "No memory matches. Try other words, or no query for the latest."
+    return "\n".join(lines) or say(
+        "No memory matches. Try other words, or no query for the latest."
+    )
 
 
 def _memories(context: ToolContext) -> Memories:
@@ -71,7 +74,9 @@ def _memories(context: ToolContext) -> Memories:
         )
     memories: Memories = access_of(context).memories
     if memories.owner == NOBODY:
-        raise ToolError("There is no long-term memory here, because the request named no session.")
+        raise ToolError(
+            say("There is no long-term memory here, because the request named no session.")
+        )
     return memories
 
 

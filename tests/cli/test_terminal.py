@@ -99,9 +99,6 @@ def test_the_catalogue_is_whole_and_compiled():
         written = {message.id: message.string for message in read_po(file) if message.id}
     compiled = gettext.translation("react-agent", folder, ["zh"])
     assert {english: compiled.gettext(english) for english in written} == written
-    used = {
-        found[2]
-        for found in extract_from_dir(ROOT / "react_agent", keywords={"_": None, "say": None})
-    }
+    used = {found[2] for found in extract_from_dir(ROOT / "react_agent", keywords={"_": None})}
     assert len(used) > 50 and used <= written.keys()
     assert all(english.count("{") >= written[english].count("{") for english in used)

@@ -44,7 +44,7 @@ def test_a_command_waits_for_approval(tmp_path, driver):
     assert paused.status == "needs_approval" and not (tmp_path / "made").exists()
     assert (
         driver.resume(runner, paused, approve=True).steps[0].observation
-        == "Exit status 0.\n(No output.)"
+        == "退出码 0。\n（没有输出。）"
     )
     assert (tmp_path / "made").exists()
 

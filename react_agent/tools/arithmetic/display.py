@@ -5,6 +5,7 @@ from decimal import Context, Decimal
 from fractions import Fraction
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.tools.arithmetic.values import (
     EXACT_DECIMALS,
     MOST_DIGITS,
@@ -31,7 +32,7 @@ def _show_real(number: Real) -> str:
         return "0"
     digits = trusted_digits(value, error) if value else 0
     if digits < 3:
-        raise ToolError(TOO_ROUGH)
+        raise ToolError(say(TOO_ROUGH))
     shown = rounded(value, digits if digits < 14 else 16)
     if digits >= 14 and 1e-300 < abs(value) < 1e300:  # It is as good as a float, so show that.
         shown = Decimal(repr(float(value)))

@@ -10,6 +10,7 @@ from functools import partial, reduce
 from itertools import chain
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.tools.arithmetic import values
 from react_agent.tools.arithmetic.values import (
     MOST_BITS,
@@ -45,14 +46,18 @@ def call(name: str, *arguments: Value) -> Value:
     """An aggregate takes a list's items as its arguments. Any other operation maps over them."""
     operation = OPERATIONS[name]
     if len(arguments) not in operation.arity:
-        wanted = "at least 1" if operation.is_aggregate else " or ".join(map(str, operation.arity))
-        raise ToolError(f"{name} takes {wanted} argument(s), not {len(arguments)}.")
+        wanted = (
+            say("at least 1")
+            if operation.is_aggregate
+            else say(" or ").join(map(str, operation.arity))
+        )
+        raise ToolError(say("{} takes {} argument(s), not {}.", name, wanted, len(arguments)))
     lengths = {len(argument) for argument in arguments if isinstance(argument, list)}
     if not lengths or operation.is_aggregate:
         numbers = (each if isinstance(each, list) else [each] for each in arguments)
         return operation.apply_to(*chain.from_iterable(numbers))
     if len(lengths) > 1:
-        raise ToolError("The lists must all have the same length.")
+        raise ToolError(say("The lists must all have the same length."))
     columns = [each if isinstance(each, list) else [each] * max(lengths) for each in arguments]
     return list(map(operation.apply_to, *columns))
 
@@ -106,7 +111,7 @@ def _modular_power(*numbers: Real) -> Real:
 def _log(number: Real, base: Real | None = None) -> Real:
     if number.value <= 0 or (base is not None and (base.value <= 0 or base.value == 1)):
         raise ToolError(
-            "A logarithm is undefined unless its number and base are positive, the base not 1."
+            say("A logarithm is undefined unless its number and base are positive, the base not 1.")
         )
     if base is None:
         return approximate("log", "log(x)", number)
@@ -115,7 +120,7 @@ def _log(number: Real, base: Real | None = None) -> Real:
 
 def _tan(angle: Real) -> Real:
     if not approximate("cos", "cos(x)", angle).value:
-        raise ToolError("tan is undefined at an odd multiple of pi/2 (90 degrees).")
+        raise ToolError(say("tan is undefined at an odd multiple of pi/2 (90 degrees)."))
     return approximate("tan", "tan(x)", angle)
 
 
@@ -132,7 +137,7 @@ def _to_whole(rule: Callable[[Fraction], int], number: Real) -> Real:
 def _round(number: Real, places: Real = _ZERO) -> Real:
     """Round to some decimal places. Halves go away from zero, as they do at school."""
     if places.value.denominator != 1:
-        raise ToolError("round needs a whole number of decimal places.")
+        raise ToolError(say("round needs a whole number of decimal places."))
     scale = _power(Real(Fraction(10)), Real(places.value))
     return _divide(_to_whole(_nearest_whole, _multiply(number, scale)), scale)
 
@@ -151,7 +156,7 @@ def _modulo(left: Real, right: Real) -> Real:
 
 def _whole(name: str, number: Real) -> int:
     if number.value.denominator != 1 or number.value < 0 or number.error > 1e-9:
-        raise ToolError(f"{name} is defined only for whole numbers that are not negative.")
+        raise ToolError(say("{} is defined only for whole numbers that are not negative.", name))
     return int(number.value)
 
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import NoReturn
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.tools.arithmetic.functions import CONSTANTS, OPERATIONS, call
 from react_agent.tools.arithmetic.tokens import is_number, resolve_commas, tokenize
 from react_agent.tools.arithmetic.values import Real, Value, from_text
@@ -22,7 +23,7 @@ def evaluate(expression: str, variables: Mapping[str, Value]) -> Value:
     tokens = tokenize(expression, variables)
     lengths = [len(each) for each in map(variables.get, tokens) if isinstance(each, list)]
     if len(tokens) * max(lengths, default=0) > _MOST_LIST_WORK:
-        raise ToolError("The expression uses long lists too many times. Work it out in parts.")
+        raise ToolError(say("The expression uses long lists too many times. Work it out in parts."))
     parser = _ExpressionParser(tokens, variables)
     value = parser.sum()
     parser.expect(_END)
@@ -47,9 +48,8 @@ class _ExpressionParser:
             start = self._at
             term = self._product()
             if self._is_percentage(start) and not is_ratio:
-                raise ToolError(
-                    f"a {sign} b% is ambiguous. Write a * (1 {sign} b%), or a {sign} b/100."
-                )
+                forms = (f"a {sign} b%", f"a * (1 {sign} b%)", f"a {sign} b/100")
+                raise ToolError(say("{} is ambiguous. Write {}, or {}.", *forms))
             value = call(sign, value, term)
         return value
 
@@ -59,7 +59,7 @@ class _ExpressionParser:
         while self._next in _PRODUCTS or self._implies_product():
             if self._next not in _PRODUCTS and sign != "*":
                 raise ToolError(
-                    "A division followed by an implied product is ambiguous. Write every *."
+                    say("A division followed by an implied product is ambiguous. Write every *.")
                 )
             sign = self._take(*_PRODUCTS) or "*"
             value = call(sign, value, self._signed())
@@ -68,7 +68,7 @@ class _ExpressionParser:
     def _signed(self) -> Value:
         self._depth += 1
         if self._depth > _DEEPEST:
-            raise ToolError("The expression is nested too deeply.")
+            raise ToolError(say("The expression is nested too deeply."))
         if sign := self._take("+", "-"):
             value = call(sign, Real(Fraction(0)), self._signed())
         elif root := self._take(*_ROOTS):
@@ -94,7 +94,7 @@ class _ExpressionParser:
         if token in ("(", "["):
             return self._group()
         if not (is_number(token) or token.isidentifier()):
-            self._refuse("a number")
+            self._refuse(say("a number"))
         self._at += 1
         if is_number(token):
             return from_text(token.replace(",", "").replace("_", ""))
@@ -112,7 +112,7 @@ class _ExpressionParser:
         value = self.sum()
         # Square brackets may group, as in schoolbooks, but [5] and [1,200] are lists.
         if closing == "]" and (self._next == "," or self._at == start + 1):
-            raise ToolError("A list may stand only inside a function, such as sum([1, 2, 3]).")
+            raise ToolError(say("A list may stand only inside a function, such as sum([1, 2, 3])."))
         self.expect(closing)
         return value
 
@@ -142,7 +142,7 @@ class _ExpressionParser:
 
     def expect(self, token: str) -> None:
         if self._next != token:
-            self._refuse(repr(token) if token else "an operator")
+            self._refuse(repr(token) if token else say("an operator"))
         self._at += 1
 
     def _implies_product(self) -> bool:
@@ -153,14 +153,14 @@ class _ExpressionParser:
         return self._at == start + 2 and self._tokens[start + 1] == "%"
 
     def _refuse(self, wanted: str) -> NoReturn:
-        found = f"{self._next!r:.40}" if self._next else "the end"
-        raise ToolError(f"Expected {wanted}, but found {found}.")
+        found = f"{self._next!r:.40}" if self._next else say("the end")
+        raise ToolError(say("Expected {}, but found {}.", wanted, found))
 
     def _unknown(self, name: str) -> str:
         if name.lower() in OPERATIONS:
-            return f"{name} needs parentheses, as in {name}(2)."
+            return say("{} needs parentheses, as in {}(2).", name, name)
         if self._next == "(":
             functions = ", ".join(filter(str.isidentifier, OPERATIONS))
-            return f"Unknown function {name:.40}. Use {functions}."
-        advice = "Write numbers in place of names, with no words or units."
-        return f"Unknown name {name!r:.40}. {advice}"
+            return say("Unknown function {:.40}. Use {}.", name, functions)
+        advice = say("Write numbers in place of names, with no words or units.")
+        return say("Unknown name {!r:.40}. {}", name, advice)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 
 _LONGEST = 4000
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # ！ to ～, as ! to ~
@@ -44,7 +45,7 @@ def tokenize(expression: str, variables: Container[str]) -> list[str]:
         match = _TOKEN.match(text, position)
         if not match:
             character = text[position:].lstrip()[0]
-            raise ToolError(f"Unexpected {character!r}. Give one arithmetic expression only.")
+            raise ToolError(say("Unexpected {!r}. Give one arithmetic expression only.", character))
         token = match["number"] or match["times"] or match["sign"] or match["name"]
         position = match.end()
         if match["times"] and token not in variables:
@@ -75,8 +76,11 @@ def resolve_commas(tokens: list[str], start: int, arity: range) -> None:
     may_be_arguments = arguments + inner_commas in arity and not has_leading_zero
     if may_be_thousands == may_be_arguments:
         raise ToolError(
-            f"{tokens[grouped[0]]:.40} is ambiguous here. "
-            "Leave out thousands separators, and put a space after each comma between arguments."
+            say(
+                "{:.40} is ambiguous here. Leave out thousands separators, "
+                "and put a space after each comma between arguments.",
+                tokens[grouped[0]],
+            )
         )
     if may_be_arguments:
         for index in reversed(grouped):
@@ -101,15 +105,15 @@ def _outermost(tokens: list[str], start: int) -> list[int]:
 
 def _normalize(expression: str) -> str:
     if len(expression) > _LONGEST:
-        raise ToolError(f"The expression is too long: the limit is {_LONGEST} characters.")
+        raise ToolError(say("The expression is too long: the limit is {} characters.", _LONGEST))
     # NFKC is not used, because it would turn 2² into 22.
     text = expression.translate(_SIGNS)
     text = re.sub("[⁻⁺]?[⁰¹²³⁴-⁹]+", lambda power: f"^({power[0].translate(_SUPERSCRIPTS)})", text)
     text = " ".join(text.split()).strip("`").rstrip("=?。 ").lstrip("= ")
     if not text:
-        raise ToolError("The expression is empty.")
+        raise ToolError(say("The expression is empty."))
     if re.search(r"(?<![\w.])0[xX]\w", text):  # 0x10 could be 16, or 0 times 10.
-        raise ToolError("Write numbers in decimal, and multiplication as *.")
+        raise ToolError(say("Write numbers in decimal, and multiplication as *."))
     return text
 
 
@@ -121,5 +125,7 @@ def _is_remainder(after: str, *, is_spaced: bool) -> bool:
     if is_spaced or (has_operand and not after.startswith(" ")):  # 7 % 2 or 7%2, but not 7% 2
         return True
     raise ToolError(
-        "This % is ambiguous. Write mod(a, b) for a remainder, or a/100 for a percentage."
+        say(
+            "This {} is ambiguous. Write mod(a, b) for a remainder, or a/100 for a percentage.", "%"
+        )
     )

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say, to_say
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.arithmetic.display import show
 from react_agent.tools.arithmetic.parser import evaluate
@@ -13,7 +14,9 @@ from react_agent.tools.arithmetic.values import from_data
 # that it is offered. And with one argument on show, a bare `Action Input: 1+1` has one meaning.
 _SCHEMA = {
     "type": "object",
-    "properties": {"expression": {"type": "string", "description": "Numbers and operators only."}},
+    "properties": {
+        "expression": {"type": "string", "description": to_say("Numbers and operators only.")}
+    },
     "required": ["expression"],
 }
 
@@ -25,9 +28,9 @@ def calculator(expression: str, variables: dict[str, float | list[float]] | None
         values = {name: from_data(name, value) for name, value in _mapping(variables).items()}
         return show(evaluate(expression, values))
     except ZeroDivisionError:
-        raise ToolError("Division by zero.") from None
+        raise ToolError(say("Division by zero.")) from None
     except OverflowError:
-        raise ToolError("A number is too large or too small to work with.") from None
+        raise ToolError(say("A number is too large or too small to work with.")) from None
 
 
 def _mapping(variables: Any) -> dict[str, Any]:
@@ -36,4 +39,6 @@ def _mapping(variables: Any) -> dict[str, Any]:
             variables = json.loads(variables)
         return dict(variables or {})
     except (TypeError, ValueError, RecursionError):
-        raise ToolError('variables must be an object, such as {"a": 2, "b": [1, 2, 3]}.') from None
+        raise ToolError(
+            say('variables must be an object, such as {"a": 2, "b": [1, 2, 3]}.')
+        ) from None

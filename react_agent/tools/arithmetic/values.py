@@ -12,10 +12,11 @@ from decimal import Context, Decimal
 from fractions import Fraction
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say, to_say
 
 MOST_DIGITS = 4000
 MOST_BITS = math.ceil(MOST_DIGITS * math.log2(10))
-TOO_ROUGH = "Too much precision is lost to give a result. Simplify the expression first."
+TOO_ROUGH = to_say("Too much precision is lost to give a result. Simplify the expression first.")
 _MOST_ITEMS = 1000
 EXACT_DECIMALS = 40
 _FORMULA_ULPS = 3  # How far a formula such as log(x) / log(y) may miss, in units of the last place.
@@ -51,7 +52,7 @@ def from_data(name: str, data: object) -> Value:
     if not isinstance(data, list | tuple):
         return _number(name, data)
     if not 0 < len(data) <= _MOST_ITEMS:
-        raise ToolError(f"The list {name:.40} must hold from 1 to {_MOST_ITEMS} numbers.")
+        raise ToolError(say("The list {:.40} must hold from 1 to {} numbers.", name, _MOST_ITEMS))
     return [_number(name, item) for item in data]
 
 
@@ -60,7 +61,7 @@ def _number(name: str, data: object) -> Real:
         return simplified(Fraction(data))
     text = str(data).strip()
     if not _DECIMAL.fullmatch(text):
-        raise ToolError(f"The variable {name:.40} must be a number or a list of numbers.")
+        raise ToolError(say("The variable {:.40} must be a number or a list of numbers.", name))
     return from_text(text)
 
 
@@ -141,8 +142,8 @@ def run_numexpr(name: str, formula: str, *operands: float) -> float:
     if not math.isfinite(result):
         shown = ", ".join(f"{each:g}" for each in operands)
         if math.isnan(result):
-            raise ToolError(f"{name}({shown}) is undefined: it has no real value.")
-        raise ToolError(f"{name}({shown}) is infinite, or too large to work with.")
+            raise ToolError(say("{}({}) is undefined: it has no real value.", name, shown))
+        raise ToolError(say("{}({}) is infinite, or too large to work with.", name, shown))
     return result
 
 

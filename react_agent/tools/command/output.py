@@ -3,21 +3,22 @@
 import contextlib
 
 from react_agent.support.files import decode
+from react_agent.support.language import say, to_say
 from react_agent.support.text import estimate_tokens, head, tail
 from react_agent.tools.command.process import CommandResult
 
-_GAP = "\n[The middle of {} bytes is omitted.]\n"
+_GAP = to_say("\n[The middle of {} bytes is omitted.]\n")
 
 
 def describe(result: CommandResult, seconds: float, room: int) -> str:
     if result.status is None:
-        ending = f"Killed at the time limit, after {seconds:.1f} seconds. Output so far:"
+        ending = say("Killed at the time limit, after {:.1f} seconds. Output so far:", seconds)
     elif result.status < 0:
-        ending = f"Killed by signal {-result.status}."
+        ending = say("Killed by signal {}.", -result.status)
     else:
-        ending = f"Exit status {result.status}."
-    output = _excerpt(result, room - estimate_tokens(f"{ending}\n"))
-    return f"{ending}\n{output or '(No output.)'}"
+        ending = say("Exit status {}.", result.status)
+    output = _excerpt(result, room - estimate_tokens(f"{ending}\n")) or say("(No output.)")
+    return f"{ending}\n{output}"
 
 
 def _excerpt(result: CommandResult, room: int) -> str:
@@ -29,7 +30,7 @@ def _excerpt(result: CommandResult, room: int) -> str:
         start = end = _text(result.start + result.end)
         if estimate_tokens(start) <= room:
             return start
-    gap = _GAP.format(len(result.start) + result.omitted + len(result.end))
+    gap = say(_GAP, len(result.start) + result.omitted + len(result.end))
     half = (room - estimate_tokens(gap)) // 2
     return head(start, half) + gap + tail(end, half)
 

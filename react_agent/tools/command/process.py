@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.support.secrets import is_secret_name
 from react_agent.support.threads import in_thread
 
@@ -53,7 +54,7 @@ async def run(command: str, workdir: Path, deadline: float) -> CommandResult:
             start_new_session=True,  # A signal to our whole group must leave it alive to tidy up.
         )
     except OSError as error:
-        raise ToolError(f"Cannot start the command: {error.strerror}.") from None
+        raise ToolError(say("Cannot start the command: {}.", error.strerror)) from None
     assert supervisor.stdin
     stop = supervisor.stdin
     supervisor.stdin = None  # `communicate` would close it, which stops the command.
@@ -66,7 +67,9 @@ async def run(command: str, workdir: Path, deadline: float) -> CommandResult:
                 stop.write(b"\n")  # Closing is not enough if a fork of ours holds the pipe.
         await asyncio.shield(done)
     if supervisor.returncode:
-        raise ToolError("The process that watched the command was lost, so its outcome is unknown.")
+        raise ToolError(
+            say("The process that watched the command was lost, so its outcome is unknown.")
+        )
     report, _ = done.result()
     return CommandResult(*marshal.loads(report))
 

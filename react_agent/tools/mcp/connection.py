@@ -13,6 +13,7 @@ from mcp import types
 from mcp.shared.exceptions import ConnectionClosedError
 
 from react_agent.errors import ToolError, UsageError
+from react_agent.support.language import say
 from react_agent.toolkit.tool import Tool
 from react_agent.tools.mcp.delivery import (
     NotDelivered,
@@ -65,12 +66,16 @@ class McpConnection:
             raise ToolError(str(error)) from None
         except ConnectionClosedError:
             raise ToolError(
-                f"{self._server.title} stopped or dropped the connection, "
-                "so the call may or may not have taken effect. The next call will connect again."
+                say(
+                    "{} stopped or dropped the connection, "
+                    "so the call may or may not have taken effect. "
+                    "The next call will connect again.",
+                    self._server.title,
+                )
             ) from None
         except Exception as error:
             reason = self._server.hide(str(error))[:1000]
-            raise ToolError(f"{self._server.title} failed the call: {reason}") from None
+            raise ToolError(say("{} failed the call: {}", self._server.title, reason)) from None
         if result.is_error:
             raise ToolError(self._server.hide(text_of(result)))
         return text_of(result)
@@ -83,14 +88,14 @@ class McpConnection:
             with suppress(NotDelivered):
                 return await asyncio.wrap_future(call)
         raise ToolError(
-            f"{self._server.title} ended a new session at once, so the call has not run."
+            say("{} ended a new session at once, so the call has not run.", self._server.title)
         )
 
     def _open_session(self) -> McpSession:
         with self._lock:
             if self._closed:
                 raise ToolError(
-                    f"{self._server.title} has been closed, so its tools cannot be used."
+                    say("{} has been closed, so its tools cannot be used.", self._server.title)
                 )
             if self._session.is_over:
                 self._session = self._new_session()

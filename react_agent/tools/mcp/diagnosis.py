@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mcp.shared.exceptions import ConnectionClosedError
 
+from react_agent.support.language import say
 from react_agent.support.text import one_line
 from react_agent.tools.mcp.server import SCRIPTS, McpServer
 
@@ -28,32 +29,32 @@ def explain(server: McpServer, error: BaseException, *, log: str, status: int) -
     safe_log = server.hide(_CONTROLS.sub("", log))
     lines = [line for line in safe_log.split("\n") if line.strip()]
     quoted = "".join(f"\n  {line[:_LINE_WIDTH]}" for line in lines[-_LOG_LINES:])
-    return f"{cause} Its last output was:{quoted}" if quoted else cause
+    return say("{} Its last output was:{}", cause, quoted) if quoted else cause
 
 
 def _process_fault(server: McpServer, error: BaseException) -> str:
     program = server.hide(server.command[0])
     if server.cwd and not Path(server.cwd).is_dir():
-        return f'there is no folder {server.hide(server.cwd)}. Correct its "cwd".'
+        return say('there is no folder {}. Correct its "cwd".', server.hide(server.cwd))
     if isinstance(error, OSError) and program.endswith(SCRIPTS) and Path(program).is_file():
-        return f'{program} is a script. Put its interpreter first, as in "python server.py".'
+        return say('{} is a script. Put its interpreter first, as in "python server.py".', program)
     if isinstance(error, FileNotFoundError):
-        return f"there is no program {program}. Install it, or give its full path."
+        return say("there is no program {}. Install it, or give its full path.", program)
     if isinstance(error, OSError) and error.strerror:
-        return f"{program} cannot be run: {error.strerror}. Check the command."
+        return say("{} cannot be run: {}. Check the command.", program, error.strerror)
     if isinstance(error, ConnectionClosedError):
-        return "it exited. Check that the command runs an MCP server on stdio."
-    return f"{_quote(server, error)}. Check that the command runs an MCP server on stdio."
+        return say("it exited. Check that the command runs an MCP server on stdio.")
+    return say("{}. Check that the command runs an MCP server on stdio.", _quote(server, error))
 
 
 def _http_fault(server: McpServer, error: BaseException, status: int) -> str:
     if status in (401, 403):
-        return f'it answered HTTP {status}. Check its key, which usually goes in "headers".'
-    cause = f"it answered HTTP {status}" if status >= 300 else _quote(server, error)
+        return say('it answered HTTP {}. Check its key, which usually goes in "headers".', status)
+    cause = say("it answered HTTP {}", status) if status >= 300 else _quote(server, error)
     if not status or status >= 500:
-        return f"{cause}. Check the address, and that the server is running."
-    advice = 'Check the path, which often ends in /mcp or /sse, and the "type" (http or sse).'
-    return f"{cause}. {advice}"
+        return say("{}. Check the address, and that the server is running.", cause)
+    advice = say('Check the path, which often ends in /mcp or /sse, and the "type" (http or sse).')
+    return say("{}. {}", cause, advice)
 
 
 def _quote(server: McpServer, error: BaseException) -> str:

@@ -3,6 +3,8 @@
 from mcp import Client, types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
+from react_agent.support.language import say
+
 _MOST_PAGES = 1000
 
 
@@ -21,7 +23,7 @@ async def list_tools(client: Client) -> list[types.Tool]:
         if page.next_cursor is None or is_repeat or is_stuck:
             return list(tools.values())
         cursor = page.next_cursor
-    raise ValueError("its list of tools never ends")
+    raise ValueError(say("its list of tools never ends"))
 
 
 async def _page_at(client: Client, cursor: str | None) -> types.ListToolsResult:

@@ -4,6 +4,10 @@ import json
 
 from mcp import types
 
+from react_agent.support.language import say, to_say
+
+_MEDIA = {"image": to_say("image"), "audio": to_say("audio")}
+
 
 def text_of(result: types.CallToolResult) -> str:
     parts = [part for part in map(_render, result.content) if part]
@@ -14,7 +18,7 @@ def text_of(result: types.CallToolResult) -> str:
         parts.insert(0, json.dumps(data, ensure_ascii=False))
     if parts:
         return "\n".join(parts)
-    return "The tool failed, and gave no reason." if result.is_error else "Done."
+    return say("The tool failed, and gave no reason.") if result.is_error else say("Done.")
 
 
 def _holds(texts: list[str], data: object) -> bool:
@@ -39,19 +43,20 @@ def _render(block: types.ContentBlock) -> str:
         case types.TextContent():
             return block.text
         case types.ImageContent() | types.AudioContent():
-            return _binary(block.type, block.mime_type, block.data)
+            return _binary(say(_MEDIA[block.type]), block.mime_type, block.data)
         case types.ResourceLink():
-            link = f"<link to {block.name}: {_address(block.uri)}>"
+            link = say("<link to {}: {}>", block.name, _address(block.uri))
             return f"{link} {block.description or ''}".rstrip()
     resource = block.resource
     if isinstance(resource, types.TextResourceContents):
-        return f"<resource {_address(resource.uri)}>\n{resource.text}"
-    return _binary(f"resource {_address(resource.uri)}", resource.mime_type, resource.blob)
+        return say("<resource {}>\n{}", _address(resource.uri), resource.text)
+    return _binary(say("resource {}", _address(resource.uri)), resource.mime_type, resource.blob)
 
 
 def _binary(what: str, mime_type: str | None, base64: str) -> str:
     size = len(base64.rstrip("=")) * 3 // 4
-    return f"<{what}: {mime_type or 'binary data'}, {size} bytes, not shown>"
+    kind = mime_type or say("binary data")
+    return say("<{}: {}, {} bytes, not shown>", what, kind, size)
 
 
 def _address(uri: str) -> str:

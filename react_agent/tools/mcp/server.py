@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import dropwhile
 from urllib.parse import unquote, urlsplit
 
+from react_agent.support.language import say
 from react_agent.support.secrets import hide, mask
 
 SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
@@ -62,7 +63,7 @@ class McpServer:
             label = " ".join("***" if word in private else self.hide(word) for word in self.command)
         else:
             label = urlsplit(self.url).netloc.rpartition("@")[2]
-        return f'The MCP server "{label}"'
+        return say('The MCP server "{}"', label)
 
     def hide(self, text: str) -> str:
         """An error's text, without the server's own secrets or anything else that looks secret."""

@@ -23,6 +23,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 
 from react_agent.drivers.background import LoopThread
 from react_agent.errors import UsageError
+from react_agent.support.language import say
 from react_agent.tools.mcp.delivery import (
     Delivery,
     NotDelivered,
@@ -96,7 +97,7 @@ class McpSession:
                 self.stop()
 
     async def _run(self) -> None:
-        failure: Exception = InterruptedError("it was closed")
+        failure: Exception = InterruptedError(say("it was closed"))
         try:
             # Task.cancel() would interrupt the SDK's shutdown, and leave the process running.
             async with anyio.create_task_group() as tasks:
@@ -108,7 +109,9 @@ class McpSession:
         self.is_over = True
         if not self.ready.done():
             cause = explain(self._server, failure, log=self._log, status=self._status)
-            self.ready.set_exception(UsageError(f"{self._server.title} did not start: {cause}"))
+            self.ready.set_exception(
+                UsageError(say("{} did not start: {}", self._server.title, cause))
+            )
 
     async def _stay_connected(self) -> None:
         with anyio.move_on_after(START_SECONDS) as starting:
@@ -118,7 +121,7 @@ class McpSession:
                 starting.deadline = math.inf
                 self.ready.set_result(Connected(client, tools))
                 await anyio.sleep_forever()
-        raise TimeoutError(f"it gave no answer in {START_SECONDS:g} seconds")
+        raise TimeoutError(say("it gave no answer in {:g} seconds", START_SECONDS))
 
     @asynccontextmanager
     async def _watched_streams(self) -> AsyncIterator[Any]:

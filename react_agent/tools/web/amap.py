@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say, to_say
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.web.failures import refused, unexpected
 from react_agent.tools.web.place_names import interpretations, stem
@@ -31,9 +32,11 @@ _BUSY_CODES = ("10014", "10015", "10016", "10019", "10020", "10021")  # These cl
 _RETRIES = 2
 _PAUSE_SECONDS = 1
 _ADVICE = {
-    **dict.fromkeys(_BUSY_CODES, "It is busy. Try again later."),
-    "10004": "There were too many requests. Try again in a minute.",
-    **dict.fromkeys(("10003", "10044"), "Do not retry: today's quota for AMAP_API_KEY is spent."),
+    **dict.fromkeys(_BUSY_CODES, to_say("It is busy. Try again later.")),
+    "10004": to_say("There were too many requests. Try again in a minute."),
+    **dict.fromkeys(
+        ("10003", "10044"), to_say("Do not retry: today's quota for AMAP_API_KEY is spent.")
+    ),
 }
 
 
@@ -50,24 +53,24 @@ def report(call: WebCall, city: str) -> list[str]:
         return []
     days = _days(call, adcode)
     others = "; ".join(_namesake_label(call, code) for code in namesakes[:_MOST_NAMESAKES])
-    credit = call.say("Source: {}", call.say("Amap"))
-    return [_label(live) or city, _now(call, live), *days, note_on_namesakes(call, others), credit]
+    credit = say("Source: {}", say("Amap"))
+    return [_label(live) or city, _now(live), *days, note_on_namesakes(others), credit]
 
 
 def _live_weather(call: WebCall, adcode: str) -> Any:
     return dig(_ask(call, _WEATHER_PATH, city=adcode, extensions="base"), "lives", 0)
 
 
-def _now(call: WebCall, live: JsonObject) -> str:
+def _now(live: JsonObject) -> str:
     facts = [
         line(live.get("weather")),
         f"{figure(live['temperature'])}°C",
-        fact(call, "humidity {}%", live.get("humidity")),
+        fact(to_say("humidity {}%"), live.get("humidity")),
     ]
     force = line(live.get("windpower"))
     if force:
-        facts.append(call.say("wind {} force {}", line(live.get("winddirection")), force))
-    return describe_now(call, line(live.get("reporttime")), facts)
+        facts.append(say("wind {} force {}", line(live.get("winddirection")), force))
+    return describe_now(line(live.get("reporttime")), facts)
 
 
 def _days(call: WebCall, adcode: str) -> list[str]:
@@ -77,7 +80,6 @@ def _days(call: WebCall, adcode: str) -> list[str]:
         return []
     return [
         describe_day(
-            call,
             date=day.get("date"),
             sky=day.get("dayweather"),
             low=day.get("nighttemp"),
@@ -137,9 +139,9 @@ def _ask(call: WebCall, path: str, **query: str) -> JsonObject:
         time.sleep(_PAUSE_SECONDS)
         data = request(call, _AMAP, "GET", path, params=query)
     if not line(data.get("info")):
-        raise unexpected(call, _AMAP)
+        raise unexpected(_AMAP)
     if data["info"] != "OK":
         code = str(data.get("infocode"))
-        advice = _ADVICE.get(code, "Have the user check AMAP_API_KEY and its quota.")
-        raise refused(call, _AMAP, data["info"], call.say(advice))
+        advice = _ADVICE.get(code, to_say("Have the user check AMAP_API_KEY and its quota."))
+        raise refused(_AMAP, data["info"], say(advice))
     return data

@@ -8,6 +8,8 @@ from typing import Any
 
 import httpx
 
+from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.support.text import is_web_address
 from react_agent.support.threads import T
 from react_agent.tools.web.call import WebCall
@@ -27,7 +29,7 @@ def run_with_client(
         async with _ServiceClient(call, service) as client:
             return await work(client)
 
-    advice = call.say(service.advice_if_unreachable)
+    advice = say(service.advice_if_unreachable)
     return run_in_time(call, with_client(), server=service.name, advice=advice)
 
 
@@ -37,19 +39,23 @@ class _ServiceClient(httpx.AsyncClient):
     def __init__(self, call: WebCall, service: Service) -> None:
         self._call = call
         self._service = service
-        url = _base_url(call, service)
+        url = _base_url(service)
         if not _VISIBLE_ASCII.fullmatch(service.key):
-            raise call.error(
-                "{} has a character that no key has. Have the user copy the key again.",
-                service.key_variable,
+            raise ToolError(
+                say(
+                    "{} has a character that no key has. Have the user copy the key again.",
+                    service.key_variable,
+                )
             )
         try:
             super().__init__(base_url=url, timeout=None, mounts=dict.fromkeys(_UNPROXIED))
         except (ImportError, ValueError, OSError, httpx.InvalidURL):
-            raise call.error(
-                "The proxy or certificate settings cannot be used. "
-                "Have the user check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE. "
-                "A SOCKS proxy needs: pip install socksio."
+            raise ToolError(
+                say(
+                    "The proxy or certificate settings cannot be used. "
+                    "Have the user check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE. "
+                    "A SOCKS proxy needs: pip install socksio."
+                )
             ) from None
         if service.key_parameter:
             self.params = {service.key_parameter: service.key}
@@ -61,9 +67,14 @@ class _ServiceClient(httpx.AsyncClient):
         async with aclosing(await super().send(request, stream=True)) as response:
             body = await body_within(response, _MOST_MEGABYTES)
         if body is None:
-            words = "{} sent more than {} MB, too much to be a real reply."
-            raise self._call.error(words, self._service.name, _MOST_MEGABYTES)
-        _check_response(self._call, self._service, response.status_code, body)
+            raise ToolError(
+                say(
+                    "{} sent more than {} MB, too much to be a real reply.",
+                    self._service.name,
+                    _MOST_MEGABYTES,
+                )
+            )
+        _check_response(self._service, response.status_code, body)
         return httpx.Response(200, content=body, request=request)
 
 
@@ -76,32 +87,36 @@ class _QuietURL(httpx.URL):
     __repr__ = __str__
 
 
-def _base_url(call: WebCall, service: Service) -> httpx.URL:
+def _base_url(service: Service) -> httpx.URL:
     with suppress(httpx.InvalidURL, ValueError):
         url = httpx.URL(service.url)
         if is_web_address(str(url)) and not url.query:
             return url
     # The address is not shown, as it may hold a password.
-    raise call.error(
-        "{} must be an http:// or https:// address with no query. Have the user fix it.",
-        service.url_variable,
+    raise ToolError(
+        say(
+            "{} must be an http:// or https:// address with no query. Have the user fix it.",
+            service.url_variable,
+        )
     )
 
 
-def _check_response(call: WebCall, service: Service, status: int, body: bytes) -> None:
+def _check_response(service: Service, status: int, body: bytes) -> None:
     try:
         data = json.loads(body)
     except (ValueError, RecursionError):
         data = None
     if status != 200:
-        raise http_error(call, service, status, data)
+        raise http_error(service, status, data)
     if not isinstance(data, dict):
-        raise call.error(
-            "{} sent something other than a JSON object, such as a web page. "
-            "Have the user check the network and {}.",
-            service.name,
-            service.url_variable,
+        raise ToolError(
+            say(
+                "{} sent something other than a JSON object, such as a web page. "
+                "Have the user check the network and {}.",
+                service.name,
+                service.url_variable,
+            )
         )
     error = data.get("error") or data.get("detail")
     if error:  # Some services report errors under HTTP 200.
-        raise refused(call, service, reason_in(data) or error)
+        raise refused(service, reason_in(data) or error)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import httpx
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.web.guard import guarded_get
 from react_agent.tools.web.limits import body_within, run_in_time
@@ -27,7 +28,7 @@ class Download:
 
 
 def download(call: WebCall, address: str) -> Download:
-    return run_in_time(call, _follow_redirects(address.strip().strip("<>")), server="The site")
+    return run_in_time(call, _follow_redirects(address.strip().strip("<>")), server=say("The site"))
 
 
 async def _follow_redirects(address: str) -> Download:
@@ -44,21 +45,23 @@ async def _follow_redirects(address: str) -> Download:
                     return await _read(url, response)
             url = url.join(response.headers["location"])
     except (httpx.InvalidURL, httpx.DecodingError, UnicodeError) as error:
-        raise UsageError(f"Its address or its content is malformed ({error!s:.100}).") from None
-    raise UsageError(f"It redirects more than {_MOST_REDIRECTS} times.")
+        raise UsageError(
+            say("Its address or its content is malformed ({!s:.100}).", error)
+        ) from None
+    raise UsageError(say("It redirects more than {} times.", _MOST_REDIRECTS))
 
 
 async def _read(url: httpx.URL, response: httpx.Response) -> Download:
     if not response.is_success:
-        raise UsageError(f"The site answered HTTP {response.status_code}.")
+        raise UsageError(say("The site answered HTTP {}.", response.status_code))
     # httpx unpacks each chunk whole. Under one layer of gzip that is at most a thousand times its
     # size, but under these a few bytes could fill the memory.
     packing = response.headers.get("content-encoding", "").strip().lower()
     if "," in packing or packing in ("br", "zstd"):
-        raise UsageError(f"It is packed as {packing:.40}, though only gzip was asked for.")
+        raise UsageError(say("It is packed as {:.40}, though only gzip was asked for.", packing))
     body = await body_within(response, _MOST_MEGABYTES)
     if body is None:
-        raise UsageError(f"It is over the limit of {_MOST_MEGABYTES} MB.")
+        raise UsageError(say("It is over the limit of {} MB.", _MOST_MEGABYTES))
     return Download(
         url=str(url.copy_with(userinfo=b"")),
         content_type=response.headers.get("content-type", ""),

@@ -8,6 +8,7 @@ from contextlib import suppress
 import httpx
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say
 from react_agent.support.text import is_web_address
 from react_agent.tools.web.service import setting
 
@@ -44,7 +45,7 @@ async def guarded_get(
 async def _checked_addresses(url: httpx.URL) -> list[str]:
     """The IP addresses of the URL's host. All must be public, unless the user allows the host."""
     if not is_web_address(str(url)):
-        raise UsageError("Only an http:// or https:// address can be read.")
+        raise UsageError(say("Only an http:// or https:// address can be read."))
     port = url.port or (443 if url.scheme == "https" else 80)
     loop = asyncio.get_running_loop()
     found = await loop.getaddrinfo(url.raw_host.decode(), port, type=socket.SOCK_STREAM)
@@ -52,7 +53,11 @@ async def _checked_addresses(url: httpx.URL) -> list[str]:
     if _is_allowed(url.host, port) or all(map(_is_public, addresses)):
         return addresses
     raise UsageError(
-        f"{url.host:.200} is not a public address. The user can allow it in {_ALLOWED_HOSTS}."
+        say(
+            "{:.200} is not a public address. The user can allow it in {}.",
+            url.host,
+            _ALLOWED_HOSTS,
+        )
     )
 
 

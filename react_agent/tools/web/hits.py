@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.support.source import Source
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.web.values import line
@@ -10,14 +12,14 @@ _LONGEST_EXCERPT = 400
 _LONGEST_ADDRESS = 600
 
 
-def checked_query(call: WebCall, query: str, characters: int) -> tuple[str, str]:
+def checked_query(query: str, characters: int) -> tuple[str, str]:
     """As much of the query as the service takes, and a note for the model if some was cut."""
     query = line(query, characters + 2)  # enough to see that it is too long, and to cut the "…"
     if not query:
-        raise call.error("The query is empty. Give the words to search for.")
+        raise ToolError(say("The query is empty. Give the words to search for."))
     if len(query) <= characters:
         return query, ""
-    note = call.say("Only the first {} characters of the query were searched for.", characters)
+    note = say("Only the first {} characters of the query were searched for.", characters)
     return query[:characters], f"{note}\n\n"
 
 
@@ -37,4 +39,4 @@ def list_and_cite(call: WebCall, hits: Iterable[Source], count: int) -> str:
         entries.append(f"{rank}. {entry}")
         if each.url:
             call.cite(each)
-    return "\n\n".join(entries) or call.say("No results. Try fewer or different words.")
+    return "\n\n".join(entries) or say("No results. Try fewer or different words.")

@@ -6,6 +6,8 @@ from concurrent.futures import Future
 
 import httpx
 
+from react_agent.errors import ToolError
+from react_agent.support.language import say, to_say
 from react_agent.support.threads import T, in_thread
 from react_agent.tools.web.call import WebCall
 
@@ -28,11 +30,11 @@ def run_in_time(call: WebCall, work: Awaitable[T], *, server: str, advice: str =
     # Our errors neither quote nor link to httpx's, which holds the request and its key.
     failure = outcome.exception()
     if isinstance(failure, TimeoutError | httpx.TimeoutException):
-        words = "{} did not answer within {:.3g} seconds. Try again later. {}"
-        raise call.error(words, server, call.seconds, advice)
+        words = to_say("{} did not answer within {:.3g} seconds. Try again later. {}")
+        raise ToolError(say(words, server, call.seconds, advice).strip())
     if isinstance(failure, httpx.HTTPError | OSError):
-        words = "{} could not be reached, or its reply broke off ({}). Try again later. {}"
-        raise call.error(words, server, type(failure).__name__, advice)
+        words = to_say("{} could not be reached, or its reply broke off ({}). Try again later. {}")
+        raise ToolError(say(words, server, type(failure).__name__, advice).strip())
     return outcome.result()
 
 

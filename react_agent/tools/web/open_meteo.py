@@ -1,5 +1,6 @@
 """The weather anywhere, from Open-Meteo."""
 
+from react_agent.support.language import say, to_say
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.web.failures import unexpected
 from react_agent.tools.web.places import OPEN_METEO, locate
@@ -10,26 +11,26 @@ from react_agent.tools.web.values import JsonObject, dig, figure, line, number
 _CURRENT = "temperature_2m,apparent_temperature,relative_humidity_2m,weather_code,wind_speed_10m"
 _DAILY = "weather_code,temperature_2m_min,temperature_2m_max"
 _SKIES: dict[float | None, str] = {  # by WMO code
-    0: "clear",
-    1: "mainly clear",
-    2: "partly cloudy",
-    3: "overcast",
-    45: "fog",
-    48: "freezing fog",
-    **dict.fromkeys((51, 53, 55), "drizzle"),
-    **dict.fromkeys((56, 57), "freezing drizzle"),
-    61: "light rain",
-    63: "moderate rain",
-    65: "heavy rain",
-    **dict.fromkeys((66, 67), "freezing rain"),
-    71: "light snow",
-    73: "moderate snow",
-    75: "heavy snow",
-    77: "snow grains",
-    **dict.fromkeys((80, 81, 82), "rain showers"),
-    **dict.fromkeys((85, 86), "snow showers"),
-    95: "thunderstorm",
-    **dict.fromkeys((96, 99), "thunderstorm with hail"),
+    0: to_say("clear"),
+    1: to_say("mainly clear"),
+    2: to_say("partly cloudy"),
+    3: to_say("overcast"),
+    45: to_say("fog"),
+    48: to_say("freezing fog"),
+    **dict.fromkeys((51, 53, 55), to_say("drizzle")),
+    **dict.fromkeys((56, 57), to_say("freezing drizzle")),
+    61: to_say("light rain"),
+    63: to_say("moderate rain"),
+    65: to_say("heavy rain"),
+    **dict.fromkeys((66, 67), to_say("freezing rain")),
+    71: to_say("light snow"),
+    73: to_say("moderate snow"),
+    75: to_say("heavy snow"),
+    77: to_say("snow grains"),
+    **dict.fromkeys((80, 81, 82), to_say("rain showers")),
+    **dict.fromkeys((85, 86), to_say("snow showers")),
+    95: to_say("thunderstorm"),
+    **dict.fromkeys((96, 99), to_say("thunderstorm with hail")),
 }
 
 
@@ -43,34 +44,33 @@ def report(call: WebCall, city: str) -> list[str]:
     place, note = locate(call, city)
     wanted = {"current": _CURRENT, "daily": _DAILY, "forecast_days": str(FORECAST_DAYS)}
     data = _ask(call, place.latitude, place.longitude, wanted)
-    now = _now(call, data["current"])
-    days = [_day(call, data.get("daily"), index) for index in range(FORECAST_DAYS)]
-    return [place.label, now, *days, note, call.say("Source: {}", "Open-Meteo.com")]
+    now = _now(data["current"])
+    days = [_day(data.get("daily"), index) for index in range(FORECAST_DAYS)]
+    return [place.label, now, *days, note, say("Source: {}", "Open-Meteo.com")]
 
 
-def _now(call: WebCall, current: JsonObject) -> str:
+def _now(current: JsonObject) -> str:
     facts = [
-        _sky(call, current.get("weather_code")),
+        _sky(current.get("weather_code")),
         f"{figure(current['temperature_2m'])}°C",
-        fact(call, "feels like {}°C", current.get("apparent_temperature")),
-        fact(call, "humidity {}%", current.get("relative_humidity_2m")),
-        fact(call, "wind {} km/h", current.get("wind_speed_10m")),
+        fact(to_say("feels like {}°C"), current.get("apparent_temperature")),
+        fact(to_say("humidity {}%"), current.get("relative_humidity_2m")),
+        fact(to_say("wind {} km/h"), current.get("wind_speed_10m")),
     ]
-    return describe_now(call, line(current.get("time")).replace("T", " "), facts)
+    return describe_now(line(current.get("time")).replace("T", " "), facts)
 
 
-def _day(call: WebCall, daily: object, index: int) -> str:
+def _day(daily: object, index: int) -> str:
     return describe_day(
-        call,
         date=dig(daily, "time", index),
-        sky=_sky(call, dig(daily, "weather_code", index)),
+        sky=_sky(dig(daily, "weather_code", index)),
         low=dig(daily, "temperature_2m_min", index),
         high=dig(daily, "temperature_2m_max", index),
     )
 
 
-def _sky(call: WebCall, code: object) -> str:
-    return call.say(_SKIES.get(number(code), ""))
+def _sky(code: object) -> str:
+    return say(_SKIES.get(number(code), ""))
 
 
 def _ask(call: WebCall, latitude: float, longitude: float, wanted: dict[str, str]) -> JsonObject:
@@ -78,5 +78,5 @@ def _ask(call: WebCall, latitude: float, longitude: float, wanted: dict[str, str
     where = {"latitude": f"{latitude:.5f}", "longitude": f"{longitude:.5f}", "timezone": "auto"}
     data = request(call, OPEN_METEO, "GET", "/v1/forecast", params=where | wanted)
     if number(dig(data, "current", "temperature_2m")) is None:
-        raise unexpected(call, OPEN_METEO)
+        raise unexpected(OPEN_METEO)
     return data

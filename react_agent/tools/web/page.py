@@ -1,5 +1,6 @@
 """The `fetch_page` tool."""
 
+from react_agent.support.language import say
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.web.call import WebCall
@@ -18,7 +19,7 @@ def fetch_page(url: str, offset: int = 0, *, context: ToolContext | None = None)
     """
     call = WebCall(context)
     room = access_of(context).room if context else _ROOM
-    with explaining("read", "the page"):
+    with explaining("read", say("the page")):
         # These are imported here, so that a missing extra is explained to the model.
         from react_agent.tools.web.download import download
         from react_agent.tools.web.page_text import read

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say, to_say
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
 from react_agent.tools.documents.formats import PICTURES, READERS, decoded_html, parts_of
@@ -35,8 +36,8 @@ def read(page: Download, offset: int, room: int) -> tuple[str, list[Source]]:
 
     note = ""
     if other_links:
-        words = "[Other links, such as menus: {}. Read them with offset={}.]"
-        note = "\n" + words.format(len(other_links), len(main.text))
+        words = to_say("[Other links, such as menus: {}. Read them with offset={}.]")
+        note = "\n" + say(words, len(other_links), len(main.text))
     text, shown = page_of([main], offset, room - estimate_tokens(note))
     if text == main.text[offset:]:
         text += note
@@ -54,7 +55,7 @@ def _parts_in(page: Download) -> Iterator[Source]:
     elif page.media_type.startswith("text/") or page.media_type.endswith(("json", "xml")):
         yield Source(url=page.url, text=decoded_html(page.body, page.content_type))
     else:
-        raise UsageError(f"It is not text, but {page.media_type:.80}.")
+        raise UsageError(say("It is not text, but {:.80}.", page.media_type))
 
 
 def _file_suffix(page: Download) -> str:
@@ -88,14 +89,14 @@ def _main_text(page: Download) -> tuple[Source, list[Link]]:
             shown = set(listed)
             left_out = [link for link in left_out if link not in shown]
     if not text.strip():
-        raise UsageError("It has no text. It may need JavaScript, which is not run.")
+        raise UsageError(say("It has no text. It may need JavaScript, which is not run."))
     if not text.startswith(title):
         text = f"{title}\n\n{text}"
     return Source(url=page.url, title=title, text=text.strip()), left_out
 
 
 def _listing(links: list[Link]) -> str:
-    return "\n".join(["Links:", *map(str, links)])
+    return "\n".join([say("Links:"), *map(str, links)])
 
 
 def _worth_listing(links: list[Link], text: str) -> list[Link]:

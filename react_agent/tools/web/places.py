@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.tools.web.abbreviations import COUNTRY_NAMES, STATE_CODES
 from react_agent.tools.web.call import WebCall
 from react_agent.tools.web.failures import unexpected
@@ -49,21 +51,24 @@ def locate(call: WebCall, text: str) -> tuple[Place, str]:
         best = found[0]
         rivals = (each for each in found if each.population * 10 > best.population)
         others = _labels([each for each in rivals if each.label != best.label])
-        return best, note_on_namesakes(call, others)
+        return best, note_on_namesakes(others)
     district = _DISTRICT.fullmatch(text)
     if district:  # An unknown district falls back to the city that its name starts with.
         found, _ = _search(call, district["city"])
         if found:
-            note = call.say("{} was not found, so this is for {}.", text, district["city"])
+            note = say("{} was not found, so this is for {}.", text, district["city"])
             return found[0], note
     if elsewhere:
         labels = _labels(elsewhere)
-        raise call.error(
-            'No place matches "{}". If one of these is meant, ask for it: {}.', text, labels
+        raise ToolError(
+            say('No place matches "{}". If one of these is meant, ask for it: {}.', text, labels)
         )
-    raise call.error(
-        'No place matches "{}". Give only the city, in English if need be, or a larger one nearby.',
-        text,
+    raise ToolError(
+        say(
+            'No place matches "{}". '
+            "Give only the city, in English if need be, or a larger one nearby.",
+            text,
+        )
     )
 
 
@@ -88,11 +93,11 @@ def _named(call: WebCall, wanted: PlaceName) -> list[Place]:
         query = {"name": name, "count": _CANDIDATES, "language": language}
         results = request(call, service, "GET", "/v1/search", params=query).get("results")
         if results and not isinstance(results, list):  # The field is left out when nothing matches.
-            raise unexpected(call, service)
+            raise unexpected(service)
         hits += objects(results)[:_CANDIDATES]
     places = sorted(filter(None, map(_place, hits)), key=lambda place: -place.population)
     if hits and not places:
-        raise unexpected(call, service)
+        raise unexpected(service)
     return [place for place in places if not _only_starts_with(place.name, wanted.name)] or places
 
 

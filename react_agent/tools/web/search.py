@@ -41,7 +41,7 @@ def search(query: str, *, context: ToolContext | None = None) -> str:
         query: The words to search for.
     """
     call = WebCall(context)
-    query, note = checked_query(call, query, _LONGEST_QUERY)
+    query, note = checked_query(query, _LONGEST_QUERY)
     # Bocha comes first: a Tavily key is often set for other programs, and may not work in China.
     hits = _ask_bocha(call, query) if _BOCHA.key else _ask_tavily(call, query)
     return note + list_and_cite(call, hits, _RESULTS)
@@ -61,7 +61,7 @@ def _ask_tavily(call: WebCall, query: str) -> list[Source]:
 
     pages = run_with_client(call, _TAVILY, ask)["results"]
     if not isinstance(pages, list):
-        raise unexpected(call, _TAVILY)
+        raise unexpected(_TAVILY)
     return [hit(page.get("title"), page.get("url"), page.get("content")) for page in objects(pages)]
 
 
@@ -70,9 +70,9 @@ def _ask_bocha(call: WebCall, query: str) -> list[Source]:
     data = request(call, _BOCHA, "POST", "/v1/web-search", json=body)
     status = number(data.get("code"))
     if status is not None and status != 200:
-        raise http_error(call, _BOCHA, int(status), data)
+        raise http_error(_BOCHA, int(status), data)
     if not isinstance(data.get("data"), dict):
-        raise unexpected(call, _BOCHA)
+        raise unexpected(_BOCHA)
     hits = []
     for page in objects(dig(data, "data", "webPages", "value")):
         text = page["summary"] if line(page.get("summary")) else page.get("snippet")

@@ -2,6 +2,8 @@
 
 import unicodedata
 
+from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.web import amap, open_meteo
@@ -19,7 +21,7 @@ def weather(city: str, *, context: ToolContext | None = None) -> str:
     call = WebCall(context)
     city = unicodedata.normalize("NFKC", line(city)).strip(" \"'“”.。?!")
     if not any(map(str.isalpha, city)):
-        raise call.error("Give the name of a city.")
+        raise ToolError(say("Give the name of a city."))
     lines = amap.report(call, city) or open_meteo.report(call, city)
     return "\n".join(filter(None, lines))
 
@@ -38,8 +40,10 @@ def get_current_temperature(
     north = number(latitude)
     east = number(longitude)
     if north is None or east is None or abs(north) > 90 or abs(east) > 180:
-        raise call.error(
-            "latitude must be from -90 to 90, and longitude from -180 to 180. Are they swapped?"
+        raise ToolError(
+            say(
+                "latitude must be from -90 to 90, and longitude from -180 to 180. Are they swapped?"
+            )
         )
     degrees = open_meteo.temperature(call, north, east)
-    return call.say("The current temperature is {}°C. Source: Open-Meteo.com", degrees)
+    return say("The current temperature is {}°C. Source: Open-Meteo.com", degrees)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from urllib.parse import quote
 
+from react_agent.support.language import to_say
 from react_agent.support.source import Source
 from react_agent.toolkit.context import ToolContext
 from react_agent.toolkit.tool import builtin
@@ -20,8 +21,10 @@ _WIKIPEDIA = Service(
     url_variable="WIKIPEDIA_BASE_URL",
     contact_variable="WIKIPEDIA_CONTACT",
     advice_if_unreachable=(
-        "It is blocked in mainland China: "
-        "use another tool, or have the user set WIKIPEDIA_BASE_URL."
+        to_say(
+            "It is blocked in mainland China: "
+            "use another tool, or have the user set WIKIPEDIA_BASE_URL."
+        )
     ),
 )
 _PAGES = 3
@@ -49,7 +52,7 @@ def search_wikipedia(query: str, *, context: ToolContext | None = None) -> str:
         query: The topic to look up.
     """
     call = WebCall(context)
-    query, note = checked_query(call, query, _LONGEST_QUERY)
+    query, note = checked_query(query, _LONGEST_QUERY)
     language = script_language(query)
     summaries = [_summary(page, language) for page in _best_pages(call, query, language)]
     return note + list_and_cite(call, summaries, _PAGES)
@@ -64,7 +67,7 @@ def _best_pages(call: WebCall, query: str, language: str) -> list[JsonObject]:
     data = request(call, edition, "GET", "/w/api.php", params=params, headers=headers)
     pages = dig(data, "query", "pages")
     if not isinstance(pages, list) and not data.keys() <= _FIELDS_WHEN_NOTHING_MATCHES:
-        raise unexpected(call, edition)
+        raise unexpected(edition)
     return sorted(objects(pages), key=lambda page: number(page.get("index")) or 0)
 
 

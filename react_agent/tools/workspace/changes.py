@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.tools.workspace.encoding import (
     bytes_once_edited,
     bytes_to_append,
@@ -42,13 +43,16 @@ def _writable(folder: WorkingFolder, filename: str) -> Path:
     ending = binary_ending(filename) or binary_ending(path.name)
     if ending:
         raise ToolError(
-            f"{ending} is a binary format, and this tool writes only text, "
-            "so the file would not open. Nothing was written. "
-            "Use a name that ends in .csv for a table, or in .md or .txt for text."
+            say(
+                "{} is a binary format, and this tool writes only text, "
+                "so the file would not open. Nothing was written. "
+                "Use a name that ends in .csv for a table, or in .md or .txt for text.",
+                ending,
+            )
         )
     if path.exists() and not os.access(path, os.W_OK):  # Renaming over it would succeed.
-        raise ToolError(f"{filename} is read-only. Write to another file.")
+        raise ToolError(say("{} is read-only. Write to another file.", filename))
     for parent in path.parents:
         if parent.exists() and not parent.is_dir():
-            raise ToolError(f"{parent.name} is a file, so it cannot be used as a folder.")
+            raise ToolError(say("{} is a file, so it cannot be used as a folder.", parent.name))
     return path

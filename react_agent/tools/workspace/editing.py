@@ -3,6 +3,7 @@
 from bisect import bisect_left
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.tools.workspace.line_ends import as_shown, place_in, with_line_ends_of_place
 
 _MOST_PLACES = 10  # that an error lists
@@ -16,14 +17,15 @@ def replacement(text: str, old: str, new: str, filename: str) -> tuple[slice, st
     old = as_shown(old)
     new = as_shown(new)
     if not old:
-        raise ToolError("old is empty. Give the text to replace, copied from the file.")
+        raise ToolError(say("old is empty. Give the text to replace, copied from the file."))
     if old == new:
-        raise ToolError("old and new are the same, so nothing was changed.")
+        raise ToolError(say("old and new are the same, so nothing was changed."))
     starts = _first_starts(shown, old)
     if not starts:
-        missing = (
-            f"old is not in {filename}, so nothing was changed. "
-            "Copy it from the file exactly, with its spaces and punctuation."
+        missing = say(
+            "old is not in {}, so nothing was changed. "
+            "Copy it from the file exactly, with its spaces and punctuation.",
+            filename,
         )
         raise ToolError(missing + _nearest(shown, old.strip()))
     if len(starts) > 1:
@@ -47,9 +49,12 @@ def _several(text: str, old: str, starts: list[int], filename: str) -> str:
     lines = ", ".join(dict.fromkeys(str(_line_number(text, start)) for start in starts))
     if count > len(starts):
         lines += ", ..."
-    return (
-        f"old matches {count} places in {filename} (line {lines}), so nothing was changed. "
-        "Add the text round the place that you mean to both old and new."
+    return say(
+        "old matches {} places in {} (line {}), so nothing was changed. "
+        "Add the text round the place that you mean to both old and new.",
+        count,
+        filename,
+        lines,
     )
 
 
@@ -61,7 +66,7 @@ def _nearest(text: str, old: str) -> str:
     stop = text.find(old[:length]) + length
     before = text[max(stop - _QUOTED, 0) : stop].rpartition("\n")[2]
     after = text[stop : stop + _QUOTED].partition("\n")[0]
-    return f"\nThe nearest match is at line {_line_number(text, stop)}:\n{before}{after}"
+    return say("\nThe nearest match is at line {}:\n{}{}", _line_number(text, stop), before, after)
 
 
 def _line_number(text: str, position: int) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from react_agent.errors import ToolError
 from react_agent.support.files import Encoding, detect_file
+from react_agent.support.language import say
 from react_agent.tools.workspace.editing import replacement
 from react_agent.tools.workspace.line_ends import LINE_END, with_line_ends_of
 
@@ -32,7 +33,7 @@ def bytes_to_append(path: Path, content: str) -> bytes:
         return _encode(content, "utf-8")
     encoding = encoding_of(path)
     if encoding is None:
-        raise ToolError(f"{path.name} is a binary file, so text cannot be added to it.")
+        raise ToolError(say("{} is a binary file, so text cannot be added to it.", path.name))
     _check_valid(path, encoding)
     with path.open(encoding=encoding.name, newline="") as file:
         line_end = LINE_END.search(file.readline(_BLOCK))
@@ -44,10 +45,12 @@ def bytes_to_append(path: Path, content: str) -> bytes:
 def bytes_once_edited(path: Path, old: str, new: str) -> bytes:
     """A file's whole new content. The bytes outside the replaced place are its own."""
     if path.stat().st_size > LARGEST_LOADED:
-        raise ToolError(f"{path.name} is over {LARGEST_LOADED // 10**6} MB, too large to edit.")
+        raise ToolError(
+            say("{} is over {} MB, too large to edit.", path.name, LARGEST_LOADED // 10**6)
+        )
     encoding = encoding_of(path)
     if encoding is None:
-        raise ToolError(f"{path.name} is a binary file, so it cannot be edited.")
+        raise ToolError(say("{} is a binary file, so it cannot be edited.", path.name))
     _check_valid(path, encoding)
     data = path.read_bytes().removeprefix(encoding.mark)
     text = data.decode(encoding.name)
@@ -69,8 +72,12 @@ def encoding_of(path: Path) -> Encoding | None:
 def _check_valid(path: Path, encoding: Encoding) -> None:
     if not _is_valid_throughout(path, encoding.name):
         raise ToolError(
-            f"{path.name} is not valid {encoding.name.upper()} throughout, "
-            "so adding text could corrupt it. Nothing was written. Write a new file."
+            say(
+                "{} is not valid {} throughout, so adding text could corrupt it. "
+                "Nothing was written. Write a new file.",
+                path.name,
+                encoding.name.upper(),
+            )
         )
 
 
@@ -89,6 +96,10 @@ def _encode(content: str, codec: str) -> bytes:
         return content.encode(codec)
     except UnicodeEncodeError as error:
         raise ToolError(
-            f"The file's encoding, {codec.upper()}, cannot hold {content[error.start]!r}. "
-            "Nothing was written. Leave that character out, or write a new file."
+            say(
+                "The file's encoding, {}, cannot hold {!r}. Nothing was written. "
+                "Leave that character out, or write a new file.",
+                codec.upper(),
+                content[error.start],
+            )
         ) from None

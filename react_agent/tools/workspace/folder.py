@@ -8,6 +8,7 @@ from pathlib import Path
 
 from react_agent.errors import ToolError, UsageError, install_advice
 from react_agent.store.database import default_path
+from react_agent.support.language import say
 
 _JOURNAL_SUFFIXES = ("", "-wal", "-shm", "-journal", "-locks")
 
@@ -26,7 +27,7 @@ class WorkingFolder:
     def resolve(self, name: str) -> Path:
         """The real path of a name, which need not exist. One that is out of bounds is refused."""
         if "\0" in name:
-            raise ToolError("A file's name cannot hold a null character.")
+            raise ToolError(say("A file's name cannot hold a null character."))
         if not os.path.lexists(self.root / name):
             name = name.strip()
         starts_at_home = Path(name).parts[:1] == ("~",)
@@ -35,25 +36,33 @@ class WorkingFolder:
         # At a loop of links realpath gives up, and leaves the links after it unresolved.
         if not path.is_relative_to(self.root) or _real(path) != path:
             raise ToolError(
-                f"{name} is outside the working folder. Use a name inside it, such as notes.txt."
+                say(
+                    "{} is outside the working folder. Use a name inside it, such as notes.txt.",
+                    name,
+                )
             )
         if self._is_hidden(path) or self._is_hidden(named):
             raise ToolError(
-                f"{name} is hidden. Files and folders whose names start with a dot are refused."
+                say(
+                    "{} is hidden. Files and folders whose names start with a dot are refused.",
+                    name,
+                )
             )
         if self._is_private(path):
-            raise ToolError(f"{name} is part of the agent's journal, which tools may not use.")
+            raise ToolError(
+                say("{} is part of the agent's journal, which tools may not use.", name)
+            )
         return path
 
     def file(self, name: str) -> Path:
         """Like `resolve`, but only for a regular or new file, since opening a FIFO could hang."""
         if not name.strip():
-            raise ToolError("Give the file's name, such as notes.txt.")
+            raise ToolError(say("Give the file's name, such as notes.txt."))
         path = self.resolve(name)
         if path.is_dir() or name.endswith(("/", os.sep)):
-            raise ToolError(f"{name} is a folder. Give the name of a file.")
+            raise ToolError(say("{} is a folder. Give the name of a file.", name))
         if os.path.lexists(path) and not path.is_file():
-            raise ToolError(f"{name} is not a regular file.")
+            raise ToolError(say("{} is not a regular file.", name))
         return path
 
     def walk(self, top: Path) -> Iterator[Path]:
@@ -92,14 +101,15 @@ class WorkingFolder:
 @contextlib.contextmanager
 def explaining(verb: str, name: str) -> Iterator[None]:
     """Turn a failure into a `ToolError` such as "Cannot read a.txt: Permission denied"."""
+    cannot = say("Cannot {} {}", say(verb), name[:200])
     try:
         yield
     except OSError as error:
-        raise ToolError(f"Cannot {verb} {name[:200]}: {error.strerror}.") from None
+        raise ToolError(say("{}: {}.", cannot, error.strerror)) from None
     except UsageError as error:
-        raise ToolError(f"Cannot {verb} {name[:200]}. {error}") from None
+        raise ToolError(say("{}. {}", cannot, error)) from None
     except ModuleNotFoundError:
-        raise ToolError(f"Cannot {verb} {name[:200]}. {install_advice('documents')}") from None
+        raise ToolError(say("{}. {}", cannot, say(install_advice("documents")))) from None
 
 
 def _real(path: Path) -> Path:

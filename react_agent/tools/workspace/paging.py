@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say, to_say
 from react_agent.support.source import Source
 from react_agent.support.text import MOST_PER_TOKEN, estimate_tokens, head
 
-_MORE_TEXT = "\n[The file goes on. Read more with offset={}.]"
+_MORE_TEXT = to_say("\n[The file goes on. Read more with offset={}.]")
 
 
 def page_of(
@@ -43,8 +44,8 @@ def _pieces_from(
         if pieces and (tokens > room or time.monotonic() > deadline):
             return pieces, True
         gap = "\n\n" if position else ""
-        label = f"[page {part.page}]\n" if part.page else ""
-        text = gap + label + (part.text.strip() or "(No text.)")
+        label = say("[page {}]\n", part.page) if part.page else ""
+        text = gap + label + (part.text.strip() or say("(No text.)"))
         start = max(offset - position, 0)
         if start < len(text):
             pieces.append(replace(part, text=text[start : start + more_than_fits(room)]))
@@ -61,14 +62,16 @@ def more_than_fits(room: int) -> int:
 def cut(text: str, offset: int, room: int, *, goes_on: bool = False) -> tuple[str, str]:
     """As much as fits of a text that begins at `offset`, and a note to follow it."""
     if offset < 0:
-        raise ToolError("offset cannot be negative. Use 0 to read from the start.")
+        raise ToolError(say("offset cannot be negative. Use 0 to read from the start."))
     if not text and offset:
-        raise ToolError(f"The file ends before offset {offset}. Use 0 to read from the start.")
+        raise ToolError(
+            say("The file ends before offset {}. Use 0 to read from the start.", offset)
+        )
     if estimate_tokens(text) <= room and not goes_on:
-        return text, "" if text else "(The file is empty.)"
-    text = head(text, room - estimate_tokens(_MORE_TEXT.format(offset + len(text))))
+        return text, "" if text else say("(The file is empty.)")
+    text = head(text, room - estimate_tokens(say(_MORE_TEXT, offset + len(text))))
     # Ending at a line's end splits no word or number, but is not worth half the page.
     whole_lines = text[: text.rfind("\n") + 1]
     if len(whole_lines) > len(text) // 2:
         text = whole_lines
-    return text, _MORE_TEXT.format(offset + len(text))
+    return text, say(_MORE_TEXT, offset + len(text))

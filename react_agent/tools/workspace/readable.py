@@ -7,6 +7,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.tools.workspace.folder import WorkingFolder
 
@@ -53,9 +54,9 @@ class ReadableFiles:
         others = islice(self.walk("."), _MOST_COMPARED)
         ranked = sorted((-_likeness(path, other), self.name(other)) for other in others)
         near = [name for score, name in ranked[:3] if -score >= _NEAR]
-        similar = f" Similar: {', '.join(near)}" if near else ""
+        similar = say(" Similar: {}", ", ".join(near)) if near else ""
         _, folder = self._holder_of(path)
-        raise ToolError(f"{folder.name(path)} does not exist.{similar}")
+        raise ToolError(say("{} does not exist.{}", folder.name(path), similar))
 
     def walk(self, name: str) -> Iterator[Path]:
         """What may be reached at or below a name."""
@@ -99,8 +100,8 @@ class ReadableFiles:
         found = {_found(folder, name): folder for folder in self.folders}
         matches = {path: folder for path, folder in found.items() if path}
         if len(matches) > 1 and not self._is_first_preferred(found):
-            names = " or ".join(map(self.name, matches))
-            raise ToolError(f"More than one folder has {name}. Say which: {names}")
+            names = say(" or ").join(map(self.name, matches))
+            raise ToolError(say("More than one folder has {}. Say which: {}", name, names))
         if matches:
             return next(iter(matches.values())), name
         return labelled or (self.folders[0], name)

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from react_agent.errors import ToolError, UsageError
 from react_agent.support.files import detect_file
+from react_agent.support.language import say, to_say
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.tools.workspace.paging import cut, more_than_fits, page_of
 from react_agent.tools.workspace.readable import ReadableFiles
 
-_MORE_FILES = "[There are more. Name a folder to list it.]"
+_MORE_FILES = to_say("[There are more. Name a folder to list it.]")
 _SKIP = 1 << 20  # characters at a time
 
 
@@ -37,7 +38,9 @@ def read(path: Path, name: str, offset: int, context: ToolContext) -> str:
         return about + text
     rest = characters(path, max(offset, 0), more_than_fits(room))
     if rest is None:
-        raise ToolError(f"{path.name} is a binary file of {path.stat().st_size} bytes, not text.")
+        raise ToolError(
+            say("{} is a binary file of {} bytes, not text.", path.name, path.stat().st_size)
+        )
     text, note = cut(rest, offset, room)
     context.cite(Source(file=name, text=text))
     return about + text + note
@@ -82,11 +85,11 @@ def characters(path: Path, offset: int, count: int) -> str | None:
 
 def listing(files: ReadableFiles, name: str, room: int) -> str:
     lines: list[str] = []
-    room -= estimate_tokens(_MORE_FILES)
+    room -= estimate_tokens(say(_MORE_FILES))
     for path in files.walk(name):
         line = files.name(path) + ("/" if path.is_dir() else "")
         room -= estimate_tokens(f"{line}\n")
         if room < 0:
-            return "\n".join([*sorted(lines), _MORE_FILES])
+            return "\n".join([*sorted(lines), say(_MORE_FILES)])
         lines.append(line)
-    return "\n".join(sorted(lines)) or "(The folder is empty.)"
+    return "\n".join(sorted(lines)) or say("(The folder is empty.)")

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from react_agent.support.language import say
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
 from react_agent.tools.workspace.changes import appending, editing, overwriting
@@ -45,7 +46,7 @@ def write_to_file(filename: str, content: str, *, context: ToolContext) -> str:
         content: The file's whole text.
     """
     write(overwriting, filename, context, content=content)
-    return f"Wrote {len(content)} characters to {filename}."
+    return say("Wrote {} characters to {}.", len(content), filename)
 
 
 @builtin(needs_approval=partial(needs_approval, appending))
@@ -57,7 +58,7 @@ def append_to_file(filename: str, content: str, *, context: ToolContext) -> str:
         content: The text to add.
     """
     write(appending, filename, context, content=content)
-    return f"Appended {len(content)} characters to {filename}."
+    return say("Appended {} characters to {}.", len(content), filename)
 
 
 @builtin(needs_approval=partial(needs_approval, editing))
@@ -70,4 +71,4 @@ def edit_file(filename: str, old: str, new: str, *, context: ToolContext) -> str
         new: The text to put there. Empty to delete.
     """
     write(editing, filename, context, old=old, new=new)
-    return f"Replaced one place in {filename}."
+    return say("Replaced one place in {}.", filename)
