@@ -51,7 +51,7 @@ def seconds_and_megabytes(steps: int, folder: Path) -> tuple[float, float]:
 
 def turn_milliseconds(folder: Path) -> tuple[float, float]:
     """The medians of a session's turns 91 to 110, and 981 to 1,000."""
-    model = FakeModel(lambda _: "Final Answer: " + "Some words. " * 40, context=CONTEXT)
+    model = FakeModel(lambda _: "Final Answer: " + "Some words. " * 200, context=CONTEXT)
     agent = Agent(model, store=folder / "session.db")
     times = []
     for number in range(1000):
