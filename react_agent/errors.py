@@ -104,12 +104,6 @@ class ToolError(Exception):
     """Raise this in a tool to give the model exactly this message. It never reaches the caller."""
 
 
-def expect(holds: bool, name: str, wanted: str, value: object) -> None:
-    """Raise a `UsageError` that says what the argument should be, unless `holds` is true."""
-    if not holds:
-        raise UsageError(f"{name} must be {wanted}, not {value!r:.80}.")
-
-
 def install_advice(extra: str, needed_by: str = "That") -> str:
     command = f'pip install ".[{extra}]"'
     return f"{needed_by} needs the {extra} extra. In a clone of react-agent, run: {command}"

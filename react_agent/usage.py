@@ -1,6 +1,7 @@
 """What was asked of the models."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,3 +32,14 @@ class Usage:
             cached_tokens=self.cached_tokens + other.cached_tokens,
             by_model=by_model,
         )
+
+
+def usage_as_data(usage: Usage) -> dict[str, Any]:
+    by_model = {model: _figures(share) for model, share in usage.by_model.items()}
+    return _figures(usage) | {"by_model": by_model}
+
+
+def _figures(usage: Usage) -> dict[str, Any]:
+    figures = asdict(usage) | {"total_tokens": usage.total_tokens}
+    del figures["by_model"]
+    return figures

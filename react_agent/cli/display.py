@@ -9,13 +9,13 @@ from react_agent import errors, events
 from react_agent.cli import terminal
 from react_agent.cli.steps import StepDisplay
 from react_agent.cli.terminal import as_json, print_note, print_result
-from react_agent.cli.usage import describe_usage, usage_as_data
+from react_agent.cli.usage import describe_usage
 from react_agent.run.records import Reason
 from react_agent.run.result import Result, Status
 from react_agent.support.secrets import mask_addresses
 from react_agent.support.source import Source
 from react_agent.support.text import one_line
-from react_agent.usage import Usage
+from react_agent.usage import Usage, usage_as_data
 
 _LONGEST_RENDERED = 100_000  # characters
 

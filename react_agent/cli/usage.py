@@ -1,8 +1,6 @@
 """Tells how many requests and tokens a run used."""
 
-from dataclasses import asdict
 from gettext import gettext as _
-from typing import Any
 
 from react_agent.support.text import one_line
 from react_agent.usage import Usage
@@ -21,18 +19,6 @@ def describe_tokens(total: int, cached: int) -> str:
     if cached:
         return _("{:,} tokens, {:,} of them from the server's cache").format(total, cached)
     return _("{:,} tokens").format(total)
-
-
-def usage_as_data(usage: Usage) -> dict[str, Any]:
-    """The usage in the shape that `Result.to_dict` gives it."""
-    by_model = {model: _figures(share) for model, share in usage.by_model.items()}
-    return _figures(usage) | {"by_model": by_model}
-
-
-def _figures(usage: Usage) -> dict[str, Any]:
-    figures = asdict(usage) | {"total_tokens": usage.total_tokens}
-    del figures["by_model"]
-    return figures
 
 
 def _requests_and_tokens(usage: Usage) -> str:

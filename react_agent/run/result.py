@@ -22,7 +22,7 @@ from react_agent.run.reading import Call, Reading
 from react_agent.run.records import Discarded, Ended, Observed, Outcome, Reason, Run, innermost
 from react_agent.run.state import State
 from react_agent.support.source import Source
-from react_agent.usage import Usage
+from react_agent.usage import Usage, usage_as_data
 
 T = TypeVar("T", default=Any, covariant=True)
 
@@ -93,7 +93,6 @@ class Result(Generic[T]):
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON data."""
         is_typed = State(self._run.records).configured.output is not None
-        by_model = {name: _usage_data(share) for name, share in self.usage.by_model.items()}
         return {
             "status": self.status.value,
             "answer": self.answer,
@@ -105,7 +104,7 @@ class Result(Generic[T]):
             "sources": [asdict(source) for source in self.sources],
             "pending": self.pending
             and {"tool": self.pending.tool, "args": copy.deepcopy(self.pending.args)},
-            "usage": _usage_data(self.usage) | {"by_model": by_model},
+            "usage": usage_as_data(self.usage),
             "run_id": self.run_id,
         }
 
@@ -130,12 +129,6 @@ class Decision:
     @property
     def args(self) -> dict[str, Any] | None:
         return self.calls[0].args if self.calls else None
-
-
-def _usage_data(usage: Usage) -> dict[str, Any]:
-    data = asdict(usage) | {"total_tokens": usage.total_tokens}
-    del data["by_model"]
-    return data
 
 
 def tool_call_of(call: Call) -> ToolCall:
