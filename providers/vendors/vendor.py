@@ -38,8 +38,8 @@ class Quirks:
     temperature_while_thinking: bool = True
     prefers_max_completion_tokens: bool = False
     default_max_tokens: int | None = None  # It applies only while the model does not think.
-    grammar: Callable[[str], Fields] | None = None
-    extra: Fields = field(default_factory=dict)
+    grammar: Callable[[str], Fields] | None = None  # makes the body's fields from a grammar
+    extra: Fields = field(default_factory=dict)  # sent with every request
 
     # The fields that turn thinking on (True) and off (False).
     switch: Mapping[bool, Fields] = field(default_factory=dict)
@@ -96,13 +96,13 @@ class Vendor:
     aliases: Sequence[str] = ()
     base_url: str
     key_variables: tuple[str, ...] = ()  # By default this is <NAME>_API_KEY.
-    other_url_variables: Sequence[str] = ()
+    other_url_variables: Sequence[str] = ()  # read besides <NAME>_BASE_URL
     default_model: str = ""
     self_hosted: bool = False  # It needs no key, and may read a prompt slowly.
     generic: bool = False  # At another address it may be anyone's server.
-    sends_finish_reasons: bool = True
+    sends_finish_reasons: bool = True  # If not, [DONE] alone shows that a reply is whole.
 
-    context: int | None = None
+    context: int | None = None  # in tokens, unless the user gives one
     hides_overflow: bool = False  # It silently drops the start of too long a prompt.
     loaded_models_path: str = ""  # A GET of this, in place of /v1, gives each model's real context.
     context_hint: str = ""  # This says how to make that larger.

@@ -121,7 +121,7 @@ class FieldRefusal:
         if interval:
             step = 0.01 if self._name == "temperature" else 1  # A round bracket excludes its end.
             low = _number(interval["low"]) + (step if interval["opening"] == "(" else 0)
-            high = _number(interval["high"]) - (step if interval["closing"] else 0)
+            high = _number(interval["high"]) - (step if interval["closing"] == ")" else 0)
             return low, high
         limit = re.search(_AT_MOST, self._message, flags)
         return (0, _number(limit["high"])) if limit else None

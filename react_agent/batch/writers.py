@@ -84,11 +84,12 @@ def _workbook(path: Path, columns: Sequence[str], rows: Rows) -> None:
 
 
 def _fitted(text: str) -> str:
+    """The text as a workbook's cell can hold it: escaped, and cut to Excel's limit."""
     text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text.replace("\r\n", "\n"))
-    units = text.encode("utf-16-le")
-    if len(units) <= 2 * _MAX_CELL:
+    encoded = text.encode("utf-16-le")  # Excel counts units of two bytes.
+    if len(encoded) <= 2 * _MAX_CELL:
         return text
-    return units[: 2 * (_MAX_CELL - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
+    return encoded[: 2 * (_MAX_CELL - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
 
 
 def _table(columns: Sequence[str], rows: Rows) -> Iterator[Sequence[Any]]:

@@ -43,7 +43,7 @@ class AgentOptions:
     trace_content: bool = False
 
     def given(self) -> dict[str, Any]:
-        """The options that have a value, by name."""
+        """The options that are set, by name. Empty, zero and False count as not given."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         given = {name: value for name, value in values.items() if value}
         if self.instructions is not None:  # Empty instructions beat saved ones too.

@@ -72,15 +72,19 @@ def setting_name(option: click.Option) -> str:
 
 
 def option_named(name: str) -> click.Option:
-    """Flags such as --yes cannot be saved, since no flag could turn them off again."""
+    """The option that a setting's name means.
+
+    Flags such as --yes cannot be saved, since no flag could turn them off again.
+    """
+    # An empty command is decorated only to list its options.
     options = click.command()(agent_options(lambda: None)).params
     known = {
         setting_name(each): each
         for each in options
         if isinstance(each, click.Option) and not each.is_flag
     }
-    for flag, option in known.items():
-        if name.lstrip("-").replace("_", "-") in (flag, f"{flag}s"):
+    for setting, option in known.items():
+        if name.lstrip("-").replace("_", "-") in (setting, f"{setting}s"):
             return option
     raise UsageError(
         _("There is no setting {!r:.40}. There are: {}.").format(name, ", ".join(known))

@@ -42,7 +42,7 @@ def start_tracing() -> None:
 
     @click.get_current_context().find_root().call_on_close
     def flush() -> None:
-        """The SDK's own flush ignores its time limit, and keeps trying a receiver that is down."""
+        """Send the last spans, with a limit on the wait. The SDK's own flush ignores its limit."""
         if futures.wait([in_thread(provider.shutdown)], _FLUSH_SECONDS).not_done:
             print_note(
                 f"Traces: the last spans were not taken in {_FLUSH_SECONDS} seconds, and are lost. "

@@ -92,7 +92,7 @@ def _from_cell(cell: Any) -> Any:
     return None if cell == "" else cell
 
 
-def _task(question: str, row: dict[str, Any], number: str, folder: Path) -> Task:
+def _task(question: str, row: dict[str, Any], default_id: str, folder: Path) -> Task:
     answer = next((row[name] for name in _ANSWER_NAMES if name in row), None)
     columns = [name for name in ("calls", "forbidden", "changes") if row.get(name) is not None]
     calls = {name: _calls(name, row[name]) for name in columns}
@@ -104,7 +104,7 @@ def _task(question: str, row: dict[str, Any], number: str, folder: Path) -> Task
     if not all(isinstance(each, str) for each in tools):
         raise ValueError('"tools" must list names as --tool takes them')
     return Task(
-        id=number if row.get("id") is None else str(row["id"]),
+        id=default_id if row.get("id") is None else str(row["id"]),
         question=question,
         expected=_values("the answer", answer),
         # A file of tools is found beside the file of tasks.

@@ -173,7 +173,7 @@ class _Driving:
     ) -> tuple[list[Model], Host]:
         """The models that a caller chose, and a host that uses its choices and records them."""
         name = self.models.find(model_name, param="model_name")
-        models = self.models.with_stand_ins(name)
+        models = self.models.with_fallbacks(name)
         choices = {"model_name": name, "temperature": temperature}
         journal = self.runs.recording(models[0].name, choices)
         return models, Host(temperature=temperature, journal=journal)

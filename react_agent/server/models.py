@@ -38,7 +38,7 @@ class ServedModels:
         }
         self._spellings = spellings | {name: name for name in listed}
 
-    def with_stand_ins(self, name: str) -> list[Model]:
+    def with_fallbacks(self, name: str) -> list[Model]:
         """The listed model, and then the agent's fallbacks."""
         model = self.listed[name]
         return [model, *(each for each in self._stand_ins if each is not model)]

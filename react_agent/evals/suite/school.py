@@ -42,4 +42,5 @@ def monthly_rent(instrument: str) -> str:
 def exam_mark(student: str, term: Literal["autumn", "spring", "summer"]) -> int:
     """Fetch a student's exam mark for a term."""
     instrument = student_record(student)["instrument"]
+    # Any fixed formula will do, since the mark need only be hard to guess.
     return 50 + (_RENTS[instrument] * {"autumn": 2, "spring": 3, "summer": 5}[term]) % 47

@@ -120,6 +120,7 @@ class Signature:
         return self._as_sole_argument(value)
 
     def _as_sole_argument(self, value: Any) -> dict[str, Any]:
+        # The model wrote the parameter's name or a placeholder, such as <query>, and no value.
         only_describes = isinstance(value, Bare) and (
             value == self.sole or is_placeholder(value) or _IN_ANGLES.fullmatch(value)
         )

@@ -36,7 +36,7 @@ def router(agent: Agent, models: ServedModels, tasks: RunningTasks) -> APIRouter
 
     async def respond(kind: type[ChatResponse], body: ChatRequest, request: Request) -> Response:
         name = models.find(body.model, param="model", lenient=True)
-        call = partial(complete, agent, models.with_stand_ins(name), body)
+        call = partial(complete, agent, models.with_fallbacks(name), body)
         if len(await request.body()) > SMALL_BODY:
             call = partial(_on_own_loop, call)
         return kind(call, tasks, bool(body.stream), name, body)
