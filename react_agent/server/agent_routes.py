@@ -8,20 +8,24 @@ from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from react_agent.agent import Agent, hosted
+from react_agent import events
+from react_agent.agent import Agent, config_of, hosted
 from react_agent.drivers.approval import Edit, Refuse, Verdict
 from react_agent.drivers.driver import Emit
 from react_agent.drivers.host import Host
 from react_agent.providers.model import Model
+from react_agent.run.going_on import once_more
 from react_agent.run.history import checked_question, read_history
-from react_agent.run.result import Result
+from react_agent.run.result import Result, Status, run_of
+from react_agent.run.state import State
 from react_agent.server.background import BackgroundRuns
 from react_agent.server.encoding import json_response
-from react_agent.server.errors import ApiError, JsonObject
+from react_agent.server.errors import ApiError, JsonObject, invalid_request
 from react_agent.server.exact_route import ExactRoute
 from react_agent.server.models import ServedModels
 from react_agent.server.responses import AgentCall
-from react_agent.server.run_frames import RunResponse
+from react_agent.server.run_frames import RunResponse, result_body
+from react_agent.server.run_schema import A_RUN, A_RUN_OR_ITS_EVENTS
 from react_agent.server.served_runs import ServedRuns
 from react_agent.server.tasks import RunningTasks
 from react_agent.store import sessions
@@ -51,6 +55,7 @@ def _session_name(name: str) -> str:
 
 
 _Message = Annotated[JsonObject, BeforeValidator(_as_message)]
+_Action = Literal["approve", "refuse", "resume"]
 _Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
@@ -76,14 +81,41 @@ class AgentChatRequest(RunRequest):
 
 class ResumeRequest(RunRequest):
     pending_id: str | None = Field(
-        None, description="The `pending.id` of the call that the verdict is for."
+        None, description="The `pending.id` of the call that the verdict or the reply is for."
     )
     reason: str | None = Field(None, description="To refuse: what the model is told.")
     args: JsonObject | None = Field(
         None, description="To approve: all the arguments, in place of the model's."
     )
+    reply: str | None = Field(
+        None, description="To resume a run that `needs_input`: the reply to its question."
+    )
+    go_on: bool | None = Field(
+        False, description="To resume a run that hit a limit: grant the server's limits once more."
+    )
 
-    def verdict(self, action: str) -> Verdict | None:
+    def check(self, action: _Action, run: JsonObject) -> None:
+        """Refuse a request that is not for the run as it stands now."""
+        is_reply = self.reply is not None
+        if action != "resume" and (is_reply or self.go_on):
+            field = "reply" if is_reply else "go_on"
+            raise invalid_request(f"Send `{field}` to resume, not to {action}.", field)
+        stands = f"Run {run['run_id']} is {run['status']}"
+        if self.go_on and not run["can_go_on"]:
+            raise ApiError(409, "not_at_limit", f"{stands}, and not at a limit. Read it again.")
+        if action == "resume" and not is_reply:
+            return
+        is_question = run["status"] == Status.NEEDS_INPUT
+        is_waiting = run["pending"] and self.pending_id in (None, run["pending"]["id"])
+        if not is_waiting or (is_reply and not is_question):
+            what = "question" if is_reply else "call"
+            message = f"{stands}, and not waiting on that {what}. Read it again."
+            raise ApiError(409, "not_waiting", message)
+        if is_question and action == "approve":
+            message = f"{stands}. Approval answers no question: send `reply` to resume, or refuse."
+            raise ApiError(409, "needs_reply", message)
+
+    def verdict(self, action: _Action) -> Verdict | None:
         if action == "approve":
             return True if self.args is None else Edit(self.args)
         return Refuse(self.reason or "") if action == "refuse" else None
@@ -92,7 +124,7 @@ class ResumeRequest(RunRequest):
 def router(
     agent: Agent, models: ServedModels, tasks: RunningTasks, *, shared_memory: bool
 ) -> APIRouter:
-    runs = ServedRuns(agent.store or InMemoryJournal())
+    runs = ServedRuns(agent.store or InMemoryJournal(), config_of(agent))
     background = BackgroundRuns(runs, tasks)
     driving = _Driving(
         agent=agent,
@@ -104,12 +136,12 @@ def router(
     )
     reading = _Reading(runs)
     routes = APIRouter(tags=["agent"], route_class=ExactRoute)
-    routes.post("/chat/agent_chat")(driving.agent_chat)
+    routes.post("/chat/agent_chat", responses=A_RUN_OR_ITS_EVENTS)(driving.agent_chat)
     routes.get("/runs")(reading.list_runs)
-    routes.get("/runs/{run_id}")(reading.read_run)
+    routes.get("/runs/{run_id}", responses=A_RUN)(reading.read_run)
     routes.get("/runs/{run_id}/events")(background.join_run)
-    routes.post("/runs/{run_id}/stop")(background.stop_run)
-    routes.post("/runs/{run_id}/{action}")(driving.resume_run)
+    routes.post("/runs/{run_id}/stop", responses=A_RUN)(background.stop_run)
+    routes.post("/runs/{run_id}/{action}", responses=A_RUN_OR_ITS_EVENTS)(driving.resume_run)
     routes.get("/sessions")(reading.list_sessions)
     routes.get("/sessions/{session}")(reading.read_session)
     routes.delete("/sessions/{session}", status_code=204)(reading.delete_session)
@@ -145,27 +177,40 @@ class _Driving:
     async def resume_run(
         self,
         run_id: str,
-        action: Literal["approve", "refuse", "resume"],
+        action: _Action,
         body: ResumeRequest | None = None,
     ) -> Response:
-        """Approve or refuse the waiting call, or resume a run that was cut short."""
+        """Approve or refuse the waiting call, or resume the run.
+
+        `resume` takes the `reply` to a question, or `go_on` after a limit. With neither, it
+        resumes a run that was cut short. `refuse` also declines to answer a question.
+        """
         run, result = await run_in_threadpool(self.runs.find, run_id)
         body = body or ResumeRequest.model_validate({})
-        is_waiting = run["pending"] and body.pending_id in (None, run["pending"]["id"])
-        if action != "resume" and not is_waiting:
-            message = (
-                f"Run {run_id} is not waiting on that call; it is {run['status']}. Read it again."
-            )
-            raise ApiError(409, "not_waiting", message)
+        body.check(action, run)
+        if run["can_go_on"] and not body.go_on:  # even if the server's limits have been raised
+            return await self._as_it_stands(result, body)
         verdict = body.verdict(action)
+        limits = once_more(self.agent.limits, State(run_of(result).records)) if body.go_on else None
         models, host = self._chosen(run["model_name"], run["temperature"])
         # A run keeps the memories that it recorded. One with none must not get the operator's.
         host = replace(host, refuses_late_verdicts=True, memory=NOBODY)
 
         async def call(emit: Emit) -> Result:
             agent = hosted(self.agent, replace(host, on_event=emit))
-            return await agent.aresume(result, approve=verdict, model=models)
+            return await agent.aresume(
+                result, approve=verdict, reply=body.reply, limits=limits, model=models
+            )
 
+        return await self._respond(call, body)
+
+    async def _as_it_stands(self, result: Result, body: RunRequest) -> Response:
+        async def call(emit: Emit) -> Result:
+            await emit(events.Started(result.run_id))
+            return result
+
+        if body.background:
+            return await self.background.join_run(result.run_id)
         return await self._respond(call, body)
 
     def _chosen(
@@ -192,7 +237,12 @@ class _Driving:
     async def _respond(self, call: AgentCall[Result], body: RunRequest) -> Response:
         if body.background:
             return await self.background.start(call)
-        return RunResponse(call, self.tasks, bool(body.stream))
+        config = self.runs.config
+
+        async def described(emit: Emit) -> JsonObject:
+            return await run_in_threadpool(result_body, await call(emit), config)
+
+        return RunResponse(described, self.tasks, bool(body.stream), config)
 
 
 @dataclass(frozen=True, eq=False)

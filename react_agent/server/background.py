@@ -66,7 +66,7 @@ class BackgroundRuns:
 
     async def _run(self, call: AgentCall[Result], live: _Live) -> None:
         async def on_event(event: events.Event) -> None:
-            frame = fields_of(event)
+            frame = fields_of(event, self._runs.config)
             if isinstance(event, events.AnswerWithdrawn):
                 frame = {"event": "withdrawn"}
             if isinstance(event, events.Started):  # It holds the run's lock, so there is no other.

@@ -10,7 +10,7 @@ from react_agent.support import exact_json
 from react_agent.support.text import well_formed
 
 # OpenAI's clients would retry after these errors, which cannot help.
-_DO_NOT_RETRY = ("model_refused", "run_busy", "not_waiting")
+_DO_NOT_RETRY = ("model_refused", "run_busy", "not_waiting", "needs_reply", "not_at_limit")
 # JSON allows these as they are, but many clients split a stream's lines at them.
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 

@@ -5,10 +5,12 @@ Langchain-Chatchat's own page shows nothing without `final_answer`, `tools` and 
 
 import json
 import textwrap
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 from react_agent import events
-from react_agent.run.result import Result, run_of
+from react_agent.drivers.config import Config
+from react_agent.run.result import Result, Status, run_of
+from react_agent.server.calls import role_name, waiting_diff
 from react_agent.server.encoding import Frame
 from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.responses import AgentResponse
@@ -21,30 +23,37 @@ _STEPS: dict[type, str] = {
     events.ToolResult: "result",
     events.Retry: "retry",
     events.Fallback: "fallback",
+    events.Shortened: "shortened",
 }
 
 
-class RunResponse(AgentResponse[Result]):
-    """Sends a run to its caller, whole or as events."""
+@dataclass(eq=False)
+class RunResponse(AgentResponse[JsonObject]):
+    """Sends a run to its caller, whole or as events. Its call returns the `result_body`."""
 
-    def whole(self, result: Result) -> JsonObject:
+    config: Config
+
+    def whole(self, run: JsonObject) -> JsonObject:
         ending = (
-            {"event": "finished", "answer": ""} if self.stream else {"final_answer": result.answer}
+            {"event": "finished", "answer": ""} if self.stream else {"final_answer": run["answer"]}
         )
-        if result.pending:
-            ending["errorMsg"] = (
-                f"Run {result.run_id} waits for approval to call {result.pending.tool}."
-            )
-        elif result.reason:
-            ending["errorMsg"] = f"The agent gave up ({result.reason})."
-        return result_body(result) | ending
+        pending = run["pending"]
+        if run["status"] == Status.NEEDS_INPUT:
+            question = pending["args"]["question"]
+            ending["errorMsg"] = f"Run {run['run_id']} waits for a reply to: {question}"
+        elif pending:
+            tool = pending["tool"]
+            ending["errorMsg"] = f"Run {run['run_id']} waits for approval to call {tool}."
+        elif run["reason"]:
+            ending["errorMsg"] = f"The agent gave up ({run['reason']})."
+        return run | ending
 
     def frames_for(self, event: events.Event) -> list[Frame]:
-        fields = fields_of(event)
+        fields = fields_of(event, self.config)
         return [{"answer": "", "run_id": self.run_id} | fields] if fields else []
 
-    def last_frames(self, result: Result) -> list[Frame]:
-        return [self.whole(result)]
+    def last_frames(self, run: JsonObject) -> list[Frame]:
+        return [self.whole(run)]
 
     def error_body(self, error: ApiError) -> JsonObject:
         ending = {"event": "error", "answer": ""} if self.stream else {"answer": None}
@@ -52,14 +61,17 @@ class RunResponse(AgentResponse[Result]):
         return ending | failure | error.body()
 
 
-def result_body(result: Result) -> JsonObject:
+def result_body(result: Result, config: Config) -> JsonObject:
+    """It may read a file, so keep it off the event loop."""
+    run = run_of(result)
     data = result.to_dict()
+    data["can_go_on"] = bool(result.reason and result.reason.is_limit)
     if result.pending:  # Records are only ever added, so their number marks a point in the run.
-        data["pending"]["id"] = str(len(run_of(result).records))
+        data["pending"] |= {"id": str(len(run.records)), "diff": waiting_diff(config, run)}
     return data
 
 
-def fields_of(event: events.Event) -> JsonObject | None:
+def fields_of(event: events.Event, config: Config) -> JsonObject | None:
     if isinstance(event, events.Started):
         return {"event": "started"}
     if isinstance(event, events.AnswerText):
@@ -76,6 +88,7 @@ def fields_of(event: events.Event) -> JsonObject | None:
         return None
     fields = {"event": kind, "within": within, "within_ids": within_ids} | asdict(event)
     if isinstance(event, events.ToolCall):
+        fields["role"] = role_name(config, event.tool, within)
         fields["tools"] = _as_code(f"{event.tool} {json.dumps(event.args, ensure_ascii=False)}")
     elif isinstance(event, events.ToolResult):
         fields["tools"] = _as_code(f"{event.tool} ({event.outcome}): {event.observation}")

@@ -1,11 +1,13 @@
 """The runs that a server in this folder began. The journal may hold the operator's own too."""
 
 import hashlib
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
-from react_agent.run.result import Result, Status, result_of, tool_call_of
+from react_agent.drivers.config import Config
+from react_agent.run.result import Result, Status, result_of
 from react_agent.run.state import State
+from react_agent.server.calls import begun_calls, details_of_steps
 from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.run_frames import result_body
 from react_agent.store.journal import Journal, current_folder
@@ -13,8 +15,9 @@ from react_agent.store.listing import ListedRun, RunQuery
 
 
 class ServedRuns:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, config: Config) -> None:
         self.journal = journal
+        self.config = config
         folder = current_folder()
         self._served = RunQuery(folder=folder, with_option="served")
         # It goes before callers' names for sessions, to keep those apart from all others.
@@ -62,16 +65,18 @@ class ServedRuns:
         run = self.journal.load(listed.id)
         result = result_of(run, listed.status)
         state = State(run.records)
-        begun = [each.call for each in state.open.values() if each.started]
+        body = result_body(result, self.config)
+        for step, more in zip(body["steps"], details_of_steps(self.config, run), strict=True):
+            step.update(more)
         details = {
             "status": status if result.status is Status.RUNNING else result.status,
             "query": run.question,
             "history": run.history,
             "failure": listed.error,
             "thought": state.moves[-1].reading.thought if state.open else "",
-            "begun": [asdict(tool_call_of(call)) for call in begun],
+            "begun": begun_calls(self.config, state),
         }
-        return result_body(result) | self.summary_of(listed) | details, result
+        return body | self.summary_of(listed) | details, result
 
     def summary_of(self, run: ListedRun) -> JsonObject:
         assert run.options

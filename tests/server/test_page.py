@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from react_agent import Limits, Model, tool
 from react_agent.server import create_app
-from react_agent.tools import calculator
+from react_agent.tools import ask_user, calculator, edit_file, run_python, update_plan
 from tests.helpers.common import action, agent_on, answer, last, prompt, using
 from tests.helpers.markdown_cases import AS_WRITTEN, BOLD, without_marks
 from tests.helpers.model_server import Failure, ModelServer, Reply
@@ -50,7 +50,8 @@ def visit(browser, tmp_path):
 
         def visit(script, tools=(), token=None, limits=None, **options):
             model = visit.model = stack.enter_context(ModelServer(script))
-            agent = agent_on(model, tools=tools, limits=limits, store=tmp_path / "runs.db")
+            store = tmp_path / "runs.db"
+            agent = agent_on(model, tools=tools, limits=limits, store=store, workdir=tmp_path)
             models = {"other": Model("openai:other", base_url=model.url)}
             outer = FastAPI()
             outer.mount("/agent", create_app(agent, models=models, token=token))
@@ -352,6 +353,85 @@ def test_the_model_knows_of_turns_that_gave_up_or_were_stopped(visit):
     ask(page, "The third")
     answers(page).to_have_text("I know.")
     assert all(text in prompt(visit.model.requests[3]) for text in ("The first", "The second"))
+
+
+def test_typing_in_the_box_answers_a_question_also_after_a_reload(visit):
+    questions = [action("ask_user", question=text) for text in (MARKUP, "Sure?", "Why?")]
+    page = visit([*questions, answer("Done.")], [ask_user])
+    ask(page, "Book it")
+    expect(page.locator(".asked")).to_have_text(MARKUP)
+    expect(page.get_by_placeholder("Reply to the agent")).to_be_focused()
+    ask(page, "The second one")
+    expect(page.locator(".asked")).to_have_text("Sure?")
+    page.reload()
+    expect(page.locator(".asked")).to_have_text("Sure?")
+    press(page, "中文")
+    expect(page.locator(".notice")).to_contain_text("等待你的回复")
+    ask(page, "是的")
+    expect(page.locator(".asked")).to_have_text("Why?")
+    press(page, "不回答")
+    answers(page).to_have_text(["Done."])
+    expect(page.get_by_placeholder("输入问题")).to_be_visible()
+    assert "The second one" in last(visit.model.requests[1])
+    assert "是的" in last(visit.model.requests[2])
+
+
+def test_a_reply_that_comes_too_late_stays_in_the_box(visit):
+    page = visit([action("ask_user", question="Which?"), answer("Done.")], [ask_user])
+    ask(page, "Book it")
+    expect(page.locator(".asked")).to_be_visible()
+    (run,) = visit.client.get("/agent/runs").json()["runs"]
+    visit.client.post(f"/agent/runs/{run['run_id']}/resume", json={"reply": "The first"})
+    ask(page, "The second")
+    answers(page).to_have_text(["Done."])
+    expect(page.locator("#problem")).to_contain_text("already been")
+    expect(page.locator("#question")).to_have_value("The second")
+
+
+def test_a_long_job_shows_its_plan_and_its_program_and_goes_on_after_a_limit(visit):
+    code = f"# {MARKUP}\nfor n in (6, 7):\n    print(calculator(f'{{n}}*7'))"
+    script = [
+        action("update_plan", steps=["Add", MARKUP]),
+        action("run_python", code=code),
+        action("update_plan", steps=["[x] Add", MARKUP]),
+        answer("Maybe."),
+        action("rows"),
+        answer("Done."),
+    ]
+    rows = tool(lambda: list(range(200_000)), name="rows")
+    page = visit(script, [update_plan, run_python, calculator, rows], limits=Limits(steps=3))
+
+    def shows_the_job():
+        expect(button(page, "Go on")).to_be_enabled()
+        expect(page.locator(".plan li")).to_have_text(["Add", MARKUP])
+        expect(page.get_by_role("checkbox", checked=True)).to_have_accessible_name("Add")
+        assert page.locator(".program").text_content() == code
+        expect(page.locator(".result:has(.agent) pre")).to_have_text(["42", "49"])
+
+    ask(page, "Do it")
+    shows_the_job()
+    page.reload()
+    shows_the_job()
+    press(page, "Go on")
+    answers(page).to_have_text(["Done."])
+    expect(page.locator(".shortened")).to_contain_text("The run keeps it all")
+    expect(page.locator("#bold")).to_have_count(0)
+
+
+def test_a_programs_change_is_approved_as_a_diff_and_each_call_is_shown_once(visit, tmp_path):
+    file = tmp_path / "a.txt"
+    file.write_text("one\ntwo\n")
+    code = f"calculator('6*7')\nedit_file('a.txt', 'two', {MARKUP!r})"
+    script = [action("run_python", code=code), answer("Done.")]
+    page = visit(script, [run_python, calculator, edit_file])
+    ask(page, "Edit it")
+    expect(page.locator(".diff .removed")).to_have_text("-two")
+    expect(page.locator(".diff .added")).to_have_text(f"+{MARKUP}")
+    press(page, "Approve")
+    answers(page).to_have_text(["Done."])
+    expect(page.locator(".call b")).to_have_text(["run_python", "calculator", "edit_file"])
+    expect(page.locator(".result")).to_have_count(3)
+    assert file.read_text() == f"one\n{MARKUP}\n"
 
 
 def test_in_chinese_in_the_dark_on_a_phone_with_a_token(visit):

@@ -1,11 +1,12 @@
 // The form on which a person judges a call: approve it, edit it, or refuse it with a reason.
 
 import { parse } from "./api.js";
+import { diffBlock } from "./cards.js";
 import { afterAMoment, button, element, labelled, visible, worded } from "./parts.js";
 import { word } from "./words.js";
 
 // `act` is called with "approve" or "refuse", and the request's body.
-export function approvalForm({ tool, args, id }, act) {
+export function approvalForm({ tool, args, id, diff }, act) {
   const fields = Object.entries(args).map(([name, value]) => new Field(name, value));
   const approve = afterAMoment(button("approve", approveAsShown, "primary"));
   const edit = fields.length > 0 && button("edit", () => setEditing(true), "to-edit");
@@ -16,6 +17,7 @@ export function approvalForm({ tool, args, id }, act) {
     "div",
     "approval",
     element("p", "", worded("span", "wantsToRun"), element("b", "", visible(tool))),
+    diff && diffBlock(diff),
     element("dl", "", ...fields.map((field) => field.node)),
     element("div", "buttons", approve, edit, cancel, refusal),
   );

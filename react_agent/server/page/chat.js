@@ -2,7 +2,7 @@
 
 import { Refusal, send, stream } from "./api.js";
 import { markOpen, showList } from "./list.js";
-import { $, afterAMoment } from "./parts.js";
+import { $, afterAMoment, labelled } from "./parts.js";
 import { guarded, report } from "./problems.js";
 import { RunView } from "./view.js";
 
@@ -10,6 +10,7 @@ const REJOIN_MS = 1000;
 
 let leaving = new AbortController();
 let working = null; // the view of the run that is being followed
+let latest = null; // the view of the last run
 
 export const addressed = (kind) => new URLSearchParams(location.hash.slice(1)).get(kind);
 
@@ -30,11 +31,17 @@ export async function open() {
     view.end(each);
     if (each.status === "running") follow(view);
   }
+  labelBox();
   toEnd();
 }
 
+// If the last run has asked something, the text is the reply.
 export function ask(query) {
   if (working || !query.trim()) return false;
+  if (awaitsReply()) {
+    latest.reply(query);
+    return true;
+  }
   if (!addressed("chat")) {
     const name = crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
     history.pushState(null, "", `#chat=${name}`);
@@ -55,7 +62,16 @@ export function focusQuestion() {
   if (matchMedia("(hover: hover)").matches) $("question").focus(); // On a phone, the keys would cover the page.
 }
 
+function awaitsReply() {
+  return latest?.node.dataset.status === "needs_input";
+}
+
+function labelBox() {
+  labelled($("question"), awaitsReply() ? "yourReply" : "question");
+}
+
 function clear() {
+  latest = null;
   leaving.abort();
   leaving = new AbortController();
   setWorking(null);
@@ -78,6 +94,7 @@ function addView(query) {
   if (!$("chat").firstChild) document.title = `${query.slice(0, 60)} · react-agent`;
   $("welcome").hidden = true;
   $("chat").append(view.node);
+  latest = view;
   return view;
 }
 
@@ -96,6 +113,7 @@ async function follow(view, path, body) {
       view.wait("running"); // It is another process's, or another caller's.
     } catch (error) {
       if (signal.aborted) return;
+      if (body?.reply && !view.hasStarted) $("question").value ||= body.reply; // It was not taken.
       const isRefusal = error instanceof Refusal;
       if (isRefusal && view.id && path) {
         report(error); // The run is as it was, or someone else has taken it up.
@@ -111,7 +129,8 @@ async function follow(view, path, body) {
   if (signal.aborted) return;
   view.end(ending);
   setWorking(null);
-  if (ending.pending && !$("question").value && !$("past").matches(":focus-within")) view.notice.focus();
+  const isIdle = !$("question").value && !$("past").matches(":focus-within");
+  if (ending.status === "needs_approval" && isIdle) view.notice.focus();
   showList().catch(() => {});
 }
 
@@ -140,6 +159,7 @@ function setWorking(view) {
   $("send").hidden = Boolean(view);
   $("stop").hidden = !view;
   if (view) afterAMoment($("stop"));
+  labelBox();
 }
 
 // Keep to the end as the conversation grows, unless the reader has scrolled up or opened something.

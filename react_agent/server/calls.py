@@ -1,0 +1,92 @@
+"""What a caller is told of a call besides its arguments: its role, its own calls, its diff."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from react_agent.drivers.config import Config, SubAgent
+from react_agent.run.reading import Call
+from react_agent.run.records import InChild, Observed, Run
+from react_agent.run.result import tool_call_of
+from react_agent.run.state import OpenCall, State
+from react_agent.server.errors import JsonObject
+from react_agent.toolkit.roles import role_of
+from react_agent.toolkit.tool import function_of
+from react_agent.tools.workspace.diffs import diff_of
+
+
+def role_name(config: Config, tool: str, within: Sequence[str] = ()) -> str | None:
+    """It is "program", "question" or "plan" for those built-in tools, whatever their names."""
+    role = role_of(_agents_along(config, within)[-1].tools.names.get(tool))
+    return role.name.lower() if role else None
+
+
+def waiting_diff(config: Config, run: Run) -> str | None:
+    """What the waiting call would change in a file, as that file stands now."""
+    state = State(run.records)
+    waiting = state.pending
+    assert waiting
+    within = []
+    record = run.records[-1]
+    while isinstance(record, InChild):
+        parent = state.open_call(record.position)
+        within.append(parent.call.tool)
+        state = parent.children[record.child]
+        record = record.record
+    agents = _agents_along(config, within)
+    tool = agents[-1].tools.names.get(waiting.tool)
+    workdir = next((each.workdir for each in reversed(agents) if each.workdir), Path.cwd())
+    return diff_of(tool, waiting.args, workdir) if tool else None
+
+
+def details_of_steps(config: Config, run: Run) -> list[JsonObject]:
+    """For each of the result's steps, its `role` and a program's `calls`."""
+    state = State()
+    made = {}  # by the program's id
+    for record in run.records:
+        if isinstance(record, Observed):  # A state forgets a call's children once it has ended.
+            ending = state.open_call(record.position)
+            made[ending.call.id] = _calls_of_program(config, ending)
+        state.apply(record)
+    return [
+        {"role": role_name(config, call.tool), "calls": made.get(call.id, [])}
+        for move in state.moves
+        for call, _ in move.finished
+        if not call.problem
+    ]
+
+
+def begun_calls(config: Config, state: State) -> list[JsonObject]:
+    """Those that have started and not ended."""
+    return [
+        _described(config, each.call) | {"calls": _calls_of_program(config, each)}
+        for each in state.open.values()
+        if each.started
+    ]
+
+
+def _calls_of_program(config: Config, program: OpenCall) -> list[JsonObject]:
+    """Those that have ended, with their results."""
+    return [
+        _described(config, call) | {"observation": result.text, "outcome": result.outcome}
+        for child in program.children.values()
+        if child.seeded
+        for move in child.moves
+        for call, result in move.finished
+        if not call.problem
+    ]
+
+
+def _described(config: Config, call: Call) -> JsonObject:
+    return asdict(tool_call_of(call)) | {"role": role_name(config, call.tool)}
+
+
+def _agents_along(config: Config, within: Sequence[str]) -> list[Config]:
+    """The agent, then each sub-agent that `within` names. A program uses its agent's tools."""
+    agents = [config]
+    for name in within:
+        tool = agents[-1].tools.names.get(name)
+        function = function_of(tool) if tool else None
+        if isinstance(function, SubAgent):
+            agents.append(function.config)
+    return agents
