@@ -41,6 +41,14 @@ def test_our_side_of_the_cost_benchmark_runs():
         assert "step_ms" in python("-m", "benchmarks.workloads.run", "steps", url)
 
 
+def test_we_finish_the_four_scripted_jobs():
+    program = (
+        "from benchmarks.jobs.running import OURS, outcomes_of\n"
+        "print([outcome.failure for outcome in outcomes_of(OURS).values()])"
+    )
+    assert python("-c", program).strip() == str([""] * 4)
+
+
 def test_the_everyday_splits_share_only_the_calculator_and_are_half_chinese():
     splits = [read_tasks(ROOT / "benchmarks" / "suite" / split / "tasks.jsonl") for split in SPLITS]
     tune, test = ({task.tools for task in tasks} for tasks in splits)
