@@ -3,7 +3,15 @@
 import argparse
 
 from benchmarks.jobs.jobs import JOBS
-from benchmarks.jobs.running import LANGCHAIN, OURS, PRUNED, SMOLAGENTS, Outcome, outcomes_of
+from benchmarks.jobs.running import (
+    INTERPRETER,
+    LANGCHAIN,
+    OURS,
+    PRUNED,
+    SMOLAGENTS,
+    Outcome,
+    outcomes_of,
+)
 
 Outcomes = dict[str, Outcome]  # by job
 
@@ -13,7 +21,7 @@ def main() -> None:
     print("Scripted runs, in Qwen's tokens, with the number of requests in brackets.\n")
     print(f"| Agent | {' | '.join(JOBS)} |\n|---|{'--:|' * len(JOBS)}")
     outcomes = {}
-    for entrant in (OURS, LANGCHAIN, SMOLAGENTS, PRUNED):
+    for entrant in (OURS, LANGCHAIN, INTERPRETER, SMOLAGENTS, PRUNED):
         outcomes[entrant] = outcomes_of(entrant)
         cells = [_cell(outcomes[entrant][job]) for job in JOBS]
         print(f"| {entrant.name} | {' | '.join(cells)} |", flush=True)
@@ -22,8 +30,10 @@ def main() -> None:
     done = len(_finished(ours))
     print("\n| Target | Ours | |\n|---|--:|---|")
     print(f"| Finish all {len(JOBS)} jobs | {done} | {_verdict(done == len(JOBS))} |")
-    for jobs in (["fan-out", "needle"], ["fan-out"], ["needle"]):
+    middle = ["fan-out", "needle"]
+    for jobs in (middle, ["fan-out"], ["needle"]):
         _print_share(ours, LANGCHAIN.name, outcomes[LANGCHAIN], jobs, most=0.2)
+    _print_share(ours, INTERPRETER.name, outcomes[INTERPRETER], middle, most=0.2)
     for peer in (SMOLAGENTS, PRUNED):
         _print_share(ours, peer.name, outcomes[peer], _finished(outcomes[peer]), most=0.5)
 

@@ -10,7 +10,12 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-from benchmarks.jobs import script_langchain, script_react_agent, script_smolagents
+from benchmarks.jobs import (
+    script_langchain,
+    script_langchain_interpreter,
+    script_react_agent,
+    script_smolagents,
+)
 from benchmarks.jobs.jobs import JOBS, REPORT
 from benchmarks.jobs.model import ScriptedModel
 from benchmarks.jobs.prompt import Prompt, Written
@@ -20,7 +25,8 @@ from tests.helpers.model_server import ModelServer
 _LANGCHAIN = Peer(
     "LangChain-agents",
     "with_langchain",
-    "langchain==1.7.1 langchain-core==1.9.6 langchain-openai==1.8.11 openai==3.76.1",
+    "langchain==1.7.1 langchain-core==1.9.6 langchain-openai==1.8.11 openai==3.76.1 "
+    "langchain-quickjs==0.3.10 deepagents==0.7.32",
 )
 _SMOLAGENTS = Peer("smolagents", "with_smolagents", "smolagents==1.26.0 openai==3.76.1")
 _MOST_PAGES_AT_ONCE = 8  # More cannot fit the report's context.
@@ -36,6 +42,9 @@ class Entrant:
 
 OURS = Entrant("react-agent", "with_react_agent", script_react_agent)
 LANGCHAIN = Entrant("LangChain", "with_langchain", script_langchain, _LANGCHAIN)
+INTERPRETER = Entrant(
+    "LangChain, interpreter", "with_langchain_interpreter", script_langchain_interpreter, _LANGCHAIN
+)
 SMOLAGENTS = Entrant("smolagents", "with_smolagents", script_smolagents, _SMOLAGENTS)
 PRUNED = Entrant("smolagents, pruned", "with_smolagents_pruned", script_smolagents, _SMOLAGENTS)
 
