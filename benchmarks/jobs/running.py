@@ -56,13 +56,13 @@ class Outcome:
     failure: str  # empty if the job was done right
 
 
-def outcomes_of(entrant: Entrant) -> dict[str, Outcome]:
+def outcomes_of(entrant: Entrant, most_pages: int = _MOST_PAGES_AT_ONCE) -> dict[str, Outcome]:
     python = python_of(entrant.peer) if entrant.peer else sys.executable
     scripts = entrant.scripts
     with start([python, "-m", "benchmarks.jobs.worker", entrant.adapter]) as worker:
         reports = [
             _run(worker, "report", partial(scripts.report, pages_at_once=pages), pages)
-            for pages in range(1, _MOST_PAGES_AT_ONCE + 1)
+            for pages in range(1, most_pages + 1)
         ]
         finished = [each for each in reports if not each.failure]
         return {

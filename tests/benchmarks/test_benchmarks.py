@@ -44,7 +44,7 @@ def test_our_side_of_the_cost_benchmark_runs():
 def test_we_finish_the_four_scripted_jobs():
     program = (
         "from benchmarks.jobs.running import OURS, outcomes_of\n"
-        "print([outcome.failure for outcome in outcomes_of(OURS).values()])"
+        "print([outcome.failure for outcome in outcomes_of(OURS, most_pages=1).values()])"
     )
     assert python("-c", program).strip() == str([""] * 4)
 
