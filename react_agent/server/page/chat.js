@@ -131,6 +131,7 @@ async function follow(view, path, body) {
   setWorking(null);
   const isIdle = !$("question").value && !$("past").matches(":focus-within");
   if (ending.status === "needs_approval" && isIdle) view.notice.focus();
+  if (awaitsReply()) toEnd(); // The focus stays in the box, where the reply is typed.
   showList().catch(() => {});
 }
 

@@ -18,7 +18,7 @@ export class RunView {
     this.work = element("details", "work", element("summary", "", worded("span", "steps"), this.tools), this.steps);
     this.answer = element("div", "answer");
     this.ending = element("div", "ending");
-    this.node = element("article", "run", element("p", "query", query), this.plan, this.work, this.answer, this.ending);
+    this.node = element("article", "run", element("p", "query", query), this.work, this.plan, this.answer, this.ending);
   }
 
   reply(text) {
