@@ -28,7 +28,7 @@ class InMemoryJournal(Journal):
         self._naming = threading.Lock()
 
     def begin(self, run: Run) -> OpenRun:
-        """Make room by deleting the oldest runs, sparing any that run or await approval."""
+        """Make room by deleting the oldest runs, sparing any that run or wait for a person."""
         with self._database.transaction() as connection:
             excess = connection.execute(_OLDEST, (_MOST_RUNS - 1,)).fetchall()
         for (run_id,) in excess:
