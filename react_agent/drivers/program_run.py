@@ -20,7 +20,7 @@ from react_agent.toolkit.results import CallResult, ProgramAccess, ProgramCall
 from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.toolbox import Toolbox
 
-_NAME = "program"  # of the child run
+PROGRAM = "program"  # the name of the child run
 
 
 class ProgramRun:
@@ -28,7 +28,7 @@ class ProgramRun:
 
     def __init__(self, children: ChildRuns) -> None:
         self._children = children
-        self._state = children.call.children[_NAME]
+        self._state = children.call.children[PROGRAM]
         self._moves = 0  # that the program has made since it was started
         self._calls = 0
         parent = children.parent
@@ -95,7 +95,7 @@ class ProgramRun:
         await self._children.parent.events.emit(events.Nested(call.tool, event, id=call.id))
 
     async def _append_record(self, record: Record, traffic: Traffic | None) -> None:
-        nested = InChild(_NAME, True, record, self._children.call.position)
+        nested = InChild(PROGRAM, True, record, self._children.call.position)
         await self._children.parent.append_record(nested, traffic)
 
 
