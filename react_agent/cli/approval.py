@@ -3,8 +3,10 @@
 import sys
 from dataclasses import replace
 from gettext import gettext as _
+from pathlib import Path
 from typing import Any
 
+from react_agent.cli.changes import show_diff
 from react_agent.cli.terminal import as_json, describe_call, print_note, printable
 from react_agent.drivers.approval import Edit, GivenTool, Refuse, Verdict
 from react_agent.errors import UsageError
@@ -12,12 +14,14 @@ from react_agent.run.result import ToolCall
 from react_agent.support import exact_json
 from react_agent.toolkit.schema import BadArguments
 from react_agent.toolkit.tool import Tool, check_arguments
+from react_agent.tools.workspace.diffs import diff_of
 
 
 @GivenTool
-def ask_approval(call: ToolCall, tool: Tool) -> Verdict:
+def ask_approval(call: ToolCall, tool: Tool, workdir: Path) -> Verdict:
     while True:
         print_note(_("Approval needed: {}").format(describe_call(call)), "yellow")
+        show_diff(diff_of(tool, call.args, workdir))
         choice = _read(_("Allow this call? (r: refuse with a reason, e: edit) [y/N] ")).lower()
         if choice in ("r", "refuse"):
             return Refuse(_read(_("Reason: ")))

@@ -24,7 +24,7 @@ _ARGUMENTS = Annotated[Any, Instance(Mapping), Wanted("a dict of all the call's 
 
 
 class GivenTool(partial[Any]):
-    """An approver of ours that also takes the call's tool, so that it can check an edit."""
+    """An approver of ours that also takes the call's tool and folder, to check and show it."""
 
 
 @dataclass(frozen=True)

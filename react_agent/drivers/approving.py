@@ -39,7 +39,7 @@ async def approve(
         return Observed("error", loop.protocol.render("already_waiting"), position=position)
     if not callable(approver):
         return None if approver is None else approval_of(approver, step.tool, position)
-    arguments = (call, step.tool) if isinstance(approver, GivenTool) else (call,)
+    arguments = (call, step.tool, run.workdir) if isinstance(approver, GivenTool) else (call,)
     try:
         verdict = await call_user_function(run.driver, approver, *arguments)
         return approval_of(verdict, step.tool, position)
