@@ -35,7 +35,9 @@ class RowOutcome:
     @staticmethod
     def of(result: Result) -> "RowOutcome":
         reason = result.reason.value if result.reason else None
-        if result.pending:
+        if result.pending and result.status is Status.NEEDS_INPUT:
+            reason = result.pending.args["question"]
+        elif result.pending:
             arguments = json.dumps(result.pending.args, ensure_ascii=False)
             reason = f"{result.pending.tool} {arguments}"
         records = run_of(result).records
@@ -92,6 +94,7 @@ class Summary:
     answered: int = 0
     gave_up: int = 0
     needs_approval: int = 0
+    needs_input: int = 0  # rows in which the model has asked a question
     failed: int = 0
     skipped: int = 0  # rows with no question that could be asked
     earlier: int = 0  # rows that had ended already, and were not asked again
@@ -100,7 +103,8 @@ class Summary:
 
     @property
     def done(self) -> int:
-        return self.answered + self.gave_up + self.needs_approval + self.failed + self.skipped
+        waiting = self.needs_approval + self.needs_input
+        return self.answered + self.gave_up + waiting + self.failed + self.skipped
 
 
 # Takes a run's id and question. Gives its outcome, and whether it had ended before this attempt.

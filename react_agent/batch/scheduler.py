@@ -71,7 +71,8 @@ class RowScheduler:
                 cached_tokens=self._summary.cached_tokens + outcome.cached_tokens,
             )
             self._report(self._summary)
-            if outcome.in_doubt and outcome.status != Status.NEEDS_APPROVAL:
+            is_waiting = outcome.status in (Status.NEEDS_APPROVAL, Status.NEEDS_INPUT)
+            if outcome.in_doubt and not is_waiting:
                 _log.warning(f"Run {row.run_id}: {UNKNOWN_CALL}")
             if outcome.status == Status.FAILED:
                 self._consider_stopping(row, outcome.exception())

@@ -3,7 +3,7 @@
 import os
 from gettext import gettext as _
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import Literal
 
 from react_agent.agent import Agent
 from react_agent.cli.agent_options import AgentOptions, without_none
@@ -12,13 +12,14 @@ from react_agent.cli.attachments import Attachments
 from react_agent.cli.defaults import for_fallback
 from react_agent.cli.documents import READING_TOOLS, Documents, update_index
 from react_agent.cli.environment import check_address, check_mcp_addresses, variables_for_mcp
+from react_agent.cli.limits import limits_in
 from react_agent.cli.loading import load_tools
 from react_agent.cli.terminal import can_ask, stdout_to_stderr
 from react_agent.cli.tracing import start_tracing
 from react_agent.errors import AuthError, UsageError, install_advice
 from react_agent.providers.model import Model, backend_of
-from react_agent.run.limits import Limits
 from react_agent.support.secrets import possible_secrets
+from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.tool import Tool
 from react_agent.tools import query_table, read_file, search_files
 from react_agent.tools.mcp import specs
@@ -40,6 +41,8 @@ def build_agent(
     with stdout_to_stderr():
         # A mistake in the tools should show before any download.
         named = load_tools(options.tools)
+        if Role.PROGRAM in map(role_of, named) and not find_spec("pydantic_monty"):
+            raise UsageError(install_advice("python", "run_python"))
         reach = _reach(options, attachments, named)
         tools = _with_more(named, reach, options, attended=attended)
         trace = prepare_trace(options)  # A file of tools may have set up a provider of its own.
@@ -52,7 +55,7 @@ def build_agent(
         models,
         tools=tools,
         protocol=options.protocol or "react",
-        limits=_limits(options),
+        limits=limits_in(options),
         instructions=options.instructions,
         language=options.language,
         prompts=options.prompts,
@@ -130,13 +133,3 @@ def prepare_trace(options: AgentOptions) -> bool | Literal["content"]:
     if options.trace or options.trace_content:
         start_tracing()
     return "content" if options.trace_content else options.trace
-
-
-def _limits(options: AgentOptions) -> Limits:
-    limits: dict[str, Any] = {
-        "steps": options.max_steps,
-        "seconds": options.max_seconds,
-        "tool_seconds": options.tool_seconds,
-        "tokens": options.token_budget,
-    }
-    return Limits(**{name: value for name, value in limits.items() if value is not None})

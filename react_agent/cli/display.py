@@ -2,12 +2,15 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Generator
 from gettext import gettext as _
 
-from react_agent import errors, events
+from react_agent import errors
+from react_agent.agent import Agent
 from react_agent.cli import terminal
-from react_agent.cli.steps import StepDisplay
+from react_agent.cli.changes import show_diff, waiting_diff
+from react_agent.cli.limits import is_at_limit, options_to_go_on
+from react_agent.cli.questions import ask_person, question_of, show_question
+from react_agent.cli.steps import RunStream, StepDisplay
 from react_agent.cli.terminal import as_json, print_note, print_result
 from react_agent.cli.usage import describe_usage
 from react_agent.run.records import Reason
@@ -21,12 +24,17 @@ _LONGEST_RENDERED = 100_000  # characters
 
 
 def show_run(
-    stream: Generator[events.Event, None, Result], *, resumable: bool, json_output: bool
+    agent: Agent,
+    stream: RunStream,
+    *,
+    resumable: bool,
+    json_output: bool,
+    in_chat: bool = False,
 ) -> Result:
     """Drive a run to its end, and print it. If it is `resumable`, say how to go on with it."""
     steps = StepDisplay()
     try:
-        result = steps.show_all(stream)
+        result = _with_replies(agent, steps, steps.show_all(stream))
     except (errors.AgentError, KeyboardInterrupt) as error:
         if isinstance(error, errors.AgentError):
             _show_failure(error, json_output=json_output)
@@ -34,7 +42,15 @@ def show_run(
             print_note(_("To carry on later: react-agent resume {}").format(steps.run_id), "dim")
         raise
     _show_usage(result.usage)
-    _show_why_unanswered(result, resumable=resumable)
+    _show_why_unanswered(agent, result)
+    if in_chat:
+        advice = _advice_in_chat(agent, result)
+    elif resumable:
+        advice = _command_to_go_on(agent, result)
+    else:
+        advice = _advice_off_record(agent, result)
+    if advice:
+        print_note(_("To go on: {}").format(advice), "yellow")
     if json_output:
         print_result(as_json(result.to_dict()))
     elif result.answer is not None:
@@ -48,6 +64,20 @@ def show_error(error: errors.AgentError) -> None:
     kinds = (kind.__name__ for kind in type(error).__mro__)
     heading = next((_(kind) for kind in kinds if _(kind) != kind), "")
     print_note(_("Error: {message}").format(message=heading + mask_addresses(str(error))), "red")
+
+
+def _with_replies(agent: Agent, steps: StepDisplay, result: Result) -> Result:
+    """At a terminal, put each of the model's questions to the person, and go on with the reply."""
+    while terminal.can_ask():
+        question = question_of(result)
+        reply = None if question is None else ask_person(question)
+        if reply is None:
+            break
+        if reply:
+            result = steps.show_all(agent.resume_stream(result, reply=reply))
+        else:
+            result = steps.show_all(agent.resume_stream(result, approve=False))
+    return result
 
 
 def _show_failure(error: errors.AgentError, *, json_output: bool) -> None:
@@ -68,21 +98,47 @@ def _show_usage(usage: Usage) -> None:
         print_note(describe_usage(usage), "dim")
 
 
-def _show_why_unanswered(result: Result, *, resumable: bool) -> None:
+def _show_why_unanswered(agent: Agent, result: Result) -> None:
     if result.reason:
         why = one_line(result.stopped_because or "", 400).rstrip(".。") or _explained(result.reason)
         print_note(_("Gave up ({}): {}.").format(result.reason, why), "red")
     if result.best_effort:
         notice = _("The model's best guess, which is not an answer: {}")
         print_note(notice.format(result.best_effort), "yellow")
-    if result.pending:
+    question = question_of(result)
+    if question is not None:
+        if not terminal.can_ask():  # A terminal has just shown it.
+            show_question(question)
+    elif result.pending:
         print_note(_("Needs approval: {}").format(terminal.describe_call(result.pending)), "yellow")
-        if resumable:
-            verdicts = "--approve (or --refuse, --reason TEXT, --edit JSON)"
-            advice = f"react-agent resume {result.run_id} {verdicts}"
-        else:
-            advice = _("run again with --yes")
-        print_note(_("To go on: {}").format(advice), "yellow")
+        show_diff(waiting_diff(agent, result))
+
+
+def _command_to_go_on(agent: Agent, result: Result) -> str | None:
+    resume = f"react-agent resume {result.run_id}"
+    if result.status is Status.NEEDS_INPUT:
+        return f"{resume} --reply TEXT"
+    if result.status is Status.NEEDS_APPROVAL:
+        return f"{resume} --approve (or --refuse, --reason TEXT, --edit JSON)"
+    return f"{resume} {options_to_go_on(agent, result)}" if is_at_limit(result) else None
+
+
+def _advice_off_record(agent: Agent, result: Result) -> str | None:
+    if result.status is Status.NEEDS_INPUT:
+        return _("run again, with your reply in the question")
+    if result.status is Status.NEEDS_APPROVAL:
+        return _("run again with {}").format("--yes")
+    if is_at_limit(result):
+        return _("run again with {}").format(options_to_go_on(agent, result))
+    return None
+
+
+def _advice_in_chat(agent: Agent, result: Result) -> str | None:
+    if result.status is Status.NEEDS_INPUT:
+        return _("your next message is the reply")
+    if is_at_limit(result):
+        return _('say "go on", and the next turn sees the work so far')
+    return _advice_off_record(agent, result)
 
 
 def _show_answer(answer: str, *, is_prose: bool) -> None:
@@ -109,9 +165,9 @@ def _show_sources(sources: list[Source]) -> None:
 
 def _explained(reason: Reason) -> str:
     return {
-        Reason.STEP_LIMIT: _("the step limit was reached; --max-steps raises it"),
-        Reason.TIME_LIMIT: _("the time limit was reached; --max-seconds raises it"),
-        Reason.TOKEN_LIMIT: _("the token limit was reached; --token-budget raises it"),
+        Reason.STEP_LIMIT: _("the step limit was reached"),
+        Reason.TIME_LIMIT: _("the time limit was reached"),
+        Reason.TOKEN_LIMIT: _("the token limit was reached"),
         Reason.UNREADABLE: _(
             "three replies were unreadable or did not fit; `react-agent doctor` tests the model"
         ),

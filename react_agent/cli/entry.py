@@ -31,7 +31,7 @@ def command() -> None:
 
     For a command's options: react-agent help COMMAND
 
-    Exit status: 0 answered, 1 service error, 2 usage, 3 gave up, 4 needs approval.
+    Exit status: 0 answered, 1 service error, 2 usage, 3 gave up, 4 needs approval or a reply.
     """
     load_env_file()
 

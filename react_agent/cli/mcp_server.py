@@ -12,18 +12,25 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from react_agent import events
 from react_agent.agent import Agent
+from react_agent.cli.changes import waiting_diff
+from react_agent.cli.questions import question_of
 from react_agent.cli.steps import line_for
 from react_agent.cli.terminal import describe_call, printable
 from react_agent.errors import AgentError
-from react_agent.run.result import Result
+from react_agent.run.result import Result, ToolCall
 
 # From this revision on, a server asks the user by ending the call, and the client calls again.
 _ASKS_BY_RETURNING = "2026-07-28"
 # Some clients accept a form with no fields unseen.
-_FORM = {
+_APPROVAL_FORM = {
     "type": "object",
     "properties": {"approve": {"type": "boolean", "title": "Allow this call", "default": False}},
     "required": ["approve"],
+}
+_REPLY_FORM = {
+    "type": "object",
+    "properties": {"reply": {"type": "string", "title": "Your reply"}},
+    "required": ["reply"],
 }
 
 
@@ -44,7 +51,7 @@ def server_for(agent: Agent) -> MCPServer:
 
 
 class _Tasks:
-    """Runs clients' tasks, and asks their users for approval."""
+    """Runs clients' tasks, and asks their users for approval and for replies."""
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
@@ -61,15 +68,15 @@ class _Tasks:
         steps = itertools.count(1)
         result = await _follow(self._start_or_resume(task, context), context, steps)
         while result.pending:
-            call = printable(describe_call(result.pending))
             if not _can_ask(context):
-                raise self._cannot_ask(call, result.run_id)
-            question = f"Approval needed: {call}"
+                raise self._cannot_ask(result, result.pending)
+            form = self._form_for(result, result.pending)
             if (context.protocol_version or "") >= _ASKS_BY_RETURNING:
-                return self._pause(result, question)
-            verdict = await context.session.elicit_form(question, _FORM, context.request_id)
-            stream = self._agent.aresume_stream(result, approve=_approves(verdict))
-            result = await _follow(stream, context, steps)
+                return self._pause(result, form)
+            response = await context.session.elicit_form(
+                form.message, form.requested_schema, context.request_id
+            )
+            result = await _follow(self._resume(result, response), context, steps)
         if result.answer is None:
             raise ToolError(f"The agent gave up ({result.reason}). Try a smaller or clearer task.")
         return result.answer
@@ -82,24 +89,47 @@ class _Tasks:
             raise ToolError(
                 "That call has been decided already. Give the task again to start anew."
             )
-        verdict = (context.input_responses or {}).get("approval")
-        return self._agent.aresume_stream(paused, approve=_approves(verdict))
+        return self._resume(paused, (context.input_responses or {}).get("approval"))
 
-    def _pause(self, result: Result, question: str) -> types.InputRequiredResult:
+    def _resume(self, paused: Result, response: object) -> AsyncGenerator[events.Event, None]:
+        if question_of(paused) is None:
+            return self._agent.aresume_stream(paused, approve=_approves(response))
+        match response:
+            case types.ElicitResult(action="accept", content={"reply": str(text)}) if text.strip():
+                return self._agent.aresume_stream(paused, reply=text)
+        return self._agent.aresume_stream(paused, approve=False)
+
+    def _form_for(self, paused: Result, call: ToolCall) -> types.ElicitRequestFormParams:
+        question = question_of(paused)
+        if question is None:
+            parts = [f"Approval needed: {describe_call(call)}", waiting_diff(self._agent, paused)]
+            message = "\n\n".join(filter(None, parts))
+            form = _APPROVAL_FORM
+        else:
+            message = f"Question for you: {question}"
+            form = _REPLY_FORM
+        return types.ElicitRequestFormParams(message=printable(message), requested_schema=form)
+
+    def _pause(
+        self, result: Result, form: types.ElicitRequestFormParams
+    ) -> types.InputRequiredResult:
         key = secrets.token_hex(16)
         self._paused[key] = result
-        form = types.ElicitRequestFormParams(message=question, requested_schema=_FORM)
         requests: types.InputRequests = {"approval": types.ElicitRequest(params=form)}
         return types.InputRequiredResult(input_requests=requests, request_state=key)
 
-    def _cannot_ask(self, call: str, run_id: str) -> ToolError:
-        if self._agent.store:
-            way = f"run `react-agent resume {run_id} --approve`"
+    def _cannot_ask(self, paused: Result, call: ToolCall) -> ToolError:
+        resume = f"react-agent resume {paused.run_id}"
+        question = question_of(paused)
+        if question is None:
+            why = f"Not run, because it needs approval: {describe_call(call)}. To allow it,"
+            way = (
+                f"run `{resume} --approve`" if self._agent.store else "start the server with --yes"
+            )
         else:
-            way = "start the server with --yes"
-        return ToolError(
-            f"Not run, because it needs approval: {call}. To allow it, the user can {way}."
-        )
+            why = f"Not finished, because the agent asks: {question}\nTo answer,"
+            way = f"run `{resume} --reply TEXT`" if self._agent.store else "add that to the task"
+        return ToolError(printable(f"{why} the user can {way}."))
 
 
 async def _follow(

@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
+from react_agent.cli.call_text import code_lines, code_of, plan_lines, plan_of, with_margin
+from react_agent.cli.questions import question_of
 from react_agent.cli.terminal import as_json, describe_call
 from react_agent.cli.usage import describe_usage
-from react_agent.run.records import InChild, Record
+from react_agent.run.reading import Call
+from react_agent.run.records import InChild, Record, Reopened
 from react_agent.run.result import result_of
 from react_agent.run.state import Move, State
 from react_agent.store.journal import Journal
@@ -35,12 +38,14 @@ def step_lines(journal: Journal, listed: ListedRun) -> Iterator[str]:
     yield describe_usage(result.usage)
     yield f"\nQuestion: {run.question}"
     yield from _record_lines(run.records)
+    question = question_of(result)
     ending = {
         "Answer": result.answer,
         "Gave up": result.reason,
         "Stopped because": result.stopped_because,
         "Best guess, not an answer": result.best_effort,
-        "Needs approval": result.pending and describe_call(result.pending),
+        "Needs approval": question is None and result.pending and describe_call(result.pending),
+        "Question for you": question and with_margin(question),
         "Error": listed.error,
     }
     yield from (f"\n{label}: {text}" for label, text in ending.items() if text)
@@ -70,18 +75,27 @@ def raw_lines(journal: Journal, listed: ListedRun) -> Iterator[str]:
 def _record_lines(records: list[Record]) -> Iterator[str]:
     state = State()
     children: _Children = defaultdict(dict)
+    limits_passed = {}  # by the number of moves before each
     for record in records:
         if isinstance(record, InChild):
             # Calls in older runs have no id of their own, so they are told apart by identity.
             call = state.open_call(record.position).call
             children[id(call)].setdefault(record.child, []).append(record.record)
+        elif isinstance(record, Reopened) and state.ended:
+            limits_passed[len(state.moves)] = state.ended.reason
         state.apply(record)
-    for move in state.moves:
+    for count, move in enumerate(state.moves):
+        if count in limits_passed:
+            yield f"\nWent on after: {limits_passed[count]}"
         yield from _move_lines(move, children)
+    for each in state.open.values():
+        if each.children:  # Calls may have been made inside it, though it has not ended.
+            yield ""
+            yield from _call_lines(each.call, children)
 
 
 def _move_lines(move: Move, children: _Children) -> Iterator[str]:
-    """The calls that ended, each with those of its sub-agents under it, or a hook's refusal."""
+    """The calls that ended, each with its result, or a hook's refusal."""
     problem = move.reading.problem
     if problem and problem.kind == "refused_answer":
         yield f"\nAnswer refused: {problem.detail}"
@@ -89,9 +103,22 @@ def _move_lines(move: Move, children: _Children) -> Iterator[str]:
     if finished:
         yield f"\nThought: {move.reading.thought}" if move.reading.thought else ""
     for call, observed in finished:
-        label = "Action (edited)" if call.edited else "Action"
-        yield f"{label}: {call.tool} {as_json(call.args)}"
-        for child in children[id(call)].values():
-            yield from (f"  [{call.tool}] {line.lstrip()}" for line in _record_lines(child) if line)
+        yield from _call_lines(call, children)
         label = "Observation" if observed.outcome == "ok" else f"Observation ({observed.outcome})"
         yield f"{label}: {observed.text}"
+
+
+def _call_lines(call: Call, children: _Children) -> Iterator[str]:
+    """A call, with those of its sub-agents or its program under it."""
+    action = f"{'Action (edited)' if call.edited else 'Action'}: {call.tool}"
+    code = code_of(call.tool, call.args)
+    steps = plan_of(call.tool, call.args)
+    if code is not None:
+        yield from [action, *code_lines(code)]
+    elif steps:
+        yield from [action, *plan_lines(steps)]
+    else:
+        yield f"{action} {as_json(call.args)}"
+    for child in children[id(call)].values():
+        lines = (line.lstrip("\n") for line in _record_lines(child) if line)
+        yield from (f"  [{call.tool}] {line}" for line in lines)

@@ -12,12 +12,11 @@ from react_agent.batch.outcome import RowOutcome
 from react_agent.drivers.host import Host
 from react_agent.errors import AgentError, hook_failure
 from react_agent.loop.requests import Execute
-from react_agent.loop.transcript import FULL_RESULT
 from react_agent.run.codec import decode, encode
 from react_agent.run.records import Record, Run
 from react_agent.run.result import result_of
 from react_agent.run.state import State
-from react_agent.temporal.payloads import fitted, shortened
+from react_agent.temporal.payloads import fitted, for_payload
 from react_agent.temporal.single_step import SingleStep, StepTaken
 from react_agent.temporal.workflow import (
     ADVANCE,
@@ -29,7 +28,6 @@ from react_agent.temporal.workflow import (
 )
 
 _HEARTBEAT_SECONDS = 3
-_LONGEST_RESULT = 2 * FULL_RESULT  # tokens: twice what a model is ever shown
 _log = logging.getLogger("react_agent")
 
 
@@ -89,10 +87,14 @@ class Activities:
                     report(added)
 
         agent = hosted(self._agent, replace(self._host, gate=single.gate, on_record=on_record))
-        verdict = None if recovered else snapshot.verdict  # An earlier attempt has used it.
+        if recovered:  # An earlier attempt has used what the person said.
+            snapshot = replace(snapshot, verdict=None, reply=None)
         if_lost = None
         try:
-            outcome = RowOutcome.of(await agent.aresume(result_of(before), approve=verdict))
+            result = await agent.aresume(
+                result_of(before), approve=snapshot.verdict, reply=snapshot.reply
+            )
+            outcome = RowOutcome.of(result)
         except StepTaken as taken:
             if isinstance(taken.next_step, Execute):
                 started = records.pop()  # It was recorded as started, but the gate held it back.
@@ -105,13 +107,13 @@ class Activities:
             _log.warning(f"Run {run_id} failed: {outcome.reason}")
         added = self._encoded(records, start=kept)
         step = StepResult(outcome, keep=kept, records=added, if_lost=if_lost)
-        return fitted(snapshot, step, may_shorten=not self._is_answering(records))
+        return fitted(snapshot, step, is_answering=self._is_answering(records))
 
     def _encoded(self, records: list[Record], *, start: int) -> list[str]:
         """The records from `start` on, as they go to Temporal."""
         if self._is_answering(records):
             return [encode(each) for each in records[start:]]
-        return [encode(shortened(each, _LONGEST_RESULT)) for each in records[start:]]
+        return [for_payload(each) for each in records[start:]]
 
     def _is_answering(self, records: list[Record]) -> bool:
         """Whether some results will become the answer, and so must stay whole until then."""

@@ -1,4 +1,4 @@
-"""Handing runs to a cluster's workers, and waiting for each to end or to need approval."""
+"""Handing runs to a cluster's workers, and waiting for each to end or to need a person."""
 
 import asyncio
 import contextlib
@@ -26,6 +26,7 @@ from react_agent.run.records import Configured
 from react_agent.temporal.rpc_errors import TEMPORARY, explained
 from react_agent.temporal.workflow import (
     MAX_BYTES,
+    MAX_REPLY,
     RUN,
     WAITING,
     RunSnapshot,
@@ -84,19 +85,23 @@ class Submitter:
         with self._watching(self._cluster.task_queue):
             yield self._answer, wanted
 
-    async def resume(self, run_id: str) -> RowOutcome:
-        """Go on with one run. The verdict is only for the call that it is waiting on now."""
+    async def resume(self, run_id: str, reply: str | None = None) -> RowOutcome:
+        """Go on with one run. The verdict or the reply is only for what it is waiting on now."""
+        if reply is not None and len(reply) > MAX_REPLY:
+            raise UsageError(
+                f"A reply on Temporal may have {MAX_REPLY:,} characters. Give a shorter one."
+            )
         self._client = await self._cluster.connect()
         handle = self._client.get_workflow_handle(run_id, result_type=RowOutcome)
         described = await self._retrying(handle.describe)
         waiting = await described.memo_value(WAITING, None, type_hint=Waiting)
-        if self._approve is not None:
-            if not waiting or described.close_time:
-                flag = "--approve" if self._approve else "--refuse"
-                raise UsageError(
-                    f"Run {run_id} is not waiting for approval. Resume it without {flag}."
-                )
-            verdict = [self._approve, waiting.call]
+        if described.close_time:
+            waiting = None
+        if reply is not None:
+            answer = [reply, _question_to_answer(run_id, waiting)]
+            await self._retrying(lambda: handle.signal(RunWorkflow.reply, args=answer))
+        elif self._approve is not None:
+            verdict = [self._approve, _call_to_decide(run_id, waiting, approves=self._approve)]
             await self._retrying(lambda: handle.signal(RunWorkflow.approve, args=verdict))
         with self._watching(described.task_queue):
             await self._retrying(lambda: self._restart_if_failed(handle))
@@ -174,8 +179,26 @@ class Submitter:
                 await asyncio.sleep(1)
 
 
+def _question_to_answer(run_id: str, waiting: Waiting | None) -> int:
+    if not (waiting and waiting.is_question):
+        raise UsageError(f"Run {run_id} is not waiting for a reply. Resume it without --reply.")
+    return waiting.call
+
+
+def _call_to_decide(run_id: str, waiting: Waiting | None, *, approves: bool) -> int:
+    if not waiting:
+        flag = "--approve" if approves else "--refuse"
+        raise UsageError(f"Run {run_id} is not waiting for approval. Resume it without {flag}.")
+    if waiting.is_question and approves:
+        raise UsageError(
+            f"Run {run_id} has asked a question, which --approve does not answer. "
+            "Give --reply TEXT, or --refuse."
+        )
+    return waiting.call
+
+
 async def _follow(handle: Handle, verdict: bool | None) -> RowOutcome:
-    """Wait until the run ends or needs approval. A verdict is given to every call that waits."""
+    """Wait until the run ends or needs a person. A verdict is given to every call that waits."""
     ending = asyncio.create_task(final_outcome(handle))
     pause = _FIRST_PAUSE
     decided_call = None
@@ -190,8 +213,8 @@ async def _follow(handle: Handle, verdict: bool | None) -> RowOutcome:
             waiting: Waiting | None = await described.memo_value(WAITING, None, type_hint=Waiting)
             if described.close_time or not waiting:
                 continue
-            if verdict is None:
-                # A pending task may be a verdict, which the memo does not show yet.
+            if verdict is None or (verdict and waiting.is_question):
+                # A pending task may be a signal, which the memo does not show yet.
                 if not described.raw_description.HasField("pending_workflow_task"):
                     return waiting.outcome
             elif waiting.call != decided_call:

@@ -23,6 +23,7 @@ WAITING = "waiting"  # the name of the memo that shows a waiting call
 SILENCE = timedelta(seconds=20)  # after which a worker counts as dead
 # Temporal allows 2 MB for a payload. The rest is for a failure, which may have to carry the run.
 MAX_BYTES = 1_500_000
+MAX_REPLY = 30_000  # characters of a person's reply, which travels beside the run
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class RunSnapshot:
     # that step, this record takes its place, and the model is told that the outcome is unknown.
     if_lost: str | None = None
     verdict: bool | None = None  # on the call that is waiting
+    reply: str | None = None  # to the question that is waiting
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,11 @@ class StepResult:
 @dataclass(frozen=True)
 class Waiting:
     outcome: RowOutcome
-    call: int  # a verdict that gives this number cannot be taken for a later call's
+    call: int  # a signal that gives this number cannot be taken for a later call's
+
+    @property
+    def is_question(self) -> bool:
+        return self.outcome.status == "needs_input"
 
 
 def size(payload: Any) -> int:
@@ -58,8 +64,9 @@ def size(payload: Any) -> int:
 @workflow.defn(name=RUN, sandboxed=False)
 class RunWorkflow:
     def __init__(self) -> None:
-        self._waiting: int | None = None
+        self._waiting: Waiting | None = None
         self._verdict: bool | None = None
+        self._reply: str | None = None
 
     @workflow.run
     async def run(self, run: RunSnapshot) -> RowOutcome:
@@ -68,8 +75,9 @@ class RunWorkflow:
             step = await _step(run, outcome)
             run = RunSnapshot(run.question, run.records[: step.keep] + step.records, step.if_lost)
             outcome = step.outcome
-            if outcome.status == "needs_approval":
-                run = replace(run, verdict=await self._wait(Waiting(outcome, len(run.records))))
+            if outcome.status in ("needs_approval", "needs_input"):
+                await self._wait(Waiting(outcome, len(run.records)))
+                run = replace(run, verdict=self._verdict, reply=self._reply)
             elif outcome.status == "failed":
                 # The error carries the records, so that a later submission can go on from them.
                 raise ApplicationError(outcome.reason or "", outcome, run, type=outcome.error)
@@ -78,20 +86,36 @@ class RunWorkflow:
             if workflow.info().is_continue_as_new_suggested():
                 workflow.continue_as_new(run)
 
+    # The signals take anything, since an error in one would hold the workflow up for good.
+
     @workflow.signal
     def approve(self, granted: Any = True, call: Any = None, *_: Any) -> None:
-        """It takes anything, since an error here would hold the workflow up for good."""
-        is_for_waiting_call = self._waiting is not None and call in (None, self._waiting)
-        if is_for_waiting_call and isinstance(granted, bool):
+        """Decide the waiting call. A question can be declined, but a yes does not answer it."""
+        waiting = self._waiting_on(call)
+        if waiting and isinstance(granted, bool) and not (granted and waiting.is_question):
             self._waiting = None
             self._verdict = granted
 
-    async def _wait(self, waiting: Waiting) -> bool | None:
-        self._waiting = waiting.call
+    @workflow.signal
+    def reply(self, text: Any = None, call: Any = None, *_: Any) -> None:
+        """Answer the waiting question."""
+        waiting = self._waiting_on(call)
+        is_usable = isinstance(text, str) and text.strip() and len(text) <= MAX_REPLY
+        if waiting and waiting.is_question and is_usable:
+            self._waiting = None
+            self._reply = text
+
+    def _waiting_on(self, call: Any) -> Waiting | None:
+        """What is waiting, unless a signal's `call` is the number of something else."""
+        return self._waiting if self._waiting and call in (None, self._waiting.call) else None
+
+    async def _wait(self, waiting: Waiting) -> None:
+        self._waiting = waiting
+        self._verdict = None
+        self._reply = None
         workflow.upsert_memo({WAITING: waiting})
         await workflow.wait_condition(lambda: self._waiting is None)
         workflow.upsert_memo({WAITING: None})
-        return self._verdict
 
 
 async def _step(run: RunSnapshot, latest: RowOutcome) -> StepResult:

@@ -30,7 +30,7 @@ def agent():
 
 
 def test_the_display_says_why_a_hook_stopped_the_run(agent, capsys):
-    show_run(agent.stream("?"), resumable=True, json_output=False)
+    show_run(agent, agent.stream("?"), resumable=True, json_output=False)
     shown = capsys.readouterr()
     assert shown.out == ""
     assert "Observation: 48" in shown.err

@@ -146,3 +146,25 @@ def test_callers_memories_are_apart_from_the_operators(session, command):
     operators_view = last(model.requests[7])
     assert "1234" in callers_view and "4711" not in callers_view
     assert "4711" in operators_view and "1234" not in operators_view
+
+
+WHICH = [action("ask_user", question="Which bill?"), answer("Done.")]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_question_is_put_to_the_user_even_with_yes(session, mode):
+    async def on_question(context, params):
+        assert params.message == "Question for you: Which bill?"
+        return types.ElicitResult(action="accept", content={"reply": "The gas."})
+
+    with ModelServer(WHICH) as model:
+        options = {"mode": mode, "elicitation_callback": on_question}
+        assert session(model, ask, "-t", "ask_user", "--yes", **options) == (False, "Done.")
+    assert "The gas." in last(model.requests[1])
+
+
+def test_with_a_client_that_cannot_ask_a_question_waits_for_the_command(session, command):
+    with ModelServer(WHICH) as model:
+        is_error, text = session(model, ask, "-t", "ask_user")
+        assert is_error and "Which bill?" in text
+        assert command(*re.search("`react-agent (.*)`", text)[1].split()).stdout == "Done.\n"

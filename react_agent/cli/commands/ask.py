@@ -7,12 +7,15 @@ from typing import Any
 
 import click
 
+from react_agent.agent import Agent
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.attachments import Attachments
 from react_agent.cli.building import build_agent
 from react_agent.cli.defaults import with_defaults
 from react_agent.cli.display import show_run
 from react_agent.cli.exits import ExitStatus
+from react_agent.cli.following import LastRun, last_run
+from react_agent.cli.limits import limits_in
 from react_agent.cli.options import (
     agent_options,
     file_option,
@@ -21,15 +24,13 @@ from react_agent.cli.options import (
     schema_option,
 )
 from react_agent.cli.piped import read_piped
-from react_agent.cli.recorded import journal_for, with_recorded, with_written_files
+from react_agent.cli.recorded import journal_for
+from react_agent.cli.steps import RunStream
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
-from react_agent.run.history import Message, checked_question
-from react_agent.run.result import Status, own_messages
-from react_agent.store import sessions
-from react_agent.store.journal import Journal, current_folder
-from react_agent.store.listing import RunQuery
+from react_agent.run.history import checked_question
+from react_agent.support.content import Content
 from react_agent.support.secrets import KEY_ADVICE, find_keys
 from react_agent.support.text import one_line
 from react_agent.toolkit.schema import Schema
@@ -56,6 +57,9 @@ def ask(
     """Answer a question. Steps go to stderr, and only the answer to stdout.
 
     Piped input is added to the question, or attached if it is a large table.
+
+    With -c, the text answers a question that the last run has asked. With -c, a higher limit and
+    no text, a run that hit its limit goes on.
     """
     if len(question) > 1 and find_keys(question):
         raise UsageError(
@@ -68,42 +72,55 @@ def ask(
     if isinstance(piped, Path):
         options = replace(options, files=[*options.files, str(piped)])
         piped = ""
-    new_files = options.files
-    if not (typed + piped).strip():
-        raise UsageError(_('Give a question, as in: react-agent "What is 37593 * 67?"'))
-    # The typed question sets the language, whatever the rest is in.
-    if typed and (piped or new_files):
-        options = replace(options, language=options.language or language_of(typed))
-    text = checked_question("\n\n".join(filter(None, [typed, piped])))
-    if follows_up:
-        options, history = _after_last_answer(options)
+    text = "\n\n".join(filter(None, [typed, piped]))
+    last = last_run() if follows_up else None
+    if last:
+        print_note(_("Continuing after: {}").format(one_line(last.listed.question)), "dim")
+    if last and last.takes(text):
+        agent, stream = _go_on_with(last, options, text, output_schema, no_store=no_store)
     else:
-        options = with_defaults(options)
-        history = []
-    content = (
-        Attachments(options, kept=not no_store).question(text, new_files) if new_files else text
-    )
-    agent = build_agent(options, None if no_store else journal_for(options), kept=not no_store)
-    stream = agent.stream(content, history=history, output=output_schema)
-    result = show_run(stream, resumable=not no_store, json_output=json_output)
+        # The typed question sets the language, whatever the rest is in.
+        if typed and (piped or options.files):
+            options = replace(options, language=options.language or language_of(typed))
+        agent, stream = _begin(last, options, text, output_schema, no_store=no_store)
+    result = show_run(agent, stream, resumable=not no_store, json_output=json_output)
     return ExitStatus[result.status.name]
 
 
-def _after_last_answer(options: AgentOptions) -> tuple[AgentOptions, list[Message]]:
-    """The last answered run's options where none are given, and its whole conversation."""
-    journal = Journal()
-    query = RunQuery(
-        folder=current_folder(),
-        status=Status.ANSWERED,
-        has_options=True,
-        without_options=("served", "unattended"),
-        limit=1,
+def _begin(
+    last: LastRun | None, given: AgentOptions, text: str, schema: Schema | None, *, no_store: bool
+) -> tuple[Agent, RunStream]:
+    """Start a run, which follows the last one if there is one."""
+    if not text.strip():
+        raise UsageError(_('Give a question, as in: react-agent "What is 37593 * 67?"'))
+    question: Content = checked_question(text)
+    options = last.options(given) if last else with_defaults(given)
+    if given.files:
+        question = Attachments(options, kept=not no_store).question(text, given.files)
+    agent = _agent_for(options, no_store=no_store)
+    history = last.conversation() if last else []
+    return agent, agent.stream(question, history=history, output=schema)
+
+
+def _go_on_with(
+    last: LastRun, given: AgentOptions, text: str, schema: Schema | None, *, no_store: bool
+) -> tuple[Agent, RunStream]:
+    """Resume the last run. Any text is the reply to its question."""
+    if given.files:
+        raise UsageError(
+            f"Run {last.listed.id} is not finished, and only a new question can have files. "
+            "Go on without them first, or leave out -c."
+        )
+    agent = _agent_for(last.options(given), no_store=no_store)
+    stream = agent.resume_stream(
+        last.off_record() if no_store else last.result,
+        reply=text if text.strip() else None,
+        model=agent.models,
+        limits=limits_in(given),
+        output=schema,
     )
-    answered = journal.runs(query)
-    if not answered:
-        raise UsageError(_("Nothing has been answered in this folder yet, so leave out -c."))
-    last = answered[0]
-    print_note(_("Continuing after: {}").format(one_line(last.question)), "dim")
-    run = journal.load(last.id)
-    history = [*sessions.history_of(journal, run), *own_messages(run)]
-    return with_written_files(with_recorded(options, last), [run]), history
+    return agent, stream
+
+
+def _agent_for(options: AgentOptions, *, no_store: bool) -> Agent:
+    return build_agent(options, None if no_store else journal_for(options), kept=not no_store)

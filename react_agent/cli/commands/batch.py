@@ -98,9 +98,11 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
     colour = "green" if summary.answered == summary.rows else "yellow"
     print_note(f"{totals} Wrote {output}.", colour)
     _advise(summary, again)
+    where = f" --temporal {cluster.address}" if cluster else ""
     if summary.needs_approval and not no_store:
-        where = f" --temporal {cluster.address}" if cluster else ""
         print_note(f"For a single one: react-agent resume RUN_ID --approve{where}")
+    if summary.needs_input:
+        _advise_on_questions(again, where, no_store=no_store)
     if json_output:
         print_result(as_json(asdict(summary)))
     return _exit_status(summary)
@@ -126,6 +128,7 @@ def _counts(summary: Summary) -> str:
     others = {
         "gave up": summary.gave_up,
         "waiting for approval": summary.needs_approval,
+        "waiting for a reply": summary.needs_input,
         "failed": summary.failed,
         "skipped": summary.skipped,
     }
@@ -146,9 +149,18 @@ def _advise(summary: Summary, again: str) -> None:
         print_note(f"{again}, with --yes, approves every call.")
 
 
+def _advise_on_questions(again: str, where: str, *, no_store: bool) -> None:
+    print_note("The reason column has each question that the model asked.")
+    if no_store:
+        print_note(f"Add the answer to that row of the input. {again} then asks it afresh.")
+    else:
+        print_note(f"To answer one: react-agent resume RUN_ID --reply TEXT{where}")
+        print_note(f"{again} then collects the outcome.")
+
+
 def _exit_status(summary: Summary) -> ExitStatus:
     if summary.failed:
         return ExitStatus.SERVICE_ERROR
-    if summary.needs_approval:
+    if summary.needs_approval or summary.needs_input:
         return ExitStatus.NEEDS_APPROVAL
     return ExitStatus.GAVE_UP if summary.gave_up or summary.skipped else ExitStatus.ANSWERED

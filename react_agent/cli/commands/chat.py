@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from gettext import gettext as _
 from typing import Any, NamedTuple
 
@@ -18,18 +19,23 @@ from react_agent.cli.chat_input import line_editor, read_piped
 from react_agent.cli.defaults import switched_to, with_defaults
 from react_agent.cli.display import show_error, show_run
 from react_agent.cli.exits import ExitStatus, Terminated
+from react_agent.cli.limits import is_at_limit, limits_in
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.options import agent_options, file_option, json_option, no_store_option
+from react_agent.cli.questions import question_of, show_question
 from react_agent.cli.recorded import (
     find_conversation,
     journal_for,
     with_recorded,
     with_written_files,
 )
+from react_agent.cli.steps import RunStream
 from react_agent.cli.terminal import can_ask, print_note
 from react_agent.drivers.host import Host
 from react_agent.errors import AgentError, UsageError
 from react_agent.prompts import language_of
+from react_agent.run.limits import Limits
+from react_agent.run.result import Result, result_of
 from react_agent.run.state import State
 from react_agent.store.in_memory import InMemoryJournal
 from react_agent.store.journal import Journal
@@ -56,6 +62,7 @@ def chat(
     """Hold a conversation, or continue the one with that id. In it, /help lists the commands."""
     options = AgentOptions(**given)
     talk = _Chat(new_files=options.files, no_store=no_store, json_output=json_output)
+    limits = limits_in(options)
     earlier_questions = []
     if conversation or latest:
         journal = Journal()
@@ -71,7 +78,8 @@ def chat(
         read = line_editor(earlier_questions, [*talk.commands, "/exit"])
     else:
         read = read_piped
-    has_failed = _converse(talk, read)
+    has_failed = _fails(partial(talk.take_up_latest, limits))
+    has_failed |= _converse(talk, read)
     talk.say_how_to_continue()
     # A person has seen the error, but a script can only learn of it from the status.
     return ExitStatus.SERVICE_ERROR if has_failed and not can_ask() else 0
@@ -83,16 +91,22 @@ def _converse(talk: "_Chat", read: Callable[[], str | None]) -> bool:
     for line in iter(read, None):
         if line.strip().lower() in _EXIT_WORDS:
             break
-        try:
-            talk.take(line)
-        except Terminated:
-            raise
-        except KeyboardInterrupt:
-            print_note("\n" + _("Stopped."), "yellow")
-        except AgentError as error:
-            show_error(error)
-            has_failed = True
+        has_failed |= _fails(partial(talk.take, line))
     return has_failed
+
+
+def _fails(turn: Callable[[], None]) -> bool:
+    """Take a turn, and return whether it ended in an error. The chat goes on either way."""
+    try:
+        turn()
+    except Terminated:
+        raise
+    except KeyboardInterrupt:
+        print_note("\n" + _("Stopped."), "yellow")
+    except AgentError as error:
+        show_error(error)
+        return True
+    return False
 
 
 class _Command(NamedTuple):
@@ -113,6 +127,7 @@ class _Chat:
         self._json_output = json_output
         self._session = secrets.token_hex(4)
         self._host = Host(memory=COMMON)  # All the user's chats share their memories.
+        self._asking: Result | None = None  # a turn that takes the next message as its reply
         self.commands = {
             "/help": _Command(self._help, _("Show this list.")),
             "/new": _Command(self._new, _("Start another conversation.")),
@@ -136,8 +151,21 @@ class _Chat:
         self._first_options = options
         self._use(options)
 
+    def take_up_latest(self, limits: Limits | None) -> None:
+        """The latest turn may have asked a question, or hit a limit that has now been raised."""
+        turns = self._journal.conversation(self._session)
+        if not turns:
+            return
+        latest = result_of(self._journal.load(turns[0].id))
+        question = question_of(latest)
+        if question is not None:
+            show_question(question)
+            self._asking = latest
+        elif limits and is_at_limit(latest):
+            self._show(self._hosted.resume_stream(latest, limits=limits))
+
     def take(self, line: str) -> None:
-        """Carry out a command, or answer a question."""
+        """Carry out a command, reply to the model's question, or begin a turn."""
         if not line.strip():
             return
         first, *words = line.split()
@@ -145,8 +173,23 @@ class _Chat:
             self.commands[first.lower()].run(words)
         elif self._is_meant_as_command(first, words):
             raise UsageError(_("There is no command {}. /help lists them.").format(first))
+        elif self._asking:
+            self._show(self._hosted.resume_stream(self._asking, reply=line))
         else:
             self._answer(line)
+
+    @property
+    def _hosted(self) -> Agent:
+        return hosted(self._agent, self._host)
+
+    def _show(self, stream: RunStream) -> Result:
+        self._asking = None
+        result = show_run(
+            self._hosted, stream, resumable=False, json_output=self._json_output, in_chat=True
+        )
+        if question_of(result) is not None:
+            self._asking = result
+        return result
 
     def _answer(self, line: str) -> None:
         question: Content = line
@@ -157,10 +200,8 @@ class _Chat:
             language = self._options.language or language_of(line)
             if language != (self._options.language or language_of(as_text(question, ""))):
                 self._use(replace(self._options, language=language))
-        agent = hosted(self._agent, self._host)
-        stream = agent.stream(question, session=self._session)
-        result = show_run(stream, resumable=False, json_output=self._json_output)
-        if result.answer is not None:
+        result = self._show(self._hosted.stream(question, session=self._session))
+        if result.answer is not None or self._asking:
             self._new_files = ()
 
     def say_how_to_continue(self) -> None:
@@ -197,6 +238,7 @@ class _Chat:
         self._session = secrets.token_hex(4)
         self._host = Host(memory=COMMON)
         self._new_files = self._options.files
+        self._asking = None
         print_note(_("This is a new conversation."), "dim")
 
     def _model(self, words: list[str]) -> None:
@@ -217,6 +259,7 @@ class _Chat:
             print_note(_("There is nothing to undo."))
             return
         self._journal.delete(turns[0].id)
+        self._asking = None
         if len(turns) == 1:
             self._new_files = self._options.files
         question = one_line(turns[0].question, 60)

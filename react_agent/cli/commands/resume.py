@@ -14,16 +14,17 @@ from react_agent.cli.cluster import cluster_options, refuse_workers_options, tak
 from react_agent.cli.display import show_run
 from react_agent.cli.environment import reload_env_file
 from react_agent.cli.exits import ExitStatus
+from react_agent.cli.limits import limits_in
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, json_option
-from react_agent.cli.recorded import (
-    with_recorded,
-)
+from react_agent.cli.questions import show_question
+from react_agent.cli.recorded import with_recorded
 from react_agent.cli.terminal import as_json, print_note, print_result
 from react_agent.drivers.approval import Edit, Refuse, Verdict
 from react_agent.errors import UsageError
-from react_agent.run.result import Status, result_of
+from react_agent.run.result import Result, Status, result_of
 from react_agent.store.journal import Journal, current_folder
+from react_agent.store.listing import ListedRun, RunQuery
 
 if TYPE_CHECKING:
     from react_agent.temporal import Cluster
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 @click.option(
     "--edit", metavar="JSON", help="Run the call with these arguments, in place of the model's."
 )
+@click.option("--reply", metavar="TEXT", help="The answer to the question that the run has asked.")
 @agent_options
 @json_option
 @cluster_options
@@ -46,34 +48,71 @@ def resume(
     approve: bool | None,
     reason: str | None,
     edit: str | None,
+    reply: str | None,
     json_output: bool,
     **given: Any,
 ) -> int:
     """Carry on with a run: by default the latest unfinished one that was started in this folder.
 
     It has the model and tools that it was started with, unless options say otherwise.
+    A run that gave up at a limit goes on under a higher one, such as --max-steps 30.
     """
     verdict = _verdict(approve, reason, edit)
     flag = _flag_of(verdict)
+    if reply is not None and verdict is not None:
+        raise UsageError(f"--reply answers a question, and {flag} decides a call. Choose one.")
+    if reply is not None and not reply.strip():
+        raise UsageError("The reply is empty. Give some text, or --refuse to decline to answer.")
     cluster = take_cluster(given)
     if cluster:
         if isinstance(verdict, Edit | Refuse):
             raise UsageError(f"A run on Temporal takes no {flag}. Give only --approve or --refuse.")
         refuse_workers_options(given)
-        return _resume_remote(cluster, run_id, approve, json_output)
+        return _resume_remote(cluster, run_id, approve, reply, json_output)
     journal = Journal()
-    run = journal.latest_unfinished(current_folder()) if run_id is None else journal.find(run_id)
-    if verdict is not None and not result_of(journal.load(run.id)).pending:
-        raise UsageError(f"Run {run.id} is not waiting for approval. Resume it without {flag}.")
+    options = AgentOptions(**given)
+    if run_id is not None:
+        run = journal.find(run_id)
+    elif verdict is None and reply is None:
+        run = _latest(journal, options)
+    else:
+        run = journal.latest_unfinished(current_folder())
+    _check_fits(result_of(journal.load(run.id)), verdict, reply)
     # The run's modules, relative paths and .env are in its folder.
     with contextlib.suppress(OSError):
         if not Path.cwd().samefile(run.folder):
             os.chdir(run.folder)
             reload_env_file()
-    agent = build_agent(with_recorded(AgentOptions(**given), run), journal)
-    stream = agent.resume_stream(run.id, approve=verdict, model=agent.models)
-    result = show_run(stream, resumable=True, json_output=json_output)
+    agent = build_agent(with_recorded(options, run), journal)
+    # As options of the run, the limits are recorded, and so hold when it is next resumed.
+    stream = agent.resume_stream(
+        run.id, approve=verdict, reply=reply, model=agent.models, limits=limits_in(options)
+    )
+    result = show_run(agent, stream, resumable=True, json_output=json_output)
     return ExitStatus[result.status.name]
+
+
+def _latest(journal: Journal, options: AgentOptions) -> ListedRun:
+    """A run that hit a limit counts if a limit is given, or if there is no other to go on with."""
+    folder = current_folder()
+    has_unfinished = journal.runs(RunQuery(unfinished=True, folder=folder, limit=1))
+    may_be_at_limit = limits_in(options) is not None or not has_unfinished
+    return journal.latest_unfinished(folder, or_at_limit=may_be_at_limit)
+
+
+def _check_fits(run: Result, verdict: Verdict | None, reply: str | None) -> None:
+    """Refuse a verdict or a reply that is not what the run is waiting for."""
+    flag = _flag_of(verdict)
+    is_asking = run.status is Status.NEEDS_INPUT
+    if reply is not None and not is_asking:
+        raise UsageError(f"Run {run.run_id} is not waiting for a reply. Resume it without --reply.")
+    if verdict is not None and not run.pending:
+        raise UsageError(f"Run {run.run_id} is not waiting for approval. Resume it without {flag}.")
+    if is_asking and flag in ("--approve", "--edit"):
+        raise UsageError(
+            f"Run {run.run_id} has asked a question, which {flag} does not answer. "
+            "Give --reply TEXT, or --refuse."
+        )
 
 
 def _verdict(approve: bool | None, reason: str | None, edit: str | None) -> Verdict | None:
@@ -97,7 +136,11 @@ def _flag_of(verdict: Verdict | None) -> str:
 
 
 def _resume_remote(
-    cluster: "Cluster", run_id: str | None, approve: bool | None, json_output: bool
+    cluster: "Cluster",
+    run_id: str | None,
+    approve: bool | None,
+    reply: str | None,
+    json_output: bool,
 ) -> int:
     from react_agent.drivers.background import BackgroundTask
     from react_agent.temporal.submitter import Submitter
@@ -107,7 +150,7 @@ def _resume_remote(
             "Give the whole id of the run, from the run_id column of the batch's output."
         )
     show_log()
-    outcome = BackgroundTask(Submitter(cluster, approve).resume(run_id)).result()
+    outcome = BackgroundTask(Submitter(cluster, approve).resume(run_id, reply)).result()
     if json_output:
         print_result(as_json(outcome.cells(run_id)))
     if outcome.status == Status.FAILED:
@@ -116,6 +159,9 @@ def _resume_remote(
         print_note(
             f"Needs approval: {outcome.reason}\nTo go on, add --approve or --refuse.", "yellow"
         )
+    elif outcome.status == Status.NEEDS_INPUT:
+        show_question(outcome.reason or "")
+        print_note("To go on, add --reply TEXT.", "yellow")
     elif outcome.answer is None:
         print_note(f"Gave up ({outcome.reason}).", "red")
     elif not json_output:
