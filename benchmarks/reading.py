@@ -13,9 +13,11 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+import docx
+
 from benchmarks.tables import table
 from react_agent.tools.documents.formats import parts_of, processes
-from tests.helpers.documents import observe, write_pdf, write_word
+from tests.helpers.documents import observe, write_pdf
 
 _PAGE_CHARACTERS = 820
 
@@ -29,7 +31,13 @@ def write(path: Path, count: int) -> None:
     if path.suffix == ".pdf":
         write_pdf(path, pages)
     else:
-        write_word(path, {f"第{number}部分": page for number, page in enumerate(pages)})
+        document = docx.Document()
+        end = document.add_paragraph()  # Adding at the end would take quadratic time.
+        for number, page in enumerate(pages):
+            end.insert_paragraph_before(f"第{number}章 总则")
+            for line in page.splitlines():
+                end.insert_paragraph_before(line)
+        document.save(path)
 
 
 def seconds_to_read(path: Path, offset: int) -> float:

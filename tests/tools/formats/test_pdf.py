@@ -47,6 +47,11 @@ def test_a_table_keeps_its_empty_cells(canvas, page, uprights):
     assert page() == TABLE
 
 
+def test_a_table_of_words_needs_no_rules(canvas, page):
+    write_rows(canvas, [("姓名", "初审", "复审"), ("张三", "", "通过"), ("李四", "通过", "")], ())
+    assert page() == "| 姓名 | 初审 | 复审 |\n| 张三 |  | 通过 |\n| 李四 | 通过 |  |"
+
+
 def test_a_table_on_a_turned_page_under_a_watermark(canvas, page):
     canvas.setPageRotation(90)
     canvas.translate(595, 0)

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from contextlib import closing
-from functools import partial
+from ctypes import POINTER, c_char
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,16 @@ _MOST_ON_A_SCAN = 150  # characters, such as a scanner's watermark or a stamp
 _OCR_PIXELS = 2000  # along a page's longer side
 
 
+@cache
+def _use_no_system_fonts() -> None:
+    """Text then reads alike on every machine, and 15 times faster if its font is not embedded."""
+    no_folders = (POINTER(c_char) * 1)()
+    raw.FPDF_DestroyLibrary()
+    raw.FPDF_InitLibraryWithConfig(raw.FPDF_LIBRARY_CONFIG(version=2, m_pUserFontPaths=no_folders))
+
+
 def pdf_parts(path: Path, *, use_ocr: bool) -> list[LazyPart]:
+    _use_no_system_fonts()
     try:
         document = pypdfium2.PdfDocument(path.open("rb"), autoclose=True)
     except pypdfium2.PdfiumError as error:
@@ -113,7 +123,9 @@ def _is_garbled(page: Page) -> bool:
 
 def _needs_layout(page: Page) -> bool:
     """Whether the page may have a table or a form, where a word's place is part of its meaning."""
-    if len(page.rules) > 4 or page.fields or len(_ROW_OF_FIGURES.findall(page.text)) > 1:
+    if len(page.rules) > 4 or page.fields or page.has_unmeasured_columns:
+        return True
+    if len(_ROW_OF_FIGURES.findall(page.text)) > 1:
         return True
     lines = lines_of(page.text_areas())
     return sum(len(line) > 1 for line in lines) > 1 and not has_columns_of_prose(lines)

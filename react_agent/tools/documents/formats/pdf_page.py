@@ -1,5 +1,6 @@
 """Takes the characters, rules, pictures and form fields of a PDF's page from PDFium."""
 
+from collections import Counter
 from collections.abc import Iterator
 from ctypes import POINTER, c_float, c_int, c_ushort, cast, create_string_buffer
 from functools import cached_property
@@ -31,6 +32,7 @@ class Page:
         self.rules: list[Box] = []  # level and upright lines, as in a table
         self.has_paths = False
         self._shape_area = 0.0  # of curves and polygons
+        self._glyphless_lines: Counter[int] = Counter()  # pieces of text at each height
         self._page = page
         self._form = form
         self._turns = page.get_rotation() // 90
@@ -43,6 +45,11 @@ class Page:
     @property
     def has_drawing(self) -> bool:
         return self._shape_area > _FIGURE_SHARE
+
+    @property
+    def has_unmeasured_columns(self) -> bool:
+        """Text whose font is not embedded has no area, but may be in several pieces on a line."""
+        return sum(pieces > 1 for pieces in self._glyphless_lines.values()) > 1
 
     @cached_property
     def text(self) -> str:
@@ -120,6 +127,8 @@ class Page:
     def _take(self, item: Any) -> None:
         left, bottom, right, top = item.get_bounds()
         if item.type == raw.FPDF_PAGEOBJ_TEXT:
+            if top - bottom < 0.01:
+                self._glyphless_lines[round(bottom)] += 1
             if right - left < 0.01:
                 _give_width(item)
             return
