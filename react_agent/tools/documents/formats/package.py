@@ -36,7 +36,11 @@ class Package:
             for name in dict.fromkeys(self._archive.namelist()):
                 root = self._opened.get(name)
                 is_as_it_was = root is None
-                data = self._archive.read(name) if is_as_it_was else etree.tostring(root)
+                data = (
+                    self._archive.read(name)
+                    if is_as_it_was
+                    else etree.tostring(root, encoding="utf-8")
+                )
                 copy.writestr(name, data)
         self._opened.clear()
         return file.getvalue()
