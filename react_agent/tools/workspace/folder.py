@@ -107,7 +107,7 @@ def explaining(verb: str, name: str) -> Iterator[None]:
     except OSError as error:
         raise ToolError(say("{}: {}.", cannot, error.strerror)) from None
     except UsageError as error:
-        raise ToolError(say("{}. {}", cannot, error)) from None
+        raise ToolError(say("{}. {}", cannot, say(str(error)))) from None
     except ModuleNotFoundError:
         raise ToolError(say("{}. {}", cannot, say(install_advice("documents")))) from None
 

@@ -25,6 +25,8 @@ class Package:
     def roots(self, *starts: str) -> Iterator[Element]:
         """The XML parts whose names, less their folders, start so. Changes to them are kept."""
         for name in sorted(self._archive.namelist()):
+            if "/glossary/" in name:  # Word's templates for content, with lists of their own
+                continue
             if name.endswith(".xml") and name.rpartition("/")[2].startswith(starts):
                 if name not in self._opened:
                     self._opened[name] = _parsed(self._archive.read(name))
