@@ -54,7 +54,7 @@ class Edit:
 class UserReply:
     """What `resume` was given as `reply`."""
 
-    text: str
+    text: str | None
 
 
 Verdict = bool | Refuse | Edit

@@ -66,8 +66,12 @@ class ChildRuns:
         except ContextError:
             return ToolError("That was too long for the model. Give it less at a time.")
         if state.ended and state.ended.answer is None:
-            return ToolError(f"The model behind this tool gave up ({state.ended.reason}).")
+            return ToolError(self._giving_up(state))
         return state.ended.answer if state.ended else None
+
+    def _giving_up(self, state: State) -> str:
+        reason = state.ended and state.ended.reason
+        return self.parent.prompts.render("gave_up", reason=reason, calls=state.calls_made())
 
     async def _run_sub_agent(self, agent: Config, question: str, name: str) -> State:
         parent = self.parent

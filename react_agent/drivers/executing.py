@@ -43,7 +43,7 @@ class Execution:
     async def result(self, within: Span) -> Observed | None:
         """None means that a child run is waiting: for a person, or for more time."""
         call = self.step.open_call.call
-        running = RunningTool(self.run.driver)
+        running = RunningTool(self.run.driver, is_for_program=self.run.state.seeded is not None)
         with within.tool(call) as span:
             try:
                 raw = await self._wait_for(running, span)
@@ -78,7 +78,7 @@ class Execution:
             call,
             room=self.step.room,
             start_child=running.request_child,
-            program=await program.access(running.request_calls) if program else None,
+            program=await program.access(running) if program else None,
         )
         with span.as_current():
             running.start(partial(invoke, tool, call.call.args, context), is_async=is_async(tool))
@@ -123,7 +123,10 @@ class Execution:
         sources = (_unmasked(source, result.text, text) for source in result.sources)
         named = tuple(source for source in sources if source.file or source.url)
         omitted = result.omitted + max(0, len(text) - MAX_RESULT)
-        return replace(result, text=text[:MAX_RESULT], omitted=omitted, sources=named)
+        decimals = tuple(key for key in result.decimals if key in text)
+        return replace(
+            result, text=text[:MAX_RESULT], omitted=omitted, sources=named, decimals=decimals
+        )
 
 
 def _unmasked(source: Source, before: str, after: str) -> Source:

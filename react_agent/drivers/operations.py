@@ -3,6 +3,7 @@
 import logging
 import os
 from dataclasses import replace
+from functools import partial
 
 from react_agent import events
 from react_agent.drivers import stored_runs
@@ -175,7 +176,12 @@ async def _go_on(
     # A question can be refused, but no approval answers it.
     is_idle = state.awaits_reply and (response is True or isinstance(response, Edit))
     if state.pending and response is not None and not is_idle:
-        await append_record(_record_of(response, run.records[-1], state, config.tools), None)
+        paused = run.records[-1]
+        is_reply = isinstance(response, UserReply)
+        record_of = partial(_record_of, paused=paused, state=state, tools=config.tools)
+        await append_record(record_of(UserReply(None) if is_reply else response), None)
+        if is_reply:  # Only this process has the text, until the hooks have seen it.
+            state.apply(record_of(response))
     if state.ended:
         await append_record(Reopened(), None)
     if config.per_run != state.configured:

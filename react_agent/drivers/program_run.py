@@ -1,8 +1,7 @@
 """A program's calls, as a child run. A program that runs again is given their recorded results."""
 
 import secrets
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
@@ -11,12 +10,13 @@ from react_agent import events
 from react_agent.drivers.active_run import Traffic
 from react_agent.drivers.child_runs import ChildRuns
 from react_agent.drivers.event_sender import EventSender
+from react_agent.drivers.running_tool import RunningTool
 from react_agent.errors import ToolError
 from react_agent.loop.loop import Loop
 from react_agent.run.reading import Call
 from react_agent.run.records import Called, InChild, Observed, Record, Seeded
 from react_agent.run.state import Move
-from react_agent.toolkit.results import CallResult, ProgramAccess, ProgramCall
+from react_agent.toolkit.results import ProgramAccess, ProgramCall
 from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -47,17 +47,20 @@ class ProgramRun:
             children.loop, state=self._state, policy=None, parent_left=children.loop.left
         )
 
-    async def access(
-        self, call: Callable[[Sequence[ProgramCall]], Future[Sequence[CallResult]]]
-    ) -> ProgramAccess:
+    async def access(self, running: RunningTool) -> ProgramAccess:
         """What the program starts from. Its clock and its seed are recorded the first time."""
         seeded = self._state.seeded
         if not seeded:
             seeded = Seeded(datetime.now().astimezone().isoformat(), secrets.randbits(31))
             await self._run.record(seeded)
         tools = (tool for tool in self._run.config.tools if role_of(tool) in (None, Role.QUESTION))
-        now = datetime.fromisoformat(seeded.now)
-        return ProgramAccess(tools=Toolbox(tools), now=now, seed=seeded.seed, call=call)
+        return ProgramAccess(
+            tools=Toolbox(tools),
+            now=datetime.fromisoformat(seeded.now),
+            seed=seeded.seed,
+            call=running.request_calls,
+            abandoned=running.closed,
+        )
 
     async def results(self, wanted: Sequence[ProgramCall]) -> list[Observed] | ToolError | None:
         """Make the calls that have not been made. None means that the run has to wait."""

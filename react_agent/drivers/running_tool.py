@@ -6,9 +6,8 @@ import inspect
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
-from dataclasses import dataclass
-from decimal import Decimal
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any
 
 from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Cancel, Driver
@@ -17,7 +16,7 @@ from react_agent.run.limits import MAX_RESULT
 from react_agent.run.records import Observed
 from react_agent.support.threads import in_thread
 from react_agent.toolkit.observation import as_text, describe_failure
-from react_agent.toolkit.results import CallResult, ProgramCall
+from react_agent.toolkit.results import CallResult, ProgramCall, decimal_keys, kind_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,15 +40,16 @@ ToolRequest = ChildRequest | CallsRequest
 
 
 class RunningTool:
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Driver, *, is_for_program: bool) -> None:
         self._driver = driver
+        self._is_for_program = is_for_program
         self.error: BaseException | None = None  # what the tool raised, unless it meant to
         self._context = contextvars.copy_context()
         self._items: deque[object] = deque()  # from the tool's thread or task
         self._arrival: Future[str] = Future()  # is settled when there is an item
         self._cancel: Cancel | None = None
         self._requests: list[ToolRequest] = []
-        self._closed = False
+        self.closed: Future[str] = Future()  # is settled when the driver stops waiting
 
     def start(self, work: Callable[[], object], *, is_async: bool) -> None:
         self._context = contextvars.copy_context()
@@ -84,7 +84,7 @@ class RunningTool:
 
     async def close(self) -> None:
         """Cancel an async tool. A thread cannot be stopped, and is left to finish."""
-        self._closed = True
+        settle(self.closed)
         try:
             if self._cancel:
                 await self._cancel()
@@ -94,7 +94,7 @@ class RunningTool:
     def _request(self, request: ToolRequest) -> None:
         self._requests.append(request)
         self._post(request)
-        if self._closed:
+        if self.closed.done():
             self._fail_requests()
 
     def _fail_requests(self) -> None:
@@ -108,22 +108,29 @@ class RunningTool:
     def _call(self, work: Callable[[], object]) -> None:
         try:
             value = work()
-            self._post(value if inspect.isawaitable(value) else _success(value))
+            self._post(value if inspect.isawaitable(value) else self._success(value))
         except BaseException as error:
             self._post(self._failure(error))
 
     async def _await(self, work: Awaitable[object]) -> None:
         try:
-            self._post(_success(await work))
+            self._post(self._success(await work))
         except BaseException as error:
             self._post(self._failure(error))
+
+    def _success(self, value: object) -> Observed:
+        text = as_text(value)
+        result = Observed("ok", text[:MAX_RESULT], omitted=max(0, len(text) - MAX_RESULT))
+        if not self._is_for_program:
+            return result
+        return replace(result, returned=kind_of(value), decimals=decimal_keys(value))
 
     def _failure(self, error: BaseException) -> Observed | KeyboardInterrupt | SetupError:
         if isinstance(error, KeyboardInterrupt | SetupError):
             return error
         if isinstance(error, ToolError):
             return Observed("error", as_text(error)[:MAX_RESULT])
-        is_our_cancelling = self._closed and not isinstance(error, Exception)
+        is_our_cancelling = self.closed.done() and not isinstance(error, Exception)
         if not is_our_cancelling:
             self.error = error
         return Observed("error", describe_failure(error))
@@ -135,15 +142,3 @@ def settle(future: Future[Any], outcome: object = "") -> None:
             future.set_exception(outcome)
         else:
             future.set_result(outcome)
-
-
-def _success(value: object) -> Observed:
-    text = as_text(value)
-    omitted = max(0, len(text) - MAX_RESULT)
-    return Observed("ok", text[:MAX_RESULT], omitted=omitted, returned=_kind_of(value))
-
-
-def _kind_of(value: object) -> Literal["text", "nothing"] | None:
-    if value is None:
-        return "nothing"
-    return "text" if isinstance(value, str | Decimal) else None

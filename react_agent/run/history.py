@@ -23,7 +23,8 @@ IMAGE = "[image]"  # stands for one wherever a question is needed as text
 # OpenAI's tool message has no field for an outcome, so a call that did not succeed says so in its
 # text.
 _MARKED_RESULT = re.compile(
-    r"(?s)\((ok|error|refused)\) (.+)|\((ok|error|timeout|interrupted|refused|repeated|withheld)\)"
+    r"(?s)\((ok|error|refused|interrupted)\) (.+)"
+    r"|\((ok|error|timeout|interrupted|refused|repeated|withheld)\)"
 )
 # Nor has an assistant's message, so the last one of a run with no answer says how the run stands.
 _MARKED_ENDING = re.compile(

@@ -135,9 +135,12 @@ class Paused:
 
 @dataclass(frozen=True, slots=True)
 class Answered:
-    """The user's reply to a question."""
+    """The user has replied to a question.
 
-    text: str
+    It is stored with no text. That follows as the call's result, once the hooks have seen it.
+    """
+
+    text: str | None = None
     position: Position = None
     type: Literal["Answered"] = "Answered"
 
@@ -194,8 +197,9 @@ class Observed:
     position: Position = None
     sources: tuple[Source, ...] = ()
     withheld: bool = False  # its text is gone, because a hook failed or moderation refused it
-    # What the tool returned, where `text` could pass for something else: "42" is not 42.
-    returned: Literal["text", "nothing"] | None = None
+    # A program is given the tool's value, and these two tell what its text does not.
+    returned: Literal["text", "nothing"] | None = None  # The text "42" is not the number.
+    decimals: tuple[str, ...] = ()  # the keys whose strings were `Decimal`s
     type: Literal["Observed"] = "Observed"
 
 

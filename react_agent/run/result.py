@@ -143,9 +143,12 @@ def run_of(result: Result) -> Run:
 def own_messages(run: Run) -> list[Message]:
     """A run's question, its calls that ended or were cut short, and how the run stands."""
     state = State(run.records)
+    ending = _last_message(state)
+    is_waiting = state.pending is not None
     for each in list(state.open.values()):
-        if each.started and not state.pending:
-            state.apply(Observed("interrupted", position=each.position))
+        made = "\n".join(child.calls_made() for child in each.children.values()).strip()
+        if made or (each.started and not is_waiting):
+            state.apply(Observed("interrupted", made, position=each.position))
     last = run.records[-1] if run.records else None
     # Results that moderation has refused would make every later turn fail too.
     if isinstance(last, Discarded) and last.moderated and state.moves:
@@ -157,7 +160,7 @@ def own_messages(run: Run) -> list[Message]:
             messages += call_messages(
                 reading, [result_text(*pair) for pair in finished], f"{run.id}_{number}"
             )
-    return [*messages, _last_message(state)]
+    return [*messages, ending]
 
 
 def _last_message(state: State) -> Message:

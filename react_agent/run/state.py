@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from react_agent.run import records
 from react_agent.run.reading import Call, Problem, Reading
+from react_agent.support import exact_json
 from react_agent.support.content import Part
+from react_agent.support.text import one_line
 from react_agent.usage import Usage
 
 _REQUESTS = (records.Replied, records.Discarded, records.SetAside)
@@ -114,6 +116,15 @@ class State:
     def steps_used(self) -> int:
         """Those that count against the limit, which the reply asked for on giving up does not."""
         return self.steps - (self.closing_reply is not None)
+
+    def calls_made(self) -> str:
+        """The calls that succeeded, a line each, for a model that might otherwise repeat them."""
+        lines = []
+        for move in self.moves:
+            done = (call for call, result in move.finished if result.outcome == "ok")
+            lines += [one_line(f"{call.tool} {exact_json.dumps(call.args)}") for call in done]
+        under_way = (child for each in self.open.values() for child in each.children.values())
+        return "\n".join(filter(None, [*lines, *(child.calls_made() for child in under_way)]))
 
     def open_call(self, position: records.Position) -> OpenCall:
         return self.open[min(self.open) if position is None else position]

@@ -6,7 +6,7 @@ from react_agent.toolkit.roles import Role, has_role
 from react_agent.toolkit.tool import builtin
 
 
-@builtin(idempotent=True)
+@builtin(idempotent=True, repeatable=True)
 @has_role(Role.QUESTION)
 def ask_user(question: str, *, context: ToolContext) -> str:
     """Ask the user for something that only they can tell, and wait for the reply.

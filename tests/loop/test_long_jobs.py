@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from react_agent import Agent, Limits, Refuse, Result, events, tool
+from react_agent import Agent, Hook, Limits, Refuse, Result, events, tool
 from react_agent.errors import UsageError
 from react_agent.support.text import estimate_tokens
 from react_agent.testing import FakeModel
@@ -311,3 +311,16 @@ def test_a_question_can_be_declined_and_can_come_from_a_sub_agent():
     boss = Agent(model, tools=[clerk.as_tool("clerk", "Books.")])
     assert boss.resume(Result.loads(boss.run("Go.").dumps()), reply="That.").answer == "Booked."
     assert last(clerk.model.requests[1]) == "Observation: That."
+
+
+def test_the_same_question_may_be_asked_again_and_a_masked_reply_is_in_no_record():
+    class Mask(Hook):
+        def after_call(self, call, text, context):
+            return text.replace("SECRET", "***")
+
+    agent = asking(*[action("ask_user", question="Which one?")] * 3, hooks=[Mask()])
+    result = agent.run("Book them.")
+    for _ in range(4):
+        result = agent.resume(Result.loads(result.dumps()), reply="SECRET")
+    assert (result.answer, result.steps[3].observation) == ("Done.", "***")
+    assert "SECRET" not in result.dumps()

@@ -293,3 +293,36 @@ def test_a_program_goes_on_after_the_time_limit():
     assert stopped.reason == "time_limit"
     assert agent.resume(stopped, limits=Limits(seconds=60)).answer == "Done."
     assert sent == ["a", "b", "c"]
+
+
+def test_only_the_value_that_is_awaited_is_put_off_and_none_is_dropped_unsaid():
+    sent = []
+    code = "r = get_order(1)\nr['id']\nr = get_order(2)\nawait r\nr = send('a')\n'done'"
+    assert (step_of(code, sender(sent)).observation, sent) == ("done", ["a"])
+    step = step_of("r = send('b')\nif False:\n    await r", sender(sent))
+    assert (step.outcome, sent) == ("error", ["a"])
+    assert "never awaited" in step.observation
+
+
+def test_decimals_stay_decimals():
+    def prices() -> list:
+        """Prices."""
+        return [{"name": "9", "price": Decimal("9.50")}, {"name": "1", "price": Decimal("100.00")}]
+
+    code = "print(max(row['price'] for row in prices()) + 1, repr(prices()[0]['name']))"
+    assert step_of(code, prices).observation == "101.00 '9'"
+
+
+def test_a_variable_named_results_hides_nothing():
+    code = "results = [results[n]['id'] for n in (1, 2)]\nresults"
+    calls = [action("get_order", order_id=n) for n in (7, 8)]
+    agent = Agent(FakeModel([*calls, program(code), answer("Ok.")]), tools=[get_order, run_python])
+    assert agent.run("Go.").steps[-1].observation == "[7, 8]"
+
+
+def test_the_next_turn_sees_what_a_waiting_program_has_done():
+    model = FakeModel([program("send('a')\nask_user('Who else?')"), answer("Done.")])
+    agent = Agent(model, tools=[sender([]), ask_user, run_python])
+    agent.run("Bob.", history=agent.run("Go.").messages)
+    assert 'do not repeat them:\nsend {"to": "a"}' in prompt(model.requests[1])
+    assert "Who else?" in model.requests[1].messages[-2]["content"]

@@ -211,8 +211,9 @@ def _read_code(text: str, opening: re.Match[str]) -> Input:
     closing = re.compile(rf"(?m)^{BLANK}*+{opening['fence']}").search(text, opening.end())
     if not closing:
         raise CutOff(len(text), left_open=True)
-    code = textwrap.dedent(text[opening.end() : closing.start()])
-    return Input(code.rstrip(), closing.end())
+    code = text[opening.end() : closing.start()].rstrip()
+    is_indented = code.startswith((" ", "\t"))
+    return Input(textwrap.dedent(code) if is_indented else code, closing.end())
 
 
 def _read_fenced(text: str, opening: re.Match[str], signature: Signature | None) -> Input:

@@ -12,9 +12,9 @@ from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.observation import as_text
 from react_agent.toolkit.results import CallResult, ProgramAccess, ProgramCall
 from react_agent.toolkit.schema import BadArguments
-from react_agent.tools.program.output import MOST_OUTPUT, Printed
 from react_agent.tools.program.source import RESULTS, Code
-from react_agent.tools.program.values import arguments_for, python_name, value_of
+from react_agent.tools.program.values import arguments_for, data_in, python_name, value_of
+from react_agent.tools.program.worker import MOST_OUTPUT, Worker
 
 MOST_CALLS = 1000
 _MOST_MEMORY = 512 * 2**20  # bytes
@@ -56,7 +56,7 @@ class Program:
         self._tools = {python_name(name): tool for name, tool in names.items()} | exact
         self._awaited = self._code.awaited_calls()
 
-        self._printed = Printed()
+        self._worker = Worker()
         self._deferred: dict[int, ProgramCall] = {}  # calls that run once they are awaited
         self._calls = 0
         self._changes: Counter[str] = Counter()  # those that it has made, by their tools
@@ -67,7 +67,7 @@ class Program:
             value = self._run_to_end()
         except (monty.MontyError, ToolError) as error:
             raise ToolError(self._failure(error)) from None
-        printed = self._printed.text
+        printed = self._worker.printed
         return printed.removesuffix("\n") if value is None else printed + as_text(value)
 
     def _run_to_end(self) -> Any:
@@ -85,17 +85,22 @@ class Program:
         with (
             monty.Monty(min_processes=1, max_processes=1) as pool,
             pool.checkout(limits=limits, os_policy=policy) as session,
+            self._worker.running_as(session.worker_pid),
         ):
             session.feed_run(_PRELUDE, inputs=self._earlier_results())
             functions = {name: _function(name) for name in self._tools.keys() & self._code.names}
-            self._printed.worker = session.worker_pid
+            self._access.abandoned.add_done_callback(lambda _: self._worker.stop())
             step = session.feed_start(
-                self._text, inputs=functions, print_callback=self._printed.add
+                self._text, inputs=functions, print_callback=self._worker.collect
             )
-            while not self._printed.is_too_long:
-                if isinstance(step, monty.MontyComplete):
+            while not self._worker.has_printed_too_much:
+                if not isinstance(step, monty.MontyComplete):
+                    step = self._go_on(step)
+                elif self._deferred:
+                    names = sorted({call.tool for call in self._deferred.values()})
+                    raise ToolError(self._say(what="not_awaited", names=names))
+                else:
                     return step.output
-                step = self._go_on(step)
         raise ToolError(self._say(what="too_much_output", count=MOST_OUTPUT))
 
     def _earlier_results(self) -> dict[str, Any]:
@@ -107,7 +112,7 @@ class Program:
             if result.outcome != "ok" or result.omitted or result.withheld:
                 faults[number] = self._fault_of(result, f"{RESULTS}[{number}]")
             else:
-                values[number] = value_of(result)
+                values[number] = data_in(result.text)
         return {"_count": count, "_values": values, "_faults": faults}
 
     def _go_on(self, step: Paused) -> Paused | monty.MontyComplete:
@@ -164,7 +169,7 @@ class Program:
     def _failure(self, error: monty.MontyError | ToolError) -> str:
         line = None
         message = str(error)
-        if self._printed.is_too_long:
+        if self._worker.has_printed_too_much:
             message = self._say(what="too_much_output", count=MOST_OUTPUT)
         elif isinstance(error, monty.MontySyntaxError | monty.MontyRuntimeError):
             lines = [frame.line for frame in error.traceback() if frame.filename == _FILE]
@@ -175,7 +180,7 @@ class Program:
             line=line,
             message=message,
             is_in_callback="cannot suspend" in message,
-            printed=self._printed.text.removesuffix("\n"),
+            printed=self._worker.printed.removesuffix("\n"),
             changes=self._changes,
         )
 

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from keyword import iskeyword
 from typing import Any
 
@@ -40,17 +41,39 @@ def arguments_for(tool: Tool, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
 
 
 def value_of(result: CallResult) -> Any:
-    """A list or an object in JSON is data. So is a number, unless the tool gave it as text."""
+    """What a program's call returns: the tool's own value, as far as its record tells."""
     if result.returned == "nothing" and result.text == as_text(None):
         return None
+    data = data_in(result.text)
+    if isinstance(data, list | dict):
+        return _with_decimals(data, "", result.decimals) if result.decimals else data
+    if result.decimals:
+        return _with_decimals(result.text, "", result.decimals)
+    return result.text if result.returned == "text" else data
+
+
+def data_in(text: str) -> Any:
+    """A list or an object in JSON is data. So is a number, if that would not respell it."""
     try:
-        data = json.loads(result.text, parse_float=_number)
+        data = json.loads(text, parse_float=_number)
     except (ValueError, RecursionError):
-        return result.text
+        return text
     if isinstance(data, list | dict):
         return data
-    is_same = not isinstance(data, str | Decimal) and json.dumps(data) == result.text
-    return data if is_same and result.returned != "text" else result.text
+    is_same = not isinstance(data, str | Decimal) and json.dumps(data) == text
+    return data if is_same else text
+
+
+def _with_decimals(data: Any, key: str, keys: Sequence[str]) -> Any:
+    if isinstance(data, dict):
+        return {name: _with_decimals(item, name, keys) for name, item in data.items()}
+    if isinstance(data, list):
+        return [_with_decimals(item, key, keys) for item in data]
+    if isinstance(data, str) and key in keys:
+        with suppress(InvalidOperation):
+            if str(Decimal(data)) == data:
+                return Decimal(data)
+    return data
 
 
 def _number(spelling: str) -> float | Decimal:
