@@ -109,8 +109,11 @@ class Transcript:
             return FULL_RESULT
         # Our estimate errs high, so there may be some room even where it says that there is none.
         free = max(window // 16, (_usable(window) - self._fixed) * 2 // 3)
-        room = max(_CLIPPED_RESULT, min(window // 4, free))
-        return min(room, FULL_RESULT) if self.protocol.small else room
+        if self.protocol.small:  # It reads slowly, and loses its way in a long prompt.
+            share = min(window // 4, FULL_RESULT)
+        else:
+            share = max(window // 4, min(window // 2, FULL_RESULT))
+        return max(_CLIPPED_RESULT, min(share, free))
 
     def make_room(self, state: State, *, overflowed: bool = False) -> Compacted | None:
         """How to shorten the prompt, if it needs to be shortened and can be."""

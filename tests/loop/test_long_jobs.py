@@ -41,7 +41,7 @@ def test_a_long_list_is_cut_between_records_and_says_what_it_is():
 
 def test_the_room_for_a_result_grows_with_the_context():
     shown = [last(run_with(ORDERS, context=size)[1][1]) for size in (8000, 64_000, 1_000_000)]
-    assert 4 * len(shown[0]) < len(shown[1]) < len(shown[2])
+    assert 3 * len(shown[0]) < len(shown[1]) < len(shown[2])
     assert json.loads(shown[2].removeprefix("Observation: ")) == ORDERS
 
 
