@@ -3,22 +3,34 @@
 import asyncio
 import threading
 
+import pytest
+
 from react_agent import Agent, tool
 from react_agent.temporal.workflow import MAX_REPLY
 from react_agent.testing import FakeModel
 from react_agent.tools import ask_user, run_python
-from tests.helpers.cluster import serving
-from tests.helpers.common import action, answer, eventually, last
-from tests.temporal.test_temporal import activities, counting
+from tests.helpers.batches import TOOLS, questions, sent
+from tests.helpers.cluster import running, serving
+from tests.helpers.common import action, answer, eventually, last, using
+from tests.helpers.model_server import ModelServer
+from tests.temporal.test_temporal import activities, counting, on
+
+SEND_TO_THREE = """
+for name in "abc":
+    try:
+        print(name, send(to=name))
+    except Exception:
+        print(name, "in doubt")
+"""
 
 
 def program(code):
     return action("run_python", code=code)
 
 
-def numbers(count: int) -> list[int]:
-    """Each takes about eight bytes."""
-    return list(range(100_000, 100_000 + count))
+@tool(read_only=True)
+def fetch(size: int) -> str:
+    return "x" * size
 
 
 def test_a_question_waits_for_a_reply_and_no_yes_is_one(command, server, cluster, one_row):
@@ -74,14 +86,7 @@ def test_a_worker_that_is_lost_in_a_program_repeats_no_call(cluster, one_row):
         return "sent"
 
     calls = []
-    code = (
-        "for name in 'abc':\n"
-        "    try:\n"
-        "        print(name, send(to=name))\n"
-        "    except Exception:\n"
-        "        print(name, 'in doubt')"
-    )
-    model = FakeModel([program(code), answer("Done.")])
+    model = FakeModel([program(SEND_TO_THREE), answer("Done.")])
     agent = Agent(model, tools=[run_python, send])
     batch = threading.Thread(target=one_row)
     with serving(agent, cluster):
@@ -93,36 +98,56 @@ def test_a_worker_that_is_lost_in_a_program_repeats_no_call(cluster, one_row):
     assert "a sent\nb in doubt\nc sent" in last(model.requests[1])
 
 
+@pytest.mark.slow
+def test_a_killed_worker_repeats_no_call_of_a_program(command, cluster):
+    folder = command.folder
+    questions(folder, "Go")
+    (folder / "own.py").write_text(TOOLS)
+    (folder / "hold-b").touch()
+    with (
+        ModelServer([program(SEND_TO_THREE), answer("Done.")]) as model,
+        running(command, "batch", "in.txt", "-o", "out.csv", *on(cluster)) as batch,
+    ):
+        worker = "worker", *on(cluster), *using(model), "-t", "own.py:send", "-t", "run_python"
+        with running(command, *worker):
+            assert eventually(lambda: "b" in sent(folder), 60)
+        with running(command, *worker):
+            assert batch.wait(90) == 0
+    assert sent(folder) == ["a", "b", "c"]
+    assert "a sent to a\nb in doubt\nc sent to c" in last(model.requests[1])
+
+
 def test_a_result_stays_whole_while_it_fits_and_one_that_was_cut_says_so(cluster, one_row):
     model = FakeModel(
         [
-            action("numbers", count=50_000),
-            action("numbers", count=250_000),
+            action("fetch", size=400_000),
+            action("fetch", size=1_200_000),
             program("len(results[1])"),
             program("len(results[2])"),
-            action("read_result", result=2, find="222222"),
+            action("read_result", result=2, find="y"),
             answer("Done."),
         ]
     )
-    with serving(Agent(model, tools=[run_python, tool(numbers, read_only=True)]), cluster):
+    with serving(Agent(model, tools=[run_python, fetch]), cluster):
         assert one_row()["answer"] == "Done."
-    whole, cut, searched = map(last, model.requests[3:])
-    assert "50000" in whole
-    assert "Error" in cut and "cut" in cut and "cut" in searched
+    whole, raised, searched = map(last, model.requests[3:])
+    assert whole == "Observation: 400000"
+    assert "Line 1" in raised and "cut in storage" in raised
+    assert "Part of result 2 was cut in storage" in searched
 
 
 def test_an_open_program_keeps_its_results_whole_before_any_others(cluster, one_row):
-    twice = "first = numbers(count={})\nlen(first) + len(numbers(count=2)) + len(numbers(count=1))"
+    code = "len(fetch(size={})) + len(fetch(size=1))"
     model = FakeModel(
         [
-            action("numbers", count=90_000),
-            program(twice.format(120_000)),
-            program(twice.format(250_000)),
+            action("fetch", size=700_000),
+            program(code.format(900_000)),
+            program(code.format(2_000_000)),
             answer("Done."),
         ]
     )
-    with serving(Agent(model, tools=[run_python, tool(numbers, read_only=True)]), cluster):
+    with serving(Agent(model, tools=[run_python, fetch]), cluster):
         assert one_row()["answer"] == "Done."
     fitting, too_large = map(last, model.requests[2:])
-    assert "120003" in fitting
-    assert "250003" not in too_large and "cut" in too_large
+    assert fitting == "Observation: 900001"
+    assert "The result of fetch was cut in storage" in too_large
