@@ -13,6 +13,7 @@ import tempfile
 import time
 from decimal import Decimal
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.tables import table
 from tests.helpers.common import EXECUTABLE, answer, using
@@ -25,14 +26,22 @@ _WORDS = ["".join(chr(0x4E00 + _random.randrange(3000)) for _ in range(2)) for _
 _WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
 
 
+class Start(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # with those of the readers' processes
+    megabytes: int  # at the peak, in the largest process
+    notices: str
+
+
 def sentence(words: int) -> str:
     return "".join(_random.choices(_WORDS, cum_weights=_WEIGHTS, k=words)) + "。"
 
 
-def start(folder: Path) -> tuple[float, int, str]:
-    """The seconds, the peak megabytes and the notices of one `ask --docs`."""
+def start(folder: Path) -> Start:
+    """Run one `ask --docs`."""
     with ModelServer([answer("ok")]) as server:
-        began, line = time.monotonic(), [EXECUTABLE, "Hi", "--docs", folder, *using(server)]
+        began = time.monotonic()
+        line = [EXECUTABLE, "Hi", "--docs", folder, *using(server)]
         pipes = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.DEVNULL,
@@ -42,7 +51,8 @@ def start(folder: Path) -> tuple[float, int, str]:
         notices = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0 and "Not searched" not in notices, notices
-    return time.monotonic() - began, usage.ru_maxrss // 1024, notices
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    return Start(time.monotonic() - began, cpu_seconds, usage.ru_maxrss // 1024, notices)
 
 
 def measure_index(folder: Path, count: int) -> list[str]:
@@ -53,15 +63,17 @@ def measure_index(folder: Path, count: int) -> list[str]:
             write_pdf(folder / f"{number}.pdf", pages)
         else:
             write_word(folder / f"{number}.docx", {sentence(3): page for page in pages})
-    (first, memory, _), (second, _, notices) = start(folder), start(folder)
-    assert "Indexing" not in notices, "files were read again"
+    first = start(folder)
+    second = start(folder)
+    assert "Indexing" not in second.notices, "files were read again"
     times = []
     for _ in range(100):
         began = time.monotonic()
         assert observe(folder, "search_files", query=sentence(6)).startswith("1. ")
         times.append(1000 * (time.monotonic() - began))
     searches = [f"{each:.0f} ms" for each in (statistics.median(times), sorted(times)[94])]
-    return [f"{count:,}", f"{first:.1f} s", f"{memory} MB", f"{second:.1f} s", *searches]
+    costs = [f"{first.seconds:.1f} s", f"{first.cpu_seconds:.1f} s", f"{first.megabytes} MB"]
+    return [f"{count:,}", *costs, f"{second.seconds:.1f} s", *searches]
 
 
 def measure_sum(folder: Path, count: int) -> list[str]:
@@ -91,7 +103,7 @@ def main() -> None:
         print(
             table(
                 "Search",
-                ["Documents", "First start", "Memory", "Second start", "Median search", "95th"],
+                ["Documents", "First start", "CPU", "Memory", "Second start", "Search", "95th"],
                 rows,
             )
         )

@@ -57,7 +57,7 @@ class Engine:
                 stderr=log,
                 bufsize=0,
                 # Ctrl-C is for the program, which may carry on with the model afterwards.
-                start_new_session=True,
+                process_group=0,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
             end = weakref.finalize(self, _end, self._process)

@@ -39,6 +39,8 @@ def _set_for_embedding(params: Any, threads: int) -> None:
     params.cache_ram_mib = 0
     # It works in the background, so it gives way to a chat model and to the user's programs.
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = max(1, threads // 2)
+    if hasattr(os, "nice"):
+        os.nice(5)
 
 
 def _set_for_chat(params: Any, threads: int, prompts: str) -> None:
