@@ -4,7 +4,7 @@ import heapq
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from concurrent import futures
 from pathlib import Path
 
@@ -22,8 +22,9 @@ _PASSAGE = """SELECT passages.number, name, title, text
 _HAS_NO_VECTOR = """NOT is_rows
     AND NOT EXISTS (SELECT 1 FROM vectors WHERE passage = passages.number AND model = :model)"""
 _NEAREST = 50  # passages, which are then ranked by their words too
-_BLOCK = 500  # passages whose vectors are in memory at a time
+_BLOCK = 100  # passages whose vectors are in memory at a time
 _SCALE = 127  # A vector is stored as signed bytes.
+_SHARE_OF_WHOLE = 0.3  # in a passage's similarity
 _SAMPLE = 5  # passages, after which the time left can be estimated
 
 
@@ -67,9 +68,7 @@ class Embedding:
             if done >= _SAMPLE:
                 self._seconds_left = max(0, total - done) * (time.monotonic() - began) / done
 
-    def _store(self, number: int, embedder: Embedder, vectors: Vectors) -> None:
-        scaled = vectors * (_SCALE / np.abs(vectors).max(axis=1, keepdims=True))
-        data = scaled.round().astype(np.int8).tobytes()
+    def _store(self, number: int, embedder: Embedder, data: bytes) -> None:
         with self._database.transaction(write=True) as connection:
             connection.execute("DELETE FROM vectors WHERE passage = ?", [number])
             # The passage is gone if its file has changed meanwhile.
@@ -104,31 +103,39 @@ def similarities(
             "SELECT passage, data FROM vectors WHERE model = ?", [embedder.identity]
         )
         while block := stored.fetchmany(_BLOCK):
-            scored = list(_compare(asked, block))
+            numbers, data = zip(*block, strict=True)
+            scored = list(zip(_compare(asked, data), numbers, strict=True))
             found |= {number: score for score, number in scored if number in candidates}
             nearest = heapq.nlargest(_NEAREST, nearest + scored)
         # A table has too many rows to keep vectors for, so the few that matched get theirs now.
         select = f"{_PASSAGE} WHERE is_rows AND passages.number = ?"
         rows = [row for number in candidates for row in connection.execute(select, [number])]
     if nearest:
-        found |= {row["number"]: float((_embed(embedder, row) @ asked).max()) for row in rows}
+        for row in rows:
+            [found[row["number"]]] = _compare(asked, [_embed(embedder, row)])
     return found | {number: score for score, number in nearest}
 
 
-def _embed(embedder: Embedder, passage: sqlite3.Row) -> Vectors:
-    """A vector for each sentence or so, since one for several topics would be near none of them."""
-    about = f"{subject(passage['name'])} {passage['title']}".strip()
-    groups = sentence_groups(passage["text"])
-    return embedder.embed([f"{normalized(about)}\n{normalized(text)}" for text in groups])
+def _embed(embedder: Embedder, passage: sqlite3.Row) -> bytes:
+    """The vector of the whole passage, and then one for each sentence or so, as they are stored.
+
+    One vector for several topics is near none of them, and a sentence alone lacks its setting.
+    """
+    about = normalized(f"{subject(passage['name'])} {passage['title']}".strip())
+    sentences = [f"{about}\n{normalized(text)}" for text in sentence_groups(passage["text"])]
+    vectors = embedder.embed([normalized(passage["text"]), *sentences])
+    scaled: Vectors = vectors * (_SCALE / np.abs(vectors).max(axis=1, keepdims=True))
+    return scaled.round().astype(np.int8).tobytes()
 
 
-def _compare(asked: Vectors, block: list[sqlite3.Row]) -> Iterable[tuple[float, int]]:
-    """Each passage's best similarity, with its number."""
-    data = b"".join(row["data"] for row in block)
-    vectors = np.frombuffer(data, np.int8).reshape(-1, len(asked)).astype(np.float32)
+def _compare(asked: Vectors, passages: Sequence[bytes]) -> list[float]:
+    """Each passage's similarity: partly that of the whole, and mostly its nearest sentence's."""
+    vectors = np.frombuffer(b"".join(passages), np.int8).reshape(-1, len(asked)).astype(np.float32)
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     cosines = np.einsum("ij,j->i", vectors, asked) / lengths
-    counts = [len(row["data"]) // len(asked) for row in block]
+    counts = [len(data) // len(asked) for data in passages]
     starts = np.cumsum(counts) - counts
-    best = np.maximum.reduceat(cosines, starts).tolist()
-    return zip(best, (row["passage"] for row in block), strict=True)
+    of_whole = cosines[starts]
+    cosines[starts] = -1  # so that only sentences are left
+    of_sentence = np.maximum.reduceat(cosines, starts)
+    return list(map(float, _SHARE_OF_WHOLE * of_whole + (1 - _SHARE_OF_WHOLE) * of_sentence))
