@@ -9,7 +9,6 @@ from collections import defaultdict
 from react_agent.errors import SetupError, ToolError
 from react_agent.store.memories import NOBODY, Memories
 from react_agent.support.language import say
-from react_agent.support.search.terms import query_terms
 from react_agent.support.text import estimate_tokens, well_formed
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
@@ -82,6 +81,8 @@ def _memories(context: ToolContext) -> Memories:
 
 def _matches(query: str, texts: list[str]) -> list[str]:
     """The best first, and equals in the order given. An empty query matches all."""
+    from react_agent.support.search.terms import query_terms  # Its patterns are slow to compile.
+
     folded = list(map(_fold, texts))
     scores: defaultdict[int, float] = defaultdict(float)  # by index
     for term in [query, *query_terms(query)][:_MOST_TERMS]:
