@@ -16,7 +16,6 @@ from react_agent.batch.output import OutputFile
 from react_agent.batch.progress import ProgressFile
 from react_agent.batch.reading.input_file import InputFile
 from react_agent.batch.scheduler import RowScheduler
-from react_agent.batch.writers import MAX_SHEET_ROWS
 from react_agent.drivers.background import BackgroundTask
 from react_agent.drivers.host import Host
 from react_agent.drivers.throttle import Pace
@@ -25,6 +24,7 @@ from react_agent.run.codec import dumps
 from react_agent.store.database import RunLock
 from react_agent.support.checking import Flag, Instance, Wanted, check, checks_arguments
 from react_agent.support.home import refuse_address
+from react_agent.support.tables.writing import MAX_SHEET_ROWS
 from react_agent.support.text import one_line
 from react_agent.support.threads import off_loop
 from react_agent.toolkit.output import Output

@@ -20,6 +20,7 @@ from react_agent.tools import (
     list_files,
     query_table,
     read_file,
+    save_table,
     search_files,
     write_to_file,
 )
@@ -48,14 +49,18 @@ class Documents:
         writers: list[Tool] = [write_to_file, append_to_file, edit_file]
         changed = {each: self._reader(each) for each in self._reach}
         changed |= {each: self._writer(each) for each in writers}
+        if query_table in self._reach:  # save_table reads the same folders.
+            changed[save_table] = self._writer(self._reader(save_table), "save_as")
         return [changed.get(each, each) for each in dict.fromkeys([*self._reach, *tools])]
 
     def _reader(self, tool: Tool) -> Tool:
+        folders = self._reach[query_table if tool is save_table else tool]
+
         def call(*, context: ToolContext, **args: Any) -> Any:
             access = access_of(context)
             written = access.created.union(self._written.get(self._owner(context), ()))
             files = ReadableFiles(
-                [WorkingFolder(folder, access.store) for folder in self._reach[tool]],
+                [WorkingFolder(folder, access.store) for folder in folders],
                 WorkingFolder(context.workdir, access.store),
                 map(Path, written),
             )
@@ -63,10 +68,12 @@ class Documents:
 
         return _with_function(tool, call)
 
-    def _writer(self, tool: Tool) -> Tool:
+    def _writer(self, tool: Tool, argument: str = "filename") -> Tool:
+        """`argument` is the one that names the file that the tool writes."""
+
         def call(*, context: ToolContext, **args: Any) -> Any:
             result = tool(context=context, **args)
-            path = WorkingFolder(context.workdir, access_of(context).store).file(args["filename"])
+            path = WorkingFolder(context.workdir, access_of(context).store).file(args[argument])
             owner = self._owner(context)
             self._written[owner] = self._written.get(owner, frozenset()) | {str(path)}
             return result

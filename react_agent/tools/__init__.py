@@ -9,7 +9,7 @@ from react_agent.tools.mcp.tools import mcp_tools
 from react_agent.tools.memory import recall, remember
 from react_agent.tools.plan import update_plan
 from react_agent.tools.program.tools import run_python
-from react_agent.tools.tables.tools import query_table
+from react_agent.tools.tables.tools import query_table, save_table
 from react_agent.tools.user import ask_user
 from react_agent.tools.web.page import fetch_page
 from react_agent.tools.web.search import search
@@ -39,6 +39,7 @@ __all__ = [
     "recall",
     "remember",
     "run_python",
+    "save_table",
     "search",
     "search_files",
     "search_wikipedia",

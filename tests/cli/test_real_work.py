@@ -25,6 +25,7 @@ def test_the_exports():
         "recall",
         "remember",
         "run_python",
+        "save_table",
         "search",
         "search_files",
         "search_wikipedia",

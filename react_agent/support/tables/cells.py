@@ -1,5 +1,6 @@
 """A table's lines, their cells, and the names of their columns."""
 
+import datetime
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -58,3 +59,10 @@ def unique(given: Sequence[str]) -> list[str]:
 def usual_width(sample: Sequence[Line]) -> int:
     counts = Counter(len(line.texts) for line in sample)
     return max(counts, key=lambda width: (counts[width], width), default=0)
+
+
+def clock_text(duration: datetime.timedelta) -> str:
+    """A duration as a spreadsheet shows it, such as 26:30:00."""
+    seconds = round(abs(duration.total_seconds()))
+    sign = "-" if duration.days < 0 else ""
+    return f"{sign}{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"

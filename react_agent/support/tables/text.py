@@ -58,10 +58,8 @@ class TextFile:
             except UnicodeError:
                 raise UsageError(f"Part of it {advice}") from None
 
-    def save_as_utf8(self, path: Path, first_line: int) -> None:
+    def save_as_utf8(self, path: Path) -> None:
         with self._path.open(encoding=self.encoding) as file, path.open("wb") as copy:
-            for _ in range(first_line - 1):
-                file.readline()
             while block := file.read(1 << 20):
                 copy.write(block.replace("\ufeff", "").removesuffix("\x1a").encode())
 

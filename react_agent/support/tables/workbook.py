@@ -1,30 +1,72 @@
-"""Excel workbooks."""
+"""Workbooks: .xlsx, .xlsm, .xlsb, .xls, .et and .ods. python-calamine reads their cells."""
 
 import contextlib
 import datetime
-import re
 import zipfile
-from collections.abc import Callable, Iterator
-from functools import cache
-from operator import itemgetter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from react_agent.errors import UsageError, install_advice
-from react_agent.support.tables.cells import MAX_ROW, Line, as_text, too_long
+from react_agent.support.tables import ods, xlsx
+from react_agent.support.tables.cells import Line, as_text, clock_text
+from react_agent.support.tables.facts import Facts, Range
 
-_MAX_SHARED_TEXT = 200_000_000
+TOO_LARGE = "It is too large for the memory that is free. Save the rows that you need as CSV."
+_ZIP = b"PK\x03\x04"
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # .xls and .et, and any workbook that has a password
 
 
 class Formula(str):
     """The text of a formula whose result was never saved, as when a program wrote the file."""
 
 
+class Sheet:
+    """Rows count from 1, as a spreadsheet shows them, and columns from 0."""
+
+    def __init__(self, cells: Any, facts: Facts) -> None:
+        self._cells = cells
+        self.facts = facts
+        self.width: int = cells.end[1] + 1 if cells.end else 0
+
+    def rows(self) -> Iterator[tuple[int, list[Any]]]:
+        """Each row that is not empty, with its number. Every number in it is a float or an int."""
+        if not self.width:
+            return
+        margin = [None] * self._cells.start[1]
+        for number, row in enumerate(
+            self._cells.iter_rows(preserve_errors=True, empty_as_none=True), 1
+        ):
+            if row.count(None) == len(row) and number not in self.facts.unsaved:
+                continue
+            cells = margin + row
+            for column, digits in self.facts.padded.get(number, ()):
+                if column < len(cells) and isinstance(cells[column], float):
+                    cells[column] = f"{cells[column]:0{digits}.0f}"
+            for column, formula in self.facts.unsaved.get(number, ()):
+                cells += [None] * (column + 1 - len(cells))
+                cells[column] = Formula(formula)
+            yield number, cells
+
+    def lines(self) -> Iterator[Line]:
+        """The rows that are not blank, as JSON data."""
+        for number, cells in self.rows():
+            values = list(map(plain, cells))
+            while values and not as_text(values[-1]):
+                values.pop()
+            if values:
+                yield Line(number, values)
+
+
 class Workbook:
-    def __init__(self, book: Callable[[bool], Any]) -> None:
-        self._book = book  # gives openpyxl's workbook, with results or else with formulas
-        self.sheets: list[str] = [each.title for each in book(False).worksheets]
-        self.visible = [name for name in self.sheets if book(False)[name].sheet_state == "visible"]
+    def __init__(self, book: Any, archive: zipfile.ZipFile | None) -> None:
+        from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+        self._book = book
+        self._archive = archive
+        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        self.sheets: list[str] = [each.name for each in sheets]
+        self.visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
 
     def find(self, sheet: str) -> str:
         for name in self.sheets:
@@ -32,116 +74,69 @@ class Workbook:
                 return name
         raise UsageError(f"It has no sheet {sheet!r}. Its sheets are: {', '.join(self.sheets)}.")
 
+    def sheet(self, name: str) -> Sheet:
+        if self._archive and "content.xml" in self._archive.namelist():
+            facts = ods.facts_of(self._archive, name)
+            return Sheet(self._book.get_sheet_by_name(name, load_merged_cells=False), facts)
+        facts = xlsx.facts_of(self._archive, name) if self._archive else None
+        cells = self._book.get_sheet_by_name(name, load_merged_cells=facts is None)
+        if facts is None:
+            merged = [
+                Range(top=top + 1, left=left, bottom=bottom + 1, right=right)
+                for (top, left), (bottom, right) in cells.merged_cell_ranges
+            ]
+            facts = Facts(merged=merged)
+        return Sheet(cells, facts)
+
     def lines(self, name: str) -> Iterator[Line]:
-        """The rows that are not blank. A sheet with formulas is read again, for their results."""
-        results: Iterator[tuple[int, Any]] | None = None
-        for number, row in _numbered(self._book(False)[name]):
-            # A row is padded out to its last formatted cell, perhaps thousands of columns away.
-            filled = [cell for cell in row if cell.value is not None]
-            values = {cell.column: _value(cell.value) for cell in filled}
-            if any(cell.data_type == "f" for cell in filled):
-                results = results or _numbered(self._book(True)[name])
-                saved = next(cells for at, cells in results if at == number)
-                values = {cell.column: _result(cell, saved[cell.column - 1]) for cell in filled}
-            if width := max(
-                (column for column, value in values.items() if as_text(value)), default=0
-            ):
-                yield Line(number, [values.get(column) for column in range(1, width + 1)])
-
-    def merged(self, name: str) -> list[tuple[int, int, int]]:
-        """Each merged cell's column, first row and last row. Read-only openpyxl skips them."""
-        with self._book(False)[name]._get_source() as xml:
-            end = b""
-            while block := xml.read(1 << 20):
-                end = (end if b"mergeCell" in end else end[-20:]) + block
-        ranges = re.findall(r'mergeCell ref="(\w+:\w+)"', end.decode(errors="ignore"))
-        return [
-            (left, top, bottom)
-            for left, top, _, bottom in map(openpyxl().utils.range_boundaries, ranges)
-        ]
-
-
-def openpyxl() -> Any:
-    try:
-        import openpyxl.utils.escape
-    except ImportError:
-        raise UsageError(install_advice("xlsx", "Using a workbook, through openpyxl,")) from None
-    return openpyxl
+        return self.sheet(name).lines()
 
 
 @contextlib.contextmanager
 def open_workbook(path: Path) -> Iterator[Workbook]:
-    library = openpyxl()
-
-    @cache
-    def book(results: bool) -> Any:
-        # Given a path, openpyxl would insist on the extension.
-        return library.load_workbook(opened.enter_context(path.open("rb")), True, data_only=results)
-
+    try:
+        import python_calamine
+    except ImportError:
+        raise UsageError(install_advice("xlsx", "Reading a workbook")) from None
     try:
         with contextlib.ExitStack() as opened:
-            _check_sizes(path)
-            yield Workbook(book)
-    except UsageError:
-        raise
-    except Exception as error:  # zip, XML and openpyxl itself each have their own kinds
+            archive = None
+            if _first_bytes(path) == _ZIP:
+                archive = opened.enter_context(zipfile.ZipFile(path))
+                xlsx.check_shared_text(archive)
+            # Given a path, the library would go by the name's ending.
+            with path.open("rb") as file:
+                book = python_calamine.CalamineWorkbook.from_filelike(file)
+            yield Workbook(opened.enter_context(book), archive)
+    except MemoryError:
+        raise UsageError(TOO_LARGE) from None
+    except (python_calamine.CalamineError, *xlsx.FAULTS) as error:
         raise UsageError(
-            f"It is damaged, or is not an .xlsx workbook ({error!s:.100}). "
-            "Save it again as .xlsx or CSV."
+            f"It is damaged, has a password, or is not a workbook ({error!s:.100}). "
+            "Save it as .xlsx or CSV, with no password."
         ) from None
 
 
 def is_workbook(path: Path) -> bool:
     """The name is no guide, since many programs export delimited text under a workbook's."""
+    return _first_bytes(path) in (_ZIP, _COMPOUND_FILE)
+
+
+def _first_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        start = file.read(4)
-    if start == b"\xd0\xcf\x11\xe0":
-        raise UsageError(
-            "It is an old .xls workbook, or has a password. Save it as .xlsx, with none."
-        )
-    return start == b"PK\x03\x04"
+        return file.read(4)
 
 
-def _check_sizes(path: Path) -> None:
-    """Refuse what openpyxl would hold whole in memory: a huge cell or table of shared text."""
-    with zipfile.ZipFile(path) as archive:
-        for part in archive.infolist():
-            if "sharedStrings" in part.filename and part.file_size > _MAX_SHARED_TEXT:
-                raise UsageError(
-                    f"Its text is over the limit of {_MAX_SHARED_TEXT:,} bytes. Save it as CSV."
-                )
-            with archive.open(part) as file:
-                while (
-                    part.filename.endswith(".xml") and len(block := file.read(MAX_ROW)) == MAX_ROW
-                ):
-                    if b"<" not in block:
-                        raise too_long("A cell")
-
-
-def _numbered(sheet: Any) -> Iterator[tuple[int, Any]]:
-    """The rows that have any cells, with their numbers."""
-    sheet.reset_dimensions()  # some programs state too small a size, and rows would be lost
-    return filter(itemgetter(1), enumerate(sheet.iter_rows(), 1))
-
-
-def _result(cell: Any, saved: Any) -> Any:
-    if cell.data_type == "f" and saved.value is None and saved.data_type == "n":
-        return Formula(getattr(cell.value, "text", cell.value))
-    return _value(saved.value)
-
-
-def _value(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """A cell's value as JSON data."""
+    if value is None or isinstance(value, int | Formula):
+        return value
     if isinstance(value, str):
-        return (
-            openpyxl().utils.escape.unescape(value).replace("\r\n", "\n")
-            if "_x" in value
-            else value
-        )
-    if isinstance(value, datetime.datetime):
+        return value.replace("\r\n", "\n")
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) < 1e15 else value
+    if isinstance(value, datetime.timedelta):
+        return clock_text(value)
+    if isinstance(value, datetime.date | datetime.time):
         return str(value).removesuffix(" 00:00:00")
-    return (
-        str(value)
-        if isinstance(value, datetime.date | datetime.time | datetime.timedelta)
-        else value
-    )
+    return value.value  # an error, such as #REF!

@@ -50,9 +50,13 @@ def _writable(folder: WorkingFolder, filename: str) -> Path:
                 ending,
             )
         )
+    check_writable(path, filename)
+    return path
+
+
+def check_writable(path: Path, filename: str) -> None:
     if path.exists() and not os.access(path, os.W_OK):  # Renaming over it would succeed.
         raise ToolError(say("{} is read-only. Write to another file.", filename))
     for parent in path.parents:
         if parent.exists() and not parent.is_dir():
             raise ToolError(say("{} is a file, so it cannot be used as a folder.", parent.name))
-    return path

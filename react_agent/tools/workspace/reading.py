@@ -19,7 +19,7 @@ _SKIP = 1 << 20  # characters at a time
 
 
 def is_table(name: str) -> bool:
-    return name.lower().endswith((".csv", ".tsv", ".xlsx", ".xlsm", ".xls"))
+    return name.lower().endswith((".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".et", ".ods"))
 
 
 def read(path: Path, name: str, offset: int, context: ToolContext) -> str:

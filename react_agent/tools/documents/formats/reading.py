@@ -136,7 +136,6 @@ READERS: dict[str, Callable[[Path], Iterator[Source]]] = {
     **dict.fromkeys(_WORD + _SLIDES, partial(_document, kind="office")),
     **dict.fromkeys((".html", ".htm"), partial(_document, kind="html")),
     **dict.fromkeys(PICTURES, _picture),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), _sheets),
-    **dict.fromkeys((".et", ".ods", ".xlsb"), _other_format),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".et", ".ods"), _sheets),
     **dict.fromkeys((".ofd", ".caj", ".xps", ".msg", ".pages", ".numbers"), _other_format),
 }

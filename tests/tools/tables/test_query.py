@@ -47,7 +47,7 @@ def test_each_column_gets_the_type_that_all_its_cells_have(tmp_path):
     )
     assert query(
         tmp_path, text, "SELECT min(id), max(month(day)), sum(share), sum(paid) FROM t"
-    ).endswith("\n007 | 2 | 0.625 | 0.3\nIn note, '待定' is not a number, so use try_cast.")
+    ).endswith("\n007 | 2 | 0.625 | 0.3")
 
 
 @pytest.mark.parametrize(
@@ -55,19 +55,14 @@ def test_each_column_gets_the_type_that_all_its_cells_have(tmp_path):
     [
         ("a,1\nb,2\n", "SELECT sum(column_2) s FROM t", "3\nNo header row was found."),
         ("town,2024,2025\nA,1,2\nB,3,4\n", 'SELECT sum("2025") s FROM t', "6"),
-        ('n,x\na,"1,250"\nb,5\n', "SELECT sum(x) s FROM t", "1255\nIn x, 1,250 is read as 1250."),
+        ('n,x\na,"1,250"\nb,5\n', "SELECT sum(x) s FROM t", "1255"),
         ("n,x\na,01/02/2026\nb,15/02/2026\n", "SELECT min(x) s FROM t", "2026-02-01"),
-        (
-            "n,x\na,01/02/2026\n",
-            "SELECT month(x) s FROM t",
-            "1\nIn x, 01/02/2026 is read as 2026-01-02.",
-        ),
         ("n,金额（元）\na,1\nb,2\n", "SELECT sum(金额) s FROM t", "3"),
         ("firm,land,x\nTotal,France,5\nBP,UK,6\n", "SELECT sum(x) s FROM t", "11"),
         (
             "n,x\na,5\nTotal,5\n",
             "SELECT sum(x) s FROM t",
-            "5\nRows of totals that are left out of t: 1, such as 'Total'.",
+            "5\nRows of totals that are left out: 3 (Total | 5).",
         ),
         ('x,x,"a""b"\n1,2,3\n', 'SELECT x_2 + "a""b" s FROM t', "5"),
     ],
@@ -76,7 +71,6 @@ def test_each_column_gets_the_type_that_all_its_cells_have(tmp_path):
         "years",
         "1,250",
         "day first",
-        "either first",
         "no unit",
         "a name",
         "a total",
