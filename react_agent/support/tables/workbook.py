@@ -76,9 +76,9 @@ class Workbook:
 
     def sheet(self, name: str) -> Sheet:
         if self._archive and "content.xml" in self._archive.namelist():
-            facts = ods.facts_of(self._archive, name)
-            return Sheet(self._book.get_sheet_by_name(name, load_merged_cells=False), facts)
-        facts = xlsx.facts_of(self._archive, name) if self._archive else None
+            facts: Facts | None = ods.facts_of(self._archive, name)
+        else:
+            facts = xlsx.facts_of(self._archive, name) if self._archive else None
         cells = self._book.get_sheet_by_name(name, load_merged_cells=facts is None)
         if facts is None:
             merged = [

@@ -152,7 +152,7 @@ def _stacked(grid: Grid, area: Range) -> Iterator[Region]:
         start = _next_start(grid, region) if number < _MOST_TABLES else None
         if start:
             region.area = region.area._replace(bottom=start - 1)
-        region.may_continue = previous is not None and _may_continue(previous, region)
+        region.may_continue = previous is not None and _may_continue(grid, previous, region)
         yield region
         if not start:
             return
@@ -216,8 +216,8 @@ def _next_start(grid: Grid, region: Region) -> int | None:
 
 
 def _follows_total(grid: Grid, region: Region, number: int) -> bool:
-    above = grid.lines(region.area._replace(top=number - 1, bottom=number - 1))
-    return any(map(has_total_label, above))
+    above = grid.lines(region.area._replace(top=number - 3, bottom=number - 1))
+    return any(map(has_total_label, above[-1:]))
 
 
 def _lines_that_could_head(grid: Grid, region: Region, values: set[int]) -> list[Line]:
@@ -264,9 +264,11 @@ def _has_rows(grid: Grid, region: Region, line: Line, shared: set[str]) -> bool:
     return bool(rows) and not is_foot and (bool(shared) or len(rows) > 1 or not is_names(rows[0]))
 
 
-def _may_continue(upper: Region, lower: Region) -> bool:
+def _may_continue(grid: Grid, upper: Region, lower: Region) -> bool:
     """The header is the same, or may be only a row with words in place of its numbers."""
     names = [[name for name in each.header.names if name] for each in (upper, lower)]
     if upper.header.names == lower.header.names or not lower.header.lines:
         return True
-    return not lower.title and len(names[0]) >= len(names[1]) and not {*names[0]} & {*names[1]}
+    if lower.title or _follows_total(grid, upper, upper.area.bottom + 1):
+        return False
+    return len(names[0]) >= len(names[1]) and not {*names[0]} & {*names[1]}
