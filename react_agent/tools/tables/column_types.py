@@ -10,6 +10,9 @@ _BLANKS = ("-", "--", "—", "——", "–", "/", "N/A", "n/a", "NA", "NULL", "
 _IS_BLANK = f"cell IN {(*_BLANKS, '#N/A', '无')}"
 _PLAIN = r"-?(0|[1-9]\d{0,14})(\.\d+)?"
 _ID = r"0\d+|\d{16,}"  # It has a leading zero, or more digits than a spreadsheet keeps.
+_MAY_HOLD_VALUE = (
+    "^=|[0-9０-９]|^[一二两三四五六七八九十百千万壹贰叁肆伍陆柒捌玖拾佰仟零]+[元圆]?整?$"
+)
 _SPACES = " \u00a0\u202f"
 _SCALES = {"%": "0.01", "‰": "0.001", "千": "1000", "万": "10000", "亿": "100000000"}
 _CURRENCIES = {"¥": "[¥￥元]|RMB|CNY", "$": r"\$|USD", "€": "€|EUR", "£": "£|GBP"}
@@ -59,7 +62,7 @@ class Column:
 
     @property
     def is_unread(self) -> str:
-        return f"({self.value}) ISNULL AND regexp_matches(cell, '^=|[0-9０-９]')"
+        return f"({self.value}) ISNULL AND regexp_matches(cell, '{_MAY_HOLD_VALUE}')"
 
 
 class Typer:

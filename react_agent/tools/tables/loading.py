@@ -51,11 +51,12 @@ def contents_from(data: dict[str, Any]) -> Contents:
     """The reverse of `dataclasses.asdict`."""
 
     def table_from(table: dict[str, Any]) -> Table:
-        columns = [Column(**each) for each in table["columns"]]
-        rivals = [table_from(each) for each in table["rivals"]]
-        return Table(**table | {"columns": columns, "rivals": rivals})
+        table["columns"] = [Column(**each) for each in table["columns"]]
+        table["rivals"] = [table_from(each) for each in table["rivals"]]
+        return Table(**table)
 
-    return Contents(**data | {"tables": [table_from(each) for each in data["tables"]]})
+    data["tables"] = [table_from(each) for each in data["tables"]]
+    return Contents(**data)
 
 
 def load(database: Database, path: Path, place: str, schema: str, scratch: Path) -> Contents:

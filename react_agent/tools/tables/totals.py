@@ -33,7 +33,7 @@ _PLAIN_LABEL = re.compile(
 # A label that could be a thing's name too, such as North Total or Toothpaste Total.
 _ANY_LABEL = (
     rf"(?i)\b(?:{_TOTAL}|{_MEAN}|overall|ytd|forward|of which)\b|^all(?: \w+s)?$"
-    rf"|{_HAN_TOTAL}|итого|합계|平\s*均|均值|总.{{0,4}}[额数量值分入出本价]$|^全[部国省市年]$|^其中"
+    rf"|(?:{_HAN_TOTAL})(?:金额|数|\W|$)|^[合总累]计|итого|합계|平\s*均|均值|总.{{0,4}}[额数量值分入出本价]$|^全[部国省市年]$|^其中"
 )
 _STATISTICS = {
     "max": r"max(imum)?|highest|最[大高]\w?",
@@ -302,7 +302,8 @@ class _Judge:
         if suspect.is_nameless:
             return bool((miss < (0.05 if is_end else 1e-9)).any())
         first = suspect.line.cells[0]
-        if suspect.lacks_key and first and not is_value(first):  # such as Company,,700
+        is_set_apart = suspect.lacks_key and first and not is_value(first)  # as in Company,,700
+        if is_set_apart or has_subtotals:
             return bool(is_sum.any())
         # With no sign at all, only a match that is too exact for chance raises a doubt.
         digits = [f"{abs(each):.12g}".replace(".", "").strip("0") for each in set(own[is_sum])]
@@ -311,7 +312,8 @@ class _Judge:
     def _all_but(self, at: int) -> "NDArray[Any]":
         wanted = self._counted.copy()
         wanted[at] = False
-        return self._numbers[wanted]
+        rows: NDArray[Any] = self._numbers[wanted]
+        return rows
 
     def _run_above(self, at: int) -> "NDArray[Any]":
         """The rows since the last total or heading."""

@@ -40,9 +40,9 @@ def _reply(data: dict[str, Any]) -> dict[str, Any]:
     from react_agent.tools.tables.job import Job, Location
     from react_agent.tools.tables.sql import answer
 
-    tables = {name: Location(**each) for name, each in data["tables"].items()}
+    data["tables"] = {name: Location(**each) for name, each in data["tables"].items()}
     try:
-        return answer(Job(**data | {"tables": tables}))
+        return answer(Job(**data))
     except ToolError as error:
         return {"refused": str(error)}
     except (MemoryError, duckdb.OutOfMemoryException):
