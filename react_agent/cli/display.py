@@ -7,7 +7,7 @@ from gettext import gettext as _
 from react_agent import errors
 from react_agent.agent import Agent
 from react_agent.cli import terminal
-from react_agent.cli.changes import show_diff, waiting_diff
+from react_agent.cli.changes import diff_for, show_diff
 from react_agent.cli.limits import is_at_limit, options_to_go_on
 from react_agent.cli.questions import ask_person, question_of, show_question
 from react_agent.cli.steps import RunStream, StepDisplay
@@ -111,7 +111,7 @@ def _show_why_unanswered(agent: Agent, result: Result) -> None:
             show_question(question)
     elif result.pending:
         print_note(_("Needs approval: {}").format(terminal.describe_call(result.pending)), "yellow")
-        show_diff(waiting_diff(agent, result))
+        show_diff(diff_for(agent, result))
 
 
 def _command_to_go_on(agent: Agent, result: Result) -> str | None:

@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from react_agent import events
 from react_agent.agent import Agent
-from react_agent.cli.changes import waiting_diff
+from react_agent.cli.changes import diff_for
 from react_agent.cli.questions import question_of
 from react_agent.cli.steps import line_for
 from react_agent.cli.terminal import describe_call, printable
@@ -102,7 +102,7 @@ class _Tasks:
     def _form_for(self, paused: Result, call: ToolCall) -> types.ElicitRequestFormParams:
         question = question_of(paused)
         if question is None:
-            parts = [f"Approval needed: {describe_call(call)}", waiting_diff(self._agent, paused)]
+            parts = [f"Approval needed: {describe_call(call)}", diff_for(self._agent, paused)]
             message = "\n\n".join(filter(None, parts))
             form = _APPROVAL_FORM
         else:

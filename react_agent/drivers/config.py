@@ -85,3 +85,14 @@ def tools_behind(tools: Toolbox, name: str) -> Toolbox:
         return tools
     agent = function_of(tools.names[name]) if name in tools.names else None
     return agent.config.tools if isinstance(agent, SubAgent) else Toolbox()
+
+
+def agents_along(config: Config, within: Sequence[str]) -> list[Config]:
+    """The agent, then each sub-agent that `within` names. A program uses its agent's tools."""
+    agents = [config]
+    for name in within:
+        tool = agents[-1].tools.names.get(name)
+        function = function_of(tool) if tool else None
+        if isinstance(function, SubAgent):
+            agents.append(function.config)
+    return agents

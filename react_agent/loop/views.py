@@ -117,7 +117,7 @@ class Viewer:
     def _finished_call(self, call: Call, result: Observed) -> Call:
         """What a change has written is where it was written, and need not be in the prompt too."""
         tool = self._protocol.tools.names.get(call.tool)
-        is_kept = (tool and tool.read_only) or role_of(tool) in (Role.PLAN, Role.QUESTION)
+        is_kept = tool and (tool.read_only or role_of(tool))  # A program holds its author's notes.
         if is_kept or result.outcome != "ok":
             return call
         return replace(call, args=self._clipped(call.args))

@@ -2,41 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 
-from react_agent.drivers.config import Config, SubAgent
+from react_agent.drivers.config import Config, agents_along
 from react_agent.run.reading import Call
-from react_agent.run.records import InChild, Observed, Run
+from react_agent.run.records import Observed, Run
 from react_agent.run.result import tool_call_of
 from react_agent.run.state import OpenCall, State
 from react_agent.server.errors import JsonObject
 from react_agent.toolkit.roles import role_of
-from react_agent.toolkit.tool import function_of
-from react_agent.tools.workspace.diffs import diff_of
 
 
 def role_name(config: Config, tool: str, within: Sequence[str] = ()) -> str | None:
     """It is "program", "question" or "plan" for those built-in tools, whatever their names."""
-    role = role_of(_agents_along(config, within)[-1].tools.names.get(tool))
+    role = role_of(agents_along(config, within)[-1].tools.names.get(tool))
     return role.name.lower() if role else None
-
-
-def waiting_diff(config: Config, run: Run) -> str | None:
-    """What the waiting call would change in a file, as that file stands now."""
-    state = State(run.records)
-    waiting = state.pending
-    assert waiting
-    within = []
-    record = run.records[-1]
-    while isinstance(record, InChild):
-        parent = state.open_call(record.position)
-        within.append(parent.call.tool)
-        state = parent.children[record.child]
-        record = record.record
-    agents = _agents_along(config, within)
-    tool = agents[-1].tools.names.get(waiting.tool)
-    workdir = next((each.workdir for each in reversed(agents) if each.workdir), Path.cwd())
-    return diff_of(tool, waiting.args, workdir) if tool else None
 
 
 def details_of_steps(config: Config, run: Run) -> list[JsonObject]:
@@ -79,14 +58,3 @@ def _calls_of_program(config: Config, program: OpenCall) -> list[JsonObject]:
 
 def _described(config: Config, call: Call) -> JsonObject:
     return asdict(tool_call_of(call)) | {"role": role_name(config, call.tool)}
-
-
-def _agents_along(config: Config, within: Sequence[str]) -> list[Config]:
-    """The agent, then each sub-agent that `within` names. A program uses its agent's tools."""
-    agents = [config]
-    for name in within:
-        tool = agents[-1].tools.names.get(name)
-        function = function_of(tool) if tool else None
-        if isinstance(function, SubAgent):
-            agents.append(function.config)
-    return agents

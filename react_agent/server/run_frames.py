@@ -10,10 +10,11 @@ from dataclasses import asdict, dataclass
 from react_agent import events
 from react_agent.drivers.config import Config
 from react_agent.run.result import Result, Status, run_of
-from react_agent.server.calls import role_name, waiting_diff
+from react_agent.server.calls import role_name
 from react_agent.server.encoding import Frame
 from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.responses import AgentResponse
+from react_agent.tools.workspace.waiting import waiting_diff
 
 _LONGEST_SHOWN = 2000  # characters
 _STEPS: dict[type, str] = {
