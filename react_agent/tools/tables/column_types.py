@@ -54,6 +54,7 @@ class Column:
     typed: str = "always"
     other_value: str = ""  # by a second fair reading
     readings: list[str] = field(default_factory=list)  # the words for the first and the second
+    finer_value: str = ""  # It also holds the totals, which may have more decimal places.
     unit: str = ""
     words: list[str] = field(default_factory=list)  # some cells with no digit, such as TBD
     unread: list[str] = field(default_factory=list)  # some that may hold a value: "about 500"

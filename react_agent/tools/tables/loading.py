@@ -163,7 +163,10 @@ def _table(grid: Grid, region: Region, schema: str, stored: str) -> Table:
     verdicts, remarks = _rows_apart(grid, region, columns, numbers)
     left_out = remarks + verdicts.totals
     if left_out:  # Their labels may have stood among the numbers.
-        columns = Typer(grid, f"(FROM once WHERE line NOT IN {among(left_out)})").columns(numbers)
+        data = Typer(grid, f"(FROM once WHERE line NOT IN {among(left_out)})").columns(numbers)
+        for column, with_totals in zip(data, columns, strict=True):
+            column.finer_value = with_totals.value if column.kind == with_totals.kind else ""
+        columns = data
 
     given = region.header.names + [""] * grid.width
     names = _distinct([given[number] for number in numbers])

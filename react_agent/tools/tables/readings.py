@@ -51,6 +51,7 @@ class View:
         """Make the view by the chosen readings, and by the first wherever none is chosen."""
         table = self.read_as(chosen)
         words = {each.removeprefix(self._label) for each in chosen if each.startswith(self._label)}
+        words |= chosen & {WITH_TOTALS}
         left_out = [] if WITH_TOTALS in chosen else list(table.totals)
         for lines, doubt in self._row_doubts(table):
             left_out += lines if doubt.readings[1] in words else []
@@ -180,6 +181,8 @@ class View:
         if self._is_typed(table, column) and f"{name} is text" not in words:
             is_other = column.other_value and column.readings[1] in words
             value = column.other_value if is_other else column.value
+            if WITH_TOTALS in words and column.finer_value and not is_other:
+                value = column.finer_value
             for probe, stand_in in zip(("high", "low"), _STAND_INS[column.kind], strict=True):
                 if f"{name} is {probe}" in words:
                     value = f"if({column.is_unread}, {stand_in}, {value})"

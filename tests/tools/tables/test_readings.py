@@ -81,7 +81,7 @@ def test_two_readings_are_offered_and_each_can_be_chosen(tmp_path, table, sql, r
     ("table", "sql", "result"),
     [
         ("item,amount / a,1.250 / b,5 / Total,9", SUM + " WHERE item = 'b'", "5"),
-        (ITEMS + "Total,300", SUM + " WHERE item = 'Total'", "300"),
+        (ITEMS + "c,1 / Average,100.33", SUM + " WHERE item = 'Average'", "100.33"),
         ("m,amount / 2025.1,1 / 2025.10,4", "SELECT count(DISTINCT m) FROM t", "2"),
         (book("m,amount / '3.10,1 / '3.20,2"), "SELECT m FROM t", "3.10"),
         (book("item,amount / a,'900.00 / b,'1200.50"), "SELECT max(amount) FROM t", "1200.5"),
