@@ -98,21 +98,30 @@ class _Judge:
         )
 
     def judge(self, stated: set[int]) -> Verdicts:
-        suspects = [each for each in self._suspects(stated) if each.line.number not in stated]
+        suspects = [each for each in self._suspects() if each.line.number not in stated]
         self._counted[self._lines.searchsorted(sorted(stated))] = False
         self._counted[[each.at for each in suspects if each.is_plain]] = False
         proved = self._proved(suspects, downwards=False)
         rest = [each for each in suspects if each.line.number not in proved]
         proved |= self._proved(rest, downwards=True)
+        proved -= self._matched_by_chance(suspects, proved)
+        rest = [each for each in suspects if each.line.number not in proved]
         has_subtotals = sum(each.line.number in proved for each in suspects) > 1
-        doubtful = [
-            each.line.number
-            for each in rest
-            if each.line.number not in proved and self._is_doubtful(each, has_subtotals)
-        ]
+        doubtful = [each.line.number for each in rest if self._is_doubtful(each, has_subtotals)]
         return Verdicts(totals=sorted(stated | proved), doubtful=doubtful)
 
-    def _suspects(self, stated: set[int]) -> list[_Suspect]:
+    def _matched_by_chance(self, suspects: list[_Suspect], proved: set[int]) -> set[int]:
+        """A blank key or bold type is no sign where most rows that have it are ordinary."""
+        ends = self._with_amounts[[0, -1]].tolist() if suspects else []
+        inner = [each for each in suspects if not each.label and each.at not in ends]
+        marked = [each for each in inner if each.is_nameless or each.is_bold]
+        matched = [each for each in marked if each.line.number in proved]
+        if 2 * len(matched) >= len(marked):
+            return set()
+        self._counted[[each.at for each in matched]] = True
+        return {each.line.number for each in matched}
+
+    def _suspects(self) -> list[_Suspect]:
         if not len(self._with_amounts):
             return []
         sources = [each.source for each in self._columns]

@@ -24,6 +24,8 @@ SUMS = {
     "rounded": ("item,amount / a,1.23 / b,2.34 / c,3.45 / 合计（万元）,7.03", "7.02"),
     "pages": (ITEMS + "本页小计,300 / item,amount / c,5 / d,6 / 本页小计,11 / 累计,311", "311"),
     "groups": ("k,item,amount / N,a,100 / E,b,50 / E,c,70 / E Total,,120", "220"),
+    "missing keys": ("k,item,amount / N,a,7 / N,b,1 / N,c,2 / N,,3 / N,,50 / N,,9 / S,d,5", "77"),
+    "unlabelled groups": ("k,item,amount / N,a,1 / N,b,2 / N,,3 / S,c,4 / S,d,5 / S,,9", "12"),
     "an outline": ("k,item,amount / N,a,100 / ,b,200 / ,c,300 / S,d,5", "605"),
     "a word": (ITEMS + 'c,"1,250.50" / d,TBD', "1550.5"),
     "signs": ("item,amount / a,100- / b,(20) / c,−3 / d,１２０ / e,+4", "1"),
