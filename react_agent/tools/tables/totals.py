@@ -35,6 +35,8 @@ _ANY_LABEL = (
     rf"(?i)\b(?:{_TOTAL}|{_MEAN}|overall|ytd|forward|of which)\b|^all(?: \w+s)?$"
     rf"|(?:{_HAN_TOTAL})(?:金额|数|\W|$)|^[合总累]计|итого|합계|平\s*均|均值|总.{{0,4}}[额数量值分入出本价]$|^全[部国省市年]$|^其中"
 )
+# Under months this labels their total. Among other quarters it labels an ordinary row.
+_LONG_PERIOD = r"^(?:[QH][1-4]|第?[一二三四1-4]季度|[上下]半年)$"
 _STATISTICS = {
     "max": r"max(imum)?|highest|最[大高]\w?",
     "min": r"min(imum)?|lowest|最[小低]\w?",
@@ -131,7 +133,9 @@ class _Judge:
         keys = [at for at, share in enumerate(shares) if share >= 0.5 and at < self._places[-1]]
         bold = self._bold_lines()
         ends = self._lines[self._with_amounts[[0, -1]]].tolist()
-        words = "|".join([_ANY_LABEL, *(f"^(?:{each})" for each in _STATISTICS.values())])
+        words = "|".join(
+            [_ANY_LABEL, _LONG_PERIOD, *(f"^(?:{each})" for each in _STATISTICS.values())]
+        )
         signs = [f"regexp_matches({source}, '{words}')" for source in self._wordy_sources()]
         most_blank = _MOST_BLANK_KEYS / len(self._with_amounts)
         signs += [f"{sources[at]} ISNULL" for at in keys if 1 - shares[at] <= most_blank]
@@ -182,6 +186,8 @@ class _Judge:
         labels = [cell for cell in leading or words.values() if not is_value(cell)]
         label = next((cell for cell in labels if re.search(_ANY_LABEL, cell)), "")
         label = label or next((cell for cell in labels if _statistic(cell)), "")
+        if before and not any(re.match(_LONG_PERIOD, cell or "") for cell in before):
+            label = label or next((cell for cell in labels if re.match(_LONG_PERIOD, cell)), "")
         own = [cell for cell in words.values() if cell not in before]
         # North Total, under the rows of North
         rest = re.sub(_ANY_LABEL, "", label).strip(" :：-–()（）").casefold()

@@ -26,6 +26,8 @@ SUMS = {
     "groups": ("k,item,amount / N,a,100 / E,b,50 / E,c,70 / E Total,,120", "220"),
     "missing keys": ("k,item,amount / N,a,7 / N,b,1 / N,c,2 / N,,3 / N,,50 / N,,9 / S,d,5", "77"),
     "unlabelled groups": ("k,item,amount / N,a,1 / N,b,2 / N,,3 / S,c,4 / S,d,5 / S,,9", "12"),
+    "months and a quarter": ("m,amount / 1月,1 / 2月,2 / 3月,3 / 一季度,6 / 4月,7", "13"),
+    "only quarters": ("q,amount / Q1,300 / Q2,100 / Q3,200 / Q4,600", "1200"),
     "an outline": ("k,item,amount / N,a,100 / ,b,200 / ,c,300 / S,d,5", "605"),
     "a word": (ITEMS + 'c,"1,250.50" / d,TBD', "1550.5"),
     "signs": ("item,amount / a,100- / b,(20) / c,−3 / d,１２０ / e,+4", "1"),
