@@ -39,7 +39,7 @@ def test_the_public_surface():
             "Progress",
             "Retry",
         ),
-        *("Started", "Thought", "ToolCall", "ToolResult"),
+        *("Shortened", "Started", "Thought", "ToolCall", "ToolResult"),
     ]
     assert [name for name in dir(Agent) if not name.startswith("_")] == [
         *(
