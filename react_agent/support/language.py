@@ -20,9 +20,14 @@ def translated(text: str, language: str) -> str:
     return text and _catalogue(language).gettext(text)
 
 
+def spoken() -> str:
+    """The language of `say`, for another process or for the key of a cache."""
+    return _spoken.get()
+
+
 def say(words: str, *values: object) -> str:
     """The words in the language that is being spoken, with a value in place of each {}."""
-    words = translated(words, _spoken.get())
+    words = translated(words, spoken())
     return words.format(*values) if values else words
 
 

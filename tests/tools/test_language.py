@@ -19,7 +19,8 @@ from tests.helpers.common import ROOT, action, answer
 CATALOGUE = gettext.translation("react-agent", ROOT / "react_agent" / "locale", ["zh"])
 MODULES = {
     path.relative_to(ROOT).as_posix(): ast.parse(path.read_text(encoding="utf-8"))
-    for path in (ROOT / "react_agent" / "tools").rglob("*.py")
+    for folder in ("tools", "support/tables")
+    for path in (ROOT / "react_agent" / folder).rglob("*.py")
 }
 TRANSLATING = ("say", "to_say", "explaining")
 
@@ -75,6 +76,21 @@ def test_a_direct_call_uses_its_context_or_else_english(tmp_path):
         tools.calculator("1/0")
 
 
+@pytest.mark.parametrize(
+    ("chosen", "args", "chinese", "english"),
+    [
+        (tools.query_table, {"filename": "a.csv", "sql": "FROM t"}, "未计入的合计行", "of totals"),
+        (tools.read_file, {"filename": "a.docx"}, "文件已损坏", "It is damaged"),
+    ],
+    ids=["table", "document"],
+)
+def test_the_language_reaches_a_reading_process(tmp_path, chosen, args, chinese, english):
+    (tmp_path / "a.csv").write_text("item,cost\ntea,4\nmilk,5\nrice,7\nTotal,16\n")
+    (tmp_path / "a.docx").write_bytes(b"PK\x03\x04 cut short")
+    assert chinese in agent(tmp_path, chosen, **args).run("Go").steps[0].observation
+    assert english in agent(tmp_path, chosen, "en", **args).run("Go").steps[0].observation
+
+
 def test_our_words_about_an_mcp_server(tmp_path):
     (tmp_path / "server.py").write_text(
         "import os\nfrom mcp.server import MCPServer\nserver = MCPServer('s')\n"
@@ -104,15 +120,15 @@ def test_every_message_has_chinese_with_the_same_values():
         for node in ast.walk(module)
         if is_call_of(node, TRANSLATING) and isinstance(node.args[0], ast.Constant)
     }
-    messages.add(install_advice("documents"))
+    messages |= {install_advice("documents"), install_advice("ocr", "OCR")}
     assert len(messages) > 150
     assert [english for english in messages if CATALOGUE.gettext(english) == english] == []
     for english in messages:
         assert values_in(CATALOGUE.gettext(english)) == values_in(english), english
 
 
-# These word errors for the programmer who sets up an MCP server, before there is a run.
-BEFORE_A_RUN = re.compile(r"mcp/(lenient_json|settings|specs|tools)\.py")
+# These have words for no model: errors in setting up an MCP server, and a batch's workbook.
+OUTSIDE_A_RUN = re.compile(r"mcp/(lenient_json|settings|specs|tools)\.py|tables/writing\.py")
 # These tell the model all that they do through the prompts' templates.
 FROM_TEMPLATES = re.compile(r"tools/(program/|user\.py)")
 SENTENCE = re.compile(r"[A-Za-z}] [a-z]{2,}.*[a-z}][.?](\s|[)\]]|$)|^\(?[A-Z][a-z]+\.\)?$")
@@ -140,7 +156,6 @@ def test_no_sentence_of_a_tool_bypasses_the_catalogue():
     found = {
         name: bare_sentences(module)
         for name, module in MODULES.items()
-        if not (BEFORE_A_RUN.search(name) or FROM_TEMPLATES.search(name))
-        and not re.search("tools/(tables|documents)/", name)
+        if not (OUTSIDE_A_RUN.search(name) or FROM_TEMPLATES.search(name))
     }
     assert {name: sentences for name, sentences in found.items() if sentences} == {}

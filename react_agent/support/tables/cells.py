@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say
 
 T = TypeVar("T")
 
@@ -36,7 +37,9 @@ def peek(items: Iterable[T], count: int = 100) -> tuple[list[T], Iterator[T]]:
 
 
 def too_long(what: str) -> UsageError:
-    return UsageError(f"{what} is over the limit of {MAX_ROW:,} characters. Make it shorter.")
+    return UsageError(
+        say("{} is over the limit of {:,} characters. Make it shorter.", what, MAX_ROW)
+    )
 
 
 def as_text(cell: object) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from react_agent.errors import UsageError
 from react_agent.support.files import detect_file
+from react_agent.support.language import say
 from react_agent.support.tables.cells import MAX_COLUMNS, MAX_ROW, Line, as_text, peek, too_long
 
 ONE_COLUMN = "\x1f"  # the delimiter of a single column, in which a comma is part of the cell
@@ -30,33 +31,33 @@ class TextFile:
                 found = detect_file(file, within=sys.maxsize)
             if not found:
                 raise UsageError(
-                    f"It is not text in a known encoding. Save it as UTF-8{other_fix}."
+                    say("It is not text in a known encoding. Save it as UTF-8{}.", other_fix)
                 )
             encoding = found.name
         try:
             "".encode(encoding)
         except LookupError:
             raise UsageError(
-                f"There is no encoding {encoding!r:.40}. Try utf-8, gbk or big5."
+                say("There is no encoding {!r:.40}. Try utf-8, gbk or big5.", encoding)
             ) from None
         self.encoding = codecs.lookup(encoding).name
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
         """Give numbered lines with Unix ends. A damaged byte is an error."""
-        advice = (
-            f"is not valid {self.encoding}. Mend it and save the file as UTF-8{self._other_fix}."
+        advice = say(
+            "is not valid {}. Mend it and save the file as UTF-8{}.", self.encoding, self._other_fix
         )
         with self._path.open(encoding=self.encoding, errors="surrogateescape") as file:
             try:
                 for number, line in enumerate(iter(partial(file.readline, MAX_ROW + 1), ""), 1):
                     if len(line) > MAX_ROW:
-                        raise too_long(f"Line {number}")
+                        raise too_long(say("Line {}", number))
                     if _UNDECODED.search(line):
-                        raise UsageError(f"Line {number} {advice}")
+                        raise UsageError(say("Line {} {}", number, advice))
                     # Files joined on Windows have byte-order marks inside, and Ctrl-Z at the end.
                     yield number, line.lstrip("\ufeff").removesuffix("\x1a")
             except UnicodeError:
-                raise UsageError(f"Part of it {advice}") from None
+                raise UsageError(say("Part of it {}", advice)) from None
 
     def save_as_utf8(self, path: Path) -> None:
         with self._path.open(encoding=self.encoding) as file, path.open("wb") as copy:
@@ -74,9 +75,14 @@ def no_wider_than(header: Line, lines: Iterable[Line]) -> Iterator[Line]:
     for line in lines:
         if line.number > header.number and any(map(as_text, line.cells[len(header.cells) :])):
             raise UsageError(
-                f"Line {line.number} has {len(line.cells)} cells, "
-                f"but the header has {len(header.cells)}: "
-                f"{line.cells!r:.200}. Put double quotes around a cell that holds the separator."
+                say(
+                    "Line {} has {} cells, but the header has {}: {!r:.200}. "
+                    "Put double quotes around a cell that holds the separator.",
+                    line.number,
+                    len(line.cells),
+                    len(header.cells),
+                    line.cells,
+                )
             )
         yield line
 
@@ -110,10 +116,13 @@ def split_lines(
             (number, text), *rest = taken
             if text.count('"') % 2 and not lenient:
                 raise UsageError(
-                    f"Line {number} opens a quote that is not closed properly: "
-                    f"{text.strip()!r:.80}. "
-                    f"Close it within {MAX_ROW:,} characters, "
-                    'and write a quote inside quotes as "".'
+                    say(
+                        "Line {} opens a quote that is not closed properly: {!r:.80}. "
+                        'Close it within {:,} characters, and write a quote inside quotes as "".',
+                        number,
+                        text.strip(),
+                        MAX_ROW,
+                    )
                 ) from None
             again.extendleft(reversed(rest))
             taken.clear()

@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from react_agent.errors import UsageError, install_advice
+from react_agent.support.language import say, to_say
 from react_agent.support.tables import ods, xlsx
 from react_agent.support.tables.cells import Line, as_text, clock_text
 from react_agent.support.tables.facts import Facts, Range
 
-TOO_LARGE = "It is too large for the memory that is free. Save the rows that you need as CSV."
+TOO_LARGE = to_say(
+    "It is too large for the memory that is free. Save the rows that you need as CSV."
+)
 _ZIP = b"PK\x03\x04"
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # .xls and .et, and any workbook that has a password
 
@@ -72,7 +75,9 @@ class Workbook:
         for name in self.sheets:
             if name.strip().lower() == sheet.strip().lower():
                 return name
-        raise UsageError(f"It has no sheet {sheet!r}. Its sheets are: {', '.join(self.sheets)}.")
+        raise UsageError(
+            say("It has no sheet {!r}. Its sheets are: {}.", sheet, ", ".join(self.sheets))
+        )
 
     def sheet(self, name: str) -> Sheet:
         if self._archive and "content.xml" in self._archive.namelist():
@@ -112,8 +117,11 @@ def open_workbook(path: Path) -> Iterator[Workbook]:
         raise UsageError(TOO_LARGE) from None
     except (python_calamine.CalamineError, *xlsx.FAULTS) as error:
         raise UsageError(
-            f"It is damaged, has a password, or is not a workbook ({error!s:.100}). "
-            "Save it as .xlsx or CSV, with no password."
+            say(
+                "It is damaged, has a password, or is not a workbook ({!s:.100}). "
+                "Save it as .xlsx or CSV, with no password.",
+                error,
+            )
         ) from None
 
 

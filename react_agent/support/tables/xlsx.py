@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say
 from react_agent.support.tables.cells import MAX_ROW, too_long
 from react_agent.support.tables.facts import DefinedTable, Facts, Range
 
@@ -53,7 +54,7 @@ def check_shared_text(archive: zipfile.ZipFile) -> None:
     for part in archive.infolist():
         if "sharedStrings" in part.filename and part.file_size > _MOST_SHARED_TEXT:
             raise UsageError(
-                f"Its text is over the limit of {_MOST_SHARED_TEXT:,} bytes. Save it as CSV."
+                say("Its text is over the limit of {:,} bytes. Save it as CSV.", _MOST_SHARED_TEXT)
             )
 
 
@@ -117,7 +118,7 @@ class _Package:
                 block = _PREFIX.sub(b"", rest + block) if has_prefixes else rest + block
                 whole, end, rest = block.rpartition(b"</c>")
                 if len(rest) > MAX_ROW and b"<" not in rest[-MAX_ROW:]:
-                    raise too_long("A cell")
+                    raise too_long(say("A cell"))
                 yield whole + end
         yield rest
 
@@ -166,8 +167,11 @@ class _Scan:
             self._width = max(self._width, _column(letters.decode()) + 1)
         if self._height * self._width > _MOST_CELLS:
             raise UsageError(
-                f"It is too large: a sheet spans over {_MOST_CELLS:,} cells. "
-                "Delete any stray cell that is far from the rest, or save it as CSV."
+                say(
+                    "It is too large: a sheet spans over {:,} cells. "
+                    "Delete any stray cell that is far from the rest, or save it as CSV.",
+                    _MOST_CELLS,
+                )
             )
 
     def _add_look(self, row: int, column: int, code: str, is_bold: bool) -> None:
@@ -184,7 +188,9 @@ class _Scan:
         address = _CELL_ADDRESS.search(formula["cell"])
         if not address:
             if is_unsaved:
-                raise UsageError("A formula has no saved result. Open the file and save it again.")
+                raise UsageError(
+                    say("A formula has no saved result. Open the file and save it again.")
+                )
             return
         row, column = _place(address)
         text = html.unescape((formula["text"] or b"").decode(errors="replace"))
@@ -254,7 +260,7 @@ def _remarks(drawing: ElementTree.Element) -> Iterator[str]:
         )
         text = " ".join(lines).strip()
         if text:
-            yield f"[text box: {text}]"
+            yield say("[text box: {}]", text)
     yield from ("[chart]" for _ in drawing.iterfind(".//{*}chart"))
     yield from ("[picture]" for _ in drawing.iterfind(".//{*}pic"))
 

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from react_agent.errors import UsageError
 from react_agent.providers.local.embedder import Embedder
+from react_agent.support.language import say, speaking
 from react_agent.support.search.ranking import ranked
 from react_agent.support.search.words import WordTable, searched_terms
 from react_agent.support.source import Source
@@ -176,6 +177,7 @@ def _read_ahead(paths: Iterator[Path]) -> Iterator[_Contents]:
         yield contents
 
 
+@speaking("en")  # Runs in any language share the index. A problem is translated when it is shown.
 def _read(path: Path) -> _Contents:
     passages: list[Source] = []
     size = 0
@@ -183,7 +185,9 @@ def _read(path: Path) -> _Contents:
         for passage in passages_of(path):
             size += len(passage.text)
             if size > MOST_CHARACTERS:
-                raise UsageError(f"Only its first {MOST_CHARACTERS:,} characters are searched.")
+                raise UsageError(
+                    say("Only its first {:,} characters are searched.", MOST_CHARACTERS)
+                )
             passages.append(passage)
     except OSError as error:
         return _Contents([], f"{error.strerror}.")

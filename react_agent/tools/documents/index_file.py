@@ -10,6 +10,7 @@ from react_agent.errors import StoreError
 from react_agent.store.database import Database
 from react_agent.store.migrations import FileFormat
 from react_agent.support.home import home
+from react_agent.support.language import say
 from react_agent.support.search.words import NameTable, WordTable
 
 # A passage is in one of the first two, under its number. A file is in the third.
@@ -64,7 +65,7 @@ class IndexFile(Database):
         for path in self.path.parent.glob(f"{self.path.name}*"):
             path.unlink(missing_ok=True)
         return StoreError(
-            f"The search index was damaged ({how}), and will be made anew. Try again."
+            say("The search index was damaged ({}), and will be made anew. Try again.", how)
         )
 
     def _open(self) -> sqlite3.Connection:

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
 from react_agent.tools.documents.formats import (
@@ -70,7 +71,9 @@ def passages_of(path: Path) -> Iterator[Source]:
         yield from (replace(part, text=text) for text in texts if without_marks(text))
     if blank > max(1, pages / 4):  # A few are usual in any document.
         raise UsageError(
-            f"{blank} of its {pages} pages have no text. If they are scanned, run OCR on it."
+            say(
+                "{} of its {} pages have no text. If they are scanned, run OCR on it.", blank, pages
+            )
         )
 
 

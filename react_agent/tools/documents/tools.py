@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from react_agent.errors import ServiceError, ToolError, UsageError
-from react_agent.support.language import translated
+from react_agent.support.language import say, to_say
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
 from react_agent.support.threads import in_thread
@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 _RESULTS_FOR_SMALL = 3
 _SHARE_OF_TIME = 0.8  # that may go to waiting for the index
 _MOST_SECONDS_FOR_MEANING = 30
-_STILL_INDEXING = (
+_STILL_INDEXING = to_say(
     "The folder is still being indexed, so some files were not searched. Search again."
 )
-_STILL_EMBEDDING = "Some files were searched by words only. If need be, try synonyms."
+_STILL_EMBEDDING = to_say("Some files were searched by words only. If need be, try synonyms.")
 _MOST_NAMED = 3  # of the files that could not be read
-_TIME_TO_ANSWER = "If the answer is above, call no more tools, and write the Final Answer."
+_TIME_TO_ANSWER = to_say("If the answer is above, call no more tools, and write the Final Answer.")
 
 
 @builtin(read_only=True)
@@ -42,17 +42,17 @@ def search_files(query: str, *, context: ToolContext) -> str:
     from react_agent.tools.documents.index import Index
 
     if not query.strip():
-        raise ToolError("The query is empty. Give the words to search for.")
+        raise ToolError(say("The query is empty. Give the words to search for."))
     access = access_of(context)
     if access.is_small:  # Its query drops the question's telling words, or translates them.
         query += f" {access.question}"
-    with explaining("search", "the folder"):
+    with explaining("search", say("the folder")):
         files = readable_files(context)
         found, notes = _search(Index(*files.folders), query, _SHARE_OF_TIME * context.seconds)
     if access.is_small:
         found = found[:_RESULTS_FOR_SMALL]
         if found and not is_table(found[0].file or ""):
-            notes.append(translated(_TIME_TO_ANSWER, context.language))
+            notes.append(say(_TIME_TO_ANSWER))
     found = [replace(each, file=files.name_of_document(each.file or "")) for each in found]
     entries: list[str] = []
     for passage in found:
@@ -61,7 +61,7 @@ def search_files(query: str, *, context: ToolContext) -> str:
             break
         entries.append(entry)
         context.cite(passage)
-    return "\n\n".join([*(entries or ["No passage matches. Try other words."]), *notes])
+    return "\n\n".join([*(entries or [say("No passage matches. Try other words.")]), *notes])
 
 
 def _search(index: "Index", query: str, seconds: float) -> tuple[list[Source], list[str]]:
@@ -69,27 +69,28 @@ def _search(index: "Index", query: str, seconds: float) -> tuple[list[Source], l
     deadline = time.monotonic() + seconds
     updating = in_thread(index.update)
     if futures.wait([updating], seconds).not_done:
-        return index.search(query), [_STILL_INDEXING]
+        return index.search(query), [say(_STILL_INDEXING)]
     notes = []
     unread = updating.result()
     if unread:
-        named = " ".join(f"{name}: {why}" for name, why in islice(unread.items(), _MOST_NAMED))
-        notes.append(f"Files not searched: {len(unread)}. {named}")
+        named = " ".join(f"{name}: {say(why)}" for name, why in islice(unread.items(), _MOST_NAMED))
+        notes.append(say("Files not searched: {}. {}", len(unread), named))
     embedding = index.embed()
     embedding.wait(min(_MOST_SECONDS_FOR_MEANING, deadline - time.monotonic()))
     try:
         if embedding.future.done():
             embedding.future.result()
         else:
-            notes.append(_STILL_EMBEDDING)
+            notes.append(say(_STILL_EMBEDDING))
         return index.search(query, embedding.embedder), notes
     except (ServiceError, UsageError) as error:
-        return index.search(query), [*notes, f"Only words were compared, not meanings. {error}"]
+        notes.append(say("Only words were compared, not meanings. {}", error))
+        return index.search(query), notes
 
 
 def _heading(passage: Source) -> str:
-    place = f"page {passage.page}" if passage.page else passage.title
+    place = say("page {}", passage.page) if passage.page else passage.title
     heading = ", ".join(filter(None, [passage.file, place]))
     if is_table(passage.file or ""):
-        return f"{heading} (a few rows only: use query_table for any total or count)"
+        return say("{} (a few rows only: use query_table for any total or count)", heading)
     return heading

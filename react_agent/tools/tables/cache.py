@@ -12,6 +12,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Database
 
 from react_agent.support.atomic import replacing
+from react_agent.support.language import spoken
 from react_agent.tools.tables.grid import literal
 from react_agent.tools.tables.loading import Contents, contents_from, load
 
@@ -54,10 +55,10 @@ def attach(
 
 
 def _key(path: Path, place: str) -> str:
-    """It changes with the file's bytes, and with the code that reads them."""
+    """It changes with the file's bytes, the code that reads them, and the language of the notes."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(json.dumps([place, duckdb.__version__]).encode())
+    digest.update(json.dumps([place, spoken(), duckdb.__version__]).encode())
     package = Path(__file__).parents[2]
     for source in sorted(package.glob("*/tables/*.py")):
         digest.update(source.read_bytes())

@@ -12,6 +12,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Database
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say
 from react_agent.support.tables.cells import MAX_ROW, Line, peek
 from react_agent.support.tables.facts import Facts, Range
 from react_agent.support.tables.text import TextFile, split_lines
@@ -140,7 +141,7 @@ def _load_rows(grid: Grid, rows: Iterable[list[Any]], scratch: Path) -> None:
 def _read_csv(grid: Grid, path: Path, delimiter: str, *, is_numbered: bool) -> None:
     if grid.width > _MOST_COLUMNS:
         raise UsageError(
-            f"It is over the limit of {_MOST_COLUMNS:,} columns. Keep those that you need."
+            say("It is over the limit of {:,} columns. Keep those that you need.", _MOST_COLUMNS)
         )
     names = [f"c{column}" for column in range(grid.width)]
     columns = ({"line": "BIGINT"} if is_numbered else {}) | dict.fromkeys(names, "VARCHAR")

@@ -22,3 +22,4 @@ class Job:
     cache: str = ""
     scratch: str = ""
     seconds: float = 0
+    language: str = "en"

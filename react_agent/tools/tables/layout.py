@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say
 from react_agent.support.tables.cells import Line, as_text, clock_text, peek, unique
 from react_agent.support.tables.facts import Range
 from react_agent.support.tables.text import TextFile, samples_of, split_lines
@@ -46,8 +47,10 @@ def delimiter_of(file: TextFile) -> str:
     delimiter = max(samples, key=lambda each: _evenness(samples[each]))
     if any(_MARKUP.match(line.texts[0]) for line in samples[delimiter][:1]):
         raise UsageError(
-            "It is HTML or XML under a table's name. Open it in a spreadsheet program, "
-            "and save it as .xlsx or CSV."
+            say(
+                "It is HTML or XML under a table's name. "
+                "Open it in a spreadsheet program, and save it as .xlsx or CSV."
+            )
         )
     return delimiter
 

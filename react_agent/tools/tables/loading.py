@@ -9,6 +9,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection as Database
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say
 from react_agent.support.tables.cells import Line, unique
 from react_agent.support.tables.workbook import Workbook, is_workbook, open_workbook
 from react_agent.tools.tables.column_types import Column, Typer
@@ -64,14 +65,14 @@ def load(database: Database, path: Path, place: str, schema: str, scratch: Path)
     if not is_workbook(path):
         tables = _tables(load_text(database, path, scratch), schema)
         if not tables:
-            raise UsageError("It is empty.")
+            raise UsageError(say("It is empty."))
         return _choosing(Contents("", [], tables), place)
     with open_workbook(path) as book:
         sheet, _, title = place.partition(":")
         if sheet.strip().lower() in [each.strip().lower() for each in book.sheets]:
             contents = _sheet(database, book, book.find(sheet), schema, scratch)
             if not contents.tables:
-                raise UsageError("That sheet is empty.")
+                raise UsageError(say("That sheet is empty."))
             return _choosing(contents, title)
         return _search_sheets(database, book, place, schema, scratch)
 
@@ -93,7 +94,7 @@ def _search_sheets(
     if title:
         book.find(title)  # This raises an error that lists the sheets.
     if not cover:
-        raise UsageError("It is empty.")
+        raise UsageError(say("It is empty."))
     return cover
 
 
@@ -109,7 +110,7 @@ def _choosing(contents: Contents, title: str) -> Contents:
         if title.strip().casefold() in (str(at + 1), table.title.casefold()):
             return replace(contents, chosen=at)
     titles = [table.title or str(number) for number, table in enumerate(contents.tables, 1)]
-    raise UsageError(f"It has no table {title!r}. Its tables are: {', '.join(titles)}.")
+    raise UsageError(say("It has no table {!r}. Its tables are: {}.", title, ", ".join(titles)))
 
 
 def _tables(grid: Grid, schema: str, prefix: str = "") -> list[Table]:
@@ -184,10 +185,10 @@ def _table(grid: Grid, region: Region, schema: str, stored: str) -> Table:
 
     totals = lines(verdicts.totals[:1000])
     above = [line for line in region.above if not is_names(line)]
-    notes = [] if region.header.lines else ["No header row was found."]
+    notes = [] if region.header.lines else [say("No header row was found.")]
     remark_lines = above + lines(remarks)
-    notes += _left_out("notes", remark_lines, [line.number for line in remark_lines])
-    notes += _left_out("totals", totals, verdicts.totals)
+    notes += _left_out(say("notes"), remark_lines, [line.number for line in remark_lines])
+    notes += _left_out(say("totals"), totals, verdicts.totals)
     return Table(
         stored=stored,
         title=region.title,
@@ -246,9 +247,14 @@ def _refuse_extra_cells(grid: Grid, region: Region) -> None:
         ):
             count = max(column + 1 for column, cell in enumerate(line.cells) if cell)
             raise UsageError(
-                f"Line {line.number} has {count} cells, but the header has {width}: "
-                f"{line.cells[:count]!r:.200}. "
-                "Put double quotes around a cell that holds the separator."
+                say(
+                    "Line {} has {} cells, but the header has {}: {!r:.200}. "
+                    "Put double quotes around a cell that holds the separator.",
+                    line.number,
+                    count,
+                    width,
+                    line.cells[:count],
+                )
             )
 
 
@@ -396,8 +402,8 @@ def _left_out(what: str, lines: list[Line], numbers: list[int]) -> list[str]:
         return []
     named = [f"{line.number} ({_brief(line)})" for line in lines[:_MOST_NAMED]]
     named += map(str, numbers[len(named) : _MOST_NUMBERED])
-    more = f" and {len(numbers) - len(named)} more" if len(numbers) > len(named) else ""
-    return [f"Rows of {what} that are left out: {', '.join(named)}{more}."]
+    more = say(" and {} more", len(numbers) - len(named)) if len(numbers) > len(named) else ""
+    return [say("Rows of {} that are left out: {}{}.", what, ", ".join(named), more)]
 
 
 def _brief(line: Line) -> str:

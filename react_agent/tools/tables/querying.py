@@ -14,11 +14,12 @@ from typing import Any
 
 from react_agent.errors import ToolError, UsageError
 from react_agent.support.home import home
+from react_agent.support.language import say, spoken, to_say
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.tools.tables.job import Job, Location
 
 _SECONDS = 60
-_ADVICE = "Use a simpler query, or a smaller table."
+_ADVICE = to_say("Use a simpler query, or a smaller table.")
 
 
 def run_query(path: Path, sheet: str, sql: str | None, context: ToolContext) -> tuple[str, str]:
@@ -36,6 +37,7 @@ def run_job(job: Job, context: ToolContext, find: Callable[[str], Location]) -> 
     deadline = time.monotonic() + seconds
     with tempfile.TemporaryDirectory(prefix="react-agent-") as scratch:
         job = replace(job, scratch=scratch, cache=str(home() / ".tables"), seconds=seconds + 1)
+        job.language = spoken()
         reply = _ask(job, deadline)
         if "needs" in reply:
             job.tables = job.tables | {name: find(name) for name in reply["needs"]}
@@ -58,11 +60,13 @@ def _ask(job: Job, deadline: float) -> dict[str, Any]:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         )
     except subprocess.TimeoutExpired:
-        limit = f"{job.seconds - 1:.3g} seconds"
-        raise UsageError(f"It passed the time limit of {limit}. {_ADVICE}") from None
+        limit = say("{:.3g} seconds", job.seconds - 1)
+        raise UsageError(say("It passed the time limit of {}. {}", limit, say(_ADVICE))) from None
     if done.returncode < 0 or b"memory allocation" in done.stderr:
-        raise UsageError(f"It is too large for the memory limit. {_ADVICE}")
+        raise UsageError(say("It is too large for the memory limit. {}", say(_ADVICE)))
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise UsageError(f"It could not be read ({cause:.200}). Save it again as .xlsx or CSV.")
+        raise UsageError(
+            say("It could not be read ({:.200}). Save it again as .xlsx or CSV.", cause)
+        )
     return dict(json.loads(done.stdout))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection as Database
 
+from react_agent.support.language import say, to_say
 from react_agent.tools.tables.column_types import Column
 from react_agent.tools.tables.grid import among, quoted
 from react_agent.tools.tables.loading import Table
@@ -18,6 +19,7 @@ _STAND_INS = {
     "date": ("DATE '2999-12-31'", "DATE '1000-01-01'"),
     "duration": ("INTERVAL 99999 HOURS", "INTERVAL 0 HOURS"),
 }
+_KINDS = {"number": to_say("numbers"), "date": to_say("dates"), "duration": to_say("durations")}
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class View:
             for name, kind, *_ in database.execute("DESCRIBE described").fetchall()
         )
         [(count,)] = database.execute("SELECT count(*) FROM described").fetchall()
-        return f"{self._label}Columns: {columns}. Rows: {count}."
+        return say("{}Columns: {}. Rows: {}.", self._label, columns, count)
 
     def count_merged_once(self, references: list[Node]) -> None:
         """Rewrite the statement's sums. Those that cannot be rewritten are left in doubt."""
@@ -103,7 +105,7 @@ class View:
     def doubts(self, chosen: set[str]) -> list[Doubt]:
         table = self.read_as(chosen)
         doubts = [
-            Doubt("The table's rows can be read in two ways.", tuple(rival.readings))
+            Doubt(say("The table's rows can be read in two ways."), tuple(rival.readings))
             for rival in self.table.rivals
         ]
         doubts += [doubt for _, doubt in self._row_doubts(table)]
@@ -128,9 +130,16 @@ class View:
             cells = [f"{cell:.30}" for cell in column.unread + column.words][:5]
             if cells:
                 listed = ", ".join(map(repr, cells))
-                notes.append(f"In {column.name}, these are not {column.kind}s, so NULL: {listed}.")
+                notes.append(
+                    say(
+                        "In {}, these are not {}, so NULL: {}.",
+                        column.name,
+                        say(_KINDS[column.kind]),
+                        listed,
+                    )
+                )
             if column.unit and column.typed != "always":
-                notes.append(f"{column.name} is in {column.unit}.")
+                notes.append(say("{} is in {}.", column.name, column.unit))
         return [self._label + note for note in notes]
 
     def _row_doubts(self, table: Table) -> list[tuple[list[int], Doubt]]:
@@ -140,10 +149,12 @@ class View:
         for group in groups:
             named = ", ".join(f"{line} ({table.doubtful[line]})" for line in group[:8])
             readings = (f"row {group[0]} is data", f"row {group[0]} is a total")
-            question = f"Row {named} may be a total of other rows, but that is not proved."
+            question = say("Row {} may be a total of other rows, but that is not proved.", named)
             if len(group) > 1:
                 readings = (f"the {len(group)} rows are data", f"the {len(group)} rows are totals")
-                question = f"{len(group)} rows may be totals, but that is not proved: {named}."
+                question = say(
+                    "{} rows may be totals, but that is not proved: {}.", len(group), named
+                )
             doubts.append((list(map(int, group)), Doubt(question, readings)))
         return doubts
 
@@ -153,22 +164,26 @@ class View:
         is_named = self._is_in(table, column, self._statement.named if self._statement else set())
         if column.may_repeat and is_named:
             readings = (f"a blank {name} is empty", f"a blank {name} is the one above")
-            doubts.append(Doubt(f"{name} is filled in on only some rows.", readings))
+            doubts.append(Doubt(say("{} is filled in on only some rows.", name), readings))
         if not (self._is_shown(table, column) and self._is_typed(table, column)):
             return doubts
         if column.other_value:
-            question = f"The {column.kind}s in {name} can be read in two ways."
+            question = say("The {} in {} can be read in two ways.", say(_KINDS[column.kind]), name)
             doubts.append(Doubt(question, tuple(column.readings)))
         if column.is_merged and self._is_in(table, column, self._added_up):
             readings = (f"merged {name} counts in each row", f"merged {name} counts once")
-            doubts.append(Doubt(f"{name} has numbers that are merged over rows.", readings))
+            doubts.append(Doubt(say("{} has numbers that are merged over rows.", name), readings))
         if column.unread and self._is_used(table, column):
             cells = ", ".join(f"{cell!r:.40}" for cell in column.unread)
-            question = f"{name} has cells that cannot be read as {column.kind}s: {cells}."
+            question = say(
+                "{} has cells that cannot be read as {}: {}.", name, say(_KINDS[column.kind]), cells
+            )
             if column.unread[0].startswith("="):
-                question = (
-                    f"{name} has formulas with no saved result: {cells}. Work them out in the "
-                    "query, or have the file opened in a spreadsheet program and saved again."
+                question = say(
+                    "{} has formulas with no saved result: {}. Work them out in the query, "
+                    "or have the file opened in a spreadsheet program and saved again.",
+                    name,
+                    cells,
                 )
             readings = (f"unread {name} is empty", f"{name} is text")
             probes = (f"{name} is high", f"{name} is low")

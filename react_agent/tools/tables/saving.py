@@ -11,6 +11,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection as Database
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.support.tables.writing import MAX_SHEET_ROWS, openpyxl, sheet_cell, write_csv
 from react_agent.tools.tables.job import Job
 from react_agent.tools.tables.layout import cell_text
@@ -41,7 +42,7 @@ def _save_csv(path: Path, names: list[str], rows: Iterator[tuple[Any, ...]]) -> 
             size += sum(map(len, cells)) + len(cells)
             if size > _MOST_TEXT:
                 raise ToolError(
-                    "The result is over 200 MB. Select fewer rows. Nothing was written."
+                    say("The result is over 200 MB. Select fewer rows. Nothing was written.")
                 )
             yield cells
 
@@ -67,7 +68,9 @@ def _save_workbook(
     count = 0
     for count, row in enumerate(chain(first, rows), 1):
         if count > MAX_SHEET_ROWS:
-            raise ToolError(f"A sheet holds {MAX_SHEET_ROWS:,} rows. Save the result as .csv.")
+            raise ToolError(
+                say("A sheet holds {:,} rows. Save the result as .csv.", MAX_SHEET_ROWS)
+            )
         sheet.append([sheet_cell(sheet, _storable(value)) for value in row])
     book.save(path)
     return count
@@ -76,7 +79,9 @@ def _save_workbook(
 def _storable(value: Any) -> Any:
     """The value, or its text where a cell could not hold it as it is."""
     if isinstance(value, str) and len(value.encode("utf-16-le")) > 2 * _LONGEST_CELL:
-        raise ToolError(f"A cell holds {_LONGEST_CELL:,} characters. Save the result as .csv.")
+        raise ToolError(
+            say("A cell holds {:,} characters. Save the result as .csv.", _LONGEST_CELL)
+        )
     if isinstance(value, float | Decimal):
         return value if math.isfinite(value) else str(value)
     if isinstance(value, datetime.date | datetime.time):
@@ -97,8 +102,12 @@ def _add_chart(sheet: Any, kind: str, rows: list[tuple[Any, ...]]) -> None:
     ]
     if not series or len(rows) > _MOST_CHARTED:
         raise ToolError(
-            "A chart needs labels in the first column, numbers in a later one, and at most "
-            f"{_MOST_CHARTED:,} rows. Change the query, or leave out chart. Nothing was written."
+            say(
+                "A chart needs labels in the first column, numbers in a later one, "
+                "and at most {:,} rows. Change the query, or leave out chart. "
+                "Nothing was written.",
+                _MOST_CHARTED,
+            )
         )
     chart: Any = {"bar": BarChart, "line": LineChart, "pie": PieChart}[kind]()
     last_row = len(rows) + 1

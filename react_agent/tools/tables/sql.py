@@ -9,6 +9,7 @@ from typing import Any
 import duckdb
 
 from react_agent.errors import ToolError, UsageError
+from react_agent.support.language import say
 from react_agent.support.text import estimate_tokens, head
 from react_agent.tools.tables.cache import attach
 from react_agent.tools.tables.job import Job, Location
@@ -94,7 +95,7 @@ class _Query:
         except duckdb.Error as error:
             return _first_line(error)
         if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
-            return "Give exactly one SELECT."
+            return say("Give exactly one SELECT.")
         self._statement = Statement(self._database, self._job.sql)
         return ""
 
@@ -107,7 +108,7 @@ class _Query:
                 raise
             if location.is_guess:  # DuckDB will say that there is no such table.
                 return None
-            raise ToolError(f"Cannot query {name}. {error}") from None
+            raise ToolError(say("Cannot query {}. {}", name, error)) from None
         table = self._choose(contents)
         if name == "t":
             self._sheet = contents.sheet
@@ -221,14 +222,18 @@ class _Query:
 
     def _question(self, doubt: Doubt, chosen: set[str], results: list[_Result]) -> ToolError:
         lines = [
-            f"{doubt.question} The result depends on it. If you cannot tell which reading is "
-            "right, ask the user. Then call again with one of these:"
+            say(
+                "{} The result depends on it. "
+                "If you cannot tell which reading is right, ask the user. "
+                "Then call again with one of these:",
+                doubt.question,
+            )
         ]
         for words, result in zip(doubt.readings, results, strict=True):
             if not result.fault:
                 assume = "; ".join([*sorted(chosen), words])
-                shown = head("; ".join(result.lines()[:5]) or "no rows", 60)
-                lines.append(f'assume="{assume}" gives: {shown}')
+                shown = head("; ".join(result.lines()[:5]) or say("no rows"), 60)
+                lines.append(say('assume="{}" gives: {}', assume, shown))
         return ToolError("\n".join(lines))
 
     def _create_views(self, chosen: set[str]) -> None:
@@ -246,7 +251,7 @@ class _Query:
                     "sum(hash(row(*COLUMNS(*))::VARCHAR))"
                 ).fetchall()
         except duckdb.OutOfMemoryException:
-            raise ToolError("The query passed the memory limit. Use a simpler one.") from None
+            raise ToolError(say("The query passed the memory limit. Use a simpler one.")) from None
         except duckdb.Error as error:
             return _Result([], [], fault=_first_line(error))
         return result
@@ -259,7 +264,9 @@ class _Query:
             count = save(self._database.execute(sql), result.names, self._job)
         except duckdb.Error as error:
             raise self._refusal(_first_line(error)) from None
-        return f"Rows: {count}. Columns: {head(', '.join(result.names), self._job.room // 3)}."
+        return say(
+            "Rows: {}. Columns: {}.", count, head(", ".join(result.names), self._job.room // 3)
+        )
 
     def _notes(self, chosen: set[str]) -> list[str]:
         return [note for view in self._views for note in view.notes(chosen)] + self._others
@@ -271,7 +278,7 @@ class _Query:
 
     def _refusal(self, fault: str) -> ToolError:
         notes = "".join(f"\n{note}" for note in self._notes(set()))
-        return ToolError(f"{fault}\nThe table is called t. {self._description()}{notes}")
+        return ToolError(say("{}\nThe table is called t. {}{}", fault, self._description(), notes))
 
 
 def _other_places(filename: str, contents: Contents, table: Table) -> list[str]:
@@ -286,14 +293,20 @@ def _other_places(filename: str, contents: Contents, table: Table) -> list[str]:
         ]
         own = listed.pop([each.stored for each in contents.tables].index(table.stored))
         notes.append(
-            f"There are several tables here, and this is {own}. "
-            f"The others: {', '.join(listed[:_MOST_LISTED])}"
+            say(
+                "There are several tables here, and this is {}. The others: {}",
+                own,
+                ", ".join(listed[:_MOST_LISTED]),
+            )
         )
     if contents.other_sheets:
         others = [f"{filename}#{each}" for each in contents.other_sheets[:_MOST_LISTED]]
         notes.append(
-            f"This is the sheet {contents.sheet}. "
-            f"query_table's filename for another: {', '.join(others)}"
+            say(
+                "This is the sheet {}. query_table's filename for another: {}",
+                contents.sheet,
+                ", ".join(others),
+            )
         )
     return notes
 
@@ -307,11 +320,11 @@ def _first_line(error: Exception) -> str:
 
 
 def _shown(result: _Result, room: int) -> str:
-    more = "\n[There is more. Select fewer rows or columns, or use OFFSET.]"
+    more = say("\n[There is more. Select fewer rows or columns, or use OFFSET.]")
     text = " | ".join(result.names)
     for number, line in enumerate(result.lines()):
         longer = f"{text}\n{line}"
         if number == _MOST_ROWS or estimate_tokens(longer + more) > room:
             return head(text if number else longer, room - estimate_tokens(more)) + more
         text = longer
-    return text if result.rows else f"{text}\n(No rows.)"
+    return text if result.rows else say("{}\n(No rows.)", text)

@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 from typing import Literal
 
 from react_agent.errors import ToolError
+from react_agent.support.language import say
 from react_agent.support.source import Source
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import builtin
@@ -64,21 +65,23 @@ def save_table(
         _saving(WorkingFolder(context.workdir, access_of(context).store), save_as)
     ending = _ending(save_as)
     if chart and ending != ".xlsx":
-        raise ToolError("Only a workbook holds a chart. End the name in .xlsx, or leave out chart.")
+        raise ToolError(
+            say("Only a workbook holds a chart. End the name in .xlsx, or leave out chart.")
+        )
     with tempfile.TemporaryDirectory(prefix="react-agent-") as scratch:
         draft = str(Path(scratch, f"result{ending}"))
         job = Job(sql=sql, room=access_of(context).room, assume=assume, save_as=draft, chart=chart)
         source = _run(filename, job, context)
         write(_saving, save_as, context, draft=draft)
     context.cite(source)
-    return f"Saved {save_as}. {source.text}"
+    return say("Saved {}. {}", save_as, source.text)
 
 
 def _saving(folder: WorkingFolder, filename: str, draft: str = "") -> Change:
     """With no draft, this only checks that the file could be written."""
     path = folder.file(filename)
     if _ending(filename) not in (".xlsx", ".csv") or _ending(path.name) != _ending(filename):
-        raise ToolError("save_as must end in .xlsx or .csv. Nothing was written.")
+        raise ToolError(say("save_as must end in .xlsx or .csv. Nothing was written."))
     check_writable(path, filename)
     return Change(path, Path(draft).read_bytes() if draft else b"")
 
@@ -115,7 +118,10 @@ def _locate(files: ReadableFiles, name: str) -> Location:
     path = files.file(filename)
     if not path.exists():
         tables = islice(filter(is_table, map(files.name, files.walk("."))), _MOST_LISTED)
-        raise ToolError(f"{filename} does not exist. The tables are: {', '.join(tables) or 'none'}")
+        listed = ", ".join(tables) or say("none")
+        raise ToolError(say("{} does not exist. The tables are: {}", filename, listed))
     if path.suffix.lower() in READERS and not is_table(path.name):
-        raise ToolError(f"{filename} is a document, not a table. Use search_files or read_file.")
+        raise ToolError(
+            say("{} is a document, not a table. Use search_files or read_file.", filename)
+        )
     return Location(path=str(path), name=files.name(path), place=name[cut + 1 :])

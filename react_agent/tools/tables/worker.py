@@ -36,13 +36,16 @@ def _reply(data: dict[str, Any]) -> dict[str, Any]:
     import duckdb
 
     from react_agent.errors import ToolError, UsageError
+    from react_agent.support.language import speaking
     from react_agent.support.tables.workbook import TOO_LARGE
     from react_agent.tools.tables.job import Job, Location
     from react_agent.tools.tables.sql import answer
 
     data["tables"] = {name: Location(**each) for name, each in data["tables"].items()}
     try:
-        return answer(Job(**data))
+        job = Job(**data)
+        with speaking(job.language):
+            return answer(job)
     except ToolError as error:
         return {"refused": str(error)}
     except (MemoryError, duckdb.OutOfMemoryException):

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say, to_say
 from react_agent.support.source import Source
 
 # A reader lists a file's parts at once, but reads each only when it is called: OCR is slow.
 LazyPart = Callable[[], Source]
 
-TOO_LARGE = "It is too large to read in the memory allowed. Split it into smaller files."
-ENCRYPTED = "It is encrypted. Save a copy with no password."
+TOO_LARGE = to_say("It is too large to read in the memory allowed. Split it into smaller files.")
+ENCRYPTED = to_say("It is encrypted. Save a copy with no password.")
 _MOST_MARKUP = 30_000_000  # bytes, unpacked. It takes some thirty times that in memory.
 _LINE_BREAK = re.compile(r"\s*\n\s*")
 
@@ -18,8 +19,11 @@ _LINE_BREAK = re.compile(r"\s*\n\s*")
 def check_markup_size(size: int) -> None:
     if size > _MOST_MARKUP:
         raise UsageError(
-            f"It is too large: its markup is over the limit of {_MOST_MARKUP:,} bytes. "
-            "Split it, or save it as PDF."
+            say(
+                "It is too large: its markup is over the limit of {:,} bytes. "
+                "Split it, or save it as PDF.",
+                _MOST_MARKUP,
+            )
         )
 
 

@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say
 from react_agent.tools.documents.formats.parts import TOO_LARGE
 
 
@@ -45,9 +46,9 @@ class ReaderProcess:
             return dict(json.loads(line))
         status = self._process.wait()
         if status == -signal.SIGSEGV:
-            raise UsageError("It is damaged, and its reader crashed.")
+            raise UsageError(say("It is damaged, and its reader crashed."))
         if status == 1:  # Python's own, after an error or at the time limit
-            raise UsageError("Its reader failed, or took too long over one page.")
+            raise UsageError(say("Its reader failed, or took too long over one page."))
         raise UsageError(TOO_LARGE)
 
     def stop(self) -> None:

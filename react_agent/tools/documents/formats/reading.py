@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from react_agent.errors import UsageError, install_advice
+from react_agent.support.language import say, spoken
 from react_agent.support.source import Source
 from react_agent.tools.documents.formats import cache
 from react_agent.tools.documents.formats.marks import BY_OCR, GARBLED_PAGE, without_marks
@@ -66,10 +67,14 @@ def _document(path: Path, kind: str) -> Iterator[Source]:
             yield from parts
             return
     if _has_ocr() or not any(part.text for part in held):
-        raise UsageError("It has no text, even for OCR." if _has_ocr() else "It has no text.")
+        raise UsageError(
+            say("It has no text, even for OCR.") if _has_ocr() else say("It has no text.")
+        )
     if any(part.text == GARBLED_PAGE for part in held):
-        raise UsageError(f"Its text is garbled. {install_advice('ocr', 'OCR')}")
-    raise UsageError(f"It has no text, so it is probably scanned. {install_advice('ocr', 'OCR')}")
+        raise UsageError(say("Its text is garbled. {}", say(install_advice("ocr", "OCR"))))
+    raise UsageError(
+        say("It has no text, so it is probably scanned. {}", say(install_advice("ocr", "OCR")))
+    )
 
 
 def _all_parts(path: Path, kind: str) -> Iterator[Source]:
@@ -101,7 +106,7 @@ def _batch(request: dict[str, Any]) -> dict[str, Any]:
     if cached:
         return dict(cached)
     with reader_process() as process:
-        batch = process.ask(request)
+        batch = process.ask(request | {"language": spoken()})
     if "missing" in batch:
         raise ModuleNotFoundError(name=batch["missing"])
     if "unreadable" in batch:
@@ -114,7 +119,7 @@ def _batch(request: dict[str, Any]) -> dict[str, Any]:
 
 def _picture(path: Path) -> Iterator[Source]:
     if not _has_ocr():
-        raise UsageError(f"It is a picture. {install_advice('ocr', 'OCR')}")
+        raise UsageError(say("It is a picture. {}", say(install_advice("ocr", "OCR"))))
     return _document(path, "picture")
 
 
@@ -128,7 +133,9 @@ def _sheets(path: Path) -> Iterator[Source]:
 
 
 def _other_format(path: Path) -> NoReturn:
-    raise UsageError(f"{path.suffix} files are not read. Save it as PDF, .docx, .pptx or .xlsx.")
+    raise UsageError(
+        say("{} files are not read. Save it as PDF, .docx, .pptx or .xlsx.", path.suffix)
+    )
 
 
 READERS: dict[str, Callable[[Path], Iterator[Source]]] = {

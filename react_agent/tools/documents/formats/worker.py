@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from react_agent.errors import UsageError
+from react_agent.support.language import say, speaking
 from react_agent.tools.documents.formats.parts import TOO_LARGE, LazyPart
 
 _MOST_BYTES = 3 << 30
@@ -63,12 +64,12 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
     except ModuleNotFoundError as error:
         return {"missing": error.name}
     except ImportError as error:
-        return {"unreadable": f"Its reader cannot be loaded ({error!s:.200})."}
+        return {"unreadable": say("Its reader cannot be loaded ({!s:.200}).", error)}
     except Exception as error:  # Each library has its own kinds.
         if _is_out_of_memory(error):
             return {"unreadable": TOO_LARGE}
         suffix = Path(request["path"]).suffix
-        return {"unreadable": f"It is damaged, or is not a {suffix} file ({error!s:.100})."}
+        return {"unreadable": say("It is damaged, or is not a {} file ({!s:.100}).", suffix, error)}
 
 
 def _is_out_of_memory(error: BaseException | None) -> bool:
@@ -87,7 +88,9 @@ def main() -> None:
     os.dup2(2, 1)  # What a library prints must not be taken for an answer.
     for line in sys.stdin:
         faulthandler.dump_traceback_later(_MOST_SECONDS, exit=True)
-        print(json.dumps(_answer(json.loads(line))), file=answers, flush=True)
+        request = json.loads(line)
+        with speaking(request.pop("language")):
+            print(json.dumps(_answer(request)), file=answers, flush=True)
         faulthandler.cancel_dump_traceback_later()
 
 
