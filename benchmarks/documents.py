@@ -1,6 +1,6 @@
-"""Time and memory of indexing, searching and summing, as the input grows.
+"""Time and memory of indexing and searching, as the input grows.
 
-Usage: python -m benchmarks.documents [--documents 100 1000] [--rows 100000 1000000]
+Usage: python -m benchmarks.documents [--documents 100 1000]
 """
 
 import argparse
@@ -11,7 +11,6 @@ import statistics
 import subprocess
 import tempfile
 import time
-from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,24 +75,9 @@ def measure_index(folder: Path, count: int) -> list[str]:
     return [f"{count:,}", *costs, f"{second.seconds:.1f} s", *searches]
 
 
-def measure_sum(folder: Path, count: int) -> list[str]:
-    total = 0
-    with (folder / "sales.csv").open("w", encoding="gbk") as file:
-        file.write("销售表\n订单号,日期,地区,产品,数量,金额\n")
-        for n in range(count):
-            total += (cents := _random.randrange(1_000_000))
-            file.write(f"D{n},2026-03-{n % 28 + 1:02},华东,产品{n % 99},{n % 50},{cents / 100}\n")
-    began = time.monotonic()
-    result = observe(folder, "query_table", filename="sales.csv", sql="SELECT sum(金额) FROM t")
-    seconds = time.monotonic() - began
-    assert Decimal(result.splitlines()[1]) * 100 == total, result
-    return [f"{count:,}", f"{seconds:.1f} s"]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--documents", type=int, nargs="*", default=[100, 1000])
-    parser.add_argument("--rows", type=int, nargs="*", default=[100_000, 1_000_000])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["REACT_AGENT_HOME"] = scratch
@@ -105,13 +89,6 @@ def main() -> None:
                 "Search",
                 ["Documents", "First start", "CPU", "Memory", "Second start", "Search", "95th"],
                 rows,
-            )
-        )
-        print(
-            table(
-                "SQL",
-                ["Rows", "Sum"],
-                [measure_sum(Path(scratch), count) for count in options.rows],
             )
         )
 
