@@ -212,7 +212,7 @@ def _rows_apart(
     foot, bare = _foot(grid, region, columns)
     doubtful = {*verdicts.doubtful, *_lines_in(grid, derived), *_captions_with_numbers(foot, bare)}
     verdicts.doubtful = sorted(doubtful - {*verdicts.totals})
-    remarks = _remarks(grid, region, columns)
+    remarks = _remarks(grid, region, columns) + verdicts.labels
     remarks += _closing_remarks(foot, bare, columns, verdicts.totals)
     return verdicts, sorted({*remarks} - stated)
 

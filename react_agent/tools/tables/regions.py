@@ -197,7 +197,8 @@ def _next_start(grid: Grid, region: Region) -> int | None:
     for number, line in wordy.items():
         titles = _titles_over(number, wordy, gaps)
         is_apart = bool(titles) or number in gaps
-        if line.texts in known[len(region.above) :]:
+        may_label_total = len(line.texts) == 1 and has_total_label(line)
+        if line.texts in known[len(region.above) :] and not may_label_total:
             if any(title.texts not in known for title in titles):
                 return titles[0].number
             region.repeats += [number, *(each.number for each in titles if each.texts in known)]

@@ -5,7 +5,7 @@ The proof is the row's formula, or else arithmetic together with a second sign.
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from react_agent.support.tables.cells import Line
@@ -51,6 +51,7 @@ _MOST_BLANK_KEYS = 5000  # With more, a blank is no sign of a total.
 class Verdicts:
     totals: list[int] = field(default_factory=list)  # lines
     doubtful: list[int] = field(default_factory=list)
+    labels: list[int] = field(default_factory=list)  # lines that only label one of those below them
 
 
 @dataclass
@@ -65,6 +66,12 @@ class _Suspect:
     lacks_key: bool
     is_described: bool  # It has all its keys, and other words of its own beside the label.
     is_bold: bool
+    has_label_above: bool = False  # Its label has the row above to itself.
+
+    @property
+    def top(self) -> int:
+        """The place of its first row."""
+        return self.at - 1 if self.has_label_above else self.at
 
 
 def find_totals(grid: Grid, columns: list[Column], stated: set[int]) -> Verdicts:
@@ -100,7 +107,8 @@ class _Judge:
         )
 
     def judge(self, stated: set[int]) -> Verdicts:
-        suspects = [each for each in self._suspects() if each.line.number not in stated]
+        signed = self._suspects()
+        suspects = [each for each in signed if each.line.number not in stated]
         self._counted[self._lines.searchsorted(sorted(stated))] = False
         self._counted[[each.at for each in suspects if each.is_plain]] = False
         proved = self._proved(suspects, downwards=False)
@@ -110,7 +118,13 @@ class _Judge:
         rest = [each for each in suspects if each.line.number not in proved]
         has_subtotals = sum(each.line.number in proved for each in suspects) > 1
         doubtful = [each.line.number for each in rest if self._is_doubtful(each, has_subtotals)]
-        return Verdicts(totals=sorted(stated | proved), doubtful=doubtful)
+        apart = {*stated, *proved, *doubtful}
+        labels = [
+            int(self._lines[each.top])
+            for each in signed
+            if each.has_label_above and each.line.number in apart
+        ]
+        return Verdicts(totals=sorted(stated | proved), doubtful=doubtful, labels=labels)
 
     def _matched_by_chance(self, suspects: list[_Suspect], proved: set[int]) -> set[int]:
         """A blank key or bold type is no sign where most rows that have it are ordinary."""
@@ -142,9 +156,10 @@ class _Judge:
         has_sign = " OR ".join(signs) or "false"
         found = self._grid.rows(
             f"SELECT line, before, cells FROM (SELECT line, [{', '.join(sources)}] AS cells, "
-            f"lag(cells) OVER (ORDER BY line) AS before, {has_sign} AS has_sign "
-            f"FROM filled) WHERE has_sign OR line IN {among([*bold, *ends])} "
-            "ORDER BY line"
+            f"lag(cells) OVER (ORDER BY line) AS before, {has_sign} AS has_sign, "
+            "lag(has_sign) OVER (ORDER BY line) AS is_under_sign FROM filled) "
+            f"WHERE has_sign OR line IN {among([*bold, *ends])} "
+            f"OR (is_under_sign AND line IN {among(self._lines_under_words())}) ORDER BY line"
         )
         suspects = [
             self._suspect(
@@ -152,7 +167,17 @@ class _Judge:
             )
             for line, before, cells in found
         ]
-        return [each for each in suspects if self._counted[each.at]]
+        labels = {each.at: each for each in suspects if each.label and not self._counted[each.at]}
+        return [
+            _under(labels[each.at - 1], each) if each.at - 1 in labels else each
+            for each in suspects
+            if self._counted[each.at]
+        ]
+
+    def _lines_under_words(self) -> list[int]:
+        """The lines that have an amount, where the row above has none."""
+        lines: list[int] = self._lines[1:][self._counted[1:] & ~self._counted[:-1]].tolist()
+        return lines
 
     def _measure_sources(self) -> str:
         return ", ".join(self._columns[at].source for at in self._places)
@@ -246,7 +271,8 @@ class _Judge:
         """Among many runs, a mean or a bare number would too often match one by chance."""
         if not suspect.is_plain and re.search(_MEAN, suspect.label, re.IGNORECASE):
             return False
-        return suspect.is_bold or any(not is_value(text) for text in suspect.line.texts)
+        has_words = any(not is_value(text) for text in suspect.line.texts)
+        return suspect.is_bold or suspect.has_label_above or has_words
 
     def _adds_up(self, suspect: _Suspect, closed: "NDArray[Any]", *, downwards: bool) -> bool:
         """`closed` has the sums and then the counts of each run of rows that it could close."""
@@ -289,7 +315,7 @@ class _Judge:
         for column, own in zip(above.T, self._numbers[suspect.at], strict=True):
             known = column[~numpy.isnan(column)]
             if len(known) > 1 and numpy.isclose(getattr(numpy, name)(known), own):
-                return not self._counted[suspect.at - 1] or suspect.label.casefold() != "max"
+                return not self._counted[suspect.top - 1] or suspect.label.casefold() != "max"
         return False
 
     def _is_doubtful(self, suspect: _Suspect, has_subtotals: bool) -> bool:
@@ -301,7 +327,7 @@ class _Judge:
         is_end = suspect.at in self._with_amounts[[0, -1]]
         if not (suspect.label or suspect.lacks_key or is_end):
             return False
-        others = self._all_but(suspect.at) if is_end else self._run_above(suspect.at)
+        others = self._all_but(suspect.at) if is_end else self._run_above(suspect.top)
         if len(others) < 2:
             return False
         own = self._numbers[suspect.at]
@@ -335,6 +361,24 @@ class _Judge:
         start = max(at - _LONGEST_RUN, 0)
         [breaks] = (~self._counted[start:at]).nonzero()
         return self._numbers[start + (breaks[-1] + 1 if len(breaks) else 0) : at]
+
+
+def _under(above: _Suspect, row: _Suspect) -> _Suspect:
+    """A row takes the label of one above it that has no amount, unless it has a label itself.
+
+    If the row has other words, the label may be only a heading, and so proves nothing.
+    """
+    if row.label:
+        return row
+    has_words = any(not is_value(text) and text not in above.line.texts for text in row.line.texts)
+    is_described = has_words and not row.is_nameless
+    return replace(
+        row,
+        label=above.label,
+        has_label_above=True,
+        is_plain=above.is_plain and not is_described,
+        is_described=is_described,
+    )
 
 
 def has_total_label(line: Line) -> bool:

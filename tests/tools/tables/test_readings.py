@@ -34,6 +34,16 @@ SUMS = {
     "ten thousands": ("item,amount / a,1.2万 / b,300 / c,0.5万元", "17300"),
     "a form above": ("Invoice,123 / Terms,30 /  / item,amount / a,5 / b,6", "11"),
     "a table below": (ITEMS + "Total,300 / dept,cost / x,10 / y,20", "300"),
+    "a label above, in a list": ("amount / 100 / 200 / Total / 300", "300"),
+    "labels above subtotals": ("amount / 1 / 2 / 小计 / 3 / 4 / 5 / 小计 / 9 / 合计： / 12", "12"),
+    "labels above statistics": ("amount / 1 / 5 / Total / 6 / Average / 3 / Max / 5", "6"),
+    "a label above, set apart": (book("amount / 100 / 200 /  / 合计 /  / 300"), "300"),
+    "a label above, on top": ("amount / Total / 700 / 100 / 200 / 400", "700"),
+    "a label above, one row": (ITEMS + "Subtotal, / ,300 / c,5 / Subtotal, / ,5", "305"),
+    "a label among the amounts": ("amount,item / 100,a / 200,b / Total, / 300,", "300"),
+    "a label above, with keys": ("k,j,amount / N,a,1 / N,b,2 / N,合计, / N,,3 / S,c,4", "7"),
+    "a total with no amount": (ITEMS + "Total, / c,310 / d,5", "615"),
+    "a word above a sum": ("amount / 100 / 200 / TBD / 300", "600"),
     "a formula": (book(ITEMS + "Everything,=SUM(B2:B3)"), "300"),
     "bold": (book(ITEMS + "Company,300", bold=["A4"]), "300"),
     "true fractions": (book("item,amount / a,1.234 / b,2.345"), "3.579"),
@@ -65,6 +75,10 @@ def test_a_row_is_left_out_only_on_proof(sums, case):
     ("table", "sql", "results"),
     [
         (ITEMS + "Total,350", SUM, ["650", "300"]),
+        ("amount / 100 / 200 / 合计 / 350", SUM, ["650", "300"]),
+        ("Total / 100 / 200 / Total / 350", "SELECT sum(Total) FROM t", ["650", "300"]),
+        (ITEMS + "Total, / ,900", SUM, ["1200", "300"]),
+        (ITEMS + "Total, / USD,300", SUM, ["600", "300"]),
         ("item,amount / a,1.250 / b,5", SUM, ["6.25", "1255"]),
         ("d,amount / 01/02/2026,1 / 03/04/2026,2", "SELECT max(month(d)) FROM t", ["4", "3"]),
         ("name,1,2,3 / a,8,8,4 / b,8,0,8", "SELECT sum(#4) FROM t", ["15", "12"]),
@@ -155,3 +169,11 @@ def test_a_sheet_that_would_exhaust_memory_is_called_too_large(tmp_path):
         sheet.write("A1", 1)
         sheet.write("XFD1048576", 2)
     assert "too large" in ask(tmp_path, "a.xlsx", "FROM t")
+
+
+def test_a_total_and_the_label_above_it_are_both_left_out_and_named(tmp_path):
+    name = write_table(tmp_path, "amount / 100 / 200 / Total / 300")
+    text = ask(tmp_path, name, "SELECT count(*), sum(amount) FROM t")
+    assert text.splitlines()[1] == "2 | 300"
+    assert "4 (Total)" in text
+    assert "5 (300)" in text
