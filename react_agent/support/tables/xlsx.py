@@ -20,12 +20,15 @@ from react_agent.support.tables.facts import DefinedTable, Facts, Range
 FAULTS = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError)
 
 _MOST_SHARED_TEXT = 200_000_000  # bytes
+_MOST_SHEET_BYTES = 1_000_000_000  # of XML, with the shared text of each cell added
+_SHORTEST_CELL = len('<c t="s"><v>0</v></c>')
 _MOST_CELLS = 50_000_000  # python-calamine sets 32 bytes aside for each, even an empty one
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _PREFIX = re.compile(rb"(?<=[</])\w+:")  # the x: of <x:c>
 _ADDRESS = re.compile(r"\$?\b([A-Z]{1,3})\$?(\d+)\b(?!\()")  # B2 or $B$2, but not LOG10(
 _CELL_ADDRESS = re.compile(rb'\br="([A-Z]+)(\d+)"')
 _FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d+"[^>/]*><[vfi]')
+_SHARED_TEXT_NUMBER = re.compile(rb' t="s"[^>]*>\s*<v>(\d+)')
 _MERGED = re.compile(rb'<mergeCell\s+ref="([^"]+)"')
 _FORMULA = re.compile(
     rb"""
@@ -53,9 +56,11 @@ def check_shared_text(archive: zipfile.ZipFile) -> None:
     """Refuse a huge table of shared text, which is held whole in memory."""
     for part in archive.infolist():
         if "sharedStrings" in part.filename and part.file_size > _MOST_SHARED_TEXT:
-            raise UsageError(
-                say("Its text is over the limit of {:,} bytes. Save it as CSV.", _MOST_SHARED_TEXT)
-            )
+            raise _too_much_text(_MOST_SHARED_TEXT)
+
+
+def _too_much_text(limit: int) -> UsageError:
+    return UsageError(say("Its text is over the limit of {:,} bytes. Save it as CSV.", limit))
 
 
 def facts_of(archive: zipfile.ZipFile, sheet: str) -> Facts | None:
@@ -70,6 +75,7 @@ def facts_of(archive: zipfile.ZipFile, sheet: str) -> Facts | None:
     found = [parts[value] for each in entries for value in _relation_ids(each) if value in parts]
     if not found:
         return None
+    _check_size(package, main, found[0])
     styles = [package.xml(part) for part in package.related(main, "styles").values()]
     is_stale = any(
         each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr")
@@ -96,6 +102,9 @@ class _Package:
         with self._archive.open(self._parts[part]) as file:
             return ElementTree.fromstring(file.read(2 * MAX_ROW))
 
+    def size(self, part: str) -> int:
+        return self._archive.getinfo(self._parts[part]).file_size
+
     def related(self, part: str, kind: str) -> dict[str, str]:
         """The parts of one kind that a part refers to, by their ids."""
         folder, name = posixpath.split(part)
@@ -107,20 +116,38 @@ class _Package:
                 found[each.get("Id", "")] = path
         return found
 
-    def blocks(self, part: str) -> Iterator[bytes]:
-        """A sheet's XML in pieces that hold whole cells, with no prefixes on the tags."""
+    def blocks(self, part: str, closing: bytes = b"</c>") -> Iterator[bytes]:
+        """A part's XML in pieces that end at a closing tag, with no prefixes on the tags."""
         rest = b""
         has_prefixes = None
         with self._archive.open(self._parts[part]) as file:
             while block := file.read(1 << 22):
                 if has_prefixes is None:
-                    has_prefixes = b":worksheet" in block[:2000]
+                    has_prefixes = b":worksheet" in block[:2000] or b":sst" in block[:2000]
                 block = _PREFIX.sub(b"", rest + block) if has_prefixes else rest + block
-                whole, end, rest = block.rpartition(b"</c>")
+                whole, end, rest = block.rpartition(closing)
                 if len(rest) > MAX_ROW and b"<" not in rest[-MAX_ROW:]:
                     raise too_long(say("A cell"))
                 yield whole + end
         yield rest
+
+
+def _check_size(package: _Package, main: str, sheet: str) -> None:
+    """python-calamine copies a shared text into each cell that has it, however small the file."""
+    lengths = [
+        len(text)
+        for part in package.related(main, "sharedStrings").values()
+        for block in package.blocks(part, b"</si>")
+        for text in block.split(b"</si>")[:-1]
+    ]
+    size = package.size(sheet)
+    at_worst = size + size // _SHORTEST_CELL * max(lengths, default=0)
+    if size <= _MOST_SHEET_BYTES < at_worst:
+        for block in package.blocks(sheet):
+            numbers = map(int, _SHARED_TEXT_NUMBER.findall(block))
+            size += sum(lengths[number] for number in numbers if number < len(lengths))
+    if size > _MOST_SHEET_BYTES:
+        raise _too_much_text(_MOST_SHEET_BYTES)
 
 
 class _Scan:

@@ -177,3 +177,10 @@ def test_a_total_and_the_label_above_it_are_both_left_out_and_named(tmp_path):
     assert text.splitlines()[1] == "2 | 300"
     assert "4 (Total)" in text
     assert "5 (300)" in text
+
+
+def test_a_small_workbook_that_repeats_a_long_text_past_the_limit_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as workbook:
+        workbook.add_worksheet().write_column(0, 0, ["note", *["a" * 32_000] * 32_000])
+    text = ask(tmp_path, "a.xlsx", "SELECT count(*) FROM t")
+    assert "over the limit of 1,000,000,000 bytes" in text
