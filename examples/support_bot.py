@@ -14,10 +14,10 @@ from pydantic import BaseModel
 from react_agent import Agent, Refuse, Result, ToolContext, ToolError, errors, tool
 
 Orders = dict[str, dict[str, Any]]
-ORDERS: dict[str, Orders] = {
-    "ann": {"7": {"item": "kettle", "paid": 30}}
-}  # stands in for your database
+ORDERS: dict[str, Orders] = {"ann": {"7": {"item": "kettle", "paid": 30}}}  # your database
+Reply = dict[str, Any]
 FromHeader = Annotated[str, Header(min_length=1, max_length=200)]
+Message = Annotated[str, Body(embed=True, pattern=r"\S")]
 
 
 class Ticket(BaseModel):
@@ -42,44 +42,37 @@ def refund(order_id: str, context: ToolContext[Orders]) -> str:
     return f"Refunded {amount}."
 
 
-agent = Agent(
-    os.getenv("REACT_AGENT_MODEL", "qwen:qwen-plus"), tools=[order, refund], store="support.db"
-)
+model = os.getenv("REACT_AGENT_MODEL", "qwen:qwen-plus")
+agent = Agent(model, tools=[order, refund], store="support.db")
 app = FastAPI()
 
 
-def reply(result: Result) -> dict[str, Any]:
+def reply(result: Result) -> Reply:
     return {key: result.to_dict()[key] for key in ("status", "answer", "pending", "run_id")}
 
 
 @app.post("/chat")
-async def chat(
-    x_user: FromHeader, message: Annotated[str, Body(embed=True, pattern=r"\S")]
-) -> dict[str, Any]:
+async def chat(x_user: FromHeader, message: Message) -> Reply:
     return reply(await agent.arun(message, session=x_user, deps=ORDERS.get(x_user, {})))
 
 
 @app.post("/verdicts/{user}/{run_id}")
-async def verdict(
-    user: str, run_id: str, x_staff_key: FromHeader, refusal: str = ""
-) -> dict[str, Any]:
+async def verdict(user: str, run_id: str, x_staff_key: FromHeader, refusal: str = "") -> Reply:
     """Staff approve the waiting refund, or refuse it with a reason."""
     if not secrets.compare_digest(x_staff_key.encode(), os.environ["STAFF_KEY"].encode()):
         raise HTTPException(403, "Only staff decide on refunds.")
     approve = Refuse(refusal) if refusal else True
+    orders = ORDERS.get(user, {})
     try:
-        return reply(
-            await agent.aresume(run_id, approve=approve, session=user, deps=ORDERS.get(user, {}))
-        )
+        return reply(await agent.aresume(run_id, approve=approve, session=user, deps=orders))
     except errors.UsageError as error:
         raise HTTPException(404, str(error)) from None
 
 
 @app.post("/ticket")
 async def ticket(x_user: FromHeader) -> Ticket:
-    result = await agent.arun(
-        "Write a ticket for this conversation.", session=x_user, tools=[], output=Ticket
-    )
+    task = "Write a ticket for this conversation."
+    result = await agent.arun(task, session=x_user, tools=[], output=Ticket)
     if result.output is None:
         raise HTTPException(502, f"The model gave up ({result.reason}).")
     return result.output
