@@ -161,6 +161,7 @@ def test_an_index_of_the_first_format_is_made_anew(tmp_path):
 
 @pytest.mark.real_model
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_the_default_model_finds_reworded_questions_in_either_language(tmp_path, monkeypatch):
     monkeypatch.setenv(MODEL, "default")
     write_reports(tmp_path)
