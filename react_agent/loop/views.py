@@ -107,7 +107,9 @@ class Viewer:
         if fits(text, room):
             return f"{text}\n{note(len(text), len(text))}"
         tokens = max(room - estimate_tokens(note(len(text), 0)), room // 3)
-        tail_tokens = tokens // 5 if tokens // 5 >= _SHORTEST_TAIL else 0
+        # A small model overlooks a note that does not stand last.
+        has_tail = tokens // 5 >= _SHORTEST_TAIL and not self._protocol.small
+        tail_tokens = tokens // 5 if has_tail else 0
         end = layout.end_of_page(0, tokens - tail_tokens)
         tail_start = max(end, layout.start_of_tail(tail_tokens))
         excerpt = "\n".join([text[:end].rstrip("\n"), note(end, tail_start), text[tail_start:]])

@@ -121,6 +121,7 @@ def test_any_tools_name_can_be_called():
         ("run_python('1')", "NameError"),
         ("list(map(get_order, [1]))", "Use a loop or a comprehension."),
         ("print('so far')\nresults[1]", "There are no earlier results.\nIt had printed:\nso far"),
+        ("[each for each in results]", "There are no earlier results."),
         ("open('pyproject.toml').read()", "PermissionError"),
         ("import os\nos.environ['PATH']", "Line 2"),
         ("import socket", "Line 1"),

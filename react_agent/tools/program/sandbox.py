@@ -28,6 +28,8 @@ import asyncio, json
 class Results:
     def __len__(self):
         return _count
+    def __iter__(self):
+        raise TypeError(_faults[0])
     def __getitem__(self, number):
         number = number + _count + 1 if number < 0 else number
         if number not in _values:
