@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from react_agent.errors import ToolError
-from react_agent.support.layout import Layout, fits
-from react_agent.support.text import MOST_PER_TOKEN, estimate_tokens, head, tail
+from react_agent.support.layout import Layout
+from react_agent.support.text import MOST_PER_TOKEN, estimate_tokens, fits, head, tail
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.results import CallResult
 from react_agent.toolkit.roles import Role, has_role

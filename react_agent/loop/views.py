@@ -9,8 +9,8 @@ from react_agent.protocols.quoting import quote
 from react_agent.run.reading import Call
 from react_agent.run.records import Observed
 from react_agent.run.state import Move
-from react_agent.support.layout import Layout, fits
-from react_agent.support.text import estimate_tokens, head, one_line
+from react_agent.support.layout import Layout
+from react_agent.support.text import estimate_tokens, fits, head, one_line
 from react_agent.toolkit.roles import Role, role_of
 
 _LONGEST_ARGUMENT = 60  # tokens, in a finished change

@@ -19,7 +19,7 @@ from react_agent.run.records import Observed
 from react_agent.run.state import Move
 from react_agent.support import exact_json
 from react_agent.support.content import Content, as_text, joined, rewritten
-from react_agent.support.text import estimate_tokens, head, tail
+from react_agent.support.text import fits, head, tail
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.schema import Schema
@@ -262,7 +262,7 @@ class Protocol:
 
     def _clip(self, text: str, room: int) -> str:
         """Keep the start and a little of the end, where totals and errors stand."""
-        if estimate_tokens(text) <= room:
+        if fits(text, room):
             return text
         start = head(text, room - room // 5)
         end = tail(text, room // 5)

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from react_agent.support.text import MOST_PER_TOKEN, estimate_tokens, head, one_line, tail
+from react_agent.support.text import MOST_PER_TOKEN, fits, head, one_line, tail
 
 _LONGEST_RECORD = 4000  # characters; a longer list or object is divided into its members
 _DEEPEST = 12
@@ -97,10 +97,6 @@ class Layout:
             self.records = count
             self.fields = [one_line(name, 40) for name in list(fields)[:_MOST_FIELDS]]
         return _skip(_BETWEEN_MEMBERS, self.text, end) + 1
-
-
-def fits(text: str, tokens: int) -> bool:
-    return len(text) <= tokens * MOST_PER_TOKEN and estimate_tokens(text) <= tokens
 
 
 def _members(text: str, start: int) -> Iterator[_Member]:

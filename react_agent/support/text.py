@@ -53,6 +53,11 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(sum(cost * kinds.count(kind) for kind, cost in _COSTS.items()) / 60)
 
 
+def fits(text: str, tokens: int) -> bool:
+    """Whether it has at most so many tokens. A far longer text is not measured."""
+    return len(text) <= tokens * MOST_PER_TOKEN and estimate_tokens(text) <= tokens
+
+
 def head(text: str, tokens: int) -> str:
     """The start of `text` that fits in about that many tokens."""
     return text[: _longest_within(tokens, len(text), lambda length: text[:length])]

@@ -1,7 +1,7 @@
 """The `update_plan` tool. The plan is its latest call's argument, which the prompt always shows."""
 
 from react_agent.errors import ToolError
-from react_agent.support.layout import fits
+from react_agent.support.text import fits
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.roles import Role, has_role
 from react_agent.toolkit.tool import builtin
