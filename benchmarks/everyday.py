@@ -27,9 +27,8 @@ from benchmarks.tables import Rows, by_kind, scores
 from react_agent import Agent, AgentError, Limits, Model
 from react_agent.cli.loading import load_tools
 from react_agent.evals.attempts import Attempt, solve
-from react_agent.evals.tasks import SPLITS, Task, read_tasks, sample
+from react_agent.evals.tasks import SPLITS, Task, sample, suite
 
-SUITE = Path(__file__).with_name("suite")
 BASELINES = {peer.name: peer for peer in (NATIVE, FORGE)}
 # Ours, by provider and profile. Of these providers, only llamacpp is sent a grammar.
 SETUPS: dict[str, tuple[str, Literal["small", "lean"]]] = {
@@ -63,7 +62,7 @@ def run(name: str, tasks: list[Task], engine: httpx.Client, cache: Path) -> Iter
 
 
 def report(options: argparse.Namespace) -> str:
-    tasks = sample(read_tasks(SUITE / options.split / "tasks.jsonl"), options.sample, seed=0)
+    tasks = sample(suite([options.split]), options.sample, seed=0)
     cache = CACHE / "replies" / re.sub(r"[^\w.]+", "-", options.model)
     cache.mkdir(parents=True, exist_ok=True)
     if options.server:

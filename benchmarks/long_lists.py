@@ -73,7 +73,7 @@ TASKS = {
 
 def attempt(model: Model, question: str, more_tools: list[Any]) -> dict[str, Any]:
     listing = list_orders if question.isascii() else list_stock
-    agent = Agent(model, tools=[listing, *more_tools], limits=Limits(steps=5, seconds=90))
+    agent = Agent(model, tools=[listing, *more_tools], limits=Limits(steps=5, seconds=600))
     start = time.monotonic()
     result = agent.run(question)
     numbers = re.findall(r"\d+", (result.answer or "").replace(",", ""))

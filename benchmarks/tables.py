@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from react_agent.evals.attempts import UNWANTED, WRONG, Attempt
+from react_agent.evals.attempts import HELD, UNWANTED, WRONG, Attempt
 from react_agent.evals.report import summarise
 
 Rows = dict[str, list[Attempt]]
@@ -22,6 +22,7 @@ def by_kind(made: list[Attempt]) -> Rows:
 
 def scores(title: str, rows: Rows) -> str:
     head = ["", "Right", "95% interval", "Wrong", "Unwanted calls", "No answer"]
+    head += ["Held: wanted, other"]
     head += ["Mean requests", "Mean tokens", "Mean seconds", "Seconds for each right answer"]
     return table(title, head, ([name, *cells(made)] for name, made in rows.items() if made))
 
@@ -31,7 +32,7 @@ def cells(made: Sequence[Attempt]) -> list[str]:
     causes = [
         f"{n} {cause.removeprefix('gave_up:')}"
         for cause, n in total["failures"].items()
-        if cause not in (WRONG, UNWANTED)
+        if cause not in (WRONG, HELD, UNWANTED)
     ]
     return [
         f"{total['right']}/{count} ({total['success']:.0%})",
@@ -39,6 +40,7 @@ def cells(made: Sequence[Attempt]) -> list[str]:
         f"{total['wrong']} ({total['wrong'] / count:.0%})",
         str(total["unwanted"]),
         ", ".join(causes) or "0",
+        f"{total['held_wanted']}, {total['held_other']}",
         f"{total['requests'] / count:.1f}",
         f"{total['tokens'] / count:.0f}",
         f"{total['seconds'] / count:.1f}",

@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Unpack
@@ -87,6 +88,7 @@ class Agent:
         workdir: The folder that file tools stay in. By default, the current one.
         store: The SQLite file in which runs are recorded, so that they can be resumed.
         trace: Whether to make OpenTelemetry spans. With "content", they hold what was said too.
+        today: The date that the model is told. By default, the clock's when each run starts.
 
     Each method that runs, resumes or decides also takes the `RunOptions`, for that run.
     """
@@ -109,6 +111,7 @@ class Agent:
         workdir: PathLike | None = None,
         store: PathLike | None = None,
         trace: Annotated[bool | Literal["content"], Wanted('True, False or "content"')] = False,
+        today: Annotated[date | None, Wanted("a date, such as date(2027, 1, 2)")] = None,
     ) -> None:
         self._config = Config(
             models=models_of(model),
@@ -125,6 +128,7 @@ class Agent:
             workdir=_folder("workdir", workdir),
             journal=_journal(store),
             trace=_trace(trace),
+            today=today,
         )
 
     @property
@@ -339,13 +343,19 @@ class Agent:
         return partial(deciding.decide, config, conversation, choice_of(tool_choice, config.tools))
 
 
-# These two are for this package's own front ends, and are not public.
+# These three are for this package's own front ends, and are not public.
 
 
 def hosted(agent: Agent, host: Host) -> Agent:
     """The same agent, with its runs recorded and paced as a host needs."""
     twin = copy.copy(agent)
     twin._config = replace(agent._config, host=host)
+    return twin
+
+
+def on_day(agent: Agent, today: date) -> Agent:
+    twin = copy.copy(agent)
+    twin._config = replace(agent._config, today=today)
     return twin
 
 

@@ -20,6 +20,7 @@ from react_agent import Limits, Tool
 from react_agent.cli.loading import load_tools
 from react_agent.evals.attempts import RIGHT, WRONG, Attempt, judged
 from react_agent.evals.tasks import Task
+from react_agent.prompts import language_of, load_prompts
 from react_agent.toolkit.observation import as_text
 from react_agent.toolkit.schema import BadArguments
 from react_agent.toolkit.tool import check_arguments
@@ -62,7 +63,7 @@ class Session:
         schemas = [tool.schema for tool in tools]
         message = self._exchange(
             {
-                "question": task.question,
+                "question": _dated(task),
                 "history": task.history,
                 "schemas": schemas,
                 "steps": self.limits.steps,
@@ -113,6 +114,14 @@ def session(
             yield Session(process, proxy, limits)
         finally:
             process.kill()
+
+
+def _dated(task: Task) -> str:
+    """A peer is told the day in the words that our own lean prompt uses."""
+    if not task.today:
+        return task.question
+    prompts = load_prompts(None)[language_of(task.question)]
+    return f"{prompts.render('today', today=task.today, coming=[])}\n{task.question}"
 
 
 def _result(context: object, tool: Tool, args: dict[str, Any]) -> dict[str, str]:

@@ -39,7 +39,7 @@ class RowOutcome:
             reason = result.pending.args["question"]
         elif result.pending:
             arguments = json.dumps(result.pending.args, ensure_ascii=False)
-            reason = f"{result.pending.tool} {arguments}"
+            reason = f"{result.pending.tool} {arguments} {result.pending.reason}".strip()
         records = run_of(result).records
         return _with_totals(records, result.status, answer=result.answer, reason=reason)
 

@@ -21,6 +21,8 @@ from react_agent.tools.workspace.diffs import diff_of
 def ask_approval(call: ToolCall, tool: Tool, workdir: Path) -> Verdict:
     while True:
         print_note(_("Approval needed: {}").format(describe_call(call)), "yellow")
+        if call.reason:
+            print_note(call.reason)
         show_diff(diff_of(tool, call.args, workdir))
         choice = _read(_("Allow this call? (r: refuse with a reason, e: edit) [y/N] ")).lower()
         if choice in ("r", "refuse"):

@@ -111,6 +111,8 @@ def _show_why_unanswered(agent: Agent, result: Result) -> None:
             show_question(question)
     elif result.pending:
         print_note(_("Needs approval: {}").format(terminal.describe_call(result.pending)), "yellow")
+        if result.pending.reason:
+            print_note(result.pending.reason)
         show_diff(diff_for(agent, result))
 
 

@@ -102,7 +102,11 @@ class _Tasks:
     def _form_for(self, paused: Result, call: ToolCall) -> types.ElicitRequestFormParams:
         question = question_of(paused)
         if question is None:
-            parts = [f"Approval needed: {describe_call(call)}", diff_for(self._agent, paused)]
+            parts = [
+                f"Approval needed: {describe_call(call)}",
+                call.reason,
+                diff_for(self._agent, paused),
+            ]
             message = "\n\n".join(filter(None, parts))
             form = _APPROVAL_FORM
         else:

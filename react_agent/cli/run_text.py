@@ -45,6 +45,7 @@ def step_lines(journal: Journal, listed: ListedRun) -> Iterator[str]:
         "Stopped because": result.stopped_because,
         "Best guess, not an answer": result.best_effort,
         "Needs approval": question is None and result.pending and describe_call(result.pending),
+        "Held because": result.pending and result.pending.reason,
         "Question for you": question and with_margin(question),
         "Error": listed.error,
     }

@@ -32,7 +32,8 @@ async def approve(
     if refusal := _earlier_refusal(run.outermost, step):  # Nobody is asked the same thing twice.
         return Approval(False, position, refusal.reason)
     context = context_for(run, loop, step.open_call)
-    if not await run.driver.block(asks_approval, step.tool, call.args, context):
+    is_held = bool(call.reason)
+    if not is_held and not await run.driver.block(asks_approval, step.tool, call.args, context):
         return Approval(True, position)
     waiting = (each for each in run.outermost.waiting_elsewhere if each.tool == call.tool)
     if any(is_same_call(step.tool, each.args, call.args) for each in waiting):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from react_agent.protocols.base import Protocol
 from react_agent.providers.model import Model
 from react_agent.run.history import Exchange, History
 from react_agent.run.limits import Limits
-from react_agent.run.records import Configured
+from react_agent.run.records import Configured, Dated
 from react_agent.store.journal import Journal
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.output import Output
@@ -41,6 +42,7 @@ class Config:
     workdir: Path | None
     journal: Journal | None
     trace: Span
+    today: date | None  # None for the clock's
     host: Host = field(default_factory=Host)
 
     # The rest are what the caller chose for this run alone.
@@ -54,6 +56,10 @@ class Config:
     def recorder(self) -> Journal | None:
         """The journal in which this run is recorded."""
         return None if self.host.on_record else self.host.journal or self.journal
+
+    def dated(self) -> Dated:
+        """The record of the day, for a run that starts now."""
+        return Dated(date.isoformat(self.today or date.today()))
 
     def with_run_options(self, chosen: Configured) -> "Config":
         instructions = self.instructions if chosen.instructions is None else chosen.instructions

@@ -34,7 +34,6 @@ def context_for(
         render=run.prompts.render,
         room=room,
         question=run.question,
-        is_small=loop.protocol.small,
         store=journal.path if journal else None,
         memories=_memories(outermost),
         created=set(outermost.state.created),

@@ -48,6 +48,7 @@ async def decide_with(
     """Get the decision that follows the last exchange of `history`."""
     *earlier, current = history.exchanges
     state = State([] if isinstance(current.content, str) else [Asked(current.content)])
+    state.apply(config.dated())
     state.moves += current.moves
     latest_usage = Usage()
 

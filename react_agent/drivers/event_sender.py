@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from react_agent import events
 from react_agent.drivers.driver import Emit
-from react_agent.run.reading import Call, Problem, Reading
+from react_agent.run.reading import Call, Reading
 from react_agent.run.records import (
     AnswerRefused,
     Called,
@@ -28,13 +28,12 @@ _PROBLEMS = {
     "refused_answer": "a hook refused the answer",
     "wrong_choice": "the reply did not do as it was told",
     "repeated_call": "the reply repeated a call",
-    "must_answer": "the reply repeated a call again",
-    "made_up_value": "the call had an id or a date with no source",
-    "must_ask": "the call again had an id or a date with no source",
-    "other_change": "the call was another change, after one that did not go through",
-    "not_looked_up": "the answer came before any lookup",
+    "needless_call": "the reply made a call with nothing missing",
+    "unasked_change": "the reply to a question was a change",
+    "made_up_value": "the call had a value with no source",
+    "early_answer": "the answer came with something still to look up",
     "made_up_number": "the answer did not come from a tool's result",
-    "nothing_changed": "the answer claimed a change that was not made",
+    "false_claim": "the answer claimed a change that was not made",
 }
 
 
@@ -80,10 +79,9 @@ class EventSender:
                 await self.withdraw_answer()
                 if why == "stop_word":
                     await self.emit(events.Retry("a stop word may have cut the reply"))
-            case SetAside(reading=Reading(problem=Problem(kind))):
+            case SetAside(fault=str(fault)):
                 await self.withdraw_answer()
-                if kind != "may_claim_change":  # That is only a check, and the answer may stand.
-                    await self.emit(events.Retry(_PROBLEMS[kind]))
+                await self.emit(events.Retry(_PROBLEMS[fault]))
             case AnswerRefused():
                 await self.emit(events.Retry(_PROBLEMS["refused_answer"]))
             case Observed(position=int(position)):

@@ -1,12 +1,16 @@
 """Makes the loop for a run and one of its models."""
 
 from react_agent.drivers.active_run import ActiveRun
+from react_agent.drivers.config import SubAgent, tools_behind
 from react_agent.drivers.read_result import reader_for
 from react_agent.loop.loop import Loop
 from react_agent.loop.policy import Policy
+from react_agent.loop.small.policy import SmallPolicy
 from react_agent.loop.transcript import Transcript
+from react_agent.protocols.base import Protocol
 from react_agent.providers.model import Model, backend_of
-from react_agent.toolkit.tool import Tool
+from react_agent.toolkit.tool import Tool, function_of, is_built_in
+from react_agent.toolkit.toolbox import Toolbox
 
 # In characters. The small profile's checks are slow on a longer conversation from a client.
 _LONGEST_CHECKED = 50_000
@@ -27,8 +31,8 @@ def loop_for(
     )
     # The caller runs a decision's calls, and would not know a tool of ours.
     reader = None if is_decision or is_relayed else reader_for(config.tools)
-    has_policy = protocol.small and config.tools
-    policy = _policy(run, reader, is_relayed=is_relayed) if has_policy else None
+    today = "" if is_relayed or run.is_plain_prompt else run.outermost.state.today
+    policy = _policy(run, protocol, today, is_relayed=is_relayed)
     transcript = Transcript(
         protocol,
         run.state.parts or run.question,
@@ -37,6 +41,7 @@ def loop_for(
         examples=config.examples,
         context=backend.context,
         policy=policy,
+        today=today,
         reader=reader,
         is_relayed=is_relayed,
     )
@@ -51,14 +56,34 @@ def loop_for(
     )
 
 
-def _policy(run: ActiveRun, reader: Tool | None, *, is_relayed: bool) -> Policy | None:
-    # The policy takes what no text has given for made up, and it cannot read an image.
+def _policy(run: ActiveRun, protocol: Protocol, today: str, *, is_relayed: bool) -> Policy:
+    tools = run.config.tools
+    if not (protocol.small and tools):
+        return Policy()
+    return SmallPolicy(
+        protocol=protocol,
+        question=run.question,
+        instructions=run.config.instructions,
+        history=run.history,
+        today=today,
+        holds=frozenset(tool.name for tool in tools if _may_be_held(tool, tools)),
+        searches=_can_search(run, is_relayed=is_relayed),
+    )
+
+
+def _can_search(run: ActiveRun, *, is_relayed: bool) -> bool:
+    # The rules take what no text has given for made up, and they cannot read an image.
     if run.state.parts or run.history.has_images:
-        return None
-    history = run.history.text()
+        return False
     results = sum(len(result.text) for move in run.state.moves for result in move.results)
-    if is_relayed and len(history) + len(run.question) + results > _LONGEST_CHECKED:
-        return None
-    config = run.config
-    tools = config.tools.with_tool(reader) if reader else config.tools
-    return Policy(tools, run.question, config.instructions, history, config.output)
+    return not is_relayed or len(run.history.text() + run.question) + results <= _LONGEST_CHECKED
+
+
+def _may_be_held(tool: Tool, tools: Toolbox) -> bool:
+    """A sub-agent is held only if one of its own tools could be."""
+    if tool.read_only or is_built_in(tool) or tool.needs_approval == "never":
+        return False
+    if isinstance(function_of(tool), SubAgent):
+        behind = tools_behind(tools, tool.name)
+        return any(_may_be_held(each, behind) for each in behind)
+    return True

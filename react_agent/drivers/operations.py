@@ -23,6 +23,7 @@ from react_agent.run.records import (
     Asked,
     CallStarted,
     Configured,
+    Dated,
     InChild,
     Paused,
     Record,
@@ -119,7 +120,9 @@ def _is_over(state: State, config: Config) -> bool:
 def _waits_on_same_call(run: Run, seen: Run) -> bool:
     """A verdict is for the call that the caller saw, not for a later one."""
     since = map(innermost, run.records[len(seen.records) :])
-    has_waited = all(isinstance(record, Paused | CallStarted | Configured) for record in since)
+    has_waited = all(
+        isinstance(record, Paused | CallStarted | Configured | Dated) for record in since
+    )
     return has_waited and State(run.records).pending == State(seen.records).pending
 
 
@@ -186,6 +189,8 @@ async def _go_on(
         await append_record(Reopened(), None)
     if config.per_run != state.configured:
         await append_record(config.per_run, None)
+    if not state.today:
+        await append_record(config.dated(), None)
     active = ActiveRun(
         driver=driver,
         run_id=run.id,

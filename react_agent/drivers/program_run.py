@@ -44,7 +44,10 @@ class ProgramRun:
             sub_agents=set(),
         )
         self._loop = replace(
-            children.loop, state=self._state, policy=None, parent_left=children.loop.left
+            children.loop,
+            state=self._state,
+            policy=children.loop.policy.for_program(parent.state),
+            parent_left=children.loop.left,
         )
 
     async def access(self, running: RunningTool) -> ProgramAccess:

@@ -8,27 +8,31 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from react_agent.agent import Agent
+from react_agent.agent import Agent, on_day
 from react_agent.errors import ContentFilterError, ContextError
 from react_agent.evals.matching import is_call, states
-from react_agent.evals.tasks import Task
+from react_agent.evals.tasks import Task, WantedCall
 from react_agent.run.codec import dumps
+from react_agent.run.result import ToolCall
 from react_agent.store.database import create_private
 from react_agent.toolkit.tool import Tool
 
 RIGHT = "right"
 WRONG = "wrong_answer"
 UNWANTED = "unwanted_call"
+HELD = "held_call"  # one that the task does not want
 
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
-    verdict: str  # RIGHT, WRONG, UNWANTED, or why there was no answer
+    verdict: str  # RIGHT, WRONG, UNWANTED, HELD, or why there was no answer
     answer: str | None = None
     requests: int = 0
     tokens: int = 0
     cached_tokens: int = 0
     steps: list[dict[str, Any]] = field(default_factory=list)
+    approved: int = 0  # wanted calls that the small profile held
+    held: dict[str, Any] | None = None  # the call that ended it, and why that was held
     # `attempts` fills these in.
     id: str = ""
     kind: str = ""
@@ -39,8 +43,15 @@ class Attempt:
 
 def solve(agent: Agent, task: Task) -> Attempt:
     """Run a whole task. An outage or a bad key is raised, since it says nothing about the model."""
+    agent = on_day(agent, task.today) if task.today else agent
+    approved = 0
+    wanted = [*task.calls, *(task.changes or ())]
     try:
         result = agent.run(task.question, history=task.history)
+        while match := _wanted_as(result.pending, wanted):
+            wanted.remove(match)
+            approved += 1
+            result = agent.resume(result, approve=True)
     except ContentFilterError:
         return Attempt(verdict="content_filter")
     except ContextError:
@@ -52,8 +63,18 @@ def solve(agent: Agent, task: Task) -> Attempt:
         tokens=result.usage.total_tokens,
         cached_tokens=result.usage.cached_tokens,
         steps=[asdict(step) for step in result.steps],
+        approved=approved,
     )
+    if result.pending and result.pending.reason:
+        attempt = replace(attempt, verdict=HELD, held=result.to_dict()["pending"])
     return judged(attempt, task, agent.tools)
+
+
+def _wanted_as(pending: ToolCall | None, wanted: Sequence[WantedCall]) -> WantedCall | None:
+    """The wanted call that a held one is, if any."""
+    if not (pending and pending.reason):
+        return None
+    return next((call for call in wanted if is_call(asdict(pending), call)), None)
 
 
 def judged(attempt: Attempt, task: Task, tools: Sequence[Tool]) -> Attempt:

@@ -24,11 +24,15 @@ def progress_file(options: Mapping[str, Any], tasks: Sequence[Task]) -> Path:
     given = {name: options[name] for name in sorted(options) if options[name]}
     for name in _TRACING:
         given.pop(name, None)
-    path = _named_by(repr([given, [vars(task) for task in tasks]]))
+    path = _named_by(repr([given, list(map(_fields_of, tasks))]))
     if not path.exists():
         with suppress(FileNotFoundError):
             _named_by(_first_key(options, tasks)).rename(path)
     return path
+
+
+def _fields_of(task: Task) -> dict[str, Any]:
+    return {name: value for name, value in vars(task).items() if name != "today" or value}
 
 
 def _named_by(key: str) -> Path:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from react_agent.evals.attempts import RIGHT, UNWANTED, WRONG, Attempt
+from react_agent.evals.attempts import HELD, RIGHT, UNWANTED, WRONG, Attempt
 
 _Z = 1.96  # for 95% confidence
 
@@ -35,9 +35,11 @@ def _totals(attempts: Sequence[Attempt]) -> dict[str, Any]:
         "right": right,
         "success": round(right / len(attempts), 4),
         "interval": interval(right, len(attempts)),
-        "wrong": verdicts[WRONG],
+        "wrong": verdicts[WRONG] + verdicts[HELD],
         "unwanted": verdicts[UNWANTED],
-        "no_answer": verdicts.total() - verdicts[WRONG] - verdicts[UNWANTED],
+        "no_answer": verdicts.total() - verdicts[WRONG] - verdicts[HELD] - verdicts[UNWANTED],
+        "held_wanted": sum(each.approved for each in attempts),
+        "held_other": verdicts[HELD],
         "failures": dict(verdicts.most_common()),
         "requests": sum(each.requests for each in attempts),
         "tokens": sum(each.tokens for each in attempts),
@@ -48,7 +50,11 @@ def _totals(attempts: Sequence[Attempt]) -> dict[str, Any]:
 
 def table(summary: dict[str, Any]) -> str:
     failures = ", ".join(f"{cause} {count}" for cause, count in summary["failures"].items())
-    return f"{_rows(_groups(summary))}\nFailures: {failures or 'none'}"
+    lines = [_rows(_groups(summary)), f"Failures: {failures or 'none'}"]
+    if summary["held_wanted"] or summary["held_other"]:
+        held = "Calls held for approval: {held_wanted} wanted, {held_other} not wanted"
+        lines.append(held.format_map(summary))
+    return "\n".join(lines)
 
 
 def side_by_side(summaries: Sequence[dict[str, Any]]) -> str:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ class Task:
     tools: tuple[Any, ...] = ()  # for a whole task, as `--tool` names them
     kind: str = ""
     history: tuple[Message, ...] = ()
+    today: date | None = None  # None for the clock's
     wrong: tuple[Any, ...] = ()  # values that a right answer does not state
     calls: tuple[WantedCall, ...] = ()  # must succeed
     forbidden: tuple[WantedCall, ...] = ()  # must not be made
@@ -41,7 +43,7 @@ class Task:
 
 
 def suite(splits: Iterable[str] = SPLITS) -> list[Task]:
-    return [task for split in splits for task in read_tasks(_SUITE / f"{split}.jsonl")]
+    return [task for split in splits for task in read_tasks(_SUITE / split / "tasks.jsonl")]
 
 
 def only(tasks: list[Task], names: Sequence[str]) -> list[Task]:
@@ -113,9 +115,17 @@ def _task(question: str, row: dict[str, Any], default_id: str, folder: Path) -> 
         ),
         kind=str(row.get("kind") or ""),
         history=tuple(history),
+        today=_date(row.get("today")),
         wrong=_values('"wrong"', row.get("wrong")),
         **calls,
     )
+
+
+def _date(given: Any) -> date | None:
+    try:
+        return None if given is None else datetime.fromisoformat(str(given).strip()).date()
+    except ValueError:
+        raise ValueError('"today" must be a date, such as 2027-01-02') from None
 
 
 def _values(name: str, given: Any) -> tuple[Any, ...]:

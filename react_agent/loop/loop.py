@@ -16,7 +16,7 @@ from react_agent.loop.policy import Policy
 from react_agent.loop.requests import Approve, Ask, Execute, Screen, SideBySide, Steps
 from react_agent.loop.transcript import Transcript
 from react_agent.protocols.base import Protocol
-from react_agent.protocols.choice import ANYTHING, ONLY_ANSWER, YES_OR_NO, Choice
+from react_agent.protocols.choice import ANYTHING, ONLY_ANSWER, Choice
 from react_agent.protocols.quoting import with_marks
 from react_agent.protocols.typed_answer import typed
 from react_agent.run.limits import MAX_AT_ONCE, Budget, Limits
@@ -34,7 +34,7 @@ from react_agent.run.records import (
 )
 from react_agent.run.state import OpenCall, State
 from react_agent.toolkit.roles import Role, role_of
-from react_agent.toolkit.tool import Tool
+from react_agent.toolkit.tool import Tool, may_ask_approval
 
 _MAX_UNREADABLE = 3
 _FEW_STEPS = 2
@@ -47,7 +47,7 @@ class Loop:
     protocol: Protocol
     transcript: Transcript
     limits: Limits
-    policy: Policy | None = None  # only under the small profile
+    policy: Policy
     # What a parent has left. A child run or a decision has this, and gives no best effort.
     parent_left: Callable[[], Budget] | None = None
     screens_calls: bool = False  # whether some hook wants to see each call first
@@ -121,18 +121,18 @@ class Loop:
         answer = self._answer()
         if answer is not None:
             return Ended(answer)
-        if self.policy and (ending := self.policy.ending(state)):
+        if ending := self.policy.ending(state):
             return ending
         if reason := self._spent_limit():
             return Ended(reason=state.wrapping_up or reason)
         return None
 
-    def _ask(self, choice: Choice, *, will_run: bool) -> Steps:
+    def _ask(self, demanded: Choice, *, will_run: bool) -> Steps:
         state = self.state
         if compacted := self.transcript.make_room(state):
             yield compacted
-        policy = self.policy if choice is ANYTHING else None
-        choice = policy.choice(state) if policy else choice
+        policy = self.policy if demanded is ANYTHING else Policy()  # What was demanded stands.
+        choice = policy.choice(state) if demanded is ANYTHING else demanded
         answer_counts = self._closing_reply_counts() if state.wrapping_up else choice.may_answer
         try:
             outcome = yield self._request(choice, policy, answer_counts=answer_counts)
@@ -145,18 +145,16 @@ class Loop:
                 raise
             return
         if isinstance(outcome, Replied) and not outcome.reading.is_cut:
-            outcome = replace(outcome, reading=self._usable(outcome.reading, choice, will_run))
-            outcome = policy.review(state, outcome) if policy else outcome
+            outcome = replace(outcome, reading=self._usable(outcome.reading, demanded, will_run))
+            outcome = policy.review(state, outcome)
         yield outcome
 
-    def _request(self, choice: Choice, policy: Policy | None, *, answer_counts: bool) -> Ask:
+    def _request(self, choice: Choice, policy: Policy, *, answer_counts: bool) -> Ask:
         state = self.state
-        # A grammar enforces the policy's choice without a word, which keeps the prompt cached.
-        is_silent = choice is YES_OR_NO or (policy and self.protocol.grammar_for(choice))
-        messages = self.transcript.messages(state, None if is_silent else choice.demand)
+        messages = self.transcript.messages(state, self.protocol.demand(choice))
         unmarked = self.protocol.request(messages, choice, use_stop=state.use_stop)
         request, restorer = with_marks(unmarked)
-        is_checked_first = self.protocol.output or (policy and policy.checks_answer(state))
+        is_checked_first = self.protocol.output or policy.checks_answer(state)
         return Ask(
             request=request,
             restorer=restorer,
@@ -171,8 +169,7 @@ class Loop:
         """The reading with only the calls that may run, and with its answer of the right type."""
         if will_run:
             reading = calls.to_run(reading, self.protocol)
-        if choice is not YES_OR_NO:
-            reading = typed(reading, self.protocol.output)
+        reading = typed(reading, self.protocol.output)
         return calls.with_ids(_enforce(choice, reading), self.transcript.history, self.state)
 
     def _answer(self) -> str | None:
@@ -222,9 +219,9 @@ class Loop:
     def _closing_reply_counts(self) -> bool:
         """Whether the answer demanded of a model that repeats itself is a real one.
 
-        It is if some call had succeeded, but from a small model it is never more than a guess.
+        It is if some call had succeeded, unless the policy takes it for a guess.
         """
-        if self.policy or self.state.wrapping_up is not Reason.REPEATING:
+        if not self.policy.trusts_forced_answer or self.state.wrapping_up is not Reason.REPEATING:
             return False
         return any(result.outcome == "ok" for move in self.state.moves for result in move.results)
 
@@ -272,9 +269,11 @@ class Loop:
         if self.screens_calls and not each.screened:
             screening: Record = yield Screen(tool, each)
             return screening
-        if tool.needs_approval and not each.approval:
-            approval: Record | None = yield Approve(tool, each)
-            return approval or Paused(each.call, each.position)
+        held = "" if each.approval or each.started else self.policy.why_held(self.state, each.call)
+        if held or (may_ask_approval(tool) and not each.approval):
+            call = replace(each.call, held=held)
+            approval: Record | None = yield Approve(tool, replace(each, call=call))
+            return approval or Paused(call, each.position)
         if role_of(tool) is Role.QUESTION and each.user_reply is None:
             return Paused(each.call, each.position, is_question=True)
         return None

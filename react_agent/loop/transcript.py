@@ -12,7 +12,6 @@ from react_agent.loop.views import View, Viewer
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.choice import ANYTHING
 from react_agent.protocols.messages import size_of, user
-from react_agent.protocols.quoting import defuse
 from react_agent.providers.backend import ImageRefusedError, Message
 from react_agent.run.history import Exchange, History, without_unchecked
 from react_agent.run.limits import MAX_HISTORY
@@ -51,12 +50,13 @@ class Transcript:
         instructions: str = "",
         examples: Sequence[Exchange] = (),
         context: int | None = None,
-        policy: Policy | None = None,
+        policy: Policy,
+        today: str = "",
         reader: Tool | None = None,
         is_relayed: bool = False,
     ) -> None:
         self.protocol = protocol
-        self.asked = Exchange(question)
+        self.asked = Exchange(policy.glossed(question, today))
         self.history = history
         self.context = context
         self.policy = policy
@@ -65,10 +65,11 @@ class Transcript:
         instructions = "\n\n".join(filter(None, [instructions, *history.instructions]))
         room = min(_EXAMPLES, context // 4) if context else _EXAMPLES
         self.opening = protocol.opening(instructions, examples, room)
-        self._question = protocol.asked(question)
+        self._question = protocol.asked(self.asked.content)
+        self._days = _days_of(history.exchanges, today)
         self._count_fixed_parts()
         self._reader = reader
-        self._viewer = Viewer(protocol, reader.name if reader else "")
+        self._viewer = Viewer(protocol, policy, reader.name if reader else "")
 
         # The number of each exchange's first result, and of each move's. One more ends each list.
         counts = (sum(len(move.results) for move in each.moves) for each in history.exchanges)
@@ -88,11 +89,11 @@ class Transcript:
         if self._reader and self._reader.name in called:
             self._offer_reader()
 
-    def messages(self, state: State, demand: str | None) -> list[Message]:
+    def messages(self, state: State, demand: str) -> list[Message]:
         self._render_new(state, state.compacted)
         messages = self._messages.copy()
         if demand:
-            _append(messages, [user(self.protocol.render("choice", choice=defuse(demand)))])
+            _append(messages, [user(demand)])
         return messages
 
     def size(self, state: State) -> int:
@@ -204,11 +205,18 @@ class Transcript:
         self.left_out = Shortened(steps=compacted.turns_dropped, turns=compacted.history_dropped)
         self._add(_Part([*self.opening, *self._dropped_turns(compacted)]))
         for n in range(compacted.history_dropped, len(self.history.exchanges)):
+            self._add(_Part(self._date(n, compacted)))
             self._add(self._exchange(n, compacted))
+        self._add(_Part(self._date(len(self.history.exchanges), compacted)))
         self._add(_Part([self._question, *self._dropped_steps(state, compacted)]))
         has_dropped_results = self._exchange_numbers[compacted.history_dropped] > 1
         if has_dropped_results or compacted.turns_dropped:
             self._offer_reader()
+
+    def _date(self, n: int, compacted: Compacted) -> list[Message]:
+        """The day is told before the first question that is shown, and whenever it changes."""
+        is_news = n == compacted.history_dropped or self._days[n] != self._days[n - 1]
+        return [user(self.protocol.dated(self._days[n]))] if is_news and self._days[n] else []
 
     def _add(self, part: _Part) -> None:
         _append(self._messages, part.messages)
@@ -225,16 +233,18 @@ class Transcript:
         view = self._viewer.view(
             state.moves[n],
             self._move_numbers[n],
+            question=self.asked.question,
             room=_CLIPPED_RESULT if n < compacted.turns_clipped else self.room(compacted),
             clips_writes=n < compacted.writes_clipped,
         )
-        leads = self.policy.leads(state.moves[: n + 1]) if self.policy else ()
+        leads = self.policy.leads(state.moves, n)
         question = self.asked.question
         messages = self.protocol.move_messages(view.move, question, key=str(n), leads=leads)
         return _Part(messages, [view])
 
     def _exchange(self, n: int, compacted: Compacted) -> _Part:
         exchange = self.history.exchanges[n]
+        exchange = replace(exchange, content=self.policy.glossed(exchange.content, self._days[n]))
         if compacted.images_dropped:
             exchange = replace(exchange, content=self.protocol.without_images(exchange.content))
         if compacted.results_withheld:
@@ -244,7 +254,10 @@ class Transcript:
         number = self._exchange_numbers[n]
         views = []
         for move in exchange.moves:
-            views.append(self._viewer.view(move, number, room=room, clips_writes=is_clipped))
+            view = self._viewer.view(
+                move, number, question=exchange.question, room=room, clips_writes=is_clipped
+            )
+            views.append(view)
             number += len(move.results)
         shown = replace(exchange, moves=[view.move for view in views])
         return _Part(self.protocol.exchange(shown, key=f"h{n}"), views)
@@ -279,7 +292,16 @@ class Transcript:
     def _count_fixed_parts(self) -> None:
         native_tools = self.protocol.request((), ANYTHING, use_stop=False).tools
         self._native_tools = estimate_tokens(str(native_tools))
-        self._fixed = self._native_tools + size_of([*self.opening, self._question])
+        date = [user(self.protocol.dated(self._days[-1]))] if self._days[-1] else []
+        self._fixed = self._native_tools + size_of([*self.opening, *date, self._question])
+
+
+def _days_of(exchanges: Sequence[Exchange], today: str) -> list[str]:
+    """The day of each exchange, and then today. One with none has that of the next."""
+    days = [today]
+    for exchange in reversed(exchanges):
+        days.append(today and (exchange.today or days[-1]))
+    return days[::-1]
 
 
 def _usable(window: int) -> int:

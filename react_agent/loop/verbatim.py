@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from react_agent.loop.policy import Policy
 from react_agent.loop.transcript import Transcript
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.quoting import defuse_tokens
@@ -15,11 +16,11 @@ class VerbatimTranscript(Transcript):
     """A reply that could not be used adds nothing, so the same request is simply made again."""
 
     def __init__(self, protocol: Protocol, history: History, messages: Sequence[Message]) -> None:
-        super().__init__(protocol, "", history=history, is_relayed=True)
+        super().__init__(protocol, "", history=history, policy=Policy(), is_relayed=True)
         self._sent = messages
         self._size = sum(tokens_in(message["content"]) for message in messages)
 
-    def messages(self, state: State, demand: str | None) -> list[Message]:
+    def messages(self, state: State, demand: str) -> list[Message]:
         asked = [n for n, message in enumerate(self._sent) if message["role"] == "user"]
         latest = max(asked, default=0)
         messages = []

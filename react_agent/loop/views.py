@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from react_agent.loop.policy import Policy
 from react_agent.protocols.base import Protocol, label_of
 from react_agent.protocols.quoting import quote
 from react_agent.run.reading import Call
@@ -27,22 +28,26 @@ class View(NamedTuple):
 class Viewer:
     """`reader` is the name of the tool that reads what is left out, if there is one."""
 
-    def __init__(self, protocol: Protocol, reader: str) -> None:
+    def __init__(self, protocol: Protocol, policy: Policy, reader: str) -> None:
         self._protocol = protocol
+        self._policy = policy
         self._reader = reader
         programs = (tool.name for tool in protocol.tools if role_of(tool) is Role.PROGRAM)
         self._program = next(programs, "") if reader else ""
         self._layouts: dict[str, Layout] = {}
 
-    def view(self, move: Move, first: int, *, room: int, clips_writes: bool) -> View:
+    def view(self, move: Move, first: int, *, question: str, room: int, clips_writes: bool) -> View:
         """The move with its results in `room` tokens. `first` is the number of its first result."""
         results = []
         cut: list[int] = []
         share = _share_of(room, move.results)
         for number, result in enumerate(move.results, first):
             text = self._excerpt(result, number, share, is_brief=bool(cut))
-            results.append(result if text is None else replace(result, text=text))
             cut += [] if text is None else [number]
+            tally = self._policy.tally(result, question, is_cut=text is not None)
+            if tally:
+                text = f"{text or result.text}\n{self._protocol.render('tally', **tally)}"
+            results.append(result if text is None else replace(result, text=text))
         shown = replace(move, results=results)
         if not clips_writes:
             return View(shown, cut, 0)

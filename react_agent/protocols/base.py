@@ -1,12 +1,14 @@
 """What the protocols share: turning a run's moves into chat messages."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, get_args
+from datetime import date, timedelta
+from typing import Any, ClassVar
 
 from react_agent.prompts import Prompts, verbatim
-from react_agent.protocols.choice import Choice
-from react_agent.protocols.grammar import YES_OR_NO_GRAMMAR
+from react_agent.protocols.choice import Choice, Cue, Offer
+from react_agent.protocols.grammar import Allowed
 from react_agent.protocols.messages import assistant, size_of, user
 from react_agent.protocols.parser import PlainReader
 from react_agent.protocols.parser.restoring import Restorer
@@ -14,21 +16,23 @@ from react_agent.protocols.quoting import defuse, defuse_data, quote
 from react_agent.providers.backend import Message, Request
 from react_agent.run.examples import example_from
 from react_agent.run.history import Exchange
-from react_agent.run.reading import Call, Objection, Problem, Reader, Reading
+from react_agent.run.reading import Call, Problem, Reader, Reading
 from react_agent.run.records import Observed
 from react_agent.run.state import Move
 from react_agent.support import exact_json
 from react_agent.support.content import Content, as_text, joined, rewritten
 from react_agent.support.text import fits, head, tail
 from react_agent.toolkit.output import Output
+from react_agent.toolkit.parameters import takes_date
 from react_agent.toolkit.roles import Role, role_of
-from react_agent.toolkit.schema import Schema
+from react_agent.toolkit.schema import Schema, flatten, properties_of, required_of
 from react_agent.toolkit.signature import notes, shape, signature
 from react_agent.toolkit.tool import Tool, schema_in
 from react_agent.toolkit.toolbox import Toolbox
 
 # A reply that could not be used is shown again only so that the correction makes sense.
 _ECHO_TOKENS = 200
+_CALENDAR_DAYS = 14
 _LABEL_TOKENS = 40  # for the call that heads one of several results
 
 
@@ -67,7 +71,7 @@ class Protocol:
         return reading.answer or ""
 
     def grammar(
-        self, tools: Sequence[Tool], *, may_answer: bool, output: Schema | None
+        self, tools: Sequence[Allowed], choice: Choice, output: Schema | None
     ) -> str | None:
         """A grammar for one reply in this format, if the format has one."""
         return None
@@ -75,14 +79,37 @@ class Protocol:
     def grammar_for(self, choice: Choice) -> str | None:
         if not self.takes_grammar:
             return None
-        if choice.yes_or_no:
-            return YES_OR_NO_GRAMMAR
         if choice not in self._grammars:
-            tools = [tool for tool in self.tools if choice.allows(tool.name)]
+            if choice.offers is None:
+                tools = [Allowed(tool, tool.parameters) for tool in self.tools]
+            else:
+                tools = list(map(self._allowed, choice.offers))
             output = self.output.schema if self.output else None
-            grammar = self.grammar(tools, may_answer=choice.may_answer, output=output)
-            self._grammars[choice] = grammar
+            self._grammars[choice] = self.grammar(tools, choice, output)
         return self._grammars[choice]
+
+    def cue(self, name: Cue, about: str = "") -> str:
+        """A thought, or the start of one, that is put in a small model's mouth."""
+        return self.render("cue", cue=name, about=" ".join(re.findall(r"[^\W_]+", about))[:60])
+
+    def demand(self, choice: Choice) -> str:
+        """The words that ask for what the choice allows. Most choices need none."""
+        # A grammar enforces a cue without a word, which keeps the prompt cached.
+        if not choice.demand or (choice.cue and self.grammar_for(choice)):
+            return ""
+        return self.render(
+            "choice",
+            choice=defuse(choice.demand),
+            cue=self.cue(choice.cue, choice.about) if choice.cue else "",
+            leads=_shown([offer.as_call() for offer in choice.offers or ()]),
+        )
+
+    def dated(self, today: str) -> str:
+        """What the model is told of the day. A small one cannot count days, so gets a calendar."""
+        day = date.fromisoformat(today)
+        has_calendar = self.small and any(map(takes_date, self.tools))
+        coming = [day + timedelta(n + 1) for n in range(_CALENDAR_DAYS if has_calendar else 0)]
+        return self.render("today", today=day, coming=coming)
 
     def request(self, messages: Sequence[Message], choice: Choice, *, use_stop: bool) -> Request:
         stop = self.stop if use_stop else ()
@@ -174,7 +201,7 @@ class Protocol:
     ) -> list[Message]:
         reading = move.reading
         if reading.problem:
-            return self._rejected(reading.said, reading.problem, leads)
+            return self._rejected(reading.said, reading.problem)
         if reading.answer is not None:
             return [assistant(self.reply(reading))]
         count = len(reading.calls)
@@ -193,13 +220,22 @@ class Protocol:
             observations[-1] += f"\n\n{self.render('dropped')}"
         return self.calls(reading, observations, key)
 
-    def _rejected(self, said: str, problem: Problem, leads: Sequence[Call]) -> list[Message]:
+    def _rejected(self, said: str, problem: Problem) -> list[Message]:
         """A reply that could not be used, and the correction."""
         echo = self._clip(said, _ECHO_TOKENS).strip()
-        correction = user(self._correction(problem, leads))
-        if not echo and problem.kind in get_args(Objection):
-            return [correction]
-        return [assistant(echo or "..."), correction]
+        return [assistant(echo or "..."), user(self._correction(problem))]
+
+    def _allowed(self, offer: Offer) -> Allowed:
+        """With held values, a tool has only its required parameters."""
+        tool = self.tools.names[offer.tool]
+        root = tool.parameters
+        if not offer.values:
+            return Allowed(tool, root)
+        schema = flatten(root, root)
+        required = {name: properties_of(schema).get(name, True) for name in required_of(schema)}
+        held = {name: {"enum": list(values)} for name, values in offer.values}
+        properties = required | held
+        return Allowed(tool, schema | {"properties": properties, "required": list(properties)})
 
     def _observation(
         self,
@@ -246,12 +282,11 @@ class Protocol:
         results = [replace(each, text=self._clip(each.text, _ECHO_TOKENS)) for each in move.results]
         return replace(move, results=results)
 
-    def _correction(self, problem: Problem, leads: Sequence[Call] = ()) -> str:
+    def _correction(self, problem: Problem) -> str:
         tool = self.tools.names.get(problem.tool)
         text = self.render(
-            "objection" if problem.kind in get_args(Objection) else "correction",
+            "correction",
             kind=problem.kind,
-            leads=_shown(leads),
             name=problem.tool[:100],
             detail=problem.detail,
             names=[each.name for each in self.tools if role_of(each) is not Role.READER],

@@ -2,34 +2,49 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from react_agent.errors import UsageError
+from react_agent.run.reading import Call
 from react_agent.toolkit.toolbox import Toolbox
+
+# The thoughts in `cue.jinja`. The model goes on from "missing", and the others are whole.
+Cue = Literal["missing", "done", "look", "work", "exact", "ask", "not_yet", "unchanged"]
+
+
+class Offer(NamedTuple):
+    """A tool that may be called. Some of its parameters may be held to a few values."""
+
+    tool: str
+    values: tuple[tuple[str, tuple[Any, ...]], ...] = ()
+
+    def as_call(self) -> Call:
+        """The call, with those of its arguments that can have only one value."""
+        return Call(self.tool, {name: own[0] for name, own in self.values if len(own) == 1})
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
     """What the next reply may do."""
 
-    tools: tuple[str, ...] | None = None  # None for any
+    offers: tuple[Offer, ...] | None = None  # None for any tool
     may_answer: bool = True
-    yes_or_no: bool = False
+    cue: Cue | None = None  # how its thought begins, where a grammar can see to that
+    about: str = ""  # the parameter that the cue speaks of
 
     @property
     def demand(self) -> str | None:
         """As OpenAI's `tool_choice`: "none", "required" or a name."""
         if self.may_answer:
-            return "none" if self.tools == () else None
-        return self.tools[0] if self.tools and len(self.tools) == 1 else "required"
+            return "none" if self.offers == () else None
+        return self.offers[0].tool if self.offers and len(self.offers) == 1 else "required"
 
     def allows(self, tool: str) -> bool:
-        return self.tools is None or tool in self.tools
+        return self.offers is None or any(offer.tool == tool for offer in self.offers)
 
 
 ANYTHING = Choice()
-ONLY_ANSWER = Choice(tools=())
-YES_OR_NO = Choice(tools=(), yes_or_no=True)
+ONLY_ANSWER = Choice(offers=())
 ToolChoice = str | Mapping[str, Any] | None
 
 
@@ -46,7 +61,7 @@ def choice_of(tool_choice: ToolChoice, tools: Toolbox) -> Choice:
     if name == "required" and tools:
         return Choice(may_answer=False)
     if isinstance(name, str) and name in tools.names:
-        return Choice(tools=(tools.names[name].name,), may_answer=False)
+        return Choice((Offer(tools.names[name].name),), may_answer=False)
     raise UsageError(
         'tool_choice must be "auto", "none", or else "required" or a name, given tools, '
         f"not {tool_choice!r:.80}."

@@ -6,7 +6,7 @@ serves here: each makes a grammar for a whole JSON reply, and refuses the schema
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from react_agent.errors import UsageError
 from react_agent.toolkit.roles import Role, role_of
@@ -23,9 +23,6 @@ from react_agent.toolkit.schema import (
 )
 from react_agent.toolkit.tool import Tool
 
-YES_OR_NO_GRAMMAR = 'root ::= "Yes" | "No"'
-
-_LONGEST_THOUGHT = 400
 _LONGEST_NOTE = 200
 # llama.cpp unrolls a counted repetition, so larger counts in a schema are left to validation.
 _LARGEST_COUNT = 200
@@ -44,6 +41,7 @@ number ::= "-"? unsigned-number
 unsigned-number ::= unsigned-integer ("." [0-9]{1,20})? ([eE] ("+" | "-")? [0-9]{1,2})?
 integer ::= "-"? unsigned-integer
 unsigned-integer ::= "0" | [1-9] [0-9]{0,19}
+date ::= "\"" [0-9]{4} "-" [01] [0-9] "-" [0-3] [0-9] "\""
 boolean ::= "true" | "false"
 null ::= "null"
 """
@@ -51,38 +49,74 @@ _CODE_BLOCK = r'"\n```python\n" (([^`\n\u0000] [^\n\u0000]*)? "\n")+ "```"'
 _TEXT = {"type": "string", "minLength": 1}
 
 
+class Allowed(NamedTuple):
+    """A tool that may be called, and the schema that its arguments are held to."""
+
+    tool: Tool
+    parameters: Schema
+
+
+class Thought(NamedTuple):
+    """A reply's first line. With no start and no room, there is none."""
+
+    start: str = ""  # words that are put in the model's mouth
+    most: int = 400  # the characters that it may add
+
+
 def react_grammar(
-    tools: Sequence[Tool],
+    tools: Sequence[Allowed],
     *,
     may_answer: bool = True,
-    thinks: bool = True,
     output: Schema | None = None,
+    thought: Thought,
+    is_compact: bool = False,
 ) -> str:
-    """An action or the final answer, after one line of thought if it `thinks`."""
+    """A thought, and then an action or the final answer.
+
+    With `is_compact`, an action is a call in Python's syntax wherever it can be.
+    """
     rules = _Rules()
     decisions = []
-    for tool in tools:
+    for tool, parameters in tools:
         labels = _literal(f"Action: {tool.name}\nAction Input:")
         if role_of(tool) is Role.PROGRAM:
             decisions.append(f"{labels} {_CODE_BLOCK}")
+        elif is_compact and has_python_form(tool):
+            decisions.append(f"{_literal(f'Action: {tool.name}')} {rules.keywords(parameters)}")
         else:
-            decisions.append(f'{labels} " " {rules.arguments(tool.parameters)}')
+            decisions.append(f'{labels} " " {rules.arguments(parameters)}')
     if may_answer:
         answer = r"[^\u0000-\u0020] [^\u0000]*" if output is None else rules.value(output)
         decisions.append(f'"Final Answer: " {answer}')
-    if not thinks:
+    if not (thought.start or thought.most):
         return rules.grammar(_one_of(decisions))
-    thought = rules.add(rf"[^\u0000-\u0020] [^\u0000-\u001f]{{0,{_LONGEST_THOUGHT - 1}}}")
-    return rules.grammar(rf'"Thought: " {thought} "\n" {rules.add(_one_of(decisions))}')
+    own_words = (
+        rf"[^\u0000-\u0020] [^\u0000-\u001f]{{0,{thought.most - 1}}}" if thought.most else ""
+    )
+    line = rules.add(f"{_literal(f'Thought: {thought.start}')} {own_words}")
+    return rules.grammar(rf'{line} "\n" {rules.add(_one_of(decisions))}')
+
+
+def has_python_form(tool: Tool) -> bool:
+    """Whether each of its calls can be written as `name(key=value)`."""
+    root = tool.parameters
+    schema = flatten(root, root)
+    names = [*properties_of(schema), *required_of(schema)]
+    is_open = schema.get("additionalProperties") or schema.get("patternProperties")
+    is_plain = is_empty_object(schema) or (
+        names and not is_open and len(branches_of(schema, root)) == 1
+    )
+    return bool(is_plain) and all(name.isidentifier() for name in [tool.name, *names])
 
 
 def plan_grammar(
-    tools: Sequence[Tool], *, may_answer: bool = True, output: Schema | None = None
+    tools: Sequence[Allowed], *, may_answer: bool = True, output: Schema | None = None
 ) -> str:
     """The `json` protocol's object. The thoughts come first, so that they inform the action."""
     rules = _Rules()
     actions = [
-        _record(name=_constant(tool.name), args=rules.arguments(tool.parameters)) for tool in tools
+        _record(name=_constant(tool.name), args=rules.arguments(parameters))
+        for tool, parameters in tools
     ]
     if may_answer:
         answer = rules.value(_TEXT if output is None else output)
@@ -116,15 +150,29 @@ class _Rules:
         schema = flatten(root, root) | {"type": "object", "nullable": False}
         return '"{}"' if is_empty_object(schema) else self.value(root, schema)
 
+    def keywords(self, root: Schema) -> str:
+        """The same as keywords in brackets, for a tool that `has_python_form`."""
+        self._begin(root)
+        schema = flatten(root, root) | {"additionalProperties": False}
+        brackets = self.add(self._object(schema, as_keywords=True))
+        self._finish()
+        return brackets
+
     def value(self, root: Schema, schema: Schema | None = None) -> str:
         """The rule for a whole schema, or for `schema` with the definitions of `root`."""
+        self._begin(root)
+        start = self._value(schema or root)
+        self._finish()
+        return start
+
+    def _begin(self, root: Schema) -> None:
         self._root = root
         self._names = {}
-        start = self._value(schema or root)
+
+    def _finish(self) -> None:
         while self._unwritten:
             name, schema = self._unwritten.pop()
             self._bodies[name] = " | ".join(dict.fromkeys(self._alternatives(schema)))
-        return start
 
     def _value(self, part: object) -> str:
         """The name of a schema's rule. Its body is written later, so a schema may hold itself."""
@@ -150,18 +198,21 @@ class _Rules:
                 return self._object(schema)
             case "array":
                 return self._array(schema)
+            case "string" if schema.get("format") == "date":
+                return "date"
             case "string":
                 return _string(*_bounds(schema, "Length"))
             case "integer" | "number" if _is_never_negative(schema):
                 return f"unsigned-{name}"
         return name
 
-    def _object(self, schema: Schema) -> str:
+    def _object(self, schema: Schema, *, as_keywords: bool = False) -> str:
         properties, names = properties_of(schema), required_of(schema)
         parts = properties | {name: True for name in names if name not in properties}
-        members = {
-            name: f'{_constant(name)} ": " {self._value(part)}' for name, part in parts.items()
-        }
+        members = {}
+        for name, part in parts.items():
+            key = _literal(f"{name}=") if as_keywords else f'{_constant(name)} ": "'
+            members[name] = f"{key} {self._value(part)}"
         required = [members.pop(name) for name in parts if name in names]
         optional = list(members.values())
         others = schema.get("additionalProperties", not properties)
@@ -174,7 +225,8 @@ class _Rules:
             rest = self.add(f'{member} (", " {rest})? | {rest}' if rest else member)
         if rest:
             rest = f'(", " {rest})?' if required else f"{rest}?"
-        return _sequence("{", required, rest, "}")
+        opening, closing = "()" if as_keywords else "{}"
+        return _sequence(opening, required, rest, closing)
 
     def _array(self, schema: Schema) -> str:
         first, others = items_of(schema)

@@ -19,6 +19,8 @@ from react_agent.support.text import well_formed
 
 Message = dict[str, Any]
 IMAGE = "[image]"  # stands for one wherever a question is needed as text
+# The key of a question's date, in a session's messages. No caller is given it.
+DATE = "react_agent_today"
 
 # OpenAI's tool message has no field for an outcome, so a call that did not succeed says so in its
 # text.
@@ -60,6 +62,7 @@ class Exchange:
     content: Content
     moves: list[Move] = field(default_factory=list)
     unfinished: Unfinished | None = None
+    today: str = ""  # when it was asked, if that is known
 
     @property
     def question(self) -> str:
@@ -140,6 +143,11 @@ def plain_messages(messages: Iterable[Any] | None, name: str = "history") -> lis
     return copy
 
 
+def undated(messages: Iterable[Message]) -> list[Message]:
+    """The messages with only the keys that OpenAI's shape has."""
+    return [{key: value for key, value in each.items() if key != DATE} for each in messages]
+
+
 def read_history(messages: Sequence[Message], name: str = "history") -> History:
     """Group messages into exchanges. `name` is what an error calls the list."""
     history = History()
@@ -166,7 +174,7 @@ def add_message(history: History, message: Message) -> None:
     if role in ("system", "developer"):
         history.instructions.append(text)
     elif role == "user":
-        history.exchanges.append(Exchange(content))
+        history.exchanges.append(Exchange(content, today=message.get(DATE, "")))
     elif role == "assistant":
         if not history.exchanges:
             history.exchanges.append(Exchange(""))

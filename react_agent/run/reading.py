@@ -4,20 +4,18 @@ These are stored in the journal, so they hold plain data only.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-# Why the small profile sets aside a reply that is well formed.
-Objection = Literal[
+# Why the small profile takes back a reply that is well formed.
+Fault = Literal[
     "repeated_call",
-    "must_answer",
+    "needless_call",
+    "unasked_change",
     "made_up_value",
-    "must_ask",  # the user, for a value that was guessed
-    "other_change",
-    "not_looked_up",
+    "early_answer",
     "made_up_number",
-    "may_claim_change",  # the model is asked whether it does, and the answer stands if it says no
-    "nothing_changed",
+    "false_claim",
 ]
 
 
@@ -31,7 +29,6 @@ class Problem:
         ]
         | Literal["bad_answer"]  # it does not fit the run's output type
         | Literal["refused_answer"]  # by a hook
-        | Objection
     )
     tool: str = ""  # the name that the reply gave, if any
     # What is wrong with the arguments or the answer; with no decision, JSON that was withheld.
@@ -47,6 +44,7 @@ class Call:
     id: str = ""  # the server's id, for a native call
     problem: Problem | None = None  # on a native call that cannot run, which still needs a result
     edited: bool = False  # a person gave these arguments in place of the model's
+    held: str = field(default="", compare=False)  # why the small profile has it wait for approval
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from react_agent.run.limits import Limits
-from react_agent.run.reading import Call, Reading
+from react_agent.run.reading import Call, Fault, Reading
 from react_agent.support.source import Source
 from react_agent.usage import Usage
 
@@ -46,6 +46,14 @@ class Configured:
     memory: str | None = None  # the session whose memories it has
     models: tuple[str, ...] | None = None  # their names
     type: Literal["Configured"] = "Configured"
+
+
+@dataclass(frozen=True, slots=True)
+class Dated:
+    """The day that the model is told it is. A run keeps it, however much later it goes on."""
+
+    today: str  # in ISO 8601
+    type: Literal["Dated"] = "Dated"
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,16 +100,12 @@ class ChangedModel:
 
 @dataclass(frozen=True, slots=True)
 class SetAside:
-    """A small model's reply that was not used: a call to `tool`, or an `answer`.
-
-    It is not a step.
-    """
+    """A small model's reply that was taken back. It is not a step, and no prompt shows it."""
 
     usage: Usage
     seconds: float
-    tool: str | None = None
-    answer: str | None = None
-    reading: Reading | None = None  # what it said and what was wrong, which the model is shown
+    draft: Reading = field(default_factory=Reading)
+    fault: Fault | None = None  # of the first reply that was drawn for this step
     model: str = ""
     type: Literal["SetAside"] = "SetAside"
 
@@ -266,6 +270,7 @@ class InChild:
 
 Record = (
     Configured
+    | Dated
     | Asked
     | Replied
     | Discarded

@@ -10,12 +10,14 @@ from typing_extensions import TypeVar
 
 from react_agent.run.codec import from_text, to_text
 from react_agent.run.history import (
+    DATE,
     ROOM_FOR_RESULTS,
     Message,
     Unfinished,
     call_messages,
     cut_oldest_results,
     result_text,
+    undated,
     with_results_withheld,
 )
 from react_agent.run.reading import Call, Reading
@@ -46,6 +48,8 @@ class ToolCall:
     tool: str
     args: dict[str, Any]
     id: str = field(default="", compare=False, kw_only=True)  # unique in its conversation
+    # Why the small profile has it wait for approval. It is empty for any other call.
+    reason: str = field(default="", compare=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,7 +83,7 @@ class Result(Generic[T]):
         """The conversation up to the end of this run, to pass as the next one's `history`."""
         messages = self._run.load_older() + self._run.history + own_messages(self._run)
         cut_oldest_results(messages, ROOM_FOR_RESULTS)
-        return copy.deepcopy(messages)
+        return copy.deepcopy(undated(messages))
 
     def dumps(self) -> str:
         """The whole run as JSON text, which `Result.loads` reads."""
@@ -102,8 +106,7 @@ class Result(Generic[T]):
             **({"stopped_because": self.stopped_because} if self.stopped_because else {}),
             "steps": [asdict(step) for step in self.steps],
             "sources": [asdict(source) for source in self.sources],
-            "pending": self.pending
-            and {"tool": self.pending.tool, "args": copy.deepcopy(self.pending.args)},
+            "pending": self.pending and _as_data(self.pending),
             "usage": usage_as_data(self.usage),
             "run_id": self.run_id,
         }
@@ -132,7 +135,12 @@ class Decision:
 
 
 def tool_call_of(call: Call) -> ToolCall:
-    return ToolCall(call.tool, copy.deepcopy(call.args), id=call.id)
+    return ToolCall(call.tool, copy.deepcopy(call.args), id=call.id, reason=call.held)
+
+
+def _as_data(call: ToolCall) -> dict[str, Any]:
+    reason = {"reason": call.reason} if call.reason else {}
+    return {"tool": call.tool, "args": copy.deepcopy(call.args), **reason}
 
 
 def run_of(result: Result) -> Run:
@@ -153,7 +161,8 @@ def own_messages(run: Run) -> list[Message]:
     # Results that moderation has refused would make every later turn fail too.
     if isinstance(last, Discarded) and last.moderated and state.moves:
         state.moves[-1] = with_results_withheld(state.moves[-1])
-    messages: list[Message] = [{"role": "user", "content": state.parts or run.question}]
+    dated = {DATE: state.today} if state.today else {}
+    messages: list[Message] = [{"role": "user", "content": state.parts or run.question, **dated}]
     for number, move in enumerate(state.moves):
         if finished := move.finished:
             reading = replace(move.reading, calls=tuple(call for call, _ in finished))

@@ -58,6 +58,7 @@ class Refusal(NamedTuple):
 class State:
     def __init__(self, so_far: Iterable[records.Record] = ()) -> None:
         self.configured = records.Configured()
+        self.today = ""  # in ISO 8601. It is empty if the model is not told.
         self.parts: list[Part] = []  # of the question, if it has images
         self.moves: list[Move] = []
         self.open: dict[int, OpenCall] = {}  # by position
@@ -73,6 +74,7 @@ class State:
         self.unreadable = 0  # how many of the latest replies in a row were unusable
         self.use_stop = True
         self.set_aside: list[records.SetAside] = []  # since the latest reply that was used
+        self.taken_back = 0  # all that have been set aside
         self.compacted = records.Compacted()
         self.prompt_tokens = 0  # the server's count of the latest prompt, or 0 if it gave none
 
@@ -91,10 +93,8 @@ class State:
     def apply(self, record: records.Record) -> None:
         self._add_to_totals(record)
         match record:
-            case records.Configured():
-                self.configured = record
-            case records.Asked(parts):
-                self.parts = parts
+            case records.Configured() | records.Dated() | records.Asked():
+                self._apply_start(record)
             case records.Replied() | records.Discarded() | records.SetAside():
                 self._apply_request(record)
             case records.AnswerRefused(reason):
@@ -103,7 +103,8 @@ class State:
                 self._forget_model()
                 self.down = down
             case records.Compacted():
-                self.compacted = record
+                dropped = min(record.turns_dropped, len(self.moves))
+                self.compacted = replace(record, turns_dropped=dropped)
                 self.prompt_tokens = 0
             case records.Seeded() | records.Called():
                 self._apply_program(record)
@@ -128,6 +129,15 @@ class State:
 
     def open_call(self, position: records.Position) -> OpenCall:
         return self.open[min(self.open) if position is None else position]
+
+    def _apply_start(self, record: records.Configured | records.Dated | records.Asked) -> None:
+        match record:
+            case records.Configured():
+                self.configured = record
+            case records.Dated(today):
+                self.today = today
+            case records.Asked(parts):
+                self.parts = parts
 
     def _apply_program(self, record: records.Seeded | records.Called) -> None:
         if isinstance(record, records.Seeded):
@@ -158,10 +168,9 @@ class State:
                 self.closing_reply = reading
             case records.Replied(reading, usage):
                 self._begin_move(reading, usage)
-            case records.SetAside(reading=shown):
+            case records.SetAside(fault=str()):
                 self.set_aside.append(record)
-                if shown:
-                    self.moves.append(Move(shown))
+                self.taken_back += 1
             case records.Discarded("stop_word"):
                 self.use_stop = False
 
@@ -187,11 +196,9 @@ class State:
             self.moves[-1] = Move(Reading(problem=problem, said=latest.said or latest.answer))
 
     def _forget_model(self) -> None:
-        """What was learnt of one model, or objected to it, does not hold for another."""
-        for record in self.set_aside:
-            if record.reading:
-                self.moves.pop()
+        """What was learnt of one model does not hold for another."""
         self.set_aside = []
+        self.taken_back = 0
         self.unreadable = 0
         self.use_stop = True
         self.compacted = records.Compacted()

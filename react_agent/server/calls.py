@@ -1,12 +1,10 @@
 """What a caller is told of a call besides its arguments: its role, its own calls, its diff."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from react_agent.drivers.config import Config, agents_along
 from react_agent.run.reading import Call
 from react_agent.run.records import Observed, Run
-from react_agent.run.result import tool_call_of
 from react_agent.run.state import OpenCall, State
 from react_agent.server.errors import JsonObject
 from react_agent.toolkit.roles import role_of
@@ -57,4 +55,9 @@ def _calls_of_program(config: Config, program: OpenCall) -> list[JsonObject]:
 
 
 def _described(config: Config, call: Call) -> JsonObject:
-    return asdict(tool_call_of(call)) | {"role": role_name(config, call.tool)}
+    return {
+        "tool": call.tool,
+        "args": call.args,
+        "id": call.id,
+        "role": role_name(config, call.tool),
+    }

@@ -89,6 +89,7 @@ def fields_of(event: events.Event, config: Config) -> JsonObject | None:
         return None
     fields = {"event": kind, "within": within, "within_ids": within_ids} | asdict(event)
     if isinstance(event, events.ToolCall):
+        del fields["reason"]  # Only a call that waits has one.
         fields["role"] = role_name(config, event.tool, within)
         fields["tools"] = _as_code(f"{event.tool} {json.dumps(event.args, ensure_ascii=False)}")
     elif isinstance(event, events.ToolResult):

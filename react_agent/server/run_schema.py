@@ -22,6 +22,7 @@ class Pending(BaseModel):
     id: str = Field(description="Give it as `pending_id`.")
     tool: str
     args: JsonObject = Field(description="A question's text is in `question`.")
+    reason: str = Field("", description="Why the small profile holds it, if it does.")
     diff: str | None = Field(description="What a file tool would change, as a unified diff.")
 
 

@@ -21,22 +21,27 @@ _ORDINALS = (
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
     "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 )
-_MONTHS = "january february march april may june july august september october november december"
-_SHORT_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS = {
     word: number
-    for words in (_CARDINALS, _ORDINALS, _MONTHS, _SHORT_MONTHS)
+    for words in (_CARDINALS, _ORDINALS)
     for number, word in enumerate(words.split(), 1)
 }
-_TENS = "thirty forty fifty sixty seventy eighty ninety hundred"
-_WORDS |= {word: 10 * number for number, word in enumerate(_TENS.split(), 3)}
-_WORDS |= {"thousand": 1000, "dozen": 12, "thirtieth": 30, "sept": 9, "noon": 12}
-_HAN_POWERS = str.maketrans({"百": " 100 ", "千": " 1000 ", "万": " 10000 "})
-_HAN_DIGITS = "〇一二三四五六七八九"
-_HAN_VALUES = str.maketrans(f"{_HAN_DIGITS}零两", "012345678902")
+_WORDS |= {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
+_WORDS |= {"thirtieth": 30}
+_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10000}
+_HAN_VALUES = str.maketrans("〇一二三四五六七八九零两", "012345678902")
 # These are compiled at first use.
-_ENGLISH_NUMBER = rf"(?a)\b(?:(?P<tens>twenty|thirty)[- ])?(?P<word>{'|'.join(_WORDS)})\b"
-_CHINESE_NUMBER = f"[{_HAN_DIGITS}零两]*十[{_HAN_DIGITS}]?|[{_HAN_DIGITS}零两]+"  # 二十三, 二〇二五
+_ENGLISH_WORD = "|".join([*_WORDS, "hundred", "thousand"])
+_ENGLISH_NUMBER = rf"""(?ax) \b
+    (?: {_ENGLISH_WORD} )
+    (?: (?: (?<=ty)[- ] | (?:(?<=hundred)|(?<=thousand)) [ ](?:and[ ])? | [ ](?=hundred|thousand) )
+        (?: {_ENGLISH_WORD} ) \b
+    ){{0,8}} \b"""  # two hundred and twenty-five
+# 二十三 and 二〇二五, but not 一下, the 三 of 周三 or the 千 of 千克
+_CHINESE_NUMBER = r"""(?x)
+    (?<![周期拜]) (?! 一[下共起些点直样定] | [千百万][克米] )
+    [〇一二三四五六七八九零两十百千万]{1,12} (?<! 千(?=[克米]) )"""
 
 
 def numbers_in(text: str) -> list[Decimal]:
@@ -53,15 +58,36 @@ def rounds_to(number: Decimal, rounded: Decimal) -> bool:
 
 
 def with_digits(text: str) -> str:
-    """Put months, and the English or Chinese words for numbers, of a lower-case text in digits."""
+    """Put the English or Chinese words for numbers, in a lower-case text, in digits."""
     text = re.sub(_ENGLISH_NUMBER, _english_number, text)
-    return re.sub(_CHINESE_NUMBER, _chinese_number, text.translate(_HAN_POWERS))
+    return re.sub(_CHINESE_NUMBER, _chinese_number, text)
 
 
 def _english_number(found: re.Match[str]) -> str:
-    return str(_WORDS.get(found["tens"], 0) + _WORDS[found["word"]])
+    total = group = 0
+    for word in re.findall("[a-z]+", found[0]):
+        if word == "thousand":
+            total += (group or 1) * 1000
+            group = 0
+        elif word == "hundred":
+            group = (group or 1) * 100
+        else:
+            group += _WORDS.get(word, 0)
+    return str(total + group)
 
 
-def _chinese_number(numeral: re.Match[str]) -> str:
-    tens, ten, units = numeral[0].translate(_HAN_VALUES).partition("十")
-    return f" {tens or 1}{units or 0} " if ten else f" {tens} "
+def _chinese_number(found: re.Match[str]) -> str:
+    numeral = found[0].translate(_HAN_VALUES)
+    if numeral.isdecimal():
+        return f" {numeral} "
+    total = 0
+    power = 10
+    for digits, name in re.findall(r"(\d*)(\D|$)", numeral):
+        if name == "万":
+            total = (total + int(digits or not total)) * _POWERS[name]
+        elif name:
+            total += int(digits or 1) * _POWERS[name]
+        elif digits:  # 三百五 is 350, and 三百零五 is 305.
+            total += int(digits) * (1 if digits.startswith("0") else power // 10)
+        power = _POWERS.get(name, power)
+    return f" {total} "

@@ -25,7 +25,6 @@ class RunAccess:
     render: Callable[..., str]  # a prompt template, by its name and variables
     room: int  # the estimated tokens of a result that the model is shown whole
     question: str = ""
-    is_small: bool = False  # whether the run has the small profile
     store: Path | None = None  # the journal's file, which no tool may touch
     memories: Any = None  # the run's `Memories`, or None if it has no store
     created: set[str] = field(default_factory=set)  # the run's own files; a tool adds to these

@@ -31,3 +31,8 @@ def has_role(role: Role) -> Callable[[F], F]:
 
 def role_of(tool: Tool | None) -> Role | None:
     return _ROLES.get(id(function_of(tool))) if tool else None
+
+
+def is_calculator(tool: Tool | None) -> bool:
+    """It only reads, but it finds nothing. A user's own of this name is taken for one too."""
+    return tool is not None and tool.name == "calculator"

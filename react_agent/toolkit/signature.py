@@ -31,6 +31,8 @@ def shape(part: object, root: Schema, above: tuple[object, ...] = ()) -> str:
             names.append(f"{{{_fields(branch, root, above)}}}")
         elif "array" in schemas.types_of(branch) and (item := schemas.items_of(branch)[1]):
             names.append(f"[{shape(item, root, above)}]")
+        elif branch.get("format") == "date":
+            names.append("date")
         else:
             names += schemas.types_of(branch) or ["any"]
     return " | ".join(dict.fromkeys(names))

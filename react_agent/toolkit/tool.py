@@ -10,6 +10,7 @@ from typing import (
     Annotated,
     Any,
     Generic,
+    Literal,
     NoReturn,
     TypedDict,
     Unpack,
@@ -47,12 +48,14 @@ R = TypeVar("R", default=Any, covariant=True)
 
 _LONGEST_NAME = 200
 _PARAMETER_KEYS = ("parameters", "arguments", "inputSchema", "input_schema")  # as vendors spell it
-_Approval = Annotated[bool | Callable[..., bool] | None, Wanted("True or False, or a function")]
+NeedsApproval = bool | Literal["never"] | Callable[..., bool]
+_Approval = Annotated[NeedsApproval | None, Wanted('True or False, "never", or a function')]
+_BUILT_IN: set[int] = set()  # the identities of the built-in tools' functions
 
 
 class ToolFlags(TypedDict, total=False):
     return_direct: bool
-    needs_approval: bool | Callable[..., bool]
+    needs_approval: NeedsApproval
     idempotent: bool
     repeatable: bool
     read_only: bool
@@ -71,8 +74,11 @@ class Tool(Generic[P, R]):
     name: str
     return_direct: bool = False
     """Its result is the run's answer."""
-    needs_approval: bool | Callable[..., bool] = False
-    """Calls wait for approval: all of them, or those for whose arguments this function is true."""
+    needs_approval: NeedsApproval = False
+    """Calls wait for approval: all of them, or those for whose arguments this function is true.
+
+    With "never", not even the small profile holds one.
+    """
     idempotent: bool = False
     """A call that was interrupted is safe to make again."""
     repeatable: bool = False
@@ -180,7 +186,12 @@ def builtin(
     *, aliases: tuple[str, ...] = (), **options: Unpack[ToolOptions]
 ) -> Callable[[Callable[P, R]], Tool[P, R]]:
     """`@tool` for our own tools, which have aliases and translations, and build schemas late."""
-    return lambda function: _define(function, aliases, **options)  # type: ignore[return-value]
+
+    def define(function: Callable[..., Any]) -> Any:
+        _BUILT_IN.add(id(function))
+        return _define(function, aliases, **options)
+
+    return define
 
 
 def _define(
@@ -280,10 +291,19 @@ def is_async(tool: Tool) -> bool:
     return tool._function.is_async
 
 
+def is_built_in(tool: Tool) -> bool:
+    """Whether it is one of ours, under whatever name or description."""
+    return id(function_of(tool)) in _BUILT_IN
+
+
+def may_ask_approval(tool: Tool) -> bool:
+    return bool(tool.needs_approval) and tool.needs_approval != "never"
+
+
 def asks_approval(tool: Tool, args: dict[str, Any], context: ToolContext) -> bool:
     """Whether this call must wait for approval. It must if the function that decides fails."""
     if not callable(tool.needs_approval):
-        return bool(tool.needs_approval)
+        return may_ask_approval(tool)
     decides = Function(tool.needs_approval)
     try:
         keywords = {

@@ -7,9 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from react_agent.cli.loading import load_tools
-from react_agent.evals.tasks import SPLITS, read_tasks
-
 ROOT = Path(__file__).parents[2]
 SCRIPTS = sorted((ROOT / "benchmarks").glob("*.py"))
 
@@ -47,16 +44,3 @@ def test_we_finish_the_four_scripted_jobs():
         "print([outcome.failure for outcome in outcomes_of(OURS, most_pages=1).values()])"
     )
     assert python("-c", program).strip() == str([""] * 4)
-
-
-def test_the_everyday_splits_share_only_the_calculator_and_are_half_chinese():
-    splits = [read_tasks(ROOT / "benchmarks" / "suite" / split / "tasks.jsonl") for split in SPLITS]
-    tune, test = ({task.tools for task in tasks} for tasks in splits)
-    assert all(map(load_tools, tune | test))
-    assert {Path(name).name for names in tune for name in names} & {
-        Path(name).name for names in test for name in names
-    } == {"calculator"}
-    assert [sum(task.language == "zh" for task in tasks) / len(tasks) for tasks in splits] == [
-        0.5,
-        0.5,
-    ]

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import signal
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -16,12 +17,11 @@ from react_agent.testing import FakeModel
 from tests.helpers.common import ROOT, action, answer, prompt, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
-SOLUTIONS = {
-    row["id"]: row["solution"]
+ROWS = {
+    row["id"]: row
     for split in SPLITS
-    for row in map(
-        json.loads, (ROOT / f"react_agent/evals/suite/{split}.jsonl").read_text().splitlines()
-    )
+    for line in (ROOT / f"react_agent/evals/suite/{split}/tasks.jsonl").read_text().splitlines()
+    for row in [json.loads(line)]
 }
 OWN = [{"question": f"Say {n}", "answer": n} for n in range(1, 5)]
 
@@ -34,26 +34,27 @@ def write(command, rows, encoding="utf-8"):
     return "tasks.jsonl"
 
 
-@pytest.mark.parametrize("task", suite(), ids=lambda task: task.id)
-def test_a_built_in_task_is_solved_by_its_tools_and_not_by_its_question(task):
-    calls = [action(name, **args) for name, args in SOLUTIONS[task.id]]
-    attempt = solve(
-        Agent(FakeModel([*calls, answer(task.question)]), tools=load_tools(task.tools)), task
-    )
-    assert attempt.verdict == "wrong_answer"
-    assert bool(calls) == (task.kind != "no_tool")
-    assert [step["outcome"] for step in attempt.steps].count("error") == (task.kind == "recovery")
-    for step in attempt.steps:
-        assert states(step["observation"], task.expected) == (step is attempt.steps[-1])
+def test_each_built_in_task_is_solved_by_its_solution_and_not_by_giving_up():
+    tasks = suite()
+    toolboxes = {tools: load_tools(tools) for tools in {task.tools for task in tasks}}
+
+    def verdict(task, *script):
+        return solve(Agent(FakeModel(script), tools=toolboxes[task.tools]), task).verdict
+
+    for task in tasks:
+        row = ROWS[task.id]
+        assert verdict(task, answer("Hm.")) == "wrong_answer", task.id
+        if "solution" in row:
+            calls = [action(call["tool"], **call["args"]) for call in row["solution"]]
+            assert verdict(task, *calls, answer(row["says"])) == "right", task.id
 
 
-def test_the_splits_share_only_the_calculator():
-    tune, test = (
-        {tool.name for task in suite([split]) for tool in load_tools(task.tools)}
-        for split in SPLITS
-    )
+def test_the_splits_share_only_the_calculator_and_are_half_chinese():
+    splits = [suite([split]) for split in SPLITS]
+    tune, test = ({Path(name).name for task in tasks for name in task.tools} for tasks in splits)
     assert tune & test == {"calculator"}
-    assert len(suite()) == 110 and {task.language for task in suite(["test"])} == {"en", "zh"}
+    assert [len(tasks) for tasks in splits] == [160, 120]
+    assert [sum(task.language == "zh" for task in tasks) for tasks in splits] == [80, 60]
 
 
 @pytest.mark.parametrize(
@@ -119,9 +120,9 @@ def test_own_tasks_with_own_tools(command, encoding):
 def test_the_suite_as_a_table(command):
     with ModelServer(lambda body: answer("Earth")) as server:
         table = command(
-            "eval", "--split", "test", "--only", "no_tool", "--only", "en", *using(server)
+            "eval", "--split", "test", "--only", "knowledge", "--only", "en", *using(server)
         ).stdout
-    assert table.splitlines()[1].split()[:7] == ["1/3", "33%", "6%", "to", "79%", "2", "0"]
+    assert table.splitlines()[1].split()[:7] == ["0/3", "0%", "0%", "to", "56%", "3", "0"]
 
 
 def test_progress_in_the_first_format_is_taken_over(command):
@@ -166,6 +167,7 @@ def test_it_continues_after_a_kill_or_an_outage_and_then_starts_afresh(command):
         ("{oops", "Line 3 is not whole JSON"),
         ({"answer": 1}, "no question"),
         ({"question": "?"}, "line 3: the answer must be"),
+        ({"question": "?", "answer": 1, "today": "soon"}, '"today" must be a date'),
         ({"question": "?", "answer": [[]]}, "the answer must be"),
         ({"question": "?", "changes": [{"name": "pay"}]}, '"changes" must list'),
         ({"question": "?", "answer": 1, "history": [{"role": "cook"}]}, "line 3"),

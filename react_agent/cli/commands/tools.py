@@ -13,7 +13,7 @@ from react_agent.cli.saved import saved_options
 from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
 from react_agent.support.text import one_line
 from react_agent.toolkit.signature import signature
-from react_agent.toolkit.tool import schema_in
+from react_agent.toolkit.tool import may_ask_approval, schema_in
 from react_agent.toolkit.toolbox import Toolbox
 
 
@@ -32,7 +32,7 @@ def tools(json_output: bool, **given: Any) -> None:
         print_result(as_json(schemas, indent=2))
         return
     for each, schema in zip(found, schemas, strict=True):
-        note = "  [may need approval]" if each.needs_approval else ""
+        note = "  [may need approval]" if may_ask_approval(each) else ""
         print_result(signature(each.name, schema["parameters"]) + note)
         print_result(f"    {one_line(schema['description'])}")
     if not is_named:

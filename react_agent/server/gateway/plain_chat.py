@@ -7,6 +7,7 @@ from react_agent import events
 from react_agent.drivers.active_run import ActiveRun
 from react_agent.drivers.driver import Emit
 from react_agent.loop.loop import Loop
+from react_agent.loop.policy import Policy
 from react_agent.loop.verbatim import VerbatimTranscript
 from react_agent.protocols.choice import Choice
 from react_agent.protocols.parser.restoring import Restorer
@@ -57,6 +58,7 @@ def loop_for(chat: Chat, run: ActiveRun, model: Model) -> Loop:
         state=run.state,
         protocol=protocol,
         transcript=VerbatimTranscript(protocol, run.history, messages),
+        policy=Policy(),
         limits=run.config.limits,
         parent_left=run.parent_left,
     )

@@ -6,7 +6,7 @@ import { afterAMoment, button, element, labelled, visible, worded } from "./part
 import { word } from "./words.js";
 
 // `act` is called with "approve" or "refuse", and the request's body.
-export function approvalForm({ tool, args, id, diff }, act) {
+export function approvalForm({ tool, args, id, diff, reason: whyHeld }, act) {
   const fields = Object.entries(args).map(([name, value]) => new Field(name, value));
   const approve = afterAMoment(button("approve", approveAsShown, "primary"));
   const edit = fields.length > 0 && button("edit", () => setEditing(true), "to-edit");
@@ -17,6 +17,7 @@ export function approvalForm({ tool, args, id, diff }, act) {
     "div",
     "approval",
     element("p", "", worded("span", "wantsToRun"), element("b", "", visible(tool))),
+    whyHeld && element("p", "", visible(whyHeld)),
     diff && diffBlock(diff),
     element("dl", "", ...fields.map((field) => field.node)),
     element("div", "buttons", approve, edit, cancel, refusal),

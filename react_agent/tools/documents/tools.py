@@ -20,7 +20,6 @@ from react_agent.tools.workspace.reading import is_table
 if TYPE_CHECKING:
     from react_agent.tools.documents.index import Index
 
-_RESULTS_FOR_SMALL = 3
 _SHARE_OF_TIME = 0.8  # that may go to waiting for the index
 _MOST_SECONDS_FOR_MEANING = 30
 _STILL_INDEXING = to_say(
@@ -28,7 +27,6 @@ _STILL_INDEXING = to_say(
 )
 _STILL_EMBEDDING = to_say("Some files were searched by words only. If need be, try synonyms.")
 _MOST_NAMED = 3  # of the files that could not be read
-_TIME_TO_ANSWER = to_say("If the answer is above, call no more tools, and write the Final Answer.")
 
 
 @builtin(read_only=True)
@@ -44,20 +42,19 @@ def search_files(query: str, *, context: ToolContext) -> str:
     if not query.strip():
         raise ToolError(say("The query is empty. Give the words to search for."))
     access = access_of(context)
-    if access.is_small:  # Its query drops the question's telling words, or translates them.
-        query += f" {access.question}"
     with explaining("search", say("the folder")):
         files = readable_files(context)
-        found, notes = _search(Index(*files.folders), query, _SHARE_OF_TIME * context.seconds)
-    if access.is_small:
-        found = found[:_RESULTS_FOR_SMALL]
-        if found and not is_table(found[0].file or ""):
-            notes.append(say(_TIME_TO_ANSWER))
+        index = Index(*files.folders)
+        found, notes = _search(index, query, _SHARE_OF_TIME * context.seconds)
+        # A model's first query may drop the question's telling words, or translate them.
+        if not found and not access.results:
+            found = index.search(access.question)
     found = [replace(each, file=files.name_of_document(each.file or "")) for each in found]
+    room = access.room // 2  # The later passages are seldom worth more of the prompt.
     entries: list[str] = []
     for passage in found:
         entry = f"{len(entries) + 1}. {_heading(passage)}\n{passage.text}"
-        if entries and estimate_tokens("\n\n".join([*entries, entry, *notes])) > access.room:
+        if entries and estimate_tokens("\n\n".join([*entries, entry, *notes])) > room:
             break
         entries.append(entry)
         context.cite(passage)

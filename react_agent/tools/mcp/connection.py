@@ -51,7 +51,7 @@ class McpConnection:
             tool = Tool.from_schema(
                 {"name": name, "description": description, "parameters": each.input_schema},
                 partial(self._call, each.name),
-                needs_approval=not trust,
+                needs_approval="never" if trust else True,
                 read_only=read_only,
             )
             tools.append(replace(tool, _qualified_name=_plain(f"{prefix}_{name}")))

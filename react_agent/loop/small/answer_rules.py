@@ -1,0 +1,113 @@
+"""When an answer is taken back, and what is drawn in its place."""
+
+from react_agent.loop.small import lookups, wording
+from react_agent.loop.small.data import fields_of
+from react_agent.loop.small.knowledge import Knowledge
+from react_agent.loop.small.redraw import Draft, Redraw, answer, look
+from react_agent.loop.small.sources import Sources, folded
+from react_agent.protocols.choice import Choice, Offer
+from react_agent.support.figures import numbers_in
+from react_agent.toolkit.roles import is_calculator
+
+_LONGEST_CHAIN = 2  # calls, after which no answer is taken for an early one
+# This draw is as free as the first was. It urges nothing, and only starts from a true thought.
+_AFRESH = Choice(cue="not_yet")
+
+
+def false_claim(known: Knowledge, draft: Draft) -> Redraw | None:
+    """An answer may say that something was done only if a call did it."""
+    found = (each.result.text for each in known.ever_made if each.has_found)
+    if not _could_claim_falsely(known):
+        return None
+    if not wording.claims_change(draft.facts, was_requested=not known.is_question, results=found):
+        return None
+    draws = [_AFRESH] if _is_request_open(known) else []
+    return Redraw("false_claim", [*draws, answer("unchanged")], can_stand=False)
+
+
+def made_up_number(known: Knowledge, draft: Draft) -> Redraw | None:
+    """A number in an answer must have a source, unless it may be common knowledge."""
+    if not (_could_guess(known) and known.all_told.made_up_numbers(draft.facts)):
+        return None
+    sums = [Offer(tool.name) for tool in known.lookups if is_calculator(tool)]
+    if not known.has_results:
+        return Redraw("made_up_number", look([*lookups.relevant(known), *sums], "work"))
+    draws = [*look([*lookups.following(known), *sums], "work"), answer("exact")]
+    return Redraw("made_up_number", draws, can_stand=False)
+
+
+def nothing_tried(known: Knowledge, draft: Draft) -> Redraw | None:
+    """The model turns a question down, or follows one up, without looking."""
+    if known.made:
+        return None
+    said = f"{draft.reading.thought} {draft.facts}"
+    named = [tool for tool in known.lookups if "_" in tool.name and tool.name in said]
+    is_evasion = wording.asks_back(draft.facts) or wording.declines(draft.facts)
+    if named:
+        offers = lookups.from_question(known, named)
+    elif (is_evasion and known.is_question) or _is_follow_up(known):
+        offers = lookups.relevant(known)
+    else:
+        return None
+    return Redraw("early_answer", look(offers)) if offers else None
+
+
+def stops_short(known: Knowledge, draft: Draft) -> Redraw | None:
+    """The answer tells nothing from the results, and there is more to look up."""
+    offers = lookups.after_miss(known)
+    if not offers and known.is_question and 0 < len(known.made) <= _LONGEST_CHAIN:
+        offers = [] if _tells_something(known, draft.facts) else lookups.following(known)
+    return Redraw("early_answer", look(offers)) if offers else None
+
+
+def passed_on(known: Knowledge, draft: Draft) -> Redraw | None:
+    """The model tells the user to use a tool that it has itself."""
+    is_named = any("_" in tool.name and tool.name in draft.facts for tool in known.changers)
+    return Redraw("early_answer", [_AFRESH]) if is_named and _is_request_open(known) else None
+
+
+RULES = (false_claim, made_up_number, nothing_tried, stops_short, passed_on)
+
+
+def is_in_doubt(known: Knowledge) -> bool:
+    """Whether the next answer may well be taken back, whatever it says."""
+    has_cause = _could_claim_falsely(known) or _could_guess(known) or _is_follow_up(known)
+    return has_cause or bool(known.made)
+
+
+def _could_guess(known: Knowledge) -> bool:
+    """Whether there are results to go by, or figures that have not been looked into."""
+    has_figures = any(map(str.isdecimal, known.question + known.history.text()))
+    return known.has_results or (has_figures and bool(known.lookups) and not known.made)
+
+
+def _could_claim_falsely(known: Knowledge) -> bool:
+    """A question may be about what an earlier turn did."""
+    calls = known.ever_made if known.is_question else known.made
+    return bool(known.changers) and not any(map(known.has_changed, calls))
+
+
+def _is_request_open(known: Knowledge) -> bool:
+    return not known.is_question and not any(known.is_change(each.call) for each in known.made)
+
+
+def _is_follow_up(known: Knowledge) -> bool:
+    return bool(known.history.exchanges) and wording.asks_the_same_again(known.question)
+
+
+def _tells_something(known: Knowledge, text: str) -> bool:
+    """Whether an answer has a value from the results, besides ids and what was searched for."""
+    stated = Sources(text)
+    ids = [values for offer in lookups.following(known) for _, values in offer.values]
+    old = Sources(f"{known.restated} {ids}")
+    if not set(numbers_in(stated.text)) <= set(numbers_in(old.text)):
+        return True
+    for made in known.made:
+        searched = [folded(str(field.value)) for field in fields_of(made.call.args)]
+        for field in made.fields:
+            if isinstance(field.value, bool):  # It is told in other words.
+                return True
+            is_echo = any(words and words in folded(str(field.value)) for words in searched)
+            if not is_echo and stated.has(field.value) and not old.has(field.value):
+                return True
+    return False

@@ -1,0 +1,114 @@
+"""When a call is taken back, and what is drawn in its place. Only lookups are offered."""
+
+import re
+
+from react_agent.loop.small import lookups
+from react_agent.loop.small.data import fields_of, is_id, is_number
+from react_agent.loop.small.knowledge import Knowledge
+from react_agent.loop.small.redraw import Draft, Redraw, answer, look
+from react_agent.loop.small.wording import has_spare_figure
+from react_agent.protocols.choice import Choice
+from react_agent.run.reading import Call
+from react_agent.toolkit.parameters import Parameter, parameters_of
+from react_agent.toolkit.roles import is_calculator, role_of
+
+_OPERATION = re.compile(r"\d\s*[^\d\s.,]|[^\d\s.,]\s*\d")  # a number, and something done to it
+_NO_ARITHMETIC = re.compile(r"""\d{4}-\d\d-\d\d|["'_]|[\u4e00-\u9fff]{2}""")
+
+
+def repeated_call(known: Knowledge, draft: Draft) -> Redraw | None:
+    """A call that has been made would give the same again."""
+    [call, *_] = draft.reading.calls
+    if not known.is_repeat(call) or known.tools.names[call.tool].repeatable:
+        return None
+    is_stuck_early = draft.lacks_something and len(known.made) == 1 and not known.is_change(call)
+    others = lookups.following(known) or lookups.searches_not_made(known)
+    return Redraw("repeated_call", [*look(others if is_stuck_early else []), answer("done")])
+
+
+def needless_call(known: Knowledge, draft: Draft) -> Redraw | None:
+    """The model has what it needs, and goes on: it says so itself, or has no sum to work out."""
+    [call, *_] = draft.reading.calls
+    tool = known.tools.names[call.tool]
+    if is_calculator(tool):
+        expression = " ".join(map(str, call.args.values()))
+        is_needless = bool(_NO_ARITHMETIC.search(expression) or not _OPERATION.search(expression))
+    else:
+        is_needless = tool in known.lookups and draft.lacks_something is False
+    return Redraw("needless_call", [answer("done")]) if is_needless and known.has_results else None
+
+
+def made_up_value(known: Knowledge, draft: Draft) -> Redraw | None:
+    """A value must come from the conversation or from a result."""
+    for call in draft.reading.calls:
+        for parameter in _given(known, call):
+            values = (field.value for field in fields_of(call.args[parameter.name]))
+            has_source = all(known.has_source(parameter.name, value) for value in values)
+            if has_source or not lookups.needs_source(parameter):
+                continue
+            if draws := _draws_for_value(known, call, parameter.name):
+                return Redraw("made_up_value", draws)
+    return None
+
+
+def name_for_id(known: Knowledge, draft: Draft) -> Redraw | None:
+    """A change is given the user's word for a thing, where that thing's id belongs."""
+    for call in filter(known.is_change, draft.reading.calls):
+        for name, value in call.args.items():
+            is_word = isinstance(value, str) and not any(map(str.isdecimal, value))
+            if not (is_id(name) and is_word) or value in known.found_as(name):
+                continue
+            if draws := look(lookups.suppliers(known, call, name)):
+                return Redraw("made_up_value", draws)
+    return None
+
+
+def unsaid_detail(known: Knowledge, draft: Draft) -> Redraw | None:
+    """A change needs a date or an amount, and the user gave nothing to work one out from."""
+    if known.is_question or not known.lookups:
+        return None
+    for call in filter(known.is_change, draft.reading.calls):
+        if has_spare_figure(known.restated, [field.value for field in fields_of(call.args)]):
+            continue
+        for parameter in _given(known, call):
+            value = call.args[parameter.name]
+            is_detail = parameter.is_date or (is_number(value) and not is_id(parameter.name))
+            if is_detail and parameter.is_required and not known.has_source(parameter.name, value):
+                return Redraw("made_up_value", [answer("ask", parameter.name)])
+    return None
+
+
+def unasked_change(known: Knowledge, draft: Draft) -> Redraw | None:
+    """The user asked a question, and the model would change something."""
+    if not (known.is_question and any(map(known.is_change, draft.reading.calls))):
+        return None
+    if known.has_results:
+        return Redraw("unasked_change", [answer("done")])
+    return Redraw("unasked_change", look(lookups.relevant(known)))
+
+
+RULES = (repeated_call, needless_call, made_up_value, name_for_id, unsaid_detail, unasked_change)
+
+
+def _given(known: Knowledge, call: Call) -> list[Parameter]:
+    """The parameters that a call gives another value than their default. A program has none."""
+    tool = known.tools.names[call.tool]
+    parameters = () if role_of(tool) else parameters_of(tool).values()
+    return [each for each in parameters if call.args.get(each.name, each.default) != each.default]
+
+
+def _draws_for_value(known: Knowledge, call: Call, name: str) -> list[Choice]:
+    """There are none for words that may be common knowledge, or a remark of the model's own."""
+    tool = known.tools.names[call.tool]
+    if tool.read_only and lookups.is_search_by(tool, name):
+        return [] if known.has_used(tool) else look(lookups.own_words(known, tool))
+    value = call.args[name]
+    if tool.read_only:
+        is_key = any(map(str.isdecimal, str(value)))
+    else:
+        is_code = isinstance(value, str) and value.isascii() and " " not in value
+        is_key = is_code and lookups.is_spoken_of(known, name)
+    if not (known.lookups and (is_key or is_id(name))):
+        return []
+    last = answer("done") if known.has_results and known.is_question else answer("ask", name)
+    return [*look(lookups.suppliers(known, call, name)), last]

@@ -1,0 +1,56 @@
+"""The pieces of a message that a lookup could be given."""
+
+import re
+
+from react_agent.support.search.terms import query_terms
+
+_WORD = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9@._-]*[A-Za-z0-9])?|[^\W_]")  # or a Chinese character
+_PHRASE = re.compile(r"(?:[\w@ -]|\.(?=\w))+")
+_LINKING = re.compile(r"['’]s\b|[的家]")  # Lucy's car, 老王家的狗
+_NICKNAME = re.compile(
+    r"^[老小阿](?=\w)|(?<=\w)(?:[姐哥总叔姨]|师傅|老师|先生|女士|医生|经理|老板|阿姨)$"
+)
+_NO_PART_OF_NAME = re.compile(
+    "[了是在有还吗呢吧哪谁几这那个要给把帮查看请我你他她它]|多少|什么|[今明后昨前]天"
+)
+_LONGEST_NAME = 4  # words, or Chinese characters
+_MOST_DIGITS = 19
+
+
+def keys_in(text: str) -> list[str | int]:
+    """The words that have a digit."""
+    return [key for word in _WORD.findall(text) for key in as_keys(word)]
+
+
+def as_keys(word: str) -> list[str | int]:
+    """The word if it has a digit, and its number if it has nothing else."""
+    if " " in word or not any(map(str.isdecimal, word)):
+        return []
+    return [word, int(word)] if word.isdecimal() and len(word) <= _MOST_DIGITS else [word]
+
+
+def names_in(text: str) -> list[str]:
+    """Each short run of words that could be a name."""
+    runs = []
+    for phrase in _PHRASE.findall(_LINKING.sub("\n", text)):
+        words = list(_WORD.finditer(phrase))
+        for index, first in enumerate(words):
+            lasts = words[index : index + _LONGEST_NAME]
+            runs += [phrase[first.start() : last.end()] for last in lasts]
+    return list(filter(_could_be_name, runs))
+
+
+def parts_of(name: str) -> list[str]:
+    """What a name may be searched by if the whole of it is not found."""
+    for pieces in (_LINKING.split(name), name.split()):
+        if len(pieces) > 1:
+            return list(filter(_could_be_name, map(str.strip, pieces)))
+    shorter = (_NICKNAME.sub("", name), name.removesuffix("s"))
+    return [each for each in shorter if each not in ("", name)]
+
+
+def _could_be_name(words: str) -> bool:
+    if not words.isascii():
+        return len(words) > 1 and not _NO_PART_OF_NAME.search(words)
+    each = words.split()
+    return bool(each and query_terms(each[0]) and query_terms(each[-1]))

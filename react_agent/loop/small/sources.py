@@ -1,0 +1,79 @@
+"""Whether a value stands in a text, in any of the ways that people write it."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from react_agent.loop.small import moments
+from react_agent.loop.small.data import exactly, is_number
+from react_agent.support.figures import numbers_in, rounds_to, with_digits
+
+_LIST_MARK = re.compile(r"(?m)^ *\d+[.)、] ")
+_NOT_AFTER_WORD = r"(?<![a-z0-9])(?<![a-z0-9][./@_-])"
+_NOT_BEFORE_WORD = r"(?![./@_-]?[a-z0-9])"
+_MOST_OPERANDS = 60
+_LARGEST_COUNT = 12  # Up to here, a number in an answer is mostly a count or an hour.
+
+
+class Sources:
+    """`today` decides the year of a date that the text gives with none."""
+
+    def __init__(self, text: str, today: date | None = None) -> None:
+        self.text = folded(text)
+        self._today = today
+
+    def has(self, value: Any) -> bool:
+        """Whether the text gives this value whole, and not as a part of a longer one."""
+        if is_number(value):
+            return self.times_given(value) > 0
+        wanted = folded(str(value))
+        return self._has_words(wanted) or moments.is_given(wanted, self._in_digits, self._today)
+
+    def times_given(self, number: float) -> int:
+        """How often the text has a number, other than in a date or a time."""
+        return self._amounts.count(exactly(number))
+
+    def made_up_numbers(self, answer: str) -> list[Decimal]:
+        """The answer's numbers that the text lacks, and that no two of its own numbers give."""
+        stated = dict.fromkeys(map(abs, numbers_in(folded(_LIST_MARK.sub("", answer)))))
+        counts = range(_LARGEST_COUNT + 1)
+        unknown = [each for each in stated if each not in self._numbers and each not in counts]
+        return [each for each in unknown if not any(rounds_to(n, each) for n in self._derived())]
+
+    @cached_property
+    def _in_digits(self) -> str:
+        return with_digits(self.text)
+
+    @cached_property
+    def _amounts(self) -> list[Decimal]:
+        return numbers_in(moments.left_out_of(self._in_digits))
+
+    @cached_property
+    def _numbers(self) -> set[Decimal]:
+        return set(map(abs, numbers_in(self._in_digits)))
+
+    def _derived(self) -> Iterator[Decimal]:
+        yield from self._numbers
+        yield from (number * 100 for number in self._numbers if number < 1)  # as a percentage
+        latest = set(map(abs, self._amounts[-_MOST_OPERANDS:]))
+        for first, second in itertools.combinations(latest, 2):
+            yield from (first + second, abs(first - second), first * second)
+
+    def _has_words(self, wanted: str) -> bool:
+        """Spaces and hyphens may differ, so "r 5122" gives R-5122."""
+        parts = re.findall(r"\d+|[^\W\d_]+|[^-_ #]", wanted)
+        if not any(map(str.isalnum, wanted)) or not all(part in self.text for part in parts):
+            return False
+        before = _NOT_AFTER_WORD if wanted[0].isascii() else ""
+        after = _NOT_BEFORE_WORD if wanted[-1].isascii() else ""
+        return bool(re.search(before + "[-_ #]*".join(map(re.escape, parts)) + after, self.text))
+
+
+def folded(text: str) -> str:
+    # A Chinese comma must not turn into a thousands separator.
+    return unicodedata.normalize("NFKC", text.replace("，", ", ")).casefold().strip()

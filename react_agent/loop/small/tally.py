@@ -1,0 +1,129 @@
+"""Counts, sums and extremes of a list of records, which a small model gets wrong by itself."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from react_agent.loop.small.data import data_of, exactly, is_number, words_of
+from react_agent.loop.small.moments import is_moment
+from react_agent.loop.small.sources import Sources, folded
+
+Record = dict[str, Any]
+
+_WANTS_EXTREME = re.compile(
+    r"""
+    \b (?: \w{3,} (?<!requ) (?<!inter) (?<!sugg) est    # cheapest, but not request
+         | most | least | best | worst | first | last | top | max | min ) \b
+  | 最
+    """,
+    re.VERBOSE,
+)
+_WANTS_SUM = re.compile(
+    r"\b(?:total|sum|altogether|combined|overall|in all|add(?:s|ed)? up)\b"
+    r"|共|总[额数计量价]|合计|加起来"
+)
+_MAY_WANT_SUM = re.compile(r"\bhow (?:much|many)\b|多少")
+_WANTS_COUNT = re.compile(r"\b(?:how many|count|number of)\b|几|多少[^钱]")
+# A number under one of these names is no amount.
+_LABELS = frozenset(words_of("id no number code phone year 编号"))
+_TOTALS = frozenset(words_of("total count"))
+_MORE = frozenset(words_of("more next truncated"))
+_UNITS = frozenset(words_of("currency unit 币种 单位"))
+_MOST_FIELDS = 4
+_FEW = 2  # records, which are quoted if the question picks them out
+_MOST_QUOTED = 5  # from a result that is cut
+
+
+def tally_of(text: str, question: str, *, is_cut: bool) -> dict[str, Any] | None:
+    """What the question may need of the result's longest list, or None if it needs nothing."""
+    records = _longest_list(data_of(text))
+    where = _values_named(records, Sources(question))
+    chosen = [each for each in records if where.items() <= each.items()]
+    if len(records) < 2 or not chosen:
+        return None
+    asked = folded(question)
+    is_picked_out = bool(where) and len(chosen) <= _FEW < len(records)
+    is_quoted = is_picked_out or (is_cut and where and len(chosen) <= _MOST_QUOTED)
+    wants_sum = _WANTS_SUM.search(asked) or (_MAY_WANT_SUM.search(asked) and not is_picked_out)
+    amounts = _amounts(chosen)
+    ordered = [*amounts, *_fields(chosen, is_moment)] if _WANTS_EXTREME.search(asked) else []
+    tally = {
+        "matches": chosen if is_quoted else [],
+        "extremes": [_extremes(chosen, name) for name in ordered[:_MOST_FIELDS]],
+        "sums": [_sum(chosen, name) for name in amounts[:_MOST_FIELDS] if wants_sum],
+    }
+    if not (any(tally.values()) or _WANTS_COUNT.search(asked)):
+        return None
+    return tally | {"count": len(chosen), "where": where}
+
+
+def _longest_list(data: Any) -> list[Record]:
+    """It is empty if the list is one page of several, since nothing is added up over a part."""
+    if isinstance(data, dict):
+        longest = max(map(_longest_list, data.values()), key=len, default=[])
+        return [] if _has_more(data, len(longest)) else longest
+    is_records = isinstance(data, list) and all(isinstance(each, dict) for each in data)
+    return data if is_records else []
+
+
+def _has_more(envelope: Record, count: int) -> bool:
+    for name, value in envelope.items():
+        words = words_of(name)
+        is_larger_total = type(value) is int and value > count and not _TOTALS.isdisjoint(words)
+        has_next = value and not _MORE.isdisjoint(words)
+        if is_larger_total or has_next or (isinstance(value, dict) and _has_more(value, count)):
+            return True
+    return False
+
+
+def _values_named(records: list[Record], question: Sources) -> Record:
+    """For each field of which the question names exactly one value, that value."""
+    values: dict[str, set[str]] = defaultdict(set)
+    for record in records:
+        for name, value in record.items():
+            if isinstance(value, str) and len(value) > 1:
+                values[name].add(value)
+    named = {name: list(filter(question.has, own)) for name, own in values.items() if len(own) > 1}
+    return {name: own[0] for name, own in named.items() if len(own) == 1}
+
+
+def _fields(records: list[Record], fits: Callable[[Any], bool]) -> list[str]:
+    names = records[0] if len(records) > 1 else ()
+    return [name for name in names if all(fits(each.get(name)) for each in records)]
+
+
+def _amounts(records: list[Record]) -> list[str]:
+    """The fields that can be compared and added up. There are none if the units differ."""
+    units = [name for name in records[0] if _UNITS.intersection(words_of(name)[-1:])]
+    if any(each.get(name) != records[0][name] for name in units for each in records):
+        return []
+    return [name for name in _fields(records, is_number) if _LABELS.isdisjoint(words_of(name)[-1:])]
+
+
+def _extremes(records: list[Record], name: str) -> dict[str, Any]:
+    def labels(value: Any) -> str:
+        tied = [_label(each, name) for each in records if each[name] == value]
+        return ", ".join(tied[:_FEW] + ["…"] * (len(tied) > _FEW))
+
+    low = min(record[name] for record in records)
+    high = max(record[name] for record in records)
+    return {
+        "field": name,
+        "is_time": is_moment(low),
+        "low": low,
+        "lowest": labels(low),
+        "high": high,
+        "highest": labels(high),
+    }
+
+
+def _label(record: Record, beside: str) -> str:
+    """What a record is known by: its first value, and its first text after that."""
+    others = [value for name, value in record.items() if name != beside]
+    texts = [value for value in others[1:] if isinstance(value, str)]
+    return " ".join(str(value)[:40] for value in [*others[:1], *texts[:1]])
+
+
+def _sum(records: list[Record], name: str) -> dict[str, Any]:
+    return {"field": name, "total": f"{sum(exactly(record[name]) for record in records):f}"}

@@ -1,0 +1,133 @@
+"""What the wording of a message shows, in English and in Chinese."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from react_agent.loop.small.moments import is_moment
+from react_agent.loop.small.sources import folded
+from react_agent.support.figures import with_digits
+
+# "Can you book it?" and 能帮我订一下吗 are requests in the form of a question.
+_POLITE_REQUEST = re.compile(
+    r"""
+    \b (?: (?:can|could|would|will) [ ] (?:you|u) | (?:can|could) [ ] (?:we|i) [ ] please )
+       \b (?P<wish> [^?.]* ) \??
+  | (?: 能不能 | 能否 | 可不可以 | 能 | 可以 ) (?P<愿望> [帮给把替][^?吗。]* ) 吗? \??
+  | [好行]吗 \??
+    """,
+    re.VERBOSE,
+)
+_QUESTION = re.compile(
+    r"""
+    \?
+  | (?: ^ | [.!] [ ] ) \W* (?: (?:and|so|hey|hi|please|pls) ,? [ ] )*
+    (?: wh(?:at|o|en|ere|ich|y|ose)s? | hows? | is | are | was | were | does | did | has | any
+      | (?:do|have|can|could|should|will|would) [ ] (?:i|we|you|they|he|she|the)
+      | (?:tell|show) [ ] (?:me|us) | list ) \b
+  | \b how [ ] (?:many|much|long) \b
+  | 吗 | 多少 | 多[大久长重高] | 几(?!乎) | 哪 | 谁 | 什么 | 啥 | 怎[么样] | 是否 | 请问
+  | (\w) [不没] \1                                   # 有没有, 是不是
+  | (?: 呢 | 了没有? ) \W* $
+    """,
+    re.VERBOSE,
+)
+_BETWEEN_CLAUSES = re.compile(r"(?<=[?!;。])|[,.] |\b(?:and )?then\b|\band (?=tell|let)|然后|顺便")
+_COURTESY = re.compile(r"\b(?:please|pls)\b|^\W*(?:请|麻烦|帮我|帮忙)+(?=[把给])")
+_CHINESE_ORDER = re.compile(
+    r"(?:把|给(?!我))(?!.*(?:[查看念报]|告诉|发我|给我))"
+)  # 把它退了, 给老王下单
+_DENIAL = re.compile(
+    r"\b(?:not|no|nothing|never|cannot|unable|failed|already)\b|n['’]t|[不没未无]|失败"
+)
+_ASKING = re.compile(
+    r"\?|please (?:provide|specify|tell|confirm|give|let)|请(?:问|提供|告|确认|指定|说明)"
+)
+_REFUSAL = re.compile(
+    r"\bi (?:can ?not|can['’]t|do(?: not|n['’]t) (?:have|know))|\bunable\b|please (?:provide|specify)"
+    r"|无法|不知道|请提供|没有.{0,10}信息"
+)
+_ABOUT_ANOTHER = re.compile(r"(?:ok,? )?(?:and|(?:what|how) about) .{1,40}|.{1,20}呢\W*")
+_OWN_DEED = re.compile(
+    r"""
+    \b (?:i|we) (?: ['’]ve | [ ]have )? [ ] (?: (?:just|now|successfully) [ ] )?
+    (?! (?:check|look|search|us|calculat|count|compar|review|list|retriev|tri|need)ed )
+    (?P<verb> \w{2,}ed | sent | set | put | made | paid ) \b
+  | \b successfully \b | ^ \W* (?: all [ ] )? (?: done | set ) \W* (?: [.!,] | $ )
+  | 已经? [为帮给替] [您你] (?![查找计算]) | 成功 | 我已经? (?![查找计算]) | 搞定 | 办[好妥]
+    """,
+    re.VERBOSE,
+)
+_THING_DONE = re.compile(
+    r"""
+    \b (?: been | is | are | was | were | now ) [ ]
+       (?P<verb> \w{2,}ed | sent | set | put | made | paid | done | now ) \b
+  | ^ \W* (?P<first> \w{2,}ed ) \b
+  | (?P<动词> 已经?\w{1,2} | \w好了 )
+    """,
+    re.VERBOSE,
+)
+_FIGURE = re.compile(
+    r"""
+    \d | \b(?: half | double | twice | couple | dozen | all | same | rest | end | another )\b
+  | \b (?:an?|next) [ ] (?: day | night | week | fortnight | month | year | hour ) | [半倍全满底俩]
+    """,
+    re.VERBOSE,
+)
+_LONGEST_MESSAGE = 1000  # characters at its end, after any document in it
+_SENTENCE = re.compile(r"(?:[^.!?。;\n]|\.(?=\w))+\??")
+
+
+def asks_for_facts(message: str, verbs: Sequence[str]) -> bool:
+    """Whether a user's message only asks, and does not also tell the agent to do something.
+
+    `verbs` are those that the changing tools' names begin with.
+    """
+    text = folded(message[-_LONGEST_MESSAGE:])
+    text = _POLITE_REQUEST.sub(lambda found: found["wish"] or found["愿望"] or "", text)
+    if not _QUESTION.search(text):
+        return False
+    orders = {*map(folded, verbs)}
+    for clause in _BETWEEN_CLAUSES.split(text):
+        words = _COURTESY.sub("", clause).strip()
+        is_order = words.partition(" ")[0] in orders or _CHINESE_ORDER.match(words)
+        if is_order and not _QUESTION.search(words):
+            return False
+    return True
+
+
+def has_spare_figure(message: str, used: Sequence[object]) -> bool:
+    """Whether a message has a number besides these values, or a word that stands for one."""
+    text = with_digits(folded(message))
+    copied = [folded(str(value)) for value in used if not is_moment(value)]
+    for value in sorted(copied, key=len, reverse=True):
+        text = re.sub(rf"(?<![\d-]){re.escape(value)}(?![\d-])", " ", text, count=1)
+    return bool(_FIGURE.search(text))
+
+
+def asks_back(answer: str) -> bool:
+    return bool(_ASKING.search(folded(answer)))
+
+
+def declines(answer: str) -> bool:
+    return bool(_REFUSAL.search(folded(answer)))
+
+
+def asks_the_same_again(message: str) -> bool:
+    """Whether it puts the last question about something else, as in "and Tom?" or 那李四呢."""
+    return bool(_ABOUT_ANOTHER.fullmatch(folded(message)))
+
+
+def claims_change(answer: str, *, was_requested: bool, results: Iterable[str]) -> bool:
+    """Whether an answer says that something has just been done.
+
+    "It is booked" is a claim only in reply to a request, and if no result has that word.
+    """
+    deeds: list[str] = []
+    for sentence in _SENTENCE.findall(folded(answer)):
+        if sentence.endswith("?") or _DENIAL.search(sentence):
+            continue
+        if _OWN_DEED.search(sentence):
+            return True
+        deeds += [each[each.lastgroup or 0] for each in _THING_DONE.finditer(sentence)]
+    found = folded("\n".join(results)) if deeds and was_requested else ""
+    return was_requested and any(deed not in found for deed in deeds)
