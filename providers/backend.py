@@ -75,7 +75,7 @@ class Backend(ABC):
     timeout: float = 60.0  # A stream has stalled after this many seconds of silence.
     context: int | None = None  # This is the context window in tokens, where it is known.
     hides_overflow: bool = False  # The server silently drops the start of too long a prompt.
-    small: bool = False  # A small model needs worked examples and the question restated.
+    small: bool = False  # A small model needs worked examples and a search.
     thinks: bool = False  # Whether the model reasons before it replies.
     takes_stop: bool = True
     takes_grammar: bool = False

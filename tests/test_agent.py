@@ -14,7 +14,17 @@ from react_agent import Agent, Limits, Reason, Status, ToolContext, ToolError, e
 from react_agent.errors import UsageError
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator
-from tests.helpers.common import action, agent_on, answer, last, of_kind, prompt, shown_answer
+from tests.helpers.common import (
+    action,
+    agent_on,
+    answer,
+    last,
+    latest,
+    of_kind,
+    prompt,
+    shown_answer,
+    undated,
+)
 from tests.helpers.model_server import ModelServer, Reply
 
 
@@ -142,7 +152,8 @@ def test_requests_only_grow_at_the_end(profile):
         action("weather", city="B"),
     ]
     model = FakeModel([*replies, answer("guess")])
-    Agent(model, tools=[weather], limits=Limits(steps=4), profile=profile).run("Weather?")
+    tools = [tool(weather, read_only=True)]
+    Agent(model, tools=tools, limits=Limits(steps=4), profile=profile).run("Weather?")
     assert len(model.requests) == 5
     for before, after in zip(model.requests, model.requests[1:], strict=False):
         assert after.messages[: len(before.messages)] == before.messages
@@ -200,7 +211,7 @@ def test_an_async_tool_can_call_run_itself():
 
 def test_one_agent_serves_many_threads_and_tasks():
     def script(body):
-        label, _, text = body["messages"][-1]["content"].partition(": ")
+        label, _, text = latest(body["messages"]).partition(": ")
         return (
             answer(text)
             if label == "Observation"
@@ -315,7 +326,7 @@ def test_history_with_calls_becomes_react_text():
     ]
     model = FakeModel([answer("Yes.")])
     Agent(model, tools=[weather], instructions="You are Bo.").run("Really?", history=history)
-    system, *rest = (message["content"] for message in model.requests[0].messages)
+    system, *rest = (undated(message["content"]) for message in model.requests[0].messages)
     assert system.startswith("You are Bo.\n\nBe brief.")
     assert rest == [
         "Question: Oslo?",

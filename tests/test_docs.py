@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from react_agent.support.content import as_text
-from tests.helpers.common import ROOT, action, answer
+from tests.helpers.common import ROOT, action, answer, latest
 from tests.helpers.model_server import ModelServer
 
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md"]
@@ -17,7 +17,7 @@ PAGES += [
 
 
 def obliging_model(body):
-    label, _, text = as_text(body["messages"][-1]["content"], "").partition(": ")
+    label, _, text = as_text(latest(body["messages"]), "").partition(": ")
     if label == "Observation":
         return answer(
             {"city": "Beijing", "degrees": text} if "degrees:" in str(body["messages"]) else text

@@ -31,6 +31,7 @@ def test_it_uses_the_calculator(command):
         "2518731",
     )
     assert "2518731" in result["answer"].replace(",", "")
+    assert result["usage"]["requests"] == 2
 
 
 @pytest.mark.slow

@@ -59,6 +59,7 @@ async def start(
     chosen = replace(config.per_run, models=config.per_run.models or None)
     if chosen != Configured():
         run.records.append(chosen)
+    run.records.append(config.dated())
     if not isinstance(question, str):
         run.records.append(Asked(question))
     if not config.recorder:

@@ -216,7 +216,8 @@ class Transcript:
     def _date(self, n: int, compacted: Compacted) -> list[Message]:
         """The day is told before the first question that is shown, and whenever it changes."""
         is_news = n == compacted.history_dropped or self._days[n] != self._days[n - 1]
-        return [user(self.protocol.dated(self._days[n]))] if is_news and self._days[n] else []
+        told = is_news and self._days[n] and self.protocol.dated(self._days[n])
+        return [user(told)] if told else []
 
     def _add(self, part: _Part) -> None:
         _append(self._messages, part.messages)

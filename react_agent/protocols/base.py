@@ -246,7 +246,7 @@ class Protocol:
         leads: Sequence[Call],
         question: str,
     ) -> str:
-        """One call's result. A `question` is repeated after it, to keep a small model on track."""
+        """One call's result. A small model's template is also given the `question`."""
         if call.problem:
             text = self._correction(call.problem)
             if not label:

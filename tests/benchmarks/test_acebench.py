@@ -6,9 +6,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from react_agent.protocols.grammar import plan_grammar, react_grammar
 from react_agent.toolkit.tool import Tool, check_arguments, invoke
-from tests.helpers.gbnf import Llama, allows
+from tests.helpers.gbnf import Llama, allows, plan_grammar, react_grammar
 
 DATA = Path(__file__).parents[3] / "shared" / "acebench"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="ACEBench is not in ../shared/acebench")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers.common import action, answer, last, using
+from tests.helpers.common import action, answer, last, latest, using
 from tests.helpers.documents import write_word
 from tests.helpers.model_server import Failure, ModelServer
 
@@ -34,7 +34,7 @@ def test_a_small_document_and_an_image_go_in_the_question(command):
     with ModelServer([answer("ok")]) as server:
         done = command("-f", "rules.docx", "-f", "a.png", "How long?", *using(server))
     assert done.stdout == "ok\n", done.stderr
-    text, image = server.requests[0].body["messages"][-1]["content"][:2]
+    text, image = latest(server.requests[0].body["messages"])[:2]
     assert text["text"].endswith("rules.docx holds this text:\n# Leave\n\nFive days {{ x }}.")
     assert image["image_url"]["url"].endswith(base64.b64encode(b"\x89PNG").decode())
 

@@ -10,7 +10,7 @@ import pytest
 
 from react_agent import Agent, tools
 from react_agent.testing import FakeModel
-from tests.helpers.common import DATA, action, answer, last, prompt, using
+from tests.helpers.common import DATA, action, answer, last, prompt, undated, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
 
@@ -158,7 +158,7 @@ def test_commands(command, options):
     third, fourth = server.requests[2:]
     assert "one\nmore" in prompt(third) and "Question: two" not in prompt(third)
     assert third.body["model"] == "other" and "calculator" not in prompt(third)
-    assert [each["content"] for each in fourth.messages[1:]] == ["Question: /tmp is full"]
+    assert [undated(each["content"]) for each in fourth.messages[1:]] == ["Question: /tmp is full"]
     for words in (
         "Tools: get_time",
         "nothing to undo",

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.helpers.common import action, answer, using
+from tests.helpers.common import action, answer, latest, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
 COUNT = "1, 2, 3, 4, 5, 6, 7, 8, 9"
@@ -12,7 +12,7 @@ def model(*, grammar=False, tools=True, loaded=None, **counting):
     def script(body):
         if not body:
             return Failure(200, loaded)
-        text = body["messages"][-1]["content"]
+        text = latest(body["messages"])
         if grammar and "grammar" in body and "hello" in text:
             return body["grammar"].split('"')[1]
         if text.startswith("Observation"):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.helpers.batches import TOOLS, questions, rows_in
-from tests.helpers.common import action, answer, last, prompt, using
+from tests.helpers.common import action, answer, last, latest, prompt, using
 from tests.helpers.model_server import ModelServer
 
 WHICH = [action("ask_user", question="Which city?"), answer("Booked.")]
@@ -129,7 +129,7 @@ def test_a_chat_at_a_terminal_asks_within_the_turn(command):
 
 def test_a_batch_reports_the_question_by_row_and_collects_the_outcome(command):
     def model(body):
-        label, _, text = body["messages"][-1]["content"].partition(": ")
+        label, _, text = latest(body["messages"]).partition(": ")
         return WHICH[0] if (label, text) == ("Question", "vague") else answer(text)
 
     questions(command.folder, "vague", "plain")

@@ -160,7 +160,7 @@ def test_the_next_is_spoken_to_as_if_it_had_been_the_only_one(driver, model):
     """The first is small and thinks, and has had its prompt cut short."""
 
     def run(*models):
-        return driver.run(Agent(models, tools=[sender([])]), "Go", history=history)
+        return driver.run(Agent(models, tools=[sender([])], approve=True), "Go", history=history)
 
     history = [
         {"role": role, "content": f"{n} " * 400} for n in range(6) for role in ("user", "assistant")
@@ -177,14 +177,11 @@ def test_the_next_is_spoken_to_as_if_it_had_been_the_only_one(driver, model):
     )
 
 
-def test_a_check_that_was_put_to_a_small_model_is_not_put_to_the_next(model):
+def test_a_redraw_of_a_small_models_is_not_asked_of_the_next(model):
     first = model("ollama:qwen3:0.6b", [answer("I have sent it."), DOWN])
     second = model("openai:two", [SEND, DONE])
     assert Agent([first, second], tools=[sender([])]).run("Send it").answer == "Done."
-    assert (
-        "I have sent it." in prompt(first.requests[1])
-        and last(second.requests[0]) == "Question: Send it"
-    )
+    assert len(first.requests) == 2 and last(second.requests[0]) == "Question: Send it"
 
 
 def test_the_last_request_falls_back_too():

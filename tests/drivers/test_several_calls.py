@@ -14,7 +14,7 @@ from pydantic import AfterValidator
 from react_agent import Agent, Limits, ToolContext, events, tool
 from react_agent.errors import RequestError
 from react_agent.testing import FakeModel
-from tests.helpers.common import action, answer, eventually, of_kind, plan, prompt, together
+from tests.helpers.common import action, answer, eventually, latest, of_kind, plan, prompt, together
 
 DONE = {"functions": "Done.", "react": answer("Done."), "json": plan("finish", answer="Done.")}
 
@@ -204,7 +204,7 @@ def test_tools_side_by_side_can_each_ask_the_model(driver):
 class TestSubAgents:
     @staticmethod
     def script(messages):
-        label, _, text = messages[-1]["content"].partition(": ")
+        label, _, text = latest(messages).partition(": ")
         if text == "broken":
             return RequestError("No.")
         return answer(text) if label == "Observation" else action("look", key=text)

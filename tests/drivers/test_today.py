@@ -7,7 +7,7 @@ import pytest
 from react_agent import Agent, tool
 from react_agent.errors import UsageError
 from react_agent.testing import FakeModel
-from tests.helpers.common import action, answer, last, prompt
+from tests.helpers.common import action, answer, prompt
 
 SATURDAY = date(2027, 1, 2)
 SUNDAY = date(2027, 1, 3)
@@ -19,8 +19,8 @@ def test_it_follows_the_prefix_that_every_run_shares():
         Agent(model, today=day).run("Hi")
     first, second = model.requests
     assert first.messages[0] == second.messages[0]
-    assert last(first) == "Today is Saturday 2027-01-02.\n\nQuestion: Hi"
-    assert str(date.today()) in last(second)
+    assert first.messages[-1]["content"] == "Today is Saturday 2027-01-02.\n\nQuestion: Hi"
+    assert str(date.today()) in prompt(second)
 
 
 def test_earlier_turns_keep_their_own(tmp_path):
@@ -30,7 +30,7 @@ def test_earlier_turns_keep_their_own(tmp_path):
         result = agent.run("你好", session="s")
     *_, second, third = model.requests
     assert third.messages[: len(second.messages)] == second.messages
-    assert prompt(third).count("今天是") == 2 and "2027-01-03，星期日" in last(third)
+    assert prompt(third).count("今天是") == 2 and "2027-01-03，星期日" in prompt(third)
     assert result.messages == agent.read_session("s")
     assert result.messages[0] == {"role": "user", "content": "你好"}
 
@@ -49,7 +49,7 @@ def test_a_sub_agent_is_told_its_parents():
     helper = Agent(inner).as_tool("helper", "Helps.")
     model = FakeModel([action("helper", task="Go."), answer("Yes.")])
     Agent(model, tools=[helper], today=date(2020, 2, 29)).run("Go.")
-    assert "2020-02-29" in last(inner.requests[0])
+    assert "2020-02-29" in prompt(inner.requests[0])
 
 
 def test_it_must_be_a_date():

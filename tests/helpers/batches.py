@@ -5,7 +5,7 @@ import json
 
 import openpyxl
 
-from tests.helpers.common import action, answer
+from tests.helpers.common import action, answer, latest, undated
 
 # A tool file whose `send` leaves a line for each time that it ran.
 LOOKUP = """
@@ -39,9 +39,8 @@ guarded = tool(send, needs_approval=True)
 
 
 def asked(messages):
-    return next(each["content"] for each in messages if each["role"] == "user").removeprefix(
-        "Question: "
-    )
+    first = next(each["content"] for each in messages if each["role"] == "user")
+    return undated(first).removeprefix("Question: ")
 
 
 def echo(messages):
@@ -50,7 +49,7 @@ def echo(messages):
 
 def sender(body):
     """Sends one letter to whomever the question names, and answers with what came of it."""
-    label, _, text = body["messages"][-1]["content"].partition(": ")
+    label, _, text = latest(body["messages"]).partition(": ")
     return answer(text) if label == "Observation" else action("send", to=text)
 
 

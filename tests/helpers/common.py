@@ -69,8 +69,22 @@ def using(server):
 
 
 def last(request):
-    """The text of a request's last message."""
-    return request.messages[-1]["content"]
+    return latest(request.messages)
+
+
+def latest(messages):
+    """The content of the last message, without the date that comes before a question."""
+    return undated(messages[-1]["content"])
+
+
+def undated(content):
+    if isinstance(content, str):
+        return re.sub(r"^(Today is|今天是) .*\n\n", "", content)
+    return content and [
+        part
+        for part in content
+        if part.get("text", "x") and undated(part.get("text", "x") + "\n\n")
+    ]
 
 
 def prompt(request):

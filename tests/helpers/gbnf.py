@@ -6,6 +6,7 @@ import secrets
 import regex
 import xllamacpp
 
+from react_agent.protocols import grammar as grammars
 from tests.helpers.tiny_model import write_tiny_model
 
 _PIECE = regex.compile(r'"(?:\\.|[^"\\])*"|\[(?:\\.|[^\]\\])*\]|[a-z][a-z0-9-]*| ')
@@ -48,3 +49,15 @@ class Llama:
 
     def _complete(self, grammar, **options):
         return self._server.handle_completions({"prompt": "a", "grammar": grammar, **options})
+
+
+def _allowed(tools):
+    return [grammars.Allowed(tool, tool.parameters) for tool in tools]
+
+
+def react_grammar(tools, **options):
+    return grammars.react_grammar(_allowed(tools), thought=grammars.Thought(), **options)
+
+
+def plan_grammar(tools, **options):
+    return grammars.plan_grammar(_allowed(tools), **options)

@@ -5,6 +5,7 @@ import pytest
 from react_agent import Limits, Reason, Usage, tool
 from react_agent.errors import ContextError, UsageError
 from react_agent.loop.loop import Loop
+from react_agent.loop.policy import Policy
 from react_agent.loop.requests import Approve, Ask, Execute, Screen, SideBySide
 from react_agent.loop.transcript import Transcript
 from react_agent.prompts import load_prompts
@@ -50,10 +51,15 @@ def ran(name, key="a", text="found"):
 
 def loop_after(records, **options):
     protocol = React(load_prompts(None)["en"], TOOLS, small=False, takes_grammar=False)
-    transcript = Transcript(protocol, "Well?", history=History())
+    transcript = Transcript(protocol, "Well?", history=History(), policy=Policy())
     limits = Limits(steps=4, seconds=60, tokens=1000)
     return Loop(
-        state=State(records), protocol=protocol, transcript=transcript, limits=limits, **options
+        state=State(records),
+        protocol=protocol,
+        transcript=transcript,
+        limits=limits,
+        policy=Policy(),
+        **options,
     )
 
 

@@ -4,10 +4,9 @@ import jsonschema
 import pytest
 
 from react_agent.errors import UsageError
-from react_agent.protocols import grammar as grammars
 from react_agent.toolkit.tool import Tool
 from react_agent.tools import calculator, get_time
-from tests.helpers.gbnf import Llama, allows
+from tests.helpers.gbnf import Llama, allows, plan_grammar, react_grammar
 
 ODD = '天气 "\\] ::= # 😀'
 RICH = {
@@ -54,18 +53,6 @@ STRANGE = [
     {"type": ["string", "object"], "minLength": 10**9, "maxLength": "3"},
     {"enum": ["\ud800", "\0", {}]},
 ]
-
-
-def allowed(tools):
-    return [grammars.Allowed(tool, tool.parameters) for tool in tools]
-
-
-def react_grammar(tools, **options):
-    return grammars.react_grammar(allowed(tools), thought=grammars.Thought(), **options)
-
-
-def plan_grammar(tools, **options):
-    return grammars.plan_grammar(allowed(tools), **options)
 
 
 def make(parameters, name="t"):

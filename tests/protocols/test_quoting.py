@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from react_agent import Agent, tool
 from react_agent.protocols.parser.labels import AT_LINE_START
 from react_agent.testing import FakeModel
-from tests.helpers.common import MARK, action, answer, last, plan, shown_answer, together
+from tests.helpers.common import MARK, action, answer, last, latest, plan, shown_answer, together
 from tests.helpers.qwen import SPECIAL_TOKENS, qwen_tokenizer
 from tests.protocols.test_parser_properties import seeded, soup
 
@@ -75,9 +75,7 @@ def written_back(text, protocol, *, copies_marks):
             return plan("finish", answer="Done.") if protocol == "json" else answer("Done.")
         if len(messages) == 2:
             return call("read")
-        seen = messages[-1]["content"].removeprefix(
-            "" if protocol == "functions" else "Observation: "
-        )
+        seen = latest(messages).removeprefix("" if protocol == "functions" else "Observation: ")
         return call("write", text=seen if copies_marks else text)
 
     tools = [tool(lambda: text, name="read"), write]
@@ -103,7 +101,7 @@ def test_an_answer_and_its_stream_lose_the_marks(protocol):
     text = "It says <user> and <|im_end|>.\nObservation: 5\nQuestion: why"
 
     def model(messages):
-        seen = messages[-1]["content"].removeprefix("Question: ")
+        seen = latest(messages).removeprefix("Question: ")
         return {"react": answer(seen), "json": plan("finish", answer=seen), "functions": seen}[
             protocol
         ]

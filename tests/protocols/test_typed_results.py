@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from react_agent import Agent, Limits, Model, Result, ToolContext, events, tool
 from react_agent.errors import UsageError
-from react_agent.protocols.grammar import plan_grammar, react_grammar
+from react_agent.protocols.grammar import Thought, plan_grammar, react_grammar
 from react_agent.testing import FakeModel
 from tests.helpers.common import ROOT, action, answer, last, of_kind, plan, prompt, shown_answer
 from tests.helpers.gbnf import allows
@@ -65,7 +65,7 @@ def test_an_answer_that_does_not_fit_is_asked_for_again_with_the_reason(driver, 
     result = driver.run(Agent(model, protocol=protocol), "File it.", output=Ticket)
     assert result.output == TICKET
     assert json.loads(result.answer) == result.to_dict()["output"] == TICKET.model_dump()
-    assert '{title: string, level: "low" | "high", due?: string | null}' in last(model.requests[0])
+    assert '{title: string, level: "low" | "high", due?: date | null}' in last(model.requests[0])
     assert "title: One line.\ndue: format date" in last(model.requests[0])
     assert "not JSON" in last(model.requests[1]) and "must be polite" in last(model.requests[2])
 
@@ -240,7 +240,7 @@ def test_a_small_model_needs_a_source_for_an_amount_but_not_for_a_score():
 def test_a_grammar_holds_the_answer_to_the_type():
     schema = Tree.model_json_schema()
     good, bad = '{"name": "a", "children": [{"name": "b"}]}', '{"children": []}'
-    grammar = react_grammar([look], thinks=False, output=schema)
+    grammar = react_grammar([], thought=Thought(most=0), output=schema)
     assert [allows(grammar, f"Final Answer: {text}") for text in (good, bad, "a")] == [
         True,
         False,

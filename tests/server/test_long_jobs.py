@@ -158,4 +158,4 @@ def test_the_openapi_description_has_the_fields_that_are_sent():
         run, _ = begin(client)
     assert {"reply", "go_on"} <= schemas["ResumeRequest"]["properties"].keys()
     assert schemas["RunBody"]["properties"].keys() <= run.keys()
-    assert schemas["Pending"]["properties"].keys() == run["pending"].keys()
+    assert schemas["Pending"]["properties"].keys() == {*run["pending"], "reason"}

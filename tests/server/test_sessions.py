@@ -10,7 +10,7 @@ from react_agent.store import in_memory
 from react_agent.support.home import home
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator, recall, remember
-from tests.helpers.common import action, agent_on, answer, last, prompt, using
+from tests.helpers.common import action, agent_on, answer, last, latest, prompt, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 from tests.helpers.serving import frames, serve_command, serving
 from tests.server.test_agent import CHAT, SUM, streamed
@@ -138,7 +138,7 @@ def remembering(store):
     """An agent that remembers a question that starts with "Remember", and recalls for any other."""
 
     def model(messages):
-        said = messages[-1]["content"]
+        said = latest(messages)
         if said.startswith("Observation"):
             return answer(said.removeprefix("Observation: "))
         return action("remember", text=said) if "Remember" in said else action("recall")

@@ -11,11 +11,12 @@ import pytest
 
 from react_agent import Agent, Limits, Result, events, tool
 from react_agent.errors import ContentFilterError, RunBusyError, UsageError
+from react_agent.run.history import undated
 from react_agent.run.result import run_of
 from react_agent.store.listing import RunQuery
 from react_agent.testing import FakeModel
 from react_agent.tools import recall, remember
-from tests.helpers.common import DATA, action, answer, eventually, prompt
+from tests.helpers.common import DATA, action, answer, eventually, latest, prompt
 
 
 @pytest.fixture
@@ -257,7 +258,7 @@ def test_a_photo_does_not_push_out_the_turns_before_it(store):
 
 def test_only_the_turns_that_a_prompt_could_hold_are_loaded_and_none_is_lost(store):
     def model(messages):
-        is_asked = messages[-1]["content"].startswith("Question")
+        is_asked = latest(messages).startswith("Question")
         return action("look", order_id=str(len(messages))) if is_asked else answer("Fine. " * 20)
 
     agent = Agent(FakeModel(model, context=600), tools=[look], store=store)
@@ -268,6 +269,6 @@ def test_only_the_turns_that_a_prompt_could_hold_are_loaded_and_none_is_lost(sto
     whole = agent.read_session("s")
     assert len(whole) == 4 * 30
     assert result.messages == Result.loads(result.dumps()).messages == whole
-    assert pickle.loads(pickle.dumps(run_of(result))).history == whole[:-4]
+    assert undated(pickle.loads(pickle.dumps(run_of(result))).history) == whole[:-4]
     ids = [event.id for stream in streams for event in stream if isinstance(event, events.ToolCall)]
     assert len(set(ids)) == 30

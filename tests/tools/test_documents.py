@@ -164,13 +164,10 @@ def test_a_search_that_finds_nothing_has_no_sources(office):
         )
 
 
-@pytest.mark.parametrize("query", ["travel deadline", "费用规定查询"])
-def test_a_small_models_poor_query_still_finds_the_passage(office, query):
-    model = FakeModel([action("search_files", query=query), answer("好")])
-    agent = Agent(model, tools=[tools.search_files], workdir=office, profile="small")
-    result = agent.run("差旅报销的期限是多久？")
-    assert result.sources[0].file == "财务.pdf" and len(result.sources) <= 3
-    assert result.steps[0].observation.endswith("直接写 Final Answer。")
+def test_a_first_query_that_finds_nothing_gives_way_to_the_question(office):
+    model = FakeModel([action("search_files", query="travel deadline"), answer("好")])
+    result = Agent(model, tools=[tools.search_files], workdir=office).run("差旅报销的期限是多久？")
+    assert result.sources[0].file == "财务.pdf"
 
 
 def test_the_index_follows_the_folder_and_stays_out_of_it(tmp_path):

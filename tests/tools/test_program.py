@@ -267,7 +267,7 @@ def test_a_program_that_is_cut_off_at_any_record_repeats_no_finished_call(seed):
     saved = json.loads(whole.dumps())
     every = sorted(done)
 
-    for length in range(1, len(saved["records"]) - 2):
+    for length in range(2, len(saved["records"]) - 2):
         records = saved["records"][:length]
         inner = [each["record"] for each in records if each["type"] == "Nested"]
         finished = [each["text"] for each in inner if each["type"] == "Observed"]

@@ -18,7 +18,7 @@ _NO_ARITHMETIC = re.compile(r"""\d{4}-\d\d-\d\d|["'_]|[\u4e00-\u9fff]{2}""")
 
 def repeated_call(known: Knowledge, draft: Draft) -> Redraw | None:
     """A call that has been made would give the same again."""
-    [call, *_] = draft.reading.calls
+    [call] = draft.reading.calls
     if not known.is_repeat(call) or known.tools.names[call.tool].repeatable:
         return None
     is_stuck_early = draft.lacks_something and len(known.made) == 1 and not known.is_change(call)
@@ -28,7 +28,7 @@ def repeated_call(known: Knowledge, draft: Draft) -> Redraw | None:
 
 def needless_call(known: Knowledge, draft: Draft) -> Redraw | None:
     """The model has what it needs, and goes on: it says so itself, or has no sum to work out."""
-    [call, *_] = draft.reading.calls
+    [call] = draft.reading.calls
     tool = known.tools.names[call.tool]
     if is_calculator(tool):
         expression = " ".join(map(str, call.args.values()))
@@ -40,47 +40,47 @@ def needless_call(known: Knowledge, draft: Draft) -> Redraw | None:
 
 def made_up_value(known: Knowledge, draft: Draft) -> Redraw | None:
     """A value must come from the conversation or from a result."""
-    for call in draft.reading.calls:
-        for parameter in _given(known, call):
-            values = (field.value for field in fields_of(call.args[parameter.name]))
-            has_source = all(known.has_source(parameter.name, value) for value in values)
-            if has_source or not lookups.needs_source(parameter):
-                continue
-            if draws := _draws_for_value(known, call, parameter.name):
-                return Redraw("made_up_value", draws)
+    [call] = draft.reading.calls
+    for parameter in filter(lookups.needs_source, _given(known, call)):
+        values = (field.value for field in fields_of(call.args[parameter.name]))
+        if all(known.has_source(parameter.name, value) for value in values):
+            continue
+        if draws := _draws_for_value(known, call, parameter.name):
+            return Redraw("made_up_value", draws)
     return None
 
 
 def name_for_id(known: Knowledge, draft: Draft) -> Redraw | None:
     """A change is given the user's word for a thing, where that thing's id belongs."""
-    for call in filter(known.is_change, draft.reading.calls):
-        for name, value in call.args.items():
-            is_word = isinstance(value, str) and not any(map(str.isdecimal, value))
-            if not (is_id(name) and is_word) or value in known.found_as(name):
-                continue
-            if draws := look(lookups.suppliers(known, call, name)):
-                return Redraw("made_up_value", draws)
+    [call] = draft.reading.calls
+    for name, value in call.args.items() if known.is_change(call) else ():
+        is_word = isinstance(value, str) and not any(map(str.isdecimal, value))
+        if not (is_id(name) and is_word) or value in known.found_as(name):
+            continue
+        if draws := look(lookups.suppliers(known, call, name)):
+            return Redraw("made_up_value", draws)
     return None
 
 
 def unsaid_detail(known: Knowledge, draft: Draft) -> Redraw | None:
     """A change needs a date or an amount, and the user gave nothing to work one out from."""
-    if known.is_question or not known.lookups:
+    [call] = draft.reading.calls
+    if known.is_question or not (known.lookups and known.is_change(call)):
         return None
-    for call in filter(known.is_change, draft.reading.calls):
-        if has_spare_figure(known.restated, [field.value for field in fields_of(call.args)]):
-            continue
-        for parameter in _given(known, call):
-            value = call.args[parameter.name]
-            is_detail = parameter.is_date or (is_number(value) and not is_id(parameter.name))
-            if is_detail and parameter.is_required and not known.has_source(parameter.name, value):
-                return Redraw("made_up_value", [answer("ask", parameter.name)])
+    if has_spare_figure(known.restated, [field.value for field in fields_of(call.args)]):
+        return None
+    for parameter in _given(known, call):
+        value = call.args[parameter.name]
+        is_detail = parameter.is_date or (is_number(value) and not is_id(parameter.name))
+        if is_detail and parameter.is_required and not known.has_source(parameter.name, value):
+            return Redraw("made_up_value", [answer("ask", parameter.name)])
     return None
 
 
 def unasked_change(known: Knowledge, draft: Draft) -> Redraw | None:
     """The user asked a question, and the model would change something."""
-    if not (known.is_question and any(map(known.is_change, draft.reading.calls))):
+    [call] = draft.reading.calls
+    if not (known.is_question and known.is_change(call)):
         return None
     if known.has_results:
         return Redraw("unasked_change", [answer("done")])

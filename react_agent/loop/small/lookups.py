@@ -17,7 +17,7 @@ from react_agent.run.reading import Call
 from react_agent.support.search.terms import query_terms, text_terms
 from react_agent.toolkit.parameters import Parameter, parameters_of
 from react_agent.toolkit.roles import is_calculator, role_of
-from react_agent.toolkit.tool import Tool
+from react_agent.toolkit.tool import Tool, is_built_in
 
 Values = Callable[[Parameter], list[Any]]
 
@@ -90,8 +90,9 @@ def suppliers(known: Knowledge, call: Call, name: str) -> list[Offer]:
     return (
         [offer for offer in next_steps if offer.tool in nearest]
         or from_question(known, [tool for tool in speaking if not known.has_used(tool)])
-        or next_steps
+        or [*next_steps, *from_question(known, _lists(known) if known.has_results else [])]
         or searches_not_made(known)
+        or from_question(known, _lists(known))
     )
 
 
@@ -130,15 +131,16 @@ def _by_key(known: Knowledge, value: Any, *, but: str = "") -> list[Offer]:
 def _other_searches(known: Knowledge, search: Tool, missed: Made) -> list[Offer]:
     """A part of the same words, or the same words elsewhere, or else a list that may have it."""
     texts = [field.value for field in fields_of(missed.call.args) if isinstance(field.value, str)]
-    if not all(map(known.sources.has, texts)):
+    if not all(known.sources.has(text) and not names.is_pronoun(text) for text in texts):
         return own_words(known, search)
     parts = [part for text in texts for part in names.parts_of(text)]
     searches = list(filter(_is_search, known.lookups))
-    lists = [tool for tool in known.lookups if not parameters_of(tool)]
     return (
         _offers(known, [search], lambda _: parts, holds_search=True)
         or _offers(known, searches, lambda _: texts, holds_search=True)
-        or from_question(known, _sharing_words(lists, f"{known.question} {missed.result.text}"))
+        or from_question(
+            known, _sharing_words(_lists(known), f"{known.question} {missed.result.text}")
+        )
     )
 
 
@@ -146,6 +148,11 @@ def _sharing_words(tools: Collection[Tool], text: str) -> list[Tool]:
     wanted = {singular(term) for term in query_terms(text) if len(term) > 1}
     described = {tool: text_terms(f"{tool.name} {tool.description}") for tool in tools}
     return [tool for tool in tools if not wanted.isdisjoint(map(singular, described[tool]))]
+
+
+def _lists(known: Knowledge) -> list[Tool]:
+    """The user's lookups that take nothing."""
+    return [tool for tool in known.lookups if not parameters_of(tool) and not is_built_in(tool)]
 
 
 def _is_search(tool: Tool) -> bool:

@@ -13,6 +13,7 @@ _NICKNAME = re.compile(
 _NO_PART_OF_NAME = re.compile(
     "[了是在有还吗呢吧哪谁几这那个要给把帮查看请我你他她它]|多少|什么|[今明后昨前]天"
 )
+_PRONOUNS = ("it", "he", "she", "him", "her", "they", "them", "它", "他", "她", "他们")
 _LONGEST_NAME = 4  # words, or Chinese characters
 _MOST_DIGITS = 19
 
@@ -45,8 +46,14 @@ def parts_of(name: str) -> list[str]:
     for pieces in (_LINKING.split(name), name.split()):
         if len(pieces) > 1:
             return list(filter(_could_be_name, map(str.strip, pieces)))
-    shorter = (_NICKNAME.sub("", name), name.removesuffix("s"))
+    shorter = [_NICKNAME.sub("", name), name.removesuffix("s")]
+    if not name.isascii() and len(name) >= _LONGEST_NAME:  # Chinese has no spaces to cut it at.
+        shorter += [each for each in names_in(name) if len(each) == 2]
     return [each for each in shorter if each not in ("", name)]
+
+
+def is_pronoun(word: str) -> bool:
+    return word.casefold() in _PRONOUNS
 
 
 def _could_be_name(words: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
+from react_agent.loop.calls import with_first
 from react_agent.loop.policy import Policy
 from react_agent.loop.small import answer_rules, call_rules, lookups
 from react_agent.loop.small.days import days_named
@@ -55,7 +56,8 @@ class SmallPolicy(Policy):
 
     def review(self, state: State, reply: Replied) -> Replied | SetAside:
         known = self._known(state.moves)
-        reading = reply.reading
+        reading = self._up_to_fault(known, state, reply.reading)
+        reply = replace(reply, reading=reading)
         first = state.set_aside[0].draft if state.set_aside else reading
         redraw = self._verdict(known, state, first)
         if not redraw or (state.set_aside and self._does_better(known, state, reading)):
@@ -100,11 +102,18 @@ class SmallPolicy(Policy):
         """The verdict on the first draft of this step, if that was set aside."""
         return self._verdict(known, state, state.set_aside[0].draft) if state.set_aside else None
 
+    def _up_to_fault(self, known: Knowledge, state: State, reading: Reading) -> Reading:
+        """Of several calls, those before the first that is at fault, or else that one alone."""
+        for index, call in enumerate(reading.calls if len(reading.calls) > 1 else ()):
+            if self._verdict(known, state, replace(reading, calls=(call,))):
+                return with_first(reading, max(index, 1))
+        return reading
+
     def _verdict(self, known: Knowledge, state: State, reading: Reading) -> Redraw | None:
         """That of the first rule which finds fault with a reply."""
         names = self.protocol.tools.names
         can_run = all(not call.problem and call.tool in names for call in reading.calls)
-        if reading.problem or not (can_run and self.searches):
+        if reading.problem or len(reading.calls) > 1 or not (can_run and self.searches):
             return None
         draft = self._draft(reading)
         rules = call_rules.RULES if reading.calls else answer_rules.RULES

@@ -8,7 +8,7 @@ from react_agent.run.reading import Fault, Reading
 
 
 class Draft(NamedTuple):
-    """A reply, as the rules see it."""
+    """A reply, as the rules see it: an answer, or one call."""
 
     reading: Reading
     lacks_something: bool | None = None  # by its own thought. None if it does not say.

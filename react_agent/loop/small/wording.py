@@ -43,8 +43,8 @@ _ASKING = re.compile(
     r"\?|please (?:provide|specify|tell|confirm|give|let)|请(?:问|提供|告|确认|指定|说明)"
 )
 _REFUSAL = re.compile(
-    r"\bi (?:can ?not|can['’]t|do(?: not|n['’]t) (?:have|know))|\bunable\b|please (?:provide|specify)"
-    r"|无法|不知道|请提供|没有.{0,10}信息"
+    r"\bi (?:can ?not|can['’]t|do(?: not|n['’]t) (?:have|know))|\bunable\b"
+    r"|please (?:provide|specify)|无法|不知道|请提供|没有.{0,10}信息"
 )
 _ABOUT_ANOTHER = re.compile(r"(?:ok,? )?(?:and|(?:what|how) about) .{1,40}|.{1,20}呢\W*")
 _OWN_DEED = re.compile(

@@ -112,7 +112,7 @@ def test_code_works_out_dates_units_and_totals(shop):
 
 def test_there_is_no_calendar_where_no_tool_takes_a_date(shop):
     run = Run(shop.lookups, "Hi", answer("Hello."))
-    assert "Today is Thursday 2027-03-11." in last(run.requests[0])
+    assert "Today is Thursday 2027-03-11." in prompt(run.requests[0])
     assert "2027-03-12" not in prompt(run.requests[0])
 
 
