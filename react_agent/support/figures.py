@@ -29,7 +29,7 @@ _WORDS = {
 }
 _WORDS |= {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
 _WORDS |= {"thirtieth": 30}
-_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10000}
+_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10000, "k": 1000}
 _HAN_VALUES = str.maketrans("〇一二三四五六七八九零两", "012345678902")
 # These are compiled at first use.
 _ENGLISH_WORD = "|".join([*_WORDS, "hundred", "thousand"])
@@ -38,6 +38,7 @@ _ENGLISH_NUMBER = rf"""(?ax) \b
     (?: (?: (?<=ty)[- ] | (?:(?<=hundred)|(?<=thousand)) [ ](?:and[ ])? | [ ](?=hundred|thousand) )
         (?: {_ENGLISH_WORD} ) \b
     ){{0,8}} \b"""  # two hundred and twenty-five
+_SCALED_NUMBER = r"(?<![a-z\d.])(\d{1,9}(?:\.\d{1,4})?)([百千万](?![克米])|k(?![a-z]))"  # 3万, 2.5k
 # 二十三 and 二〇二五, but not 一下, the 三 of 周三 or the 千 of 千克
 _CHINESE_NUMBER = r"""(?x)
     (?<![周期拜]) (?! 一[下共起些点直样定] | [千百万][克米] )
@@ -60,7 +61,12 @@ def rounds_to(number: Decimal, rounded: Decimal) -> bool:
 def with_digits(text: str) -> str:
     """Put the English or Chinese words for numbers, in a lower-case text, in digits."""
     text = re.sub(_ENGLISH_NUMBER, _english_number, text)
+    text = re.sub(_SCALED_NUMBER, _scaled_number, text)
     return re.sub(_CHINESE_NUMBER, _chinese_number, text)
+
+
+def _scaled_number(found: re.Match[str]) -> str:
+    return f"{(Decimal(found[1]) * _POWERS[found[2]]).normalize():f}"
 
 
 def _english_number(found: re.Match[str]) -> str:

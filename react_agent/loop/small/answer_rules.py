@@ -1,6 +1,7 @@
 """When an answer is taken back, and what is drawn in its place."""
 
 from react_agent.loop.small import lookups, wording
+from react_agent.loop.small.claims import claims_change
 from react_agent.loop.small.data import fields_of
 from react_agent.loop.small.knowledge import Knowledge
 from react_agent.loop.small.redraw import Draft, Redraw, answer, look
@@ -16,10 +17,7 @@ _AFRESH = Choice(cue="not_yet")
 
 def false_claim(known: Knowledge, draft: Draft) -> Redraw | None:
     """An answer may say that something was done only if a call did it."""
-    found = (each.result.text for each in known.ever_made if each.has_found)
-    if not _could_claim_falsely(known):
-        return None
-    if not wording.claims_change(draft.facts, was_requested=not known.is_question, results=found):
+    if _may_have_changed(known) or not claims_change(known, draft.facts):
         return None
     draws = [_AFRESH] if _is_request_open(known) else []
     return Redraw("false_claim", [*draws, answer("unchanged")], can_stand=False)
@@ -71,7 +69,8 @@ RULES = (false_claim, made_up_number, nothing_tried, stops_short, passed_on)
 
 def is_in_doubt(known: Knowledge) -> bool:
     """Whether the next answer may well be taken back, whatever it says."""
-    has_cause = _could_claim_falsely(known) or _could_guess(known) or _is_follow_up(known)
+    could_claim_falsely = bool(known.changers) and not _may_have_changed(known)
+    has_cause = could_claim_falsely or _could_guess(known) or _is_follow_up(known)
     return has_cause or bool(known.made)
 
 
@@ -81,14 +80,15 @@ def _could_guess(known: Knowledge) -> bool:
     return known.has_results or (has_figures and bool(known.lookups) and not known.made)
 
 
-def _could_claim_falsely(known: Knowledge) -> bool:
+def _may_have_changed(known: Knowledge) -> bool:
     """A question may be about what an earlier turn did."""
     calls = known.ever_made if known.is_question else known.made
-    return bool(known.changers) and not any(map(known.has_changed, calls))
+    return any(map(known.has_changed, calls))
 
 
 def _is_request_open(known: Knowledge) -> bool:
-    return not known.is_question and not any(known.is_change(each.call) for each in known.made)
+    has_tried = any(known.is_change(each.call) for each in known.made)
+    return bool(known.changers) and not (known.is_question or has_tried)
 
 
 def _is_follow_up(known: Knowledge) -> bool:

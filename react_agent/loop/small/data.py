@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -10,6 +10,10 @@ from typing import Any, NamedTuple
 from react_agent.support import exact_json
 
 _NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
+_DEEPEST = 30  # Data that nests further is taken as text.
+# These words are as `words_of` gives them.
+_TOTALS = {"total", "count"}
+_MORE = {"mor", "next", "truncated"}
 
 
 class Field(NamedTuple):
@@ -22,9 +26,39 @@ class Field(NamedTuple):
 def data_of(text: str) -> Any:
     """The text's data if it is JSON, and otherwise the text. Callers must not change it."""
     try:
-        return exact_json.loads(text)
+        data = exact_json.loads(text)
     except (ValueError, RecursionError):
         return text
+    level = [data]
+    for _ in range(_DEEPEST):
+        level = [member for each in level for member in _members(each)]
+    return text if level else data
+
+
+def is_one_page(data: Any, count: int) -> bool:
+    """Whether an envelope shows that its `count` records are only some of those that there are."""
+    for name, value in data.items() if isinstance(data, dict) else ():
+        words = set(words_of(name))
+        most = 1 if "pag" in words and "siz" not in words else count
+        is_total = words & _TOTALS or name.lower() == "pages"
+        is_larger_total = is_total and type(value) is int and value > most
+        if is_larger_total or (value and words & _MORE) or is_one_page(value, count):
+            return True
+    return False
+
+
+def longest_list(data: Any) -> list[dict[str, Any]]:
+    """The longest list of records, at the top or in an envelope."""
+    if isinstance(data, dict):
+        return max(map(longest_list, data.values()), key=len, default=[])
+    is_records = isinstance(data, list) and all(isinstance(each, dict) for each in data)
+    return data if is_records else []
+
+
+def lengths_in(data: Any) -> list[int]:
+    """How many items each of its lists has."""
+    own = [len(data)] if isinstance(data, list) else []
+    return own + [length for member in _members(data) for length in lengths_in(member)]
 
 
 def fields_of(data: Any) -> Iterator[Field]:
@@ -61,3 +95,9 @@ def exactly(number: float) -> Decimal:
 def is_id(name: str) -> bool:
     """Whether a parameter or a field says by its name that it is an id."""
     return words_of(name)[-1:] in (["id"], ["no"], ["sku"])
+
+
+def _members(data: Any) -> Iterable[Any]:
+    if isinstance(data, dict):
+        return data.values()
+    return data if isinstance(data, list) else ()

@@ -31,19 +31,21 @@ _ENGLISH_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturd
 _WEEKDAYS = {
     name: number for names in (_ENGLISH_DAYS, "一二三四五六日") for number, name in enumerate(names)
 } | {"天": 6}
+_SHIFT = "|".join(_SHIFTS)
 _NAMED_DAY = re.compile(
     rf"""
     (?<![a-z])
-    (?: (?P<near> {"|".join(map(re.escape, _DISTANCES))} )
-      | (?P<month_shift> {"|".join(_SHIFTS)} ) (?: [ ]month | 个?月 )    # last month, 上个月
-      | (?: (?<!一) (?P<shift> {"|".join(_SHIFTS)} ) [ 个]? (?:week[ ])? )?
-        (?: 周 | 星期 | 礼拜 | (?=[a-z]) ) (?P<weekday> {"|".join(_WEEKDAYS)} )    # 下周五
-        (?P<next_week> [ ]next[ ]week )? (?!共)
+    (?: (?<![当目提以之然最]) (?P<near> {"|".join(map(re.escape, _DISTANCES))} )    # not 当前天气
+      | (?P<month_shift> {_SHIFT} ) (?: [ ]month | 个?月 )                 # last month, 上个月
+      | (?: (?<!一) (?P<shift> {_SHIFT} ) (?P<week> [ ]week,?(?:[ ]on)? )? [ 个]? )?
+        (?: (?<![一每]) (?: 周 | 星期 | 礼拜 ) | (?=[a-z]) )
+        (?P<weekday> {"|".join(_WEEKDAYS)} ) (?![共次])                    # next Friday, 下周五
+        (?: [ ] (?:of[ ])? (?P<week_after> last | this | next ) [ ]week )?
     )
     """,
     re.VERBOSE,
 )
-_PAST = re.compile(r"\b(?:did|was|were|had)\b")
+_ASKS_OF_PAST = re.compile(r"^(?:(?:wh|how)\w* (?:\w+ ){0,4})?(?:did|was|were)\b")
 
 
 def days_named(question: str, today: date) -> dict[str, str]:
@@ -54,7 +56,7 @@ def days_named(question: str, today: date) -> dict[str, str]:
     named: dict[str, str] = {}
     for found in _NAMED_DAY.finditer(text):
         if len(named) < _MOST_NAMED and not (found["weekday"] and has_date):
-            named[found[0]] = _meaning(found, today, is_past=bool(_PAST.search(text)))
+            named[found[0]] = _meaning(found, today, is_past=bool(_ASKS_OF_PAST.search(text)))
     return named
 
 
@@ -64,11 +66,12 @@ def _meaning(found: re.Match[str], today: date, *, is_past: bool) -> str:
     if found["month_shift"]:
         year, month = divmod(today.year * 12 + today.month - 1 + _SHIFTS[found["month_shift"]], 12)
         return f"{year}-{month + 1:02}"
-    shift = "next" if found["next_week"] else found["shift"]
+    shift = found["week_after"] or found["shift"]
+    names_week = found["week_after"] or found["week"]
     distance = _WEEKDAYS[found["weekday"]] - today.weekday()
-    if shift == "last":
+    if shift == "last" and not names_week:
         distance = distance % 7 - 7
-    elif shift in (None, "this"):  # the nearest, in the sentence's tense
+    elif shift in (None, "this") and not names_week:  # the nearest, in the sentence's tense
         distance = -(-distance % 7) if is_past else distance % 7
     else:
         distance += 7 * _SHIFTS[shift]

@@ -1,13 +1,22 @@
 """What a run knows: who said what, and what its calls gave."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Any
 
 from react_agent.loop.small import misses
-from react_agent.loop.small.data import Field, data_of, fields_of, is_id, words_of
+from react_agent.loop.small.data import (
+    Field,
+    data_of,
+    fields_of,
+    is_id,
+    is_one_page,
+    longest_list,
+    words_of,
+)
 from react_agent.loop.small.sources import Sources
 from react_agent.loop.small.wording import asks_for_facts
 from react_agent.run.history import History
@@ -20,6 +29,8 @@ from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
 _LONGEST_RESULT = 50_000  # characters; a small model is never shown more at once
+_QUALIFIER = re.compile(r"(?:_(?:by|for|of|in|on)_|By[A-Z]).*")
+_VAGUE = words_of("id info details list search lookup find query get")  # in a tool's name
 _LATEST_WORDS = 300  # characters, of each message
 
 
@@ -29,6 +40,7 @@ class Made:
 
     call: Call
     result: Observed
+    _values: dict[str, list[Any]] = field(default_factory=dict, compare=False)
 
     @cached_property
     def is_miss(self) -> bool:
@@ -44,9 +56,19 @@ class Made:
 
     def values_for(self, parameter: str) -> list[Any]:
         """The values in the result that are what a parameter names."""
-        kinds = {(field.name, field.within) for field in self.fields}
-        named = {kind for kind in kinds if self._names(parameter, *kind)}
-        return [field.value for field in self.fields if (field.name, field.within) in named]
+        if parameter not in self._values:
+            kinds = {(each.name, each.within) for each in self.fields}
+            named = {kind for kind in kinds if self._names(parameter, *kind)}
+            fields = (each for each in self.fields if (each.name, each.within) in named)
+            self._values[parameter] = [each.value for each in fields]
+        return self._values[parameter]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the result has all that the lookup found."""
+        data = data_of(self.result.text)
+        count = len(longest_list(data))
+        return not self.result.omitted and not (count and is_one_page(data, count))
 
     def _names(self, parameter: str, name: str, within: str) -> bool:
         """`customer_id` names a field of that name, and the `id` that `find_customer` gives."""
@@ -54,7 +76,11 @@ class Made:
         own = words_of(name)
         if own and own != ["id"]:
             return wanted[-len(own) :] == own or own[-len(wanted) :] == wanted
-        owners = {*words_of(self.call.tool), *words_of(within)}
+        # `list_customer_orders` and `get_order_by_customer` both give orders.
+        about = [
+            word for word in words_of(_QUALIFIER.sub("", self.call.tool)) if word not in _VAGUE
+        ]
+        owners = {*about[-1:], *words_of(within)}
         return wanted[-1:] == ["id"] and (len(wanted) == 1 or wanted[-2] in owners)
 
 
@@ -68,16 +94,18 @@ class Knowledge:
     today: date | None = None
     gloss: str = ""  # the dates and the amounts that code has worked out from the question
     worked_out: Callable[[], str] = str  # gives the calendar and the tallies that it has been shown
+    # The results that have been read, by identity. Sharing it saves reading one at each step.
+    read: dict[tuple[int, int], Made] = field(default_factory=dict)
 
     @cached_property
     def made(self) -> list[Made]:
         """This run's calls, oldest first."""
-        return _made_in(self.moves)
+        return self._made_in(self.moves)
 
     @cached_property
     def ever_made(self) -> list[Made]:
         """The same, after those of earlier turns."""
-        return [*_made_in(self.history.moves), *self.made]
+        return [*self._made_in(self.history.moves), *self.made]
 
     @cached_property
     def lookups(self) -> list[Tool]:
@@ -156,9 +184,12 @@ class Knowledge:
 
     def has_changed(self, made: Made) -> bool:
         """Whether a call changed something. A program may have, if it names a tool that can."""
-        if role_of(self.tools.names.get(made.call.tool)) is Role.PROGRAM:
+        if role_of(self.tools.names.get(made.call.tool)) is not Role.PROGRAM:
+            return self.is_change(made.call) and not misses.has_failed(made.result)
+        if made.result.outcome == "ok":
             return any(tool.name in str(made.call.args) for tool in self.changers)
-        return self.is_change(made.call) and made.result.outcome == "ok"
+        # Its error lists the changes that had run, each with a count.
+        return any(f"{tool.name} (" in made.result.text for tool in self.changers)
 
     def is_repeat(self, call: Call) -> bool:
         """Whether the same call has been made, and nothing has been changed since."""
@@ -169,7 +200,9 @@ class Knowledge:
                 return False
         return False
 
-
-def _made_in(moves: Sequence[Move]) -> list[Made]:
-    pairs = (pair for move in moves for pair in move.finished)
-    return [Made(call, result) for call, result in pairs if not call.problem]
+    def _made_in(self, moves: Sequence[Move]) -> list[Made]:
+        pairs = (pair for move in moves for pair in move.finished if not pair[0].problem)
+        return [
+            self.read.setdefault((id(call), id(result)), Made(call, result))
+            for call, result in pairs
+        ]

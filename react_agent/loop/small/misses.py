@@ -40,6 +40,14 @@ def is_miss(call: Call, result: Observed) -> bool:
     return _has_empty_part(data) or any(says_nothing_found(field.value) for field in fields)
 
 
+def has_failed(result: Observed) -> bool:
+    """Whether a call did not go through. A service may say so in an ordinary result."""
+    data = data_of(result.text) if result.outcome == "ok" else None
+    if not isinstance(data, dict):
+        return result.outcome != "ok"
+    return data.get("ok") is False or data.get("success") is False or bool(data.get("error"))
+
+
 def says_nothing_found(value: Any) -> bool:
     is_message = isinstance(value, str) and len(value) <= _LONGEST_MESSAGE
     return is_message and bool(_NOTHING_FOUND.search(value))

@@ -31,13 +31,14 @@ _DAYS = [
 ]
 _TIME = re.compile(
     r"""
-    (?: (?P<afternoon> 下午 | 晚上? ) [ ]* )? (?<![\d.-]) (?P<hour>\d\d?)
-    (?= :\d\d | [ ]* (?: [ap]m\b | 点 | o'clock ) )
+    (?: (?P<afternoon> 下午 | 晚上? | 中午 ) [ ]* )? (?<![\d.-]) (?P<hour>\d\d?)
+    (?= :\d\d | [ ]* (?: [ap]\.?m\b | 点 | o'clock ) )
     (?: : (?P<minute>\d\d) (?: :\d\d )? | [ ]*点 (?P<half>半)? (?: [ ]* (?P<minutes>\d\d?) )? )?
-    (?P<pm> [ ]*pm\b )?
+    (?: [ ]* (?P<half_of_day> [ap] ) \.?m\b )?
     """,
     re.VERBOSE,
 )
+_LATE_IN_DAY = re.compile("night|evening|afternoon|下午|晚|夜")
 
 
 def is_moment(value: Any) -> bool:
@@ -82,6 +83,8 @@ def _days_in(text: str, today: date) -> Iterator[tuple[int, int, int]]:
 def _times_in(text: str) -> Iterator[tuple[int, int]]:
     for found in _TIME.finditer(text):
         hour = int(found["hour"])
-        if found["afternoon"] or found["pm"]:
-            hour = hour % 12 + 12
+        if found["afternoon"] or found["half_of_day"]:
+            hour = hour % 12 + (0 if found["half_of_day"] == "a" else 12)
+        elif hour <= 12 and _LATE_IN_DAY.search(text):  # "8:00 tonight" is not 08:00.
+            continue
         yield hour, 30 if found["half"] else int(found["minute"] or found["minutes"] or 0)

@@ -1,16 +1,17 @@
 """Applies the rules to a run. All that it goes by is in the run, so it can start at any record."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
 from react_agent.loop.calls import with_first
 from react_agent.loop.policy import Policy
 from react_agent.loop.small import answer_rules, call_rules, lookups
+from react_agent.loop.small.data import data_of, lengths_in
 from react_agent.loop.small.days import days_named
 from react_agent.loop.small.holding import why_held
-from react_agent.loop.small.knowledge import Knowledge
+from react_agent.loop.small.knowledge import Knowledge, Made
 from react_agent.loop.small.redraw import Draft, Redraw, look
 from react_agent.loop.small.tally import tally_of
 from react_agent.loop.small.units import conversions
@@ -40,6 +41,7 @@ class SmallPolicy(Policy):
     holds: frozenset[str]  # the tools whose calls may be held
     searches: bool  # whether steps may be taken back
     outer_moves: Sequence[Move] = ()  # for a program, those of the run that started it
+    _read: dict[tuple[int, int], Made] = field(default_factory=dict)
 
     def choice(self, state: State) -> Choice:
         known = self._known(state.moves)
@@ -159,12 +161,13 @@ class SmallPolicy(Policy):
         gloss = self._gloss(self.question, self.today)
 
         def worked_out() -> str:
-            results = (result for move in moves for result in move.results)
+            results = [result for move in moves for result in move.results]
+            lengths = {length for each in results for length in lengths_in(data_of(each.text))}
             tallies = (
                 self.tally(each, f"{self.question} {gloss}", is_cut=True) for each in results
             )
             dated = self.today and self.protocol.dated(self.today)
-            return f"{dated} {list(filter(None, tallies))}"
+            return f"{dated} {lengths} {list(filter(None, tallies))}"
 
         return Knowledge(
             tools=self.protocol.tools,
@@ -175,4 +178,5 @@ class SmallPolicy(Policy):
             today=date.fromisoformat(self.today) if self.today else None,
             gloss=gloss,
             worked_out=worked_out,
+            read=self._read,
         )

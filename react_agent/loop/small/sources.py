@@ -3,6 +3,7 @@
 import itertools
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
@@ -16,6 +17,19 @@ from react_agent.support.figures import numbers_in, rounds_to, with_digits
 _LIST_MARK = re.compile(r"(?m)^ *\d+[.)、] ")
 _NOT_AFTER_WORD = r"(?<![a-z0-9])(?<![a-z0-9][./@_-])"
 _NOT_BEFORE_WORD = r"(?![./@_-]?[a-z0-9])"
+# "The second one", 第二个 and the 三 of 张三 give no amount.
+_NO_AMOUNT = re.compile(
+    r"""
+    \b (?: first | second | third | (?:four|fif|six|seven|eigh|nin|ten)th ) (?:[ ]one)? \b
+  | \b (?: the | that | this | which | last | next | other | no | any | every ) [ ] one \b
+  | 第[一二三四五六七八九十]+
+  | (?<![〇一二三四五六七八九零十百千万月]) [一二三四五六七八九]
+    (?! [〇一二三四五六七八九零十百千万]
+      | [个件张条本只位人份次天晚周号块元斤吨米克升箱瓶台辆间套杯棵株页小分公点月年倍] )
+    """,
+    re.VERBOSE,
+)
+_FACTORS = (60, 100, 1000)  # between minutes and hours, cents and euros, or grams and kilos
 _MOST_OPERANDS = 60
 _LARGEST_COUNT = 12  # Up to here, a number in an answer is mostly a count or an hour.
 
@@ -34,33 +48,46 @@ class Sources:
         wanted = folded(str(value))
         return self._has_words(wanted) or moments.is_given(wanted, self._in_digits, self._today)
 
-    def times_given(self, number: float) -> int:
+    def times_given(self, number: float, *, in_digits: bool = False) -> int:
         """How often the text has a number, other than in a date or a time."""
-        return self._amounts.count(exactly(number))
+        return (self._written if in_digits else self._amounts)[exactly(number)]
 
     def made_up_numbers(self, answer: str) -> list[Decimal]:
         """The answer's numbers that the text lacks, and that no two of its own numbers give."""
         stated = dict.fromkeys(map(abs, numbers_in(folded(_LIST_MARK.sub("", answer)))))
         counts = range(_LARGEST_COUNT + 1)
         unknown = [each for each in stated if each not in self._numbers and each not in counts]
-        return [each for each in unknown if not any(rounds_to(n, each) for n in self._derived())]
+        return [each for each in unknown if not self._can_derive(each)]
 
     @cached_property
     def _in_digits(self) -> str:
         return with_digits(self.text)
 
     @cached_property
-    def _amounts(self) -> list[Decimal]:
-        return numbers_in(moments.left_out_of(self._in_digits))
+    def _amounts(self) -> Counter[Decimal]:
+        return Counter(numbers_in(moments.left_out_of(with_digits(self._without_places))))
+
+    @cached_property
+    def _without_places(self) -> str:
+        return _NO_AMOUNT.sub(" ", moments.left_out_of(self.text))
+
+    @cached_property
+    def _written(self) -> Counter[Decimal]:
+        return Counter(numbers_in(self._without_places))
 
     @cached_property
     def _numbers(self) -> set[Decimal]:
-        return set(map(abs, numbers_in(self._in_digits)))
+        """A comma may stand within a number, or between two."""
+        both_ways = f"{self._in_digits} {self.text.replace(',', ' ')}"
+        return set(map(abs, numbers_in(both_ways)))
+
+    def _can_derive(self, number: Decimal) -> bool:
+        is_converted = any({number * each, number / each} & self._numbers for each in _FACTORS)
+        return is_converted or any(rounds_to(each, number) for each in self._derived())
 
     def _derived(self) -> Iterator[Decimal]:
         yield from self._numbers
-        yield from (number * 100 for number in self._numbers if number < 1)  # as a percentage
-        latest = set(map(abs, self._amounts[-_MOST_OPERANDS:]))
+        latest = set(map(abs, list(self._amounts)[-_MOST_OPERANDS:]))
         for first, second in itertools.combinations(latest, 2):
             yield from (first + second, abs(first - second), first * second)
 

@@ -3,11 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
-from react_agent.loop.small.data import data_of, exactly, is_number, words_of
+from react_agent.loop.small.data import (
+    data_of,
+    exactly,
+    is_number,
+    is_one_page,
+    longest_list,
+    words_of,
+)
 from react_agent.loop.small.moments import is_moment
 from react_agent.loop.small.sources import Sources, folded
+from react_agent.support.search.terms import query_terms
 
 Record = dict[str, Any]
 
@@ -27,22 +36,27 @@ _MAY_WANT_SUM = re.compile(r"\bhow (?:much|many)\b|多少")
 _WANTS_COUNT = re.compile(r"\b(?:how many|count|number of)\b|几|多少[^钱]")
 # A number under one of these names is no amount.
 _LABELS = frozenset(words_of("id no number code phone year 编号"))
-_TOTALS = frozenset(words_of("total count"))
-_MORE = frozenset(words_of("more next truncated"))
+_NEGATION = re.compile(
+    r"(?:\b(?:not|except|excluding|without|other than|non)\b|n['’]t)\W+(?:\w+ ){0,2}$"
+    r"|[不未除非没].?.?$"
+)
 _UNITS = frozenset(words_of("currency unit 币种 单位"))
 _MOST_FIELDS = 4
 _FEW = 2  # records, which are quoted if the question picks them out
 _MOST_QUOTED = 5  # from a result that is cut
 
 
+@lru_cache(maxsize=8)
 def tally_of(text: str, question: str, *, is_cut: bool) -> dict[str, Any] | None:
     """What the question may need of the result's longest list, or None if it needs nothing."""
-    records = _longest_list(data_of(text))
+    records = longest_list(data_of(text))
     where = _values_named(records, Sources(question))
     chosen = [each for each in records if where.items() <= each.items()]
-    if len(records) < 2 or not chosen:
-        return None
     asked = folded(question)
+    if len(records) < 2 or not chosen or any(_is_negated(each, asked) for each in where.values()):
+        return None
+    if is_one_page(data_of(text), len(records)):  # Nothing is added up over a part.
+        return None
     is_picked_out = bool(where) and len(chosen) <= _FEW < len(records)
     is_quoted = is_picked_out or (is_cut and where and len(chosen) <= _MOST_QUOTED)
     wants_sum = _WANTS_SUM.search(asked) or (_MAY_WANT_SUM.search(asked) and not is_picked_out)
@@ -58,23 +72,9 @@ def tally_of(text: str, question: str, *, is_cut: bool) -> dict[str, Any] | None
     return tally | {"count": len(chosen), "where": where}
 
 
-def _longest_list(data: Any) -> list[Record]:
-    """It is empty if the list is one page of several, since nothing is added up over a part."""
-    if isinstance(data, dict):
-        longest = max(map(_longest_list, data.values()), key=len, default=[])
-        return [] if _has_more(data, len(longest)) else longest
-    is_records = isinstance(data, list) and all(isinstance(each, dict) for each in data)
-    return data if is_records else []
-
-
-def _has_more(envelope: Record, count: int) -> bool:
-    for name, value in envelope.items():
-        words = words_of(name)
-        is_larger_total = type(value) is int and value > count and not _TOTALS.isdisjoint(words)
-        has_next = value and not _MORE.isdisjoint(words)
-        if is_larger_total or has_next or (isinstance(value, dict) and _has_more(value, count)):
-            return True
-    return False
+def _is_negated(value: str, asked: str) -> bool:
+    """As in "not yet paid" or 未完成. The records that the user wants are then the others."""
+    return bool(_NEGATION.search(asked.partition(folded(value))[0]))
 
 
 def _values_named(records: list[Record], question: Sources) -> Record:
@@ -84,7 +84,12 @@ def _values_named(records: list[Record], question: Sources) -> Record:
         for name, value in record.items():
             if isinstance(value, str) and len(value) > 1:
                 values[name].add(value)
-    named = {name: list(filter(question.has, own)) for name, own in values.items() if len(own) > 1}
+    named = {
+        # The country IN is not named by "in total".
+        name: [value for value in own if question.has(value) and query_terms(value)]
+        for name, own in values.items()
+        if len(own) > 1
+    }
     return {name: own[0] for name, own in named.items() if len(own) == 1}
 
 
@@ -95,7 +100,8 @@ def _fields(records: list[Record], fits: Callable[[Any], bool]) -> list[str]:
 
 def _amounts(records: list[Record]) -> list[str]:
     """The fields that can be compared and added up. There are none if the units differ."""
-    units = [name for name in records[0] if _UNITS.intersection(words_of(name)[-1:])]
+    texts = [name for name, value in records[0].items() if isinstance(value, str)]
+    units = [name for name in texts if not _UNITS.isdisjoint(words_of(name))]
     if any(each.get(name) != records[0][name] for name in units for each in records):
         return []
     return [name for name in _fields(records, is_number) if _LABELS.isdisjoint(words_of(name)[-1:])]
@@ -106,8 +112,7 @@ def _extremes(records: list[Record], name: str) -> dict[str, Any]:
         tied = [_label(each, name) for each in records if each[name] == value]
         return ", ".join(tied[:_FEW] + ["…"] * (len(tied) > _FEW))
 
-    low = min(record[name] for record in records)
-    high = max(record[name] for record in records)
+    low, *_, high = sorted((record[name] for record in records), key=_rank)
     return {
         "field": name,
         "is_time": is_moment(low),
@@ -116,6 +121,11 @@ def _extremes(records: list[Record], name: str) -> dict[str, Any]:
         "high": high,
         "highest": labels(high),
     }
+
+
+def _rank(value: Any) -> Any:
+    """9:30 comes before 14:00."""
+    return re.sub(r"\b\d\b", r"0\g<0>", value) if isinstance(value, str) else value
 
 
 def _label(record: Record, beside: str) -> str:

@@ -1,7 +1,6 @@
 """Amounts that the user gave in another unit than the one that a tool takes."""
 
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -26,7 +25,7 @@ class Unit(NamedTuple):
 
 _CENTS = Unit("cents", "money", "1", r"cents?|pence|fen|(?<=[(为位:])分(?!钟)")
 _MONEY = Unit("", "money", "100", "dollars?|euros?|bucks|quid|yuan|元|块")
-_DOZEN = Unit("dozen", "count", "12", "打")
+_DOZEN = Unit("dozen", "count", "12", "dozen")
 _UNITS = (
     Unit("seconds", "time", "1", "seconds?|secs?|秒"),
     Unit("minutes", "time", "60", "minutes?|mins?|分钟"),
@@ -48,26 +47,31 @@ _UNITS = (
     Unit("metres", "length", "1000", "m|met(?:re|er)s?|(?<![毫厘千])米"),
     Unit("km", "length", "1000000", "km|kilomet(?:re|er)s?|公里|千米"),
     Unit("miles", "length", "1609344", "miles?|英里"),
+    Unit("percent", "share", "1", "percent(?:age)?|pct|(?<=[\\d ])%|百分比"),
     _CENTS,
     _MONEY,
     _DOZEN,
 )
 _AMOUNT = re.compile(
     r"""
-    (?: (?P<half> \bhalf[ ](?:an?[ ])? | 半 )                         # half an hour, 半吨
-      | (?: (?P<number> \d{1,12} (?:\.\d{1,6})? ) | \ban?(?=[ ]) )    # 2 more weeks, a week
-        (?P<and_half> [ ]and[ ]a[ ]half | [ ]?个半 )?
+    (?: (?P<half> \b(?:half|1/2) [ ] (?:an?[ ])? | 半 )                 # half an hour, 半吨
+      | (?P<quarter> \b (?:a[ ])? quarter [ ] (?:of[ ])? (?:an?[ ])? )
+      | (?: (?<![\d,./]) (?P<number> \d{1,12} (?:,\d{3})* (?:\.\d{1,6})? | \.\d{1,6} ) (?![\d/])
+          | \ban?(?=[ ])                                               # 2 more weeks, a week
+        ) (?P<and_half> [ ]and[ ]a[ ]half | [ ]?个半 )?
     )
     [ -]* (?: more[ ] | extra[ ] )? 个?
     """,
     re.VERBOSE,
 )
+_WITHIN_COMPOUND = re.compile(" *(?:and )?")  # 1 hour and 30 minutes
 _HALF_AFTER = re.compile(" and a half|半")
 _MOST_CONVERTED = 4
 
 
 class Amount(NamedTuple):
     words: str
+    end: int  # where they end in the text
     written: Decimal | None  # the number as it stands
     value: Decimal  # with any half
     unit: Unit | None
@@ -80,8 +84,7 @@ def conversions(question: str, tools: list[Tool]) -> dict[str, str]:
     for amount in _amounts(question):
         given = amount.unit
         if given == _DOZEN:
-            words = amount.words.replace("打", "dozen") if question.isascii() else amount.words
-            converted[words] = _plain(amount.value * Decimal(given.size))
+            converted[amount.words] = _plain(amount.value * Decimal(given.size))
         alike = [unit for unit in taken if given and unit.measures == given.measures]
         is_as_taken = alike == [given] and amount.value in (amount.written, 1)
         if given and len(alike) == 1 and not is_as_taken:
@@ -105,20 +108,43 @@ def is_in_other_unit(number: Decimal, user_words: str, tool: Tool, name: str) ->
     return bool(written) and not any(map(fits, written))
 
 
-def _amounts(text: str) -> Iterator[Amount]:
-    text = left_out_of(with_digits(folded(text).replace("dozen", "打")))
+def _amounts(text: str) -> list[Amount]:
+    """Each number of a compound amount has the value of the whole."""
+    text = left_out_of(with_digits(folded(text)))
+    amounts: list[Amount] = []
     for found in _AMOUNT.finditer(text):
-        written = Decimal(found["number"]) if found["number"] else None
-        value = Decimal("0.5") if found["half"] else Decimal(found["number"] or 1)
-        unit = next((each for each in _UNITS if each.pattern.match(text, found.end())), None)
-        spelled = unit and unit.pattern.match(text, found.end())
-        end = spelled.end() if spelled else found.end()
-        if half := _HALF_AFTER.match(text, end):
-            end = half.end()
-        if half or found["and_half"]:
-            value += Decimal("0.5")
-        is_year = unit and unit.name == "years" and value > 1000
-        yield Amount(text[found.start() : end].strip(), written, value, None if is_year else unit)
+        amount = _amount_at(text, found)
+        before = amounts[-1] if amounts else None
+        if before and before.unit and amount.unit and _is_compound(before, amount, text):
+            value = before.value * Decimal(before.unit.size) / Decimal(amount.unit.size)
+            start = before.end - len(before.words)
+            words = text[start : amount.end]
+            amount = amount._replace(words=words, value=value + amount.value)
+            amounts[-1] = amount._replace(written=before.written)
+        amounts.append(amount)
+    return amounts
+
+
+def _is_compound(first: Amount, second: Amount, text: str) -> bool:
+    assert first.unit and second.unit
+    is_smaller = Decimal(second.unit.size) < Decimal(first.unit.size)
+    is_next = _WITHIN_COMPOUND.fullmatch(text, first.end, second.end - len(second.words))
+    return bool(is_next) and is_smaller and first.unit.measures == second.unit.measures
+
+
+def _amount_at(text: str, found: re.Match[str]) -> Amount:
+    written = Decimal(found["number"].replace(",", "")) if found["number"] else None
+    value = Decimal(1) if written is None else written
+    value /= 2 if found["half"] else 4 if found["quarter"] else 1
+    unit = next((each for each in _UNITS if each.pattern.match(text, found.end())), None)
+    spelled = unit and unit.pattern.match(text, found.end())
+    end = spelled.end() if spelled else found.end()
+    half = _HALF_AFTER.match(text, end)
+    end = half.end() if half else end
+    if half or found["and_half"]:
+        value += Decimal("0.5")
+    is_year = unit and unit.name == "years" and value > 1000
+    return Amount(text[found.start() : end], end, written, value, None if is_year else unit)
 
 
 def _numeric(tool: Tool) -> list[str]:

@@ -1,7 +1,7 @@
 """What the wording of a message shows, in English and in Chinese."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from react_agent.loop.small.moments import is_moment
 from react_agent.loop.small.sources import folded
@@ -20,7 +20,7 @@ _POLITE_REQUEST = re.compile(
 _QUESTION = re.compile(
     r"""
     \?
-  | (?: ^ | [.!] [ ] ) \W* (?: (?:and|so|hey|hi|please|pls) ,? [ ] )*
+  | (?: ^ | [.!,] [ ] ) \W* (?: (?:and|so|hey|hi|please|pls) ,? [ ] )*
     (?: wh(?:at|o|en|ere|ich|y|ose)s? | hows? | is | are | was | were | does | did | has | any
       | (?:do|have|can|could|should|will|would) [ ] (?:i|we|you|they|he|she|the)
       | (?:tell|show) [ ] (?:me|us) | list ) \b
@@ -31,14 +31,25 @@ _QUESTION = re.compile(
     """,
     re.VERBOSE,
 )
+# "Check order 7" and 查一下订单 only ask too, unless something more follows.
+_READING = re.compile(
+    r"""
+    ^ \W* (?: (?:please|pls|just) [ ] )*
+    (?: check (?![ -](?:in|out)\b) | see (?![ ]to\b) | look | find | search | show | read ) \b
+  | (?<![检审排抽调]) 查[一查询下看] | ^ \W* (?:请|帮我|帮忙|麻烦)* 查 | 看[一看下]
+    """,
+    re.VERBOSE,
+)
+_SEQUEL = re.compile(r"\b(?:and|then)\b|[再并就把]|然后|顺便")
+_PROHIBITION = re.compile(
+    r"\b(?:don['’]?t|do not|never|no need)\b|(?<![级类性特分区识告])别(?![人的])|不要|不用|先不"
+)
+_PRONOUN = re.compile(r"\b(?:it|that|this|him|her|his|them|their)\b|[它他她那这]")
 _BETWEEN_CLAUSES = re.compile(r"(?<=[?!;。])|[,.] |\b(?:and )?then\b|\band (?=tell|let)|然后|顺便")
 _COURTESY = re.compile(r"\b(?:please|pls)\b|^\W*(?:请|麻烦|帮我|帮忙)+(?=[把给])")
 _CHINESE_ORDER = re.compile(
     r"(?:把|给(?!我))(?!.*(?:[查看念报]|告诉|发我|给我))"
 )  # 把它退了, 给老王下单
-_DENIAL = re.compile(
-    r"\b(?:not|no|nothing|never|cannot|unable|failed|already)\b|n['’]t|[不没未无]|失败"
-)
 _ASKING = re.compile(
     r"\?|please (?:provide|specify|tell|confirm|give|let)|请(?:问|提供|告|确认|指定|说明)"
 )
@@ -47,25 +58,6 @@ _REFUSAL = re.compile(
     r"|please (?:provide|specify)|无法|不知道|请提供|没有.{0,10}信息"
 )
 _ABOUT_ANOTHER = re.compile(r"(?:ok,? )?(?:and|(?:what|how) about) .{1,40}|.{1,20}呢\W*")
-_OWN_DEED = re.compile(
-    r"""
-    \b (?:i|we) (?: ['’]ve | [ ]have )? [ ] (?: (?:just|now|successfully) [ ] )?
-    (?! (?:check|look|search|us|calculat|count|compar|review|list|retriev|tri|need)ed )
-    (?P<verb> \w{2,}ed | sent | set | put | made | paid ) \b
-  | \b successfully \b | ^ \W* (?: all [ ] )? (?: done | set ) \W* (?: [.!,] | $ )
-  | 已经? [为帮给替] [您你] (?![查找计算]) | 成功 | 我已经? (?![查找计算]) | 搞定 | 办[好妥]
-    """,
-    re.VERBOSE,
-)
-_THING_DONE = re.compile(
-    r"""
-    \b (?: been | is | are | was | were | now ) [ ]
-       (?P<verb> \w{2,}ed | sent | set | put | made | paid | done | now ) \b
-  | ^ \W* (?P<first> \w{2,}ed ) \b
-  | (?P<动词> 已经?\w{1,2} | \w好了 )
-    """,
-    re.VERBOSE,
-)
 _FIGURE = re.compile(
     r"""
     \d | \b(?: half | double | twice | couple | dozen | all | same | rest | end | another )\b
@@ -74,7 +66,12 @@ _FIGURE = re.compile(
     re.VERBOSE,
 )
 _LONGEST_MESSAGE = 1000  # characters at its end, after any document in it
-_SENTENCE = re.compile(r"(?:[^.!?。;\n]|\.(?=\w))+\??")
+
+
+def has_question(message: str) -> bool:
+    """Whether a user's message asks for facts, whatever else it does."""
+    text = _plain(message)
+    return bool(_QUESTION.search(text) or (_READING.search(text) and not _SEQUEL.search(text)))
 
 
 def asks_for_facts(message: str, verbs: Sequence[str]) -> bool:
@@ -82,10 +79,9 @@ def asks_for_facts(message: str, verbs: Sequence[str]) -> bool:
 
     `verbs` are those that the changing tools' names begin with.
     """
-    text = folded(message[-_LONGEST_MESSAGE:])
-    text = _POLITE_REQUEST.sub(lambda found: found["wish"] or found["愿望"] or "", text)
-    if not _QUESTION.search(text):
+    if not has_question(message):
         return False
+    text = _plain(message)
     orders = {*map(folded, verbs)}
     for clause in _BETWEEN_CLAUSES.split(text):
         words = _COURTESY.sub("", clause).strip()
@@ -117,17 +113,16 @@ def asks_the_same_again(message: str) -> bool:
     return bool(_ABOUT_ANOTHER.fullmatch(folded(message)))
 
 
-def claims_change(answer: str, *, was_requested: bool, results: Iterable[str]) -> bool:
-    """Whether an answer says that something has just been done.
+def forbids(message: str) -> bool:
+    """Whether a message tells the agent not to do something."""
+    return bool(_PROHIBITION.search(_plain(message)))
 
-    "It is booked" is a claim only in reply to a request, and if no result has that word.
-    """
-    deeds: list[str] = []
-    for sentence in _SENTENCE.findall(folded(answer)):
-        if sentence.endswith("?") or _DENIAL.search(sentence):
-            continue
-        if _OWN_DEED.search(sentence):
-            return True
-        deeds += [each[each.lastgroup or 0] for each in _THING_DONE.finditer(sentence)]
-    found = folded("\n".join(results)) if deeds and was_requested else ""
-    return was_requested and any(deed not in found for deed in deeds)
+
+def refers_back(message: str) -> bool:
+    return bool(_PRONOUN.search(_plain(message)))
+
+
+def _plain(message: str) -> str:
+    """The message's end, with each polite request as the order that it is."""
+    text = folded(message[-_LONGEST_MESSAGE:])
+    return _POLITE_REQUEST.sub(lambda found: found["wish"] or found["愿望"] or "", text)

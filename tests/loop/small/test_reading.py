@@ -6,11 +6,12 @@ from datetime import date
 import pytest
 
 from react_agent import tool
+from react_agent.loop.small.claims import claims_change
 from react_agent.loop.small.days import days_named
 from react_agent.loop.small.sources import Sources
 from react_agent.loop.small.tally import tally_of
 from react_agent.loop.small.units import conversions
-from react_agent.loop.small.wording import asks_for_facts, claims_change
+from react_agent.loop.small.wording import asks_for_facts
 from tests.helpers.shop import TODAY, call, known
 
 
@@ -36,6 +37,15 @@ from tests.helpers.shop import TODAY, call, known
         ("on 4/5", "2027-05-04", False),
         ("at 2:30pm", "14:30", True),
         ("at 2:30pm", "02:30", False),
+        ("7:30 p.m.", "07:30", False),
+        ("8:00 tonight", "08:00", False),
+        ("12am", "00:00", True),
+        ("中午1点", "13:00", True),
+        ("充3万", 3, False),
+        ("2k credits", 2000, True),
+        ("给张三充20", 3, False),
+        ("cancel the second one", 2, False),
+        ("cancel that one", 1, False),
         ("下午三点半", "15:30", True),
     ],
 )
@@ -72,6 +82,10 @@ def test_a_miss_in_any_shape(result, is_miss):
         ("can you tell me the balance", True),
         ("3号地还有多少库存", True),
         ("给我看下库存还有多少", True),
+        ("Could you check the status of order 7?", True),
+        ("能帮我查一下订单7吗？", True),
+        ("Hi there, what's the status of order 7", True),
+        ("look up Ada and give her 20", False),
         ("water zone 3", False),
         ("could you move it to Friday?", False),
         ("Move it to Brook Field, then tell me how many are there.", False),
@@ -84,23 +98,39 @@ def test_a_question_and_a_request(message, is_question):
 
 
 @pytest.mark.parametrize(
-    ("text", "was_requested", "is_claim"),
+    ("question", "result", "text", "is_claim"),
     [
-        ("I've booked it.", False, True),
-        ("Your room is booked.", True, True),
-        ("Done.", True, True),
-        ("已经入库了。", True, True),
-        ("已为您取消。", False, True),
-        ("It has been shipped.", True, False),
-        ("It was cancelled in May.", False, False),
-        ("I checked, and it costs 5.", True, False),
-        ("It could not be cancelled.", True, False),
-        ("Should it be cancelled?", True, False),
+        ("Refund 7.", None, "No problem, I've refunded it.", True),
+        ("Refund 7.", None, "I cancelled it, so you won't be charged.", True),
+        ("Refund 7.", None, "Refund issued for order 7.", True),
+        ("Freeze 7.", None, "I have frozen it.", True),
+        ("Give 7 20.", None, "Done.", True),
+        ("Refund 7.", {"refunded": False}, "It has been refunded.", True),
+        ("Can I get a refund on 7?", None, "It has been refunded.", True),
+        ("大米入一下库", {"kg": 6}, "没问题，已为您入库。", True),
+        ("给7号退款", {"kg": 6}, "退款成功。", True),
+        ("Refund 7.", {"status": "refunded"}, "It was refunded in May.", False),
+        ("Refund 7.", None, "It could not be refunded.", False),
+        ("Refund 7.", None, "Should it be refunded?", False),
+        ("Check order 7.", {"eta": "15 March"}, "It is expected on 15 March.", False),
+        ("Did 7 arrive?", {"state": "delivered"}, "It was delivered successfully.", False),
+        ("Where is 7?", {"city": "Oslo"}, "I located it in Oslo.", False),
+        ("订单7", {"state": "shipped"}, "订单7已发货。", False),
+        ("7号支付了吗？", {"状态": "支付成功"}, "支付成功。", False),
+        ("Tell a joke.", None, "A man was puzzled.", False),
     ],
 )
-def test_a_claim_of_a_change(text, was_requested, is_claim):
-    results = ['{"status": "shipped"}']
-    assert claims_change(text, was_requested=was_requested, results=results) == is_claim
+def test_a_claim_of_a_change(question, result, text, is_claim):
+    steps = [(call("get_order", order_id=7), result)] if result else []
+    assert claims_change(known(question, *steps), text) == is_claim
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [("1999", "$19.99"), ("150 minutes", "2.5 hours"), ("bolt,31,450", "450"), ("0.25", "25%")],
+)
+def test_a_number_in_another_form_is_not_made_up(source, text):
+    assert not Sources(source).made_up_numbers(text) and Sources(source).made_up_numbers("77")
 
 
 @pytest.mark.parametrize(
@@ -110,6 +140,10 @@ def test_a_claim_of_a_change(text, was_requested, is_claim):
         ("the day after tomorrow", ["2027-03-13"]),
         ("next Tuesday or this Friday", ["2027-03-16", "2027-03-12"]),
         ("who was in on Monday", ["2027-03-08"]),
+        ("I was hoping to book Friday", ["2027-03-12"]),
+        ("Friday last week or Friday of next week", ["2027-03-05", "2027-03-19"]),
+        ("last week Monday", ["2027-03-01"]),
+        ("北京当前天气，一周三次", []),
         ("last month", ["2027-02"]),
         ("下周三还是大后天", ["2027-03-17", "2027-03-14"]),
         ("这周一共花了多少", []),
@@ -129,6 +163,10 @@ def test_last_month_may_be_in_last_year():
     [
         ("an hour and a half", ["90 minutes"]),
         ("刚到了半吨，再加62斤", ["500 kg", "31 kg"]),
+        ("1,500 grams", ["1.5 kg"]),
+        ("1 hour 30 minutes", ["90 minutes"]),
+        (".5 hours or a quarter of an hour", ["30 minutes", "15 minutes"]),
+        ("给张三打电话", []),
         ("3 dozen", ["36"]),
         ("45 minutes, 2 kg, a room, 3 metres", []),
     ],
@@ -164,10 +202,27 @@ def test_a_list_is_added_up_exactly_and_only_when_the_question_may_need_it():
 @pytest.mark.parametrize(
     "data",
     [
+        {"page": 1, "total_pages": 2, "items": ORDERS},
         {"total": 40, "items": ORDERS},
         {"items": ORDERS, "meta": {"has_more": True}},
-        [each | {"currency": each["city"]} for each in ORDERS],
+        [each | {"currency_code": each["city"]} for each in ORDERS],
     ],
 )
 def test_nothing_is_added_up_over_one_page_or_over_different_units(data):
     assert tally(data, "total?") is None
+
+
+def test_a_list_is_not_filtered_by_a_negated_or_an_accidental_word():
+    assert tally(ORDERS, "total of those not in Lima") is None
+    staff = [{"country": "IN", "staff": 1}, {"country": "NO", "staff": 2}]
+    assert tally(staff, "how many in total")["sums"][0]["total"] == "3"
+
+
+def test_times_are_compared_as_times():
+    assert tally([{"at": "14:00"}, {"at": "9:30"}], "earliest?")["extremes"][0]["low"] == "9:30"
+
+
+def test_a_result_of_any_depth_is_safe():
+    deep = '{"a":' * 600 + "1" + "}" * 600
+    assert tally_of(deep, "total?", is_cut=False) is None
+    assert known("?", (call("list_stores"), deep)).has_results

@@ -165,3 +165,14 @@ def test_nothing_under_an_id_that_a_result_gave_is_a_finding():
 def test_a_refused_change_leads_nowhere():
     refused = (call("refund", order_id=3), ToolError("409: too late"))
     assert not lookups.after_miss(known("Refund 3.", refused))
+
+
+def test_a_failure_in_an_ordinary_result_is_no_change():
+    declined = (call("refund", order_id=7), {"ok": False, "error": "declined"})
+    assert answer_rules.false_claim(known("Refund 7.", declined), draft("I have refunded it."))
+
+
+def test_a_claim_is_checked_even_with_no_tool_that_changes_anything():
+    state = known("Cancel 7.", tools=Shop().lookups)
+    assert drawn(answer_rules.false_claim(state, draft("I have cancelled it."))) == ["unchanged"]
+    assert not answer_rules.false_claim(state, draft("I have shortened the poem."))
