@@ -6,6 +6,7 @@ from typing import Any
 from react_agent.loop.small import wording
 from react_agent.loop.small.data import Field, exactly, fields_of, is_id, is_number
 from react_agent.loop.small.knowledge import Knowledge, Made
+from react_agent.loop.small.lookups import needs_source
 from react_agent.loop.small.misses import has_failed
 from react_agent.loop.small.units import is_in_other_unit
 from react_agent.run.reading import Call
@@ -20,7 +21,7 @@ def why_held(known: Knowledge, call: Call) -> str:
     """The reason to give the user, or nothing if the call may run unasked."""
     tool = known.tools.names[call.tool]
     arguments = _chosen(tool, call)
-    ids = {name: _the_one_id(known, name) for name in {each.name for each in arguments}}
+    ids = {name: _the_one_id(known, call, name) for name in {each.name for each in arguments}}
     others = [each for each in arguments if each.value not in ids[each.name]]
     uses = Counter(each.value for each in others if is_number(each.value))
     doubts = (_doubt_about_value(known, tool, each, uses) for each in others)
@@ -55,9 +56,12 @@ def _doubt_about_wish(known: Knowledge, call: Call, arguments: list[Field]) -> s
         return say("The call has no arguments, so nothing shows that you asked for it.")
     if known.is_repeat(call) and not known.tools.names[call.tool].repeatable:
         return say("This call has been made already.")
-    others = (each for each in known.made if each.call.tool != call.tool)
-    if any(known.is_change(each.call) and has_failed(each.result) for each in others):
+    changes = (each for each in known.made if known.is_change(each.call))
+    others = [each for each in changes if each.call.tool != call.tool]
+    if any(has_failed(each.result) for each in others):
         return say("This call follows another change, which did not go through.")
+    if others and not wording.may_ask_for_several(known.question):
+        return say("You asked for one thing, and this is a second change.")
     return ""
 
 
@@ -79,13 +83,19 @@ def _doubt_about_value(known: Knowledge, tool: Tool, argument: Field, uses: Coun
     return ""
 
 
-def _the_one_id(known: Knowledge, name: str) -> list[Any]:
+def _the_one_id(known: Knowledge, call: Call, name: str) -> list[Any]:
     """Each value for this parameter that a lookup of the user's own words gave with no other."""
-    if not (is_id(name) or any(name in parameters_of(tool) for tool in known.lookups)):
+    taken = (parameters_of(tool).get(name) for tool in known.lookups)
+    if not (is_id(name) or any(each and needs_source(each) for each in taken)):
         return []
-    lookups = known.ever_made if wording.refers_back(known.question) else known.made
-    found = (set(made.values_for(name)) for made in lookups if _is_by_user_words(known, made))
-    return [value for values in found if len(values) == 1 for value in values]
+    ids: list[Any] = []
+    for made in known.ever_made if wording.refers_back(known.question) else known.made:
+        # A job's own record gives the worker that it has now, not the one that the user wants.
+        is_own_record = any(each in call.args.values() for each in made.call.args.values())
+        values = set(made.values_for(name))
+        if len(values) == 1 and not is_own_record and _is_by_user_words(known, made):
+            ids += values
+    return ids
 
 
 def _is_by_user_words(known: Knowledge, made: Made) -> bool:

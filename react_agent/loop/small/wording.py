@@ -23,9 +23,10 @@ _QUESTION = re.compile(
   | (?: ^ | [.!,] [ ] ) \W* (?: (?:and|so|hey|hi|please|pls) ,? [ ] )*
     (?: wh(?:at|o|en|ere|ich|y|ose)s? | hows? | is | are | was | were | does | did | has | any
       | (?:do|have|can|could|should|will|would) [ ] (?:i|we|you|they|he|she|the)
-      | (?:tell|show) [ ] (?:me|us) | list ) \b
+      | (?:tell|show|give(?=[ ]\w+[ ](?:the|his|her|their)\b)) [ ] (?:me|us) | list ) \b
   | \b how [ ] (?:many|much|long) \b
   | 吗 | 多少 | 多[大久长重高] | 几(?!乎) | 哪 | 谁 | 什么 | 啥 | 怎[么样] | 是否 | 请问
+  | 告诉我 | [给发]我 (?:一下)? \W* $                   # 把电话给我
   | (\w) [不没] \1                                   # 有没有, 是不是
   | (?: 呢 | 了没有? ) \W* $
     """,
@@ -41,15 +42,15 @@ _READING = re.compile(
     re.VERBOSE,
 )
 _SEQUEL = re.compile(r"\b(?:and|then)\b|[再并就把]|然后|顺便")
+_SEVERAL = re.compile(r"\b(?:and|then|also)\b|[.;。] ?\w|[再并也]|然后|顺便|同时")
 _PROHIBITION = re.compile(
     r"\b(?:don['’]?t|do not|never|no need)\b|(?<![级类性特分区识告])别(?![人的])|不要|不用|先不"
 )
 _PRONOUN = re.compile(r"\b(?:it|that|this|him|her|his|them|their)\b|[它他她那这]")
 _BETWEEN_CLAUSES = re.compile(r"(?<=[?!;。])|[,.] |\b(?:and )?then\b|\band (?=tell|let)|然后|顺便")
 _COURTESY = re.compile(r"\b(?:please|pls)\b|^\W*(?:请|麻烦|帮我|帮忙)+(?=[把给])")
-_CHINESE_ORDER = re.compile(
-    r"(?:把|给(?!我))(?!.*(?:[查看念报]|告诉|发我|给我))"
-)  # 把它退了, 给老王下单
+# 把它退了, 给老王下单
+_CHINESE_ORDER = re.compile(r"(?:把|给(?!我))(?!.*(?:[查看念报]|告诉|发我|给我))")
 _ASKING = re.compile(
     r"\?|please (?:provide|specify|tell|confirm|give|let)|请(?:问|提供|告|确认|指定|说明)"
 )
@@ -116,6 +117,10 @@ def asks_the_same_again(message: str) -> bool:
 def forbids(message: str) -> bool:
     """Whether a message tells the agent not to do something."""
     return bool(_PROHIBITION.search(_plain(message)))
+
+
+def may_ask_for_several(message: str) -> bool:
+    return bool(_SEVERAL.search(_plain(message)))
 
 
 def refers_back(message: str) -> bool:
