@@ -121,7 +121,7 @@ def _dated(task: Task) -> str:
     if not task.today:
         return task.question
     prompts = load_prompts(None)[language_of(task.question)]
-    return f"{prompts.render('today', today=task.today, coming=[])}\n{task.question}"
+    return f"{prompts.render('today', today=task.today, coming=[], small=False)}\n{task.question}"
 
 
 def _result(context: object, tool: Tool, args: dict[str, Any]) -> dict[str, str]:

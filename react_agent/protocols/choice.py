@@ -9,7 +9,8 @@ from react_agent.run.reading import Call
 from react_agent.toolkit.toolbox import Toolbox
 
 # The thoughts in `cue.jinja`. The model goes on from "missing", and the others are whole.
-Cue = Literal["missing", "done", "look", "work", "exact", "ask", "not_yet", "unchanged"]
+# With "none" the reply has no thought.
+Cue = Literal["missing", "done", "look", "work", "exact", "ask", "not_yet", "unchanged", "none"]
 
 
 class Offer(NamedTuple):

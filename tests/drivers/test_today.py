@@ -19,7 +19,7 @@ def test_it_follows_the_prefix_that_every_run_shares():
         Agent(model, today=day).run("Hi")
     first, second = model.requests
     assert first.messages[0] == second.messages[0]
-    assert first.messages[-1]["content"] == "Today is Saturday 2027-01-02.\n\nQuestion: Hi"
+    assert first.messages[-1]["content"] == "(Today is Saturday 2027-01-02.)\n\nQuestion: Hi"
     assert str(date.today()) in prompt(second)
 
 

@@ -79,7 +79,7 @@ def latest(messages):
 
 def undated(content):
     if isinstance(content, str):
-        return re.sub(r"^(Today is|今天是) .*\n\n", "", content)
+        return re.sub(r"^[(（]?(Today is|今天是) .*\n\n", "", content)
     return content and [
         part
         for part in content

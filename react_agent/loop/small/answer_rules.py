@@ -41,6 +41,11 @@ def nothing_tried(known: Knowledge, draft: Draft) -> Redraw | None:
     said = f"{draft.reading.thought} {draft.facts}"
     named = [tool for tool in known.lookups if "_" in tool.name and tool.name in said]
     is_evasion = wording.asks_back(draft.facts) or wording.declines(draft.facts)
+    if known.is_question and wording.declines(draft.facts) and not known.lookups:
+        # No tool may be urged, as none is marked `read_only`. That is so in the gateway too.
+        # So the step is only drawn again without the thought that led astray.
+        is_covered = lookups.sharing_words(known.changers, known.question)
+        return Redraw("early_answer", [Choice(cue="none")]) if is_covered else None
     if named:
         offers = lookups.from_question(known, named)
     elif (is_evasion and known.is_question) or _is_follow_up(known):

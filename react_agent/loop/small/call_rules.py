@@ -3,7 +3,7 @@
 import re
 
 from react_agent.loop.small import lookups
-from react_agent.loop.small.data import fields_of, is_id, is_number
+from react_agent.loop.small.data import fields_of, is_id, is_number, words_of
 from react_agent.loop.small.knowledge import Knowledge
 from react_agent.loop.small.redraw import Draft, Redraw, answer, look
 from react_agent.loop.small.wording import has_spare_figure
@@ -14,6 +14,7 @@ from react_agent.toolkit.roles import is_calculator, role_of
 
 _OPERATION = re.compile(r"\d\s*[^\d\s.,]|[^\d\s.,]\s*\d")  # a number, and something done to it
 _NO_ARITHMETIC = re.compile(r"""\d{4}-\d\d-\d\d|["'_]|[\u4e00-\u9fff]{2}""")
+_READING_VERBS = frozenset(words_of("get list find search query lookup read fetch show"))
 
 
 def repeated_call(known: Knowledge, draft: Draft) -> Redraw | None:
@@ -78,13 +79,18 @@ def unsaid_detail(known: Knowledge, draft: Draft) -> Redraw | None:
 
 
 def unasked_change(known: Knowledge, draft: Draft) -> Redraw | None:
-    """The user asked a question, and the model would change something."""
+    """The user asked a question, and the model would change something.
+
+    A tool that may only lack its `read_only` is left to be held, so that the user learns of it.
+    """
     [call] = draft.reading.calls
-    if not (known.is_question and known.is_change(call)):
+    if not (known.is_question and known.is_change(call) and known.lookups):
         return None
-    if known.has_results:
-        return Redraw("unasked_change", [answer("done")])
-    return Redraw("unasked_change", look(lookups.relevant(known)))
+    has_used_unmarked = any(known.is_change(each.call) for each in known.made)
+    if has_used_unmarked or not _READING_VERBS.isdisjoint(words_of(call.tool)[:1]):
+        return None
+    draws = [answer("done")] if known.has_results else look(lookups.relevant(known))
+    return Redraw("unasked_change", draws) if draws else None
 
 
 RULES = (repeated_call, needless_call, made_up_value, name_for_id, unsaid_detail, unasked_change)

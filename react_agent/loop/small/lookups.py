@@ -61,7 +61,7 @@ def from_question(known: Knowledge, tools: Collection[Tool]) -> list[Offer]:
 def relevant(known: Knowledge) -> list[Offer]:
     """The searches, and the lookups that share a word with the question or take an id in it."""
     offers = from_question(known, known.lookups)
-    sharing = _sharing_words(known.lookups, known.latest_words)
+    sharing = sharing_words(known.lookups, known.latest_words)
     chosen = {tool.name for tool in known.lookups if tool in sharing or _is_search(tool)}
     return [each for each in offers if each.tool in chosen or any(map(is_id, dict(each.values)))]
 
@@ -139,12 +139,12 @@ def _other_searches(known: Knowledge, search: Tool, missed: Made) -> list[Offer]
         _offers(known, [search], lambda _: parts, holds_search=True)
         or _offers(known, searches, lambda _: texts, holds_search=True)
         or from_question(
-            known, _sharing_words(_lists(known), f"{known.question} {missed.result.text}")
+            known, sharing_words(_lists(known), f"{known.question} {missed.result.text}")
         )
     )
 
 
-def _sharing_words(tools: Collection[Tool], text: str) -> list[Tool]:
+def sharing_words(tools: Collection[Tool], text: str) -> list[Tool]:
     wanted = {singular(term) for term in query_terms(text) if len(term) > 1}
     described = {tool: text_terms(f"{tool.name} {tool.description}") for tool in tools}
     return [tool for tool in tools if not wanted.isdisjoint(map(singular, described[tool]))]

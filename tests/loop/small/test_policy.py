@@ -167,3 +167,9 @@ def test_the_run_goes_on_after_a_first_call_with_no_result(driver, outcome, gram
         )
         result = driver.run(agent, "Who is the owner of Rex?")
     assert (result.steps[0].outcome, result.answer) == (outcome, "I could not look that up.")
+
+
+def test_a_chain_of_tools_that_nobody_marked_read_only_goes_through_once_approved(shop):
+    tools = [shop.find_customer, shop.balance, calculator]
+    run = Run(tools, "What has Ada got?", FIND, BALANCE, answer("40."), approve=True)
+    assert run.called == ["find_customer", "balance"]
