@@ -53,7 +53,7 @@ def test_it_uses_a_tool_from_an_mcp_server(command):
 def test_an_openai_client_calls_two_tools_through_the_gateway(command):
     with serve_command(command, "-m", MODEL, "--no-store") as (_, client):
         text, calls = with_openai(client, TWO_TOOL_QUESTION, stream=True)
-    assert calls == ["find_owner", "get_phone"]
+    assert calls == ["find_owner", "get_phone"], text
     assert "4417" in text
 
 

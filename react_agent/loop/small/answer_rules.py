@@ -41,11 +41,6 @@ def nothing_tried(known: Knowledge, draft: Draft) -> Redraw | None:
     said = f"{draft.reading.thought} {draft.facts}"
     named = [tool for tool in known.lookups if "_" in tool.name and tool.name in said]
     is_evasion = wording.asks_back(draft.facts) or wording.declines(draft.facts)
-    if known.is_question and wording.declines(draft.facts) and not known.lookups:
-        # No tool may be urged, as none is marked `read_only`. That is so in the gateway too.
-        # So the step is only drawn again without the thought that led astray.
-        is_covered = lookups.sharing_words(known.changers, known.question)
-        return Redraw("early_answer", [Choice(cue="none")]) if is_covered else None
     if named:
         offers = lookups.from_question(known, named)
     elif (is_evasion and known.is_question) or _is_follow_up(known):
@@ -69,7 +64,23 @@ def passed_on(known: Knowledge, draft: Draft) -> Redraw | None:
     return Redraw("early_answer", [_AFRESH]) if is_named and _is_request_open(known) else None
 
 
-RULES = (false_claim, made_up_number, nothing_tried, stops_short, passed_on)
+def gives_up_early(known: Knowledge, draft: Draft) -> Redraw | None:
+    """The model stops short of a `get_…` that speaks of the question, and no tool may be urged.
+
+    That is so in the gateway, and where none is marked `read_only`. The step is only drawn again
+    without the thought that led astray.
+    """
+    if known.lookups or not known.is_question:
+        return None
+    if not (known.made or wording.declines(draft.facts)):
+        return None
+    unused = [tool for tool in known.changers if not known.has_used(tool)]
+    readers = [tool for tool in unused if lookups.seems_to_read(tool.name)]
+    is_covered = lookups.sharing_words(readers, known.question)
+    return Redraw("early_answer", [Choice(cue="none")]) if is_covered else None
+
+
+RULES = (false_claim, made_up_number, nothing_tried, stops_short, passed_on, gives_up_early)
 
 
 def is_in_doubt(known: Knowledge) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from react_agent.loop.small import lookups
-from react_agent.loop.small.data import fields_of, is_id, is_number, words_of
+from react_agent.loop.small.data import fields_of, is_id, is_number
 from react_agent.loop.small.knowledge import Knowledge
 from react_agent.loop.small.redraw import Draft, Redraw, answer, look
 from react_agent.loop.small.wording import has_spare_figure
@@ -14,7 +14,6 @@ from react_agent.toolkit.roles import is_calculator, role_of
 
 _OPERATION = re.compile(r"\d\s*[^\d\s.,]|[^\d\s.,]\s*\d")  # a number, and something done to it
 _NO_ARITHMETIC = re.compile(r"""\d{4}-\d\d-\d\d|["'_]|[\u4e00-\u9fff]{2}""")
-_READING_VERBS = frozenset(words_of("get list find search query lookup read fetch show"))
 
 
 def repeated_call(known: Knowledge, draft: Draft) -> Redraw | None:
@@ -87,7 +86,7 @@ def unasked_change(known: Knowledge, draft: Draft) -> Redraw | None:
     if not (known.is_question and known.is_change(call) and known.lookups):
         return None
     has_used_unmarked = any(known.is_change(each.call) for each in known.made)
-    if has_used_unmarked or not _READING_VERBS.isdisjoint(words_of(call.tool)[:1]):
+    if has_used_unmarked or lookups.seems_to_read(call.tool):
         return None
     draws = [answer("done")] if known.has_results else look(lookups.relevant(known))
     return Redraw("unasked_change", draws) if draws else None

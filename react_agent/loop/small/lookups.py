@@ -25,6 +25,12 @@ _MOST_MISSES = 3  # after which the thing is taken not to exist
 _MOST_VALUES = 300  # for one parameter
 _LONGEST_VALUE = 100  # characters
 _FINDING = frozenset(words_of("search find lookup"))
+_READING = _FINDING | frozenset(words_of("get list query read fetch show"))
+
+
+def seems_to_read(name: str) -> bool:
+    """Whether a tool's name suggests that it only lacks its `read_only`. It is never urged."""
+    return not _READING.isdisjoint(words_of(name)[:1])
 
 
 def needs_source(parameter: Parameter) -> bool:

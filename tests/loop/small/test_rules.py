@@ -181,6 +181,6 @@ def test_a_claim_is_checked_even_with_no_tool_that_changes_anything():
 def test_with_no_tool_marked_read_only_a_refusal_is_drawn_again_freely():
     tools = [Shop().find_customer]
     refusal = draft("I do not know.")
-    redraw = answer_rules.nothing_tried(known("Who is customer 7?", tools=tools), refusal)
+    redraw = answer_rules.gives_up_early(known("Who is customer 7?", tools=tools), refusal)
     assert drawn(redraw) == ["none"]
-    assert not answer_rules.nothing_tried(known("Who won?", tools=tools), refusal)
+    assert not answer_rules.gives_up_early(known("Who won?", tools=tools), refusal)
