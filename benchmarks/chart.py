@@ -13,7 +13,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 # A panel's title, and the heading of its column.
 PANELS = {
     "Tasks solved with Granite (more is better)": "Right on Granite 3.3 2B",
-    "Tasks solved with SmolLM3 (more is better)": "Right on SmolLM3 3B",
+    "Seconds for each right answer (less is better)": "Seconds for each right answer",
     "CPU per step (less is better)": "CPU per step",
     "CPU of a one-tool process (less is better)": "One-tool process",
 }
