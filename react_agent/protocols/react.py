@@ -62,9 +62,11 @@ class React(Protocol):
 
     def _in_python(self, call: Call) -> str:
         """A small model's call as `name(key=value)`, which is shorter. Other calls have none."""
+        if not self.small:
+            return ""
         tool = self.tools.names.get(call.tool)
         can_be_written = has_python_form(tool) if tool else all(map(str.isidentifier, call.args))
-        if not (self.small and can_be_written):
+        if not can_be_written:
             return ""
         arguments = (f"{name}={exact_json.dumps(value)}" for name, value in call.args.items())
         return f"{call.tool}({', '.join(arguments)})"
