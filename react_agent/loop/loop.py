@@ -131,8 +131,12 @@ class Loop:
         state = self.state
         if compacted := self.transcript.make_room(state):
             yield compacted
-        policy = self.policy if demanded is ANYTHING else Policy()  # What was demanded stands.
-        choice = policy.choice(state) if demanded is ANYTHING else demanded
+        if demanded is ANYTHING:
+            policy = self.policy
+            choice = policy.choice(state)
+        else:  # What was demanded stands, whatever the profile.
+            policy = Policy()
+            choice = demanded
         answer_counts = self._closing_reply_counts() if state.wrapping_up else choice.may_answer
         try:
             outcome = yield self._request(choice, policy, answer_counts=answer_counts)

@@ -39,6 +39,14 @@ class Policy:
         """The question, followed by what code has worked out from it."""
         return question
 
+    def moves_to_show(self, state: State) -> int:
+        """How many of the run's moves the next prompt may have. The rest are kept back for now."""
+        return len(state.moves)
+
+    def hides(self, moves: Sequence[Move], index: int) -> bool:
+        """Whether one of these moves would only mislead the model."""
+        return False
+
     def leads(self, moves: Sequence[Move], index: int) -> Sequence[Call]:
         """The lookups to name to the model after one of these moves."""
         return ()

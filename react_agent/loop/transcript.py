@@ -192,9 +192,9 @@ class Transcript:
             self._move_numbers.append(self._move_numbers[-1] + len(move.results))
         if compacted != self._compacted:
             self._render_start(state, compacted)
-        for n in range(self._moves, len(state.moves)):
+        for n in range(self._moves, self.policy.moves_to_show(state)):
             self._add(self._move(state, n, compacted))
-        self._moves = len(state.moves)
+            self._moves = n + 1
 
     def _render_start(self, state: State, compacted: Compacted) -> None:
         """Begin again, with all that comes before the moves which are kept."""
@@ -231,6 +231,8 @@ class Transcript:
                 self._offer_reader()
 
     def _move(self, state: State, n: int, compacted: Compacted) -> _Part:
+        if self.policy.hides(state.moves, n):
+            return _Part([])
         view = self._viewer.view(
             state.moves[n],
             self._move_numbers[n],
@@ -254,11 +256,12 @@ class Transcript:
         room = _CLIPPED_RESULT if is_clipped else self.room(compacted)
         number = self._exchange_numbers[n]
         views = []
-        for move in exchange.moves:
-            view = self._viewer.view(
-                move, number, question=exchange.question, room=room, clips_writes=is_clipped
-            )
-            views.append(view)
+        for index, move in enumerate(exchange.moves):
+            if not self.policy.hides(exchange.moves, index):
+                view = self._viewer.view(
+                    move, number, question=exchange.question, room=room, clips_writes=is_clipped
+                )
+                views.append(view)
             number += len(move.results)
         shown = replace(exchange, moves=[view.move for view in views])
         return _Part(self.protocol.exchange(shown, key=f"h{n}"), views)

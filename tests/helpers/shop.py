@@ -108,10 +108,11 @@ class Run:
     `allowed` has, for each request, the names that its grammar allows.
     """
 
-    def __init__(self, tools, question, *script, **options):
+    def __init__(self, tools, question, *script, history=(), **options):
         with ModelServer(script) as server:
             model = Model("llamacpp:tiny-1b", base_url=server.url)
-            self.stream = list(Agent(model, tools=tools, today=TODAY, **options).stream(question))
+            agent = Agent(model, tools=tools, today=TODAY, **options)
+            self.stream = list(agent.stream(question, history=history))
         self.result = self.stream[-1].result
         self.requests = server.requests
         assert len(self.requests) == len(script)

@@ -58,6 +58,19 @@ def stops_short(known: Knowledge, draft: Draft) -> Redraw | None:
     return Redraw("early_answer", look(offers)) if offers else None
 
 
+def gives_up_midway(known: Knowledge, draft: Draft) -> Redraw | None:
+    """The model says that it lacks something, and a result has led to a lookup not yet made."""
+    is_refusal = draft.lacks_something and wording.declines(draft.facts)
+    if not (is_refusal and known.is_question and len(known.made) <= 2 * _LONGEST_CHAIN):
+        return None
+    offers = [
+        each
+        for each in lookups.following(known)
+        if not known.has_used(known.tools.names[each.tool])
+    ]
+    return Redraw("early_answer", look(offers)) if offers else None
+
+
 def passed_on(known: Knowledge, draft: Draft) -> Redraw | None:
     """The model tells the user to use a tool that it has itself."""
     is_named = any("_" in tool.name and tool.name in draft.facts for tool in known.changers)
@@ -80,7 +93,15 @@ def gives_up_early(known: Knowledge, draft: Draft) -> Redraw | None:
     return Redraw("early_answer", [Choice(cue="none")]) if is_covered else None
 
 
-RULES = (false_claim, made_up_number, nothing_tried, stops_short, passed_on, gives_up_early)
+RULES = (
+    false_claim,
+    made_up_number,
+    nothing_tried,
+    stops_short,
+    gives_up_midway,
+    passed_on,
+    gives_up_early,
+)
 
 
 def is_in_doubt(known: Knowledge) -> bool:

@@ -6,7 +6,7 @@ from react_agent.loop.small import lookups
 from react_agent.loop.small.data import fields_of, is_id, is_number
 from react_agent.loop.small.knowledge import Knowledge
 from react_agent.loop.small.redraw import Draft, Redraw, answer, look
-from react_agent.loop.small.wording import has_spare_figure
+from react_agent.loop.small.wording import has_spare_figure, may_ask_for_several
 from react_agent.protocols.choice import Choice
 from react_agent.run.reading import Call
 from react_agent.toolkit.parameters import Parameter, parameters_of
@@ -31,7 +31,7 @@ def needless_call(known: Knowledge, draft: Draft) -> Redraw | None:
     [call] = draft.reading.calls
     tool = known.tools.names[call.tool]
     if is_calculator(tool):
-        expression = " ".join(map(str, call.args.values()))
+        expression = _expression(call)
         is_needless = bool(_NO_ARITHMETIC.search(expression) or not _OPERATION.search(expression))
     else:
         is_needless = tool in known.lookups and draft.lacks_something is False
@@ -48,6 +48,16 @@ def made_up_value(known: Knowledge, draft: Draft) -> Redraw | None:
         if draws := _draws_for_value(known, call, parameter.name):
             return Redraw("made_up_value", draws)
     return None
+
+
+def made_up_operand(known: Knowledge, draft: Draft) -> Redraw | None:
+    """A sum over results has a whole number that comes from nowhere."""
+    [call] = draft.reading.calls
+    if not (is_calculator(known.tools.names[call.tool]) and known.has_results):
+        return None
+    if not known.all_told.made_up_operands(_expression(call)):
+        return None
+    return Redraw("made_up_value", [answer("done")])
 
 
 def name_for_id(known: Knowledge, draft: Draft) -> Redraw | None:
@@ -92,7 +102,32 @@ def unasked_change(known: Knowledge, draft: Draft) -> Redraw | None:
     return Redraw("unasked_change", draws) if draws else None
 
 
-RULES = (repeated_call, needless_call, made_up_value, name_for_id, unsaid_detail, unasked_change)
+def redone_change(known: Knowledge, draft: Draft) -> Redraw | None:
+    """The user asked for one thing, and another tool would set the same values once more."""
+    [call] = draft.reading.calls
+    if not known.is_change(call) or may_ask_for_several(known.question):
+        return None
+    values = {name: value for name, value in call.args.items() if not is_id(name)}
+    earlier = (each.call for each in known.made if known.has_changed(each))
+    others = (each for each in earlier if each.tool != call.tool)
+    is_redone = values and any(values.items() <= each.args.items() for each in others)
+    return Redraw("needless_call", [answer("done")]) if is_redone else None
+
+
+RULES = (
+    repeated_call,
+    needless_call,
+    made_up_value,
+    made_up_operand,
+    name_for_id,
+    unsaid_detail,
+    unasked_change,
+    redone_change,
+)
+
+
+def _expression(call: Call) -> str:
+    return " ".join(map(str, call.args.values()))
 
 
 def _given(known: Knowledge, call: Call) -> list[Parameter]:
@@ -112,7 +147,7 @@ def _draws_for_value(known: Knowledge, call: Call, name: str) -> list[Choice]:
         is_key = any(map(str.isdecimal, str(value)))
     else:
         is_code = isinstance(value, str) and value.isascii() and " " not in value
-        is_key = is_code and lookups.is_spoken_of(known, name)
+        is_key = lookups.is_key(known, name) or (is_code and lookups.is_spoken_of(known, name))
     if not (known.lookups and (is_key or is_id(name))):
         return []
     last = answer("done") if known.has_results and known.is_question else answer("ask", name)

@@ -127,12 +127,16 @@ class Knowledge:
         return asks_for_facts(self.question, verbs)
 
     @cached_property
-    def latest_words(self) -> str:
-        """The question, and the turn before it."""
-        texts = [self.question]
+    def last_turn(self) -> str:
+        """The question before this one, and its answer."""
+        texts = []
         for exchange in self.history.exchanges[-1:]:
             texts += [exchange.question, *(move.reading.answer or "" for move in exchange.moves)]
         return "\n".join(text[-_LATEST_WORDS:] for text in texts)
+
+    @property
+    def latest_words(self) -> str:
+        return f"{self.question[-_LATEST_WORDS:]}\n{self.last_turn}"
 
     @cached_property
     def user_words(self) -> Sources:

@@ -48,6 +48,11 @@ def is_search_by(tool: Tool, name: str) -> bool:
     return parameter.is_free_text or takes_name or not _FINDING.isdisjoint(words_of(tool.name))
 
 
+def is_key(known: Knowledge, name: str) -> bool:
+    """Whether some lookup must be given a parameter of this name, and not as words to search by."""
+    return any(name in _required(tool) and not is_search_by(tool, name) for tool in known.lookups)
+
+
 def is_spoken_of(known: Knowledge, name: str) -> bool:
     """Whether some lookup takes a parameter of this name, or says that it gives one."""
     texts = (f"{' '.join(parameters_of(tool))} {tool.description}" for tool in known.lookups)
@@ -136,10 +141,16 @@ def _by_key(known: Knowledge, value: Any, *, but: str = "") -> list[Offer]:
 
 def _other_searches(known: Knowledge, search: Tool, missed: Made) -> list[Offer]:
     """A part of the same words, or the same words elsewhere, or else a list that may have it."""
-    texts = [field.value for field in fields_of(missed.call.args) if isinstance(field.value, str)]
-    if not all(known.sources.has(text) and not names.is_pronoun(text) for text in texts):
+    texts = _texts_in(missed.call)
+    if any(map(names.is_pronoun, texts)):  # It stands for a name in the turn before.
+        earlier = names.names_in(known.last_turn or known.question)
+        return _offers(known, [search], lambda _: earlier, holds_search=True)
+    if not all(map(known.sources.has, texts)):
         return own_words(known, search)
-    parts = [part for text in texts for part in names.parts_of(text)]
+    # The part that was tried first may have been the wrong one.
+    earlier = (each.call for each in known.made if each.is_miss and each.call.tool == search.name)
+    tried = filter(known.sources.has, (text for call in earlier for text in _texts_in(call)))
+    parts = [part for text in tried for part in names.parts_of(text)]
     searches = list(filter(_is_search, known.lookups))
     return (
         _offers(known, [search], lambda _: parts, holds_search=True)
@@ -148,6 +159,10 @@ def _other_searches(known: Knowledge, search: Tool, missed: Made) -> list[Offer]
             known, sharing_words(_lists(known), f"{known.question} {missed.result.text}")
         )
     )
+
+
+def _texts_in(call: Call) -> list[str]:
+    return [field.value for field in fields_of(call.args) if isinstance(field.value, str)]
 
 
 def sharing_words(tools: Collection[Tool], text: str) -> list[Tool]:

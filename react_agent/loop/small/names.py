@@ -5,6 +5,7 @@ import re
 from react_agent.support.search.terms import query_terms
 
 _WORD = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9@._-]*[A-Za-z0-9])?|[^\W_]")  # or a Chinese character
+_SPACED_CODE = re.compile(r"(?a)\b[A-Z][A-Z0-9-]+(?: [A-Z0-9-]{2,}\b){1,3}")  # KT19 RWD, INV 204
 _PHRASE = re.compile(r"(?:[\w@ -]|\.(?=\w))+")
 _LINKING = re.compile(r"['’]s\b|[的家]")  # Lucy's car, 老王家的狗
 _NICKNAME = re.compile(
@@ -19,13 +20,15 @@ _MOST_DIGITS = 19
 
 
 def keys_in(text: str) -> list[str | int]:
-    """The words that have a digit."""
-    return [key for word in _WORD.findall(text) for key in as_keys(word)]
+    """The words that have a digit, and codes in capitals that have a space in them."""
+    words = [*_WORD.findall(text), *_SPACED_CODE.findall(text)]
+    return [key for word in words for key in as_keys(word)]
 
 
 def as_keys(word: str) -> list[str | int]:
     """The word if it has a digit, and its number if it has nothing else."""
-    if " " in word or not any(map(str.isdecimal, word)):
+    is_phrase = " " in word and not _SPACED_CODE.fullmatch(word)
+    if is_phrase or not any(map(str.isdecimal, word)):
         return []
     return [word, int(word)] if word.isdecimal() and len(word) <= _MOST_DIGITS else [word]
 

@@ -10,6 +10,7 @@ from react_agent.loop.policy import Policy
 from react_agent.loop.small import answer_rules, call_rules, lookups
 from react_agent.loop.small.data import data_of, lengths_in
 from react_agent.loop.small.days import days_named
+from react_agent.loop.small.dead_ends import is_dead_end, start_of_search
 from react_agent.loop.small.holding import why_held
 from react_agent.loop.small.knowledge import Knowledge, Made
 from react_agent.loop.small.redraw import Draft, Redraw, look
@@ -24,6 +25,7 @@ from react_agent.run.records import Ended, Observed, Reason, Replied, SetAside
 from react_agent.run.state import Move, State
 from react_agent.support.content import Content, as_text, joined
 from react_agent.support.language import speaking
+from react_agent.toolkit.roles import Role, role_of
 
 _LONGEST_GLOSSED = 1000  # characters at a question's end, after any document in it
 _MOST_TAKEN_BACK = 5  # in a run. They are not steps, so the step limit does not count them.
@@ -84,6 +86,16 @@ class SmallPolicy(Policy):
         gloss = self._gloss(as_text(question, ""), today)
         return joined(question, gloss) if gloss else question
 
+    def moves_to_show(self, state: State) -> int:
+        may_redraw = self._hides_misses and not (state.set_aside or state.wrapping_up)
+        if may_redraw and lookups.after_miss(self._known(state.moves)):
+            return start_of_search(state.moves, self.protocol.tools, self.protocol.cue("look"))
+        return len(state.moves)
+
+    def hides(self, moves: Sequence[Move], index: int) -> bool:
+        tools = self.protocol.tools
+        return self._hides_misses and is_dead_end(moves, index, tools, self.protocol.cue("look"))
+
     def leads(self, moves: Sequence[Move], index: int) -> Sequence[Call]:
         if self._has_grammar or not self.searches:
             return ()
@@ -99,6 +111,12 @@ class SmallPolicy(Policy):
     @property
     def _has_grammar(self) -> bool:
         return bool(self.protocol.grammar_for(ANYTHING))
+
+    @property
+    def _hides_misses(self) -> bool:
+        """A program reads results by their numbers, so its author must be able to count them."""
+        has_program = any(role_of(tool) is Role.PROGRAM for tool in self.protocol.tools)
+        return self.searches and self._has_grammar and not has_program
 
     def _under_way(self, known: Knowledge, state: State) -> Redraw | None:
         """The verdict on the first draft of this step, if that was set aside."""

@@ -30,6 +30,9 @@ _NO_AMOUNT = re.compile(
     re.VERBOSE,
 )
 _FACTORS = (60, 100, 1000)  # between minutes and hours, cents and euros, or grams and kilos
+_CONSTANTS = (0, 1, 7, 12, 24, 30, 52, 365, 3600, 10_000, *_FACTORS)
+# A divisor, a power and the places to round to are the model's to choose.
+_WHOLE_OPERAND = re.compile(r"(?:^|(?<!\*)[-+*(])\s*(\d{1,18})(?![\d.,])")
 _MOST_OPERANDS = 60
 _LARGEST_COUNT = 12  # Up to here, a number in an answer is mostly a count or an hour.
 
@@ -58,6 +61,11 @@ class Sources:
         counts = range(_LARGEST_COUNT + 1)
         unknown = [each for each in stated if each not in self._numbers and each not in counts]
         return [each for each in unknown if not self._can_derive(each)]
+
+    def made_up_operands(self, expression: str) -> list[int]:
+        """The whole numbers in a sum that the text lacks, other than those that change a unit."""
+        operands = map(int, _WHOLE_OPERAND.findall(expression))
+        return [each for each in operands if each not in _CONSTANTS and not self.has(each)]
 
     @cached_property
     def _in_digits(self) -> str:

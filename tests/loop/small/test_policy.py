@@ -67,6 +67,27 @@ def test_after_a_miss_only_lookups_are_offered(shop):
     assert Run(shop.tools, "Top of Ada's card?", *script).allowed[1] == {"find_customer"}
 
 
+def looks_for(name):
+    return f'Thought: I look that up first.\nAction: find_customer(name="{name}")'
+
+
+def test_a_miss_is_never_shown_if_the_same_words_are_then_found(shop):
+    script = [action("find_customer", name="Ada's card"), looks_for("card"), looks_for("Ada")]
+    run = Run(shop.tools, "Top of Ada's card?", *script, BALANCE, answer("40."))
+    first, second, third, fourth, _ = (request.messages for request in run.requests)
+    assert first == second == third == fourth[:-2] and fourth[-2]["content"] == looks_for("Ada")
+    assert run.called == ["find_customer"] * 3 + ["balance"]
+    history = run.result.messages
+    later = Run(shop.tools, "Thanks.", answer("Bye."), history=history).requests[0].messages
+    assert later[: len(fourth)] == fourth
+
+
+def test_every_miss_is_shown_if_nothing_is_found(shop):
+    script = [action("find_customer", name="Zed's card"), looks_for("card"), looks_for("Zed")]
+    run = Run(shop.lookups[:1], "Top of Zed's card?", *script, answer("There is no Zed."))
+    assert len(run.requests[3].messages) == len(run.requests[0].messages) + 6
+
+
 def test_common_knowledge_needs_no_tool_and_is_streamed(shop):
     run = Run(shop.lookups, "When was the Eiffel Tower built?", answer("It was built in 1889."))
     assert run.result.answer == shown_answer(run.stream) == "It was built in 1889."

@@ -184,3 +184,66 @@ def test_with_no_tool_marked_read_only_a_refusal_is_drawn_again_freely():
     redraw = answer_rules.gives_up_early(known("Who is customer 7?", tools=tools), refusal)
     assert drawn(redraw) == ["none"]
     assert not answer_rules.gives_up_early(known("Who won?", tools=tools), refusal)
+
+
+@pytest.mark.parametrize(
+    ("expression", "is_made_up"),
+    [
+        ("40 * 2", True),
+        ("40 - 315", True),
+        ("40 * 3", False),
+        ("40 / 2", False),
+        ("round(40 ** 2 * 0.85, 2)", False),
+        ("40 * 12", False),
+    ],
+)
+def test_an_operand_needs_a_source(expression, is_made_up):
+    reply = draft(call("calculator", expression=expression))
+    redraw = call_rules.made_up_operand(known("3 times what Ada has?", BALANCE), reply)
+    assert drawn(redraw) == (["done"] if is_made_up else None)
+
+
+@pytest.mark.parametrize(
+    ("question", "amount", "is_redone"),
+    [("Give 7 5.", 5, True), ("Give 7 5.", 45, False), ("Give 7 5, then set it.", 5, False)],
+)
+def test_a_change_is_not_made_again_with_another_tool(question, amount, is_redone):
+    def set_credits(customer_id: int, amount: int): ...
+
+    added = (call("add_credits", customer_id=7, amount=5), "done")
+    state = known(question, added, tools=[*Shop().tools, set_credits])
+    again = draft(call("set_credits", customer_id=7, amount=amount))
+    assert drawn(call_rules.redone_change(state, again)) == (["done"] if is_redone else None)
+
+
+def test_a_refusal_midway_goes_on_to_the_lookup_that_a_result_leads_to():
+    refusal = draft("I don't have her credits.", lacks_something=True)
+    [look] = drawn(answer_rules.gives_up_midway(known("What has Ada got?", ADA), refusal))
+    assert look["balance"] == {"customer_id": (7,)}
+    assert not answer_rules.gives_up_midway(known("Ada's age?", ADA, BALANCE), refusal)
+
+
+def history_of(plate: str):
+    """A car's past visits."""
+
+
+def test_a_key_may_have_a_space_in_it():
+    tools = [Shop().lookups[0], tool(history_of, read_only=True)]
+    state = known("Visits of KT19 RWD?", (call("find_customer", name="KT19 RWD"), []), tools=tools)
+    [offer] = lookups.after_miss(state)
+    assert offer.as_call() == call("history_of", plate="KT19 RWD")
+
+
+def test_what_a_lookup_takes_as_a_key_is_not_made_up_for_a_change():
+    def book(plate: str): ...
+
+    state = known("Book Ada in.", tools=[Shop().lookups[0], tool(history_of, read_only=True), book])
+    look, _ = drawn(call_rules.made_up_value(state, draft(call("book", plate="Lin, Ada"))))
+    assert list(look) == ["find_customer"]
+
+
+def test_a_pronoun_is_searched_for_by_a_name_from_the_turn_before():
+    earlier = [{"role": "user", "content": "Who owes?"}, {"role": "assistant", "content": "Ada."}]
+    state = known("Where does she live?", (call("find_customer", name="she"), []), history=earlier)
+    [(_, held)] = lookups.after_miss(state)[0].values
+    assert "Ada" in held and "live" not in held
