@@ -63,11 +63,7 @@ def gives_up_midway(known: Knowledge, draft: Draft) -> Redraw | None:
     is_refusal = draft.lacks_something and wording.declines(draft.facts)
     if not (is_refusal and known.is_question and len(known.made) <= 2 * _LONGEST_CHAIN):
         return None
-    offers = [
-        each
-        for each in lookups.following(known)
-        if not known.has_used(known.tools.names[each.tool])
-    ]
+    offers = lookups.not_followed(known)
     return Redraw("early_answer", look(offers)) if offers else None
 
 

@@ -30,12 +30,15 @@ def needless_call(known: Knowledge, draft: Draft) -> Redraw | None:
     """The model has what it needs, and goes on: it says so itself, or has no sum to work out."""
     [call] = draft.reading.calls
     tool = known.tools.names[call.tool]
+    draws = [answer("done")]
     if is_calculator(tool):
         expression = _expression(call)
         is_needless = bool(_NO_ARITHMETIC.search(expression) or not _OPERATION.search(expression))
+        if draft.lacks_something and not any(map(str.isdecimal, expression)):  # It has no figure.
+            draws = [*look(lookups.not_followed(known)), *draws]
     else:
         is_needless = tool in known.lookups and draft.lacks_something is False
-    return Redraw("needless_call", [answer("done")]) if is_needless and known.has_results else None
+    return Redraw("needless_call", draws) if is_needless and known.has_results else None
 
 
 def made_up_value(known: Knowledge, draft: Draft) -> Redraw | None:

@@ -64,6 +64,11 @@ def following(known: Knowledge) -> list[Offer]:
     return _with_values(_offers(known, known.lookups, lambda each: known.found_as(each.name)))
 
 
+def not_followed(known: Knowledge) -> list[Offer]:
+    """Those of the following lookups that have not been used at all."""
+    return [each for each in following(known) if not known.has_used(known.tools.names[each.tool])]
+
+
 def from_question(known: Knowledge, tools: Collection[Tool]) -> list[Offer]:
     """These lookups, with the values that results have given for them, or else the user's."""
     return _offers(known, tools, lambda each: known.found_as(each.name) or _said(known, each))
@@ -121,7 +126,8 @@ def after_miss(known: Knowledge) -> list[Offer]:
     for name, value in latest.call.args.items():
         parameter = parameters_of(tool).get(name)
         if tool.read_only and is_search_by(tool, name):
-            return _by_key(known, value) or _other_searches(known, tool, latest)
+            keyed = _taking(known, value) or _by_key(known, value)
+            return keyed or _other_searches(known, tool, latest)
         # Nothing under a date, or under a value that a result gave, is a finding: there is none.
         if parameter and needs_source(parameter) and value not in known.found_as(name):
             others = _by_key(known, value, but=name) if isinstance(value, str) else []
@@ -129,9 +135,20 @@ def after_miss(known: Knowledge) -> list[Offer]:
     return []
 
 
+def _taking(known: Knowledge, value: Any) -> list[Offer]:
+    """For a key that a result gave: the lookups that take it under the name that it had there."""
+
+    def same(parameter: Parameter) -> list[Any]:
+        return [each for each in known.found_as(parameter.name) if str(each) == str(value)]
+
+    by_id = [tool for tool in known.lookups if any(map(is_id, _required(tool)))]
+    return _with_values(_offers(known, by_id, same))
+
+
 def _by_key(known: Knowledge, value: Any, *, but: str = "") -> list[Offer]:
     """For a key that the user gave: the lookups that take another kind of key."""
-    keys = names.as_keys(str(value)) if known.user_words.has(str(value)) else []
+    text = str(value) if known.user_words.has(str(value)) else ""
+    keys = names.as_keys(text) or names.keys_in(text if text.isascii() else "")  # booking 1045
     others = [tool for tool in known.lookups if not _is_search(tool) and but not in _required(tool)]
     takers = [tool for tool in others if len(_required(tool)) == 1]
     by_id = [tool for tool in takers if any(map(is_id, _required(tool)))]
@@ -147,18 +164,17 @@ def _other_searches(known: Knowledge, search: Tool, missed: Made) -> list[Offer]
         return _offers(known, [search], lambda _: earlier, holds_search=True)
     if not all(map(known.sources.has, texts)):
         return own_words(known, search)
-    # The part that was tried first may have been the wrong one.
-    earlier = (each.call for each in known.made if each.is_miss and each.call.tool == search.name)
-    tried = filter(known.sources.has, (text for call in earlier for text in _texts_in(call)))
+    # The part that was tried first may have been the wrong one, or tried in the wrong search.
+    earlier = (each.call for each in known.made if each.is_miss)
+    tried = list(filter(known.sources.has, (text for call in earlier for text in _texts_in(call))))
     parts = [part for text in tried for part in names.parts_of(text)]
     searches = list(filter(_is_search, known.lookups))
-    return (
-        _offers(known, [search], lambda _: parts, holds_search=True)
-        or _offers(known, searches, lambda _: texts, holds_search=True)
-        or from_question(
-            known, sharing_words(_lists(known), f"{known.question} {missed.result.text}")
-        )
-    )
+    in_part = _offers(known, [search], lambda _: parts, holds_search=True)
+    elsewhere = _offers(known, searches, lambda _: texts, holds_search=True)
+    lists = sharing_words(_lists(known), f"{known.question} {missed.result.text}")
+    if in_part and any(map(names.is_roundabout, tried)):
+        return in_part
+    return elsewhere or in_part or from_question(known, lists)
 
 
 def _texts_in(call: Call) -> list[str]:
@@ -222,11 +238,15 @@ def _offer(known: Knowledge, tool: Tool, values: Values, holds_search: bool) -> 
 def _untried(
     known: Knowledge, tool: Tool, parameter: Parameter, values: list[Any]
 ) -> tuple[Any, ...]:
+    misses = (each.call for each in known.made if each.is_miss and each.call.tool == tool.name)
+    missed = [call.args.get(parameter.name) for call in misses]
+
     def is_open(value: Any) -> bool:
         if isinstance(value, str):
             fits = "string" in parameter.types and 0 < len(value) <= _LONGEST_VALUE
         else:
             fits = type(value) is int and "integer" in parameter.types
-        return fits and not known.is_repeat(Call(tool.name, {parameter.name: value}))
+        is_tried = value in missed or known.is_repeat(Call(tool.name, {parameter.name: value}))
+        return fits and not is_tried
 
     return tuple(islice(filter(is_open, dict.fromkeys(values)), _MOST_VALUES))

@@ -55,6 +55,11 @@ def parts_of(name: str) -> list[str]:
     return [each for each in shorter if each not in ("", name)]
 
 
+def is_roundabout(name: str) -> bool:
+    """Whether it is a way of referring to someone that no record would have, as 老王家的狗 is."""
+    return bool(_LINKING.search(name) or _NICKNAME.search(name))
+
+
 def is_pronoun(word: str) -> bool:
     return word.casefold() in _PRONOUNS
 

@@ -41,6 +41,7 @@ _NEGATION = re.compile(
     r"|[不未除非没].?.?$"
 )
 _UNITS = frozenset(words_of("currency unit 币种 单位"))
+_STATUSES = frozenset(words_of("status state 状态"))
 _MOST_FIELDS = 4
 _FEW = 2  # records, which are quoted if the question picks them out
 _MOST_QUOTED = 5  # from a result that is cut
@@ -136,4 +137,23 @@ def _label(record: Record, beside: str) -> str:
 
 
 def _sum(records: list[Record], name: str) -> dict[str, Any]:
-    return {"field": name, "total": f"{sum(exactly(record[name]) for record in records):f}"}
+    """With it comes the sum for each status, since "still owed" names none in the list's words."""
+
+    def total(some: list[Record]) -> str:
+        return f"{sum(exactly(record[name]) for record in some):f}"
+
+    groups = _by_status(records)
+    parts = {status: total(some) for status, some in groups.items()} if len(groups) > 1 else {}
+    return {"field": name, "total": total(records), "parts": parts}
+
+
+def _by_status(records: list[Record]) -> dict[str, list[Record]]:
+    """Empty if the records have no status, or too many to list."""
+    fields = _fields(records, lambda value: isinstance(value, str | bool))
+    named = (name for name in fields if not _STATUSES.isdisjoint(words_of(name)))
+    flags = (name for name in fields if isinstance(records[0][name], bool))
+    field = next(named, "") or next(flags, "")
+    groups: dict[str, list[Record]] = defaultdict(list)
+    for record in records if field else ():
+        groups[f"{field} {record[field]}"].append(record)
+    return groups if len(groups) <= _MOST_FIELDS else {}

@@ -49,6 +49,7 @@ _PROHIBITION = re.compile(
 _PRONOUN = re.compile(r"\b(?:it|that|this|him|her|his|them|their)\b|[它他她那这]")
 _BETWEEN_CLAUSES = re.compile(r"(?<=[?!;。])|[,.] |\b(?:and )?then\b|\band (?=tell|let)|然后|顺便")
 _COURTESY = re.compile(r"\b(?:please|pls)\b|^\W*(?:请|麻烦|帮我|帮忙)+(?=[把给])")
+_FAVOUR = re.compile(r"\W*(?:请|麻烦)?帮[我忙他她](?![算数问找看查想确核])")  # 帮忙报个修
 # 把它退了, 给老王下单
 _CHINESE_ORDER = re.compile(r"(?:把|给(?!我))(?!.*(?:[查看念报]|告诉|发我|给我))")
 _ASKING = re.compile(
@@ -87,7 +88,8 @@ def asks_for_facts(message: str, verbs: Sequence[str]) -> bool:
     for clause in _BETWEEN_CLAUSES.split(text):
         words = _COURTESY.sub("", clause).strip()
         is_order = words.partition(" ")[0] in orders or _CHINESE_ORDER.match(words)
-        if is_order and not _QUESTION.search(words):
+        is_favour = _FAVOUR.match(clause) and not _READING.search(clause)
+        if (is_order or is_favour) and not _QUESTION.search(words):
             return False
     return True
 

@@ -91,6 +91,8 @@ def test_a_miss_in_any_shape(result, is_miss):
         ("Move it to Brook Field, then tell me how many are there.", False),
         ("能帮我把它退了吗？", False),
         ("把它退了，然后看看还剩多少", False),
+        ("窗户坏了。帮忙报个修，完了把单号告诉我。", False),
+        ("帮我算一下，一共多少钱", True),
     ],
 )
 def test_a_question_and_a_request(message, is_question):
@@ -189,7 +191,7 @@ def tally(data, question):
 
 
 def test_a_list_is_added_up_exactly_and_only_when_the_question_may_need_it():
-    assert tally(ORDERS, "total?")["sums"] == [{"field": "amount", "total": "7.3"}]
+    assert tally(ORDERS, "total?")["sums"] == [{"field": "amount", "total": "7.3", "parts": {}}]
     assert tally({"total": 3, "items": ORDERS}, "Lima in total?")["sums"][0]["total"] == "7.2"
     extremes = tally(ORDERS, "哪单最早")["extremes"]
     assert [(each["field"], each["lowest"]) for each in extremes] == [
@@ -226,3 +228,9 @@ def test_a_result_of_any_depth_is_safe():
     deep = '{"a":' * 600 + "1" + "}" * 600
     assert tally_of(deep, "total?", is_cut=False) is None
     assert known("?", (call("list_stores"), deep)).has_results
+
+
+def test_a_sum_is_also_given_for_each_status():
+    bills = [{"yuan": 240, "paid": False}, {"yuan": 175, "paid": False}, {"yuan": 63, "paid": True}]
+    [yuan] = tally(bills, "一共还欠多少")["sums"]
+    assert (yuan["total"], yuan["parts"]) == ("478", {"paid False": "415", "paid True": "63"})

@@ -150,6 +150,7 @@ def test_a_tool_is_not_passed_on_to_the_user():
         ("Ada's card?", call("find_customer", name="Ada's card"), "find_customer", ("Ada", "card")),
         ("老王？", call("find_customer", name="老王"), "find_customer", ("王",)),
         ("1042?", call("find_customer", name="1042"), "get_order", (1042,)),
+        ("order 1042?", call("find_customer", name="order 1042"), "get_order", (1042,)),
     ],
 )
 def test_a_miss_leads_to_a_part_of_the_words_or_to_another_key(question, missed, tool_name, values):
@@ -247,3 +248,28 @@ def test_a_pronoun_is_searched_for_by_a_name_from_the_turn_before():
     state = known("Where does she live?", (call("find_customer", name="she"), []), history=earlier)
     [(_, held)] = lookups.after_miss(state)[0].values
     assert "Ada" in held and "live" not in held
+
+
+def find_store(query: str):
+    """Find stores."""
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [("Ada Lin", call("find_customer", name="Ada Lin")), ("老王", call("find_store", query="王"))],
+)
+def test_a_plain_name_is_tried_elsewhere_before_it_is_cut(words, offered):
+    tools = [Shop().lookups[0], tool(find_store, read_only=True)]
+    state = known(f"{words}?", (call("find_store", query=words), []), tools=tools)
+    assert [each.as_call() for each in lookups.after_miss(state)] == [offered]
+
+
+def test_a_results_key_that_was_searched_for_goes_to_the_lookup_that_takes_it():
+    state = known("Ada?", ADA, (call("find_customer", name="7"), []))
+    assert [each.as_call() for each in lookups.after_miss(state)] == [BALANCE[0]]
+
+
+def test_a_sum_of_names_gives_way_to_the_next_lookup():
+    reply = draft(call("calculator", expression="credits / days"), lacks_something=True)
+    look, last = drawn(call_rules.needless_call(known("Ada's rate?", ADA), reply))
+    assert ("balance" in look, last) == (True, "done")
