@@ -160,8 +160,8 @@ def _other_searches(known: Knowledge, search: Tool, missed: Made) -> list[Offer]
     """A part of the same words, or the same words elsewhere, or else a list that may have it."""
     texts = _texts_in(missed.call)
     if any(map(names.is_pronoun, texts)):  # It stands for a name in the turn before.
-        earlier = names.names_in(known.last_turn or known.question)
-        return _offers(known, [search], lambda _: earlier, holds_search=True)
+        named = names.names_in(known.last_turn or known.question)
+        return _offers(known, [search], lambda _: named, holds_search=True)
     if not all(map(known.sources.has, texts)):
         return own_words(known, search)
     # The part that was tried first may have been the wrong one, or tried in the wrong search.
