@@ -47,7 +47,15 @@ from react_agent.run.limits import MAX_QUESTION, Limits
 from react_agent.run.result import Decision, Result
 from react_agent.store import sessions
 from react_agent.store.journal import Journal
-from react_agent.support.checking import Instance, PathLike, Text, Wanted, check, checks_arguments
+from react_agent.support.checking import (
+    Flag,
+    Instance,
+    PathLike,
+    Text,
+    Wanted,
+    check,
+    checks_arguments,
+)
 from react_agent.support.content import Content
 from react_agent.support.home import refuse_address
 from react_agent.support.text import well_formed
@@ -89,6 +97,8 @@ class Agent:
         store: The SQLite file in which runs are recorded, so that they can be resumed.
         trace: Whether to make OpenTelemetry spans. With "content", they hold what was said too.
         today: The date that the model is told. By default, the clock's when each run starts.
+        tool_search: Whether to list only the likeliest tools when there are too many, and let the
+            model find the rest. With False, every tool is listed.
 
     Each method that runs, resumes or decides also takes the `RunOptions`, for that run.
     """
@@ -112,6 +122,7 @@ class Agent:
         store: PathLike | None = None,
         trace: Annotated[bool | Literal["content"], Wanted('True, False or "content"')] = False,
         today: Annotated[date | None, Wanted("a date, such as date(2027, 1, 2)")] = None,
+        tool_search: Flag = True,
     ) -> None:
         self._config = Config(
             models=models_of(model),
@@ -129,6 +140,7 @@ class Agent:
             journal=_journal(store),
             trace=_trace(trace),
             today=today,
+            tool_search=tool_search,
         )
 
     @property

@@ -94,3 +94,13 @@ def command(tmp_path):
 def without_ocr(monkeypatch):
     """As if the ocr extra were not installed."""
     monkeypatch.setitem(sys.modules, "rapidocr", None)
+
+
+@pytest.fixture(scope="session")
+def tiny_embedder(tmp_path_factory):
+    from react_agent.providers.local.convert_embedding import EmbeddingConversion
+    from tests.helpers.tiny_embedder import write_embedder
+
+    folder = write_embedder(tmp_path_factory.mktemp("embedder"))
+    EmbeddingConversion(folder, "tiny").write(folder / "tiny.gguf", "Q8_0")
+    return folder / "tiny.gguf"

@@ -26,6 +26,7 @@ class AgentOptions:
     tools: list[str] = field(default_factory=list)
     mcp: list[str] = field(default_factory=list)
     trust_mcp: bool = False
+    no_tool_search: bool = False
     instructions: str | None = None
     language: Any = None
     prompts: str | None = None

@@ -65,6 +65,7 @@ def build_agent(
         workdir=options.workdir,
         store=store,
         trace=trace,
+        tool_search=not options.no_tool_search,
     )
 
 

@@ -152,6 +152,7 @@ agent_options_but_model = option_group(
         help="Add an MCP server's tools: a command, a URL, an mcpServers file or none.",
     ),
     click.option("--trust-mcp", is_flag=True, help="Run MCP tools without approval."),
+    click.option("--no-tool-search", is_flag=True, help="List every tool, however many there are."),
     click.option("--instructions", metavar="TEXT", help="Your own words for the system prompt."),
     click.option(
         "--language",

@@ -43,6 +43,7 @@ class Config:
     journal: Journal | None
     trace: Span
     today: date | None  # None for the clock's
+    tool_search: bool  # whether only some tools are listed, if there are too many
     host: Host = field(default_factory=Host)
 
     # The rest are what the caller chose for this run alone.

@@ -39,6 +39,7 @@ def context_for(
         created=set(outermost.state.created),
         results=Results(run.history, run.state.moves),
         program=program,
+        protocol=loop.protocol,
         user_reply=call.user_reply,
     )
     return ToolContext(

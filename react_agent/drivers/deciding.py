@@ -60,7 +60,7 @@ async def decide_with(
     run = ActiveRun(
         driver=driver,
         run_id=new_run_id(),
-        config=config,
+        config=replace(config, tool_search=False),  # The caller would not know `find_tools`.
         question=current.question,
         history=replace(history, exchanges=earlier),
         state=state,

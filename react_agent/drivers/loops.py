@@ -3,6 +3,7 @@
 from react_agent.drivers.active_run import ActiveRun
 from react_agent.drivers.config import SubAgent, tools_behind
 from react_agent.drivers.read_result import reader_for
+from react_agent.drivers.tool_search.first_list import FirstList
 from react_agent.loop.loop import Loop
 from react_agent.loop.policy import Policy
 from react_agent.loop.small.policy import SmallPolicy
@@ -24,7 +25,7 @@ def loop_for(
     backend = backend_of(model)
     protocol = config.protocol(
         run.prompts,
-        config.tools,
+        FirstList(run, model).toolbox(),
         small=backend.small if config.small is None else config.small,
         takes_grammar=backend.takes_grammar,
         output=config.output,

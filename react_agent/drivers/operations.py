@@ -25,6 +25,7 @@ from react_agent.run.records import (
     Configured,
     Dated,
     InChild,
+    Listed,
     Paused,
     Record,
     Reopened,
@@ -122,7 +123,7 @@ def _waits_on_same_call(run: Run, seen: Run) -> bool:
     """A verdict is for the call that the caller saw, not for a later one."""
     since = map(innermost, run.records[len(seen.records) :])
     has_waited = all(
-        isinstance(record, Paused | CallStarted | Configured | Dated) for record in since
+        isinstance(record, Paused | CallStarted | Configured | Dated | Listed) for record in since
     )
     return has_waited and State(run.records).pending == State(seen.records).pending
 

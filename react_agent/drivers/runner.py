@@ -15,6 +15,7 @@ from react_agent.drivers.executing import Execution
 from react_agent.drivers.hooks import Stop
 from react_agent.drivers.loops import loop_for
 from react_agent.drivers.span import Span
+from react_agent.drivers.tool_search.first_list import FirstList
 from react_agent.errors import ServiceError
 from react_agent.loop.loop import Loop
 from react_agent.loop.requests import Approve, Ask, Execute, LoopRequest, Screen, SideBySide, Steps
@@ -142,6 +143,7 @@ async def _start_with(
 ) -> Runner:
     """Get ready to ask the first of these models. The others can stand in for it."""
     await prepare(run.driver, models[0])
+    await FirstList(run, models[0]).record()
     loop = await run.compute(make_loop, run, models[0])
     backend = backend_of(models[0])
     if backend.needs_warm_up:

@@ -146,7 +146,7 @@ class Loop:
             elif state.wrapping_up and not answer_counts:  # A best effort is not worth an error.
                 yield Ended(reason=state.wrapping_up)
             else:
-                raise
+                raise self.transcript.explained(error, state) from error.__cause__
             return
         if isinstance(outcome, Replied) and not outcome.reading.is_cut:
             outcome = replace(outcome, reading=self._usable(outcome.reading, demanded, will_run))

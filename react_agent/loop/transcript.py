@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from react_agent.errors import ContentFilterError, ContextError, ServiceError
 from react_agent.events import Shortened
+from react_agent.loop.offered import Offered
 from react_agent.loop.policy import Policy
 from react_agent.loop.views import View, Viewer
 from react_agent.protocols.base import Protocol
@@ -69,6 +70,7 @@ class Transcript:
         self._days = _days_of(history.exchanges, today)
         self._count_fixed_parts()
         self._reader = reader
+        self._offered = Offered(protocol)
         self._viewer = Viewer(protocol, policy, reader.name if reader else "")
 
         # The number of each exchange's first result, and of each move's. One more ends each list.
@@ -143,6 +145,18 @@ class Transcript:
             return replace(state.compacted, results_withheld=True)
         return self.make_room(state, overflowed=True) if isinstance(error, ContextError) else None
 
+    def explained(self, error: ServiceError, state: State) -> ServiceError:
+        """The error of a prompt that is too long, blaming the tools if they are most of it."""
+        tokens = self.protocol.tokens_for_tools()
+        if not isinstance(error, ContextError) or 2 * tokens < self.size(state):
+            return error
+        said = str(error).replace("Shorten the input", "Offer fewer tools")
+        return ContextError(
+            f"{said} The {len(self.protocol.tools):,} tools take about {tokens:,} tokens, which is "
+            "most of the prompt. A run lists only a few if tool search is on and the model's "
+            "`context` is set."
+        )
+
     def _may_hold_refused_results(self, state: State) -> bool:
         """Whether the history has text that no service has accepted, as a stopped run leaves."""
         if state.moves or state.compacted.results_withheld or self.is_relayed:
@@ -202,6 +216,8 @@ class Transcript:
         self._moves = compacted.turns_dropped
         self._messages = []
         self._size = 0
+        if self._offered.start_again():
+            self._count_fixed_parts()
         self.left_out = Shortened(steps=compacted.turns_dropped, turns=compacted.history_dropped)
         self._add(_Part([*self.opening, *self._dropped_turns(compacted)]))
         for n in range(compacted.history_dropped, len(self.history.exchanges)):
@@ -229,6 +245,8 @@ class Transcript:
                 self.left_out = replace(self.left_out, results=results, writes=writes)
             if view.cut:
                 self._offer_reader()
+            if self._offered.add_those_in(view.move):
+                self._count_fixed_parts()
 
     def _move(self, state: State, n: int, compacted: Compacted) -> _Part:
         if self.policy.hides(state.moves, n):
@@ -290,7 +308,7 @@ class Transcript:
 
     def _offer_reader(self) -> None:
         if self._reader and self._reader.name not in self.protocol.tools.names:
-            self.protocol.introduce(self._reader)
+            self.protocol.offer(self.protocol.tools.with_tool(self._reader))
             self._count_fixed_parts()
 
     def _count_fixed_parts(self) -> None:

@@ -22,12 +22,13 @@ from react_agent.run.state import Move
 from react_agent.support import exact_json
 from react_agent.support.content import Content, as_text, joined, rewritten
 from react_agent.support.text import fits, head, tail
+from react_agent.toolkit.listing import Listing, listing_of
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.parameters import takes_date
 from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.schema import Schema, flatten, properties_of, required_of
-from react_agent.toolkit.signature import notes, shape, signature
-from react_agent.toolkit.tool import Tool, schema_in
+from react_agent.toolkit.signature import shape
+from react_agent.toolkit.tool import schema_in
 from react_agent.toolkit.toolbox import Toolbox
 
 # A reply that could not be used is shown again only so that the correction makes sense.
@@ -57,9 +58,9 @@ class Protocol:
     def check_tools(tools: Toolbox) -> None:
         """Raise a `UsageError` if this protocol cannot offer one of the tools."""
 
-    def introduce(self, tool: Tool) -> None:
-        """Offer one more tool. The opening stays as it is, so that the prompt's prefix holds."""
-        self.tools = self.tools.with_tool(tool)
+    def offer(self, tools: Toolbox) -> None:
+        """Offer these from now on. The opening stays as it is, so the prompt's prefix holds."""
+        self.tools = tools
         self._grammars.clear()
         self._schemas = None
 
@@ -117,7 +118,7 @@ class Protocol:
 
     def opening(self, instructions: str, examples: Sequence[Exchange], room: int) -> list[Message]:
         """The system prompt, the built-in examples and the user's. Each set gets `room` tokens."""
-        tools = list(map(_listed, self.tools, self.schemas))
+        tools = defuse_data([each.variables for each in self._listings()])
         has_lookups = any(tool.read_only for tool in self.tools)
         system = self.render(
             self.name, tools=tools, has_lookups=has_lookups, instructions=defuse(instructions)
@@ -150,9 +151,11 @@ class Protocol:
     def schemas(self) -> list[dict[str, Any]]:
         """The tools as the model is shown them."""
         if self._schemas is None:
-            language = self.prompts.language
-            self._schemas = defuse_data([schema_in(tool, language) for tool in self.tools])
+            self._schemas = defuse_data([each.schema for each in self._listings()])
         return self._schemas
+
+    def tokens_for_tools(self) -> int:
+        return sum(each.tokens(is_native=self.is_native) for each in self._listings())
 
     def question(self, content: Content) -> Message:
         def render(text: str) -> str:
@@ -165,12 +168,9 @@ class Protocol:
         message = self.question(content)
         if not self.output:
             return message
-        schema = defuse_data(self.output.schema)
+        short = shape(defuse_data(self.output.schema))
         wanted = self.render(
-            "output",
-            has_tools=bool(self.tools),
-            shape=shape(schema, schema),
-            notes=notes(schema, with_limits=True),
+            "output", has_tools=bool(self.tools), shape=short.line, notes=short.notes
         )
         return user(joined(message["content"], quote(wanted)))
 
@@ -195,6 +195,9 @@ class Protocol:
 
     def render(self, template: str, /, **variables: Any) -> str:
         return self.prompts.render(template, protocol=self.name, small=self.small, **variables)
+
+    def _listings(self) -> list[Listing]:
+        return [listing_of(tool, self.prompts.language) for tool in self.tools]
 
     def _reply_and_results(
         self, move: Move, question: str, key: str, leads: Sequence[Call]
@@ -290,6 +293,7 @@ class Protocol:
             name=problem.tool[:100],
             detail=problem.detail,
             names=[each.name for each in self.tools if role_of(each) is not Role.READER],
+            similar=self.tools.similar_to(problem.tool) if problem.kind == "unknown_tool" else [],
             changes=bool(tool and not tool.read_only),
             parameters=tool and schema_in(tool, self.prompts.language)["parameters"],
         )
@@ -310,16 +314,6 @@ def label_of(call: Call) -> str:
     whole = f"{call.tool} {exact_json.dumps(call.args)}"
     start = head(whole, _LABEL_TOKENS)
     return quote(whole if start == whole else f"{start}…")
-
-
-def _listed(tool: Tool, schema: dict[str, Any]) -> dict[str, Any]:
-    """A tool as the templates get it: its schema, and the short forms of that."""
-    parameters = schema["parameters"]
-    return schema | {
-        "signature": signature(schema["name"], parameters),
-        "notes": notes(parameters),
-        "takes_code": role_of(tool) is Role.PROGRAM,
-    }
 
 
 def _shown(leads: Sequence[Call]) -> list[dict[str, Any]]:

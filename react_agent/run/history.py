@@ -19,8 +19,9 @@ from react_agent.support.text import well_formed
 
 Message = dict[str, Any]
 IMAGE = "[image]"  # stands for one wherever a question is needed as text
-# The key of a question's date, in a session's messages. No caller is given it.
+# In a session's messages, a question has these keys too. No caller is given them.
 DATE = "react_agent_today"
+LISTED = "react_agent_listed"
 
 # OpenAI's tool message has no field for an outcome, so a call that did not succeed says so in its
 # text.
@@ -63,6 +64,7 @@ class Exchange:
     moves: list[Move] = field(default_factory=list)
     unfinished: Unfinished | None = None
     today: str = ""  # when it was asked, if that is known
+    listed: Sequence[str] = ()  # the tools that its prompt began with, if not all
 
     @property
     def question(self) -> str:
@@ -145,7 +147,8 @@ def plain_messages(messages: Iterable[Any] | None, name: str = "history") -> lis
 
 def undated(messages: Iterable[Message]) -> list[Message]:
     """The messages with only the keys that OpenAI's shape has."""
-    return [{key: value for key, value in each.items() if key != DATE} for each in messages]
+    own = (DATE, LISTED)
+    return [{key: value for key, value in each.items() if key not in own} for each in messages]
 
 
 def read_history(messages: Sequence[Message], name: str = "history") -> History:
@@ -174,7 +177,8 @@ def add_message(history: History, message: Message) -> None:
     if role in ("system", "developer"):
         history.instructions.append(text)
     elif role == "user":
-        history.exchanges.append(Exchange(content, today=message.get(DATE, "")))
+        listed = tuple(map(str, message.get(LISTED, ())))
+        history.exchanges.append(Exchange(content, today=message.get(DATE, ""), listed=listed))
     elif role == "assistant":
         if not history.exchanges:
             history.exchanges.append(Exchange(""))

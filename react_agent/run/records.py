@@ -57,6 +57,14 @@ class Dated:
 
 
 @dataclass(frozen=True, slots=True)
+class Listed:
+    """The tools that the prompt begins with, where there are too many to list."""
+
+    tools: tuple[str, ...]
+    type: Literal["Listed"] = "Listed"
+
+
+@dataclass(frozen=True, slots=True)
 class Asked:
     """The parts of a question that has images. The run's `question` is only its text."""
 
@@ -271,6 +279,7 @@ class InChild:
 Record = (
     Configured
     | Dated
+    | Listed
     | Asked
     | Replied
     | Discarded

@@ -11,6 +11,7 @@ from typing_extensions import TypeVar
 from react_agent.run.codec import from_text, to_text
 from react_agent.run.history import (
     DATE,
+    LISTED,
     ROOM_FOR_RESULTS,
     Message,
     Unfinished,
@@ -161,8 +162,8 @@ def own_messages(run: Run) -> list[Message]:
     # Results that moderation has refused would make every later turn fail too.
     if isinstance(last, Discarded) and last.moderated and state.moves:
         state.moves[-1] = with_results_withheld(state.moves[-1])
-    dated = {DATE: state.today} if state.today else {}
-    messages: list[Message] = [{"role": "user", "content": state.parts or run.question, **dated}]
+    own = {key: value for key, value in [(DATE, state.today), (LISTED, state.listed)] if value}
+    messages: list[Message] = [{"role": "user", "content": state.parts or run.question, **own}]
     for number, move in enumerate(state.moves):
         if finished := move.finished:
             reading = replace(move.reading, calls=tuple(call for call, _ in finished))

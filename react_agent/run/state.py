@@ -59,6 +59,7 @@ class State:
     def __init__(self, so_far: Iterable[records.Record] = ()) -> None:
         self.configured = records.Configured()
         self.today = ""  # in ISO 8601. It is empty if the model is not told.
+        self.listed: tuple[str, ...] = ()  # if there are too many tools to list them all
         self.parts: list[Part] = []  # of the question, if it has images
         self.moves: list[Move] = []
         self.open: dict[int, OpenCall] = {}  # by position
@@ -93,7 +94,7 @@ class State:
     def apply(self, record: records.Record) -> None:
         self._add_to_totals(record)
         match record:
-            case records.Configured() | records.Dated() | records.Asked():
+            case records.Configured() | records.Dated() | records.Listed() | records.Asked():
                 self._apply_start(record)
             case records.Replied() | records.Discarded() | records.SetAside():
                 self._apply_request(record)
@@ -130,12 +131,14 @@ class State:
     def open_call(self, position: records.Position) -> OpenCall:
         return self.open[min(self.open) if position is None else position]
 
-    def _apply_start(self, record: records.Configured | records.Dated | records.Asked) -> None:
+    def _apply_start(self, record: records.Record) -> None:
         match record:
             case records.Configured():
                 self.configured = record
             case records.Dated(today):
                 self.today = today
+            case records.Listed(tools):
+                self.listed = tools
             case records.Asked(parts):
                 self.parts = parts
 

@@ -30,6 +30,7 @@ class RunAccess:
     created: set[str] = field(default_factory=set)  # the run's own files; a tool adds to these
     results: Sequence[Any] = ()  # the `CallResult` of each of the conversation's calls so far
     program: Any = None  # a `ProgramAccess`, for the tool that runs a program
+    protocol: Any = None  # the run's `Protocol`, for the tool that finds tools
     user_reply: str | None = None  # for the tool that asks the user
 
 

@@ -14,6 +14,7 @@ class Role(Enum):
     QUESTION = auto()  # The run waits for the user's reply before it is called.
     PLAN = auto()  # Its latest arguments stay in the prompt.
     READER = auto()  # It reads what the prompt has left out.
+    FINDER = auto()  # It shows tools that the prompt has not listed.
 
 
 _ROLES: dict[int, Role] = {}  # by the function's identity, since a user's may not be hashable

@@ -1,6 +1,7 @@
 """The tools of one agent, under every name that a model may call them by."""
 
 import copy
+import difflib
 import re
 import zlib
 from collections import Counter
@@ -14,21 +15,25 @@ from react_agent.errors import UsageError
 from react_agent.toolkit.langchain import is_langchain_tool
 from react_agent.toolkit.tool import Tool, aliases_of, qualified_name_of, tool
 
-MOST_TOOLS = 1000
+_MOST_TOOLS = 5000
+_MOST_SIMILAR = 3
 
 
 class Toolbox:
-    """An agent's tools, in the order given."""
+    """An agent's tools, in the order given.
+
+    Iterating gives those that the model is offered. Any of `names` can be called.
+    """
 
     def __init__(self, tools: Iterable[Tool | Callable[..., Any]] = ()) -> None:
         if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
             raise UsageError(
                 f"tools must be a list of tools, not a {type(tools).__name__}. Use tools=[...]."
             )
-        given = [_as_tool(each) for each in islice(tools, MOST_TOOLS + 1)]
-        if len(given) > MOST_TOOLS:
+        given = [_as_tool(each) for each in islice(tools, _MOST_TOOLS + 1)]
+        if len(given) > _MOST_TOOLS:
             raise UsageError(
-                f"An agent takes at most {MOST_TOOLS:,} tools. Share them among sub-agents."
+                f"An agent takes at most {_MOST_TOOLS:,} tools. Share them among sub-agents."
             )
         self._tools: dict[str, Tool] = {}
         for each in qualify_clashing(given):
@@ -49,6 +54,26 @@ class Toolbox:
 
     def __len__(self) -> int:
         return len(self._tools)
+
+    @property
+    def everything(self) -> list[Tool]:
+        """Each tool, whether it is offered or not."""
+        return list(dict.fromkeys(self.names.values()))
+
+    def offers(self, tool: Tool) -> bool:
+        return tool.name in self._tools
+
+    def offering(self, offered: Iterable[Tool]) -> "Toolbox":
+        """The same names, with only these tools offered."""
+        fewer = copy.copy(self)
+        fewer._tools = {each.name: each for each in offered}
+        return fewer
+
+    def similar_to(self, name: str) -> list[str]:
+        """The names that a mistaken one may have been meant for, the likeliest first."""
+        names = {each.name.lower(): each.name for each in self.everything}
+        close = difflib.get_close_matches(name[:200].lower(), names, _MOST_SIMILAR)
+        return [names[each] for each in close]
 
     def with_tool(self, added: Tool) -> "Toolbox":
         """These tools under the names that they have, and one more."""

@@ -66,7 +66,7 @@ def test_an_answer_that_does_not_fit_is_asked_for_again_with_the_reason(driver, 
     assert result.output == TICKET
     assert json.loads(result.answer) == result.to_dict()["output"] == TICKET.model_dump()
     assert '{title: string, level: "low" | "high", due?: date | null}' in last(model.requests[0])
-    assert "title: One line.\ndue: format date" in last(model.requests[0])
+    assert "due?: date | null}\ntitle: One line." in last(model.requests[0])
     assert "not JSON" in last(model.requests[1]) and "must be polite" in last(model.requests[2])
 
 

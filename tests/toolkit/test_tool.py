@@ -260,7 +260,7 @@ def fine(mode: Annotated[Literal["a", "b"], Field(description="How.")] = "a") ->
         (lambda: Toolbox([fine, fine]), "Two tools are named fine"),
         (lambda: Toolbox(["calculator"]), "not a tool"),
         (lambda: Toolbox(calculator), "list of tools"),
-        (lambda: Toolbox(Tool.from_schema({"name": f"t{n}"}) for n in range(1001)), "1,000"),
+        (lambda: Toolbox(Tool.from_schema({"name": f"t{n}"}) for n in range(5001)), "5,000"),
     ],
 )
 def test_bad_definitions_say_how_to_fix_them(define, message):

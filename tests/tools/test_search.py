@@ -18,15 +18,6 @@ from tests.helpers.tiny_embedder import write_embedder
 MODEL = "REACT_AGENT_SEARCH_MODEL"
 
 
-@pytest.fixture(scope="module")
-def tiny_embedder(tmp_path_factory):
-    from react_agent.providers.local.convert_embedding import EmbeddingConversion
-
-    folder = write_embedder(tmp_path_factory.mktemp("embedder"))
-    EmbeddingConversion(folder, "tiny").write(folder / "tiny.gguf", "Q8_0")
-    return folder / "tiny.gguf"
-
-
 @pytest.fixture
 def folder(tmp_path, tiny_embedder, monkeypatch):
     monkeypatch.setenv(MODEL, str(tiny_embedder))

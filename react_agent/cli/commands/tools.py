@@ -33,7 +33,7 @@ def tools(json_output: bool, **given: Any) -> None:
         return
     for each, schema in zip(found, schemas, strict=True):
         note = "  [may need approval]" if may_ask_approval(each) else ""
-        print_result(signature(each.name, schema["parameters"]) + note)
+        print_result(signature(each.name, schema["parameters"]).line + note)
         print_result(f"    {one_line(schema['description'])}")
     if not is_named:
         usual = saved_options().get("tools") or default_tools()

@@ -34,6 +34,16 @@ def made_up_number(known: Knowledge, draft: Draft) -> Redraw | None:
     return Redraw("made_up_number", draws, can_stand=False)
 
 
+def tools_not_searched(known: Knowledge, draft: Draft) -> Redraw | None:
+    """The model turns the user down, and most of the tools are ones that it has not seen."""
+    if not (known.finder and wording.declines(draft.facts)):
+        return None
+    called = {call.tool for move in known.moves for call in move.reading.calls}
+    if known.finder.name in called:
+        return None
+    return Redraw("early_answer", look([Offer(known.finder.name)]))
+
+
 def nothing_tried(known: Knowledge, draft: Draft) -> Redraw | None:
     """The model turns a question down, or follows one up, without looking."""
     if known.made:
@@ -97,6 +107,7 @@ RULES = (
     gives_up_midway,
     passed_on,
     gives_up_early,
+    tools_not_searched,
 )
 
 
@@ -104,7 +115,7 @@ def is_in_doubt(known: Knowledge) -> bool:
     """Whether the next answer may well be taken back, whatever it says."""
     could_claim_falsely = bool(known.changers) and not _may_have_changed(known)
     has_cause = could_claim_falsely or _could_guess(known) or _is_follow_up(known)
-    return has_cause or bool(known.made)
+    return has_cause or bool(known.made or known.finder)
 
 
 def _could_guess(known: Knowledge) -> bool:

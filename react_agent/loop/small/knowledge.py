@@ -99,8 +99,14 @@ class Knowledge:
 
     @cached_property
     def made(self) -> list[Made]:
-        """This run's calls, oldest first."""
-        return self._made_in(self.moves)
+        """This run's calls, oldest first. A search for tools finds no facts, so it is none."""
+        made = self._made_in(self.moves)
+        return [each for each in made if not self.finder or each.call.tool != self.finder.name]
+
+    @cached_property
+    def finder(self) -> Tool | None:
+        """The tool that finds others, if there are too many to list."""
+        return next((tool for tool in self.tools if role_of(tool) is Role.FINDER), None)
 
     @cached_property
     def ever_made(self) -> list[Made]:

@@ -114,7 +114,8 @@ def suppliers(known: Knowledge, call: Call, name: str) -> list[Offer]:
 
 def after_miss(known: Knowledge) -> list[Offer]:
     """The lookups to draw from if the latest call found nothing."""
-    if not (known.made and known.moves[-1].results):
+    results = known.moves[-1].results if known.made else []
+    if not results or results[-1] is not known.made[-1].result:
         return []
     latest = known.made[-1]
     tool = known.tools.names.get(latest.call.tool)

@@ -17,9 +17,9 @@ from react_agent.run.result import ToolCall
 from react_agent.server.encoding import Frame
 from react_agent.server.errors import OVERFLOW, ApiError, JsonObject, invalid_request
 from react_agent.server.gateway.conversation import MOST_MESSAGES, Conversation
-from react_agent.server.gateway.tools import ClientName, ClientTools
+from react_agent.server.gateway.tools import MOST_TOOLS, ClientName, ClientTools
 from react_agent.server.responses import AgentResponse
-from react_agent.toolkit.toolbox import MOST_TOOLS, Toolbox
+from react_agent.toolkit.toolbox import Toolbox
 from react_agent.usage import Usage
 
 Messages = Annotated[

@@ -12,8 +12,9 @@ from react_agent.run.result import ToolCall
 from react_agent.server.errors import JsonObject, invalid_request
 from react_agent.support import exact_json
 from react_agent.toolkit.tool import Tool
-from react_agent.toolkit.toolbox import MOST_TOOLS, Toolbox
+from react_agent.toolkit.toolbox import Toolbox
 
+MOST_TOOLS = 1000  # Each is listed in the prompt.
 # The client runs tools of these types, but only their vendor's own models know their parameters.
 _UNDESCRIBED = (
     "apply_patch",

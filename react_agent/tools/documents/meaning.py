@@ -1,19 +1,18 @@
 """The vectors of an index's passages: making them in the background, and comparing with them."""
 
 import heapq
+import itertools
 import sqlite3
 import threading
-import time
-from collections.abc import Collection, Sequence
-from concurrent import futures
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from react_agent.providers.local.embedder import Embedder, Vectors
 from react_agent.providers.local.search_model import search_embedder
+from react_agent.support.search.indexing import Indexing
 from react_agent.support.search.terms import normalized
-from react_agent.support.threads import in_thread
 from react_agent.tools.documents.index_file import IndexFile, subject
 from react_agent.tools.documents.passages import sentence_groups
 
@@ -25,25 +24,17 @@ _NEAREST = 50  # passages, which are then ranked by their words too
 _BLOCK = 100  # passages whose vectors are in memory at a time
 _SCALE = 127  # A vector is stored as signed bytes.
 _SHARE_OF_WHOLE = 0.3  # in a passage's similarity
-_SAMPLE = 5  # passages, after which the time left can be estimated
 
 
-class Embedding:
+class Embedding(Indexing):
     """A background job that gives each passage its vectors. A kill loses only the one in hand."""
 
     def __init__(self, database: IndexFile) -> None:
         self._database = database
-        self._seconds_left = 0.0
         self.embedder: Embedder | None = None  # once it is on disk
-        self.future = in_thread(self._work)
+        super().__init__(self._work)
 
-    def wait(self, seconds: float) -> None:
-        """Wait for the job, but only while it looks like ending within that time."""
-        deadline = time.monotonic() + seconds
-        while not self.future.done() and time.monotonic() + self._seconds_left < deadline:
-            futures.wait([self.future], 0.1)
-
-    def _work(self) -> None:
+    def _work(self, report: Callable[[int, int], None]) -> None:
         self.embedder = search_embedder()
         if not self.embedder:
             return
@@ -54,19 +45,15 @@ class Embedding:
         if not total:
             return
         self.embedder.start()
-        began = time.monotonic()
-        done = 0
         select = f"{_PASSAGE} WHERE passages.number > :after AND {_HAS_NO_VECTOR} ORDER BY 1"
-        while True:
+        for done in itertools.count():
+            report(done, total)
             with self._database.transaction() as connection:
                 passage = connection.execute(f"{select} LIMIT 1", values).fetchone()
             if not passage:
                 return
             self._store(passage["number"], self.embedder, _embed(self.embedder, passage))
             values["after"] = passage["number"]
-            done += 1
-            if done >= _SAMPLE:
-                self._seconds_left = max(0, total - done) * (time.monotonic() - began) / done
 
     def _store(self, number: int, embedder: Embedder, data: bytes) -> None:
         with self._database.transaction(write=True) as connection:

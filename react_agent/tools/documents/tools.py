@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from react_agent.errors import ServiceError, ToolError, UsageError
 from react_agent.support.language import say, to_say
+from react_agent.support.search.indexing import MOST_SECONDS_FOR_MEANING
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens
 from react_agent.support.threads import in_thread
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from react_agent.tools.documents.index import Index
 
 _SHARE_OF_TIME = 0.8  # that may go to waiting for the index
-_MOST_SECONDS_FOR_MEANING = 30
 _STILL_INDEXING = to_say(
     "The folder is still being indexed, so some files were not searched. Search again."
 )
@@ -73,7 +73,7 @@ def _search(index: "Index", query: str, seconds: float) -> tuple[list[Source], l
         named = " ".join(f"{name}: {say(why)}" for name, why in islice(unread.items(), _MOST_NAMED))
         notes.append(say("Files not searched: {}. {}", len(unread), named))
     embedding = index.embed()
-    embedding.wait(min(_MOST_SECONDS_FOR_MEANING, deadline - time.monotonic()))
+    embedding.wait(min(MOST_SECONDS_FOR_MEANING, deadline - time.monotonic()))
     try:
         if embedding.future.done():
             embedding.future.result()

@@ -18,6 +18,7 @@ from react_agent.tools.program.worker import MOST_OUTPUT, Worker
 
 MOST_CALLS = 1000
 _MOST_MEMORY = 512 * 2**20  # bytes
+_MOST_NAMED = 40  # tools, in an error. Of more, only those with a similar name are.
 _MOST_PAUSES = 10 * MOST_CALLS  # It pauses for a bad call or an unknown name too.
 _FAILURES = {"refused": PermissionError, "timeout": TimeoutError}
 _FILE = "<python-input-1>"  # Monty's name for the program, which follows the prelude
@@ -129,7 +130,10 @@ class Program:
         name = str(step.function_name)
         tool = self._tools.get(name)
         if not tool:
-            known = [python_name(each.name) for each in self._access.tools]
+            tools = self._access.tools
+            is_short = len(tools) <= _MOST_NAMED
+            names = [each.name for each in tools] if is_short else tools.similar_to(name)
+            known = list(map(python_name, names))
             return step.resume(
                 {"exception": NameError(self._say(what="name", name=name, known=known))}
             )

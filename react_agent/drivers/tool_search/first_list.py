@@ -1,0 +1,92 @@
+"""Whether a run has too many tools to list, and which of them its prompt begins with."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, islice
+
+from react_agent.drivers.active_run import ActiveRun
+from react_agent.drivers.tool_search.find_tools import finder_for
+from react_agent.providers.model import Model, backend_of
+from react_agent.run.records import Listed
+from react_agent.toolkit.listing import listing_of
+from react_agent.toolkit.roles import role_of
+from react_agent.toolkit.tool import Tool, is_built_in
+from react_agent.toolkit.toolbox import Toolbox
+
+_MOST_TOKENS = 8000  # for all the tools, past which they are searched
+_LIST_TOKENS = 2000  # for those that are listed then
+_MOST_LISTED = 12
+# Even if none matches, a few show the model what the tools are about, and in which language.
+_FEWEST_LISTED = 3
+
+
+@dataclass(frozen=True)
+class FirstList:
+    """That of one run on one model, whose context decides how many tools fit."""
+
+    run: ActiveRun
+    model: Model
+
+    async def record(self) -> None:
+        """Choose the tools, unless all fit or the run has chosen. A session keeps its first."""
+        run = self.run
+        if run.state.seeded or self._kept(run.state.listed):  # A program's run has no prompt.
+            return
+        if await run.compute(self._are_too_many):
+            earlier = (self._kept(each.listed) for each in reversed(run.history.exchanges))
+            tools = next(filter(None, earlier), None) or await run.driver.block(self._choose)
+            await run.record(Listed(tuple(tool.name for tool in tools)))
+
+    def toolbox(self) -> Toolbox:
+        """The run's tools, of which only the listed ones are offered if there are too many."""
+        tools = self.run.config.tools
+        if not self._are_too_many():
+            return tools
+        # A model that stands in for another may have less room than the list was made for.
+        listed = self._fitting(self._kept(self.run.state.listed), self._room(_LIST_TOKENS, 8))
+        offered = [*listed, *(tool for tool in tools if role_of(tool))]
+        return tools.offering(offered).with_tool(finder_for(tools))
+
+    def _are_too_many(self) -> bool:
+        config = self.run.config
+        if not config.tool_search or len(config.tools) <= _FEWEST_LISTED:
+            return False
+        room = self._room(_MOST_TOKENS, 4)
+        return any(total > room for total in accumulate(map(self._tokens, config.tools)))
+
+    def _choose(self) -> list[Tool]:
+        from react_agent.drivers.tool_search.index import index_of
+
+        run = self.run
+        tools = [tool for tool in run.config.tools if not role_of(tool)]
+        # A caller who keeps the history itself has no record, and so must get the same list anew.
+        questions = (each.question for each in run.history.exchanges)
+        best = index_of(tools).search(next(filter(None, questions), run.question)).tools
+        room = self._room(_LIST_TOKENS, 8)
+        listed = self._fitting(islice(best, _MOST_LISTED), room)
+        # No question names the calculator, which any of them may come to need.
+        general = self._fitting(filter(is_built_in, tools), room // 4)
+        samples = islice(tools, max(0, _FEWEST_LISTED - len(listed)))
+        return self._fitting([*listed[:_FEWEST_LISTED], *general, *listed, *samples], room)
+
+    def _kept(self, names: Sequence[str]) -> list[Tool]:
+        """Those of these tools that the run still has."""
+        tools = self.run.config.tools.names
+        return [tools[name] for name in names if name in tools]
+
+    def _fitting(self, tools: Iterable[Tool], room: int) -> list[Tool]:
+        """The tools in order, less each that does not fit in the tokens that are left."""
+        fitting = []
+        for tool in dict.fromkeys(tools):
+            if self._tokens(tool) <= room:
+                fitting.append(tool)
+                room -= self._tokens(tool)
+        return fitting
+
+    def _room(self, most: int, parts_of_context: int) -> int:
+        context = backend_of(self.model).context
+        return min(most, context // parts_of_context) if context else most
+
+    def _tokens(self, tool: Tool) -> int:
+        listing = listing_of(tool, self.run.prompts.language)
+        return listing.tokens(is_native=self.run.config.protocol.is_native)

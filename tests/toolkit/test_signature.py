@@ -1,0 +1,98 @@
+"""The short form of a schema loses nothing that a call needs."""
+
+import pytest
+from pydantic import BaseModel, Field
+
+from react_agent import Agent, Tool
+from react_agent.testing import FakeModel
+from tests.helpers.common import answer, prompt
+
+TEXT = {"type": "string"}
+WHOLE = {"type": "integer"}
+
+
+def listed(tool, **options):
+    model = FakeModel([answer("Hi.")])
+    Agent(model, tools=[tool], **options).run("Hi")
+    return prompt(model.requests[0])
+
+
+def with_parameters(**parameters):
+    return Tool.from_schema({"name": "f", "description": "Does it.", "parameters": parameters})
+
+
+@pytest.mark.parametrize("profile", ["lean", "small"])
+@pytest.mark.parametrize(
+    ("part", "shape", "note"),
+    [
+        (WHOLE | {"default": 5, "format": "int64"}, "integer = 5", None),
+        ({"type": "boolean", "default": False}, "boolean = false", None),
+        (WHOLE | {"description": "Rows.", "maximum": 50}, "integer", "a: Rows.; maximum 50"),
+        (TEXT | {"pattern": r"^\d{6}$"}, "string", r"a: pattern ^\d{6}$"),
+        (TEXT | {"format": "date", "nullable": True}, "date | null", None),
+        (WHOLE | {"multipleOf": 5, "x-unit": "分"}, "integer", "a: multipleOf 5; x-unit 分"),
+        (TEXT | {"title": "订单号"}, "string", "a: 订单号"),
+        (TEXT | {"title": "A"}, "string", None),
+        ({"type": "array", "items": TEXT, "enum": ["x"]}, "[string]", 'a: enum ["x"]'),
+        ({"type": "array", "prefixItems": [TEXT, WHOLE]}, "[string, integer]", None),
+        ({"type": "object", "additionalProperties": WHOLE}, "{[any key]: integer}", None),
+        ({"properties": {"b, c": TEXT}, "required": ["d"]}, '{"b, c"?: string, d: any}', None),
+        (
+            {"oneOf": [{"const": 1, "description": "Paid"}, {"const": 2}]},
+            "1 | 2",
+            "a = 1: Paid",
+        ),
+        (
+            {"type": "array", "items": {"properties": {"n": WHOLE | {"minimum": 1}}}},
+            "[{n?: integer}]",
+            "a[].n: minimum 1",
+        ),
+    ],
+)
+def test_a_parameter(profile, part, shape, note):
+    shown = listed(with_parameters(properties={"a": part}), profile=profile)
+    notes = f"  {note}\n" if note else ""
+    assert f"- f(a?: {shape}): Does it.\n{notes}\n" in shown
+
+
+def test_one_of_two_parameters_is_required():
+    either = [{"required": ["id"]}, {"required": ["email"]}]
+    shown = listed(with_parameters(properties={"id": WHOLE, "email": TEXT}, anyOf=either))
+    assert "f(id: integer, email?: string) or f(id?: integer, email: string)" in shown
+
+
+def test_a_rule_about_the_whole_call_is_kept():
+    needs = {"card": ["cvc"]}
+    shown = listed(with_parameters(properties={"card": TEXT}, dependentRequired=needs))
+    assert 'dependentRequired {"card": ["cvc"]}' in shown
+
+
+def test_a_deep_field_keeps_its_description():
+    schema = TEXT | {"description": "The innermost."}
+    for _ in range(12):
+        schema = {"properties": {"a": schema}}
+    assert f"{'.'.join('a' * 12)}: The innermost." in listed(with_parameters(**schema))
+
+
+class Node(BaseModel):
+    label: str = Field(max_length=9)
+    children: list["Node"]
+
+
+def test_a_schema_that_holds_itself_says_so():
+    def plant(tree: Node):
+        """Plant it."""
+
+    shown = listed(plant)
+    assert "plant(tree: {label: string, children: [same as tree]})" in shown
+    assert "tree.label: maxLength 9" in shown
+
+
+def test_a_shared_definition_is_written_once():
+    def pair(level):
+        inner = {"$ref": f"#/$defs/n{level + 1}"}
+        return {"properties": {"left": inner, "right": inner}}
+
+    definitions = {f"n{level}": pair(level) for level in range(12)} | {"n12": TEXT}
+    shown = listed(with_parameters(**{"$ref": "#/$defs/n0", "$defs": definitions}))
+    assert shown.count("left?") == 12 and "right?: same as left)" in shown
