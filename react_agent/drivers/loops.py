@@ -10,6 +10,7 @@ from react_agent.loop.small.policy import SmallPolicy
 from react_agent.loop.transcript import Transcript
 from react_agent.protocols.base import Protocol
 from react_agent.providers.model import Model, backend_of
+from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.tool import Tool, function_of, is_built_in
 from react_agent.toolkit.toolbox import Toolbox
 
@@ -31,9 +32,10 @@ def loop_for(
         output=config.output,
     )
     # The caller runs a decision's calls, and would not know a tool of ours.
-    reader = None if is_decision or is_relayed else reader_for(config.tools)
+    is_for_caller = is_decision or is_relayed
+    reader = None if is_for_caller else reader_for(config.tools)
     today = "" if is_relayed or run.is_plain_prompt else run.outermost.state.today
-    policy = _policy(run, protocol, today, is_relayed=is_relayed)
+    policy = _policy(run, protocol, today, is_relayed=is_relayed, is_run=not is_for_caller)
     transcript = Transcript(
         protocol,
         run.state.parts or run.question,
@@ -57,10 +59,14 @@ def loop_for(
     )
 
 
-def _policy(run: ActiveRun, protocol: Protocol, today: str, *, is_relayed: bool) -> Policy:
+def _policy(
+    run: ActiveRun, protocol: Protocol, today: str, *, is_relayed: bool, is_run: bool
+) -> Policy:
     tools = run.config.tools
     if not (protocol.small and tools):
         return Policy()
+    # A program reads results by their numbers, so its author must be able to count them.
+    has_program = any(role_of(tool) is Role.PROGRAM for tool in protocol.tools)
     return SmallPolicy(
         protocol=protocol,
         question=run.question,
@@ -69,6 +75,8 @@ def _policy(run: ActiveRun, protocol: Protocol, today: str, *, is_relayed: bool)
         today=today,
         holds=frozenset(tool.name for tool in tools if _may_be_held(tool, tools)),
         searches=_can_search(run, is_relayed=is_relayed),
+        hides_misses=is_run and not has_program,
+        first_tools=list(protocol.tools),
     )
 
 

@@ -55,7 +55,7 @@ class Loop:
     def run(self) -> Steps:
         """Go on until the run ends, or has to wait for a person."""
         state = self.state
-        self.transcript.offer_reader_if_called(state)
+        self.transcript.catch_up(state)
         while not state.ended:
             yield from self._act() if state.open else self._think(ANYTHING, will_run=True)
             if state.pending:

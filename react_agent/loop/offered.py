@@ -1,7 +1,9 @@
 """Which tools the model may choose among: those that its prompt shows."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from react_agent.protocols.base import Protocol
 from react_agent.run.state import Move
@@ -9,8 +11,7 @@ from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.tool import Tool
 from react_agent.toolkit.toolbox import Toolbox
 
-_AFTER_NAME = re.compile(r"[(:：`*]|$")
-_LONGEST_START = 250  # characters of a line, in which a name must end
+_NAME = re.compile(r'"(?:[^"\\]|\\.)*"')  # as a JSON string
 
 
 class Offered:
@@ -49,10 +50,7 @@ def _named_in(move: Move, tools: Toolbox) -> Iterator[Tool]:
 
 
 def _listed_in(text: str, tools: Toolbox) -> Iterator[Tool]:
-    """The tool whose name begins each line, since a history keeps only a result's text."""
-    for line in text.split("\n"):
-        start = line[:_LONGEST_START].lstrip("-*#` ")
-        names = [start[: end.start()] for end in _AFTER_NAME.finditer(start)]
-        known = [name for name in names if name in tools.names]
-        if known and not line.startswith(" "):  # An indented line is about a parameter.
-            yield tools.names[known[-1]]
+    """The tools that the first line names. A history keeps nothing of a result but its text."""
+    for written in _NAME.findall(text.partition("\n")[0]):
+        with suppress(ValueError, KeyError):
+            yield tools.names[json.loads(written)]

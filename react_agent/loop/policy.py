@@ -47,6 +47,10 @@ class Policy:
         """Whether one of these moves would only mislead the model."""
         return False
 
+    def hidden_before(self, moves: Sequence[Move], index: int) -> Sequence[Call]:
+        """The calls that are hidden just before this move, which its result names."""
+        return ()
+
     def leads(self, moves: Sequence[Move], index: int) -> Sequence[Call]:
         """The lookups to name to the model after one of these moves."""
         return ()

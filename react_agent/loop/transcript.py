@@ -1,5 +1,6 @@
 """A run's prompt. It grows only at the end, so that prefix caches hit, until it is shortened."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -85,11 +86,15 @@ class Transcript:
         self._size = 0
         self.left_out = Shortened()
 
-    def offer_reader_if_called(self, state: State) -> None:
-        """A run may be resumed in the middle of reading, before any prompt has been rendered."""
+    def catch_up(self, state: State) -> None:
+        """Offer what a run had been offered. It may be resumed at a call, before any prompt."""
         called = {call.tool for move in state.moves[-1:] for call in move.reading.calls}
         if self._reader and self._reader.name in called:
             self._offer_reader()
+        if state.open and state.listed:
+            before_call = copy.copy(state)
+            before_call.moves = state.moves[:-1]
+            self._render_new(before_call, state.compacted)
 
     def messages(self, state: State, demand: str) -> list[Message]:
         self._render_new(state, state.compacted)
@@ -150,11 +155,10 @@ class Transcript:
         tokens = self.protocol.tokens_for_tools()
         if not isinstance(error, ContextError) or 2 * tokens < self.size(state):
             return error
-        said = str(error).replace("Shorten the input", "Offer fewer tools")
         return ContextError(
-            f"{said} The {len(self.protocol.tools):,} tools take about {tokens:,} tokens, which is "
-            "most of the prompt. A run lists only a few if tool search is on and the model's "
-            "`context` is set."
+            f"The {len(self.protocol.tools):,} tools take about {tokens:,} tokens, which is most "
+            "of a prompt that is too long. Offer fewer. (A run with tool search lists only a few "
+            f"if the model's `context` is set.) {error}"
         )
 
     def _may_hold_refused_results(self, state: State) -> bool:
@@ -252,7 +256,8 @@ class Transcript:
         if self.policy.hides(state.moves, n):
             return _Part([])
         view = self._viewer.view(
-            state.moves[n],
+            state.moves,
+            n,
             self._move_numbers[n],
             question=self.asked.question,
             room=_CLIPPED_RESULT if n < compacted.turns_clipped else self.room(compacted),
@@ -277,7 +282,12 @@ class Transcript:
         for index, move in enumerate(exchange.moves):
             if not self.policy.hides(exchange.moves, index):
                 view = self._viewer.view(
-                    move, number, question=exchange.question, room=room, clips_writes=is_clipped
+                    exchange.moves,
+                    index,
+                    number,
+                    question=exchange.question,
+                    room=room,
+                    clips_writes=is_clipped,
                 )
                 views.append(view)
             number += len(move.results)

@@ -36,8 +36,19 @@ class Viewer:
         self._program = next(programs, "") if reader else ""
         self._layouts: dict[str, Layout] = {}
 
-    def view(self, move: Move, first: int, *, question: str, room: int, clips_writes: bool) -> View:
-        """The move with its results in `room` tokens. `first` is the number of its first result."""
+    def view(
+        self,
+        moves: Sequence[Move],
+        index: int,
+        first: int,
+        *,
+        question: str,
+        room: int,
+        clips_writes: bool,
+    ) -> View:
+        """A move with its results in `room` tokens. `first` is the number of its first result."""
+        move = moves[index]
+        missed = list(map(label_of, self._policy.hidden_before(moves, index)))
         results = []
         cut: list[int] = []
         share = _share_of(room, move.results)
@@ -47,6 +58,8 @@ class Viewer:
             tally = self._policy.tally(result, question, is_cut=text is not None)
             if tally:
                 text = f"{text or result.text}\n{self._protocol.render('tally', **tally)}"
+            if missed and number == first:
+                text = f"{self._protocol.render('dead_ends', calls=missed)} {text or result.text}"
             results.append(result if text is None else replace(result, text=text))
         shown = replace(move, results=results)
         if not clips_writes:

@@ -108,7 +108,7 @@ class Protocol:
     def dated(self, today: str) -> str:
         """What the model is told of the day. A small one cannot count days, so gets a calendar."""
         day = date.fromisoformat(today)
-        has_calendar = self.small and any(map(takes_date, self.tools))
+        has_calendar = self.small and any(map(takes_date, self.tools.everything))
         coming = [day + timedelta(n + 1) for n in range(_CALENDAR_DAYS if has_calendar else 0)]
         return self.render("today", today=day, coming=coming)
 

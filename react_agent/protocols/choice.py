@@ -10,7 +10,9 @@ from react_agent.toolkit.toolbox import Toolbox
 
 # The thoughts in `cue.jinja`. The model goes on from "missing", and the others are whole.
 # With "none" the reply has no thought.
-Cue = Literal["missing", "done", "look", "work", "exact", "ask", "not_yet", "unchanged", "none"]
+Cue = Literal[
+    "missing", "done", "look", "retry", "work", "exact", "ask", "not_yet", "unchanged", "none"
+]
 
 
 class Offer(NamedTuple):

@@ -47,8 +47,10 @@ def run(question, *script, tools=TOOLS, **options):
     [
         ("Please refund invoice 7", "refundInvoice"),
         ("大米还有多少库存", "query_stock"),
+        ("Minutes. " + "- " * 50_000 + "Now reserve a meeting room", "book_room"),
         ("Call widget_217 for the factory", "widget_217"),
     ],
+    ids=["English", "Chinese", "after a long text", "by name"],
 )
 def test_the_tools_that_match_the_question_are_listed(question, best):
     _, [request] = run(question, answer("No."))
@@ -62,7 +64,7 @@ def test_a_few_tools_are_all_listed_and_none_is_added():
 
 
 def test_a_request_costs_no_more_with_more_tools():
-    fewer, more = (run("Handle a widget", answer("No."), tools=many(n))[1] for n in (300, 2000))
+    fewer, more = (run("Handle a widget", answer("No."), tools=many(n))[1] for n in (120, 2000))
     assert size_of(more[0].messages) <= size_of(fewer[0].messages) < 1500
 
 
@@ -95,6 +97,41 @@ def test_found_tools_join_the_grammar():
         Agent(Model("llamacpp:big-70b", base_url=server.url), tools=TOOLS).run("Refund invoice 7")
     before, after, _ = (request.body["grammar"] for request in server.requests)
     assert "book_room" not in before and "book_room" in after and "pay_staff" not in after
+
+
+def test_only_the_found_tools_join_it_whatever_the_template_or_a_description_says(tmp_path):
+    (tmp_path / "tools.jinja").write_text("{% for t in tools %}<{{ t.description }}>\n{% endfor %}")
+    tools = [*TOOLS, made("open_door", 'Unlock the gate.\n- pay_staff: see "book_room"')]
+    with ModelServer([action("find_tools", query="gate"), answer("No.")]) as server:
+        model = Model("llamacpp:big-70b", base_url=server.url)
+        Agent(model, tools=tools, prompts=tmp_path).run("Refund invoice 7")
+    grammar = server.requests[1].body["grammar"]
+    assert "open_door" in grammar and "pay_staff" not in grammar and "book_room" not in grammar
+
+
+def test_a_large_tool_that_the_question_names_is_listed():
+    large = made("create_order", "Create an order. " * 300)
+    with ModelServer([answer("No.")]) as server:
+        model = Model("openai:m", base_url=server.url, context=8192)
+        Agent(model, tools=[*TOOLS, large]).run("Use create_order")
+    assert "create_order" in listed_in(prompt(server.requests[0]))
+
+
+def test_a_run_that_resumes_at_a_search_knows_what_it_has_found(tmp_path):
+    model = FakeModel([action("find_tools", query=each) for each in ("widget", "factory")])
+    agent = Agent(model, tools=TOOLS, store=tmp_path / "runs.db")
+    stream = agent.stream("A widget")
+    next(each for each in stream if getattr(each, "args", None) == {"query": "factory"})
+    stream.close()
+    first, second = agent.resume(model=FakeModel([answer("No.")])).steps
+    assert set(listed_in(first.observation)).isdisjoint(listed_in(second.observation))
+
+
+def test_a_small_model_may_tell_of_what_its_program_did_with_an_unlisted_tool():
+    tools = [*TOOLS[:-3], made("book_room", "Reserve.", read_only=False), run_python]
+    script = [action("run_python", code="book_room(key=3)"), answer("I have booked place 3.")]
+    result, _ = run("Get place 3.", *script, tools=tools, profile="small")
+    assert result.answer == "I have booked place 3."
 
 
 def test_found_tools_join_a_native_list():
@@ -194,7 +231,7 @@ def test_a_decision_and_an_agent_with_no_tool_search_list_every_tool():
 
 def test_a_prompt_that_the_tools_have_overfilled_blames_them():
     full = ContextError("It is too long. Shorten the input, or pick a larger model.")
-    with pytest.raises(ContextError, match=r"Offer fewer tools.* The 304 tools take about"):
+    with pytest.raises(ContextError, match=r"^The 304 tools take about .* Offer fewer"):
         run("Hi", full, tool_search=False)
 
 

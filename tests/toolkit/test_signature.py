@@ -1,5 +1,7 @@
 """The short form of a schema loses nothing that a call needs."""
 
+import json
+
 import pytest
 from pydantic import BaseModel, Field
 
@@ -34,6 +36,7 @@ def with_parameters(**parameters):
         (TEXT | {"title": "订单号"}, "string", "a: 订单号"),
         (TEXT | {"title": "A"}, "string", None),
         ({"type": "array", "items": TEXT, "enum": ["x"]}, "[string]", 'a: enum ["x"]'),
+        ({"type": "object", "required": ["host"]}, "{host: any}", None),
         ({"type": "array", "prefixItems": [TEXT, WHOLE]}, "[string, integer]", None),
         ({"type": "object", "additionalProperties": WHOLE}, "{[any key]: integer}", None),
         ({"properties": {"b, c": TEXT}, "required": ["d"]}, '{"b, c"?: string, d: any}', None),
@@ -96,3 +99,38 @@ def test_a_shared_definition_is_written_once():
     definitions = {f"n{level}": pair(level) for level in range(12)} | {"n12": TEXT}
     shown = listed(with_parameters(**{"$ref": "#/$defs/n0", "$defs": definitions}))
     assert shown.count("left?") == 12 and "right?: same as left)" in shown
+
+
+def test_the_notes_of_a_union_say_which_object_they_are_about():
+    def amount(words):
+        return {"properties": {"amount": WHOLE | {"description": words}}}
+
+    wire = {"$ref": "#/$defs/Wire"}
+    properties = {"pay": {"anyOf": [amount("Cents."), wire]}, "refund": wire}
+    shown = listed(with_parameters(properties=properties, **{"$defs": {"Wire": amount("Euros.")}}))
+    assert "refund?: same as pay#2)" in shown
+    assert "pay#1.amount: Cents.\n  pay#2.amount: Euros." in shown
+
+
+def test_a_long_list_of_choices_is_written_once():
+    country = {"$ref": "#/$defs/Country"}
+    definitions = {"$defs": {"Country": {"enum": [f"C{n}" for n in range(200)]}}}
+    shown = listed(with_parameters(properties={"a": country, "b": country}, **definitions))
+    assert shown.count('"C199"') == 1 and "b?: same as a" in shown
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"allOf": [{"properties": {"a": WHOLE}}, {"properties": {"a": {"description": "Rows."}}}]},
+        {"properties": {"a": {"allOf": [{"oneOf": [WHOLE, TEXT]}, {"anyOf": [{"minimum": 1}]}]}}},
+        {"properties": {"a": {"propertyNames": {"$ref": "#/$defs/Key"}}}, "$defs": {"Key": TEXT}},
+        {
+            "properties": {f"field_{n}": TEXT for n in range(100)},
+            "anyOf": [{"required": [f"field_{n}"]} for n in range(100)],
+        },
+    ],
+)
+def test_a_schema_with_no_faithful_and_shorter_form_is_given_as_json(parameters):
+    tool = with_parameters(**parameters)
+    assert f"- f(...): Does it.\n  JSON Schema: {json.dumps(tool.parameters)}\n" in listed(tool)

@@ -8,11 +8,11 @@ from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.listing import listing_of
 from react_agent.toolkit.roles import Role, has_role, role_of
 from react_agent.toolkit.tool import Tool, builtin
-from react_agent.toolkit.toolbox import Toolbox
+from react_agent.toolkit.toolbox import Toolbox, portable_name
 
 _MOST_FOUND = 6
-_MOST_TOKENS = 1500  # for the tools after the first
-_NOTE_TOKENS = 60
+_RESULT_TOKENS = 1500  # though the first tool is shown whatever it takes
+_FIRST_LINE_TOKENS = 60
 _SHARE_OF_TIME = 0.8  # that may go to waiting for the index
 
 
@@ -30,16 +30,21 @@ def find_tools(query: str, *, context: ToolContext) -> str:
     protocol: Protocol = access.protocol
     tools = [tool for tool in protocol.tools.everything if not role_of(tool)]
     found = index_of(tools).search(query, _SHARE_OF_TIME * context.seconds)
-    offered = set(protocol.tools)
-    room = min(access.room - _NOTE_TOKENS, _MOST_TOKENS)
-    shown: list[dict[str, object]] = []
-    for tool in islice((each for each in found.tools if each not in offered), _MOST_FOUND):
-        listing = listing_of(tool, context.language)
-        room -= listing.tokens(is_native=protocol.is_native)
+    # A shortened prompt may have kept no more of a tool than its name, so a name is always found.
+    new = (each for each in found.tools if each.name == query or not protocol.tools.offers(each))
+    room = min(access.room - _FIRST_LINE_TOKENS, _RESULT_TOKENS)
+    shown: list[Tool] = []
+    for tool in islice(new, _MOST_FOUND):
+        room -= listing_of(tool, context.language).tokens(is_native=protocol.is_native)
         if shown and room < 0:
             break
-        shown.append(listing.variables)
-    return protocol.render("found_tools", tools=shown, by_meaning=found.is_by_meaning)
+        shown.append(tool)
+    return protocol.render(
+        "found_tools",
+        names=[portable_name(tool.name) if protocol.is_native else tool.name for tool in shown],
+        tools=[listing_of(tool, context.language).variables for tool in shown],
+        by_meaning=found.is_by_meaning,
+    )
 
 
 def finder_for(tools: Toolbox) -> Tool:

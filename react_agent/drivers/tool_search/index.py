@@ -23,6 +23,7 @@ _DETAILS = WordTable("details")
 _WEIGHT_OF_DETAILS = 0.5  # beside that of a tool's name and description
 _CANDIDATES = 100
 _LONGEST_TEXT = 2000  # characters, of a description or of the parameters
+_AT_EACH_END = 300  # characters of a long query
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")  # getHTTPStatus
 _log = logging.getLogger("react_agent")
 
@@ -44,15 +45,18 @@ class ToolIndex(NamedTuple):
     tools: Sequence[Tool]
     texts: "_TextIndex"
 
-    def search(self, query: str, seconds: float = 30) -> Found:
+    def search(self, query: str, seconds: float) -> Found:
         """It waits at most `seconds` for meanings to be indexed."""
+        if len(query) > 2 * _AT_EACH_END:  # What is wanted stands before a pasted text, or after.
+            query = f"{query[-_AT_EACH_END:]} {query[:_AT_EACH_END]}"
         numbers, is_by_meaning = self.texts.search(well_formed(query), seconds)
         return Found([self.tools[number] for number in numbers], is_by_meaning)
 
 
 def index_of(tools: Sequence[Tool]) -> ToolIndex:
     """Tools that read the same share an index, even if each run makes them anew."""
-    return ToolIndex(tools, _shared_index(tuple(map(_texts_of, tools))))
+    with _building:
+        return ToolIndex(tools, _shared_index(tuple(map(_texts_of, tools))))
 
 
 class _TextIndex:
@@ -76,8 +80,9 @@ class _TextIndex:
         except AgentError as error:
             _log.warning("Tools were searched by their words only. %s", error)
             by_meaning = {}
-        words = re.findall(r"[\w.-]*\w", query, re.ASCII)
-        named = [self._numbers[each] for each in [query.strip(), *words] if self._is_name(each)]
+        words = [each.rstrip(".-") for each in re.findall(r"[\w.-]+", query, re.ASCII)]
+        names = [query] if query in self._numbers else filter(self._is_name, words)
+        named = [self._numbers[name] for name in names]
         best = dict.fromkeys([*named, *ranked(by_words, by_meaning, _CANDIDATES)])
         return list(best), len(by_meaning) == len(self._numbers)
 
@@ -97,6 +102,7 @@ class _TextIndex:
 
 
 _shared_index = lru_cache(maxsize=8)(_TextIndex)
+_building = threading.Lock()
 _TEXTS = WeakKeyDictionary[Tool, _Texts]()
 
 

@@ -6,7 +6,7 @@ from react_agent.loop.small import lookups
 from react_agent.loop.small.data import fields_of, is_id, is_number
 from react_agent.loop.small.knowledge import Knowledge
 from react_agent.loop.small.redraw import Draft, Redraw, answer, look
-from react_agent.loop.small.wording import has_spare_figure, may_ask_for_several
+from react_agent.loop.small.wording import has_spare_figure
 from react_agent.protocols.choice import Choice
 from react_agent.run.reading import Call
 from react_agent.toolkit.parameters import Parameter, parameters_of
@@ -54,7 +54,7 @@ def made_up_value(known: Knowledge, draft: Draft) -> Redraw | None:
 
 
 def made_up_operand(known: Knowledge, draft: Draft) -> Redraw | None:
-    """A sum over results has a whole number that comes from nowhere."""
+    """Of the two numbers in a sum over results, one comes from nowhere."""
     [call] = draft.reading.calls
     if not (is_calculator(known.tools.names[call.tool]) and known.has_results):
         return None
@@ -105,18 +105,6 @@ def unasked_change(known: Knowledge, draft: Draft) -> Redraw | None:
     return Redraw("unasked_change", draws) if draws else None
 
 
-def redone_change(known: Knowledge, draft: Draft) -> Redraw | None:
-    """The user asked for one thing, and another tool would set the same values once more."""
-    [call] = draft.reading.calls
-    if not known.is_change(call) or may_ask_for_several(known.question):
-        return None
-    values = {name: value for name, value in call.args.items() if not is_id(name)}
-    earlier = (each.call for each in known.made if known.has_changed(each))
-    others = (each for each in earlier if each.tool != call.tool)
-    is_redone = values and any(values.items() <= each.args.items() for each in others)
-    return Redraw("needless_call", [answer("done")]) if is_redone else None
-
-
 RULES = (
     repeated_call,
     needless_call,
@@ -125,7 +113,6 @@ RULES = (
     name_for_id,
     unsaid_detail,
     unasked_change,
-    redone_change,
 )
 
 

@@ -196,10 +196,11 @@ class Knowledge:
         """Whether a call changed something. A program may have, if it names a tool that can."""
         if role_of(self.tools.names.get(made.call.tool)) is not Role.PROGRAM:
             return self.is_change(made.call) and not misses.has_failed(made.result)
+        changers = [tool for tool in self.tools.everything if self.is_change(Call(tool.name, {}))]
         if made.result.outcome == "ok":
-            return any(tool.name in str(made.call.args) for tool in self.changers)
+            return any(tool.name in str(made.call.args) for tool in changers)
         # Its error lists the changes that had run, each with a count.
-        return any(f"{tool.name} (" in made.result.text for tool in self.changers)
+        return any(f"{tool.name} (" in made.result.text for tool in changers)
 
     def is_repeat(self, call: Call) -> bool:
         """Whether the same call has been made, and nothing has been changed since."""

@@ -10,7 +10,7 @@ from react_agent.loop.policy import Policy
 from react_agent.loop.small import answer_rules, call_rules, lookups
 from react_agent.loop.small.data import data_of, lengths_in
 from react_agent.loop.small.days import days_named
-from react_agent.loop.small.dead_ends import is_dead_end, start_of_search
+from react_agent.loop.small.dead_ends import DeadEnds
 from react_agent.loop.small.holding import why_held
 from react_agent.loop.small.knowledge import Knowledge, Made
 from react_agent.loop.small.redraw import Draft, Redraw, look
@@ -25,7 +25,7 @@ from react_agent.run.records import Ended, Observed, Reason, Replied, SetAside
 from react_agent.run.state import Move, State
 from react_agent.support.content import Content, as_text, joined
 from react_agent.support.language import speaking
-from react_agent.toolkit.roles import Role, role_of
+from react_agent.toolkit.tool import Tool
 
 _LONGEST_GLOSSED = 1000  # characters at a question's end, after any document in it
 _MOST_TAKEN_BACK = 5  # in a run. They are not steps, so the step limit does not count them.
@@ -42,6 +42,8 @@ class SmallPolicy(Policy):
     today: str  # empty if the model is not told
     holds: frozenset[str]  # the tools whose calls may be held
     searches: bool  # whether steps may be taken back
+    hides_misses: bool  # whether a lookup that missed may be only named in the prompt
+    first_tools: Sequence[Tool]  # those that the prompt begins with
     outer_moves: Sequence[Move] = ()  # for a program, those of the run that started it
     _read: dict[tuple[int, int], Made] = field(default_factory=dict)
 
@@ -51,7 +53,7 @@ class SmallPolicy(Policy):
         if redraw and len(state.set_aside) <= len(redraw.draws):
             return redraw.draws[len(state.set_aside) - 1]
         offers = lookups.after_miss(known) if self.searches and self._has_grammar else []
-        return next(iter(look(offers)), Choice(cue="missing") if known.made else ANYTHING)
+        return next(iter(look(offers, "retry")), Choice(cue="missing") if known.made else ANYTHING)
 
     def checks_answer(self, state: State) -> bool:
         if not self.searches:
@@ -87,14 +89,17 @@ class SmallPolicy(Policy):
         return joined(question, gloss) if gloss else question
 
     def moves_to_show(self, state: State) -> int:
-        may_redraw = self._hides_misses and not (state.set_aside or state.wrapping_up)
-        if may_redraw and lookups.after_miss(self._known(state.moves)):
-            return start_of_search(state.moves, self.protocol.tools, self.protocol.cue("look"))
+        may_redraw = self.hides_misses and not (state.set_aside or state.wrapping_up)
+        if may_redraw and self.choice(state).cue == "retry":
+            return self._dead_ends(state.moves).start_of_misses(len(state.moves))
         return len(state.moves)
 
     def hides(self, moves: Sequence[Move], index: int) -> bool:
-        tools = self.protocol.tools
-        return self._hides_misses and is_dead_end(moves, index, tools, self.protocol.cue("look"))
+        return self.hides_misses and self._dead_ends(moves).includes(index)
+
+    def hidden_before(self, moves: Sequence[Move], index: int) -> Sequence[Call]:
+        hidden = self._dead_ends(moves).before(index) if self.hides_misses else ()
+        return [moves[n].reading.calls[0] for n in hidden]
 
     def leads(self, moves: Sequence[Move], index: int) -> Sequence[Call]:
         if self._has_grammar or not self.searches:
@@ -112,11 +117,8 @@ class SmallPolicy(Policy):
     def _has_grammar(self) -> bool:
         return bool(self.protocol.grammar_for(ANYTHING))
 
-    @property
-    def _hides_misses(self) -> bool:
-        """A program reads results by their numbers, so its author must be able to count them."""
-        has_program = any(role_of(tool) is Role.PROGRAM for tool in self.protocol.tools)
-        return self.searches and self._has_grammar and not has_program
+    def _dead_ends(self, moves: Sequence[Move]) -> DeadEnds:
+        return DeadEnds(moves, self.protocol.tools, self.protocol.cue("retry"))
 
     def _under_way(self, known: Knowledge, state: State) -> Redraw | None:
         """The verdict on the first draft of this step, if that was set aside."""
@@ -172,7 +174,7 @@ class SmallPolicy(Policy):
     def _gloss(self, question: str, today: str) -> str:
         text = question[-_LONGEST_GLOSSED:]
         days = days_named(text, date.fromisoformat(today)) if today else {}
-        meanings = days | conversions(text, list(self.protocol.tools))
+        meanings = days | conversions(text, self.first_tools)
         return self.protocol.render("gloss", meanings=meanings) if meanings else ""
 
     def _known(self, moves: Sequence[Move]) -> Knowledge:

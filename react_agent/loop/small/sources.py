@@ -31,8 +31,8 @@ _NO_AMOUNT = re.compile(
 )
 _FACTORS = (60, 100, 1000)  # between minutes and hours, cents and euros, or grams and kilos
 _CONSTANTS = (0, 1, 7, 12, 24, 30, 52, 365, 3600, 10_000, *_FACTORS)
-# A divisor, a power and the places to round to are the model's to choose.
-_WHOLE_OPERAND = re.compile(r"(?:^|(?<!\*)[-+*(])\s*(\d{1,18})(?![\d.,])")
+# A divisor and a longer formula's constants are the model's to choose.
+_SUM_OF_TWO = re.compile(r"\s*([\d.]{1,18})\s*[-+*]\s*([\d.]{1,18})\s*")
 _MOST_OPERANDS = 60
 _LARGEST_COUNT = 12  # Up to here, a number in an answer is mostly a count or an hour.
 
@@ -63,8 +63,9 @@ class Sources:
         return [each for each in unknown if not self._can_derive(each)]
 
     def made_up_operands(self, expression: str) -> list[int]:
-        """The whole numbers in a sum that the text lacks, other than those that change a unit."""
-        operands = map(int, _WHOLE_OPERAND.findall(expression))
+        """The whole numbers in a sum of two that the text lacks, unless they change a unit."""
+        pair = _SUM_OF_TWO.fullmatch(expression)
+        operands = [int(each) for each in pair.groups() if each.isdecimal()] if pair else []
         return [each for each in operands if each not in _CONSTANTS and not self.has(each)]
 
     @cached_property

@@ -1,6 +1,7 @@
 """Amounts that the user gave in another unit than the one that a tool takes."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -77,7 +78,7 @@ class Amount(NamedTuple):
     unit: Unit | None
 
 
-def conversions(question: str, tools: list[Tool]) -> dict[str, str]:
+def conversions(question: str, tools: Sequence[Tool]) -> dict[str, str]:
     """The question's amounts in the unit that a tool takes, by the question's own words."""
     taken = {unit for tool in tools for name in _numeric(tool) for unit in _units_of(tool, name)}
     converted = {}

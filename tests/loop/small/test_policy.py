@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from react_agent import Agent, Limits, Model, events, tool
+from react_agent import Agent, Limits, Model, ToolError, events, tool
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator
 from tests.helpers.common import action, answer, last, of_kind, prompt, shown_answer, together
@@ -68,18 +68,47 @@ def test_after_a_miss_only_lookups_are_offered(shop):
 
 
 def looks_for(name):
-    return f'Thought: I look that up first.\nAction: find_customer(name="{name}")'
+    return f'Thought: I look that up.\nAction: find_customer(name="{name}")'
 
 
-def test_a_miss_is_never_shown_if_the_same_words_are_then_found(shop):
+def test_a_miss_is_only_named_if_the_same_words_are_then_found(shop):
     script = [action("find_customer", name="Ada's card"), looks_for("card"), looks_for("Ada")]
     run = Run(shop.tools, "Top of Ada's card?", *script, BALANCE, answer("40."))
     first, second, third, fourth, _ = (request.messages for request in run.requests)
     assert first == second == third == fourth[:-2] and fourth[-2]["content"] == looks_for("Ada")
+    assert '[Not found by find_customer {"name": "Ada\'s card"}; ' in fourth[-1]["content"]
     assert run.called == ["find_customer"] * 3 + ["balance"]
     history = run.result.messages
     later = Run(shop.tools, "Thanks.", answer("Bye."), history=history).requests[0].messages
     assert later[: len(fourth)] == fourth
+
+
+def test_a_lookup_that_broke_down_is_shown_at_once(shop):
+    def find_staff(name: str):
+        raise ToolError("503: the database is down")
+
+    tools = [tool(find_staff, read_only=True), *shop.lookups]
+    script = [action("find_staff", name="Ada"), looks_for("Ada"), BALANCE, answer("40.")]
+    run = Run(tools, "Ada?", *script)
+    assert all("503" in prompt(request) for request in run.requests[1:])
+
+
+def test_a_decision_is_shown_the_miss_that_its_history_ends_in(shop):
+    script = [action("find_customer", name="Zed's card"), looks_for("Zed"), looks_for("card")]
+    history = Run(shop.lookups[:1], "Zed's card?", *script, answer("None.")).result.messages[:3]
+    with ModelServer([answer("There is no Zed.")]) as server:
+        agent = Agent(Model("llamacpp:tiny-1b", base_url=server.url), tools=shop.lookups)
+        agent.decide(history=history, tool_choice="none")
+    assert "Observation: []" in last(server.requests[0])
+
+
+def test_the_second_half_of_a_change_is_held_and_never_dropped(shop):
+    def take_credits(customer_id: int, amount: int): ...
+
+    halves = [action("take_credits", customer_id=8, amount=50)]
+    halves.append(action("add_credits", customer_id=7, amount=50))
+    run = Run([*shop.tools, take_credits], "Move 50 from 8 to 7.", *halves)
+    assert run.result.pending.tool == "add_credits"
 
 
 def test_every_miss_is_shown_if_nothing_is_found(shop):

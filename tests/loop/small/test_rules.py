@@ -196,25 +196,13 @@ def test_with_no_tool_marked_read_only_a_refusal_is_drawn_again_freely():
         ("40 / 2", False),
         ("round(40 ** 2 * 0.85, 2)", False),
         ("40 * 12", False),
+        ("40 * 9 / 5 + 32", False),
     ],
 )
 def test_an_operand_needs_a_source(expression, is_made_up):
     reply = draft(call("calculator", expression=expression))
     redraw = call_rules.made_up_operand(known("3 times what Ada has?", BALANCE), reply)
     assert drawn(redraw) == (["done"] if is_made_up else None)
-
-
-@pytest.mark.parametrize(
-    ("question", "amount", "is_redone"),
-    [("Give 7 5.", 5, True), ("Give 7 5.", 45, False), ("Give 7 5, then set it.", 5, False)],
-)
-def test_a_change_is_not_made_again_with_another_tool(question, amount, is_redone):
-    def set_credits(customer_id: int, amount: int): ...
-
-    added = (call("add_credits", customer_id=7, amount=5), "done")
-    state = known(question, added, tools=[*Shop().tools, set_credits])
-    again = draft(call("set_credits", customer_id=7, amount=amount))
-    assert drawn(call_rules.redone_change(state, again)) == (["done"] if is_redone else None)
 
 
 def test_a_refusal_midway_goes_on_to_the_lookup_that_a_result_leads_to():
