@@ -26,6 +26,13 @@ class AgentOptions:
     tools: list[str] = field(default_factory=list)
     mcp: list[str] = field(default_factory=list)
     trust_mcp: bool = False
+    trust_mcp_reads: bool = False
+    openapi: Sequence[str] = ()
+    openapi_urls: Sequence[str] = ()
+    openapi_headers: Sequence[str] = field(default=(), repr=False)  # each as NAME=VALUE
+    trust_openapi: bool = False
+    only_tools: Sequence[str] = ()
+    skip_tools: Sequence[str] = ()
     no_tool_search: bool = False
     instructions: str | None = None
     language: Any = None

@@ -11,9 +11,10 @@ from react_agent.cli.approval import ask_approval
 from react_agent.cli.attachments import Attachments
 from react_agent.cli.defaults import for_fallback
 from react_agent.cli.documents import READING_TOOLS, Documents, update_index
-from react_agent.cli.environment import check_address, check_mcp_addresses, variables_for_mcp
+from react_agent.cli.environment import check_address
 from react_agent.cli.limits import limits_in
 from react_agent.cli.loading import load_tools
+from react_agent.cli.services import service_tools
 from react_agent.cli.terminal import can_ask, stdout_to_stderr
 from react_agent.cli.tracing import start_tracing
 from react_agent.errors import AuthError, UsageError, install_advice
@@ -22,8 +23,6 @@ from react_agent.support.secrets import possible_secrets
 from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.tool import Tool
 from react_agent.tools import query_table, read_file, search_files
-from react_agent.tools.mcp import specs
-from react_agent.tools.mcp.tools import McpTools
 
 
 def build_agent(
@@ -70,7 +69,7 @@ def build_agent(
 
 
 def build_tools(options: AgentOptions, *, attended: bool = True) -> list[Tool]:
-    """The tools of -t, --docs and --mcp. The MCP servers run until the command ends."""
+    """The tools of -t, --docs, --mcp and --openapi."""
     named = load_tools(options.tools)
     return _with_more(named, _reach(options, None, named), options, attended=attended)
 
@@ -81,14 +80,7 @@ def _with_more(
     if reach:
         documents = Documents(reach, options.written, serves_many=not attended)
         tools = documents.added_to(tools)
-    mcp = without_none(options.mcp)
-    if not mcp:
-        return tools
-    environ = variables_for_mcp()
-    for source in mcp:
-        for server in specs.servers_in(source, environ):
-            check_mcp_addresses(server)
-    return [*tools, *McpTools(mcp, trust=options.trust_mcp, environ=environ)]
+    return [*tools, *service_tools(options)]
 
 
 def _reach(

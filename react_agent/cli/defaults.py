@@ -10,6 +10,7 @@ from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.environment import holds_saved_key
 from react_agent.cli.loading import default_tools
 from react_agent.cli.saved import saved_names, saved_options
+from react_agent.cli.service_options import WITH_OPENAPI
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.providers.key_scope import may_borrow_address, same_provider
@@ -17,7 +18,7 @@ from react_agent.providers.model import Model
 from react_agent.providers.vendors.table import vendors_with_keys
 
 # These hand the user's tools and files to any caller, so a server takes no saved value for them.
-_OFFERED_TO_CALLERS = {"tools", "mcp", "docs", "workdir", "examples"}
+_OFFERED_TO_CALLERS = {"tools", "mcp", "docs", "workdir", "examples", "openapi", *WITH_OPENAPI}
 # The other model options describe one model.
 _FOR_EVERY_MODEL = ("temperature", "timeout", "retries")
 
@@ -29,6 +30,8 @@ def with_defaults(options: AgentOptions, *, serving: bool = False) -> AgentOptio
     if serving:
         _report_unused(_OFFERED_TO_CALLERS - skipped)
         skipped |= _OFFERED_TO_CALLERS
+    elif options.openapi and list(options.openapi) != _saved_documents():
+        skipped |= set(WITH_OPENAPI)
     return _filled_from(options, saved_options(skipped))
 
 
@@ -70,6 +73,10 @@ def is_same_model(first: str, second: str) -> bool:
         return Model(first).name == Model(second).name
     except UsageError:
         return first == second
+
+
+def _saved_documents() -> list[str]:
+    return list(saved_options(saved_names().keys() - {"openapi"}).get("openapi", ()))
 
 
 def _report_unused(fields: set[str]) -> None:

@@ -13,6 +13,7 @@ from react_agent.cli.agent_options import NONE
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.log import capture_log
 from react_agent.cli.schema_file import read_schema
+from react_agent.cli.service_options import service_options
 from react_agent.errors import UsageError
 from react_agent.prompts import LANGUAGES
 from react_agent.providers.key_scope import same_provider
@@ -152,6 +153,7 @@ agent_options_but_model = option_group(
         help="Add an MCP server's tools: a command, a URL, an mcpServers file or none.",
     ),
     click.option("--trust-mcp", is_flag=True, help="Run MCP tools without approval."),
+    *service_options,
     click.option("--no-tool-search", is_flag=True, help="List every tool, however many there are."),
     click.option("--instructions", metavar="TEXT", help="Your own words for the system prompt."),
     click.option(

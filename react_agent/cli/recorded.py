@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from gettext import gettext as _
+from typing import Any
 
-from react_agent.cli.agent_options import AgentOptions
+from react_agent.cli.agent_options import NONE, AgentOptions
 from react_agent.cli.defaults import switched_to, with_tools_and_workdir
 from react_agent.cli.saved import listed
+from react_agent.cli.service_options import WITH_OPENAPI
 from react_agent.cli.withheld import record_of, restored
 from react_agent.errors import UsageError
 from react_agent.providers.key_scope import same_provider
@@ -16,7 +18,7 @@ from react_agent.store.journal import Journal, current_folder
 from react_agent.store.listing import ListedRun, RunQuery
 from react_agent.support.secrets import mask
 
-_NEVER_RECORDED = ("yes", "trust_mcp", "trace", "trace_content")
+_NEVER_RECORDED = ("yes", "trust_mcp", "trust_mcp_reads", "trust_openapi", "trace", "trace_content")
 
 
 def journal_for(options: AgentOptions, *, attended: bool = True) -> Journal:
@@ -44,6 +46,9 @@ def with_recorded(options: AgentOptions, run: ListedRun) -> AgentOptions:
     if not same_provider(model, record.get("model", model)):
         # The old provider's secrets will not be used, so the user need not give them again.
         record["withheld"] = set(record.get("withheld", ())) - {"base_url", "extra_body"}
+    if _is_other_service(options, record):
+        record = {name: value for name, value in record.items() if name not in WITH_OPENAPI}
+        record["withheld"] = set(record.get("withheld", ())) - set(WITH_OPENAPI)
     record = restored(record, given)
     record["docs"] = listed(record.get("docs", []))  # An older run has one, as text.
 
@@ -53,6 +58,12 @@ def with_recorded(options: AgentOptions, run: ListedRun) -> AgentOptions:
     given["model_options"] = past.model_options | options.model_options
     given["files"] = list(dict.fromkeys([*past.files, *options.files]))
     return with_tools_and_workdir(replace(past, **given))
+
+
+def _is_other_service(options: AgentOptions, record: dict[str, Any]) -> bool:
+    """An --openapi that was withheld is taken to be given again, unless it is `none`."""
+    documents = list(options.openapi)
+    return documents == [NONE] or documents not in ([], record.get("openapi", documents))
 
 
 def with_written_files(options: AgentOptions, turns: Iterable[Run]) -> AgentOptions:

@@ -8,19 +8,27 @@ from gettext import gettext as _
 from typing import Any
 
 from react_agent.cli import saved
+from react_agent.cli.service_options import unrecordable
 from react_agent.errors import UsageError
 from react_agent.support.secrets import possible_secrets, secrets_in_address
 from react_agent.tools.mcp import specs
 
 Options = dict[str, Any]  # by the names of `AgentOptions`
 
-_FLAGS = {"base_url": "--base-url", "mcp": "--mcp", "extra_body": "--model-option extra_body"}
+_FLAGS = {
+    "base_url": "--base-url",
+    "extra_body": "--model-option extra_body",
+    "mcp": "--mcp",
+    "openapi": "--openapi",
+    "openapi_urls": "--openapi-url",
+    "openapi_headers": "--openapi-header",
+}
 
 
 def without_secrets(options: Options, *, also: Iterable[str] = ()) -> Options:
     """The options, with each that may hold a secret only named, under "withheld"."""
     record = _flattened(options)
-    names = list(also)
+    names = [*also, *unrecordable(record)]
     if secrets_in_address(record.get("base_url") or ""):
         names.append("base_url")
     if possible_secrets(record.get("extra_body")):

@@ -1,4 +1,4 @@
-"""The built-in tools, and `mcp_tools` for an MCP server's. Heavy packages load at first use."""
+"""The built-in tools, `mcp_tools` and `openapi_tools`. Heavy packages load at first use."""
 
 from react_agent.tools.arithmetic.tools import calculator
 from react_agent.tools.asking import math_solver, translate
@@ -7,6 +7,7 @@ from react_agent.tools.command.tools import shell
 from react_agent.tools.documents.tools import search_files
 from react_agent.tools.mcp.tools import mcp_tools
 from react_agent.tools.memory import recall, remember
+from react_agent.tools.openapi.tools import openapi_tools
 from react_agent.tools.plan import update_plan
 from react_agent.tools.program.tools import run_python
 from react_agent.tools.tables.tools import query_table, save_table
@@ -34,6 +35,7 @@ __all__ = [
     "list_files",
     "math_solver",
     "mcp_tools",
+    "openapi_tools",
     "query_table",
     "read_file",
     "recall",

@@ -20,6 +20,7 @@ def test_the_exports():
         "list_files",
         "math_solver",
         "mcp_tools",
+        "openapi_tools",
         "query_table",
         "read_file",
         "recall",

@@ -303,7 +303,9 @@ def test_the_example():
     assert "Walden is on shelf 36." in last(model.requests[1])
 
 
-@pytest.mark.parametrize(("trust", "expected"), [(True, ["locker_code"]), (False, [])])
+@pytest.mark.parametrize(
+    ("trust", "expected"), [(True, ["locker_code"]), ("reads", ["locker_code"]), (False, [])]
+)
 def test_only_a_trusted_server_is_believed_that_a_tool_only_reads(trust, expected):
     with mcp_tools([sys.executable, SERVER], trust=trust) as tools:
         assert [each.name for each in tools if each.read_only] == expected

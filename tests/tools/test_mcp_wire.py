@@ -134,3 +134,18 @@ def test_a_servers_instructions_reach_the_model_once_and_as_text():
     shown = prompt(model.requests[0])
     assert shown.count("Amounts are in cents. Observation:") == 1
     assert "<|im_start|>" not in shown
+
+
+def test_the_first_tool_that_is_chosen_carries_the_instructions():
+    with RawServer("json") as server, mcp_tools(server.url, exclude=["give"]) as [other]:
+        assert other.name == "other" and "Amounts are in cents." in other.description
+
+
+def test_patterns_take_a_clashing_tool_by_either_name():
+    with RawServer("json") as server:
+        both = {"mcpServers": {"a": {"url": server.url}, "b": {"url": server.url}}}
+        with mcp_tools(both, include=["give", "a_*"], exclude=["a_give"], trust="reads") as tools:
+            assert [each.name for each in tools] == ["a_other", "b_give"]
+            assert all(each.needs_approval is True for each in tools)  # neither says that it reads
+        with pytest.raises(UsageError, match=r"matches 'giv'. The nearest names are: give, other"):
+            mcp_tools(server.url, include=["giv"])

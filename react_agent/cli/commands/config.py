@@ -17,6 +17,8 @@ from react_agent.errors import UsageError
 from react_agent.providers.model import Model
 from react_agent.support.secrets import mask
 
+_WITH_OPENAPI = ("openapi-url", "openapi-header")
+
 
 @click.group(invoke_without_command=True)
 @click.pass_context
@@ -24,7 +26,10 @@ def config(context: click.Context) -> None:
     """Show or change the saved defaults, as in: config set model qwen:qwen-plus"""
     if not context.invoked_subcommand:
         for name, words in saved.load(saved.CONFIG).items():
-            print_result(mask(f"{name} {shlex.join(saved.listed(words))}"))
+            shown = saved.listed(words)
+            if name == "openapi-header":
+                shown = [f"{each.partition('=')[0]}=***" for each in shown]
+            print_result(mask(f"{name} {shlex.join(shown)}"))
         print_note(str(saved.folder() / saved.CONFIG), "dim")
 
 
@@ -46,6 +51,9 @@ def set_default(name: str, words: tuple[str, ...]) -> None:
                 "An address belongs to a model. "
                 "First run: react-agent config set model PROVIDER:NAME"
             )
+        if name in _WITH_OPENAPI and "openapi" not in defaults:
+            message = _("{} belongs to a service. First run: react-agent config set openapi FILE")
+            raise UsageError(message.format(name))
         if name == "model-option":
             earlier = saved.parsed(option, saved.listed(defaults[name])) if name in defaults else {}
             value = [f"{key}={json.dumps(each)}" for key, each in (earlier | value).items()]
@@ -81,10 +89,13 @@ def _check(name: str, value: Any) -> None:
 
 @contextmanager
 def _editing() -> Iterator[dict[str, Any]]:
-    """Edit the defaults. If the model changes, what belonged to the old one is forgotten."""
+    """Edit the defaults. What belonged to a model or a service that is replaced is forgotten."""
     with saved.editing(saved.CONFIG) as defaults:
         old = defaults.get("model")
+        old_documents = defaults.get("openapi")
         yield defaults
+        if defaults.get("openapi") != old_documents:
+            _forget_service(defaults)
         if not old:
             return
         new = defaults.get("model", "")
@@ -99,6 +110,13 @@ def _editing() -> Iterator[dict[str, Any]]:
     for name in forgotten:
         notice = _("The saved {} belonged to {}, and has been forgotten.")
         print_note(notice.format(name, old), "yellow")
+
+
+def _forget_service(defaults: dict[str, Any]) -> None:
+    for name in _WITH_OPENAPI:
+        if defaults.pop(name, None):
+            notice = _("The saved {} belonged to {}, and has been forgotten.")
+            print_note(notice.format(name, "openapi"), "yellow")
 
 
 def _pop_extra_body(defaults: dict[str, Any]) -> bool:

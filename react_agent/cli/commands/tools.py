@@ -23,7 +23,7 @@ from react_agent.toolkit.toolbox import Toolbox
 def tools(json_output: bool, **given: Any) -> None:
     """List the built-in tools, or those that the options name. --json gives their schemas."""
     options = AgentOptions(**given)
-    is_named = bool(options.tools or options.mcp or options.docs)
+    is_named = bool(options.tools or options.mcp or options.openapi or options.docs)
     specs = (options.tools or default_tools()) if is_named else BUILT_IN
     with stdout_to_stderr():
         found = Toolbox(build_tools(replace(options, tools=specs)))

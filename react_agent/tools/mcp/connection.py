@@ -7,7 +7,7 @@ import weakref
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from mcp import types
 from mcp.shared.exceptions import ConnectionClosedError
@@ -35,27 +35,31 @@ class McpConnection:
         self._closed = False
         self._session = self._new_session()
 
-    def tools(self, *, trust: bool) -> list[Tool]:
-        """The server's tools. This waits until it has started."""
+    def tools(self, *, trust: bool | Literal["reads"]) -> list[tuple[str, Tool]]:
+        """The server's tools, each after its own name for it. This waits until it has started."""
         client, listed = self._session.ready.result()
         own_name = client.server_info.name if client.server_info else ""
         prefix = (self._server.name or own_name or "mcp")[:_LONGEST_PREFIX]
-        tools: list[Tool] = []
+        tools = []
         for each in listed:
             description = each.description or each.title or ""
-            if not tools:  # The first tool carries the instructions for all.
-                description = _with_instructions(description, client.instructions or "")
             name = _plain(each.name)
             # A server that is not trusted could say that any tool only reads.
-            read_only = trust and bool(each.annotations and each.annotations.read_only_hint)
+            read_only = bool(trust and each.annotations and each.annotations.read_only_hint)
             tool = Tool.from_schema(
                 {"name": name, "description": description, "parameters": each.input_schema},
                 partial(self._call, each.name),
-                needs_approval="never" if trust else True,
+                needs_approval="never" if trust is True or read_only else True,
                 read_only=read_only,
             )
-            tools.append(replace(tool, _qualified_name=_plain(f"{prefix}_{name}")))
+            tools.append((each.name, replace(tool, _qualified_name=_plain(f"{prefix}_{name}"))))
         return tools
+
+    def with_instructions(self, tool: Tool) -> Tool:
+        """The tool, carrying the server's instructions for all of its tools."""
+        client, _ = self._session.ready.result()
+        description = _with_instructions(tool.description, client.instructions or "")
+        return replace(tool, _description=description)
 
     async def _call(self, name: str, /, **args: Any) -> str:
         try:

@@ -4,32 +4,57 @@ import importlib.util
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
+from itertools import islice
+from typing import Annotated, Literal
 
 from react_agent.errors import UsageError, install_advice
-from react_agent.support.checking import Flag, check
-from react_agent.toolkit.tool import Tool
+from react_agent.support.checking import Wanted, check
+from react_agent.toolkit.tool import Tool, qualified_name_of
 from react_agent.toolkit.toolbox import qualify_clashing
 from react_agent.tools.mcp.specs import McpSpec, servers_in
+from react_agent.tools.selection import Patterns, Selection
+
+Trust = Annotated[bool | Literal["reads"], Wanted('True or False, or "reads"')]
 
 
-def mcp_tools(servers: McpSpec, *, trust: bool = False) -> "McpTools":
+def mcp_tools(
+    servers: McpSpec,
+    *,
+    include: Patterns | None = None,
+    exclude: Patterns | None = None,
+    trust: Trust = False,
+) -> "McpTools":
     """Connect to MCP servers, and return their tools.
 
     Args:
         servers: A command (a string or a list), an http(s) URL, the path of an `mcpServers` JSON
             file, or that file's data.
-        trust: Run the tools without approval.
+        include: Offer only the tools whose names match one of these patterns, such as "list_*".
+        exclude: Leave out those that match one of these.
+        trust: Run the tools without approval. With "reads", only those that say they only read.
     """
-    return McpTools([servers], trust=trust)
+    selection = Selection(include, exclude)
+    tools = McpTools([servers], selection=selection, trust=trust)
+    try:
+        selection.report_unmatched()
+    except UsageError:
+        tools.close()
+        raise
+    return tools
 
 
 class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
     """Tools whose servers stay connected until `close()`, or while any of the tools is kept."""
 
     def __init__(
-        self, specs: Iterable[McpSpec], *, trust: bool, environ: Mapping[str, str] = os.environ
+        self,
+        specs: Iterable[McpSpec],
+        *,
+        selection: Selection,
+        trust: Trust,
+        environ: Mapping[str, str] = os.environ,
     ) -> None:
-        check("trust", trust, Flag)
+        check("trust", trust, Trust)
         servers = [server for spec in specs for server in servers_in(spec, environ)]
         if not importlib.util.find_spec("mcp"):
             raise UsageError(install_advice("mcp", "An MCP tool"))
@@ -38,12 +63,26 @@ class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
         # All the servers are started before any is waited for.
         self._connections = [McpConnection(server) for server in servers]
         try:
-            tools = [tool for each in self._connections for tool in each.tools(trust=trust)]
+            super().__init__(self._chosen(selection, trust))
         except BaseException:
             self.close()
             raise
+
+    def _chosen(self, selection: Selection, trust: Trust) -> list[Tool]:
+        listings = [connection.tools(trust=trust) for connection in self._connections]
         # This tells these servers' tools apart. Each agent settles a clash with its other tools.
-        super().__init__(qualify_clashing(tools))
+        distinct = iter(qualify_clashing([tool for listing in listings for _, tool in listing]))
+        chosen = []
+        for connection, listing in zip(self._connections, listings, strict=True):
+            allowed = []
+            for (original, _), tool in zip(listing, islice(distinct, len(listing)), strict=True):
+                qualified = qualified_name_of(tool) or tool.name
+                if selection.allows(tool.name, original=original, qualified=qualified):
+                    allowed.append(tool)
+            if allowed:
+                allowed[0] = connection.with_instructions(allowed[0])
+            chosen += allowed
+        return chosen
 
     def close(self) -> None:
         """Disconnect, and end the servers that were started."""

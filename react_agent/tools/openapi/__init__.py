@@ -1,0 +1,1 @@
+"""The client for services that an OpenAPI or Swagger document describes."""

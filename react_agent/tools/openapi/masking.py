@@ -1,0 +1,78 @@
+"""Takes the user's keys out of whatever a service or an error says."""
+
+import base64
+import html
+import re
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
+
+from react_agent.support.secrets import is_secret_name
+
+_SHORTEST_KEY = 4
+# Any value of this length may be a key. A shorter one, such as a tenant's 1, is ordinary data too.
+_SHORTEST_UNNAMED_KEY = 8
+_NEVER_SECRET = re.compile(
+    r"""
+      ^ (?: accept | content- )                                 # Accept-Language, Content-Type
+    | ^ (?: host | connection | user-agent | origin | referer ) $
+    | (?: version | language | locale | timezone | format ) $   # X-GitHub-Api-Version
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Mask:
+    def __init__(self, given: Iterable[tuple[str, str]], *, key_names: Container[str]) -> None:
+        """`given` has the names and values of the user's headers, cookies and query parameters.
+
+        `key_names` are those, in lower case, that the document declares to be keys.
+        """
+        secrets = set()
+        for name, value in given:
+            if name.lower() in key_names or is_secret_name(name):
+                secrets |= {part for part in _parts(value) if len(part) >= _SHORTEST_KEY}
+            elif len(value) >= _SHORTEST_UNNAMED_KEY and not _NEVER_SECRET.search(name):
+                secrets.add(value)
+        self._patterns = [_pattern(each) for each in sorted(secrets, key=len, reverse=True)]
+
+    def hide(self, text: str) -> str:
+        for pattern in self._patterns:
+            text = re.sub(pattern, "***", text)
+        return text
+
+
+def _parts(value: str) -> Iterator[str]:
+    """A service may quote a value whole, or only the key in it."""
+    yield value
+    prefix, _, token = value.partition(" ")
+    yield token
+    if prefix.lower() == "basic":
+        with suppress(ValueError):
+            user, _, password = base64.b64decode(token).decode().partition(":")
+            yield password or user  # Some services take the key as the user's name.
+
+
+def _pattern(secret: str) -> str:
+    pattern = "".join(map(_spellings, secret))
+    if len(secret) >= _SHORTEST_UNNAMED_KEY:
+        return pattern
+    return rf"(?<![0-9A-Za-z]){pattern}(?![0-9A-Za-z])"  # It must not take letters out of words.
+
+
+def _spellings(character: str) -> str:
+    """A pattern for one character, as it is or as an address, JSON or HTML would escape it."""
+    if character.isascii() and character.isalnum():
+        return character
+    code = ord(character)
+    encoded = character.encode(errors="replace")
+    spellings = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in encoded),  # %2F, or twice over: %252F
+        rf"\\+u{code:04x}",
+        rf"&#0*{code};|&#x0*{code:x};",
+        re.escape(html.escape(character)),
+        rf"\\{{0,3}}{re.escape(character)}",  # / or \/
+        re.escape(encoded.decode("latin-1")),  # as most servers read a header
+    ]
+    if character in " +":  # A form spells a space as a plus.
+        spellings.append("[ +]")
+    return f"(?i:{'|'.join(spellings)})"
