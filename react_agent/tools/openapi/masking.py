@@ -30,9 +30,12 @@ class Mask:
         secrets = set()
         for name, value in given:
             if name.lower() in key_names or is_secret_name(name):
-                secrets |= {part for part in _parts(value) if len(part) >= _SHORTEST_KEY}
-            elif len(value) >= _SHORTEST_UNNAMED_KEY and not _NEVER_SECRET.search(name):
-                secrets.add(value)
+                shortest = _SHORTEST_KEY
+            elif _NEVER_SECRET.search(name):
+                continue
+            else:
+                shortest = _SHORTEST_UNNAMED_KEY
+            secrets |= {part for part in _parts(value) if len(part) >= shortest}
         self._patterns = [_pattern(each) for each in sorted(secrets, key=len, reverse=True)]
 
     def hide(self, text: str) -> str:

@@ -66,7 +66,8 @@ def parse(data: bytes, name: str) -> Any:
             "which is often at /openapi.json, /v3/api-docs or /v2/api-docs."
         )
         raise UsageError(message.format(name))
-    is_json = start in "{[" and not name.lower().endswith((".yaml", ".yml"))
+    # A slash starts a comment that someone has put before their JSON.
+    is_json = start in "{[/" and not name.lower().endswith((".yaml", ".yml"))
     try:
         if is_json:
             return json.loads(text, parse_float=Spelled, strict=False)

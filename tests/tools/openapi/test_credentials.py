@@ -57,7 +57,7 @@ def test_what_the_user_sets_is_never_an_argument(service, load):
     "given",
     [
         {"headers": {"Authorization": f"Bearer {KEY}"}},
-        {"headers": {"X-Anything": KEY}},
+        {"headers": {"X-Anything": f"Corp {KEY}"}},
         {"headers": {"Cookie": f"a=1; s={KEY}"}},
         {"query": {"ak": KEY}},
     ],

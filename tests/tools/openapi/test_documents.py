@@ -54,6 +54,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n i
     [
         ("", "is empty"),
         ('{"openapi": "3.0.0",\n "paths": {', "not valid JSON: .* line 2"),
+        ("// Orders\n{}", "not valid JSON: .* line 1"),
         ("openapi: 3.0.0\npaths:\n\t/x: 1", "not valid YAML: .* line 3"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("<!DOCTYPE html><title>Swagger UI</title>", "is a web page"),
