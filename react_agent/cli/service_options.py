@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from gettext import gettext as _
+from pathlib import Path
 from typing import Any
 
 import click
@@ -50,7 +51,8 @@ def _documents(given: Iterable[str]) -> list[str]:
     documents = []
     for each in map(str.strip, given):
         is_file = each not in (NONE, "") and "://" not in each and not each.startswith("{")
-        documents.append(os.path.abspath(os.path.expanduser(each)) if is_file else each)  # noqa: PTH100, PTH111 - pathlib's raises for an unknown user
+        path = Path(os.path.expanduser(each))  # noqa: PTH111 - pathlib's may raise
+        documents.append(str(path.absolute()) if is_file else each)
     return list(dict.fromkeys(documents))
 
 

@@ -49,10 +49,11 @@ class GivenData:
 class LocalFile:
     def __init__(self, path: str) -> None:
         self.name = path
-        absolute = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 - pathlib's may raise
+        given = Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's may raise
+        absolute = given.resolve()
         self.address = absolute.as_uri()
         self._folder = absolute.parent
-        self.data = _data_in(_bytes_of(absolute, path), path, self.address)
+        self.data = _data_in(_bytes_of(given, path), path, self.address)
 
     def read(self, address: str) -> Any:
         parts = urlsplit(address)
