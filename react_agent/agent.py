@@ -94,7 +94,8 @@ class Agent:
             all. With none, the run ends as `needs_approval`.
         hooks: Your own code, which sees each request, call, result and answer, and may change it.
         workdir: The folder that file tools stay in. By default, the current one.
-        store: The SQLite file in which runs are recorded, so that they can be resumed.
+        store: Where runs are recorded, so that they can be resumed: a SQLite file, or a
+            postgresql:// address.
         trace: Whether to make OpenTelemetry spans. With "content", they hold what was said too.
         today: The date that the model is told. By default, the clock's when each run starts.
         tool_search: Whether to list only the likeliest tools when there are too many, and let the
@@ -174,7 +175,7 @@ class Agent:
 
     @property
     def store(self) -> Journal | None:
-        """The journal, which can be used as its file's path."""
+        """The journal, which can be used as its file's path if it has one."""
         return self._config.journal
 
     def run(
@@ -398,5 +399,4 @@ def _trace(trace: bool | str) -> Span:
 def _journal(store: str | os.PathLike[str] | None) -> Journal | None:
     if store is None or isinstance(store, Journal):
         return store
-    refuse_address("store", store)
-    return Journal(Path(store))
+    return Journal(store)

@@ -2,7 +2,7 @@
 
 AgentError
 ├── UsageError              change the call or the configuration
-├── StoreError              look after the journal file
+├── StoreError              look after the journal
 │   └── RunBusyError        wait for the process that is driving the run
 └── ServiceError            the model's service failed
     ├── AuthError           set or replace the key

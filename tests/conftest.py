@@ -9,10 +9,10 @@ import pytest
 from tests.helpers.common import Command, Driver
 
 _SETTINGS = re.compile(
-    r"REACT_AGENT_.*|(QIANFAN|DASHSCOPE|TEMPORAL)_.*|.*_(API_KEY|BASE_URL)|NO_COLOR|FETCH_PAGE_.*|WIKIPEDIA_CONTACT"
+    r"REACT_AGENT_.*|(QIANFAN|DASHSCOPE|TEMPORAL)_.*|PG[A-Z]+|.*_(API_KEY|BASE_URL)|NO_COLOR|FETCH_PAGE_.*|WIKIPEDIA_CONTACT"
 )
 
-_PROGRAM_FIXTURES = {"chromium", "temporal_server"}
+_PROGRAM_FIXTURES = {"chromium", "postgres", "temporal_server"}
 
 # Unless CI is set, Hypothesis would time each example, and so fail on a busy machine.
 hypothesis.settings.register_profile("untimed", hypothesis.settings.get_profile("ci"))
@@ -40,12 +40,12 @@ def pytest_runtest_makereport(item):
     return report
 
 
-def _find_or_skip(*names):
+def _find_or_skip(*names, of=""):
     """The path of a program that goes by any of these names."""
     for name in names:
         if path := shutil.which(name):
             return path
-    pytest.skip(f"{names[0]} is not on PATH")
+    pytest.skip(f"{of}{names[0]} is not on PATH")
 
 
 @pytest.fixture(scope="session")
@@ -65,6 +65,29 @@ def temporal_server():
     from tests.helpers.cluster import TemporalServer  # The SDK is slow to import.
 
     return TemporalServer
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A real server."""
+    _find_or_skip("initdb", of="PostgreSQL's ")
+    from tests.helpers.postgres import PostgresServer
+
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """The address of an empty database."""
+    return postgres.new_database()
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.needs_program)])
+def either_store(request, tmp_path):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_url")
+    return tmp_path / "runs.db"
 
 
 @pytest.fixture(autouse=True)

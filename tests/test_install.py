@@ -65,6 +65,7 @@ def test_an_installed_copy_answers(tmp_path, source):
         run(scripts / "react-agent", "batch", "in.txt", "-o", "out.csv", *using(server), cwd=work)
     for extra, line in {
         "documents": f"Hi --docs . {' '.join(using(server))}",
+        "postgres": "runs --store postgresql://127.0.0.1:1/agent",
         "server": "serve",
         "xlsx": "batch in.txt -o out.xlsx",
         "temporal": "worker --temporal 127.0.0.1:1",

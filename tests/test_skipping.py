@@ -1,4 +1,4 @@
-"""What the suite does on a machine that has neither Chromium nor Temporal."""
+"""What the suite does on a machine without Chromium, PostgreSQL and Temporal."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ import sys
 
 from tests.helpers.common import ROOT
 
-FILES = ["tests/server/test_page.py", "tests/temporal/test_tls.py"]
+FILES = ["tests/server/test_page.py", "tests/store/test_sessions.py", "tests/temporal/test_tls.py"]
 
 
 def run_without_programs(empty_folder, *options):
@@ -21,6 +21,7 @@ def test_a_test_is_selected_and_skipped_by_its_fixtures(tmp_path):
     done = run_without_programs(tmp_path)
     assert done.returncode == 0, done.stdout
     assert "chromium is not on PATH" in done.stdout
+    assert "PostgreSQL's initdb is not on PATH" in done.stdout
     assert "temporal is not on PATH" in done.stdout
 
 

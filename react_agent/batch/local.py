@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import os
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
 from functools import partial
@@ -19,6 +18,7 @@ from react_agent.errors import RunBusyError, StoreError, UnavailableError
 from react_agent.loop.requests import Ask, Work
 from react_agent.providers.model import backend_of
 from react_agent.store.journal import Journal
+from react_agent.support.home import is_address
 from react_agent.support.resources import TOO_MANY_FILES, is_out_of_files, within_file_limit
 from react_agent.support.threads import off_loop
 from react_agent.toolkit.schema import Schema
@@ -49,7 +49,7 @@ class LocalExecutor:
         self._asking: set[Any] = set()  # the tasks that are waiting for the model
         self._stopping = False
         self.scope: str | None = None
-        self.records_location = os.fspath(agent.store) if agent.store else ""
+        self.records_location = agent.store.location if agent.store else ""
         self.setup = setup_of(agent)
 
     @contextlib.asynccontextmanager
@@ -57,19 +57,18 @@ class LocalExecutor:
         backend = backend_of(self._agent.model)
         await off_loop(backend.prepare)
         async with contextlib.AsyncExitStack() as opened:
-
-            def open_journal(path: Path) -> Journal:
-                return opened.enter_context(contextlib.closing(Journal(path)))
-
-            own = self._agent.store or open_journal(self._spare_journal)
+            own = self._agent.store or opened.enter_context(
+                contextlib.closing(Journal(self._spare_journal))
+            )
             journals = []
             for location in others:
-                path = Path(location or self._spare_journal)
-                if path.is_file():
-                    journals.append(open_journal(path))
+                journal = await off_loop(_if_found, location or str(self._spare_journal))
+                if journal:
+                    journals.append(opened.enter_context(contextlib.closing(journal)))
                 elif location:
                     _log.warning(
-                        f"Rows that were left unfinished in {path} cannot be found, and start over."
+                        f"Rows that were left unfinished in {location} cannot be found, "
+                        "and start over."
                     )
             opened.push_async_callback(self._stop)
             at_once = within_file_limit(min(wanted, backend.slots or wanted))
@@ -78,7 +77,7 @@ class LocalExecutor:
     async def _answer(
         self, own: Journal, others: list[Journal], run_id: str, question: str
     ) -> tuple[RowOutcome, bool]:
-        journal = next((each for each in others if each.has(run_id)), own)
+        journal = await off_loop(_journal_of, run_id, own, others) if others else own
         agent = hosted(self._agent, replace(self._host, journal=journal, run_id=run_id))
         run = asyncio.create_task(agent.arun(question, output=self._schema, approve=self._approve))
         self._runs.add(run)
@@ -125,3 +124,21 @@ class LocalExecutor:
             await self._stop_before_call(event.event)
         elif self._stopping and isinstance(event, events.ToolCall):
             raise asyncio.CancelledError
+
+
+def _if_found(location: str) -> Journal | None:
+    """The journal of an earlier attempt. Its address was recorded without any password."""
+    if not is_address(location):
+        return Journal(location) if Path(location).is_file() else None
+    journal = Journal(location)
+    try:
+        journal.check()
+    except StoreError as error:
+        _log.warning(str(error))
+        return None
+    return journal
+
+
+def _journal_of(run_id: str, own: Journal, others: list[Journal]) -> Journal:
+    """The one that has the run. A run that has been imported into our own goes on there."""
+    return next((each for each in (own, *others) if each.has(run_id)), own)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from react_agent.cli.options import option_group
+from react_agent.cli.store_option import store_flag
 from react_agent.errors import UsageError
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ def take_cluster(given: dict[str, Any]) -> "Cluster | None":
                 f"{_flags(chosen)} is for Temporal. Add --temporal ADDRESS, or leave it out."
             )
         return None
+    if store_flag():
+        raise UsageError("With --temporal the runs are recorded in Temporal. Leave out --store.")
     from react_agent.temporal import Cluster
 
     _quieten_sdk()

@@ -11,6 +11,7 @@ from react_agent.cli.changes import diff_for, show_diff
 from react_agent.cli.limits import is_at_limit, options_to_go_on
 from react_agent.cli.questions import ask_person, question_of, show_question
 from react_agent.cli.steps import RunStream, StepDisplay
+from react_agent.cli.store_option import store_flag
 from react_agent.cli.terminal import as_json, print_note, print_result
 from react_agent.cli.usage import describe_usage
 from react_agent.run.records import Reason
@@ -39,7 +40,8 @@ def show_run(
         if isinstance(error, errors.AgentError):
             _show_failure(error, json_output=json_output)
         if resumable and steps.run_id:
-            print_note(_("To carry on later: react-agent resume {}").format(steps.run_id), "dim")
+            words = steps.run_id + store_flag()
+            print_note(_("To carry on later: react-agent resume {}").format(words), "dim")
         raise
     _show_usage(result.usage)
     _show_why_unanswered(agent, result)
@@ -117,7 +119,7 @@ def _show_why_unanswered(agent: Agent, result: Result) -> None:
 
 
 def _command_to_go_on(agent: Agent, result: Result) -> str | None:
-    resume = f"react-agent resume {result.run_id}"
+    resume = f"react-agent resume {result.run_id}{store_flag()}"
     if result.status is Status.NEEDS_INPUT:
         return f"{resume} --reply TEXT"
     if result.status is Status.NEEDS_APPROVAL:

@@ -6,6 +6,7 @@ from gettext import gettext as _
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.limits import is_at_limit
 from react_agent.cli.recorded import with_recorded, with_written_files
+from react_agent.cli.store_option import chosen_journal
 from react_agent.errors import UsageError
 from react_agent.run.history import Message
 from react_agent.run.result import Result, Status, own_messages, result_of, run_of
@@ -43,11 +44,12 @@ class LastRun:
 
 def last_run() -> LastRun:
     """This folder's latest run that was answered, asked a question or hit a limit."""
-    journal = Journal()
+    journal = chosen_journal()
     query = RunQuery(
         folder=current_folder(),
         has_options=True,
-        without_options=("served", "unattended"),
+        is_served=False,
+        is_attended=True,
         limit=_PAGE,
     )
     while page := journal.runs(query):

@@ -15,6 +15,7 @@ from react_agent.agent import Agent
 from react_agent.cli.changes import diff_for
 from react_agent.cli.questions import question_of
 from react_agent.cli.steps import line_for
+from react_agent.cli.store_option import store_flag
 from react_agent.cli.terminal import describe_call, printable
 from react_agent.errors import AgentError
 from react_agent.run.result import Result, ToolCall
@@ -55,6 +56,7 @@ class _Tasks:
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
+        self._store_flag = store_flag()
         # Each pause has a key of its own, so that no verdict counts twice.
         self._paused: dict[str, Result] = {}
 
@@ -123,7 +125,7 @@ class _Tasks:
         return types.InputRequiredResult(input_requests=requests, request_state=key)
 
     def _cannot_ask(self, paused: Result, call: ToolCall) -> ToolError:
-        resume = f"react-agent resume {paused.run_id}"
+        resume = f"react-agent resume {paused.run_id}{self._store_flag}"
         question = question_of(paused)
         if question is None:
             why = f"Not run, because it needs approval: {describe_call(call)}. To allow it,"

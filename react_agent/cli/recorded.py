@@ -9,6 +9,7 @@ from react_agent.cli.agent_options import NONE, AgentOptions
 from react_agent.cli.defaults import switched_to, with_tools_and_workdir
 from react_agent.cli.saved import listed
 from react_agent.cli.service_options import WITH_OPENAPI
+from react_agent.cli.store_option import chosen_journal
 from react_agent.cli.withheld import record_of, restored
 from react_agent.errors import UsageError
 from react_agent.providers.key_scope import same_provider
@@ -31,7 +32,10 @@ def journal_for(options: AgentOptions, *, attended: bool = True) -> Journal:
     record = record_of(kept | {"model": options.to_model().name})
     if not attended:
         record["unattended"] = True
-    return Journal(options=record)
+    journal = chosen_journal().with_options(record)
+    if journal.is_remote:
+        journal.check()  # A wrong password should show before any model is loaded.
+    return journal
 
 
 def with_recorded(options: AgentOptions, run: ListedRun) -> AgentOptions:
@@ -88,8 +92,6 @@ def find_conversation(journal: Journal, name: str | None) -> list[ListedRun]:
 
 
 def _latest_conversation(journal: Journal) -> str | None:
-    query = RunQuery(
-        folder=current_folder(), has_session=True, without_options=("served",), limit=1
-    )
+    query = RunQuery(folder=current_folder(), has_session=True, is_served=False, limit=1)
     runs = journal.runs(query)
     return runs[0].conversation if runs else None

@@ -109,7 +109,8 @@ async def _resume_stored(
     stored.run.models = seen.models
     if response is not None and not _waits_on_same_call(stored.run, seen):
         if config.host.refuses_late_verdicts:
-            stored.close(status_of(State(stored.run.records), Status.CANCELLED), None)
+            status = status_of(State(stored.run.records), Status.CANCELLED)
+            await stored_runs.close(stored, status, None, config, driver)
             raise RunBusyError("Another request has decided that call. Read the run again.")
         response = None
     return await _take_as_far_as_it_goes(config, stored.run, stored, response, driver)
@@ -153,7 +154,7 @@ async def _take_as_far_as_it_goes(
         raise
     finally:
         if stored:
-            stored.close(status_of(state, status), failure)
+            await stored_runs.close(stored, status_of(state, status), failure, config, driver)
     run.tools = None if config.per_run.tools is None else list(config.tools)
     run.models = list(config.models) if config.per_run.models else None
     run.output = config.output

@@ -1,8 +1,9 @@
-"""Opens a run in the journal.
+"""Opens a run in the journal, and closes it.
 
 A run of a session waits for its turn, and is given those before it.
 """
 
+import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -10,57 +11,97 @@ from dataclasses import replace
 from functools import partial
 
 from react_agent.drivers.config import Config
-from react_agent.drivers.driver import Driver
+from react_agent.drivers.driver import Driver, T
 from react_agent.errors import RunBusyError
 from react_agent.providers.model import backend_of
 from react_agent.run.records import Run
 from react_agent.run.result import Status
 from react_agent.run.state import State
 from react_agent.store import sessions
-from react_agent.store.database import RunLock
 from react_agent.store.journal import Journal
 from react_agent.store.open_run import OpenRun
+from react_agent.store.storage import Lock
+from react_agent.support.threads import in_thread
 
 _POLL_SECONDS = 0.05
 
 
 async def begin(journal: Journal, run: Run, config: Config, driver: Driver) -> OpenRun:
     # A run's place in its session is the one that it is stored in, so the lock comes first.
-    session_lock = await _lock_session(journal, run, config, driver)
+    session_lock = await _lock_session(journal, run, None, config, driver)
     open_run = journal.begin_or_take if config.host.run_id else journal.begin
-    return await _opened(journal, partial(open_run, run), session_lock, config, driver)
+    try:
+        stored = await _acquired(partial(open_run, run, session_lock), _cancel, driver)
+    except BaseException:
+        if session_lock:
+            await _tidy_up(journal, partial(_release, session_lock), driver)
+        raise
+    stored.session_lock = session_lock
+    return await _with_its_session(journal, stored, config, driver)
 
 
 async def take(
     journal: Journal, which: Run | str | None, config: Config, driver: Driver
 ) -> OpenRun:
-    open_run = partial(_take, journal, which, config)
-    return await _opened(journal, open_run, None, config, driver)
+    stored = await _acquired(partial(_take, journal, which, config), _cancel, driver)
+    return await _with_its_session(journal, stored, config, driver)
 
 
-async def _opened(
-    journal: Journal,
-    open_run: Callable[[], OpenRun],
-    session_lock: RunLock | None,
-    config: Config,
-    driver: Driver,
+async def close(
+    stored: OpenRun, status: Status, error: str | None, config: Config, driver: Driver
+) -> None:
+    assert config.recorder
+    await _tidy_up(config.recorder, partial(stored.close, status, error), driver)
+
+
+async def _with_its_session(
+    journal: Journal, stored: OpenRun, config: Config, driver: Driver
 ) -> OpenRun:
-    opened: Future[OpenRun] = Future()
+    """The run, once it has its session's turn and history. If that fails, it is closed."""
+    run = stored.run
     try:
-        await driver.block(lambda: opened.set_result(open_run()))
-        stored = opened.result()
-        session_lock = session_lock or await _lock_session(journal, stored.run, config, driver)
-        if stored.run.session:
-            context = _largest_context(config, stored.run)
-            await driver.block(sessions.give_history, journal, stored.run, context)
+        if not stored.session_lock:
+            stored.session_lock = await _lock_session(journal, run, stored.lock, config, driver)
+        if run.session:
+            await driver.block(sessions.give_history, journal, run, _largest_context(config, run))
     except BaseException:
-        # If the task is cancelled, its thread goes on, and the run that it opens must be closed.
-        opened.add_done_callback(lambda _: opened.result().close(Status.CANCELLED, None))
-        if session_lock:
-            session_lock.release(delete_file=False)
+        await _tidy_up(journal, partial(_cancel, stored), driver)
         raise
-    stored.session_lock = session_lock
     return stored
+
+
+async def _acquired(acquire: Callable[[], T], undo: Callable[[T], None], driver: Driver) -> T:
+    """If the task is cancelled, its thread goes on, and what that acquires must be given up."""
+    acquired: Future[T] = Future()
+    try:
+        await driver.block(lambda: acquired.set_result(acquire()))
+    except BaseException:
+        acquired.add_done_callback(lambda _: in_thread(undo, acquired.result()))
+        raise
+    return acquired.result()
+
+
+async def _tidy_up(journal: Journal, work: Callable[[], None], driver: Driver) -> None:
+    """Do some work even if the task is cancelled meanwhile, and never hold up an event loop.
+
+    The work must be safe to do twice.
+    """
+    if not journal.is_remote:
+        work()
+        return
+    try:
+        await driver.block(work)
+    except asyncio.CancelledError:  # Its thread may not have begun.
+        in_thread(work)
+        raise
+
+
+def _cancel(stored: OpenRun) -> None:
+    stored.close(Status.CANCELLED, None)
+
+
+def _release(session_lock: Lock) -> None:
+    session_lock.release(delete_file=False)
 
 
 def _largest_context(config: Config, run: Run) -> int | None:
@@ -78,10 +119,14 @@ def _take(journal: Journal, which: Run | str | None, config: Config) -> OpenRun:
     stored = journal.begin_or_take(replace(which, records=which.records.copy()))
     records = stored.run.records
     has_gone_on_elsewhere = records == which.records[: len(records)]
-    if has_gone_on_elsewhere:
-        for record in which.records[len(records) :]:
+    newer = which.records[len(records) :] if has_gone_on_elsewhere else []
+    try:
+        for record in newer:
             stored.append(record, None)
             records.append(record)
+    except BaseException:
+        _cancel(stored)
+        raise
     return stored
 
 
@@ -94,12 +139,13 @@ def _find(journal: Journal, run_id: str | None, config: Config) -> str:
 
 
 async def _lock_session(
-    journal: Journal, run: Run, config: Config, driver: Driver
-) -> RunLock | None:
+    journal: Journal, run: Run, run_lock: Lock | None, config: Config, driver: Driver
+) -> Lock | None:
     deadline = time.monotonic() + config.limits.seconds
     while run.session:
+        lock = partial(sessions.lock, journal, run.session, run_lock)
         try:
-            return sessions.lock(journal, run.session)
+            return await _acquired(lock, _release, driver) if journal.is_remote else lock()
         except RunBusyError:
             if time.monotonic() > deadline:
                 raise

@@ -33,8 +33,7 @@ from react_agent.store.in_memory import InMemoryJournal
 from react_agent.store.memories import NOBODY
 
 _ROLES = {"human": "user", "ai": "assistant"}
-_ALL_CALLERS = "*"  # No session can have this name.
-_LAST = 2**63 - 1  # SQLite has no higher number.
+_LAST = 2**63 - 1  # The journal has no higher number.
 
 
 def _as_message(given: Any) -> Any:
@@ -165,8 +164,8 @@ class _Driving:
         if body.history:  # A bad one is refused before the request counts as a run.
             await run_in_threadpool(read_history, body.history)
         question = checked_question(body.query)
-        session = body.session and self.runs.prefix + body.session
-        memory = self._memory_for(body)
+        session = body.session and await run_in_threadpool(self.runs.stored_name, body.session)
+        memory = await self._memory_for(body, session)
 
         async def call(emit: Emit) -> Result:
             agent = hosted(self.agent, replace(host, memory=memory, on_event=emit))
@@ -223,16 +222,16 @@ class _Driving:
         journal = self.runs.recording(models[0].name, choices)
         return models, Host(temperature=temperature, journal=journal)
 
-    def _memory_for(self, body: AgentChatRequest) -> str:
+    async def _memory_for(self, body: AgentChatRequest, session: str | None) -> str:
         """Whose memories a caller gets. They are never the operator's."""
         if body.shared_memory and self.shared_memory:
-            return self.runs.prefix + _ALL_CALLERS
+            return await run_in_threadpool(self.runs.owner_of_shared_memories)
         if body.shared_memory is True:
             message = (
                 "Callers share no memories. Leave out shared_memory, or serve with --shared-memory."
             )
             raise ApiError(403, "shared_memory_off", message)
-        return self.runs.prefix + body.session if body.session else NOBODY
+        return session or NOBODY
 
     async def _respond(self, call: AgentCall[Result], body: RunRequest) -> Response:
         if body.background:
@@ -252,7 +251,7 @@ class _Reading:
     runs: ServedRuns
 
     def list_runs(self, limit: _Limit = 50, lone: bool = False) -> Response:
-        """List this server's latest runs, newest first. With `lone`, only those with no session."""
+        """List the latest served runs, newest first. With `lone`, only those with no session."""
         latest = self.runs.latest(limit, lone=lone)
         return json_response({"runs": [self.runs.summary_of(run) for run in latest]})
 
@@ -285,5 +284,5 @@ class _Reading:
 
     def delete_session(self, session: str) -> None:
         """Delete a session's runs and its own memories."""
-        self.runs.of_session(session)  # One that is not there is a 404.
-        sessions.delete(self.runs.journal, self.runs.prefix + session)
+        latest, *_ = self.runs.of_session(session)
+        sessions.delete(self.runs.journal, str(latest.conversation))

@@ -1,4 +1,8 @@
-"""The runs that a server in this folder began. The journal may hold the operator's own too."""
+"""The runs that a server may show. The journal may hold the operator's own too.
+
+In a file, they are those that a server in this folder began. All the servers on one PostgreSQL
+database are one service, whatever their folders, and their runs belong to no folder.
+"""
 
 import hashlib
 from dataclasses import replace
@@ -12,23 +16,33 @@ from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.run_frames import result_body
 from react_agent.store.journal import Journal, current_folder
 from react_agent.store.listing import ListedRun, RunQuery
+from react_agent.store.memories import served_owners
+
+# A prefix goes before callers' names for sessions, to keep those apart from all others. Every
+# prefix is as long as this, which is that of the servers on PostgreSQL.
+_ANY_FOLDER = "served:0000000000000000:"
+_ALL_CALLERS = "*"  # No session can have this name.
 
 
 class ServedRuns:
     def __init__(self, journal: Journal, config: Config) -> None:
         self.journal = journal
         self.config = config
-        folder = current_folder()
-        self._served = RunQuery(folder=folder, with_option="served")
-        # It goes before callers' names for sessions, to keep those apart from all others.
-        self.prefix = f"served:{hashlib.sha256(folder.encode()).hexdigest()[:16]}:"
+        if journal.is_remote:
+            self._served = RunQuery(is_served=True)
+            self._prefix = _ANY_FOLDER
+        else:
+            folder = current_folder()
+            self._served = RunQuery(is_served=True, served_in=folder)
+            self._prefix = f"served:{hashlib.sha256(folder.encode()).hexdigest()[:16]}:"
 
     def recording(self, model: str, choices: dict[str, Any]) -> Journal:
         """The journal for a new run. It marks the run as served, with what its caller chose."""
         own = self.journal.options
-        return self.journal.with_options(
-            (own | {"model": model} if own else {}) | {"served": choices}
-        )
+        options = (own | {"model": model} if own else {}) | {"served": choices}
+        if self.journal.is_remote:
+            options["any_folder"] = True
+        return self.journal.with_options(options)
 
     def latest(self, limit: int, *, lone: bool) -> list[ListedRun]:
         """A `lone` run has no session."""
@@ -37,7 +51,7 @@ class ServedRuns:
 
     def last_of_sessions(self, limit: int, before: int, search: str) -> list[ListedRun]:
         """The last run of each session in which a question or an answer has `search`."""
-        query = replace(self._served, is_last_of_session=True, session_says=search)
+        query = replace(self._served, is_last_of_session=True, session_says=search or None)
         return self.journal.runs(replace(query, before=before, limit=limit))
 
     def title_of(self, run: ListedRun) -> str:
@@ -46,18 +60,38 @@ class ServedRuns:
         return (first[0] if first else run).question
 
     def of_session(self, session: str) -> list[ListedRun]:
-        runs = self.journal.conversation(self.prefix + session)
+        runs = self.journal.conversation(self.stored_name(session))
         if not runs:
             message = f"There is no session {session!r:.100} here. GET /sessions lists them."
             raise ApiError(404, "session_not_found", message)
         return runs
 
+    def stored_name(self, session: str) -> str:
+        """A session's name in the journal. One that was imported keeps the prefix that it had."""
+        latest = self.journal.runs(replace(self._served, served_as=session, limit=1))
+        return str(latest[0].conversation) if latest else self._prefix + session
+
+    def owner_of_shared_memories(self) -> str:
+        """Those that were imported keep their prefix too."""
+        own = self._prefix + _ALL_CALLERS
+        owners = served_owners(self.journal.storage, _ALL_CALLERS)
+        seen = [each for each in owners if self.journal.is_remote or each.startswith(_ANY_FOLDER)]
+        return seen[0] if seen and own not in owners else own
+
+    def is_in_background(self, run_id: str) -> bool:
+        """Whether the run is going on in the background of some server."""
+        listed = self._listed(run_id)
+        return bool(listed.background) and self.journal.status(listed) == Status.RUNNING
+
     def find(self, run_id: str) -> tuple[JsonObject, Result]:
+        return self.load(self._listed(run_id))
+
+    def _listed(self, run_id: str) -> ListedRun:
         found = self.journal.runs(replace(self._served, run_id=run_id))
         if not found:
             message = f"There is no run {run_id!r:.40} here. Give its whole id."
             raise ApiError(404, "run_not_found", message)
-        return self.load(found[0])
+        return found[0]
 
     def load(self, listed: ListedRun) -> tuple[JsonObject, Result]:
         """A run as callers read it, and as it is resumed."""
@@ -82,7 +116,7 @@ class ServedRuns:
         assert run.options
         return {
             "run_id": run.id,
-            "session": run.conversation and run.conversation.removeprefix(self.prefix),
+            "session": run.conversation and run.conversation[len(_ANY_FOLDER) :],
             "query": run.question,
             "status": run.status,
             "created": int(run.started),

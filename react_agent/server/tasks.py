@@ -7,7 +7,8 @@ from typing import Any, Generic, Self
 from react_agent.drivers.driver import T
 from react_agent.server.errors import ApiError
 
-_PING_SECONDS = 15  # Proxies drop a stream that is silent for long.
+PING = b": ping\n\n"
+PING_SECONDS = 15  # Proxies drop a stream that is silent for long.
 
 
 class RunningTasks(set[asyncio.Task[Any]]):
@@ -47,10 +48,10 @@ class Feed(Generic[T]):
     async def wait(self, *, pings: bool) -> None:
         """Wait for another piece, or for the end."""
         either = (self._grown, self.task)
-        seconds = _PING_SECONDS if pings else None
+        seconds = PING_SECONDS if pings else None
         done, _ = await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         if not done:
-            self.add(b": ping\n\n")
+            self.add(PING)
 
     async def follow(self, ending: Callable[[Self], Awaitable[bytes]]) -> AsyncIterator[bytes]:
         sent = 0

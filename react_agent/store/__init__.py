@@ -1,1 +1,1 @@
-"""What is kept on disk: the journal of runs, and long-term memory."""
+"""What is kept in a database: the journal of runs, and long-term memory."""

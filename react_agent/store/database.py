@@ -10,8 +10,9 @@ import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
-from react_agent.errors import RunBusyError, StoreError
+from react_agent.errors import StoreError
 from react_agent.store.migrations import JOURNAL, FileFormat
+from react_agent.store.storage import run_is_busy
 from react_agent.support.home import home
 from react_agent.support.resources import TOO_MANY_FILES, is_out_of_files
 
@@ -44,6 +45,12 @@ class Database:
             with connection:
                 connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield connection
+
+    def check(self) -> None:
+        """Open it, unless that has been done."""
+        if os.getpid() not in self._connections:
+            with self.transaction():
+                pass
 
     @contextlib.contextmanager
     def explaining(self) -> Iterator[None]:
@@ -113,8 +120,11 @@ class Database:
             connection.execute("BEGIN IMMEDIATE")
             # Another process may have got in first.
             for migration in self._format.migrations[self._version(connection) :]:
-                for statement in migration:
-                    connection.execute(statement)
+                for step in migration:
+                    if isinstance(step, str):
+                        connection.execute(step)
+                    else:
+                        step(connection)
             connection.execute(f"PRAGMA application_id = {self._format.application_id}")
             connection.execute(f"PRAGMA user_version = {len(self._format.migrations)}")
 
@@ -161,14 +171,6 @@ class RunLock:
         if delete_file:
             with contextlib.suppress(OSError):
                 self._path.unlink()
-
-
-def run_is_busy(run_id: str) -> RunBusyError:
-    busy = RunBusyError(
-        f"Run {run_id} is already running elsewhere. Wait for it, or stop that process."
-    )
-    busy.run_id = run_id
-    return busy
 
 
 def create_private(path: Path) -> None:

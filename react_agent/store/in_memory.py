@@ -6,9 +6,11 @@ import weakref
 
 from react_agent.errors import RunBusyError
 from react_agent.run.records import Run
-from react_agent.store.database import Database, RunLock, run_is_busy
+from react_agent.store.database import default_path
 from react_agent.store.journal import Journal
 from react_agent.store.open_run import OpenRun
+from react_agent.store.sqlite import SqliteStorage
+from react_agent.store.storage import Lock, run_is_busy
 
 _MOST_RUNS = 1000
 _OLDEST = (
@@ -21,22 +23,25 @@ _OLDEST = (
 class InMemoryJournal(Journal):
     def __init__(self) -> None:
         super().__init__()
-        self._database = Database(self.path, in_memory=True)
+        self.storage = _MemoryStorage()
+
+    def begin(self, run: Run, session_lock: Lock | None = None) -> OpenRun:
+        """Make room by deleting the oldest runs, sparing any that run or wait for a person."""
+        for row in self.storage.query(_OLDEST, (_MOST_RUNS - 1,)):
+            with contextlib.suppress(RunBusyError):
+                self.delete(row["id"])
+        return super().begin(run, session_lock)
+
+
+class _MemoryStorage(SqliteStorage):
+    def __init__(self) -> None:
+        super().__init__(default_path(), in_memory=True)
         self._locks: weakref.WeakValueDictionary[str, threading.Lock] = (
             weakref.WeakValueDictionary()
         )
         self._naming = threading.Lock()
 
-    def begin(self, run: Run) -> OpenRun:
-        """Make room by deleting the oldest runs, sparing any that run or wait for a person."""
-        with self._database.transaction() as connection:
-            excess = connection.execute(_OLDEST, (_MOST_RUNS - 1,)).fetchall()
-        for (run_id,) in excess:
-            with contextlib.suppress(RunBusyError):
-                self.delete(run_id)
-        return super().begin(run)
-
-    def lock(self, name: str, seconds: float = 0.2) -> RunLock:
+    def lock(self, name: str, seconds: float, *, beside: Lock | None = None) -> Lock:
         with self._naming:
             lock = self._locks.setdefault(name, threading.Lock())
         if not lock.acquire(timeout=seconds):
@@ -44,7 +49,7 @@ class InMemoryJournal(Journal):
         return _Held(lock)
 
 
-class _Held(RunLock):
+class _Held:
     def __init__(self, lock: threading.Lock) -> None:
         self._lock = lock
 

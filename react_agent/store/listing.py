@@ -1,35 +1,42 @@
 """Which runs to list, and what a list tells of each."""
 
 import json
-import sqlite3
+import sys
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 from react_agent.run.records import Reason
 from react_agent.run.result import Status
+from react_agent.store.storage import Row, Storage
 from react_agent.support.text import well_formed
 
 UNFINISHED = f"status NOT IN ('{Status.ANSWERED}', '{Status.GAVE_UP}')"
 
+_LISTED_CHARACTERS = 2000  # of a question
+# PostgreSQL counts bytes here, of which a character has up to four. SQLite counts as far as a NUL.
+_QUESTION = "CASE WHEN length(question) > 8000 THEN substr(question, 1, 8000) ELSE question END"
 _COLUMNS = (
-    "number, id, substr(question, 1, 2000) AS question, status, error, started, folder, options, "
-    "conversation"
-)
-_REASON = (
-    "SELECT json_extract(record, '$.reason') FROM records WHERE run = runs.id "
-    "ORDER BY position DESC LIMIT 1"
+    f"number, id, {_QUESTION} AS question, status, error, started, folder, options, conversation, "
+    "background"
 )
 _LIMITS = ", ".join(f"'{reason}'" for reason in Reason if reason.is_limit)
 _UNFINISHED_OR_AT_LIMIT = (
-    f"({UNFINISHED} OR (status = '{Status.GAVE_UP}' AND ({_REASON}) IN ({_LIMITS})))"
+    f"({UNFINISHED} OR (status = '{Status.GAVE_UP}' AND reason IN ({_LIMITS})))"
 )
 _SAME_SESSION = "FROM runs AS turn WHERE turn.conversation = runs.conversation"
-_ANSWER = (
-    "SELECT json_extract(record, '$.answer') FROM records WHERE run = turn.id "
-    "ORDER BY position DESC"
+_ANSWER = "(SELECT answer FROM records WHERE run = turn.id ORDER BY position DESC LIMIT 1)"
+_SESSION_SAYS = (
+    f"EXISTS (SELECT 1 {_SAME_SESSION} AND "
+    f"(instr(lower(turn.question), lower(?)) > 0 OR instr(lower({_ANSWER}), lower(?)) > 0))"
 )
-_SAID = f"turn.question || char(10) || coalesce(({_ANSWER}), '')"
-_SESSION_SAYS = f"EXISTS (SELECT 1 {_SAME_SESSION} AND instr(lower({_SAID}), lower(?)))"
+
+
+class Background(StrEnum):
+    """How a run in a server's background stands. Through this, any other server can stop it."""
+
+    GOING = "going"
+    STOPPING = "stopping"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +52,7 @@ class ListedRun:
     folder: str
     options: dict[str, Any] | None  # what the front end that began it recorded
     conversation: str | None  # its session
+    background: Background | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,13 +62,16 @@ class RunQuery:
     run_id: str | None = None
     id_prefix: str | None = None
     before: int | None = None  # a run's number
+    after: int | None = None
     folder: str | None = None
-    status: Status | None = None
     unfinished: bool = False
     or_at_limit: bool = False  # A run that gave up at a limit counts as unfinished too.
     has_options: bool = False
-    with_option: str | None = None  # a name that its options have
-    without_options: tuple[str, ...] = ()
+    is_attended: bool = False  # It is no batch's, and no MCP caller's.
+    is_served: bool | None = None
+    served_in: str | None = None  # a server's folder. Runs for any folder count too.
+    served_as: str | None = None  # its session's name, after the prefix of any server
+    is_stopping: bool = False
     session: str | None = None
     has_session: bool | None = None
     is_last_of_session: bool = False
@@ -69,42 +80,51 @@ class RunQuery:
     limit: int | None = None
 
 
-def select(connection: sqlite3.Connection, query: RunQuery) -> list[ListedRun]:
+def select(storage: Storage, query: RunQuery) -> list[ListedRun]:
     comparisons = {
         "id = ?": query.run_id,
-        # Ids are hexadecimal, so "g" sorts after every one with the prefix.
         "id >= ?": query.id_prefix,
-        "id < ? || 'g'": query.id_prefix,
+        "id < ?": query.id_prefix and query.id_prefix + chr(sys.maxunicode),
         "number < ?": query.before,
+        "number > ?": query.after,
         "folder = ?": query.folder,
-        "status = ?": query.status,
+        "served_in IN (?, '')": query.served_in,
+        "substr(conversation, 25) = ?": query.served_as,
         "conversation = ?": query.session,
-        "json_extract(options, '$.' || ?) IS NOT NULL": query.with_option,
         _SESSION_SAYS: query.session_says,
     }
-    compared = [(sql, value) for sql, value in comparisons.items() if value is not None]
-    for name in query.without_options:
-        compared.append(("json_extract(options, '$.' || ?) IS NULL", name))
     flags = {
         _UNFINISHED_OR_AT_LIMIT if query.or_at_limit else UNFINISHED: query.unfinished,
         "options IS NOT NULL": query.has_options,
+        "unattended = 0": query.is_attended,
+        "served_in IS NOT NULL": query.is_served is True,
+        "served_in IS NULL": query.is_served is False,
+        f"background = '{Background.STOPPING}'": query.is_stopping,
         "conversation IS NOT NULL": query.has_session is True,
         "conversation IS NULL": query.has_session is False,
         f"number = (SELECT max(number) {_SAME_SESSION})": query.is_last_of_session,
     }
-    conditions = [sql for sql, is_set in flags.items() if is_set] + [sql for sql, _ in compared]
-    values = [well_formed(value) if isinstance(value, str) else value for _, value in compared]
+    conditions = [condition for condition, is_set in flags.items() if is_set]
+    values: list[Any] = []
+    for condition, value in comparisons.items():
+        if value is not None:
+            conditions.append(condition)
+            values += [well_formed(value) if isinstance(value, str) else value] * condition.count(
+                "?"
+            )
+    where = " AND ".join(conditions) or "1 = 1"
     order = "ASC" if query.oldest_first else "DESC"
-    rows = connection.execute(
-        f"SELECT {_COLUMNS} FROM runs WHERE {' AND '.join(conditions) or '1'} "
-        f"ORDER BY number {order} LIMIT ?",
-        (*values, query.limit or -1),
+    rows = storage.query(
+        f"SELECT {_COLUMNS} FROM runs WHERE {where} ORDER BY number {order} LIMIT ?",
+        (*values, min(query.limit or sys.maxsize, sys.maxsize)),
     )
     return [_listed_run(row) for row in rows]
 
 
-def _listed_run(row: sqlite3.Row) -> ListedRun:
+def _listed_run(row: Row) -> ListedRun:
     fields: dict[str, Any] = dict(row)
+    fields["question"] = row["question"][:_LISTED_CHARACTERS]
     fields["status"] = Status(row["status"])
     fields["options"] = row["options"] and json.loads(row["options"])
+    fields["background"] = row["background"] and Background(row["background"])
     return ListedRun(**fields)

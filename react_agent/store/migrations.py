@@ -1,6 +1,10 @@
-"""The format of the journal."""
+"""The format of the journal's SQLite file. `postgres/schema.py` has the same tables."""
 
+import sqlite3
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
+
+from react_agent.store.lists import link_digest
 
 
 class FileFormat(NamedTuple):
@@ -8,7 +12,20 @@ class FileFormat(NamedTuple):
 
     noun: str  # what messages call the file
     application_id: int
-    migrations: list[list[str]]
+    migrations: list[Sequence[str | Callable[[sqlite3.Connection], None]]]
+
+
+def _add_digests_to_links(connection: sqlite3.Connection) -> None:
+    digests: dict[int, str] = {}
+    for number, previous, message in connection.execute(
+        "SELECT links.number, previous, messages.digest "
+        "FROM links JOIN messages ON messages.number = message ORDER BY links.number"
+    ):
+        digests[number] = link_digest(digests.get(previous, ""), message)
+    connection.executemany(
+        "UPDATE links SET digest = ? WHERE number = ?",
+        ((digest, number) for number, digest in digests.items()),
+    )
 
 
 JOURNAL = FileFormat(
@@ -43,7 +60,7 @@ JOURNAL = FileFormat(
                 saved REAL NOT NULL
             )""",
         ],
-        # Format 2 keeps lists of messages as `messages.py` describes. A run's history is the JSON
+        # Format 2 keeps lists of messages as `lists.py` describes. A run's history is the JSON
         # in `history`, which only format 1 filled, followed by the list that ends at
         # `history_link`.
         [
@@ -90,6 +107,33 @@ JOURNAL = FileFormat(
             "DROP INDEX runs_by_conversation",
             """CREATE INDEX runs_by_conversation ON runs (conversation, number, calls, status)
             WHERE conversation IS NOT NULL""",
+        ],
+        # Format 5 has a column for all that a query asks, so that no query reads JSON. `served_in`
+        # is the folder whose servers may see a run, or '' for any. A served session's name begins
+        # at its 25th character.
+        [
+            "ALTER TABLE links ADD COLUMN digest TEXT",
+            _add_digests_to_links,
+            "CREATE UNIQUE INDEX links_by_digest ON links (digest)",
+            "ALTER TABLE runs ADD COLUMN served_in TEXT",
+            "ALTER TABLE runs ADD COLUMN unattended INTEGER NOT NULL DEFAULT 0",
+            "ALTER TABLE runs ADD COLUMN background TEXT",
+            "ALTER TABLE runs ADD COLUMN reason TEXT",
+            "ALTER TABLE records ADD COLUMN answer TEXT",
+            """UPDATE runs SET
+                served_in = CASE WHEN json_extract(options, '$.served') IS NOT NULL THEN folder END,
+                unattended = json_extract(options, '$.unattended') IS NOT NULL
+            WHERE json_valid(options)""",
+            """UPDATE runs SET reason = (
+                SELECT json_extract(record, '$.reason') FROM records
+                WHERE run = runs.id AND json_valid(record) ORDER BY position DESC LIMIT 1
+            ) WHERE status = 'gave_up'""",
+            """UPDATE records SET answer = json_extract(record, '$.answer')
+            WHERE json_valid(record) AND json_extract(record, '$.type') = 'Ended'""",
+            """CREATE INDEX runs_by_served_name ON runs (substr(conversation, 25))
+            WHERE served_in IS NOT NULL""",
+            "CREATE INDEX runs_to_stop ON runs (background) WHERE background = 'stopping'",
+            "CREATE INDEX memories_by_served_name ON memories (substr(session, 25))",
         ],
     ],
 )

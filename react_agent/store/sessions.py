@@ -12,20 +12,20 @@ from react_agent.run.reading import Call
 from react_agent.run.records import Run
 from react_agent.run.result import Status, own_messages
 from react_agent.run.state import State
-from react_agent.store.database import RunLock
 from react_agent.store.journal import Journal
 from react_agent.store.listing import ListedRun, RunQuery
+from react_agent.store.storage import Lock
 from react_agent.support.content import tokens_in
 
-_PAGE = 50  # runs that are listed at once
+_PAGE = 20  # runs that are read at once
 _SHORTEST_RESULT = 30  # tokens; a prompt never shortens an old result to less
 
 
-def lock(journal: Journal, session: str) -> RunLock:
-    """Take a session's lock, without waiting."""
+def lock(journal: Journal, session: str, run_lock: Lock | None = None) -> Lock:
+    """Take a session's lock, without waiting. The caller may hold a run's lock already."""
     name = f"session-{hashlib.sha256(session.encode()).hexdigest()[:32]}"
     try:
-        return journal.lock(name, seconds=0)
+        return journal.storage.lock(name, 0, beside=run_lock)
     except RunBusyError:
         raise RunBusyError(
             "Another run of this session is going on. Wait for it, or stop it."
@@ -119,12 +119,15 @@ def _turns(
 ) -> Iterator[tuple[ListedRun, list[Message]]]:
     """Each run of a session and its messages, newest first."""
     while page := journal.runs(RunQuery(session=session, before=before, limit=_PAGE)):
-        for run in page:
-            turn = own_messages(journal.load(run.id))
+        listed = {run.id: run for run in page}
+        for run in journal.load_each(list(listed)):
+            turn = own_messages(run)
             has_calls = len(turn) > 2
             # The question may be what a service refused, and must not spoil every later turn.
-            if has_calls or run.status is not Status.FAILED:
-                yield run, turn
+            if has_calls or listed[run.id].status is not Status.FAILED:
+                yield listed[run.id], turn
+        if len(page) < _PAGE:
+            return
         before = page[-1].number
 
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from annotated_types import Ge, Gt, Le
 
 from react_agent.errors import UsageError
+from react_agent.support.secrets import mask_addresses
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -60,7 +61,8 @@ def check(name: str, value: object, annotation: Any) -> None:
     except ValidationError as error:
         reasons = (each["msg"].removeprefix("Input should be ") for each in error.errors())
         wanted = _wording(annotation) or " or ".join(dict.fromkeys(reasons))
-        raise UsageError(f"{name} must be {wanted}, not {value!r:.80}.") from None
+        given = mask_addresses(repr(value)[:1000])
+        raise UsageError(f"{name} must be {wanted}, not {given:.80}.") from None
 
 
 def checks_arguments(*, but: tuple[str, ...] = ()) -> Callable[[F], F]:

@@ -28,7 +28,11 @@ def home() -> Path:
     return platformdirs.user_data_path("react-agent", appauthor=False)
 
 
+def is_address(path: str | os.PathLike[str]) -> bool:
+    return bool(_ADDRESS.match(os.fspath(path)))
+
+
 def refuse_address(name: str, path: str | os.PathLike[str]) -> None:
     """Refuse an address that was given as a path. It may hold a password, so it is not quoted."""
-    if _ADDRESS.match(os.fspath(path)):
+    if is_address(path):
         raise UsageError(_("{} takes a path on this machine, not an address.").format(name))

@@ -2,33 +2,23 @@
 
 import asyncio
 import contextlib
-import secrets
 import shutil
-import socket
 import subprocess
 import threading
 
 from temporalio.client import Client
 
 from react_agent.temporal import Worker
-from tests.helpers.common import eventually
+from tests.helpers.common import eventually, spare_port
 
 PROGRAM = shutil.which("temporal")
-
-
-def _spare_port():
-    """Temporal panics if its port is taken as it starts. The system picks none below 32768."""
-    while True:
-        port = 20_000 + secrets.randbelow(12_000)
-        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
 
 
 class TemporalServer:
     """`temporal server start-dev` on loopback. Its database is a file, which survives a kill."""
 
     def __init__(self, folder, *options):
-        self.port = _spare_port()
+        self.port = spare_port()
         self.address = f"127.0.0.1:{self.port}"
         self.folder = folder
         self._log = folder / "temporal.log"

@@ -6,7 +6,9 @@ import json
 import os
 import pty
 import re
+import secrets
 import select
+import socket
 import subprocess
 import sys
 import time
@@ -111,6 +113,14 @@ def eventually(condition, seconds=20):
     while not (holds := condition()) and time.monotonic() < deadline:
         time.sleep(0.01)
     return holds
+
+
+def spare_port():
+    """For a server that cannot pick its own. The system gives no other program one below 32768."""
+    while True:
+        port = 20_000 + secrets.randbelow(12_000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 class Driver:

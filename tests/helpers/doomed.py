@@ -1,13 +1,14 @@
 """A five-tool run that is killed at a chosen journal write.
 
 Usage: python -m tests.helpers.doomed URL FOLDER WRITE before|after sync|async
+The journal is that of REACT_AGENT_STORE, or else a file in the folder.
 """
 
 import asyncio
+import contextlib
 import itertools
 import os
 import signal
-import sqlite3
 import sys
 from pathlib import Path
 
@@ -21,25 +22,26 @@ def make_agent(url, folder):
         return f"did {name}"
 
     tools = [tool(effect, name="send"), tool(effect, name="look", idempotent=True)]
-    return Agent(Model("openai:m", base_url=url), tools=tools, store=folder / "runs.db")
+    store = os.environ.get("REACT_AGENT_STORE", folder / "runs.db")
+    return Agent(Model("openai:m", base_url=url), tools=tools, store=store)
 
 
 def main(url, folder, write, moment, driver):
-    writes, connect = itertools.count(), sqlite3.connect
-
-    class Doomed(sqlite3.Connection):
-        changes = 0
-
-        def __exit__(self, *error):
-            wrote, self.changes = self.total_changes > self.changes, self.total_changes
-            due = wrote and next(writes) == int(write)
-            if not due or moment == "after":
-                super().__exit__(*error)
-            if due:
-                os.kill(os.getpid(), signal.SIGKILL)
-
-    sqlite3.connect = lambda *args, **options: connect(*args, factory=Doomed, **options)
     agent = make_agent(url, Path(folder))
+    writes = itertools.count()
+    transaction = agent.store.storage.transaction
+
+    @contextlib.contextmanager
+    def doomed(**options):
+        is_due = options.get("write") and next(writes) == int(write)
+        with transaction(**options) as connection:
+            yield connection
+            if is_due and moment == "before":
+                os.kill(os.getpid(), signal.SIGKILL)
+        if is_due:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    agent.store.storage.transaction = doomed
     asyncio.run(agent.arun("Go")) if driver == "async" else agent.run("Go")
 
 

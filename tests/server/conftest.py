@@ -3,8 +3,12 @@ import pytest
 from react_agent import tool
 
 
-@pytest.fixture(params=["journal", "memory"])
+@pytest.fixture(
+    params=["journal", "memory", pytest.param("postgres", marks=pytest.mark.needs_program)]
+)
 def store(request, tmp_path):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_url")
     return tmp_path / "runs.db" if request.param == "journal" else None
 
 

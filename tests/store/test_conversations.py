@@ -13,7 +13,7 @@ from tests.helpers.common import DATA, action, answer, latest
 
 
 @pytest.fixture
-def store():
+def file():
     return Path(os.environ["REACT_AGENT_HOME"]) / "runs.db"
 
 
@@ -63,12 +63,12 @@ def test_every_run_reads_back_whole_after_others_are_deleted(command, store):
     assert [each["request"]["messages"] for run in runs for each in run["exchanges"]] == sent
 
 
-def test_deleting_the_runs_deletes_their_words(command, store):
-    _, results = chat(store, 6)
+def test_deleting_the_runs_deletes_their_words(command, file):
+    _, results = chat(file, 6)
     command("runs", "delete", *(result.run_id for result in results[3:]))
-    assert b"number 2" in store.read_bytes() and b"number 3" not in store.read_bytes()
+    assert b"number 2" in file.read_bytes() and b"number 3" not in file.read_bytes()
     command("runs", "delete", *(result.run_id for result in results[:3]))
-    assert b"Say number" not in store.read_bytes()
+    assert b"Say number" not in file.read_bytes()
 
 
 def holds(new, old):
@@ -80,13 +80,13 @@ def holds(new, old):
     return new == old
 
 
-def test_a_chat_from_format_1_opens_whole_and_goes_on(command, store):
-    shutil.copyfile(DATA / "journal-1-chat.db", store)
+def test_a_chat_from_format_1_opens_whole_and_goes_on(command, file):
+    shutil.copyfile(DATA / "journal-1-chat.db", file)
     before = json.loads((DATA / "journal-1-chat.json").read_text(encoding="utf-8"))
     after = [json.loads(line) for line in command("runs", "export").stdout.splitlines()]
     assert holds(after, before)
 
-    agent = Agent(FakeModel([answer("Again.")]), store=store)
+    agent = Agent(FakeModel([answer("Again.")]), store=file)
     messages = agent.resume(before[-1]["run_id"]).messages
     run_id = agent.run("More", history=messages).run_id
     assert (

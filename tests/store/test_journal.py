@@ -6,16 +6,20 @@ import sqlite3
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from react_agent import Agent, events, tool
-from react_agent.errors import RunBusyError, StoreError, UsageError
+from react_agent.errors import RunBusyError, ServiceError, StoreError, UsageError
+from react_agent.store.journal import Journal
+from react_agent.store.listing import RunQuery
 from react_agent.testing import FakeModel
 from react_agent.tools import calculator, recall
 from tests.helpers.common import DATA, action, agent_on, answer, last, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
+from tests.helpers.postgres import query
 
 SUM = [action("calculator", expression="6*7"), answer("It is 42.")]
 
@@ -25,12 +29,9 @@ def home():
     return Path(os.environ["REACT_AGENT_HOME"])
 
 
-@pytest.fixture
-def store(tmp_path):
-    return tmp_path / "runs.db"
-
-
 def sql(path, statement):
+    if isinstance(path, str):
+        return query(f"{path}?options=-csearch_path%3Dreact_agent_journal", statement)
     with contextlib.closing(sqlite3.connect(path)) as connection, connection:
         return connection.execute(statement).fetchall()
 
@@ -44,14 +45,14 @@ def test_python_stores_nothing_unless_asked(home):
     assert not list(home.iterdir())
 
 
-def test_it_is_private_and_in_wal_mode(store):
-    agent = Agent(FakeModel(SUM), tools=[calculator], store=store)
+def test_it_is_private_and_in_wal_mode(file):
+    agent = Agent(FakeModel(SUM), tools=[calculator], store=file)
     agent.run("?")
-    assert {stat.S_IMODE(path.stat().st_mode) for path in store.parent.glob("runs.db*")} == {
+    assert {stat.S_IMODE(path.stat().st_mode) for path in file.parent.glob("runs.db*")} == {
         0o600,
         0o700,
     }
-    assert sql(store, "PRAGMA journal_mode") == [("wal",)]
+    assert sql(file, "PRAGMA journal_mode") == [("wal",)]
 
 
 def test_resuming_a_finished_run_asks_nothing(store):
@@ -59,9 +60,9 @@ def test_resuming_a_finished_run_asks_nothing(store):
     assert Agent(FakeModel([]), store=store).resume(result.run_id) == result
 
 
-def test_two_cannot_drive_one_run(command, home):
+def test_two_cannot_drive_one_run(command, store):
     with ModelServer([Reply(answer("Half"), fault="stall"), answer("Whole.")]) as server:
-        agent = agent_on(server, store=home / "runs.db")
+        agent = agent_on(server, store=store)
         stream = agent.stream("?")
         run_id = next(stream).run_id
         assert any(isinstance(event, events.AnswerText) for event in stream)
@@ -73,7 +74,7 @@ def test_two_cannot_drive_one_run(command, home):
         assert command("resume", run_id, *using(server)).stdout == "Whole.\n"
 
 
-def test_many_processes_share_a_new_file(store):
+def test_many_processes_share_a_new_journal(store):
     program = (
         "import sys; from react_agent import Agent; from react_agent.testing import FakeModel\n"
         "agent = Agent(FakeModel(lambda messages: 'Hi'), store=sys.argv[1])\n"
@@ -81,7 +82,7 @@ def test_many_processes_share_a_new_file(store):
     )
     processes = [subprocess.Popen([sys.executable, "-c", program, store]) for _ in range(6)]
     assert [process.wait() for process in processes] == [0] * 6
-    assert sql(store, "SELECT status, count(*) FROM runs GROUP BY 1") == [("answered", 120)]
+    assert [run.status for run in Journal(store).runs(RunQuery())] == ["answered"] * 120
 
 
 @pytest.mark.parametrize(
@@ -93,13 +94,13 @@ def test_many_processes_share_a_new_file(store):
         (lambda path: sql(path, "PRAGMA application_id = 0"), "another program's"),
     ],
 )
-def test_a_file_that_cannot_be_used_is_left_as_it_is(store, spoil, cause):
-    shutil.copy(DATA / "journal-1.db", store)
-    spoil(store)
-    before = store.read_bytes()
+def test_a_file_that_cannot_be_used_is_left_as_it_is(file, spoil, cause):
+    shutil.copy(DATA / "journal-1.db", file)
+    spoil(file)
+    before = file.read_bytes()
     with pytest.raises(StoreError, match=cause):
-        record_a_run(store)
-    assert store.read_bytes() == before
+        record_a_run(file)
+    assert file.read_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -114,6 +115,45 @@ def test_a_damaged_run_is_not_resumed(store, statement):
     sql(store, statement)
     with pytest.raises(StoreError, match="damaged"):
         Agent(FakeModel([]), store=store).resume(run_id)
+
+
+def test_text_is_not_changed_on_the_way(store):
+    text = "a\0b \\x00 %s ? ' 🦉" + "é" * 5000
+    session = "🦉" * 499 + "\0"
+    echo = tool(lambda: text + "\ud800", name="echo")
+    model = FakeModel([action("echo"), answer("Z\0Zebra"), ServiceError("No\0\ud800")])
+    agent = Agent(model, tools=[echo], store=store)
+    seen = agent.run(text, session=session).steps[0].observation
+    with pytest.raises(ServiceError):
+        agent.run("?", session=session)
+    said = [message["content"] for message in agent.read_session(session)]
+    assert [said[0], *said[2:]] == [text, seen, "Z\0Zebra"] and seen.startswith(text)
+    failed, answered = agent.store.runs(RunQuery(session_says="\0zEBRA"))
+    assert (failed.error, answered.question) == ("No\0?", text[:2000])
+
+
+def test_a_long_memory_is_kept_once(store):
+    memories = Journal(store).memories("🦉" * 500)
+    text = os.urandom(20_000).hex()
+    for each in (text, "\0", text):
+        memories.add(each)
+    assert list(memories.latest()) == [text, "\0"]
+
+
+def test_writers_share_messages_while_others_delete_them(store):
+    said = [{"role": role, "content": f"{n}"} for n in range(6) for role in ("user", "assistant")]
+
+    def churn(number):
+        agent = Agent(FakeModel(lambda _: answer("Hi")), store=store)
+        history = said[2 * (number % 3) :] + said[: 2 * (number % 3)]
+        for _ in range(10):
+            run_id = agent.run("?", history=history).run_id
+            assert agent.store.load(run_id).history == history
+            agent.store.delete(run_id)
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(churn, range(6)))
+    assert sql(store, "SELECT number FROM messages UNION SELECT number FROM links") == []
 
 
 def test_a_full_disk_loses_nothing(command):
@@ -192,12 +232,12 @@ class TestFormatOne:
 
 
 @pytest.mark.parametrize("run_id", ["8d190a9e", "df41bfbc"], ids=["cut short", "waiting"])
-def test_format_2_goes_on_from_the_middle_of_a_reply(store, run_id):
+def test_format_2_goes_on_from_the_middle_of_a_reply(file, run_id):
     """Its records do not name their calls. Never write this file again."""
-    shutil.copy(DATA / "journal-2.db", store)
+    shutil.copy(DATA / "journal-2.db", file)
     look = tool(lambda key: f"new {key}", name="look", read_only=True)
     tools = [look, tool(lambda key: f"new {key}", name="send", needs_approval=True)]
-    agent = Agent(FakeModel(["Done."]), tools=tools, protocol="functions", store=store)
+    agent = Agent(FakeModel(["Done."]), tools=tools, protocol="functions", store=file)
     assert [step.observation for step in agent.resume(run_id, approve=True).steps] == [
         "old a",
         "new b",
@@ -267,7 +307,7 @@ class TestRunsCommand:
 @pytest.mark.parametrize("given", [str, Path])
 @pytest.mark.parametrize(
     "address",
-    ["postgresql://app:hunter2@db/agent", "host=db password=hunter2", "app:hunter2@tcp(db)/x"],
+    ["mysql://app:hunter2@db/agent", "host=db password=hunter2", "app:hunter2@tcp(db)/x"],
 )
 def test_an_address_is_never_a_path(tmp_path, monkeypatch, given, address):
     monkeypatch.chdir(tmp_path)
@@ -278,15 +318,15 @@ def test_an_address_is_never_a_path(tmp_path, monkeypatch, given, address):
     assert not list(tmp_path.iterdir())
 
 
-def test_format_3_goes_on_with_a_session_its_waiting_call_and_its_memories(store):
+def test_format_3_goes_on_with_a_session_its_waiting_call_and_its_memories(file):
     """It was written by the release that had format 3. Never write this file again."""
-    shutil.copy(DATA / "journal-3.db", store)
+    shutil.copy(DATA / "journal-3.db", file)
     send = tool(lambda key: f"sent {key}", name="send", needs_approval=True)
     model = FakeModel([answer("Sent."), action("recall"), answer("Owls.")])
-    agent = Agent(model, tools=[send, recall], store=store)
+    agent = Agent(model, tools=[send, recall], store=file)
     assert agent.resume(session="ann", approve=True).steps[0].observation == "sent b"
     result = agent.run("What do I like?", session="ann")
     assert "Likes owls." in result.steps[0].observation
     ids = [message["tool_call_id"] for message in result.messages if message["role"] == "tool"]
     assert ids == ["call_1", "call_2", "call_3"]
-    assert sql(store, "SELECT calls FROM runs ORDER BY number") == [(1,), (1,), (1,)]
+    assert sql(file, "SELECT calls FROM runs ORDER BY number") == [(1,), (1,), (1,)]

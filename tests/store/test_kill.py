@@ -9,10 +9,9 @@ from collections import Counter
 import pytest
 
 from react_agent.errors import UsageError
-from react_agent.store.journal import Journal
 from react_agent.store.listing import RunQuery
 from tests.helpers.batches import LOOKUP
-from tests.helpers.common import ROOT, action, answer, last, prompt, using
+from tests.helpers.common import ROOT, Driver, action, answer, last, prompt, using
 from tests.helpers.doomed import make_agent
 from tests.helpers.model_server import ModelServer, Reply
 
@@ -46,6 +45,16 @@ def test_those_are_all_the_writes(tmp_path):
 @pytest.mark.parametrize("moment", ["before", "after"])
 @pytest.mark.parametrize("write", range(len(WRITES)))
 def test_resuming_repeats_nothing_that_had_finished(driver, tmp_path, write, moment):
+    kill_and_resume(driver, tmp_path, write, moment)
+
+
+@pytest.mark.parametrize(("write", "moment"), [(1, "before"), (2, "after"), (3, "after")])
+def test_nor_does_it_on_postgres(postgres_url, monkeypatch, tmp_path, write, moment):
+    monkeypatch.setenv("REACT_AGENT_STORE", postgres_url)
+    kill_and_resume(Driver(is_async=True), tmp_path, write, moment)
+
+
+def kill_and_resume(driver, tmp_path, write, moment):
     kind, step = WRITES[write]
     with ModelServer(script) as server:
         assert doomed(server, tmp_path, write, moment, driver.is_async) == -signal.SIGKILL
@@ -54,7 +63,7 @@ def test_resuming_repeats_nothing_that_had_finished(driver, tmp_path, write, mom
             with pytest.raises(UsageError, match="no unfinished run"):
                 agent.resume()
             return
-        result = driver.resume(agent, Journal(tmp_path / "runs.db").runs(RunQuery())[0].id)
+        result = driver.resume(agent, agent.store.runs(RunQuery())[0].id)
 
     assert result.answer == "All done."
     # Only a reply that had not reached the journal is asked for again.
@@ -70,7 +79,7 @@ def test_resuming_repeats_nothing_that_had_finished(driver, tmp_path, write, mom
     assert ("outcome is unknown" in prompt(server.requests[-1])) == unknown
 
 
-def test_the_command_resumes_at_once_and_with_no_options(command):
+def test_the_command_resumes_at_once_and_with_no_options(command, store):
     (command.folder / "own.py").write_text("import os\ndef crash():\n    os.kill(os.getpid(), 9)")
     with ModelServer([action("crash"), answer("Survived.")]) as server:
         assert command("Go", "-t", "own.py", *using(server)).returncode == -signal.SIGKILL

@@ -19,11 +19,6 @@ from react_agent.tools import recall, remember
 from tests.helpers.common import DATA, action, answer, eventually, latest, prompt
 
 
-@pytest.fixture
-def store(tmp_path):
-    return tmp_path / "runs.db"
-
-
 def look(order_id: str) -> str:
     """Look up an order."""
     return f"Order {order_id} is a kettle."
@@ -224,11 +219,12 @@ def test_a_task_that_is_cancelled_as_it_starts_leaves_no_run_locked(store):
         for turns in range(1, 30):
             task = asyncio.create_task(agent.arun("Hi.", session="s"))
             for _ in range(turns):
-                await asyncio.sleep(0)
+                await asyncio.sleep(0.0002 * (turns % 2))
             task.cancel()
             await asyncio.wait([task])
 
     asyncio.run(cancel_each())
+    agent.run("Still there?", session="s", limits=Limits(seconds=20))
     assert eventually(
         lambda: (runs := agent.store.runs(RunQuery())) and all(r.status != "running" for r in runs)
     )

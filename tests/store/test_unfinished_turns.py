@@ -14,7 +14,7 @@ def sent():
 
 
 @pytest.fixture
-def agent_with(tmp_path, sent):
+def agent_with(store, sent):
     @tool(needs_approval=True)
     def send(to: str):
         sent.append(to)
@@ -22,9 +22,7 @@ def agent_with(tmp_path, sent):
     def page():
         return "forbidden words"
 
-    return lambda model, **options: Agent(
-        model, tools=[send, page], store=tmp_path / "runs.db", **options
-    )
+    return lambda model, **options: Agent(model, tools=[send, page], store=store, **options)
 
 
 def stop_at(kind, stream):

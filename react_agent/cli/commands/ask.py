@@ -26,6 +26,7 @@ from react_agent.cli.options import (
 from react_agent.cli.piped import read_piped
 from react_agent.cli.recorded import journal_for
 from react_agent.cli.steps import RunStream
+from react_agent.cli.store_option import store_option
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
@@ -45,6 +46,7 @@ from react_agent.toolkit.schema import Schema
 @agent_options
 @schema_option
 @json_option
+@store_option
 @no_store_option
 def ask(
     question: tuple[str, ...],

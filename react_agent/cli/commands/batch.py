@@ -26,6 +26,7 @@ from react_agent.cli.options import (
     schema_option,
 )
 from react_agent.cli.recorded import journal_for
+from react_agent.cli.store_option import store_flag, store_option
 from react_agent.cli.terminal import (
     as_json,
     print_note,
@@ -55,6 +56,7 @@ _BATCH_OPTIONS = (
 @click.option("--overwrite", is_flag=True, help="Replace OUT even if it holds something else.")
 @click.option("--restart", is_flag=True, help="Forget the answers so far, and ask every row again.")
 @agent_options
+@store_option
 @click.option("--no-store", is_flag=True, help="Keep the runs out of the journal.")
 @json_option
 @cluster_options
@@ -98,7 +100,7 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
     colour = "green" if summary.answered == summary.rows else "yellow"
     print_note(f"{totals} Wrote {output}.", colour)
     _advise(summary, again)
-    where = f" --temporal {cluster.address}" if cluster else ""
+    where = f" --temporal {cluster.address}" if cluster else store_flag()
     if summary.needs_approval and not no_store:
         print_note(f"For a single one: react-agent resume RUN_ID --approve{where}")
     if summary.needs_input:

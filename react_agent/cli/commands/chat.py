@@ -30,6 +30,7 @@ from react_agent.cli.recorded import (
     with_written_files,
 )
 from react_agent.cli.steps import RunStream
+from react_agent.cli.store_option import chosen_journal, store_flag, store_option
 from react_agent.cli.terminal import can_ask, print_note
 from react_agent.drivers.host import Host
 from react_agent.errors import AgentError, UsageError
@@ -55,6 +56,7 @@ _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 @file_option
 @agent_options
 @json_option
+@store_option
 @no_store_option
 def chat(
     conversation: str | None, latest: bool, json_output: bool, no_store: bool, **given: Any
@@ -65,7 +67,7 @@ def chat(
     limits = limits_in(options)
     earlier_questions = []
     if conversation or latest:
-        journal = Journal()
+        journal = chosen_journal()
         turns = find_conversation(journal, conversation)
         options = with_recorded(options, turns[0])
         talk.continue_after(journal, turns)
@@ -206,12 +208,13 @@ class _Chat:
 
     def say_how_to_continue(self) -> None:
         if not self._off_record and self._journal.conversation(self._session):
-            print_note(_("To continue: react-agent chat {}").format(self._session), "dim")
+            words = self._session + store_flag()
+            print_note(_("To continue: react-agent chat {}").format(words), "dim")
 
     def _use(self, options: AgentOptions) -> None:
         """Change the agent. If the options are wrong, the chat keeps the one that it has."""
         if options.docs or options.files:
-            earlier = self._off_record or Journal()
+            earlier = self._off_record or chosen_journal()
             turns = earlier.conversation(self._session)
             options = with_written_files(options, (earlier.load(run.id) for run in turns))
         journal = self._off_record or journal_for(options)

@@ -14,6 +14,7 @@ from react_agent.cli.defaults import with_defaults
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, no_store_option
 from react_agent.cli.recorded import journal_for
+from react_agent.cli.store_option import store_option
 from react_agent.drivers.host import Host
 from react_agent.errors import UsageError, install_advice
 from react_agent.store.memories import MCP_CALLERS
@@ -21,6 +22,7 @@ from react_agent.store.memories import MCP_CALLERS
 
 @click.command()
 @agent_options
+@store_option
 @no_store_option
 def mcp(no_store: bool, **given: Any) -> None:
     """Serve the agent as one MCP tool over stdio, so that an editor can hand it a task."""

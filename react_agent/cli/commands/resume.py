@@ -19,6 +19,7 @@ from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, json_option
 from react_agent.cli.questions import show_question
 from react_agent.cli.recorded import with_recorded
+from react_agent.cli.store_option import chosen_journal, store_option
 from react_agent.cli.terminal import as_json, print_note, print_result
 from react_agent.drivers.approval import Edit, Refuse, Verdict
 from react_agent.errors import UsageError
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 @click.option("--reply", metavar="TEXT", help="The answer to the question that the run has asked.")
 @agent_options
 @json_option
+@store_option
 @cluster_options
 def resume(
     run_id: str | None,
@@ -69,7 +71,7 @@ def resume(
             raise UsageError(f"A run on Temporal takes no {flag}. Give only --approve or --refuse.")
         refuse_workers_options(given)
         return _resume_remote(cluster, run_id, approve, reply, json_output)
-    journal = Journal()
+    journal = chosen_journal()
     options = AgentOptions(**given)
     if run_id is not None:
         run = journal.find(run_id)

@@ -1,25 +1,24 @@
-"""The `runs` command lists, shows, exports and deletes the journal's runs."""
+"""The `runs` command lists, shows, exports, imports and deletes the journal's runs."""
 
 import shlex
-from typing import Any
+import sys
 
 import click
 
-from react_agent.cli.options import json_option
+from react_agent.cli.exporting import in_full, lines_of_journal, lines_of_runs, overview
+from react_agent.cli.options import LocalPath, json_option
 from react_agent.cli.recorded import find_conversation
 from react_agent.cli.run_text import raw_lines, started_at, step_lines
+from react_agent.cli.store_option import chosen_journal, store_flag, store_option
 from react_agent.cli.terminal import (
     as_json,
+    is_terminal,
     print_note,
     print_result,
 )
-from react_agent.cli.withheld import without_secrets
 from react_agent.errors import UsageError
-from react_agent.run.codec import to_data
-from react_agent.run.result import result_of
 from react_agent.store import sessions
-from react_agent.store.journal import Journal
-from react_agent.store.listing import ListedRun, RunQuery
+from react_agent.store.listing import RunQuery
 from react_agent.support.text import one_line
 
 _limit_option = click.option(
@@ -34,9 +33,10 @@ _limit_option = click.option(
 @click.group(invoke_without_command=True)
 @_limit_option
 @json_option
+@store_option
 @click.pass_context
 def runs(context: click.Context, limit: int, json_output: bool) -> None:
-    """List, show, export or delete recorded runs. An id may be cut short."""
+    """List, show, export, import or delete recorded runs. An id may be cut short."""
     if not context.invoked_subcommand:
         context.invoke(list_runs, limit=limit, json_output=json_output)
     else:  # The options may come before the subcommand too.
@@ -48,29 +48,32 @@ def runs(context: click.Context, limit: int, json_output: bool) -> None:
 @runs.command("list")
 @_limit_option
 @json_option
+@store_option
 def list_runs(limit: int, json_output: bool) -> None:
     """List runs."""
-    journal = Journal()
+    journal = chosen_journal()
     found = journal.runs(RunQuery(limit=limit))
     if json_output:
-        print_result(as_json([_overview(run) for run in found]))
+        print_result(as_json([overview(run) for run in found]))
         return
     for run in found:
         started = f"{started_at(run):%Y-%m-%d %H:%M}"
         print_result(f"{run.id}  {started}  {journal.status(run):14}  {one_line(run.question, 60)}")
-    print_note(f"From {journal.path}" if found else f"There are no runs in {journal.path}", "dim")
+    where = journal.location
+    print_note(f"From {where}" if found else f"There are no runs in {where}", "dim")
 
 
 @runs.command()
 @click.argument("run_id", metavar="ID")
 @click.option("--raw", is_flag=True, help="Print the exact prompts and the raw replies.")
 @json_option
+@store_option
 def show(run_id: str, raw: bool, json_output: bool) -> None:
     """Show a run's steps, or with --raw, what went to the model and came back."""
-    journal = Journal()
+    journal = chosen_journal()
     listed = journal.find(run_id)
     if json_output:
-        print_result(as_json(_export(journal, listed), indent=2))
+        print_result(as_json(in_full(journal, listed), indent=2))
     else:
         lines = raw_lines(journal, listed) if raw else step_lines(journal, listed)
         print_result("\n".join(lines))
@@ -79,12 +82,37 @@ def show(run_id: str, raw: bool, json_output: bool) -> None:
 @runs.command()
 @click.argument("run_ids", metavar="[ID]...", nargs=-1)
 @json_option
+@store_option
 def export(run_ids: tuple[str, ...], json_output: bool) -> None:
-    """Print runs in full, as a JSON object a line. With no id, all of them."""
-    journal = Journal()
+    """Print runs in full, as a JSON object a line. With no id, all of them and the memories."""
+    journal = chosen_journal()
     named = [journal.find(run_id) for run_id in run_ids]
-    for listed in named or reversed(journal.runs(RunQuery())):
-        print_result(as_json(_export(journal, listed)))
+    for line in lines_of_runs(journal, named) if named else lines_of_journal(journal):
+        print_result(as_json(line))
+
+
+@runs.command("import")
+@click.argument("file", type=LocalPath(dir_okay=False, allow_dash=True), default="-")
+@store_option
+def import_runs(file: str) -> None:
+    """Add what `runs export` printed to the journal. With no FILE, it is read from a pipe."""
+    from react_agent.store.archive.importing import import_file
+
+    if file == "-" and is_terminal(sys.stdin):
+        raise UsageError("Name the file that `react-agent runs export` wrote, or pipe that in.")
+    journal = chosen_journal()
+    name = "the input" if file == "-" else file
+    try:
+        with click.open_file(file, "rb") as source:
+            report = import_file(journal, source, name)
+    except OSError as error:
+        raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
+    for warning in report.warnings:
+        print_note(warning, "yellow")
+    print_note(
+        f"Runs: {report.added:,} added, {report.updated:,} brought up to date, "
+        f"{report.kept:,} there already. Memories: {report.memories:,}. In {journal.location}"
+    )
 
 
 @runs.command()
@@ -92,11 +120,12 @@ def export(run_ids: tuple[str, ...], json_output: bool) -> None:
 @click.option(
     "--conversation", metavar="ID", help="Every turn of this chat or session, in place of ids."
 )
+@store_option
 def delete(run_ids: tuple[str, ...], conversation: str | None) -> None:
     """Delete runs, for good."""
     if bool(run_ids) == bool(conversation):
         raise UsageError("Give either the ids of runs, or --conversation ID.")
-    journal = Journal()
+    journal = chosen_journal()
     if conversation:
         turns = find_conversation(journal, conversation)
         sessions.delete(journal, str(turns[0].conversation))
@@ -109,29 +138,6 @@ def delete(run_ids: tuple[str, ...], conversation: str | None) -> None:
         if journal.conversation(name):
             print_note(
                 "The recorded prompts of any later turns still hold what was said. "
-                f"To delete every turn: react-agent runs delete --conversation {shlex.quote(name)}"
+                "To delete every turn: "
+                f"react-agent runs delete --conversation {shlex.quote(name)}{store_flag()}"
             )
-
-
-def _overview(run: ListedRun) -> dict[str, Any]:
-    return {
-        "run_id": run.id,
-        "status": run.status,
-        "question": run.question,
-        "started": started_at(run).isoformat(timespec="seconds"),
-        "folder": run.folder,
-        "conversation": run.conversation,
-        "options": run.options and without_secrets(run.options),  # An older run may hold a key.
-        "error": run.error,
-    }
-
-
-def _export(journal: Journal, listed: ListedRun) -> dict[str, Any]:
-    run = journal.load(listed.id)
-    details = {
-        "question": run.question,
-        "history": sessions.history_of(journal, run),
-        "records": [to_data(record) for record in run.records],
-        "exchanges": journal.traffic(run.id),
-    }
-    return _overview(listed) | result_of(run, listed.status).to_dict() | details

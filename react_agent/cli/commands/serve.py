@@ -18,6 +18,7 @@ from react_agent.cli.options import (
     repeatable,
 )
 from react_agent.cli.recorded import journal_for
+from react_agent.cli.store_option import store_option
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.providers.model import Model
@@ -33,6 +34,7 @@ from react_agent.providers.model import Model
     help="A model that callers may choose. Repeatable; the first is the default.",
 )
 @agent_options_but_model
+@store_option
 @no_store_option
 @click.option(
     "--host",
@@ -88,7 +90,7 @@ def serve(
         for spec in listed.values():
             loaded[spec] = loaded.get(spec) or _other_model(spec, given)
         if journal:
-            journal.has("")  # If the journal cannot be used, this fails now.
+            journal.check()
         if host and ":" not in host:  # Callers may use the name on which the server listens.
             hosts.append(host)
         by_name = {name: loaded[spec] for name, spec in listed.items()}

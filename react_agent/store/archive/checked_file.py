@@ -1,0 +1,98 @@
+"""An export that has been read to its end and found sound, before any of it is imported."""
+
+import io
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from react_agent.errors import UsageError
+from react_agent.run.codec import dumps
+from react_agent.store.archive.lines import ExportedRun, Memory, read_line
+from react_agent.store.journal import Journal
+from react_agent.store.lists import digests_of
+from react_agent.support.files import Encoding, detect_file
+
+
+class _Place(NamedTuple):
+    turn: float  # In an older release's export, when the run started.
+    offset: int
+    session: str | None
+
+
+class CheckedFile:
+    """Its runs wait in `spool`, a temporary file, so that memory stays flat."""
+
+    def __init__(self, journal: Journal, spool: IO[bytes], name: str) -> None:
+        self.memories: list[Memory] = []
+        self.warnings: list[str] = []
+        self._journal = journal
+        self._spool = spool
+        self._name = name
+        self._places: list[_Place] = []
+        self._lists: set[str] = {""}  # the digests of those that later lines may go on from
+
+    def read(self, source: IO[bytes]) -> None:
+        has_more = False
+        for number, text in enumerate(self._lines_of(source), 1):
+            if not text.strip():
+                continue
+            try:
+                # Files that were joined may each begin with a byte-order mark.
+                text = text.removeprefix("\ufeff")
+                line = read_line(text)
+                if line.run:
+                    self._add(line.run, text)
+            except ValueError as error:
+                raise self._refusal(f"Line {number:,} cannot be used: {error}") from None
+            self.memories += line.memories or []
+            has_more = line.has_more
+        if has_more:
+            self.warnings.append(
+                f"The end of the export is missing from {self._name}, and with it the memories "
+                "and the latest runs. To add them, import the whole export."
+            )
+
+    def runs(self) -> Iterator[ExportedRun]:
+        """In the file's order, except that each session's turns are in their own."""
+        turns = defaultdict(list)
+        for place in sorted(self._places, reverse=True):
+            turns[place.session].append(place)
+        for place in self._places:
+            offset = turns[place.session].pop().offset if place.session else place.offset
+            self._spool.seek(offset)
+            exported = read_line(self._spool.readline().decode()).run
+            assert exported
+            yield exported
+
+    def _add(self, exported: ExportedRun, text: str) -> None:
+        for part in [exported.own_history, *(request.then for request in exported.requests)]:
+            sql = "SELECT 1 FROM links WHERE digest = ?"
+            if part.after not in self._lists and not self._journal.storage.query(sql, [part.after]):
+                raise ValueError("it goes on from messages of an earlier line, which is missing")
+            self._lists.update(digests_of(map(dumps, part.messages), part.after))
+        turn = exported.turn or exported.started
+        self._places.append(_Place(turn, self._spool.tell(), exported.run.session))
+        self._spool.write(text.rstrip("\n").encode() + b"\n")
+
+    def _lines_of(self, source: IO[bytes]) -> Iterator[str]:
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(source, copy)  # A pipe cannot be read twice.
+            copy.seek(0)
+            encoding = detect_file(copy, within=sys.maxsize) or Encoding("utf-8")
+            if not encoding.name.startswith("utf"):
+                self.warnings.append(f"{self._name} is not UTF-8, and was read as {encoding.name}.")
+            copy.seek(0)
+            try:
+                with io.TextIOWrapper(copy, encoding.name) as text:
+                    yield from text
+            except UnicodeError:
+                raise self._refusal(f"It is not whole {encoding.name} text") from None
+
+    def _refusal(self, why: str) -> UsageError:
+        return UsageError(
+            f"Nothing was imported from {self._name}. {why:.300}. "
+            "Give all that `react-agent runs export` printed."
+        )
