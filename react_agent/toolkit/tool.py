@@ -198,7 +198,9 @@ def _define(
     target: Callable[P, R], aliases: tuple[str, ...] | None, **options: Unpack[ToolOptions]
 ) -> Tool[P, R]:
     qualified_name = None
+    kind: type[Tool[P, R]] = Tool
     if isinstance(target, Tool):
+        kind = type(target)  # An OpenAPI operation still has no defaults filled in.
         if "name" not in options:
             qualified_name = target._qualified_name
         options = _kept_options(target, options) | options
@@ -209,7 +211,7 @@ def _define(
     function = Function(target)
     flags: dict[str, Any] = dict(options)
     name = flags.pop("name", None)
-    return Tool(
+    return kind(
         name=function.name if name is None else name,
         _function=function,
         _description=flags.pop("description", None),

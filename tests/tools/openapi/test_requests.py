@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
+import react_agent
 from react_agent import Agent, ToolError
 from react_agent.testing import FakeModel
 from react_agent.tools import openapi_tools
@@ -240,3 +241,9 @@ def test_a_text_body(service, load):
     load(posting(body(TEXT, "text/csv")))(body="甲,1")
     assert service.last.body.decode() == "甲,1"
     assert service.last.headers["Content-Type"] == "text/csv; charset=utf-8"
+
+
+def test_a_tool_that_is_made_again_still_sends_no_default(service, load, observe):
+    schema = fields(note=TEXT, state={"type": "string", "default": "new"})
+    observe(react_agent.tool(load(posting(body(schema), method="patch")), name="edit"), note="a")
+    assert service.last.body == b'{"note": "a"}'
