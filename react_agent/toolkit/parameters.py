@@ -13,7 +13,7 @@ from react_agent.toolkit.schema import (
     properties_of,
     required_of,
 )
-from react_agent.toolkit.tool import Tool
+from react_agent.toolkit.tool import Tool, parameters_in
 
 _FREE_TEXT = re.compile(
     r"""
@@ -55,7 +55,7 @@ def parameters_of(tool: Tool) -> Mapping[str, Parameter]:
 
 
 def _read(tool: Tool) -> dict[str, Parameter]:
-    root = tool.parameters
+    root = parameters_in(tool)
     schema = flatten(root, root)
     required = required_of(schema)
     parameters = {}

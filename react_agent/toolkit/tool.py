@@ -328,6 +328,11 @@ def schema_in(tool: Tool, language: str) -> Schema:
     return schema
 
 
+def parameters_in(tool: Tool) -> Schema:
+    """The tool's own `parameters`, which must not be changed. A copy of a large schema is slow."""
+    return tool._arguments.schema
+
+
 def aliases_of(tool: Tool) -> tuple[str, ...]:
     return tool._aliases or ()
 

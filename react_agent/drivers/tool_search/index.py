@@ -12,11 +12,12 @@ from weakref import WeakKeyDictionary
 from react_agent.drivers.tool_search.meaning import Meanings
 from react_agent.errors import AgentError
 from react_agent.prompts import LANGUAGES
+from react_agent.support.language import translated
 from react_agent.support.search.ranking import ranked
 from react_agent.support.search.words import WordTable, searched_terms
 from react_agent.support.text import well_formed
-from react_agent.toolkit.listing import listing_of
-from react_agent.toolkit.tool import Tool, is_built_in
+from react_agent.toolkit.schema import choices_of, flatten, properties_of
+from react_agent.toolkit.tool import Tool, is_built_in, parameters_in
 
 _PURPOSES = WordTable("purposes")
 _DETAILS = WordTable("details")
@@ -108,13 +109,23 @@ _TEXTS = WeakKeyDictionary[Tool, _Texts]()
 
 def _texts_of(tool: Tool) -> _Texts:
     if tool not in _TEXTS:
-        languages = LANGUAGES if is_built_in(tool) else ("en",)
-        shown = [listing_of(tool, language).variables for language in languages]
-        descriptions = " ".join(each["description"][:_LONGEST_TEXT] for each in shown)
-        details = " ".join([shown[0]["signature"], *shown[0]["notes"]])[:_LONGEST_TEXT]
-        purpose = f"{_in_words(tool.name)}: {descriptions}"
-        _TEXTS[tool] = _Texts(tool.name, well_formed(purpose), well_formed(_in_words(details)))
+        description = tool.description[:_LONGEST_TEXT]
+        if is_built_in(tool):
+            description = " ".join(translated(tool.description, each) for each in LANGUAGES)
+        purpose = well_formed(f"{_in_words(tool.name)}: {description}")
+        details = well_formed(_in_words(_parameters_of(tool)[:_LONGEST_TEXT]))
+        _TEXTS[tool] = _Texts(tool.name, purpose, details)
     return _TEXTS[tool]
+
+
+def _parameters_of(tool: Tool) -> str:
+    """Only the top level, since a nested type may lead on to every other one of its service."""
+    root = parameters_in(tool)
+    words = []
+    for name, part in properties_of(flatten(root, root)).items():
+        schema = flatten(part, root)
+        words += [name, schema.get("description") or "", *choices_of(schema)]
+    return " ".join(map(str, words))
 
 
 def _in_words(text: str) -> str:
