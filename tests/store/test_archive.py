@@ -156,6 +156,10 @@ def test_a_broken_file_is_refused_whole(runs, load, source, file, spoil, cause):
     assert contents(file) == []
 
 
+def test_an_empty_file_is_noticed(load, file):
+    assert "nothing in export.jsonl" in load(file, "")
+
+
 def test_a_pipe_is_read_and_a_missing_end_is_noticed(command, runs, source, file):
     for _ in range(2):
         agent_on(source).run("Hello")

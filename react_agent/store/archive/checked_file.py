@@ -49,6 +49,8 @@ class CheckedFile:
                 raise self._refusal(f"Line {number:,} cannot be used: {error}") from None
             self.memories += line.memories or []
             has_more = line.has_more
+        if not (self._places or self.memories):
+            self.warnings.append(f"There is nothing in {self._name}. Did the export fail?")
         if has_more:
             self.warnings.append(
                 f"The end of the export is missing from {self._name}, and with it the memories "

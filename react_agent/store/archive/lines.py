@@ -70,7 +70,14 @@ class _RunLine(BaseModel):
     stored: _Stored | None = None  # An older release wrote none.
 
 
-class _Ending(BaseModel):
+class _Format(BaseModel):
+    format: int
+
+
+class _Envelope(BaseModel):
+    """What a line says of the export itself."""
+
+    stored: _Format | None = None
     more: bool = False  # The export has further lines.
     memories: list[Memory] | None = None
 
@@ -101,9 +108,9 @@ def read_line(text: str) -> Line:
         data = json.loads(dumps(json.loads(text)))  # Writing it replaces any lone surrogate.
         if not isinstance(data, dict):
             raise ValueError("it is not a JSON object")
-        if (data.get("stored") or {}).get("format", FORMAT) > FORMAT:
+        envelope = _Envelope.model_validate(data)
+        if envelope.stored and envelope.stored.format > FORMAT:
             raise ValueError("a newer react-agent wrote it, so upgrade this one")
-        ending = _Ending.model_validate(data)
         run = None if data.keys() == {"memories"} else _exported(_RunLine.model_validate(data))
     except json.JSONDecodeError as error:
         raise ValueError(f"it is cut short, or is not JSON ({error.msg})") from None
@@ -112,7 +119,7 @@ def read_line(text: str) -> Line:
         raise ValueError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
     except (TypeError, LookupError, AttributeError, AssertionError, RecursionError):
         raise ValueError("its parts do not fit together") from None
-    return Line(run, ending.memories, ending.more)
+    return Line(run, envelope.memories, envelope.more)
 
 
 def _exported(line: _RunLine) -> ExportedRun:
