@@ -52,6 +52,17 @@ def test_a_header_from_a_variable_needs_no_repeating(command, service):
     assert SECRET not in stored(command)
 
 
+@pytest.mark.parametrize("words", ["chat", "eval tasks.jsonl", "batch tasks.jsonl -o out.csv"])
+def test_other_commands_send_the_key_and_keep_none(command, service, words):
+    (command.folder / "tasks.jsonl").write_text('{"question": "List", "answer": "ok"}')
+    service.routes["/orders"] = lambda seen: (200, {"asked": seen.target}, {})
+    options = "--openapi", service.publish(SHOP), "--openapi-header", f"ak={SECRET}"
+    with ModelServer([action("list_orders"), answer("ok")]) as model:
+        done = command(*words.split(), *using(model), *options, stdin="List\n")
+    assert done.returncode == 0 and service.last.target == f"/orders?ak={SECRET}"
+    assert SECRET not in done.stdout + done.stderr + str(model.requests) + stored(command)
+
+
 def test_trust_and_a_key_in_an_address_are_not_recorded(command, service):
     options = "--openapi", f"{service.publish(SHOP)}?ak={SECRET}", "--trust-openapi"
     with ModelServer(ADD) as model:

@@ -45,6 +45,7 @@ class Arguments:
     whole_body: str | None = None  # the argument that is the body, if that is not flat
     fields: dict[str, str] = field(default_factory=dict)  # the body's own name for each
     files: set[str] = field(default_factory=set)  # the body's fields that hold a file's content
+    takes_empty_object: bool = False  # The body is flat JSON, and requires no field.
     note: str = ""  # what the document says of a body that is flat
 
     def add(self, name: str, schema: Any, *, is_required: bool) -> None:
@@ -123,6 +124,7 @@ def _add_fields(arguments: Arguments, body: Body, schema: Schema) -> None:
             needed_with_body.append(name)
         arguments.add(name, inner, is_required=own_name in required and body.is_required)
     arguments.schema["additionalProperties"] = schema.get("additionalProperties", False)
+    arguments.takes_empty_object = body.kind == JSON and not required
     arguments.note = schema.get("description", "")
     if needed_with_body:  # A call may have no body, but not a part of one.
         arguments.schema["if"] = {"maxProperties": 0}

@@ -57,7 +57,7 @@ class Caller:
             raise ToolError(self._explained(failure, origin_of(request.url))) from None
         # After a write, 303 says that it is done, and where its result is.
         if reply.is_success or (reply.status == 303 and self.method not in READS):
-            return reply.mask.hide(body_of(reply) or headers_of(reply))
+            return body_of(reply) or reply.mask.hide(headers_of(reply))
         lines = [f"{status_of(reply)} ({self.method} {self.path.written})", body_of(reply)]
         raise ToolError(reply.mask.hide("\n".join(filter(None, [*lines, self._advice(reply)]))))
 
@@ -112,6 +112,9 @@ class Caller:
 
     def _has_body(self, args: dict[str, Any]) -> bool:
         assert self.arguments.body
+        # Generators call a body optional even where the service refuses a request that has none.
+        if self.arguments.takes_empty_object and self.method in ("POST", "PUT", "PATCH"):
+            return True
         return self.arguments.body.is_required or bool(args.keys() - self.arguments.parameters)
 
     def _body(self, args: dict[str, Any]) -> Any:

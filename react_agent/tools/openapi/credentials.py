@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from gettext import gettext as _
 from typing import NamedTuple
@@ -18,6 +18,8 @@ CONTROL_CODE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # A header may hold a ta
 # Every httpx client has these, and they say nothing about its user.
 _USUAL_HEADERS = {"accept", "accept-encoding", "connection", "user-agent"}
 
+Place = tuple[str, str]  # a location such as "query", and a name there in lower case
+
 
 class Scheme(NamedTuple):
     """One of a document's security schemes."""
@@ -26,6 +28,10 @@ class Scheme(NamedTuple):
     location: str  # "header", "query" or "cookie"
     name: str
     prefix: str = ""  # such as "Bearer"
+
+    @property
+    def place(self) -> Place:
+        return self.location, self.name.lower()
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -56,15 +62,27 @@ class Credentials:
         is_key = any(_is_for(scheme, location, name) for scheme in self.schemes)
         return is_key or self.is_given(location, name)
 
-    def placed(self, schemes: tuple[Scheme, ...]) -> "Credentials":
-        """These credentials, with each key where its scheme wants it."""
+    def placed(self, required: Container[str], declared: Container[Place]) -> "Credentials":
+        """These credentials, with each key where one operation wants it.
+
+        `required` has the titles of the schemes in the operation's `security`,
+        and `declared` has its parameters.
+        """
         given = [("header", name, value) for name, value in self.headers.items()]
         given += [("query", name, value) for name, value in self.query]
+        # A value is not moved if the operation takes it as given, nor on top of another.
+        taken = {(location, name.lower()) for location, name, _value in given}
         headers = {}
         query = []
         cookies = []
-        for entry in given:
-            location, name, value = _placed(*entry, schemes)
+        for location, name, value in given:
+            usable = [
+                scheme
+                for scheme in self.schemes
+                if _is_for(scheme, location, name)
+                or not ((location, name.lower()) in declared or scheme.place in taken)
+            ]
+            location, name, value = _placed(location, name, value, usable, required)
             if location == "query":
                 query.append((name, value))
             elif location == "cookie":
@@ -75,7 +93,7 @@ class Credentials:
                 headers[name] = value
         if cookies:
             headers["Cookie"] = "; ".join(cookies)
-        return replace(self, headers=headers, query=query, schemes=schemes)
+        return replace(self, headers=headers, query=query)
 
 
 def credentials_from(
@@ -93,9 +111,11 @@ def credentials_from(
             )
         if CONTROL_CODE.search(value):
             raise UsageError(_("The header {} has a line break or a control code.").format(name))
-    pairs = dict(base_url.params if base_url else {}) | _texts("query", query)
+    own = _texts("query", query)
+    in_address = base_url.params.multi_items() if base_url else []
+    pairs = [*(pair for pair in in_address if pair[0] not in own), *own.items()]
     in_path = secrets_in_address(base_url.path) if base_url else []
-    given = Credentials(headers=header_values, query=list(pairs.items()), in_path=in_path)
+    given = Credentials(headers=header_values, query=pairs, in_path=in_path)
     if client is None:
         return given
     names = {("header", name) for name in client.headers if name not in _USUAL_HEADERS}
@@ -127,16 +147,16 @@ def _texts(option: str, given: object) -> dict[str, str]:
 
 
 def _is_for(scheme: Scheme, location: str, name: str) -> bool:
-    return scheme.location == location and scheme.name.lower() == name.lower()
+    return scheme.place == (location, name.lower())
 
 
 def _placed(
-    location: str, name: str, value: str, schemes: tuple[Scheme, ...]
+    location: str, name: str, value: str, schemes: list[Scheme], required: Container[str]
 ) -> tuple[str, str, str]:
     """A key may be given by its own name or by its scheme's, as a header or in the query."""
-    in_place = [scheme for scheme in schemes if _is_for(scheme, location, name)]
     named = [each for each in schemes if name.lower() in (each.name.lower(), each.title.lower())]
-    candidates = in_place or named
+    wanted = [scheme for scheme in named if scheme.title in required] or named
+    candidates = [scheme for scheme in wanted if _is_for(scheme, location, name)] or wanted
     if not candidates:
         return location, name, value
     scheme = candidates[0]

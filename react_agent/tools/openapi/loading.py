@@ -4,6 +4,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from gettext import gettext as _
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from react_agent.errors import UsageError
 from react_agent.support.checking import Flag, Instance, Wanted, check
 from react_agent.support.text import one_line
 from react_agent.toolkit.function import Function
+from react_agent.toolkit.schema import list_at
 from react_agent.toolkit.tool import Tool
 from react_agent.tools.openapi.addresses import web_address
 from react_agent.tools.openapi.arguments import laid_out, offered
@@ -88,7 +90,7 @@ class _Service:
     ) -> None:
         self._document = document
         self._servers = servers
-        self._credentials = credentials.placed(_schemes_in(document))
+        self._credentials = replace(credentials, schemes=_schemes_in(document))
         self._transport = transport
         self._trust = trust
         self._schemas = Schemas(document)
@@ -128,7 +130,11 @@ class _Service:
         path = PathTemplate(operation.path)
         path.check()
         parameters, body = inputs_of(self._document, operation)
-        arguments = laid_out(offered(parameters, path, self._credentials), body, self._schemas)
+        credentials = self._credentials.placed(
+            required=_required_schemes(self._document, operation),
+            declared={(each.location, each.name.lower()) for each in parameters},
+        )
+        arguments = laid_out(offered(parameters, path, credentials), body, self._schemas)
         schema, missing = self._schemas.completed(arguments.schema)
         if missing:
             message = _("{} has a field of unknown type, which takes any value. {}")
@@ -139,7 +145,7 @@ class _Service:
             path=path,
             other_paths=self._paths[operation.method],
             arguments=arguments,
-            credentials=self._credentials,
+            credentials=credentials,
             transport=self._transport,
         )
         read_only = operation.method in READS
@@ -199,5 +205,17 @@ def _schemes_in(document: Document) -> tuple[Scheme, ...]:
     declared = object_at(object_at(document.data, "components"), "securitySchemes")
     table = document.resolved(declared, "securitySchemes")
     table |= object_at(document.data, "securityDefinitions")
-    schemes = (scheme_from(title, document.resolved(each, title)) for title, each in table.items())
+    schemes = []
+    for title, each in table.items():
+        try:
+            schemes.append(scheme_from(title, document.resolved(each, title)))
+        except UsageError as error:
+            message = _("The security scheme {} is ignored. {}")
+            _log.warning("%s", message.format(one_line(title), error))
     return tuple(each for each in schemes if each.location in ("header", "query", "cookie"))
+
+
+def _required_schemes(document: Document, operation: Operation) -> set[str]:
+    """The titles of the schemes that the operation names, or else that the document does."""
+    choices = list_at(operation.data, "security") or list_at(document.data, "security")
+    return {title for choice in choices if isinstance(choice, dict) for title in choice}

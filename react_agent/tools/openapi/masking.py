@@ -19,6 +19,20 @@ _NEVER_SECRET = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_SWITCHES = {"true", "false", "null", "none"}  # as in X-Auth-Enabled: true
+# An escape may end in a letter or a digit, and a word can still begin after it.
+_WORD_START = r"""(?x:
+      (?<! [0-9A-Za-z] )
+    | (?<= %[0-9A-Fa-f]{2} ) | (?<= %25[0-9A-Fa-f]{2} )   # %3D, or twice over: %253D
+    | (?<= \\[nrt] ) | (?<= \\u[0-9A-Fa-f]{4} )           # \n or \u003d
+)"""
+_JSON_VALUE = re.compile(
+    r"""
+      " (?: [^"\\] | \\. )*+ "?     # "a text"
+    | (?P<number> [-+.\deE*]++ )    # 12.5, or *** where one was masked
+    """,
+    re.VERBOSE,
+)
 
 
 class Mask:
@@ -35,13 +49,25 @@ class Mask:
                 continue
             else:
                 shortest = _SHORTEST_UNNAMED_KEY
-            secrets |= {part for part in _parts(value) if len(part) >= shortest}
+            parts = {part for part in _parts(value) if len(part) >= shortest}
+            secrets |= {part for part in parts if part.lower() not in _SWITCHES}
         self._patterns = [_pattern(each) for each in sorted(secrets, key=len, reverse=True)]
 
     def hide(self, text: str) -> str:
         for pattern in self._patterns:
             text = re.sub(pattern, "***", text)
         return text
+
+    def hide_in_json(self, text: str) -> str:
+        """A number that is masked becomes a text, so that a program can still read the JSON."""
+        hidden = self.hide(text)
+        if hidden == text or not text.lstrip().startswith(("{", "[")):
+            return hidden
+        return _JSON_VALUE.sub(_quoted_if_masked, hidden)
+
+
+def _quoted_if_masked(value: re.Match[str]) -> str:
+    return f'"{value[0]}"' if "***" in (value["number"] or "") else value[0]
 
 
 def _parts(value: str) -> Iterator[str]:
@@ -57,9 +83,11 @@ def _parts(value: str) -> Iterator[str]:
 
 def _pattern(secret: str) -> str:
     pattern = "".join(map(_spellings, secret))
-    if len(secret) >= _SHORTEST_UNNAMED_KEY:
-        return pattern
-    return rf"(?<![0-9A-Za-z]){pattern}(?![0-9A-Za-z])"  # It must not take letters out of words.
+    if len(secret) < _SHORTEST_UNNAMED_KEY:  # It must not take letters out of words.
+        return rf"{_WORD_START}{pattern}(?![0-9A-Za-z])"
+    if secret.isdigit():  # Nor may it take digits out of a longer number.
+        return rf"(?:(?<!\d)|{_WORD_START}){pattern}(?!\d)"
+    return pattern
 
 
 def _spellings(character: str) -> str:

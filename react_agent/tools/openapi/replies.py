@@ -27,8 +27,15 @@ def status_of(reply: Reply) -> str:
 
 
 def body_of(reply: Reply) -> str:
-    """The body as it was sent, or else what can be said of it. It is not masked yet."""
+    """The body as it was sent, or else what can be said of it, without the user's keys."""
     media_type = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
+    text = _text_of(reply, media_type)
+    if media_type.endswith("json"):
+        return reply.mask.hide_in_json(_ESCAPES.sub(_unescaped, text))
+    return reply.mask.hide(text)
+
+
+def _text_of(reply: Reply, media_type: str) -> str:
     if reply.body is None:
         return say(
             "{}. The reply is over {} MB, and was not kept. Ask for less at a time.",
@@ -45,7 +52,7 @@ def body_of(reply: Reply) -> str:
             len(reply.body),
             media_type or "application/octet-stream",
         )
-    return _ESCAPES.sub(_unescaped, text) if media_type.endswith("json") else text
+    return text
 
 
 def headers_of(reply: Reply) -> str:

@@ -38,11 +38,20 @@ class Servers:
             path = _base_path(self.document.data)
         else:
             path = self._listed(operation)[0]
-        is_only_path = path.startswith("/") and not path.startswith("//")
-        return url.join(path) if is_only_path else url
+        if not path.startswith("/") or path.startswith("//"):
+            return url
+        whole = _absolute(path, url)
+        if whole is None:
+            message = _(
+                "The document's base path {!r:.60} cannot be used. "
+                "Give the whole address, with its path, in base_url= or --openapi-url."
+            )
+            raise UsageError(message.format(path))
+        return whole
 
     def _declared(self, operation: Operation) -> httpx.URL:
-        urls = [url for each in self._listed(operation) if (url := self._absolute(each))]
+        listed = self._listed(operation)
+        urls = [url for each in listed if (url := _absolute(each, self.served_from))]
         for url in urls:
             if self.served_from and origin_of(url) == origin_of(self.served_from):
                 return url
@@ -57,14 +66,6 @@ class Servers:
             )
             raise UsageError(message.format(shown(urls[0])))
         return urls[0]
-
-    def _absolute(self, address: str) -> httpx.URL | None:
-        if _VARIABLE.search(address):
-            return None
-        if self.served_from:
-            with suppress(httpx.InvalidURL, ValueError):
-                address = str(self.served_from.join(address))
-        return web_address(address)
 
     def _listed(self, operation: Operation) -> list[str]:
         """The addresses that the document gives, which may be relative. There is at least one."""
@@ -84,6 +85,15 @@ class Servers:
             if servers:
                 return [_with_defaults(server) for server in servers]
         return ["/"]
+
+
+def _absolute(address: str, base: httpx.URL | None) -> httpx.URL | None:
+    if _VARIABLE.search(address):
+        return None
+    if base:
+        with suppress(httpx.InvalidURL, ValueError):
+            address = str(base.join(address))
+    return web_address(address)
 
 
 def _base_path(root: Object) -> str:

@@ -131,6 +131,12 @@ class RemoteFile:
             return wait_for(exchange)
         except NoReply as failure:
             cause = _("{}. Check the address, and that the service is running.").format(failure)
+            if self._transport.is_async and "event loop" in str(failure).lower():
+                cause = _(
+                    "Your AsyncClient has a connection that only its own event loop can use. "
+                    "Load the tools before you use the client, or fetch the document and give "
+                    "its data."
+                )
             raise UsageError(_("Cannot fetch {}. {}").format(shown(url), cause)) from None
 
 

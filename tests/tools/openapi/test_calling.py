@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from react_agent import Agent, Limits, ToolError
+from react_agent.errors import UsageError
 from react_agent.testing import FakeModel
 from react_agent.tools import openapi_tools
 from tests.helpers.common import action, answer, last
@@ -51,6 +52,15 @@ def test_a_clients_own_address_and_loading_inside_an_event_loop(service):
 
     asyncio.run(main())
     assert service.last.target == "/v2/x"
+
+
+def test_an_async_client_that_is_in_use_is_named_as_the_cause(service):
+    def in_use(request):
+        raise RuntimeError("<Event> is bound to a different event loop")  # as asyncio says it
+
+    client = httpx.AsyncClient(transport=httpx.MockTransport(in_use))
+    with pytest.raises(UsageError, match="Load the tools before you use the client"):
+        openapi_tools(service.publish(READ), http_client=client)
 
 
 @pytest.mark.parametrize(

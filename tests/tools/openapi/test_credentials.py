@@ -41,6 +41,49 @@ def test_each_key_goes_where_its_scheme_says(service, load):
     assert service.last.headers["Authorization"] == "Basic bWU6cHc="
 
 
+def test_an_operations_security_picks_among_schemes_of_one_name(service):
+    schemes = SCHEMES | {"legacy": {"type": "apiKey", "in": "header", "name": "ak"}}
+    paths = {
+        "/old": operation(name="old", security=[{"legacy": [], "login": []}]),
+        "/new": operation(name="new"),
+    }
+    source = document(
+        paths, components={"securitySchemes": schemes}, security=[{"inQuery": [], "token": []}]
+    )
+
+    def sent(**given):
+        for tool in openapi_tools(source, base_url=service.url, **given):
+            tool()
+            headers = service.last.headers
+            yield service.last.target, headers["ak"], headers["Authorization"]
+
+    assert list(sent(headers={"ak": "1", "Authorization": "me:pw"})) == [
+        ("/old", "1", "Basic bWU6cHc="),
+        ("/new?ak=1", None, "Bearer me:pw"),
+    ]
+    assert list(sent(headers={"ak": "1"}, query={"ak": "2"})) == [
+        ("/old?ak=2", "1", None),
+        ("/new?ak=2", "1", None),
+    ]
+
+
+def test_a_header_that_only_shares_a_schemes_name_stays_as_it_was_given(service, load):
+    tool = load(secured(parameter("token", "header", required=True)), headers={"token": "1"})
+    tool()
+    assert tool.parameters["properties"] == {}
+    assert (service.last.headers["token"], service.last.headers["Authorization"]) == ("1", None)
+    load(secured(), headers={"Authorization": "Bearer 2", "token": "1"})()
+    sent = service.last.headers
+    assert (sent["token"], sent["Authorization"]) == ("1", "Bearer 2")
+
+
+def test_a_broken_scheme_is_named_and_the_rest_hold(service, load, caplog):
+    schemes = SCHEMES | {"sso": {"$ref": "#/gone"}, "blank": None}
+    load(PLAIN | {"components": {"securitySchemes": schemes}}, headers={"ak": "1"})()
+    assert service.last.target == "/x?ak=1"
+    assert "sso is ignored" in caplog.text and "blank is ignored" in caplog.text
+
+
 def test_what_the_user_sets_is_never_an_argument(service, load):
     declared = [parameter("x-tenant", "header"), parameter("X-Code", "header"), parameter("org")]
     tool = load(secured(*declared, parameter("f")), headers={"X-Tenant": "a"}, query={"org": 7})
@@ -82,6 +125,20 @@ def test_ordinary_values_are_not_masked(service, load):
     service.routes["/x"] = (200, {"n": 1, "day": "2022-11-28", "lang": "zh-CN"}, {})
     tool = load(PLAIN, headers={"X-Tenant": "1", "X-Api-Version": "2022-11-28", "X-L": "zh-CN"})
     assert json.loads(tool()) == {"n": 1, "day": "2022-11-28", "lang": "zh-CN"}
+
+
+def test_masking_spoils_no_other_value_and_leaves_json_readable(service, load):
+    order = {"id": 100000012, "paid": True, "note": 'a "***" b'}
+    service.routes["/x"] = (200, order | {"tenant": 10000001, "by": "T10000001"}, {})
+    tool = load(PLAIN, headers={"X-Tenant-Id": "10000001", "X-Auth-Enabled": "true"})
+    assert json.loads(tool()) == order | {"tenant": "***", "by": "T***"}
+
+
+@pytest.mark.parametrize("key", ["k3y9", "123456789"])
+def test_a_short_key_or_a_number_is_masked_after_an_escape(service, load, key):
+    echo = r"ak%3D{0} ak%253D{0} \n{0} \u003d{0}"
+    service.routes["/x"] = (200, echo.format(key), {"Content-Type": "text/plain"})
+    assert load(secured(), query={"ak": key})() == echo.format("***")
 
 
 def test_what_a_clients_auth_adds_is_masked_too(service, load):

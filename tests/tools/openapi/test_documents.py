@@ -163,11 +163,18 @@ def test_the_address_in_a_remote_document(service, source, target):
         (document(PATHS, servers=[VARIABLES]), "", "/v3/x"),
         (document(PATHS, servers=[{"url": "https://erp.invalid/v1"}]), "", "/x"),
         (document(PATHS, servers=[{"url": "//erp.invalid/v1"}]), "?t=1", "/x?t=1"),
+        (document(PATHS), "?t=1&t=2", "/x?t=1&t=2"),
     ],
 )
 def test_base_url(service, source, path, target):
     openapi_tools(source, base_url=service.url + path)[0]()
     assert service.last.target == target
+
+
+@pytest.mark.parametrize("path", ["/{version}", "/a\nb"])
+def test_a_base_path_that_cannot_be_used(load, path):
+    with pytest.raises(UsageError, match="Give the whole address"):
+        load(document(PATHS, servers=[{"url": path}]))
 
 
 def test_with_no_address_the_error_asks_for_one():

@@ -179,6 +179,12 @@ def test_an_optional_body_is_sent_whole_or_not_at_all(service, load, observe):
     assert service.last.body == b'{"a": "x"}'
 
 
+@pytest.mark.parametrize(("method", "content"), [("post", b"{}"), ("get", b""), ("delete", b"")])
+def test_a_post_with_none_of_its_optional_fields_still_has_a_body(service, load, method, content):
+    load(posting(body(fields(status=TEXT), required=False), method=method))()
+    assert service.last.body == content
+
+
 def test_other_fields_are_sent_only_if_the_body_takes_them(service, load, observe):
     assert "unknown argument" in observe(load(posting(body(fields(a=TEXT)))), z="1")
     observe(load(posting(body(fields(a=TEXT) | {"additionalProperties": TEXT}))), z="1")
