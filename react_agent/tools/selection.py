@@ -28,8 +28,8 @@ class Selection:
         self._names: list[str] = []
         self._has_allowed = False
 
-    def allows(self, name: str, *, original: str, qualified: str) -> bool:
-        """`original` is the service's own spelling, and `qualified` has the service's name too.
+    def allows(self, name: str, *, spellings: Sequence[str], qualified: str) -> bool:
+        """`spellings` are the tool's other names, and `qualified` has the service's name too.
 
         That one must be given whole, or `order*` would take every tool of a service called orders.
         """
@@ -39,8 +39,7 @@ class Selection:
                 pattern
                 for pattern in patterns
                 if pattern == qualified
-                or fnmatchcase(name, pattern)
-                or fnmatchcase(original, pattern)
+                or any(fnmatchcase(each, pattern) for each in (name, *spellings))
             }
 
         including = matching(self._include or ())

@@ -149,3 +149,10 @@ def test_patterns_take_a_clashing_tool_by_either_name():
             assert all(each.needs_approval is True for each in tools)  # neither says that it reads
         with pytest.raises(UsageError, match=r"matches 'giv'. The nearest names are: give, other"):
             mcp_tools(server.url, include=["giv"])
+
+
+def test_a_clash_of_names_does_not_bring_a_skipped_tool_back():
+    with RawServer("json", {None: page(["delete.issue", "list"])}) as server:
+        both = {"mcpServers": {"a": {"url": server.url}, "b": {"url": server.url}}}
+        with mcp_tools(both, exclude=["delete_*"]) as tools:
+            assert [each.name for each in tools] == ["a_list", "b_list"]

@@ -4,7 +4,6 @@ import importlib.util
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from itertools import islice
 from typing import Annotated, Literal
 
 from react_agent.errors import UsageError, install_advice
@@ -75,9 +74,11 @@ class McpTools(list[Tool], AbstractContextManager["McpTools", None]):
         chosen = []
         for connection, listing in zip(self._connections, listings, strict=True):
             allowed = []
-            for (original, _), tool in zip(listing, islice(distinct, len(listing)), strict=True):
+            for original, unqualified in listing:
+                tool = next(distinct)
+                spellings = [original, unqualified.name]
                 qualified = qualified_name_of(tool) or tool.name
-                if selection.allows(tool.name, original=original, qualified=qualified):
+                if selection.allows(tool.name, spellings=spellings, qualified=qualified):
                     allowed.append(tool)
             if allowed:
                 allowed[0] = connection.with_instructions(allowed[0])

@@ -109,8 +109,8 @@ class _Service:
         faults = []
         for operation in self._operations:
             qualified = f"{self._prefix}_{operation.name}"
-            original = operation.id or operation.name
-            if selection.allows(operation.name, original=original, qualified=qualified):
+            spellings = [operation.id, plain_name(operation.id)] if operation.id else []
+            if selection.allows(operation.name, spellings=spellings, qualified=qualified):
                 try:
                     tools.append(self._tool(operation, qualified))
                 except UsageError as error:

@@ -197,6 +197,11 @@ def test_choosing_operations(service, caplog):
         chosen(include=["stok*"])
 
 
+def test_a_pattern_covers_operations_that_share_an_id(load):
+    shared = {path: operation("post", name="orders/delete") for path in ("/a", "/b")}
+    assert load(document(PATHS | shared), exclude=["orders_delete"]).name == "op"
+
+
 def test_a_name_that_another_tool_has_gets_the_services(load):
     tool = load(document({"/x": operation("get", parameter("a"), name="calculator")}))
     agent = Agent(FakeModel([]), tools=[calculator, tool])
