@@ -145,8 +145,8 @@ def plain_messages(messages: Iterable[Any] | None, name: str = "history") -> lis
     return copy
 
 
-def undated(messages: Iterable[Message]) -> list[Message]:
-    """The messages with only the keys that OpenAI's shape has."""
+def without_own_fields(messages: Iterable[Message]) -> list[Message]:
+    """The messages as a caller gets them, without what a session adds to each question."""
     own = (DATE, LISTED)
     return [{key: value for key, value in each.items() if key not in own} for each in messages]
 

@@ -18,8 +18,8 @@ from react_agent.run.history import (
     call_messages,
     cut_oldest_results,
     result_text,
-    undated,
     with_results_withheld,
+    without_own_fields,
 )
 from react_agent.run.reading import Call, Reading
 from react_agent.run.records import Discarded, Ended, Observed, Outcome, Reason, Run, innermost
@@ -84,7 +84,7 @@ class Result(Generic[T]):
         """The conversation up to the end of this run, to pass as the next one's `history`."""
         messages = self._run.load_older() + self._run.history + own_messages(self._run)
         cut_oldest_results(messages, ROOM_FOR_RESULTS)
-        return copy.deepcopy(undated(messages))
+        return copy.deepcopy(without_own_fields(messages))
 
     def dumps(self) -> str:
         """The whole run as JSON text, which `Result.loads` reads."""

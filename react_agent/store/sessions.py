@@ -6,7 +6,12 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from react_agent.errors import RunBusyError, UsageError
-from react_agent.run.history import ROOM_FOR_RESULTS, Message, cut_oldest_results, undated
+from react_agent.run.history import (
+    ROOM_FOR_RESULTS,
+    Message,
+    cut_oldest_results,
+    without_own_fields,
+)
 from react_agent.run.limits import MAX_HISTORY
 from react_agent.run.reading import Call
 from react_agent.run.records import Run
@@ -46,7 +51,7 @@ def find(journal: Journal, session: str, run_id: str | None, *, or_at_limit: boo
 def messages(journal: Journal, session: str) -> list[Message]:
     whole = _joined(turn for _, turn in _turns(journal, session, before=None))
     cut_oldest_results(whole, ROOM_FOR_RESULTS)
-    return undated(whole)
+    return without_own_fields(whole)
 
 
 def history_of(journal: Journal, run: Run) -> list[Message]:

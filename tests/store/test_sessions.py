@@ -11,7 +11,7 @@ import pytest
 
 from react_agent import Agent, Limits, Result, events, tool
 from react_agent.errors import ContentFilterError, RunBusyError, UsageError
-from react_agent.run.history import undated
+from react_agent.run.history import without_own_fields
 from react_agent.run.result import run_of
 from react_agent.store.listing import RunQuery
 from react_agent.testing import FakeModel
@@ -265,6 +265,6 @@ def test_only_the_turns_that_a_prompt_could_hold_are_loaded_and_none_is_lost(sto
     whole = agent.read_session("s")
     assert len(whole) == 4 * 30
     assert result.messages == Result.loads(result.dumps()).messages == whole
-    assert undated(pickle.loads(pickle.dumps(run_of(result))).history) == whole[:-4]
+    assert without_own_fields(pickle.loads(pickle.dumps(run_of(result))).history) == whole[:-4]
     ids = [event.id for stream in streams for event in stream if isinstance(event, events.ToolCall)]
     assert len(set(ids)) == 30
