@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from react_agent import Agent, events, tool
+from react_agent import Agent, Limits, events, tool
 from react_agent.errors import RunBusyError, ServiceError, StoreError, UsageError
 from react_agent.store.journal import Journal
 from react_agent.store.listing import RunQuery
@@ -20,6 +20,7 @@ from react_agent.tools import calculator, recall
 from tests.helpers.common import DATA, action, agent_on, answer, last, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 from tests.helpers.postgres import query
+from tests.helpers.serving import serving
 
 SUM = [action("calculator", expression="6*7"), answer("It is 42.")]
 
@@ -330,3 +331,36 @@ def test_format_3_goes_on_with_a_session_its_waiting_call_and_its_memories(file)
     ids = [message["tool_call_id"] for message in result.messages if message["role"] == "tool"]
     assert ids == ["call_1", "call_2", "call_3"]
     assert sql(file, "SELECT calls FROM runs ORDER BY number") == [(1,), (1,), (1,)]
+
+
+class TestFormatFour:
+    """A server and a program in the folder / wrote this file. Never write it again."""
+
+    @pytest.fixture(autouse=True)
+    def _copy(self, file, monkeypatch):
+        shutil.copy(DATA / "journal-4.db", file)
+        monkeypatch.chdir("/")
+
+    def test_a_served_session_is_found_and_goes_on(self, file):
+        send = tool(lambda key: f"sent {key}", name="send", needs_approval=True)
+        model = FakeModel([answer("Sent."), action("recall"), answer("Owls.")])
+        with serving(Agent(model, tools=[send, recall], store=file)) as client:
+            assert len(client.get("/runs").json()["runs"]) == 2
+            [ann] = client.get("/sessions", params={"search": "duly NOTED"}).json()["sessions"]
+            approved = client.post(f"/runs/{ann['run_id']}/approve").json()
+            body = {"query": "What do I like?", "session": "ann"}
+            asked = client.post("/chat/agent_chat", json=body).json()
+        assert approved["steps"][0]["observation"] == "sent b"
+        assert "Likes owls." in asked["steps"][0]["observation"]
+
+    def test_a_run_goes_on_from_its_limit_and_its_history_is_still_shared(self, file):
+        agent = Agent(FakeModel([answer("42."), answer("Yes.")]), tools=[calculator], store=file)
+        [limited] = agent.store.runs(RunQuery(is_served=False, is_attended=True))
+        history = agent.store.load(limited.id).history
+        assert [message["content"] for message in history] == ["Hello.", "Hi."]
+        links = sql(file, "SELECT * FROM links")
+        agent.run("Sure?", history=history)
+        assert sql(file, "SELECT * FROM links") == links
+        at_limit = agent.store.runs(RunQuery(unfinished=True, or_at_limit=True, is_served=False))
+        assert [run.id for run in at_limit] == [limited.id]
+        assert agent.resume(limits=Limits(steps=5)).run_id == limited.id
