@@ -50,7 +50,7 @@ _DELETE_UNUSED_MESSAGE = """
 def save_list(connection: Connection, messages: Iterable[Message], after: str = "") -> int | None:
     """Store a list, and return its last link. An empty list has none.
 
-    It goes on from the stored list whose digest is `after`, if that is given.
+    It goes on from the list whose digest is `after`, if that is given. That one must be stored.
     """
     texts = list(map(dumps, messages))
     chain = [after, *digests_of(texts, after)]
@@ -65,6 +65,10 @@ def save_list(connection: Connection, messages: Iterable[Message], after: str = 
         connection.execute(_ADD_LINK, (chain[position + 1], chain[position], digest))
     [last] = connection.execute("SELECT number FROM links WHERE digest = ?", (chain[-1],))
     return int(last["number"])
+
+
+def is_stored(connection: Connection, digest: str) -> bool:
+    return _count_stored(connection, [digest]) == 1
 
 
 def load_list(connection: Connection, link: int | None) -> list[Message]:

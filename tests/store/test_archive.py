@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
-from react_agent import Agent, Limits, tool
+from react_agent import Agent, Limits, Result, tool
 from react_agent.cli.entry import run as run_command
+from react_agent.cli.terminal import escape_unencodable_output
 from react_agent.store.journal import Journal
 from react_agent.store.listing import RunQuery
 from react_agent.testing import FakeModel
@@ -111,15 +113,43 @@ def test_turns_keep_their_order_however_they_arrive(runs, load, source, store):
     assert agent_on(store).read_session("s") == agent.read_session("s")
 
 
+def test_a_run_is_whole_though_the_one_that_it_goes_on_from_is_not_imported(
+    runs, load, source, store
+):
+    history = [
+        {"role": role, "content": f"{n}"} for n in range(25) for role in ("user", "assistant")
+    ]
+    agent = agent_on(source)
+    first = agent.run("Send it.", history=history)
+    agent_on(store).resume(Result.loads(first.dumps()))  # This copy has no raw requests.
+    second = agent.run("Again.", history=first.messages).run_id
+    assert "1 added, 0 brought up to date, 1 there" in load(store, runs(source, "export"))
+    assert Journal(store).load(second) == agent.store.load(second)
+    assert Journal(store).traffic(second) == agent.store.traffic(second)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "big5", "cp1251"])
+def test_the_encoding_of_the_terminal_changes_nothing(
+    runs, source, file, tmp_path, monkeypatch, encoding
+):
+    agent_on(source).run("是 é Я?")
+    with (tmp_path / "out").open("w", encoding=encoding) as out, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", out)
+        escape_unencodable_output()
+        runs(source, "export")
+    runs(file, "import", "out")
+    assert contents(file) == contents(source)
+
+
 def test_memories_move_even_with_no_runs(runs, load, source, store):
     Journal(source).memories("").add("Likes owls.")
     load(store, runs(source, "export"))
     assert list(Journal(store).memories("").latest()) == ["Likes owls."]
 
 
-@pytest.mark.parametrize("name", ["journal-1", "journal-1-chat", "journal-2", "journal-3"])
-def test_an_older_journal_moves_whole(runs, load, source, store, name):
-    shutil.copyfile(DATA / f"{name}.db", source)
+@pytest.mark.parametrize("number", ["1", "1-chat", "2", "3", "4"])
+def test_an_older_journal_moves_whole(runs, load, source, store, number):
+    shutil.copyfile(DATA / f"journal-{number}.db", source)
     load(store, runs(source, "export"))
     assert contents(store) == contents(source)
 
@@ -156,7 +186,8 @@ def test_a_broken_file_is_refused_whole(runs, load, source, file, spoil, cause):
     assert contents(file) == []
 
 
-def test_an_empty_file_is_noticed(load, file):
+def test_an_empty_export_is_noticed(runs, load, source, file):
+    assert f"no runs in {source}" in runs(source, "export")
     assert "nothing in export.jsonl" in load(file, "")
 
 

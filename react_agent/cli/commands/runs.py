@@ -1,5 +1,6 @@
 """The `runs` command lists, shows, exports, imports and deletes the journal's runs."""
 
+import json
 import shlex
 import sys
 
@@ -87,8 +88,14 @@ def export(run_ids: tuple[str, ...], json_output: bool) -> None:
     """Print runs in full, as a JSON object a line. With no id, all of them and the memories."""
     journal = chosen_journal()
     named = [journal.find(run_id) for run_id in run_ids]
+    # An import could only guess at any other encoding, so there all but ASCII is escaped.
+    is_unicode = str(sys.stdout.encoding).lower().startswith("utf")
+    is_empty = True
     for line in lines_of_runs(journal, named) if named else lines_of_journal(journal):
-        print_result(as_json(line))
+        print_result(json.dumps(line, ensure_ascii=not is_unicode))
+        is_empty = False
+    if is_empty:
+        print_note(f"There are no runs in {journal.location}", "dim")
 
 
 @runs.command("import")

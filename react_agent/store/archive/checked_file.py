@@ -10,9 +10,9 @@ from typing import IO, NamedTuple
 
 from react_agent.errors import UsageError
 from react_agent.run.codec import dumps
-from react_agent.store.archive.lines import ExportedRun, Memory, read_line
+from react_agent.store.archive.lines import ExportedRun, ListPart, Memory, read_line
 from react_agent.store.journal import Journal
-from react_agent.store.lists import digests_of
+from react_agent.store.lists import digests_of, is_stored
 from react_agent.support.files import Encoding, detect_file
 
 
@@ -32,7 +32,8 @@ class CheckedFile:
         self._spool = spool
         self._name = name
         self._places: list[_Place] = []
-        self._lists: set[str] = {""}  # the digests of those that later lines may go on from
+        # By its digest, the offset of the line that has a list which later lines may go on from.
+        self._lists: dict[str, int] = {}
 
     def read(self, source: IO[bytes]) -> None:
         has_more = False
@@ -64,19 +65,38 @@ class CheckedFile:
             turns[place.session].append(place)
         for place in self._places:
             offset = turns[place.session].pop().offset if place.session else place.offset
-            self._spool.seek(offset)
-            exported = read_line(self._spool.readline().decode()).run
-            assert exported
-            yield exported
+            yield self._run_at(offset)
+
+    def list_ending_at(self, digest: str) -> ListPart:
+        """The messages that an earlier line holds of this list, and the list that they follow."""
+        parts = self._run_at(self._lists[digest]).lists if digest in self._lists else []
+        for part in parts:
+            digests = _digests_in(part)
+            if digest in digests:
+                count = digests.index(digest) + 1
+                return ListPart(after=part.after, messages=part.messages[:count])
+        raise UsageError(
+            f"{self._name} goes on from runs that were deleted during the import. "
+            "Import the whole export."
+        )
+
+    def _run_at(self, offset: int) -> ExportedRun:
+        self._spool.seek(offset)
+        exported = read_line(self._spool.readline().decode()).run
+        assert exported
+        return exported
 
     def _add(self, exported: ExportedRun, text: str) -> None:
-        for part in [exported.own_history, *(request.then for request in exported.requests)]:
-            sql = "SELECT 1 FROM links WHERE digest = ?"
-            if part.after not in self._lists and not self._journal.storage.query(sql, [part.after]):
-                raise ValueError("it goes on from messages of an earlier line, which is missing")
-            self._lists.update(digests_of(map(dumps, part.messages), part.after))
+        offset = self._spool.tell()
+        for part in exported.lists:
+            if part.after and part.after not in self._lists:
+                with self._journal.storage.transaction() as connection:
+                    if not is_stored(connection, part.after):
+                        raise ValueError("it goes on from an earlier line, which is missing")
+            for digest in _digests_in(part):
+                self._lists.setdefault(digest, offset)
         turn = exported.turn or exported.started
-        self._places.append(_Place(turn, self._spool.tell(), exported.run.session))
+        self._places.append(_Place(turn, offset, exported.run.session))
         self._spool.write(text.rstrip("\n").encode() + b"\n")
 
     def _lines_of(self, source: IO[bytes]) -> Iterator[str]:
@@ -98,3 +118,7 @@ class CheckedFile:
             f"Nothing was imported from {self._name}. {why:.300}. "
             "Give all that `react-agent runs export` printed."
         )
+
+
+def _digests_in(part: ListPart) -> list[str]:
+    return digests_of(map(dumps, part.messages), part.after)

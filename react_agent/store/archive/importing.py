@@ -9,7 +9,7 @@ from react_agent.store.archive.checked_file import CheckedFile
 from react_agent.store.archive.lines import ExportedRun, ListPart
 from react_agent.store.journal import Journal
 from react_agent.store.listing import RunQuery
-from react_agent.store.lists import save_list
+from react_agent.store.lists import is_stored, save_list
 from react_agent.store.memories import add_memory
 from react_agent.store.open_run import NO_WIRE, Wire, add_record, add_run, set_status
 from react_agent.store.storage import Connection, Lock
@@ -26,10 +26,11 @@ class Report:
 
 def import_file(journal: Journal, source: IO[bytes], name: str) -> Report:
     """Nothing is changed unless the whole file is sound. `name` is what messages call it."""
+    journal.check()  # A wrong password should show before a long pipe has been read.
     with tempfile.TemporaryFile() as spool:
         file = CheckedFile(journal, spool, name)
         file.read(source)
-        importer = _Importer(journal, Report(memories=len(file.memories), warnings=file.warnings))
+        importer = _Importer(journal, file)
         for exported in file.runs():
             importer.take(exported)
     with journal.storage.transaction(write=True, alone=True) as connection:
@@ -39,9 +40,10 @@ def import_file(journal: Journal, source: IO[bytes], name: str) -> Report:
 
 
 class _Importer:
-    def __init__(self, journal: Journal, report: Report) -> None:
-        self.report = report
+    def __init__(self, journal: Journal, file: CheckedFile) -> None:
+        self.report = Report(memories=len(file.memories), warnings=file.warnings)
         self._journal = journal
+        self._file = file
         # When each session's last turn started, before this import added to it.
         self._last_started: dict[str, float] = {}
 
@@ -69,12 +71,12 @@ class _Importer:
             add_run(
                 connection,
                 run,
-                history_link=save_list(connection, history.messages, history.after),
+                history_link=self._save_list(connection, history),
                 started=exported.started,
                 folder=exported.folder,
                 options=exported.options,
             )
-            _add_records(connection, exported, 0)
+            self._add_records(connection, exported, 0)
             if run.session:
                 started = self._last_started.setdefault(run.session, last[0].started if last else 0)
                 if exported.started < started:
@@ -91,20 +93,27 @@ class _Importer:
             )
             return
         with self._journal.storage.transaction(write=True, alone=True, holding=lock) as connection:
-            _add_records(connection, exported, len(stored))
+            self._add_records(connection, exported, len(stored))
         self.report.updated += 1
 
+    def _add_records(self, connection: Connection, exported: ExportedRun, start: int) -> None:
+        run = exported.run
+        requests = {request.record: request for request in exported.requests}
+        for position, record in enumerate(run.records[start:], start):
+            wire: Wire = NO_WIRE
+            request = requests.get(position)
+            if request:
+                wire = request.wire(), self._save_list(connection, request.then)
+            add_record(connection, run.id, position, record, wire)
+        set_status(connection, run.id, exported.status, exported.error)
 
-def _add_records(connection: Connection, exported: ExportedRun, start: int) -> None:
-    run = exported.run
-    requests = {request.record: request for request in exported.requests}
-    for position, record in enumerate(run.records[start:], start):
-        wire: Wire = NO_WIRE
-        request = requests.get(position)
-        if request:
-            wire = request.wire(), save_list(connection, request.then.messages, request.then.after)
-        add_record(connection, run.id, position, record, wire)
-    set_status(connection, run.id, exported.status, exported.error)
+    def _save_list(self, connection: Connection, part: ListPart) -> int | None:
+        """Its beginning may be in the line of a run that was not imported, and is taken from it."""
+        messages = part.messages
+        while part.after and not is_stored(connection, part.after):
+            part = self._file.list_ending_at(part.after)
+            messages = part.messages + messages
+        return save_list(connection, messages, part.after)
 
 
 def _move_back(connection: Connection, exported: ExportedRun) -> None:

@@ -94,6 +94,10 @@ class ExportedRun:
     own_history: ListPart
     requests: list[StoredRequest]
 
+    @property
+    def lists(self) -> list[ListPart]:
+        return [self.own_history, *(request.then for request in self.requests)]
+
 
 @dataclass(frozen=True)
 class Line:
