@@ -134,8 +134,11 @@ def _if_found(location: str) -> Journal | None:
     try:
         journal.check()
     except StoreError as error:
-        _log.warning(str(error))
-        return None
+        # Unlike a file that is gone, it still has their records. A call must not run twice.
+        raise StoreError(
+            f"This batch's unfinished rows may be in a journal that it used before. {error} "
+            "If that journal is gone for good, pass --restart to ask every row again."
+        ) from None
     return journal
 
 

@@ -9,8 +9,9 @@ from react_agent.errors import UsageError
 
 _ADDRESS = re.compile(
     r"""
-    \s* [a-z][\w+.:-]+ :/                      # postgresql://host, whose // a `Path` makes one,
-                                               # but not C:/, which is a Windows drive
+    [\s"'“‘<]* [a-z][\w+.:=-]+ :/              # postgresql://host, whose // a `Path` makes one,
+                                               # even in quotes, but not the Windows drive C:/
+  | .* // [^/\\:]* : [^/\\]+ @                 # postgresql//app:secret@db
   | (?:.*[\s;])? (?:password|pwd) \s* =        # host=db password=secret
   | \w\w+ : [^/\\]+ @                          # app:secret@db
     """,

@@ -15,11 +15,13 @@ from pathlib import Path
 import pytest
 
 from react_agent import Agent, events, tool
-from react_agent.errors import RunBusyError, StoreError, UsageError
+from react_agent.batch import Batch
+from react_agent.errors import RequestError, RunBusyError, StoreError, UsageError
 from react_agent.store.journal import Journal
 from react_agent.store.listing import RunQuery
 from react_agent.store.postgres import connection
 from react_agent.testing import FakeModel
+from tests.helpers.batches import questions
 from tests.helpers.common import action, answer, eventually, latest, spare_port, using
 from tests.helpers.model_server import ModelServer
 from tests.helpers.postgres import OUR_CONNECTIONS, PASSWORD, cut_connections, query
@@ -70,6 +72,10 @@ def test_an_address_is_shown_without_its_password(address, shown):
         "postgresql://db?password=hun@ter2",
         "postgresql://db:5432?password=hun@ter2",
         "mysql://app:hunter2@db/agent",
+        '"postgresql://app:hunter2@db/agent"',  # as Docker's --env-file leaves it
+        "'postgresql://db/agent'",
+        "DATABASE_URL=postgresql://app:hunter2@db/agent",
+        "postgresql//app:hunter2@db/agent",
         b"postgresql://app:hunter2@db/agent",
         Path("postgresql://app:hunter2@db/agent"),
     ],
@@ -108,6 +114,18 @@ def test_a_database_that_never_answers_holds_up_no_event_loop():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"postgresql://127.0.0.1:{silent.getsockname()[1]}/agent?connect_timeout=2"
         assert asyncio.run(ticks_until_it_fails(agreeable(url))) > 5
+
+
+def test_an_import_fails_without_waiting_for_the_end_of_its_input(command):
+    url = f"postgresql://127.0.0.1:{spare_port()}/agent"
+    with command.start("runs", "import", "--store", url, stdin=subprocess.PIPE) as process:
+        assert b"refused" in process.stderr.read()
+
+
+def test_a_server_that_is_too_old_is_named(postgres_url, monkeypatch):
+    monkeypatch.setattr(connection, "_OLDEST_VERSION", 99)
+    with pytest.raises(StoreError, match=r"needs PostgreSQL 99 or later, and .* runs \d\d\."):
+        agreeable(postgres_url).run("?")
 
 
 def test_a_wrong_password_is_named(command, postgres_url):
@@ -267,6 +285,35 @@ def test_a_database_that_hangs_is_not_waited_for_for_ever(postgres_url, monkeypa
         os.kill(backend, signal.SIGCONT)
     assert eventually(lambda: not agent.store.is_busy(run_id))
     assert agent.resume(run_id).answer == "Yes."
+
+
+def test_a_slow_statement_costs_no_run_its_lock(postgres_url, monkeypatch):
+    Journal(elsewhere(postgres_url)).check()
+    monkeypatch.setattr(connection, "_STATEMENT_SECONDS", 1)
+    agent = agreeable(postgres_url)
+    stream = agent.stream("?")
+    next(stream)
+    with pytest.raises(StoreError, match="statement timeout"):
+        agent.store.storage.query("SELECT pg_sleep(60)")
+    assert list(stream)[-1].result.answer == "Yes."
+
+
+def test_a_batch_does_not_start_over_rows_whose_journal_is_out_of_reach(
+    postgres_url, tmp_path, monkeypatch
+):
+    sent = []
+    send = tool(lambda: sent.append("it"), name="send")
+    model = FakeModel([action("send"), RequestError("No."), answer("Done.")])
+
+    def attempt(store):
+        batch = Batch(questions(tmp_path, "Go"), tmp_path / "out.csv")
+        return batch.run(Agent(model, tools=[send], store=store))
+
+    assert attempt(postgres_url).failed == 1
+    with pytest.raises(StoreError, match=r"used before.*PGPASSWORD.*--restart"):
+        attempt(None)
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    assert (attempt(None).answered, sent) == (1, ["it"])
 
 
 FORKING = """

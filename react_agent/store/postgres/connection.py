@@ -11,9 +11,12 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import DictRow, dict_row
 from psycopg.types.string import ByteaLoader
 
+from react_agent.errors import StoreError
 from react_agent.store.postgres.address import Address
 
-_REPLY_SECONDS = 30
+_OLDEST_VERSION = 14
+_REPLY_SECONDS = 30  # After this we close the connection, and every run on it loses its lock.
+_STATEMENT_SECONDS = 25  # So the server cancels a statement that is merely slow before then.
 
 # The address may give others. With these, we notice a vanished server in about 10 seconds.
 _PARAMETERS: dict[str, Any] = {
@@ -33,7 +36,7 @@ _SETTINGS = """
     SET tcp_user_timeout = '20s';
     -- A process that has frozen in a transaction holds the others up for no longer than that.
     SET idle_in_transaction_session_timeout = '20s';
-    SET lock_timeout = '25s';
+    SET lock_timeout = 0;  -- The limit for a statement covers its waiting too.
     -- A connection that holds a run's lock is idle for as long as a tool takes.
     SET idle_session_timeout = 0;
     -- A crash must not lose the record that a tool had started.
@@ -69,7 +72,13 @@ class JournalConnection(psycopg.Connection[DictRow]):
             connection.close()  # A child that was forked meanwhile has kept this socket.
         connection.adapters.register_loader("bytea", _TextLoader)
         with connection.closed_on_error():
-            connection.send(_SETTINGS)
+            version = connection.info.server_version // 10_000
+            if version < _OLDEST_VERSION:
+                raise StoreError(
+                    f"The journal needs PostgreSQL {_OLDEST_VERSION} or later, and {address.shown} "
+                    f"runs {version}. Upgrade it, or use another server."
+                )
+            connection.send(_SETTINGS, f"SET statement_timeout = '{_STATEMENT_SECONDS}s'")
         return connection
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
