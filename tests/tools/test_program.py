@@ -117,7 +117,7 @@ def test_any_tools_name_can_be_called():
         ("def f():\n    return get_order(-1)\nf()", "Line 2: RuntimeError: get_order failed"),
         ("get_order('x')", "Line 1: TypeError: get_order: order_id"),
         ("get_order(1, 2)", "it takes (order_id)"),
-        ("get_orders()", "The tools are: get_order."),
+        ("get_orders()", "Tools that you can call: get_order."),
         ("run_python('1')", "NameError"),
         ("list(map(get_order, [1]))", "Use a loop or a comprehension."),
         ("print('so far')\nresults[1]", "There are no earlier results.\nIt had printed:\nso far"),
