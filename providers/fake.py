@@ -18,16 +18,17 @@ Script = ScriptedReply | Iterable[ScriptedReply] | Callable[[list[Message]], Scr
 
 
 class FakeModel(Model):
-    """A scripted model for tests. It ignores `stop`, as bad models do.
+    """A model for tests, which replies from a script. It ignores stop words, as some real ones do.
 
     Args:
-        replies: A list of replies, or a function from the messages to one. A reply is a string, an
-            exception to raise, or an OpenAI-shaped assistant message.
-        chunk_size: The characters in each streamed piece.
-        context: The context window in tokens.
+        replies: A list of replies, or a function from the messages to a reply. A reply is a string,
+            an exception to raise, or an OpenAI-shaped assistant message. A run that needs more
+            replies than the list has raises `UsageError`.
+        chunk_size: The number of characters in each streamed piece.
+        context: The size of the context window, in tokens.
 
     Attributes:
-        requests: What the model was sent, oldest first. Each has `.messages`.
+        requests: The requests that the model was sent, oldest first. Each has `.messages`.
     """
 
     def __init__(

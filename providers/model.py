@@ -14,27 +14,36 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """A chat model. Making one does no I/O, and threads and event loops can share it.
+    """A chat model and its options. Making one does no I/O, and threads and tasks can share it.
 
     Args:
         spec: `provider:name`, such as "qwen:qwen-plus". A bare provider means its default model.
-        base_url: The address to which `/chat/completions` is added. By default
-            `<PROVIDER>_BASE_URL`, or else the vendor's own.
-        api_key: By default the vendor's usual variable.
-        temperature: From 0 to 2, and moved into the vendor's range. By default it is 0, but a
-            model that thinks is left at the server's own.
-        max_tokens: The longest reply. By default the server decides.
-        context: The context window in tokens.
-        thinking: Whether the model reasons before it replies. Off by default, where there is a
-            switch.
-        timeout: Seconds of silence after which a request counts as stalled.
-        retries: How many times a request that failed for a passing reason is sent again.
-        accept_bare_end: Take a stream that ends with no finish reason as whole.
-        headers: More HTTP headers.
-        extra_body: More fields for the request's body. They replace ours.
-        http_client: Your own client, for mutual TLS or signing, say. It carries sync runs, and
-            async ones too unless `async_http_client` is given. You close it.
-        async_http_client: Your own client for async runs. You close it.
+        base_url: The address to which `/chat/completions` is added. By default, the variable
+            `<PROVIDER>_BASE_URL`, or else the vendor's own address.
+        api_key: The key. By default, it is read from the vendor's usual environment variable.
+        temperature: A number from 0 to 2, which is clamped to the vendor's range. By default it is
+            0, except that none is sent while the model thinks.
+        max_tokens: The most tokens in one reply. By default, the server decides.
+        context: The size of the context window, in tokens. If you give it, a long prompt is
+            shortened before the server has to reject it.
+        thinking: Whether the model reasons before it replies. By default this is off, for a model
+            that has such a switch.
+        timeout: The seconds of silence after which a request has stalled. By default it is 60, or
+            600 for a self-hosted server.
+        retries: How many times a request is sent again after a temporary failure.
+        accept_bare_end: Whether to accept a stream that ends with no finish reason. A reply that
+            was cut off can then pass for a whole one.
+        headers: More HTTP headers for each request.
+        extra_body: More fields for each request's body. They replace fields of the same names.
+        http_client: Your own httpx client, such as one for mutual TLS. Async runs use it too,
+            unless you give `async_http_client`. You must close it yourself.
+        async_http_client: Your own httpx client for async runs. You must close it yourself.
+
+    Attributes:
+        name: The model's full name, as `provider:name`.
+
+    Raises:
+        UsageError: The provider is unknown, or an option cannot be used.
     """
 
     def __init__(

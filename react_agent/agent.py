@@ -78,30 +78,39 @@ _REPLY = Annotated[
 
 
 class Agent:
-    """A model and its tools.
+    """A model, its tools and its settings. It keeps no state, so threads and tasks can share one.
 
     Args:
-        model: `provider:name`, or a `Model`. In a list, each stands in for those before it.
-        tools: Tools, or plain typed functions.
-        protocol: How tools are put to the model.
-        limits: The budget of each run.
-        instructions: Your own words, placed first in the system prompt.
-        language: The language of the prompts. By default, the question's.
+        model: A name such as "qwen:qwen-plus", or a `Model`. In a list, each later model takes over
+            when those before it are down or out of quota.
+        tools: The tools that the model may call. Each is a `Tool`, a typed function or a LangChain
+            tool.
+        protocol: The format of the model's calls. "react" uses text labels and works with any chat
+            model, "json" uses one JSON object, and "functions" uses native function calling.
+        limits: The most that each run may use. By default, `Limits()`.
+        instructions: Your own text, which is placed first in the system prompt.
+        language: The language of the prompts. By default, it is the question's language.
         prompts: A folder of templates that replace the built-in ones of the same names.
-        profile: "small" adds the aids that a small model needs. By default, its size decides.
-        examples: Worked runs for the model to learn from: a file, or earlier results.
-        approve: Decides on calls that need approval: a function of the call, or one verdict for
-            all. With none, the run ends as `needs_approval`.
-        hooks: Your own code, which sees each request, call, result and answer, and may change it.
-        workdir: The folder that file tools stay in. By default, the current one.
-        store: Where runs are recorded, so that they can be resumed: a SQLite file, or a
-            postgresql:// address.
-        trace: Whether to make OpenTelemetry spans. With "content", they hold what was said too.
-        today: The date that the model is told. By default, the clock's when each run starts.
+        profile: "small" adds the examples and checks that a small model needs, and "lean" leaves
+            them out. By default, the model's size decides.
+        examples: Worked runs for the model to learn from, as a file or as earlier results.
+        approve: Decides on the calls that need approval. Give one verdict for all of them, or a
+            sync or async function that takes a `ToolCall` and returns a verdict. A verdict is True,
+            False, a `Refuse` or, from a function, an `Edit`. By default, the run pauses as
+            `needs_approval`.
+        hooks: Your own `Hook` objects, which can see and change each request, call, result and
+            answer. They run in the order given.
+        workdir: The folder that the file tools stay in. By default, the current folder.
+        store: The journal in which runs are recorded, so that they can be resumed: the path of a
+            SQLite file, or a postgresql:// address. By default, nothing is recorded.
+        trace: Whether to make OpenTelemetry spans. With "content", they also hold the prompts,
+            replies, arguments and results.
+        today: The date that the model is told. By default, the day on which each run starts.
         tool_search: Whether to list only the likeliest tools when there are too many, and let the
-            model find the rest. With False, every tool is listed.
+            model search for the rest. With False, every tool is listed.
 
-    Each method that runs, resumes or decides also takes the `RunOptions`, for that run.
+    Raises:
+        UsageError: An argument cannot be used. The message says which, and why.
     """
 
     @checks_arguments(but=("model", "tools", "examples"))
@@ -146,51 +155,86 @@ class Agent:
 
     @property
     def models(self) -> list[Model]:
+        """The agent's model, followed by its fallbacks."""
         return list(self._config.models)
 
     @property
     def model(self) -> Model:
-        """The first model, if there are several."""
+        """The agent's model, or the first one if it has several."""
         return self._config.models[0]
 
     @property
     def tools(self) -> list[Tool]:
+        """The agent's tools. A plain function has been made into a `Tool`."""
         return list(self._config.tools)
 
     @property
     def instructions(self) -> str:
+        """The agent's instructions, or an empty string if it has none."""
         return self._config.instructions
 
     @property
     def limits(self) -> Limits:
+        """The limits of each run that does not set its own."""
         return self._config.limits
 
     @property
     def protocol(self) -> str:
+        """The format of the model's calls: "react", "json" or "functions"."""
         return self._config.protocol.name
 
     @property
     def language(self) -> Language | None:
+        """The language of the prompts, or None if it follows each question."""
         return self._config.language
 
     @property
     def store(self) -> Journal | None:
-        """The journal, which can be used as its file's path if it has one."""
+        """The journal, or None. A SQLite journal can be used as the path of its file."""
         return self._config.journal
 
     def run(
         self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions[T]]
     ) -> Result[T]:
-        """Answer a question: text, or text and image parts.
+        """Answer a question, calling tools as the model asks for them.
 
-        `history` is a list of OpenAI-shaped messages.
+        The keyword arguments are the run options. They apply to this run alone, and an option that
+        is left out or None keeps the agent's own setting.
+
+        Args:
+            question: Text, or a list of OpenAI-shaped text and image parts.
+            history: The conversation so far, as OpenAI-shaped messages such as `result.messages`.
+
+        Keyword Args:
+            model: A model, or a list of them, in place of the agent's model and its fallbacks.
+            instructions: Instructions in place of the agent's.
+            tools: Tools in place of the agent's.
+            limits: A `Limits`. Only the limits that it names are changed.
+            output: A type that pydantic can validate, or a JSON Schema. The answer must fit it, and
+                `result.output` holds the value.
+            deps: Any object of yours. Tools and hooks get it as `context.deps`. It is never stored
+                or shown to the model.
+            session: The name of a conversation in the journal, which takes the place of `history`.
+            approve: A verdict or a function in place of the agent's `approve`.
+
+        Returns:
+            The result. Check its `status`, because a run that gives up or pauses does not raise.
+
+        Raises:
+            UsageError: The question, the history or an option cannot be used.
+            ServiceError: The model's service failed, and no retry or fallback helped.
+            StoreError: The journal cannot be used, or the session stayed busy for too long.
         """
         return sync.run(self._start(question, history, options))
 
     def stream(
         self, question: Content, *, history: Messages = None, **options: Unpack[RunOptions[T]]
     ) -> Generator[Event, None, Result[T]]:
-        """`run`, as events. Closing the stream stops the run."""
+        """Do what `run` does, with the same arguments, and yield events as the run goes on.
+
+        The first event is `Started`, and the last is `Finished`, which holds the result. The run
+        advances only while you read the stream, and closing the stream stops it.
+        """
         return sync.stream(self._start(question, history, options))
 
     def resume(
@@ -201,11 +245,27 @@ class Agent:
         reply: str | None = None,
         **options: Unpack[ResumeOptions[T]],
     ) -> Result[T]:
-        """Go on with a result, a stored run's id, or else the latest unfinished stored run.
+        """Continue a run that was paused, was interrupted, or gave up at a limit.
 
-        `approve` is the verdict on the call that the run is waiting on, or else a function that
-        decides on that call and on later ones. `reply` answers the question of `ask_user`. A run
-        that gave up at a limit goes on if `limits` raises that limit.
+        Finished requests and tool calls are not repeated. The run keeps the options that it started
+        with, except `deps` and `approve`, which you must give again.
+
+        Args:
+            run: A result, or the id of a run in the journal. By default, the journal's latest
+                unfinished run.
+            approve: A verdict on the call that is waiting: True, False, a `Refuse` or an `Edit`. Or
+                a function, which decides on that call and on later ones.
+            reply: The user's answer to the question that `ask_user` asked.
+            **options: The run options of `run`. To continue a run that gave up at a limit, give a
+                higher one in `limits`.
+
+        Returns:
+            The result of the whole run. If the run had already ended, that is its earlier result.
+
+        Raises:
+            UsageError: There is no such run, or the verdict or the reply does not fit it.
+            RunBusyError: Another thread or process is working on the run.
+            ServiceError: The model's service failed, and no retry or fallback helped.
         """
         return sync.run(self._resume(run, approve, reply, options))
 
@@ -217,7 +277,7 @@ class Agent:
         reply: str | None = None,
         **options: Unpack[ResumeOptions[T]],
     ) -> Generator[Event, None, Result[T]]:
-        """`resume`, as events."""
+        """Do what `resume` does, with the same arguments, and yield events as `stream` does."""
         return sync.stream(self._resume(run, approve, reply, options))
 
     def decide(
@@ -228,10 +288,23 @@ class Agent:
         tool_choice: ToolChoice = None,
         **options: Unpack[RunOptions],
     ) -> Decision:
-        """Get the model's next decision, and run nothing.
+        """Ask the model what it would do next. No tool is run, and nothing is recorded.
 
-        With no question it goes on from `history`. `tools` may hold bare schemas. `tool_choice` is
-        "auto", "none", "required" or a tool's name.
+        Args:
+            question: Text, or a list of text and image parts. If it is left out, the model
+                continues from `history`.
+            history: The conversation so far, as OpenAI-shaped messages.
+            tool_choice: "auto" lets the model choose, and is the default. "none" asks for an
+                answer, "required" asks for a call, and a tool's name asks for a call of that tool.
+            **options: The run options of `run`, except `session`. Here, `tools` may also hold
+                OpenAI function definitions.
+
+        Returns:
+            The calls that the model wants to make, or its answer.
+
+        Raises:
+            UsageError: There is no question to decide on, or an argument cannot be used.
+            ServiceError: The model's service failed, and no retry or fallback helped.
         """
         return sync.run(self._decide(question, history, tool_choice, options))
 
@@ -281,17 +354,41 @@ class Agent:
         return await self._run_async(self._decide(question, history, tool_choice, options))
 
     def as_tool(self, name: str, description: str, *, output: Any = None) -> Tool:
-        """This agent as another's tool, with one argument, `task`. It spends the other's budget."""
+        """Make this agent into a tool of another agent. The tool has one argument, `task`.
+
+        This agent keeps its own model, tools and instructions. Its work counts against the calling
+        run's limits too, and the calling agent records it and approves its calls.
+
+        Args:
+            name: The tool's name.
+            description: What this agent can do, in words for the calling agent's model.
+            output: A type or a JSON Schema. The tool's result is then JSON that fits it.
+        """
         delegate = SubAgent(config_for(self._config, {"output": output}))
         # Running it again is safe, because the child run goes on from its records.
         return tool(delegate, name=name, description=description, idempotent=True)
 
     def read_session(self, session: str) -> list[dict[str, Any]]:
-        """A session's whole conversation, as OpenAI-shaped messages. A new one is empty."""
+        """Return a session's whole conversation as OpenAI-shaped messages.
+
+        Args:
+            session: The session's name. An unknown name gives an empty list.
+
+        Raises:
+            UsageError: The agent has no `store`.
+        """
         return sessions.messages(journal_of_session(session, self.store), session)
 
     def delete_session(self, session: str) -> None:
-        """Delete a session's runs and memories."""
+        """Delete a session's runs and memories from the journal.
+
+        Args:
+            session: The session's name.
+
+        Raises:
+            UsageError: The agent has no `store`.
+            RunBusyError: One of the session's runs is in progress.
+        """
         sessions.delete(journal_of_session(session, self.store), session)
 
     def __repr__(self) -> str:

@@ -1,17 +1,19 @@
-"""Errors, grouped by what the caller can do about them.
+"""The errors that react-agent raises.
 
-AgentError
-├── UsageError              change the call or the configuration
-├── StoreError              look after the journal
-│   └── RunBusyError        wait for the process that is driving the run
-└── ServiceError            the model's service failed
-    ├── AuthError           set or replace the key
-    ├── QuotaError          pay, or raise the quota
-    ├── ContentFilterError  reword the question
-    ├── RequestError        change the model's name, address or options
-    │   └── ContextError    shorten the input, or pick a larger context
-    └── UnavailableError    try again later
-        └── RateLimitError
+They are grouped by what the caller can do about them::
+
+    AgentError
+    ├── UsageError              change the call or the configuration
+    ├── StoreError              check the journal's disk or database
+    │   └── RunBusyError        wait for the process that has the run
+    └── ServiceError            the model's service failed
+        ├── AuthError           set or replace the key
+        ├── QuotaError          pay, or raise the quota
+        ├── ContentFilterError  reword the question
+        ├── RequestError        change the model's name, address or options
+        │   └── ContextError    shorten the input, or pick a larger context
+        └── UnavailableError    try again later
+            └── RateLimitError
 """
 
 from react_agent.usage import Usage
@@ -34,12 +36,15 @@ __all__ = [
 
 
 class AgentError(Exception):
-    """The root of every error that react-agent raises."""
+    """The base class of the errors that react-agent raises.
+
+    Attributes:
+        run_id: The id of the run that the error ended, or None if no run had started.
+        usage: What that run had used by then.
+    """
 
     run_id: str | None = None
-    """The run that the error ended, if one had started."""
     usage: Usage = Usage()
-    """What that run had spent by then."""
 
 
 class UsageError(AgentError, ValueError):
@@ -55,7 +60,7 @@ class StoreError(AgentError):
 
 
 class RunBusyError(StoreError):
-    """Another thread or process is driving this run."""
+    """Another thread or process is working on this run, session or batch."""
 
 
 class ServiceError(AgentError):
@@ -75,12 +80,15 @@ class ContentFilterError(ServiceError):
 
 
 class RequestError(ServiceError):
-    """The service refused the request, and would refuse it again."""
+    """The service rejected the request, and would reject it again.
+
+    Attributes:
+        model_is_retired: Whether the cause is that the vendor no longer serves the model.
+    """
 
     def __init__(self, message: str, *, model_is_retired: bool = False) -> None:
         super().__init__(message)
         self.model_is_retired = model_is_retired
-        """Whether the reason is that the vendor no longer serves the model."""
 
 
 class ContextError(RequestError):
@@ -88,16 +96,19 @@ class ContextError(RequestError):
 
 
 class UnavailableError(ServiceError):
-    """The service is down or unreachable, or its reply broke off."""
+    """The service is down or unreachable, or its reply broke off.
+
+    Attributes:
+        retry_after: The seconds that the service asked us to wait, or None if it did not say.
+    """
 
     def __init__(self, message: str, *, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
-        """The seconds that the service asked us to wait, if it said."""
 
 
 class RateLimitError(UnavailableError):
-    """The service wants fewer requests."""
+    """The service rejected the request because it is getting too many."""
 
 
 class ToolError(Exception):

@@ -1,4 +1,4 @@
-"""What `Agent.stream` yields. More kinds may be added, so pass over any that you do not know."""
+"""What `Agent.stream` yields. More kinds may be added, so skip any that you do not know."""
 
 from dataclasses import dataclass, field
 
@@ -24,28 +24,47 @@ __all__ = [
 
 @dataclass(frozen=True, slots=True)
 class Started:
-    """The first event. Keep the id to resume a stored run that is cut short."""
+    """The run has started or resumed. This is the first event.
+
+    Attributes:
+        run_id: The run's id. Keep it to resume a recorded run that is interrupted.
+    """
 
     run_id: str
 
 
 @dataclass(frozen=True, slots=True)
 class Thought:
-    """The model's reason for its next call or its answer."""
+    """The model has explained its next call or its answer.
+
+    Attributes:
+        text: The model's reasoning.
+    """
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Progress:
-    """A remark that the model meant for the user, under the `json` protocol."""
+    """The model has made a remark for the user. Only the `json` protocol has these.
+
+    Attributes:
+        text: The remark.
+    """
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
-    """How the `ToolCall` with this `id` ended. Calls that run side by side end in any order."""
+    """A tool call has ended. Calls that run in parallel can end in any order.
+
+    Attributes:
+        tool: The tool's name.
+        observation: The tool's result, or its error.
+        outcome: How the call ended, with the values of `Step.outcome`.
+        id: The `id` of the `ToolCall`.
+    """
 
     tool: str
     observation: str
@@ -55,9 +74,10 @@ class ToolResult:
 
 @dataclass(frozen=True, slots=True)
 class AnswerText:
-    """A piece of the answer.
+    """A piece of the answer has arrived.
 
-    The pieces since the last `AnswerWithdrawn` join to `Result.answer`.
+    Attributes:
+        text: The piece. The pieces since the last `AnswerWithdrawn` join to `Result.answer`.
     """
 
     text: str
@@ -65,12 +85,17 @@ class AnswerText:
 
 @dataclass(frozen=True, slots=True)
 class AnswerWithdrawn:
-    """The answer text so far came from a reply that then failed. Throw it away."""
+    """The answer text so far came from a reply that then failed. Discard that text."""
 
 
 @dataclass(frozen=True, slots=True)
 class Retry:
-    """The model is being asked again, after a wait of `seconds`."""
+    """The model will be asked again, because a request failed or a reply could not be used.
+
+    Attributes:
+        reason: What went wrong.
+        seconds: The wait before the next request.
+    """
 
     reason: str
     seconds: float = 0.0
@@ -78,7 +103,13 @@ class Retry:
 
 @dataclass(frozen=True, slots=True)
 class Fallback:
-    """The run goes on with `model`, because the model `failed` is down or out of quota."""
+    """The run continues with another model, because one is down or out of quota.
+
+    Attributes:
+        model: The name of the model that takes over.
+        failed: The name of the model that failed.
+        reason: Why it failed.
+    """
 
     model: str
     failed: str
@@ -89,18 +120,30 @@ class Fallback:
 class Shortened:
     """The next prompt leaves something out. The run itself keeps all of it.
 
-    It says all that is left out, and comes again whenever that changes.
+    The event describes everything that is left out, and comes again whenever that changes.
+
+    Attributes:
+        results: The numbers of the tool results that are shown only in part.
+        writes: How many finished changes have their long arguments truncated.
+        steps: How many of this run's steps are reduced to one line for each call.
+        turns: How many earlier turns of the conversation are left out.
     """
 
-    results: tuple[int, ...] = ()  # the numbers of those that are shown only in part
-    writes: int = 0  # finished changes whose long arguments are cut short
-    steps: int = 0  # of this run, which leave only a line for each call
-    turns: int = 0  # earlier in the conversation
+    results: tuple[int, ...] = ()
+    writes: int = 0
+    steps: int = 0
+    turns: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class Nested:
-    """An event of the sub-agent or the program behind `tool`, in the `ToolCall` with this `id`."""
+    """Something has happened inside a sub-agent, or in a program under `run_python`.
+
+    Attributes:
+        tool: The name of the tool that runs the sub-agent or the program.
+        event: What happened.
+        id: The `id` of that tool's `ToolCall`.
+    """
 
     tool: str
     event: "Event"
@@ -109,7 +152,11 @@ class Nested:
 
 @dataclass(frozen=True, slots=True)
 class Finished:
-    """The last event."""
+    """The run has ended or paused. This is the last event.
+
+    Attributes:
+        result: What `Agent.run` would have returned.
+    """
 
     result: Result
 

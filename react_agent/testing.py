@@ -24,9 +24,19 @@ def tool_context(
     run_id: str = "test",
     ask: Callable[[str], str] | None = None,
 ) -> ToolContext:
-    """A context with which to call a tool outside any run.
+    """Make a context with which to call a tool outside any run.
 
-    `ask` stands in for the model behind `context.ask`. What the tool cites is in `context.sources`.
+    Args:
+        deps: The value of `context.deps`.
+        workdir: The value of `context.workdir`, which is made absolute.
+        language: The value of `context.language`.
+        seconds: The value of `context.seconds`. No time limit is enforced.
+        run_id: The value of `context.run_id`.
+        ask: A function from a prompt to a reply, which stands in for the model. Without it,
+            `context.ask` raises `UsageError`.
+
+    Returns:
+        The context. After the call, `context.sources` holds what the tool cited.
     """
 
     def start_child(prompt: str, _agent: object) -> Future[str]:

@@ -6,18 +6,28 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Usage:
-    """Requests and tokens. They can be added up."""
+    """Counts of requests and tokens. You can add two of them with `+`.
+
+    Attributes:
+        requests: The requests that were sent to models.
+        prompt_tokens: The tokens that were sent.
+        completion_tokens: The tokens that the models wrote.
+        estimated: Whether some tokens were estimated, because the server did not count them. That
+            happens when a reply is cut off, for example.
+        cached_tokens: The prompt tokens that the server says it took from its cache.
+        by_model: Each model's share, by the model's name.
+    """
 
     requests: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
-    estimated: bool = False  # some request had no figures from the server, as when we hang up
-    cached_tokens: int = 0  # the prompt tokens that the server says it took from its cache
-    # Each model's share, by its name.
+    estimated: bool = False
+    cached_tokens: int = 0
     by_model: "dict[str, Usage]" = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def total_tokens(self) -> int:
+        """The prompt tokens and the completion tokens together."""
         return self.prompt_tokens + self.completion_tokens
 
     def __add__(self, other: "Usage") -> "Usage":

@@ -47,20 +47,26 @@ class Batch:
     """A file of questions, and the file for their answers. A second run does only what is left.
 
     Args:
-        source: Plain text, CSV, TSV, JSON Lines or xlsx.
-        output: Its name ends in .jsonl, .csv or .xlsx. Progress is kept in a folder beside it.
-        column: The column of questions. By default the one called question, query or 问题.
-        sheet: The sheet of a workbook, where more than one could be meant.
-        encoding: That of a text file, where it is not UTF-8, UTF-16, GBK or Windows-1252.
+        source: The file of questions: plain text, CSV, TSV, JSON, JSON Lines or a workbook.
+        output: The file to write. Its name ends in .jsonl, .csv or .xlsx. Progress is kept in a
+            folder beside it.
+        column: The column of questions. By default, the one called question, query or 问题.
+        sheet: The workbook's sheet, if more than one has such a column.
+        encoding: The encoding of a text file that is not in UTF-8, UTF-16, GBK or Windows-1252.
         output_schema: The JSON Schema of each answer. Each top-level field becomes a column.
         concurrency: How many rows are answered at once.
         rpm: The most requests to send in a minute.
-        tpm: The most tokens to spend in a minute.
-        approve: One verdict for every call that needs approval. By default the agent decides.
-        grace: Seconds for which running tool calls may finish, once the batch is stopped.
-        overwrite: Replace the output even if it holds something that this batch would drop.
-        restart: Forget the answers so far, and ask every row again.
-        on_progress: Called with the summary so far, at the start and after each row.
+        tpm: The most tokens to use in a minute.
+        approve: One verdict for every call that needs approval. By default, the agent's own
+            `approve` decides. If it has none, the row is left waiting.
+        grace: The seconds that running tool calls get to finish when the batch is stopped.
+        overwrite: Whether to replace an output that holds something that this batch would drop.
+        restart: Whether to forget the answers so far, and ask every row again.
+        on_progress: A function that gets the `Summary` so far, at the start and after each row.
+
+    Raises:
+        UsageError: The source cannot be read, the output would replace another file, or an option
+            cannot be used.
     """
 
     @checks_arguments(but=("concurrency", "rpm", "tpm", "grace"))  # `Pace` checks these.
@@ -104,7 +110,19 @@ class Batch:
             self._output.check(())
 
     def run(self, on: Agent | Workers) -> Summary:
-        """Answer the rows with an agent, or on a cluster's workers, and write the output."""
+        """Answer the rows that are left, and write the output. A failed row does not stop the rest.
+
+        Args:
+            on: An `Agent`, or a `Cluster` whose workers answer the rows.
+
+        Returns:
+            The counts for the whole file.
+
+        Raises:
+            UsageError: The input is faulty, or the earlier answers were made with other settings.
+            RunBusyError: Another batch is writing the same output.
+            AgentError: A fault such as a bad key would fail every row. The output is still written.
+        """
         executor = self._executor(on)
         with self._open(executor) as scheduler:
             background = BackgroundTask(scheduler.run(executor))

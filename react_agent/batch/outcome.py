@@ -88,21 +88,35 @@ def _with_totals(records: Sequence[Record], status: Status, **ending: Any) -> Ro
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """Counts of a batch's rows, those of earlier attempts included."""
+    """Counts of a batch's rows, including those of earlier attempts.
+
+    Attributes:
+        rows: All the rows in the input.
+        answered: The rows that have an answer.
+        gave_up: The rows whose run gave up.
+        needs_approval: The rows in which a call is waiting for approval.
+        needs_input: The rows in which the model has asked a question.
+        failed: The rows that an error ended.
+        skipped: The rows with no question that could be asked.
+        earlier: The rows that had ended before this attempt, and were not asked again.
+        tokens: The tokens that all the rows have used.
+        cached_tokens: The prompt tokens that the server says it took from its cache.
+    """
 
     rows: int
     answered: int = 0
     gave_up: int = 0
     needs_approval: int = 0
-    needs_input: int = 0  # rows in which the model has asked a question
+    needs_input: int = 0
     failed: int = 0
-    skipped: int = 0  # rows with no question that could be asked
-    earlier: int = 0  # rows that had ended already, and were not asked again
+    skipped: int = 0
+    earlier: int = 0
     tokens: int = 0
-    cached_tokens: int = 0  # those that the server says it took from its cache
+    cached_tokens: int = 0
 
     @property
     def done(self) -> int:
+        """How many rows have an outcome of any kind, including those that are waiting."""
         waiting = self.needs_approval + self.needs_input
         return self.answered + self.gave_up + waiting + self.failed + self.skipped
 

@@ -29,7 +29,11 @@ class GivenTool(partial[Any]):
 
 @dataclass(frozen=True)
 class Refuse:
-    """Do not run the call, or do not give the answer, and tell the model why."""
+    """A verdict that stops a call from running. From a hook, it can also reject an answer.
+
+    Attributes:
+        reason: The explanation that the model is given.
+    """
 
     reason: str = ""
 
@@ -42,7 +46,11 @@ class Refuse:
 
 @dataclass(frozen=True)
 class Edit:
-    """Run the call with these arguments, in place of all that the model gave."""
+    """A verdict that runs a call with other arguments.
+
+    Attributes:
+        args: All the call's arguments. They replace the model's, and must fit the tool's schema.
+    """
 
     args: Mapping[str, Any]
 

@@ -20,15 +20,27 @@ _NAMED = "_named"  # the attribute in which `Limits` keeps the names that it was
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """The budget of one run, shared with its sub-agents.
+    """The most that one run may use, together with its sub-agents.
 
-    Given to a run, it changes only the limits that it names.
+    A run that reaches a limit gives up, and can be resumed with a higher one. When you give a
+    `Limits` to a single run, only the limits that you name replace the agent's.
+
+    Attributes:
+        steps: The most replies from the model. Retries do not count.
+        seconds: The most time for requests and tools. Waiting for a person does not count.
+        tool_seconds: The most time for one tool call. A call that takes longer times out, and the
+            run goes on.
+        tokens: The most tokens, in prompts and replies together, or None for no limit. It is
+            checked between requests, so the last request can exceed it.
+
+    Raises:
+        UsageError: A limit is not a number above 0.
     """
 
-    steps: Count = 10  # model replies
-    seconds: Positive = 600  # not counting waits for approval
-    tool_seconds: Positive = 60  # for each tool call
-    tokens: Count | None = None  # prompts and replies together
+    steps: Count = 10
+    seconds: Positive = 600
+    tool_seconds: Positive = 60
+    tokens: Count | None = None
 
     def __new__(cls, *_: object, **named: object) -> Self:
         for name in named.keys() & cls.__annotations__.keys():

@@ -19,7 +19,17 @@ Position = int | None
 
 
 class Reason(StrEnum):
-    """Why a run gave up."""
+    """Why a run gave up. Each member equals its name in lower case, such as "step_limit".
+
+    Attributes:
+        STEP_LIMIT: The run used all its steps.
+        TIME_LIMIT: The run used all its seconds.
+        TOKEN_LIMIT: The run used all its tokens.
+        UNREADABLE: Three replies could not be read, or three answers were rejected.
+        REPEATING: The model kept making the same calls.
+        UNSUPPORTED: Under the small profile, the answer did not follow from the tools' results.
+        STOPPED: A hook raised `Stop`.
+    """
 
     STEP_LIMIT = "step_limit"
     TIME_LIMIT = "time_limit"
@@ -27,7 +37,7 @@ class Reason(StrEnum):
     UNREADABLE = "unreadable"
     REPEATING = "repeating"
     UNSUPPORTED = "unsupported"
-    STOPPED = "stopped"  # by a hook
+    STOPPED = "stopped"
 
     @property
     def is_limit(self) -> bool:

@@ -31,7 +31,17 @@ T = TypeVar("T", default=Any, covariant=True)
 
 
 class Status(StrEnum):
-    """How a run ended. Only a stored run can be running, failed or cancelled."""
+    """How a run stands. Each member equals its name in lower case, such as "answered".
+
+    Attributes:
+        ANSWERED: The run has an answer.
+        GAVE_UP: The run ended with no answer, and `result.reason` says why.
+        NEEDS_APPROVAL: The call in `result.pending` is waiting for a verdict.
+        NEEDS_INPUT: The model's question in `result.pending` is waiting for the user's reply.
+        RUNNING: A run that was read from the journal has not ended.
+        FAILED: A run that was read from the journal was ended by an error.
+        CANCELLED: A run that was read from the journal was stopped by its caller.
+    """
 
     ANSWERED = "answered"
     GAVE_UP = "gave_up"
@@ -44,37 +54,70 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
-    """A call that the model has chosen. `args` holds what it gave, coerced by the tool's schema."""
+    """A call that the model has chosen. As an event, it comes before approval and the call itself.
+
+    Attributes:
+        tool: The tool's name.
+        args: The model's arguments, converted to the types in the tool's schema.
+        id: An id that no other call in the conversation has.
+        reason: Why the small profile holds the call for approval. It is empty for any other call.
+    """
 
     tool: str
     args: dict[str, Any]
-    id: str = field(default="", compare=False, kw_only=True)  # unique in its conversation
-    # Why the small profile has it wait for approval. It is empty for any other call.
+    id: str = field(default="", compare=False, kw_only=True)
     reason: str = field(default="", compare=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Step:
-    """A tool call and how it ended."""
+    """A tool call and how it ended.
+
+    Attributes:
+        thought: The model's reason for the call.
+        tool: The tool's name.
+        args: The call's arguments, after any edit.
+        observation: The tool's whole result, or its error.
+        outcome: "ok" or "error" if the call ran to its end. "timeout" or "interrupted" if it was
+            cut short, and so may or may not have taken effect. "refused" or "repeated" if it did
+            not run. A step is never "invalid", since calls that do not fit a tool are left out.
+    """
 
     thought: str
     tool: str
     args: dict[str, Any]
-    observation: str  # the tool's whole result, or its error
+    observation: str
     outcome: Outcome
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Generic[T]):
+    """What a run produced, and how it stands.
+
+    Attributes:
+        status: Whether the run answered, gave up or is waiting, as a `Status`.
+        answer: The answer's text, or None if the run has not answered.
+        output: The answer as a value of the run's `output` type, or None.
+        reason: The `Reason` why the run gave up, or None.
+        best_effort: The model's guess when the run gave up, or None. It is not an answer.
+        stopped_because: The message that a hook gave to `Stop`, or None.
+        steps: A `Step` for each tool call, in the order that the model made them.
+        sources: Each `Source` that a tool cited, in sub-agents too.
+        pending: The `ToolCall` that is waiting for approval or for a reply, or None. The text of a
+            question is in `pending.args["question"]`.
+        usage: The requests and tokens that the run has used, as a `Usage`.
+        run_id: The id by which a recorded run can be resumed.
+    """
+
     status: Status
     answer: str | None
-    output: T | None = None  # the answer as a value of the run's `output` type
+    output: T | None = None
     reason: Reason | None
-    best_effort: str | None  # the model's guess on giving up, which is not an answer
-    stopped_because: str | None = None  # what a hook gave to `Stop`
+    best_effort: str | None
+    stopped_because: str | None = None
     steps: list[Step]
-    sources: list[Source] = field(default_factory=list)  # what tools cited, in sub-agents too
-    pending: ToolCall | None  # the call that awaits approval, or the question that awaits a reply
+    sources: list[Source] = field(default_factory=list)
+    pending: ToolCall | None
     usage: Usage
     run_id: str
     _run: Run = field(repr=False, compare=False)
@@ -87,16 +130,26 @@ class Result(Generic[T]):
         return copy.deepcopy(without_own_fields(messages))
 
     def dumps(self) -> str:
-        """The whole run as JSON text, which `Result.loads` reads."""
+        """Return the whole run as JSON text, which `Result.loads` reads. It holds no `deps`."""
         return to_text(self._run)
 
     @staticmethod
     def loads(text: str | bytes) -> "Result":
-        """A run that `dumps` wrote, on this machine or another. Its `output` is plain JSON data."""
+        """Load a run, on this machine or another, so that you can read it or resume it.
+
+        Args:
+            text: What `dumps` returned.
+
+        Returns:
+            The run's result. Its `output` is plain JSON data, since types are not saved.
+
+        Raises:
+            UsageError: The text is damaged, or is in a newer format.
+        """
         return result_of(from_text(text))
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as JSON data."""
+        """Return the result's fields as JSON data. To save a run for resuming, use `dumps`."""
         is_typed = State(self._run.records).configured.output is not None
         return {
             "status": self.status.value,
@@ -115,12 +168,17 @@ class Result(Generic[T]):
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
-    """What the model would do next: call a tool or answer.
+    """What the model would do next, as `Agent.decide` returns it: call tools, or answer.
 
-    If it managed neither, `reason` says why.
+    Attributes:
+        calls: The calls in the model's reply, except any that do not fit a tool.
+        answer: The answer, or None.
+        thought: The model's reason for its decision.
+        reason: Why there is neither a call nor an answer. Otherwise, None.
+        usage: The requests and tokens that the decision took.
     """
 
-    calls: list[ToolCall]  # all that the reply made, but for any that could not run
+    calls: list[ToolCall]
     answer: str | None
     thought: str
     reason: Reason | None
@@ -128,10 +186,12 @@ class Decision:
 
     @property
     def tool(self) -> str | None:
+        """The name of the first call's tool, or None if there is no call."""
         return self.calls[0].tool if self.calls else None
 
     @property
     def args(self) -> dict[str, Any] | None:
+        """The first call's arguments, or None if there is no call."""
         return self.calls[0].args if self.calls else None
 
 

@@ -57,18 +57,25 @@ def create_app(
     max_body: Count = 4_000_000,
     shared_memory: Flag = False,
 ) -> FastAPI:
-    """Make an ASGI app that serves `agent`, to run or to mount in your own.
+    """Make an ASGI app that serves an agent: its HTTP API, its chat page and the gateway.
 
     Args:
-        agent: Its tools, limits and store are those of every run, and its model is the default.
+        agent: The agent to serve. Every run has its tools, limits and journal, and its model is the
+            default.
         models: More models, or aliases of the agent's, by the names that callers use.
         token: The bearer token that callers must send. With None, only this machine is served.
-            False serves everyone, for an app behind checks of your own.
+            False serves everyone, for an app that is behind checks of your own.
         hosts: The names by which the server is reached, besides localhost and IP addresses.
-        origins: Other sites whose pages may call it, such as "https://app.example.com".
-        max_runs: How many runs and completions may go on at once.
-        max_body: The largest request, in bytes.
+        origins: Other sites whose pages may call the server, such as `https://app.example.com`.
+        max_runs: How many runs and completions may be in progress at once.
+        max_body: The size of the largest request, in bytes.
         shared_memory: Whether callers may ask for memories that they share with each other.
+
+    Returns:
+        A FastAPI app, which you can run with uvicorn or mount in your own app.
+
+    Raises:
+        UsageError: An argument cannot be used.
     """
     rules = AccessRules(token, hosts, origins)
     served = ServedModels(agent.models, models or {})

@@ -8,10 +8,18 @@ from react_agent.support.checking import checks_arguments
 @checks_arguments()  # A wrong type would be stored, and the run could then not be loaded.
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Source:
-    """A passage or a page. It has either a `file` or a `url`."""
+    """A passage or a web page that a tool's result came from. It has either a `file` or a `url`.
 
-    file: str | None = None  # its name within the folder
+    Attributes:
+        file: The file's name within its folder.
+        url: The web page's address.
+        page: The number of a PDF's page, or of a slide.
+        title: The title of a web page, the name of a sheet, or the heading above a passage.
+        text: The passage itself.
+    """
+
+    file: str | None = None
     url: str | None = None
-    page: int | None = None  # of a PDF, or a slide's number
-    title: str = ""  # a web page's, a sheet's, or the heading above a passage
+    page: int | None = None
+    title: str = ""
     text: str = ""

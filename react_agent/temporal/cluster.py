@@ -37,18 +37,21 @@ _QUIET = PayloadLimitsConfig(payloads_warn_size=2**21, memo_warn_size=2**21)
 
 
 class Cluster:
-    """A task queue on a Temporal server. Making one connects to nothing.
+    """A task queue on a Temporal server. Making one does not connect to it.
 
     Args:
-        address: `host:port`; the port is 7233 if left out.
-        namespace: By default `TEMPORAL_NAMESPACE`, or else "default".
-        task_queue: All the workers on one must serve the same agent.
-        api_key: Temporal's, not the model's. By default `TEMPORAL_API_KEY`.
-        tls: By default on if there is an API key or any other TLS option.
+        address: The server's `host:port`. The port is 7233 if you leave it out.
+        namespace: The Temporal namespace. By default, `TEMPORAL_NAMESPACE`, or else "default".
+        task_queue: The queue's name. All the workers on a queue must serve the same agent.
+        api_key: The key for Temporal, not for the model. By default, `TEMPORAL_API_KEY`.
+        tls: Whether to use TLS. By default, it is on if there is a key or another TLS option.
         tls_ca: The PEM file of the authority that signed the server's certificate.
-        tls_cert: The PEM file of our own certificate, for mutual TLS.
-        tls_key: The PEM file of its private key.
-        tls_server_name: The name in the server's certificate, if it is not the address's.
+        tls_cert: The PEM file of your own certificate, for mutual TLS.
+        tls_key: The PEM file of that certificate's private key.
+        tls_server_name: The name in the server's certificate, if it differs from the address.
+
+    Raises:
+        UsageError: The address is malformed, a PEM file cannot be read, or the options conflict.
     """
 
     def __init__(
@@ -99,7 +102,11 @@ class Cluster:
         return f"Cluster({self.address!r}, {options})"
 
     async def connect(self) -> Client:
-        """Open a client for a worker or a batch, and check that the namespace is there."""
+        """Return a connected Temporal client. A `Worker` or a `Batch` calls this for you.
+
+        Raises:
+            AgentError: The server cannot be reached, rejects the key, or has no such namespace.
+        """
         try:
             client = await Client.connect(
                 self.address,
@@ -123,6 +130,12 @@ class Cluster:
         return client
 
     def executor(self, approve: bool | None, schema: Schema | None) -> RowExecutor:
+        """Make the object through which a `Batch` submits its rows. `Batch.run` calls this for you.
+
+        Args:
+            approve: The batch's verdict for every call that needs approval, or None.
+            schema: The JSON Schema of each answer, or None.
+        """
         return Submitter(self, approve, schema)
 
 

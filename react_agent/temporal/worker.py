@@ -26,15 +26,15 @@ _log = logging.getLogger("react_agent")
 
 
 class Worker:
-    """An agent that takes steps of runs from a task queue. Its keys never leave this process.
+    """Serves an agent to a task queue, a step at a time. The model's key stays in this process.
 
     Args:
-        agent: Its model, tools, limits and approval. Runs are recorded in Temporal, not its store.
-        cluster: Where the runs come from.
-        concurrency: How many steps it has going at once. Calls that run side by side are one step.
+        agent: The agent to serve. Its runs are recorded in Temporal, and not in its `store`.
+        cluster: The task queue that the runs come from.
+        concurrency: How many steps it works on at once. Calls that run in parallel are one step.
         rpm: The most requests that this worker sends in a minute.
-        tpm: The most tokens that it spends in a minute.
-        grace: Seconds for which running steps may finish, once it is told to stop.
+        tpm: The most tokens that this worker uses in a minute.
+        grace: The seconds that running steps get to finish when the worker is stopped.
     """
 
     @checks_arguments(but=("concurrency", "rpm", "tpm", "grace"))  # `Pace` checks these.
@@ -53,7 +53,11 @@ class Worker:
         self._pace = Pace(concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace)
 
     def run(self) -> None:
-        """Serve until interrupted."""
+        """Serve until the process is interrupted, as by Ctrl-C.
+
+        Raises:
+            AgentError: The model's key is missing, or Temporal cannot be reached.
+        """
         task = BackgroundTask(self.arun())
         try:
             task.result()
@@ -61,7 +65,7 @@ class Worker:
             task.cancel(seconds=self._pace.grace + 10)
 
     async def arun(self) -> None:
-        """Serve until cancelled."""
+        """The async form of `run`. It serves until its task is cancelled."""
         host = Host(throttle=self._pace.throttle())
         await off_loop(backend_of(self._agent.model).prepare)
         stop: Future[None] = Future()

@@ -36,23 +36,47 @@ class RunAccess:
 
 @dataclass(frozen=True, kw_only=True)
 class ToolContext(Generic[Deps]):
-    """Give a tool a parameter of this type, and it is filled in. The model never sees it."""
+    """What a tool knows about the run that called it.
+
+    Give a tool a parameter of this type, and the agent fills it in. The model never sees that
+    parameter. In a test, make one with `react_agent.testing.tool_context`.
+
+    Attributes:
+        run_id: The run's id.
+        workdir: The folder that the file tools stay in.
+        language: The language of the prompts: "en" or "zh".
+        seconds: How long this call may take.
+        deps: The object that the caller gave as `deps`, or None. Write `ToolContext[YourType]` to
+            tell a type checker what it is.
+        sources: The sources that this call has cited so far.
+    """
 
     run_id: str
     workdir: Path
-    language: str  # of the prompts: "en" or "zh"
-    seconds: float  # how long this call may take
-    deps: Deps = field(repr=False)  # what the caller gave as `deps`, or None
-    sources: list[Source] = field(default_factory=list, repr=False)  # what this call has cited
+    language: str
+    seconds: float
+    deps: Deps = field(repr=False)
+    sources: list[Source] = field(default_factory=list, repr=False)
     _access: RunAccess = field(repr=False)
 
     def cite(self, source: Source) -> None:
-        """Say where the result came from. If the call succeeds, this is in `result.sources`."""
+        """Say where the tool's result came from.
+
+        Args:
+            source: It is added to `result.sources` if the call succeeds.
+        """
         check("source", source, Source)
         self.sources.append(source)
 
     def ask(self, prompt: str) -> str:
-        """Put a plain prompt to the agent's model, on the run's budget, and return its reply."""
+        """Send a prompt to the agent's model, with no tools, and return the reply.
+
+        Args:
+            prompt: The whole prompt. The request counts against the run's tokens and seconds.
+
+        Raises:
+            UsageError: It was called from an async tool, which must use `aask`.
+        """
         if _is_on_event_loop():
             raise UsageError(
                 "context.ask would block the event loop. Use `await context.aask(...)`."
@@ -60,7 +84,7 @@ class ToolContext(Generic[Deps]):
         return self._access.start_child(prompt, None).result()
 
     async def aask(self, prompt: str) -> str:
-        """The form of `ask` for async tools."""
+        """The async form of `ask`."""
         return await asyncio.wrap_future(self._access.start_child(prompt, None))
 
 

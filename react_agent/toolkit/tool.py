@@ -69,22 +69,28 @@ class ToolOptions(ToolFlags, total=False):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Tool(Generic[P, R]):
-    """A function that a model may call. Make one with `@tool` or `Tool.from_schema`."""
+    """A function that a model may call. Make one with `@tool` or `Tool.from_schema`.
+
+    You can still call a tool as you would call its function. The arguments are then not validated.
+
+    Attributes:
+        name: The name by which the model calls it.
+        return_direct: Whether its result is the run's answer, with no further request.
+        needs_approval: Whether its calls wait for approval. A function decides for each call, and
+            gets the call's arguments by name. With "never", not even the small profile holds a
+            call.
+        idempotent: Whether a call that was interrupted is safe to make again.
+        repeatable: Whether the model may repeat a call with the same arguments, as in polling.
+        read_only: Whether it changes nothing. Such a tool is idempotent too, and its calls can run
+            in parallel.
+    """
 
     name: str
     return_direct: bool = False
-    """Its result is the run's answer."""
     needs_approval: NeedsApproval = False
-    """Calls wait for approval: all of them, or those for whose arguments this function is true.
-
-    With "never", not even the small profile holds one.
-    """
     idempotent: bool = False
-    """A call that was interrupted is safe to make again."""
     repeatable: bool = False
-    """It may be called again and again with the same arguments, as in polling."""
     read_only: bool = False
-    """It changes nothing, so it is idempotent too."""
 
     _function: Function
     _description: str | None = None
@@ -109,9 +115,17 @@ class Tool(Generic[P, R]):
         function: Callable[..., Any] | None = None,
         **flags: Unpack[ToolFlags],
     ) -> "Tool":
-        """A tool from an OpenAI function definition. `function` gets the arguments as keywords.
+        """Make a tool from an OpenAI function definition.
 
-        It may be left out for a tool that is only offered to `Agent.decide`.
+        Args:
+            schema: A dict with "name", "description" and "parameters".
+            function: What to run. It gets the arguments as keywords. You can leave it out if the
+                tool is only offered to `Agent.decide`.
+            **flags: Any of `return_direct`, `needs_approval`, `idempotent`, `repeatable` and
+                `read_only`, which `Tool` explains.
+
+        Raises:
+            UsageError: The definition or a flag cannot be used.
         """
         if isinstance(schema, Mapping) and isinstance(schema.get("function"), Mapping):
             schema = schema["function"]
@@ -127,6 +141,7 @@ class Tool(Generic[P, R]):
 
     @property
     def description(self) -> str:
+        """What the model is told that the tool does."""
         return self._function.documentation[0] if self._description is None else self._description
 
     @property
@@ -164,10 +179,28 @@ def tool(function: LangChainTool, /, **options: Unpack[ToolOptions]) -> Tool: ..
 @overload
 def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 def tool(function: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
-    """Make a function into a tool, described by its name, its annotations and its docstring.
+    """Make a function into a tool. Write `@tool`, `@tool(read_only=True)` or `tool(function)`.
 
-    `name`, `description` and `args_schema` (a pydantic model or a JSON Schema) replace those.
-    `Tool` explains `return_direct`, `needs_approval`, `idempotent`, `repeatable` and `read_only`.
+    The model is shown the function's name, its annotations and its docstring.
+
+    Args:
+        function: A sync or async function, a LangChain tool, or a `Tool` to copy with new options.
+
+    Keyword Args:
+        name: A name in place of the function's.
+        description: A description in place of the docstring's.
+        args_schema: A pydantic model or a JSON Schema, in place of the annotations.
+        return_direct: Make the tool's result the run's answer.
+        needs_approval: True, False, "never", or a function that decides for each call.
+        idempotent: Declare that an interrupted call is safe to make again.
+        repeatable: Let the model repeat a call with the same arguments.
+        read_only: Declare that the tool changes nothing.
+
+    Returns:
+        A `Tool`, or a decorator that makes one if `function` is left out.
+
+    Raises:
+        UsageError: An option is unknown, or the function cannot be described to a model.
     """
     if unknown := options.keys() - ToolOptions.__optional_keys__:
         known = ", ".join(ToolOptions.__annotations__)

@@ -1,4 +1,8 @@
-"""The built-in tools, `mcp_tools` and `openapi_tools`. Heavy packages load at first use."""
+"""The built-in tools, and the functions that make tools from MCP servers and OpenAPI documents.
+
+Give a built-in tool to an agent as it is, as in `tools=[calculator]`. Its docstring is the
+description that the model is shown. Heavy packages are imported at first use.
+"""
 
 from react_agent.tools.arithmetic.tools import calculator
 from react_agent.tools.asking import math_solver, translate

@@ -23,14 +23,21 @@ def mcp_tools(
     exclude: Patterns | None = None,
     trust: Trust = False,
 ) -> "McpTools":
-    """Connect to MCP servers, and return their tools.
+    """Connect to MCP servers, and return their tools. This needs the `mcp` extra.
 
     Args:
         servers: A command (a string or a list), an http(s) URL, the path of an `mcpServers` JSON
             file, or that file's data.
-        include: Offer only the tools whose names match one of these patterns, such as "list_*".
-        exclude: Leave out those that match one of these.
-        trust: Run the tools without approval. With "reads", only those that say they only read.
+        include: Offer only the tools whose names match one of these patterns, such as `list_*`.
+        exclude: Leave out the tools whose names match one of these patterns.
+        trust: Whether the tools run without approval. With "reads", only those do that their server
+            declares to be read-only.
+
+    Returns:
+        A list of tools. To disconnect, call its `close()` or use it in a `with` statement.
+
+    Raises:
+        UsageError: A server cannot be started or reached, or `include` matches no tool.
     """
     selection = Selection(include, exclude)
     tools = McpTools([servers], selection=selection, trust=trust)

@@ -37,11 +37,18 @@ def openapi_tools(
         source: The path or the http(s) address of a JSON or YAML document, or its data.
         base_url: The service's address, in place of the one in the document.
         headers: Headers for every call, such as a key. The model never sees them.
-        query: Query parameters for every call, which the model never sees either.
-        http_client: Your own httpx client, sync or async. It is never closed.
-        include: Offer only the tools whose names match one of these patterns, such as "order*".
-        exclude: Leave out those that match one of these.
-        trust: Run every operation without approval, and not only GET and HEAD.
+        query: Query parameters for every call. The model never sees them.
+        http_client: Your own httpx client, sync or async. You must close it yourself.
+        include: Offer only the tools whose names match one of these patterns, such as `order*`.
+        exclude: Leave out the tools whose names match one of these patterns.
+        trust: Whether every operation runs without approval. By default, only GET and HEAD do.
+
+    Returns:
+        A list of tools. Its `skipped` maps each operation that cannot be offered to the reason.
+
+    Raises:
+        UsageError: The document cannot be read or has no usable operation, or `include` matches no
+            tool.
     """
     from react_agent.tools.openapi.loading import load_operations
 
