@@ -6,7 +6,10 @@ import uvicorn
 from fastapi import FastAPI, HTTPException
 
 app = FastAPI(title="Orders")
-orders = {1001: {"item": "Desk lamp", "status": "packed"}}
+orders = {
+    1001: {"item": "Desk lamp", "status": "packed"},
+    1002: {"item": "Bookshelf", "status": "shipped"},
+}
 
 
 @app.get("/orders/{order_id}", operation_id="get_order")
@@ -20,8 +23,11 @@ def get_order(order_id: int) -> dict[str, str]:
 @app.post("/orders/{order_id}/cancel", operation_id="cancel_order")
 def cancel_order(order_id: int) -> dict[str, str]:
     """Cancel an order."""
-    get_order(order_id)["status"] = "cancelled"
-    return get_order(order_id)
+    order = get_order(order_id)
+    if order["status"] == "shipped":
+        raise HTTPException(409, "That order has been shipped, so it cannot be cancelled.")
+    order["status"] = "cancelled"
+    return order
 
 
 uvicorn.run(app, port=int(sys.argv[1]) if sys.argv[1:] else 8000)

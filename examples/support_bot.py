@@ -1,11 +1,8 @@
-"""A support service: a session for each user, refunds that wait for staff, and a typed ticket.
-
-Run: STAFF_KEY=secret uvicorn examples.support_bot:app
-Put it behind a login that sets the X-User header.
-"""
+"""A support service: a session for each user, refunds that wait for staff, and a typed ticket."""
 
 import os
 import secrets
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, FastAPI, Header, HTTPException
@@ -31,20 +28,22 @@ def order(order_id: str, context: ToolContext[Orders]) -> dict[str, Any]:
     """Look up one of the customer's orders."""
     if order_id not in context.deps:
         raise ToolError("The customer has no such order.")
-    return context.deps[order_id]
+    return context.deps[order_id] | {"refunded": Path(f"refund-{order_id}").exists()}
 
 
 @tool(needs_approval=True)
 def refund(order_id: str, context: ToolContext[Orders]) -> str:
     """Refund one of the customer's orders."""
     found = order(order_id, context)
-    amount, found["paid"] = found["paid"], 0
-    return f"Refunded {amount}."
+    if found["refunded"]:
+        raise ToolError("That order has been refunded already.")
+    Path(f"refund-{order_id}").touch(exist_ok=False)  # your payment service
+    return f"Refunded {found['paid']}."
 
 
 model = os.getenv("REACT_AGENT_MODEL", "qwen:qwen-plus")
-agent = Agent(model, tools=[order, refund], store="support.db")
-app = FastAPI()
+agent = Agent(model, tools=[order, refund], store=os.getenv("REACT_AGENT_STORE", "support.db"))
+app = FastAPI()  # Put it behind a login that sets the X-User header.
 
 
 def reply(result: Result) -> Reply:

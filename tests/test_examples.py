@@ -2,10 +2,12 @@ import re
 import subprocess
 import sys
 
+import httpx
 import pytest
 
-from tests.helpers.common import ROOT, action, answer, last, plan
+from tests.helpers.common import ROOT, action, answer, plan
 from tests.helpers.model_server import ModelServer, Reply
+from tests.helpers.transcripts import environment, replay
 
 SUM = {"expression": "37593 * 67"}
 EXAMPLES = {
@@ -45,24 +47,23 @@ def test_an_example(name, monkeypatch):
         )
 
 
-def test_the_openapi_assistant(monkeypatch):
+def test_the_openapi_assistant():
     pytest.importorskip("fastapi")
-    program = ROOT / "examples" / "openapi_assistant.py"
-    assert len(program.read_text().splitlines()) < 30
+    folder = ROOT / "examples"
+    assert len((folder / "openapi_assistant.py").read_text().splitlines()) < 30
     script = [action(name, order_id=1001) for name in ("get_order", "cancel_order")]
-    words = [sys.executable, ROOT / "examples" / "openapi_service.py", "0"]
+    words = [sys.executable, folder / "openapi_service.py", "0"]
     with (
-        ModelServer([*script, answer("Done.")]) as model,
+        ModelServer(
+            [*script, answer("Order 1001 had not been shipped, so I cancelled it.")]
+        ) as model,
         subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as service,
     ):
         try:
             started = next(line for line in service.stderr if "http://" in line)
             address = re.search(r"http://\S+", started)[0]
-            monkeypatch.setenv("OPENAPI_DOCUMENT", f"{address}/openapi.json")
-            monkeypatch.setenv("REACT_AGENT_MODEL", "openai:m")
-            monkeypatch.setenv("OPENAI_BASE_URL", model.url)
-            printed = subprocess.check_output([sys.executable, program], input="y\n", text=True)
+            env = environment(model, OPENAPI_DOCUMENT=f"{address}/openapi.json")
+            replay((folder / "openapi_assistant.console").read_text(), folder, env)
+            assert httpx.post(f"{address}/orders/1002/cancel").status_code == 409
         finally:
             service.terminate()
-    assert printed == "Run cancel_order with {'order_id': 1001}? [y/N] Done.\n"
-    assert "packed" in last(model.requests[1]) and "cancelled" in last(model.requests[2])
