@@ -72,7 +72,7 @@ def class_entry(app: Sphinx, kind: type, module_name: str) -> str:
 
 
 def has_private_fields(kind: type) -> bool:
-    return any(name.startswith("_") for name in inspect.signature(kind).parameters)
+    return any(name.startswith("_") for name in inspect.signature(kind.__init__).parameters)
 
 
 def member_entries(app: Sphinx, kind: type) -> Iterator[str]:
@@ -115,8 +115,10 @@ def prose(app: Sphinx, value: object) -> str:
 def signature(function: Any, only: Container[str] | None = None) -> str:
     """The parameters and the result, with every alias and `Annotated` reduced to plain types."""
     hints = hints_of(function)
+    is_class = inspect.isclass(function)
+    parameters = inspect.signature(function.__init__ if is_class else function).parameters
     parts = []
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in parameters.items():
         if name == "self" or (only is not None and name not in only):
             continue
         if parameter.kind is parameter.VAR_KEYWORD:
@@ -126,7 +128,7 @@ def signature(function: Any, only: Container[str] | None = None) -> str:
             parts.append("*")
         default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
         parts.append(f"{name}: {spelled(hints[name])}{default.replace('<factory>', '...')}")
-    result = "" if inspect.isclass(function) else f" -> {spelled(hints['return'])}"
+    result = "" if is_class else f" -> {spelled(hints['return'])}"
     return f"({', '.join(parts)}){result}"
 
 
