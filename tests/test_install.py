@@ -1,8 +1,9 @@
 """The package as users install it, run from elsewhere, beside modules named like our folders."""
 
-import shutil
+import re
 import subprocess
 import sys
+from importlib.metadata import metadata
 
 import pytest
 
@@ -35,12 +36,17 @@ def wheel_from_sdist(folder):
 
 
 def git_url(folder):
-    shutil.copytree(ROOT / ".git", folder / ".git")
-    return f"git+{folder.as_uri()}"
+    """What the README installs, with a local repository for its placeholder, and no extras."""
+    run("git", "clone", "--quiet", "--bare", ROOT, folder)
+    [requirement] = re.findall(r'pip install "(.+ @ .+)"', (ROOT / "README.md").read_text())
+    name, extras = re.match(r"(.+)\[(.+)\]", requirement).groups()
+    assert set(extras.split(",")) <= set(metadata(name).get_all("Provides-Extra"))
+    address = requirement.replace("https://example.com/react-agent.git", folder.as_uri())
+    return address.replace(f"[{extras}]", "")
 
 
 @pytest.mark.parametrize(
-    "source", [wheel_from_sdist, pytest.param(git_url, marks=pytest.mark.slow)]
+    "source", [git_url, pytest.param(wheel_from_sdist, marks=pytest.mark.slow)]
 )
 def test_an_installed_copy_answers(tmp_path, source):
     scripts, work = tmp_path / "env" / "bin", tmp_path / "work"
