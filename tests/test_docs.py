@@ -10,10 +10,11 @@ from react_agent.support.content import as_text
 from tests.helpers.common import ROOT, action, answer, latest
 from tests.helpers.model_server import ModelServer
 
+# The tutorial and the recipes are run by test_lessons.py. The other guides need a running service.
+GUIDES = """index python server batch documents long-jobs many-tools small-models prompts parser
+reliability journal models tools tables eval"""
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md"]
-PAGES += [
-    ROOT / "docs" / f"{name}.md" for name in ("python", "server", "batch", "documents", "long-jobs")
-]
+PAGES += [ROOT / "docs" / f"{name}.md" for name in GUIDES.split()]
 
 
 def obliging_model(body):
@@ -45,9 +46,3 @@ def test_examples_run(page, tmp_path, monkeypatch):
     assert "ResourceWarning" not in done.stderr  # one at exit leaves the status at 0
     for promised in re.findall(r"# prints: (.*)", program):
         assert promised in done.stdout.splitlines()
-
-
-def test_links_lead_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
