@@ -13,14 +13,17 @@ from react_agent.errors import UsageError
 from react_agent.prompts.language import LANGUAGES, Language
 from react_agent.support import exact_json
 from react_agent.support.files import read_text
+from react_agent.support.language import phrase
 
 _BUILT_IN = Path(__file__).parent
 # It guards a value's white space from `strip`. It is a lone surrogate, which no real text holds.
 _EDGE = "\ud802"
 # What to do in each template that was once given the variable `hints`.
 _IN_PLACE_OF_HINTS = {
-    "question.jinja": "It was always empty there, so delete what uses it.",
-    "observation.jinja": 'Use `leads`. Their names are `leads | map(attribute="tool") | list`.',
+    "question.jinja": phrase("It was always empty there, so delete what uses it."),
+    "observation.jinja": phrase(
+        'Use `leads`. Their names are `leads | map(attribute="tool") | list`.'
+    ),
 }
 
 
@@ -40,8 +43,12 @@ class Prompts:
             if not name.startswith("_"):
                 known = ", ".join(sorted(self._files))
                 raise UsageError(
-                    f"{own[name]} replaces no template. Name it one of {known}, "
-                    "or start its name with _ if it is only included by others."
+                    phrase(
+                        "{} replaces no template. Name it one of {}, or start its name with _ "
+                        "if it is only included by others.",
+                        own[name],
+                        known,
+                    )
                 )
         self.own_files = list(own.values())  # those of the user's templates that are in use
         self._files |= own
@@ -87,7 +94,9 @@ class Prompts:
         path = self._files[file]
         tree = self._environment.parse(_read(path))
         if "hints" in meta.find_undeclared_variables(tree):
-            raise UsageError(f"The template {path} uses `hints`, which no longer exists. {fix}")
+            raise UsageError(
+                phrase("The template {} uses `hints`, which no longer exists. {}", path, fix)
+            )
         if any(name.name == "hints" for name in tree.find_all(nodes.Name)):
             return  # It has set a variable of that name itself, which its parts may read.
         included = set(meta.find_referenced_templates(tree))
@@ -105,8 +114,10 @@ class Prompts:
         except UsageError:
             raise
         except Exception as error:
-            line = f", line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
-            message = f"The template {self._files[file]}{line} has a fault: {error}"
+            line = (
+                phrase(", line {}", error.lineno) if isinstance(error, TemplateSyntaxError) else ""
+            )
+            message = phrase("The template {}{} has a fault: {}", self._files[file], line, error)
             raise UsageError(message) from None
 
 
@@ -116,8 +127,11 @@ def load_prompts(folder: Path | None) -> Mapping[Language, Prompts]:
         return {language: _built_in(language) for language in LANGUAGES}
     if not any(_templates(folder / part) for part in ("", *LANGUAGES)):
         raise UsageError(
-            f"There are no templates in {folder}. "
-            "Put files such as react.jinja there, or in en/ or zh/ below it."
+            phrase(
+                "There are no templates in {}. "
+                "Put files such as react.jinja there, or in en/ or zh/ below it.",
+                folder,
+            )
         )
     return {language: Prompts(language, folder) for language in LANGUAGES}
 

@@ -14,6 +14,7 @@ from react_agent.errors import UsageError
 from react_agent.providers.spec import parse_spec
 from react_agent.providers.vendors.table import BY_PREFIX, DASHSCOPE, QIANFAN, VENDORS
 from react_agent.support.files import read_settings
+from react_agent.support.language import phrase
 
 ADDRESS_VARIABLES = frozenset(
     [name for vendor in (*VENDORS, QIANFAN, DASHSCOPE) for name in vendor.url_variables]
@@ -91,6 +92,9 @@ def check_pairing(routing: Mapping[str, str | None], keys: Iterable[str]) -> Non
         in_file = [(settings.get(name) or "").strip() for settings in (expanded, written)]
         if value and value in in_file:
             raise UsageError(
-                f"{name} comes from .env, and would decide where a key from outside that file "
-                "is sent. Put both in .env, or both in the environment."
+                phrase(
+                    "{} comes from .env, and would decide where a key from outside that file "
+                    "is sent. Put both in .env, or both in the environment.",
+                    name,
+                )
             )

@@ -8,6 +8,7 @@ from react_agent.providers.backend import Backend
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.spec import parse_spec
 from react_agent.providers.vendors.table import BY_PREFIX, DASHSCOPE, QIANFAN
+from react_agent.support.language import phrase
 
 if TYPE_CHECKING:
     import httpx
@@ -105,8 +106,11 @@ def _make_backend(provider: str, name: str, options: ModelOptions) -> tuple[str,
     """The model's full name, and its back end. Only the back end that is used gets imported."""
     if options.own_clients and provider not in BY_PREFIX:
         raise UsageError(
-            f"{provider}: makes its own connections, so it takes no `http_client` or "
-            "`async_http_client`. Use a provider such as ernie:, qwen: or llamacpp:."
+            phrase(
+                "{}: makes its own connections, so it takes no `http_client` or "
+                "`async_http_client`. Use a provider such as ernie:, qwen: or llamacpp:.",
+                provider,
+            )
         )
     if provider == "local":
         from react_agent.providers.local.backend import LocalBackend
@@ -127,6 +131,6 @@ def _make_backend(provider: str, name: str, options: ModelOptions) -> tuple[str,
     name = name or vendor.default_model
     if not name:
         raise UsageError(
-            f"{vendor.name} has no default model. Name one, as in {vendor.name}:MODEL."
+            phrase("{} has no default model. Name one, as in {}:MODEL.", vendor.name, vendor.name)
         )
     return f"{vendor.name}:{name}", HttpBackend(vendor, name, options)

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Le, Predicate
 
-from react_agent.errors import UsageError
 from react_agent.support.checking import Count, Flag, Text, Wanted, check
+from react_agent.support.language import phrase
 
 _HEADER_NAME = r"[-!#$%&'*+.^_`|~0-9A-Za-z]+"
 _HEADER_VALUE = r"([!-~]([\t -~]*[!-~])?)?"  # Printable ASCII, with no space at either end.
@@ -91,8 +91,4 @@ class ModelOptions:
 
 def _check_unseen(name: str, value: object, annotation: Any) -> None:
     """Check an option, but keep its value out of the error: it may be a key in the wrong place."""
-    try:
-        return check(f"The model's `{name}`", value, annotation)
-    except UsageError as error:
-        requirement, _not, _value = str(error).partition(", not ")
-    raise UsageError(f"{requirement}.")
+    check(phrase("The model's `{}`", name), value, annotation, is_secret=True)

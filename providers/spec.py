@@ -1,10 +1,10 @@
 """Splits a model's spec, such as "qwen:qwen-plus", into its provider and its name."""
 
 from difflib import get_close_matches
-from gettext import gettext as _
 
 from react_agent.errors import UsageError
 from react_agent.providers.vendors.table import BY_PREFIX, VENDORS
+from react_agent.support.language import phrase, to_say
 
 _OTHER_PROVIDERS = ("local", "qianfan-sdk", "dashscope-sdk")  # These are not in `VENDORS`.
 
@@ -13,7 +13,7 @@ def parse_spec(spec: str) -> tuple[str, str]:
     """The provider, as it was spelled but in lower case, and the name, which may be empty."""
     if not isinstance(spec, str):
         raise UsageError(
-            f'A model is a string such as "qwen:qwen-plus", not {type(spec).__name__}.'
+            phrase('A model is a string such as "qwen:qwen-plus", not {}.', type(spec).__name__)
         )
     prefix, _colon, name = spec.partition(":" if ":" in spec else "：")
     provider = prefix.strip().lower()
@@ -22,9 +22,9 @@ def parse_spec(spec: str) -> tuple[str, str]:
 
     known = ", ".join([*(vendor.name for vendor in VENDORS), *_OTHER_PROVIDERS])
     guess = _guess(spec, provider)
-    hint = _(" Did you mean {}?").format(repr(guess)) if guess else ""
-    message = _("There is no provider {!r}.{} A model is provider:name, with one of: {}.")
-    raise UsageError(message.format(provider, hint, known))
+    hint = phrase(" Did you mean {}?", repr(guess)) if guess else ""
+    message = to_say("There is no provider {!r}.{} A model is provider:name, with one of: {}.")
+    raise UsageError(phrase(message, provider, hint, known))
 
 
 def _guess(spec: str, provider: str) -> str | None:

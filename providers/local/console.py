@@ -3,6 +3,8 @@
 import sys
 from typing import Any, TextIO
 
+from react_agent.support.language import localized
+
 
 def printable(text: str) -> str:
     """Hubs and model files supply parts of our messages, and must not drive the terminal."""
@@ -17,14 +19,14 @@ def readable(size: int) -> str:
 
 def notice(text: str, end: str = "\n") -> None:
     if sys.stderr:
-        print(printable(text), end=end, file=sys.stderr, flush=True)
+        print(printable(localized(text)), end=end, file=sys.stderr, flush=True)
 
 
 def agrees(question: str) -> bool:
     """Ask on a terminal. With nobody there to ask, the answer is yes."""
     if not (_is_terminal(sys.stdin) and _is_terminal(sys.stderr)):
         return True
-    notice(f"{question} [Y/n] ", end="")
+    notice(f"{localized(question)} [Y/n] ", end="")
     line = sys.stdin.readline()
     return bool(line) and line.strip().lower() in ("", "y", "yes", "是", "好")
 

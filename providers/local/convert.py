@@ -19,6 +19,7 @@ from react_agent.errors import UsageError
 from react_agent.providers.local.console import notice, progress
 from react_agent.providers.local.files import need_space, remove_drafts
 from react_agent.support.atomic import replacing
+from react_agent.support.language import phrase
 
 INDEX = "model.safetensors.index.json"
 POOLING = "1_Pooling/config.json"
@@ -76,7 +77,7 @@ class Conversion(ABC):
         ):
             tensors = list(self._tensors(quant))
             need_space(path.parent, sum(tensor.size for tensor in tensors))
-            notice(f"Converting {self._name} to {quant[1]}-bit GGUF. This is done once.")
+            notice(phrase("Converting {} to {}-bit GGUF. This is done once.", self._name, quant[1]))
             out.add_name(self._name)
             out.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quant}"])
             self._describe(out)
@@ -89,23 +90,28 @@ class Conversion(ABC):
         except UsageError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
-            cause = f"its files lack {error}" if isinstance(error, KeyError) else error
+            cause = phrase("its files lack {}", error) if isinstance(error, KeyError) else error
             raise UsageError(
-                f"Cannot convert {self._name}: {cause}. Only whole {self.supported} are converted "
-                "from safetensors. For any other, name a GGUF file or repository."
+                phrase(
+                    "Cannot convert {}: {}. Only whole {} are converted from safetensors. "
+                    "For any other, name a GGUF file or repository.",
+                    self._name,
+                    cause,
+                    self.supported,
+                )
             ) from error
 
     def _file(self, name: str) -> Path:
         path = self._folder / name
         if not path.is_file():
-            raise ValueError(f"it has no {name}")
+            raise ValueError(phrase("it has no {}", name))
         return path
 
     def _read(self, name: str) -> Any:
         try:
             return json.loads(self._file(name).read_bytes())
         except json.JSONDecodeError as error:
-            raise ValueError(f"{name} is not JSON") from error
+            raise ValueError(phrase("{} is not JSON", name)) from error
 
     def _tensors(self, quant: str) -> Iterator[_Tensor]:
         layers = self._config["num_hidden_layers"]
@@ -122,7 +128,7 @@ class Conversion(ABC):
                     continue
                 name = names.get_name(key, try_suffixes=(".weight",))
                 if not name:
-                    raise ValueError(f"it has an unknown tensor, {key!r}")
+                    raise ValueError(phrase("it has an unknown tensor, {!r}", key))
                 kind = Kind[quant] if name.startswith("blk.") else Kind.Q8_0
                 if len(shape) == 1 or shape[-1] % 32:  # quantised rows are blocks of 32
                     kind = Kind.F32

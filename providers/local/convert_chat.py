@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from react_agent.providers.local.convert import Conversion, add_tokenizer, splitter_steps
+from react_agent.support.language import phrase
 
 
 class _Family(NamedTuple):
@@ -24,7 +25,7 @@ _FAMILIES = {
 
 
 class ChatConversion(Conversion):
-    supported = "chat models built like SmolLM2, SmolLM3 or Granite 3"
+    supported = phrase("chat models built like SmolLM2, SmolLM3 or Granite 3")
 
     def _check(self) -> gguf.MODEL_ARCH:
         _check_architecture(self._config)
@@ -72,12 +73,12 @@ def _rope(config: dict[str, Any]) -> dict[str, Any]:
 
 def _check_architecture(config: dict[str, Any]) -> None:
     if config.get("model_type") not in _FAMILIES:
-        raise ValueError(f"its architecture is {config.get('model_type')!r}")
+        raise ValueError(phrase("its architecture is {!r}", config.get("model_type")))
     for feature in ("attention_bias", "mlp_bias", "rope_interleaved", "quantization_config"):
         if config.get(feature):
-            raise ValueError(f"its architecture uses {feature}")
+            raise ValueError(phrase("its architecture uses {}", feature))
     if config.get("hidden_act", "silu") != "silu":
-        raise ValueError(f"its architecture uses {config['hidden_act']!r}")
+        raise ValueError(phrase("its architecture uses {!r}", config["hidden_act"]))
     if _rope(config)["rope_type"] not in (None, "default"):
         raise ValueError("its architecture uses rope_scaling")
 

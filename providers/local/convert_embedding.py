@@ -5,6 +5,7 @@ from typing import NamedTuple
 import gguf
 
 from react_agent.providers.local.convert import POOLING, Conversion, add_tokenizer, splitter_steps
+from react_agent.support.language import phrase
 
 
 class _Splitter(NamedTuple):
@@ -20,11 +21,11 @@ _SPLITTERS = {
 
 
 class EmbeddingConversion(Conversion):
-    supported = "embedding models built like Granite Embedding Multilingual R2"
+    supported = phrase("embedding models built like Granite Embedding Multilingual R2")
 
     def _check(self) -> gguf.MODEL_ARCH:
         if self._config.get("model_type") != "modernbert":
-            raise ValueError(f"its architecture is {self._config.get('model_type')!r}")
+            raise ValueError(phrase("its architecture is {!r}", self._config.get("model_type")))
         if not self._read(POOLING)["pooling_mode_cls_token"]:
             raise ValueError("its vector is not that of the first token")
         self._tokenizer = self._read("tokenizer.json")

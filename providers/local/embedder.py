@@ -12,6 +12,7 @@ from react_agent.errors import UnavailableError
 from react_agent.providers.local.engine import Engine
 from react_agent.providers.local.files import digest
 from react_agent.providers.local.purpose import Purpose
+from react_agent.support.language import phrase
 from react_agent.support.text import one_line
 
 Vectors = NDArray[np.float32]
@@ -42,15 +43,17 @@ class Embedder:
             text.encode(errors="replace")[:most_bytes].decode(errors="ignore") or " "
             for text in texts
         ]
-        failed = f"{self._path.name} gave no vectors"
+        failed = phrase("{} gave no vectors", self._path.name)
         try:
             with engine.client() as client:
                 response = client.post("/v1/embeddings", json={"input": starts})
         except httpx.HTTPError as error:
-            raise UnavailableError(f"{failed}: {error}") from error
+            raise UnavailableError(phrase("{}: {}", failed, error)) from error
         if not response.is_success:
             raise UnavailableError(
-                f"{failed}. Check that it is an embedding model. {one_line(response.text)}"
+                phrase(
+                    "{}. Check that it is an embedding model. {}", failed, one_line(response.text)
+                )
             )
         return np.array([each["embedding"] for each in response.json()["data"]], np.float32)
 

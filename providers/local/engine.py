@@ -30,6 +30,7 @@ from react_agent.providers.local.files import digest, remove_drafts
 from react_agent.providers.local.purpose import Purpose
 from react_agent.support.atomic import replacing
 from react_agent.support.home import home
+from react_agent.support.language import phrase
 
 _KEPT_CACHES = 3  # Each file takes up to a few hundred MB.
 _FREE_BYTES_TO_SAVE = 4 * 2**30
@@ -125,10 +126,15 @@ class Engine:
         status = self._process.wait()
         log.seek(0)
         line = log.readline(400).decode(errors="replace").strip()
-        cause = re.sub(r"^[\d.]+ E \w+: ", "", line) or f"the engine ended with status {status}"
+        logged = printable(re.sub(r"^[\d.]+ E \w+: ", "", line))
+        cause = logged or phrase("the engine ended with status {}", status)
         raise UsageError(
-            f"Cannot load {path} ({printable(cause)}). If the file is truncated or damaged, delete "
-            "it and download it again. If memory is short, choose a smaller model or `context`."
+            phrase(
+                "Cannot load {} ({}). If the file is truncated or damaged, delete it and "
+                "download it again. If memory is short, choose a smaller model or `context`.",
+                path,
+                cause,
+            )
         )
 
 

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from react_agent.errors import UsageError
 from react_agent.providers.local.console import notice, readable
+from react_agent.support.language import phrase
 
 _SPLIT = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 _QUANT = re.compile(
@@ -103,6 +104,11 @@ def need_space(folder: Path, size: int) -> None:
     free = shutil.disk_usage(folder).free
     if free < size:
         raise UsageError(
-            f"The model needs {readable(size)} in {folder}, which has {readable(free)} free. "
-            "Make room, or set REACT_AGENT_HOME to a folder on another disk."
+            phrase(
+                "The model needs {} in {}, which has {} free. "
+                "Make room, or set REACT_AGENT_HOME to a folder on another disk.",
+                readable(size),
+                folder,
+                readable(free),
+            )
         )

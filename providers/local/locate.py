@@ -9,6 +9,7 @@ from react_agent.providers.local.console import notice
 from react_agent.providers.local.files import choose, digest, family, locked, models, parts
 from react_agent.providers.local.purpose import Purpose
 from react_agent.support.home import home
+from react_agent.support.language import phrase
 
 DEFAULT = "Qwen/Qwen3-4B-GGUF"
 FALLBACK = "ibm-granite/granite-3.3-2b-instruct"
@@ -30,8 +31,11 @@ def locate(name: str, *, ask: bool, purpose: Purpose = Purpose.CHAT) -> Path:
         return _checked(_find(name, purpose, ask=ask) if name else _default(ask=ask))
     except OSError as error:
         raise UsageError(
-            f"Cannot read or store the model: {error}. Check the permissions and the free space; "
-            "REACT_AGENT_HOME sets where downloads are kept."
+            phrase(
+                "Cannot read or store the model: {}. Check the permissions and the free "
+                "space; REACT_AGENT_HOME sets where downloads are kept.",
+                error,
+            )
         ) from error
 
 
@@ -49,9 +53,12 @@ def _find(name: str, purpose: Purpose, *, ask: bool) -> Path:
         if stored(repository, wanted) or not Path(path.parts[0]).is_dir():
             return _from_hub(repository, wanted, purpose, ask=ask)
     raise UsageError(
-        f"There is no file or folder {path.absolute()}. Name a GGUF file, a folder, or a hub "
-        "repository as org/repo, org/repo:QUANT or org/repo/file.gguf (where org is not also a "
-        "folder here)."
+        phrase(
+            "There is no file or folder {}. "
+            "Name a GGUF file, a folder, or a hub repository as org/repo, org/repo:QUANT or "
+            "org/repo/file.gguf (where org is not also a folder here).",
+            path.absolute(),
+        )
     )
 
 
@@ -71,7 +78,7 @@ def _default(*, ask: bool) -> Path:
     except ServiceError as error:
         if isinstance(error, NetworkError) and not stored_fallback:
             raise
-    notice(f"{DEFAULT} cannot be downloaded, so the default model is {FALLBACK}.")
+    notice(phrase("{} cannot be downloaded, so the default model is {}.", DEFAULT, FALLBACK))
     path = _from_hub(FALLBACK, "", Purpose.CHAT, ask=ask)
     fell_back.touch()
     return path
@@ -106,14 +113,19 @@ def _in_folder(folder: Path, purpose: Purpose) -> Path:
     ]
     found = models(names)
     if len(set(map(family, found))) > 1:
-        raise UsageError(f"{folder} holds several models. Name one of them: {', '.join(found)}.")
+        raise UsageError(
+            phrase("{} holds several models. Name one of them: {}.", folder, ", ".join(found))
+        )
     chosen = choose(found)
     if chosen:
         return folder / chosen
     if any(name.endswith(".safetensors") for name in names):
         return _converted(folder, names, purpose)
     raise UsageError(
-        f"{folder} holds no whole GGUF or safetensors model. Name a folder that does, or a file."
+        phrase(
+            "{} holds no whole GGUF or safetensors model. Name a folder that does, or a file.",
+            folder,
+        )
     )
 
 
@@ -139,12 +151,15 @@ def _checked(path: Path) -> Path:
     for file in files:
         if not file.is_file():
             raise UsageError(
-                f"The model's file {file} is missing. A split model needs all its parts."
+                phrase("The model's file {} is missing. A split model needs all its parts.", file)
             )
         with file.open("rb") as opened:
             if opened.read(4) != b"GGUF":
                 raise UsageError(
-                    f"{file} is not a GGUF file. Download it again, or for safetensors name "
-                    "the folder."
+                    phrase(
+                        "{} is not a GGUF file. Download it again, or for safetensors name "
+                        "the folder.",
+                        file,
+                    )
                 )
     return files[0]

@@ -26,6 +26,7 @@ from react_agent.providers.wire.request_thread import (
     stream_from_thread,
 )
 from react_agent.providers.wire.round_trip import RoundTrip
+from react_agent.support.language import phrase
 
 _LOGGERS = ("qianfan", "urllib3.connection", "urllib3.connectionpool", "dotenv.main")
 
@@ -65,13 +66,13 @@ class SdkBackend(WireBackend):
         except AgentError:
             raise
         except ImportError as error:
-            advice = f"cannot be imported: {error}. {install_advice(extra)}"
+            advice = phrase("cannot be imported: {}. {}", error, phrase(install_advice(extra)))
         except (ValueError, OSError) as error:
-            advice = f"cannot use its settings: {' '.join(str(error).split())}"
+            advice = phrase("cannot use its settings: {}", " ".join(str(error).split()))
         finally:
             _is_our_call.reset(token)
         # Raised out here, the error holds none of the SDK's objects, which hold keys.
-        raise UsageError(f"The {extra} SDK {advice}")
+        raise UsageError(phrase("The {} SDK {}", extra, advice))
 
     def stream(self, request: Request, deadline: float) -> Generator[Chunk, None, None]:
         trip = self._round_trip(request, deadline)

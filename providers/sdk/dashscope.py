@@ -16,6 +16,7 @@ from react_agent.providers.vendors.vendor import Fields, name_matches
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.failures import ReportedFailure
 from react_agent.providers.wire.request_thread import Head
+from react_agent.support.language import either, phrase
 
 _TEXT = "text-generation"
 _MULTIMODAL = "multimodal-generation"
@@ -95,9 +96,12 @@ class DashScopeBackend(SdkBackend):
             ).config
         key = (config.api_key or "").strip()
         if not key:
-            variables = " or ".join(DASHSCOPE.key_variables)
+            variables = either(DASHSCOPE.key_variables)
             raise AuthError(
-                f"There is no key for dashscope-sdk. Set {variables}, or pass api_key= to Model."
+                phrase(
+                    "There is no key for dashscope-sdk. Set {}, or pass api_key= to Model.",
+                    variables,
+                )
             )
         # The workspace becomes part of the host's name.
         if not re.fullmatch(r"[\w-]*", config.workspace or "", re.ASCII):

@@ -8,6 +8,7 @@ from react_agent.errors import AuthError, UsageError
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.vendor import Vendor
 from react_agent.providers.wire.endpoint import Endpoint
+from react_agent.support.language import phrase, sentences
 
 _SECRET_IN_URL = re.compile(r"\b(access_token|client_id|client_secret)=[^&\s'\")]*")
 
@@ -20,15 +21,20 @@ class SdkEndpoint(Endpoint):
     ) -> None:
         super().__init__(vendor, replace(options, api_key=""), {vendor.url_variables[0]: url})
         if re.search(r"[@?#]", url):
-            raise UsageError(f"{vendor.name} cannot use a base URL that has a password or a query.")
+            raise UsageError(
+                phrase("{} cannot use a base URL that has a password or a query.", vendor.name)
+            )
         for name, key in keys.items():
             if not re.fullmatch(r"[ -~]+", key):
                 raise AuthError(
-                    f"The key in {name} has a character that no key has. Copy the key again."
+                    phrase(
+                        "The key in {} has a character that no key has. Copy the key again.", name
+                    )
                 )
         self.conceal(*keys.values())
         self.address = self.redact(url)
-        self.key_advice = f"Check {' and '.join(keys) or 'the keys'}. {vendor.key_hint}".rstrip()
+        advice = phrase("Check {}.", " and ".join(keys) or phrase("the keys"))
+        self.key_advice = sentences(advice, vendor.key_hint)
 
     def redact(self, text: str, more_secrets: Iterable[str] = ()) -> str:
         return super().redact(_SECRET_IN_URL.sub(r"\1=***", text), more_secrets)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from react_agent.errors import AuthError, UsageError
 from react_agent.providers.key_scope import check_pairing
 from react_agent.providers.options import ModelOptions
+from react_agent.support.language import phrase
 
 ENDPOINT_PREFIX = "endpoint/"
 
@@ -123,4 +124,4 @@ def _check_routing(values: dict[str, Any], shared: Any, keys: dict[str, str]) ->
         check_pairing({f"QIANFAN_{key}": settings[key] for key in changed}, keys.values())
     for path in _PATHS:
         if values[path] and not values[path].startswith("/"):  # It would become part of the host.
-            raise UsageError(f"QIANFAN_{path} must start with a slash.")
+            raise UsageError(phrase("QIANFAN_{} must start with a slash.", path))

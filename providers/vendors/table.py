@@ -12,6 +12,7 @@ from react_agent.errors import (
     RequestError,
 )
 from react_agent.providers.vendors.vendor import Quirks, Vendor
+from react_agent.support.language import phrase
 
 _TYPE_SWITCH = {True: {"thinking": {"type": "enabled"}}, False: {"thinking": {"type": "disabled"}}}
 _FLAG_SWITCH = {on: {"enable_thinking": on} for on in (True, False)}
@@ -42,14 +43,14 @@ ERNIE = Vendor(
         r"ernie-5\.0-thinking-preview": {"always_thinks": False, "switch": _FLAG_SWITCH},
         r"deepseek-v(3\.[12]|4)|kimi-k2\.5|glm-(4\.7|5(?!\.[34]))": {"switch": _TYPE_SWITCH},
     },
-    key_hint=(
+    key_hint=phrase(
         "Qianfan v2 takes an API key that starts with bce-v3/. The v1 key pairs (QIANFAN_AK and "
         "QIANFAN_SK, QIANFAN_ACCESS_KEY and QIANFAN_SECRET_KEY) do not work here: create a key in "
         "the Qianfan console."
     ),
     retired={
-        _QIANFAN_V1_NAMES: "That name is from Qianfan v1, which has been shut down.",
-        r"^ernie-(4\.5-turbo|5\.0)(-|$)": "Baidu has retired ERNIE 4.5 Turbo and 5.0.",
+        _QIANFAN_V1_NAMES: phrase("That name is from Qianfan v1, which has been shut down."),
+        r"^ernie-(4\.5-turbo|5\.0)(-|$)": phrase("Baidu has retired ERNIE 4.5 Turbo and 5.0."),
     },
     successor="ernie-5.1",
 )
@@ -68,11 +69,13 @@ QWEN = Vendor(
     ),
     # With HTTP 429, DashScope uses this code for a token rate as well as for a spent quota.
     errors={RateLimitError: "insufficient_quota"},
-    key_hint=(
+    key_hint=phrase(
         "A DashScope key works only in its own region, and the default is Beijing. For Singapore, "
         "set QWEN_BASE_URL to https://dashscope-intl.aliyuncs.com/compatible-mode/v1."
     ),
-    retired={r"^(qwen-turbo|qwq-plus|qwen3-(max|32b|235b-a22b))(-|$)": "That model is retired."},
+    retired={
+        r"^(qwen-turbo|qwq-plus|qwen3-(max|32b|235b-a22b))(-|$)": phrase("That model is retired.")
+    },
     successor="qwen-plus",
 )
 OPENAI = Vendor(
@@ -145,7 +148,7 @@ VENDORS = (
             r"^kimi-k(2\.8|3)": {"switch": _LOW_EFFORT},
             r"^kimi-k3": {"tool_choices": ("none", "required")},
         },
-        retired={r"^kimi-k2\.5(-|$)": "That model is retired."},
+        retired={r"^kimi-k2\.5(-|$)": phrase("That model is retired.")},
         successor="kimi-k2.6",
     ),
     Vendor(
@@ -196,7 +199,7 @@ VENDORS = (
         default_model="4.0Ultra",
         sends_finish_reasons=False,
         quirks=Quirks(stop_count=0, temperatures=(0.01, 1)),
-        key_hint="The key is the APIPassword in iFlytek's console.",
+        key_hint=phrase("The key is the APIPassword in iFlytek's console."),
     ),
     Vendor(
         name="ollama",
@@ -205,7 +208,7 @@ VENDORS = (
         context=4096,
         hides_overflow=True,
         loaded_models_path="/api/ps",
-        context_hint="start Ollama with a larger OLLAMA_CONTEXT_LENGTH",
+        context_hint=phrase("start Ollama with a larger OLLAMA_CONTEXT_LENGTH"),
         quirks=Quirks(
             stop_count=16,
             switch=_NO_EFFORT,
@@ -246,7 +249,7 @@ VENDORS = (
         key_variables=("LM_API_TOKEN",),
         self_hosted=True,
         loaded_models_path="/api/v1/models",
-        context_hint="load the model in LM Studio with a larger context length",
+        context_hint=phrase("load the model in LM Studio with a larger context length"),
         quirks=Quirks(tool_choices=("none", "required"), overflows_silently=True),
     ),
     Vendor(
@@ -274,7 +277,7 @@ DASHSCOPE = replace(
     name="dashscope-sdk",
     key_variables=("DASHSCOPE_API_KEY", "DASHSCOPE_API_KEY_FILE_PATH"),
     other_url_variables=("DASHSCOPE_BASE_URL", "DASHSCOPE_HTTP_BASE_URL"),
-    key_hint=(
+    key_hint=phrase(
         "A DashScope key works only in its own region: Beijing, unless DASHSCOPE_REGION names "
         "another."
     ),

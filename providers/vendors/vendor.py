@@ -8,6 +8,7 @@ from typing import Any
 from react_agent.errors import (
     ServiceError,
 )
+from react_agent.support.language import phrase
 
 Fields = Mapping[str, Any]
 """Top-level fields of a request's body."""
@@ -57,35 +58,41 @@ class Quirks:
 
     def notes(self) -> Iterator[str]:
         """Each way in which this model needs care, in words."""
-        longest = {"characters": self.stop_characters, "bytes": self.stop_bytes}
-        length = "".join(f" of {most} {unit}" for unit, most in longest.items() if most)
+        characters = (
+            phrase(" of {} characters", self.stop_characters) if self.stop_characters else ""
+        )
+        size = phrase(" of {} bytes", self.stop_bytes) if self.stop_bytes else ""
         if not self.stop_count:
-            yield "no stop words"
-        elif length or self.stop_count < 4:
-            yield f"at most {self.stop_count} stop words{length}"
+            yield phrase("no stop words")
+        elif characters or size or self.stop_count < 4:
+            yield phrase("at most {} stop words{}{}", self.stop_count, characters, size)
         if not self.temperatures:
-            yield "no temperature"
+            yield phrase("no temperature")
         elif self.temperatures != (0, 2):
-            yield "temperature from {} to {}".format(*self.temperatures)
+            yield phrase("temperature from {} to {}", *self.temperatures)
         if self.switch:
-            yield f"thinking is set by {' and '.join(self.switch.get(False) or self.switch[True])}"
+            yield phrase(
+                "thinking is set by {}", " and ".join(self.switch.get(False) or self.switch[True])
+            )
         for choice in TOOL_CHOICES:
             if choice not in self.tool_choices:
-                yield f"no tool_choice {choice}"
+                yield phrase("no tool_choice {}", choice)
             elif choice not in self.tool_choices_while_thinking:
-                yield f"no tool_choice {choice} while thinking"
+                yield phrase("no tool_choice {} while thinking", choice)
         renames_reasoning = self.reasoning_field != "reasoning_content"
         others = {
-            "no temperature while thinking": not self.temperature_while_thinking,
-            "max_completion_tokens in place of max_tokens": self.prefers_max_completion_tokens,
-            "always thinks": self.always_thinks,
-            "needs its reasoning back with its calls": self.blank_reasoning is not None,
-            f"takes its reasoning back in {self.reasoning_field}": renames_reasoning,
-            "no blank messages": self.refuses_blank_messages,
-            "an empty reply to a long prompt means a full context": self.overflows_silently,
+            phrase("no temperature while thinking"): not self.temperature_while_thinking,
+            phrase(
+                "max_completion_tokens in place of max_tokens"
+            ): self.prefers_max_completion_tokens,
+            phrase("always thinks"): self.always_thinks,
+            phrase("needs its reasoning back with its calls"): self.blank_reasoning is not None,
+            phrase("takes its reasoning back in {}", self.reasoning_field): renames_reasoning,
+            phrase("no blank messages"): self.refuses_blank_messages,
+            phrase("an empty reply to a long prompt means a full context"): self.overflows_silently,
         }
         yield from (note for note, applies in others.items() if applies)
-        yield from (f"is sent {name}" for name in (*self.extra, *self.extra_with_tools))
+        yield from (phrase("is sent {}", name) for name in (*self.extra, *self.extra_with_tools))
 
 
 @dataclass(slots=True, kw_only=True)

@@ -15,6 +15,7 @@ from react_agent.providers.vendors.vendor import Vendor
 from react_agent.providers.wire.dialect import Dialect
 from react_agent.providers.wire.endpoint import Endpoint
 from react_agent.providers.wire.round_trip import RoundTrip
+from react_agent.support.language import phrase
 
 if TYPE_CHECKING:
     from react_agent.providers.wire.transport import Transport
@@ -53,7 +54,10 @@ class WireBackend(Backend):
 
     def quirks(self) -> list[str]:
         refused = sorted(self._dialect.unsupported)
-        return [*self._dialect.quirks.notes(), *(f"has refused {name}" for name in refused)]
+        return [
+            *self._dialect.quirks.notes(),
+            *(phrase("has refused {}", name) for name in refused),
+        ]
 
     def _round_trip(self, request: Request, deadline: float) -> RoundTrip:
         self.prepare()

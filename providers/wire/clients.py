@@ -21,6 +21,7 @@ import httpx
 
 from react_agent.errors import UsageError
 from react_agent.providers.wire.endpoint import Endpoint, secrets_in_url
+from react_agent.support.language import phrase
 
 _MOST_IDLE = 128
 _LIMITS = httpx.Limits(keepalive_expiry=60)
@@ -73,7 +74,7 @@ def _trusting(_file: str | None, _folder: str | None) -> ssl.SSLContext:
         return httpx.create_ssl_context()
     except OSError as error:
         raise UsageError(
-            f"The certificates cannot be loaded: {error}. Check SSL_CERT_FILE."
+            phrase("The certificates cannot be loaded: {}. Check SSL_CERT_FILE.", error)
         ) from None
 
 

@@ -23,19 +23,22 @@ from react_agent.providers.wire.endpoint import Endpoint
 from react_agent.providers.wire.failures import MAX_ERROR_BYTES, ReportedFailure, retry_after
 from react_agent.providers.wire.retirement import is_retired, retirement_advice
 from react_agent.support.content import has_images
+from react_agent.support.language import phrase, sentences, to_say
 from react_agent.support.text import one_line
 
 _MAX_QUOTED = 400
 _ADVICE: dict[type[ServiceError], str] = {
-    QuotaError: "Top up the account, or raise its quota.",
-    ContentFilterError: "The service's content filter stopped this. Reword the question.",
-    ContextError: "Shorten the input, or pick a model with a larger context.",
-    RequestError: "Check the model's name, address and options.",
-    RateLimitError: "Send fewer requests at once, or try again later.",
-    UnavailableError: "Try again later.",
+    QuotaError: phrase("Top up the account, or raise its quota."),
+    ContentFilterError: phrase("The service's content filter stopped this. Reword the question."),
+    ContextError: phrase("Shorten the input, or pick a model with a larger context."),
+    RequestError: phrase("Check the model's name, address and options."),
+    RateLimitError: phrase("Send fewer requests at once, or try again later."),
+    UnavailableError: phrase("Try again later."),
 }
 _ABOUT_IMAGES = r"(?i)image|multi-?modal|图片|图像|多模态"
-_IMAGE_ADVICE = "Use a model that reads images, check the image's format and size, or leave it out."
+_IMAGE_ADVICE = phrase(
+    "Use a model that reads images, check the image's format and size, or leave it out."
+)
 _PROXY_LOGIN_REFUSED = r"""(?x)
       (^|failed:\ )407\b                                     # Tunnel connection failed: 407
     | SOCKS.*authentication                                  # SOCKS5 authentication failed
@@ -62,7 +65,7 @@ class Diagnosis:
     def of_failure(self, failure: ReportedFailure) -> ServiceError:
         """The error for a failure that the server reported."""
         if failure.status == 407:
-            return self._proxy_login_error("the proxy answered HTTP 407")
+            return self._proxy_login_error(phrase("the proxy answered HTTP 407"))
         vendor = self.dialect.vendor
         kind = failure.kind(vendor.errors)
         said = self._what_was_said(failure)
@@ -71,19 +74,23 @@ class Diagnosis:
         is_vague = kind in (RequestError, AuthError, UnavailableError)
         if is_vague and is_retired(failure, vendor, self.dialect.name):
             advice = retirement_advice(vendor, self.dialect.name)
-            return RequestError(f"{said} {advice}", model_is_retired=True)
+            return RequestError(sentences(said, advice), model_is_retired=True)
 
         with_images = has_images(self.request.messages)
         if with_images and _blames_an_image(kind, failure):
-            return ImageRefusedError(f"{said} The model did not take an image. {_IMAGE_ADVICE}")
+            return ImageRefusedError(
+                phrase("{} The model did not take an image. {}", said, _IMAGE_ADVICE)
+            )
 
-        message = f"{said} {self._advice(kind, failure)}"
+        message = sentences(said, self._advice(kind, failure))
         if kind is RequestError and failure.status in (200, 400, 422):  # A field may be at fault.
             refusal = self._refused_parameter(failure, said)
             if refusal:
                 return refusal
             if with_images:  # Some servers say no more than that a parameter is wrong.
-                return ImageRefusedError(f"{message} An image may be the cause. {_IMAGE_ADVICE}")
+                return ImageRefusedError(
+                    phrase("{} An image may be the cause. {}", message, _IMAGE_ADVICE)
+                )
         if issubclass(kind, UnavailableError):
             return kind(message, retry_after=retry_after(self.response_headers))
         return kind(message)
@@ -95,46 +102,69 @@ class Diagnosis:
         # httpx, requests and urllib3 share these names of errors, but no classes.
         name = type(problem).__name__
         is_unreachable = name in ("ConnectError", "ConnectTimeout", "ProxyError")
-        cause = self._quote(str(problem)) or name
+        cause = phrase(self._quote(str(problem)) or name)
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             return RequestError(
-                f"{self._where} has a certificate that is not trusted: {cause}. "
-                "If it comes from your own authority, set SSL_CERT_FILE."
+                phrase(
+                    "{} has a certificate that is not trusted: {}. "
+                    "If it comes from your own authority, set SSL_CERT_FILE.",
+                    self._where,
+                    cause,
+                )
             )
         if isinstance(problem, ClientFailure):
             return RequestError(
-                f"The HTTP client for {self._where} raised {cause}. "
-                "Check the client's auth, hooks and transport."
+                phrase(
+                    "The HTTP client for {} raised {}. "
+                    "Check the client's auth, hooks and transport.",
+                    self._where,
+                    cause,
+                )
             )
         if is_unreachable and re.search(_PROXY_LOGIN_REFUSED, str(problem)):
             return self._proxy_login_error(cause)
         if is_unreachable:
             if name == "ProxyError" and re.match(r"\d{3}\b", cause):  # As in "502 Bad Gateway".
-                cause = f"the proxy answered HTTP {cause}"
+                cause = phrase("the proxy answered HTTP {}", cause)
             return UnavailableError(
-                f"{self._where} cannot be reached: {cause}. "
-                "Check the address, that the server is running, and any proxy settings."
+                phrase(
+                    "{} cannot be reached: {}. "
+                    "Check the address, that the server is running, and any proxy settings.",
+                    self._where,
+                    cause,
+                )
             )
         if "Timeout" not in name:
-            return UnavailableError(f"{self._where} broke off: {cause}. Try again later.")
+            return UnavailableError(
+                phrase("{} broke off: {}. Try again later.", self._where, cause)
+            )
         if is_out_of_time:
-            return UnavailableError(f"{self._where} did not finish within the time limit.")
+            return UnavailableError(phrase("{} did not finish within the time limit.", self._where))
         return UnavailableError(
-            f"{self._where} sent nothing for {timeout:g} seconds. "
-            "If the server is only slow, raise the model's timeout."
+            phrase(
+                "{} sent nothing for {:g} seconds. "
+                "If the server is only slow, raise the model's timeout.",
+                self._where,
+                timeout,
+            )
         )
 
     @property
     def _where(self) -> str:
-        return f"{self.dialect.vendor.name}:{self.dialect.name} at {self.endpoint.address}"
+        return phrase(
+            "{}:{} at {}", self.dialect.vendor.name, self.dialect.name, self.endpoint.address
+        )
 
     def _what_was_said(self, failure: ReportedFailure) -> str:
         statuses = [f"HTTP {failure.status}"] if failure.status >= 300 else []
         label = self._quote(", ".join([*statuses, *failure.codes[:1]]))
-        what = "sent something that is not a chat reply" if failure.unreadable else "failed"
-        if label:
-            what += f" ({label})"
-        return f"{self._where} {what}: {self._quote(failure.message) or 'no reason given'}."
+        codes = phrase(" ({})", label) if label else ""
+        reason = phrase(self._quote(failure.message) or to_say("no reason given"))
+        if failure.unreadable:
+            return phrase(
+                "{} sent something that is not a chat reply{}: {}.", self._where, codes, reason
+            )
+        return phrase("{} failed{}: {}.", self._where, codes, reason)
 
     def _refused_parameter(
         self, failure: ReportedFailure, said: str
@@ -143,26 +173,36 @@ class Diagnosis:
         if not correction:
             return None
         name, value = correction
-        change = f"without `{name}`" if value is None else f"with `{name}` set to {value!r}"
+        change = (
+            phrase("without `{}`", name)
+            if value is None
+            else phrase("with `{}` set to {!r}", name, value)
+        )
         corrected = replace(self.request, corrections={**self.request.corrections, name: value})
-        return ParameterRefusedError(f"{said} The request is sent again {change}.", corrected)
+        return ParameterRefusedError(
+            phrase("{} The request is sent again {}.", said, change), corrected
+        )
 
     def _advice(self, kind: type[ServiceError], failure: ReportedFailure) -> str:
         vendor = self.dialect.vendor
-        base_url = f"the base URL (base_url or {vendor.url_variables[0]})"
+        base_url = phrase("the base URL (base_url or {})", vendor.url_variables[0])
         new_address = self._redirected_to()
         if new_address:
-            return f"It redirects to {new_address}. If you trust it, change {base_url} to match."
+            return phrase(
+                "It redirects to {}. If you trust it, change {} to match.", new_address, base_url
+            )
         if kind is AuthError:
             return self.endpoint.key_advice
         if kind is RequestError and failure.needs_activation:
-            return "Activate the service and this model for your account, in the vendor's console."
+            return phrase(
+                "Activate the service and this model for your account, in the vendor's console."
+            )
         if kind is RequestError and self.request.tools and re.search(r"\btool", failure.message):
-            return 'If the model takes no native tools here, use protocol="react".'
+            return phrase('If the model takes no native tools here, use protocol="react".')
         if kind is ContextError and vendor.context_hint:
-            return f"Shorten the input, or {vendor.context_hint}."
+            return phrase("Shorten the input, or {}.", vendor.context_hint)
         if failure.unreadable or failure.status in (301, 302, 307, 308, 404, 405):
-            return f"Check the model's name and {base_url}."
+            return phrase("Check the model's name and {}.", base_url)
         return _ADVICE[kind]
 
     def _redirected_to(self) -> str:
@@ -179,8 +219,13 @@ class Diagnosis:
 
     def _proxy_login_error(self, cause: str) -> ServiceError:
         return RequestError(
-            f"{self._where} cannot be reached: {cause}. The proxy's login is missing or wrong. "
-            "Give it in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY, as in http://USER:PASSWORD@HOST:PORT."
+            phrase(
+                "{} cannot be reached: {}. The proxy's login is missing or wrong. "
+                "Give it in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY, as in "
+                "http://USER:PASSWORD@HOST:PORT.",
+                self._where,
+                cause,
+            )
         )
 
     def _quote(self, text: str) -> str:

@@ -8,6 +8,7 @@ from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 from react_agent.errors import UsageError
 from react_agent.providers.options import ModelOptions
 from react_agent.providers.vendors.vendor import Vendor
+from react_agent.support.language import either, phrase, sentences
 from react_agent.support.secrets import hide, possible_secrets, secrets_in_address
 from react_agent.support.text import is_web_address
 
@@ -55,15 +56,16 @@ class Endpoint:
 
         # A user's own client may sign requests, or have a certificate, in place of a key.
         needs_key = not (self.self_hosted or options.own_clients)
-        self.key_advice = f"{_key_advice(vendor, key, key_source)} {vendor.key_hint}".rstrip()
+        self.key_advice = sentences(_key_advice(vendor, key, key_source), vendor.key_hint)
         self.key_problem = ""
         if not (key.isascii() and key.isprintable()):
-            self.key_problem = (
-                f"The key in {key_source} has a character that no key has, such as a curly quote, "
-                "a Chinese character or a line break. Copy the key again."
+            self.key_problem = phrase(
+                "The key in {} has a character that no key has, such as a curly quote, a Chinese "
+                "character or a line break. Copy the key again.",
+                key_source,
             )
         elif needs_key and "authorization" not in self.headers:
-            self.key_problem = f"There is no key for {vendor.name}. {self.key_advice}"
+            self.key_problem = phrase("There is no key for {}. {}", vendor.name, self.key_advice)
 
     def conceal(self, *secrets: str) -> None:
         """Keep credentials out of all later messages, such as a token that an SDK has fetched."""
@@ -110,7 +112,9 @@ def _split(url: str, source: str) -> SplitResult:
     if not is_web_address(url) or not url.isprintable() or " " in url:
         # The address is not shown, as it may hold a password.
         raise UsageError(
-            f"{source} must be an http:// or https:// address, like http://localhost:8000/v1."
+            phrase(
+                "{} must be an http:// or https:// address, like http://localhost:8000/v1.", source
+            )
         )
     return urlsplit(url)
 
@@ -124,12 +128,12 @@ def _basic_login(parts: SplitResult) -> str:
 
 
 def _key_advice(vendor: Vendor, key: str, source: str) -> str:
-    variables = " or ".join(vendor.key_variables)
+    variables = either(vendor.key_variables)
     if not key:
-        return f"Set {variables}, or pass api_key= to Model."
+        return phrase("Set {}, or pass api_key= to Model.", variables)
     if source in vendor.key_variables:
-        return f"Check the key in {source}."
-    return f"Check the key given as api_key, which is used in place of {variables}."
+        return phrase("Check the key in {}.", source)
+    return phrase("Check the key given as api_key, which is used in place of {}.", variables)
 
 
 def _is_loopback(host: str) -> bool:

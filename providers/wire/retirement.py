@@ -4,6 +4,7 @@ import re
 
 from react_agent.providers.vendors.vendor import Vendor, name_matches
 from react_agent.providers.wire.failures import ReportedFailure
+from react_agent.support.language import phrase
 
 _GONE = r"retired|deprecated|decommissioned|discontinued|sunset(ted)?|offline"
 _GONE_CODE = rf"model(is)?({_GONE})|({_GONE})model"
@@ -46,10 +47,14 @@ def is_retired(failure: ReportedFailure, vendor: Vendor, model: str) -> bool:
 
 
 def retirement_advice(vendor: Vendor, model: str) -> str:
-    cause = _what_became_of(model, vendor) or "That model is retired."
+    cause = _what_became_of(model, vendor) or phrase("That model is retired.")
     if vendor.successor and vendor.successor != model:
-        return f"{cause} Name a current model, such as {vendor.name}:{vendor.successor}."
-    return f"{cause} Name a model from the service's current list, as in {vendor.name}:MODEL."
+        return phrase(
+            "{} Name a current model, such as {}:{}.", cause, vendor.name, vendor.successor
+        )
+    return phrase(
+        "{} Name a model from the service's current list, as in {}:MODEL.", cause, vendor.name
+    )
 
 
 def _what_became_of(model: str, vendor: Vendor) -> str | None:

@@ -24,6 +24,7 @@ from react_agent.run.codec import dumps
 from react_agent.store.database import RunLock
 from react_agent.support.checking import Flag, Instance, Wanted, check, checks_arguments
 from react_agent.support.home import refuse_address
+from react_agent.support.language import phrase, system_reason
 from react_agent.support.tables.writing import MAX_SHEET_ROWS
 from react_agent.support.text import one_line
 from react_agent.support.threads import off_loop
@@ -88,8 +89,8 @@ class Batch:
         restart: Flag = False,
         on_progress: _Report | None = None,
     ) -> None:
-        refuse_address("A batch's source", source)
-        refuse_address("A batch's output", output)
+        refuse_address(phrase("A batch's source"), source)
+        refuse_address(phrase("A batch's output"), output)
         self._pace = Pace(concurrency=concurrency, rpm=rpm, tpm=tpm, grace=grace)
         self._schema = None if output_schema is None else Output(output_schema).schema
         self._source = InputFile(
@@ -175,10 +176,12 @@ class Batch:
             lock = RunLock(path, "batch")
         except RunBusyError:
             raise RunBusyError(
-                f"Another batch is writing {output.path}. Wait for it, or stop it."
+                phrase("Another batch is writing {}. Wait for it, or stop it.", output.path)
             ) from None
         except OSError as error:
-            message = f"Cannot make {output.folder}: {error.strerror}. Choose another output."
+            message = phrase(
+                "Cannot make {}: {}. Choose another output.", output.folder, system_reason(error)
+            )
             raise UsageError(message) from None
         with contextlib.ExitStack() as opened:
             opened.callback(lock.release, delete_file=False)
@@ -237,18 +240,24 @@ class Batch:
         )
         if output.path.suffix.lower() == ".xlsx" and progress.summary().rows > MAX_SHEET_ROWS:
             raise UsageError(
-                f"A sheet holds only {MAX_SHEET_ROWS:,} rows. Write .csv or .jsonl instead."
+                phrase(
+                    "A sheet holds only {:,} rows. Write .csv or .jsonl instead.", MAX_SHEET_ROWS
+                )
             )
 
     def _check_same_schema(self, before: Schema | None) -> None:
         if dumps(before) == dumps(self._schema):
             return
-        begun = "no output schema"
+        begun = phrase("no output schema")
         if before is not None:
-            begun = f"another output schema ({one_line(dumps(before))})"
+            begun = phrase("another output schema ({})", one_line(dumps(before)))
         raise UsageError(
-            f"The batch for {self._output.path} was begun with {begun}. Go on as it was begun, "
-            "choose another output, or pass --restart to ask every row again."
+            phrase(
+                "The batch for {} was begun with {}. Go on as it was begun, choose another "
+                "output, or pass --restart to ask every row again.",
+                self._output.path,
+                begun,
+            )
         )
 
     def _check_same_setup(self, before: dict[str, str], now: dict[str, str]) -> None:
@@ -259,9 +268,13 @@ class Batch:
         )
         if changed:
             raise UsageError(
-                f"The answers in {self._output.path} were made with other settings ({changed}). "
-                "Use those to go on, choose another output, or pass --restart to ask every row "
-                "again."
+                phrase(
+                    "The answers in {} were made with other settings ({}). "
+                    "Use those to go on, choose another output, or pass --restart to ask "
+                    "every row again.",
+                    self._output.path,
+                    changed,
+                )
             )
 
 

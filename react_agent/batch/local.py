@@ -19,6 +19,7 @@ from react_agent.loop.requests import Ask, Work
 from react_agent.providers.model import backend_of
 from react_agent.store.journal import Journal
 from react_agent.support.home import is_address
+from react_agent.support.language import phrase
 from react_agent.support.resources import TOO_MANY_FILES, is_out_of_files, within_file_limit
 from react_agent.support.threads import off_loop
 from react_agent.toolkit.schema import Schema
@@ -67,8 +68,10 @@ class LocalExecutor:
                     journals.append(opened.enter_context(contextlib.closing(journal)))
                 elif location:
                     _log.warning(
-                        f"Rows that were left unfinished in {location} cannot be found, "
-                        "and start over."
+                        phrase(
+                            "Rows that were left unfinished in {} cannot be found, and start over.",
+                            location,
+                        )
                     )
             opened.push_async_callback(self._stop)
             at_once = within_file_limit(min(wanted, backend.slots or wanted))
@@ -100,7 +103,9 @@ class LocalExecutor:
             run.cancel()
         try:
             if self._runs - self._asking:
-                _log.info(f"Stopping. Running tool calls have {self._grace:g} seconds to finish.")
+                _log.info(
+                    phrase("Stopping. Running tool calls have {:g} seconds to finish.", self._grace)
+                )
                 await asyncio.wait(self._runs, timeout=self._grace)
         finally:
             for run in self._runs:
@@ -136,8 +141,11 @@ def _if_found(location: str) -> Journal | None:
     except StoreError as error:
         # Unlike a file that is gone, it still has their records. A call must not run twice.
         raise StoreError(
-            f"This batch's unfinished rows may be in a journal that it used before. {error} "
-            "If that journal is gone for good, pass --restart to ask every row again."
+            phrase(
+                "This batch's unfinished rows may be in a journal that it used before. "
+                "{} If that journal is gone for good, pass --restart to ask every row again.",
+                error,
+            )
         ) from None
     return journal
 

@@ -10,10 +10,11 @@ from react_agent import errors
 from react_agent.run.records import Observed, Record, innermost
 from react_agent.run.result import Result, Status, run_of
 from react_agent.run.state import State
+from react_agent.support.language import phrase
 from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
-UNKNOWN_CALL = (
+UNKNOWN_CALL = phrase(
     "A tool call was interrupted or timed out: its outcome is unknown. "
     "Check whether it took effect."
 )
@@ -48,7 +49,10 @@ class RowOutcome:
         name = type(error).__name__
         message = str(error) if isinstance(error, errors.AgentError) else mask(f"{name}: {error}")
         message = errors.hook_failure(error) or message
-        return _with_totals(records, Status.FAILED, reason=well_formed(message[:2000]), error=name)
+        reason = well_formed(message[:2000])
+        if reason == message:
+            reason = message  # Unlike its copy, it can be translated if it stops the batch.
+        return _with_totals(records, Status.FAILED, reason=reason, error=name)
 
     def cells(self, run_id: str) -> dict[str, Any]:
         """The columns that the output adds to a row."""

@@ -15,6 +15,7 @@ from react_agent.batch.progress import ProgressFile, StoredRow
 from react_agent.batch.writers import writer_for
 from react_agent.errors import StoreError, UsageError
 from react_agent.support.atomic import replacing
+from react_agent.support.language import phrase, system_reason
 from react_agent.toolkit.schema import Schema, branches_of, properties_of
 
 _OWN_COLUMNS = tuple(RowOutcome(status="").cells(""))
@@ -29,10 +30,10 @@ class OutputFile:
         self._writing = threading.Lock()
         if not self.path.parent.is_dir():
             raise UsageError(
-                f"There is no folder {self.path.parent} for the output. Create it first."
+                phrase("There is no folder {} for the output. Create it first.", self.path.parent)
             )
         if self.path.exists() and not self.path.is_file():
-            raise UsageError(f"{path} is not a file. Choose another output.")
+            raise UsageError(phrase("{} is not a file. Choose another output.", path))
 
     def fingerprint(self) -> str | None:
         """The file's hash, or None if it is missing or empty."""
@@ -47,12 +48,19 @@ class OutputFile:
             return found
         if any(written):
             raise UsageError(
-                f"{self.path} has been changed since this batch wrote it. Keep a copy if you need "
-                "one, and pass --overwrite to write it again from the answers so far."
+                phrase(
+                    "{} has been changed since this batch wrote it. "
+                    "Keep a copy if you need one, and pass --overwrite to write it again from "
+                    "the answers so far.",
+                    self.path,
+                )
             )
         raise UsageError(
-            f"{self.path} exists, and was not written by this batch. "
-            "Choose another output, or pass --overwrite to replace it."
+            phrase(
+                "{} exists, and was not written by this batch. "
+                "Choose another output, or pass --overwrite to replace it.",
+                self.path,
+            )
         )
 
     def keep_a_copy(self) -> None:
@@ -79,8 +87,12 @@ class OutputFile:
             yield
         except OSError as error:
             raise StoreError(
-                f"Cannot write {self.path}: {error.strerror}. Close it if it is open, or free "
-                "some space, and run the batch again. The answers so far are kept."
+                phrase(
+                    "Cannot write {}: {}. Close it if it is open, or free some space, and run "
+                    "the batch again. The answers so far are kept.",
+                    self.path,
+                    system_reason(error),
+                )
             ) from None
 
 

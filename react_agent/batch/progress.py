@@ -15,6 +15,7 @@ from react_agent.run.codec import dumps
 from react_agent.run.history import checked_question
 from react_agent.store.database import Database
 from react_agent.store.migrations import FileFormat
+from react_agent.support.language import phrase
 from react_agent.support.text import well_formed
 
 _SCHEMA = FileFormat(
@@ -105,9 +106,12 @@ class ProgressFile(Database):
             dropped = connection.execute(drop).rowcount
             if dropped and not may_drop:
                 raise UsageError(
-                    "The output holds answers to questions that are not in this input "
-                    f"({dropped:,} of them). Choose another output, or pass --overwrite to drop "
-                    "those."
+                    phrase(
+                        "The output holds answers to questions that are not in this input "
+                        "({:,} of them). Choose another output, or pass --overwrite to drop "
+                        "those.",
+                        dropped,
+                    )
                 )
             metadata["columns"] = list(columns)
             if afresh:

@@ -12,6 +12,7 @@ from react_agent.batch.output import OutputFile
 from react_agent.batch.progress import ProgressFile, StoredRow
 from react_agent.errors import AgentError, AuthError, ContentFilterError, ContextError, QuotaError
 from react_agent.run.result import Status
+from react_agent.support.language import phrase
 from react_agent.support.threads import off_loop
 
 # The batch stops after so many consecutive ones.
@@ -73,7 +74,7 @@ class RowScheduler:
             self._report(self._summary)
             is_waiting = outcome.status in (Status.NEEDS_APPROVAL, Status.NEEDS_INPUT)
             if outcome.in_doubt and not is_waiting:
-                _log.warning(f"Run {row.run_id}: {UNKNOWN_CALL}")
+                _log.warning(phrase("Run {}: {}", row.run_id, UNKNOWN_CALL))
             if outcome.status == Status.FAILED:
                 self._consider_stopping(row, outcome.exception())
             else:
@@ -94,7 +95,9 @@ class RowScheduler:
             self._failures += 1
             if self._failures >= _MAX_FAILURES and self._summary.done < self._summary.rows:
                 raise type(failure)(
-                    f"{_MAX_FAILURES} rows in a row failed, so the batch stopped: {failure}"
+                    phrase(
+                        "{} rows in a row failed, so the batch stopped: {}", _MAX_FAILURES, failure
+                    )
                 )
 
     async def _refresh_output(self) -> None:

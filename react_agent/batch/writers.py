@@ -7,6 +7,7 @@ from typing import Any
 
 from react_agent.errors import UsageError
 from react_agent.run.codec import dumps
+from react_agent.support.language import phrase
 from react_agent.support.tables.writing import openpyxl, sheet_cell, write_csv
 
 Rows = Iterable[dict[str, Any]]
@@ -21,7 +22,9 @@ def writer_for(path: Path) -> Writer:
     writer = writers.get(path.suffix.lower())
     if not writer:
         raise UsageError(
-            f"The output's name must end in .jsonl, .csv or .xlsx, and {path.name!r} does not."
+            phrase(
+                "The output's name must end in .jsonl, .csv or .xlsx, and {!r} does not.", path.name
+            )
         )
     if writer is _workbook:
         openpyxl()  # If it is missing, that should show before any row is asked.

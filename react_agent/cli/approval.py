@@ -12,6 +12,7 @@ from react_agent.drivers.approval import Edit, GivenTool, Refuse, Verdict
 from react_agent.errors import UsageError
 from react_agent.run.result import ToolCall
 from react_agent.support import exact_json
+from react_agent.support.language import localized, phrase
 from react_agent.toolkit.schema import BadArguments
 from react_agent.toolkit.tool import Tool, check_arguments
 from react_agent.tools.workspace.diffs import diff_of
@@ -40,10 +41,10 @@ def parse_arguments(text: str) -> dict[str, Any]:
     try:
         args = exact_json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"The edit is not JSON: {error}.") from None
+        raise UsageError(phrase("The edit is not JSON: {}.", error)) from None
     if not isinstance(args, dict):
         raise UsageError(
-            'The edit must be an object of all the arguments, such as {"name": "value"}.'
+            _('The edit must be an object of all the arguments, such as {"name": "value"}.')
         )
     return args
 
@@ -70,4 +71,4 @@ def _edited(tool: Tool, call: ToolCall) -> dict[str, Any] | None:
         except BadArguments as error:
             print_note(_("The edit does not fit {}: {}.").format(tool.name, error), "red")
         except UsageError as error:
-            print_note(str(error), "red")
+            print_note(localized(error), "red")

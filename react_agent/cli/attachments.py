@@ -28,7 +28,7 @@ from react_agent.prompts import language_of
 from react_agent.support.atomic import replacing
 from react_agent.support.content import Content, Part
 from react_agent.support.home import home
-from react_agent.support.language import translated
+from react_agent.support.language import phrase, to_say, translated
 from react_agent.support.source import Source
 from react_agent.support.text import estimate_tokens, head, well_formed
 from react_agent.toolkit.tool import Tool
@@ -44,9 +44,9 @@ _MOST_TOKENS = 2000  # of documents in one question, which leaves a small model 
 _FIRST_LINES = 4  # of a table, to show its columns
 _SECONDS_KEPT = 30 * 24 * 3600  # since a copy was last used
 
-_WHOLE = "The attached file {} holds this text:"
-_DOCUMENT = "The file {} is attached. Its text is not shown here: use the tools to read it."
-_TABLE = "The table {} is attached. Use query_table on it. These are only its first lines:"
+_WHOLE = to_say("The attached file {} holds this text:")
+_DOCUMENT = to_say("The file {} is attached. Its text is not shown here: use the tools to read it.")
+_TABLE = to_say("The table {} is attached. Use query_table on it. These are only its first lines:")
 
 
 class Attachments:
@@ -165,7 +165,7 @@ def _start_of(path: Path, tokens: int) -> str:
         if not is_document(path):
             plain = characters(path, 0, more_than_fits(tokens))
             if plain is None:
-                raise UsageError("It is not text, a document, a table or an image.")
+                raise UsageError(phrase("It is not text, a document, a table or an image."))
             return plain
         text = ""
         for part in parts_of(path):
@@ -188,7 +188,9 @@ def _first_lines(table: Path) -> str:
 def _image_part(path: Path) -> Part:
     with _explained(path.name):
         if path.stat().st_size > _MOST_IMAGE_BYTES:
-            raise UsageError(f"It is over the limit of {_MOST_IMAGE_BYTES:,} bytes for an image.")
+            raise UsageError(
+                _("It is over the limit of {:,} bytes for an image.").format(_MOST_IMAGE_BYTES)
+            )
         data = base64.b64encode(path.read_bytes()).decode()
     media_type, _encoding = mimetypes.MimeTypes().guess_type(path.name, strict=False)
     return {"type": "image_url", "image_url": {"url": f"data:{media_type};base64,{data}"}}

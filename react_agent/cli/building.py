@@ -19,6 +19,7 @@ from react_agent.cli.terminal import can_ask, stdout_to_stderr
 from react_agent.cli.tracing import start_tracing
 from react_agent.errors import AuthError, UsageError, install_advice
 from react_agent.providers.model import Model, backend_of
+from react_agent.support.language import localized
 from react_agent.support.secrets import possible_secrets
 from react_agent.toolkit.roles import Role, role_of
 from react_agent.toolkit.tool import Tool
@@ -117,7 +118,7 @@ def prepare_model(options: AgentOptions) -> Model:
         # No service has been asked yet, so the key is missing, not wrong.
         vendor = model.name.partition(":")[0].removesuffix("-sdk")
         advice = _("To save a key, run: react-agent keys set {}").format(vendor)
-        raise UsageError(f"{error}\n{advice}") from None
+        raise UsageError(f"{localized(error)}\n{advice}") from None
     return model
 
 

@@ -3,11 +3,12 @@
 import logging
 import math
 import time
+from gettext import gettext as _
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from react_agent.cli.options import option_group
+from react_agent.cli.help import Heading, option, option_group
 from react_agent.cli.store_option import store_flag
 from react_agent.errors import UsageError
 
@@ -17,25 +18,63 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_WARNINGS = 60
 
 cluster_options = option_group(
-    click.option(
-        "--temporal", metavar="ADDRESS", help="A Temporal server, such as localhost:7233."
+    option(
+        Heading.TEMPORAL,
+        "--temporal",
+        metavar="ADDRESS",
+        help="The address of a Temporal server, such as localhost:7233.",
     ),
-    click.option(
-        "--namespace", metavar="NAME", help="Temporal's [TEMPORAL_CLUSTER_FIELDSPACE, or default]."
+    option(
+        Heading.TEMPORAL,
+        "--namespace",
+        metavar="NAME",
+        help='The Temporal namespace. The default is TEMPORAL_NAMESPACE, or else "default".',
     ),
-    click.option("--task-queue", metavar="NAME", help="One for each kind of agent [react-agent]."),
-    click.option(
-        "--temporal-api-key", "api_key", metavar="KEY", help="Better set as TEMPORAL_API_KEY."
+    option(
+        Heading.TEMPORAL,
+        "--task-queue",
+        metavar="NAME",
+        show_default="react-agent",
+        help="The task queue. Give each kind of agent its own.",
     ),
-    click.option(
-        "--tls/--no-tls", default=None, help="On by default with an API key or a --tls-* option."
+    option(
+        Heading.TEMPORAL,
+        "--temporal-api-key",
+        "api_key",
+        metavar="KEY",
+        help="The API key for Temporal. It is safer to set TEMPORAL_API_KEY.",
     ),
-    click.option(
-        "--tls-ca", metavar="FILE", help="The authority that signed the server's certificate."
+    option(
+        Heading.TEMPORAL,
+        "--tls/--no-tls",
+        default=None,
+        help="Whether to connect with TLS. "
+        "By default it is used if an API key or another TLS option is given.",
     ),
-    click.option("--tls-cert", metavar="FILE", help="Our own certificate, for mutual TLS."),
-    click.option("--tls-key", metavar="FILE", help="Its private key."),
-    click.option("--tls-server-name", metavar="NAME", help="The name in the server's certificate."),
+    option(
+        Heading.TEMPORAL,
+        "--tls-ca",
+        metavar="FILE",
+        help="The certificate of the authority that signed the server's certificate.",
+    ),
+    option(
+        Heading.TEMPORAL,
+        "--tls-cert",
+        metavar="FILE",
+        help="The client certificate, for mutual TLS.",
+    ),
+    option(
+        Heading.TEMPORAL,
+        "--tls-key",
+        metavar="FILE",
+        help="The private key of the client certificate.",
+    ),
+    option(
+        Heading.TEMPORAL,
+        "--tls-server-name",
+        metavar="NAME",
+        help="The name in the server's certificate, if it differs from the address.",
+    ),
 )
 _CLUSTER_FIELDS = (
     "namespace",
@@ -57,11 +96,13 @@ def take_cluster(given: dict[str, Any]) -> "Cluster | None":
     if address is None:
         if chosen:
             raise UsageError(
-                f"{_flags(chosen)} is for Temporal. Add --temporal ADDRESS, or leave it out."
+                _("{} is for Temporal. Add --temporal ADDRESS, or leave it out.").format(
+                    _flags(chosen)
+                )
             )
         return None
     if store_flag():
-        raise UsageError("With --temporal the runs are recorded in Temporal. Leave out --store.")
+        raise UsageError(_("With --temporal the runs are recorded in Temporal. Leave out --store."))
     from react_agent.temporal import Cluster
 
     _quieten_sdk()
@@ -73,8 +114,10 @@ def refuse_workers_options(given: dict[str, Any]) -> None:
     named = {name: value for name, value in given.items() if value}
     if named:
         raise UsageError(
-            f"With --temporal the workers have the model and the tools. Give {_flags(named)} to "
-            "`react-agent worker` instead."
+            _(
+                "With --temporal the workers have the model and the tools. "
+                "Give {} to `react-agent worker` instead."
+            ).format(_flags(named))
         )
 
 
@@ -91,7 +134,7 @@ def _quieten_sdk() -> None:
         if time.monotonic() - warned_at < _SECONDS_BETWEEN_WARNINGS:
             return False
         warned_at = time.monotonic()
-        record.msg = "Temporal is not answering. Still trying."
+        record.msg = _("Temporal is not answering. Still trying.")
         record.args = ()
         return True
 

@@ -16,6 +16,7 @@ from react_agent.cli.terminal import as_json, print_note, print_result
 from react_agent.cli.usage import describe_usage
 from react_agent.run.records import Reason
 from react_agent.run.result import Result, Status
+from react_agent.support.language import localized
 from react_agent.support.secrets import mask_addresses
 from react_agent.support.source import Source
 from react_agent.support.text import one_line
@@ -62,10 +63,11 @@ def show_run(
 
 
 def show_error(error: errors.AgentError) -> None:
-    """The message is not translated, but the catalogue may have a heading for its kind."""
+    """A service's own words may be in English, so its error gets a translated heading too."""
     kinds = (kind.__name__ for kind in type(error).__mro__)
     heading = next((_(kind) for kind in kinds if _(kind) != kind), "")
-    print_note(_("Error: {message}").format(message=heading + mask_addresses(str(error))), "red")
+    message = heading + mask_addresses(localized(error))
+    print_note(_("Error: {message}").format(message=message), "red")
 
 
 def _with_replies(agent: Agent, steps: StepDisplay, result: Result) -> Result:
@@ -123,7 +125,7 @@ def _command_to_go_on(agent: Agent, result: Result) -> str | None:
     if result.status is Status.NEEDS_INPUT:
         return f"{resume} --reply TEXT"
     if result.status is Status.NEEDS_APPROVAL:
-        return f"{resume} --approve (or --refuse, --reason TEXT, --edit JSON)"
+        return _("{} --approve (or --refuse, --reason TEXT, --edit JSON)").format(resume)
     return f"{resume} {options_to_go_on(agent, result)}" if is_at_limit(result) else None
 
 

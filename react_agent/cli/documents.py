@@ -11,6 +11,7 @@ from typing import Any
 from react_agent.cli.meter import Meter
 from react_agent.cli.terminal import can_ask, print_note
 from react_agent.errors import ServiceError, UsageError, install_advice
+from react_agent.support.language import localized, phrase, system_reason
 from react_agent.support.text import one_line
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.tool import Tool, ToolFlags, aliases_of, builtin, function_of
@@ -135,9 +136,9 @@ def update_index(folders: Sequence[str], *, ask: bool) -> None:
     except ModuleNotFoundError:
         raise UsageError(install_advice("documents", "search_files")) from None
     except OSError as error:
-        raise UsageError(f"Cannot search {place}: {error.strerror}.") from None
+        raise UsageError(phrase("Cannot search {}: {}.", place, system_reason(error))) from None
     for name, why in list(unread.items())[:_MOST_NAMED]:
-        print_note(one_line(_("Not searched: {}. {}").format(name, _(why)), 400), "yellow")
+        print_note(one_line(_("Not searched: {}. {}").format(name, localized(why)), 400), "yellow")
     if len(unread) > _MOST_NAMED:
         print_note(_("Not searched: {} more files.").format(len(unread) - _MOST_NAMED), "yellow")
     index.embed()
@@ -152,4 +153,4 @@ def _ready_search_model(*, ask: bool) -> None:
             search_model.offer_default()
         search_model.search_embedder(ask=ask)
     except ServiceError as error:
-        print_note(_("Searching by words only. {}").format(error), "yellow")
+        print_note(_("Searching by words only. {}").format(localized(error)), "yellow")

@@ -15,7 +15,7 @@ from react_agent.cli.exits import ExitStatus, raise_on_termination
 from react_agent.cli.group import CommandGroup
 from react_agent.cli.terminal import escape_unencodable_output, print_note
 from react_agent.errors import AgentError, UsageError
-from react_agent.support.language import DOMAIN, LOCALES
+from react_agent.support.language import DOMAIN, LOCALES, localized, phrase
 from react_agent.support.secrets import KEY_ADVICE, find_keys, hide, mask_addresses
 
 
@@ -25,24 +25,28 @@ from react_agent.support.secrets import KEY_ADVICE, find_keys, hide, mask_addres
 )
 @click.version_option(package_name="react-agent", prog_name="react-agent")
 def command() -> None:
-    """Give any chat model dependable tools.
+    """Give any chat model dependable tools, with no function calling needed.
 
-    `ask` may be left out: react-agent "What is 37593 * 67?"
+    With no command, the words are taken as a question for `ask`.
 
-    For a command's options: react-agent help COMMAND
-
-    Exit status: 0 answered, 1 service error, 2 usage, 3 gave up, 4 needs approval or a reply.
+    The exit status is 0 for an answer, 1 if a service failed, 2 for wrong usage, 3 if the agent
+    gave up, and 4 if it is waiting for approval or a reply.
     """
     load_env_file()
 
 
 def main() -> NoReturn:
     """Set up the process's language, signals and output, and run the command."""
-    gettext.bindtextdomain(DOMAIN, LOCALES)
-    gettext.textdomain(DOMAIN)  # It serves click's own messages too.
+    use_catalogue()
     raise_on_termination()
     escape_unencodable_output()
     sys.exit(run(sys.argv[1:]))
+
+
+def use_catalogue() -> None:
+    """Have `_` and `localized` follow the locale. The catalogue serves click's messages too."""
+    gettext.bindtextdomain(DOMAIN, LOCALES)
+    gettext.textdomain(DOMAIN)
 
 
 def run(arguments: list[str]) -> int:
@@ -76,4 +80,5 @@ def _show_without_keys(error: click.ClickException, arguments: list[str]) -> Non
     masked = hide(message, keys)
     print_note(mask_addresses(masked))
     if keys and (isinstance(error, click.NoSuchOption) or masked != message):
-        print_note(f"An argument looks like a key. Nothing was sent or stored. {KEY_ADVICE}")
+        notice = phrase("An argument looks like a key. Nothing was sent or stored. {}", KEY_ADVICE)
+        print_note(localized(notice))

@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+from gettext import gettext as _
 from pathlib import Path
 
 from react_agent.cli.terminal import print_note
@@ -27,7 +28,7 @@ def read_env_file(path: Path) -> dict[str, str]:
             text = line.original.string
             blank_lines_before = len(text) - len(text.lstrip("\n"))
             number = line.original.line + blank_lines_before
-            print_note(f"Ignoring line {number} of .env: {fault}", "yellow")
+            print_note(_("Ignoring line {} of .env: {}").format(number, fault), "yellow")
         elif line.value and line.value.strip():
             values[str(line.key)] = line.value.strip()
     return values
@@ -35,7 +36,7 @@ def read_env_file(path: Path) -> dict[str, str]:
 
 def _fault_in(name: str | None, value: str | None) -> str | None:
     if value is None or "\0" in value or not _NAME.fullmatch(name or ""):
-        return "it is not NAME=value."
+        return _("it is not NAME=value.")
     if not all(char.encode(sys.getfilesystemencoding(), "ignore") for char in value):
-        return "this locale cannot hold it. Set PYTHONUTF8=1."
+        return _("this locale cannot hold it. Set PYTHONUTF8=1.")
     return None

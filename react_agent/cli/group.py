@@ -3,18 +3,24 @@
 import importlib
 import re
 import sys
+from collections.abc import Sequence
 from gettext import gettext as _
 
 import click
 
+from react_agent.cli.help import Group
 from react_agent.cli.slips import is_slip_for
 from react_agent.cli.terminal import is_terminal
 from react_agent.errors import UsageError
+from react_agent.support.language import to_say
 
-_COMMANDS = (
-    *("ask", "chat", "resume", "runs", "keys", "config", "tools"),
-    *("doctor", "eval", "serve", "mcp", "batch", "worker"),
-)
+_SECTIONS: dict[str, Sequence[str]] = {
+    to_say("Ask questions"): ("ask", "chat", "resume", "runs"),
+    to_say("Set up and check"): ("keys", "config", "tools", "doctor", "eval"),
+    to_say("Serve other programs"): ("serve", "mcp"),
+    to_say("Answer many questions"): ("batch", "worker"),
+}
+_COMMANDS = [name for names in _SECTIONS.values() for name in names]
 _HELP = ("help", "帮助")
 _ID_OR_FILE = re.compile(
     r"""
@@ -26,7 +32,10 @@ _ID_OR_FILE = re.compile(
 )
 
 
-class CommandGroup(click.Group):
+class CommandGroup(Group):
+    def sections(self) -> dict[str, Sequence[str]]:
+        return _SECTIONS
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(_COMMANDS)
 
@@ -34,7 +43,7 @@ class CommandGroup(click.Group):
         return _load(cmd_name) if cmd_name in _COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, _with_command_first(args))
+        return super().parse_args(ctx, with_command_first(args))
 
 
 def _load(name: str) -> click.Command:
@@ -45,7 +54,7 @@ def _load(name: str) -> click.Command:
     return command
 
 
-def _with_command_first(arguments: list[str]) -> list[str]:
+def with_command_first(arguments: list[str]) -> list[str]:
     """Put the command's name first, and make it `ask` if there is none."""
     if not arguments:
         return ["--help"] if is_terminal(sys.stdin) else ["ask"]

@@ -19,6 +19,7 @@ from react_agent.cli.agent_options import NONE
 from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.support.home import refuse_address
+from react_agent.support.language import phrase, sentences
 from react_agent.toolkit.langchain import is_langchain_tool
 from react_agent.toolkit.tool import Tool, tool
 from react_agent.toolkit.toolbox import Toolbox
@@ -64,7 +65,7 @@ def _load(spec: str) -> list[Tool]:
         guess = _(" Did you mean {}?").format(nearest[0]) if nearest else ""
         fault = _("There is no built-in tool {!r}.").format(spec)
         advice = _("Give -t once for each tool: a file.py, a module:name, or one of {}.")
-        raise UsageError(f"{fault}{guess} {advice.format(', '.join(BUILT_IN))}")
+        raise UsageError(sentences(fault + guess, advice.format(", ".join(BUILT_IN))))
     found = _tools_in(_import(source), source, name)
     return [each if isinstance(each, Tool) else tool(each) for each in found]
 
@@ -82,8 +83,10 @@ def _import(source: str) -> ModuleType:
         frames = [
             frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == source
         ]
-        line = f", line {frames[-1].lineno}" if frames else ""
-        raise UsageError(f"Cannot load {source}{line}: {type(error).__name__}: {error}") from None
+        line = phrase(", line {}", frames[-1].lineno) if frames else ""
+        raise UsageError(
+            phrase("Cannot load {}{}: {}: {}", source, line, type(error).__name__, error)
+        ) from None
     finally:
         # The folder goes last, so that no file in it can shadow a library that is imported later.
         sys.path.remove(folder)
@@ -107,12 +110,14 @@ def _tools_in(module: ModuleType, source: str, name: str) -> list[Any]:
         value: Any = getattr(module, name, None)
         found = _members(value) or [value]
         if not all(callable(each) or is_langchain_tool(each) for each in found):
-            raise UsageError(f"{source} has no tool, function or list of them named {name}.")
+            raise UsageError(
+                _("{} has no tool, function or list of them named {}.").format(source, name)
+            )
         return found
     found = _offered_by(module, source)
     if not found:
         raise UsageError(
-            f"{source} has no tools. Define a typed function there, marked with @tool."
+            _("{} has no tools. Define a typed function there, marked with @tool.").format(source)
         )
     return found
 
@@ -127,7 +132,9 @@ def _offered_by(module: ModuleType, source: str) -> list[Any]:
         return marked or [each for each in functions if each.__module__ == module.__name__]
     listed = [each for members in lists for each in members]
     if not all(map(_may_be_tool, listed)):
-        raise UsageError(f"The list of tools in {source} may hold only tools and functions.")
+        raise UsageError(
+            _("The list of tools in {} may hold only tools and functions.").format(source)
+        )
     names = {getattr(each, "name", None) for each in listed}
     left_out = [each.name for each in marked if each.name not in names]
     if left_out:

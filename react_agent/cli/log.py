@@ -4,6 +4,7 @@ import logging
 import traceback
 
 from react_agent.cli.terminal import print_note
+from react_agent.support.language import localized
 from react_agent.support.secrets import mask
 from react_agent.support.text import one_line
 from react_agent.toolkit.observation import describe_failure
@@ -14,7 +15,9 @@ class _StderrHandler(logging.Handler):
     shows_tracebacks = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = record.getMessage()
+        message = localized(record.msg)
+        if record.args:
+            message %= record.args
         error = record.exc_info[1] if record.exc_info else None
         if error:
             if not (self.shows_exceptions or self.shows_tracebacks):

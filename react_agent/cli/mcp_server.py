@@ -4,6 +4,7 @@ import itertools
 import secrets
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
+from gettext import gettext as _
 from importlib.metadata import version
 
 from mcp import types
@@ -22,17 +23,6 @@ from react_agent.run.result import Result, ToolCall
 
 # From this revision on, a server asks the user by ending the call, and the client calls again.
 _ASKS_BY_RETURNING = "2026-07-28"
-# Some clients accept a form with no fields unseen.
-_APPROVAL_FORM = {
-    "type": "object",
-    "properties": {"approve": {"type": "boolean", "title": "Allow this call", "default": False}},
-    "required": ["approve"],
-}
-_REPLY_FORM = {
-    "type": "object",
-    "properties": {"reply": {"type": "string", "title": "Your reply"}},
-    "required": ["reply"],
-}
 
 
 def server_for(agent: Agent) -> MCPServer:
@@ -105,15 +95,19 @@ class _Tasks:
         question = question_of(paused)
         if question is None:
             parts = [
-                f"Approval needed: {describe_call(call)}",
+                _("Approval needed: {}").format(describe_call(call)),
                 call.reason,
                 diff_for(self._agent, paused),
             ]
             message = "\n\n".join(filter(None, parts))
-            form = _APPROVAL_FORM
+            # Some clients accept a form with no fields unseen.
+            field = "approve"
+            schema = {"type": "boolean", "title": _("Allow this call"), "default": False}
         else:
-            message = f"Question for you: {question}"
-            form = _REPLY_FORM
+            message = _("Question for you: {}").format(question)
+            field = "reply"
+            schema = {"type": "string", "title": _("Your reply")}
+        form = {"type": "object", "properties": {field: schema}, "required": [field]}
         return types.ElicitRequestFormParams(message=printable(message), requested_schema=form)
 
     def _pause(

@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 import threading
+from gettext import gettext as _
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -16,9 +17,9 @@ from react_agent.cli.terminal import print_note
 from react_agent.errors import UsageError
 from react_agent.run.limits import MAX_QUESTION
 from react_agent.support.files import decode
+from react_agent.support.language import phrase, system_reason
 from react_agent.support.text import estimate_tokens
 
-_WAITING = "Waiting for piped input to end. If there is none, add </dev/null."
 _MAX_BYTES = 4 * MAX_QUESTION  # A character takes up to four bytes.
 _MOST_TABLE_TOKENS = 4000  # A smaller table stays in the question.
 _ROWS_JUDGED = 200
@@ -37,18 +38,21 @@ def read_piped(*, may_be_table: bool, kept: bool) -> str | Path:
         return _saved(data, kept=kept)
     if len(data) > _MAX_BYTES:
         raise UsageError(
-            f"The piped input is over the limit of {MAX_QUESTION:,} characters. "
-            "Save it, and attach the file with -f."
+            _(
+                "The piped input is over the limit of {:,} characters. "
+                "Save it, and attach the file with -f."
+            ).format(MAX_QUESTION)
         )
     if text is None:
-        raise UsageError("The piped input is not text. To attach a file, use -f.")
+        raise UsageError(_("The piped input is not text. To attach a file, use -f."))
     return text.replace("\r\n", "\n").strip("\n")
 
 
 def _read_start() -> bytes:
     if not sys.stdin or sys.stdin.isatty():
         return b""
-    hint = threading.Timer(3, print_note, [_WAITING, "dim"])
+    waiting = _("Waiting for piped input to end. If there is none, add </dev/null.")
+    hint = threading.Timer(3, print_note, [waiting, "dim"])
     hint.daemon = True
     hint.start()
     try:
@@ -89,5 +93,5 @@ def _saved(start: bytes, *, kept: bool) -> Path:
             file.write(start)
             shutil.copyfileobj(sys.stdin.buffer, file)
     except OSError as error:
-        raise UsageError(f"Cannot save the piped table: {error.strerror}.") from None
+        raise UsageError(phrase("Cannot save the piped table: {}.", system_reason(error))) from None
     return path

@@ -45,7 +45,9 @@ def with_recorded(options: AgentOptions, run: ListedRun) -> AgentOptions:
     model = options.model or record.get("model")
     if not model:
         raise UsageError(
-            f"Run {run.id} was started from Python. Resume it there, or give its -m and -t here."
+            _(
+                "Run {} was started from Python. Resume it there, or give its -m and -t here."
+            ).format(run.id)
         )
     if not same_provider(model, record.get("model", model)):
         # The old provider's secrets will not be used, so the user need not give them again.

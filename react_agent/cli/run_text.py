@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from gettext import gettext as _
 
 from react_agent.cli.call_text import code_lines, code_of, plan_lines, plan_of, with_margin
 from react_agent.cli.questions import question_of
@@ -26,37 +27,43 @@ def started_at(run: ListedRun) -> datetime:
 def step_lines(journal: Journal, listed: ListedRun) -> Iterator[str]:
     run = journal.load(listed.id)
     result = result_of(run)
-    yield f"Run {run.id}, {started_at(listed):%Y-%m-%d %H:%M}: {journal.status(listed)}"
+    yield _("Run {}, {:%Y-%m-%d %H:%M}: {}").format(
+        run.id, started_at(listed), _(journal.status(listed))
+    )
     if listed.options and listed.options.get("model"):
-        yield f"Model: {listed.options['model']}"
+        yield _("Model: {}").format(listed.options["model"])
     if run.session:
         turns = [each.id for each in reversed(journal.conversation(run.session))]
-        yield f"Conversation: {run.session}, turn {turns.index(run.id) + 1} of {len(turns)}"
+        yield _("Conversation: {}, turn {} of {}").format(
+            run.session, turns.index(run.id) + 1, len(turns)
+        )
     failed_models = State(run.records).down
     if failed_models:
-        yield f"Fell back from: {', '.join(failed_models)}"
+        yield _("Fell back from: {}").format(", ".join(failed_models))
     yield describe_usage(result.usage)
-    yield f"\nQuestion: {run.question}"
+    yield "\n" + _("Question: {}").format(run.question)
     yield from _record_lines(run.records)
     question = question_of(result)
     ending = {
-        "Answer": result.answer,
-        "Gave up": result.reason,
-        "Stopped because": result.stopped_because,
-        "Best guess, not an answer": result.best_effort,
-        "Needs approval": question is None and result.pending and describe_call(result.pending),
-        "Held because": result.pending and result.pending.reason,
-        "Question for you": question and with_margin(question),
-        "Error": listed.error,
+        _("Answer: {}"): result.answer,
+        _("Gave up: {}"): result.reason and _(result.reason),
+        _("Stopped because: {}"): result.stopped_because,
+        _("Best guess, not an answer: {}"): result.best_effort,
+        _("Needs approval: {}"): question is None
+        and result.pending
+        and describe_call(result.pending),
+        _("Held because: {}"): result.pending and result.pending.reason,
+        _("Question for you: {}"): question and with_margin(question),
+        _("Error: {}"): listed.error,
     }
-    yield from (f"\n{label}: {text}" for label, text in ending.items() if text)
+    yield from ("\n" + line.format(text) for line, text in ending.items() if text)
 
 
 def raw_lines(journal: Journal, listed: ListedRun) -> Iterator[str]:
     """What went to the model, and what came back."""
     for number, exchange in enumerate(journal.traffic(listed.id), 1):
         request = exchange["request"]
-        yield f"===== Request {number}"
+        yield "===== " + _("Request {}").format(number)
         for name, value in request.items():
             if value and name != "messages":
                 yield f"{name}: {as_json(value)}"
@@ -65,10 +72,10 @@ def raw_lines(journal: Journal, listed: ListedRun) -> Iterator[str]:
             yield from map(as_json, message.get("tool_calls", ()))
 
         reply = exchange["reply"]
-        ending = reply.get("error") or reply["finish"] or "we hung up"
-        yield f"===== Reply {number} ({ending})"
+        ending = reply.get("error") or reply["finish"] or _("we hung up")
+        yield "===== " + _("Reply {} ({})").format(number, ending)
         if reply["reasoning"]:
-            yield f"----- reasoning\n{reply['reasoning']}\n----- text"
+            yield from ["----- " + _("reasoning"), reply["reasoning"], "----- " + _("text")]
         yield reply["text"]
         yield from map(as_json, reply["calls"])
 
@@ -87,7 +94,7 @@ def _record_lines(records: list[Record]) -> Iterator[str]:
         state.apply(record)
     for count, move in enumerate(state.moves):
         if count in limits_passed:
-            yield f"\nWent on after: {limits_passed[count]}"
+            yield "\n" + _("Went on after: {}").format(_(str(limits_passed[count])))
         yield from _move_lines(move, children)
     for each in state.open.values():
         if each.children:  # Calls may have been made inside it, though it has not ended.
@@ -99,19 +106,21 @@ def _move_lines(move: Move, children: _Children) -> Iterator[str]:
     """The calls that ended, each with its result, or a hook's refusal."""
     problem = move.reading.problem
     if problem and problem.kind == "refused_answer":
-        yield f"\nAnswer refused: {problem.detail}"
+        yield "\n" + _("Answer refused: {}").format(problem.detail)
     finished = [(call, observed) for call, observed in move.finished if not call.problem]
     if finished:
-        yield f"\nThought: {move.reading.thought}" if move.reading.thought else ""
+        yield "\n" + _("Thought: {}").format(move.reading.thought) if move.reading.thought else ""
     for call, observed in finished:
         yield from _call_lines(call, children)
-        label = "Observation" if observed.outcome == "ok" else f"Observation ({observed.outcome})"
-        yield f"{label}: {observed.text}"
+        if observed.outcome == "ok":
+            yield _("Observation: {}").format(observed.text)
+        else:
+            yield _("Observation ({}): {}").format(_(observed.outcome), observed.text)
 
 
 def _call_lines(call: Call, children: _Children) -> Iterator[str]:
     """A call, with those of its sub-agents or its program under it."""
-    action = f"{'Action (edited)' if call.edited else 'Action'}: {call.tool}"
+    action = (_("Action (edited): {}") if call.edited else _("Action: {}")).format(call.tool)
     code = code_of(call.tool, call.args)
     steps = plan_of(call.tool, call.args)
     if code is not None:

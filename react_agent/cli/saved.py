@@ -16,6 +16,7 @@ from react_agent.errors import UsageError
 from react_agent.support.atomic import replacing
 from react_agent.support.files import read_text
 from react_agent.support.home import home
+from react_agent.support.language import phrase, system_reason
 
 KEYS = "keys.json"
 CONFIG = "config.json"
@@ -39,7 +40,9 @@ def load(name: str) -> dict[str, Any]:
     except (json.JSONDecodeError, AttributeError):
         pass
     raise UsageError(
-        f'{path} is damaged. Delete it, or make it a JSON object like {{"name": "value"}}.'
+        _('{} is damaged. Delete it, or make it a JSON object like {{"name": "value"}}.').format(
+            path
+        )
     )
 
 
@@ -59,7 +62,7 @@ def editing(name: str) -> Iterator[dict[str, Any]]:
     except TimeoutError:
         raise UsageError(_("Another command is changing {}. Try again.").format(path)) from None
     except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+        raise UsageError(phrase("Cannot write {}: {}.", path, system_reason(error))) from None
 
 
 def listed(value: Any) -> list[Any]:
@@ -114,6 +117,8 @@ def saved_options(skipped: Container[str] = ()) -> dict[str, Any]:
             if field not in skipped:
                 chosen[field] = parsed(option, listed(words))
         except (click.BadParameter, UsageError) as error:
-            fix = f"Set it again, or run: react-agent config unset {name}"
-            raise UsageError(f"The saved {name} cannot be used. {error} {fix}") from None
+            fix = phrase("Set it again, or run: react-agent config unset {}", name)
+            raise UsageError(
+                phrase("The saved {} cannot be used. {} {}", name, error, fix)
+            ) from None
     return chosen

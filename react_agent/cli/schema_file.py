@@ -5,17 +5,19 @@ The library passes over a schema's mistakes. Here they are refused, since its au
 
 import json
 from collections.abc import Iterator
+from gettext import gettext as _
 from pathlib import Path
 from typing import Any
 
 from react_agent.errors import UsageError
 from react_agent.support.files import read_text
+from react_agent.support.language import phrase
 from react_agent.support.secrets import mask
 from react_agent.support.text import one_line
 from react_agent.toolkit.output import Output
 from react_agent.toolkit.schema import Schema
 
-_EXAMPLE = (
+_EXAMPLE = phrase(
     'Write a JSON Schema, such as {"type": "object", "properties": {"city": {"type": "string"}}}.'
 )
 
@@ -31,19 +33,27 @@ def read_schema(path: Path) -> Schema:
             validators.validator_for(named_draft, Draft202012Validator).check_schema(schema)
     except json.JSONDecodeError as error:
         excerpt = text[error.pos : error.pos + 20]
-        fault = f"line {error.lineno}, column {error.colno}: {error.msg}, at {excerpt!r}"
-        raise UsageError(f"{path} is not JSON ({fault}). {_EXAMPLE}") from None
+        fault = phrase(
+            "line {}, column {}: {}, at {!r}", error.lineno, error.colno, phrase(error.msg), excerpt
+        )
+        raise UsageError(phrase("{} is not JSON ({}). {}", path, fault, _EXAMPLE)) from None
     except SchemaError as error:
         fault = f"{error.json_path.removeprefix('$.')}: {one_line(error.message)}"
-        raise UsageError(f"{path} is not a valid schema ({fault}). {_EXAMPLE}") from None
+        raise UsageError(
+            phrase("{} is not a valid schema ({}). {}", path, fault, _EXAMPLE)
+        ) from None
     except (RecursionError, ValueError):
-        raise UsageError(f"{path} is nested too deeply, or has too long a number.") from None
+        raise UsageError(
+            _("{} is nested too deeply, or has too long a number.").format(path)
+        ) from None
     if not isinstance(schema, dict):
-        raise UsageError(f"{path} does not hold a JSON object. {_EXAMPLE}")
+        raise UsageError(phrase("{} does not hold a JSON object. {}", path, _EXAMPLE))
     if reference := next(_missing_references(schema), None):
         raise UsageError(
-            f"{path} refers to {one_line(mask(reference))}, which is not in that file. "
-            'Put it under "$defs" there, and refer to it as "#/$defs/NAME".'
+            _(
+                "{} refers to {}, which is not in that file. "
+                'Put it under "$defs" there, and refer to it as "#/$defs/NAME".'
+            ).format(path, one_line(mask(reference)))
         )
     return Output(schema).schema
 

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from react_agent.cli.agent_options import NONE
+from react_agent.cli.help import Heading, option
 from react_agent.errors import UsageError
 from react_agent.support.secrets import secrets_in_address
 from react_agent.support.text import is_web_address
@@ -77,45 +78,60 @@ def _header(text: str) -> str:
 
 
 service_options = (
-    click.option(
-        "--trust-mcp-reads", is_flag=True, help="The same, but only those that say they only read."
+    option(
+        Heading.SERVICES,
+        "--trust-mcp-reads",
+        is_flag=True,
+        help="Run an MCP tool without approval if its server marks it as read-only.",
     ),
-    click.option(
+    option(
+        Heading.SERVICES,
         "--openapi",
         multiple=True,
         metavar="FILE_OR_URL",
-        callback=lambda context, option, given: _documents(given),
-        help="Add the operations in an OpenAPI or Swagger document, or none. Repeatable.",
+        callback=lambda context, parameter, given: _documents(given),
+        help="Add the operations of an OpenAPI or Swagger document as tools. "
+        "Give none to turn off a saved one.",
     ),
-    click.option(
+    option(
+        Heading.SERVICES,
         "--openapi-url",
         "openapi_urls",
         multiple=True,
         metavar="URL",
-        callback=lambda context, option, given: _addresses(given),
-        help="The service's address: one for all the documents, or one for each.",
+        callback=lambda context, parameter, given: _addresses(given),
+        help="The address of the service, in place of the one in its document. "
+        "Give one for all the documents, or one for each.",
     ),
-    click.option(
+    option(
+        Heading.SERVICES,
         "--openapi-header",
         "openapi_headers",
         multiple=True,
         metavar="NAME=VALUE",
-        callback=lambda context, option, given: [_header(each) for each in given],
-        help="A header or a key for the service. VALUE may use ${VARIABLE}. Repeatable.",
+        callback=lambda context, parameter, given: [_header(each) for each in given],
+        help="A header or a key to send to the service. "
+        "Write ${NAME} in the value to read it from the environment.",
     ),
-    click.option(
-        "--trust-openapi", is_flag=True, help="Run every operation without approval, not only GET."
+    option(
+        Heading.SERVICES,
+        "--trust-openapi",
+        is_flag=True,
+        help="Run every OpenAPI operation without approval. "
+        "By default only GET and HEAD need none.",
     ),
-    click.option(
+    option(
+        Heading.SERVICES,
         "--only-tools",
         multiple=True,
         metavar="GLOB",
-        help="Offer only the MCP and OpenAPI tools that match, such as 'list_*'. Repeatable.",
+        help="Offer only the MCP and OpenAPI tools whose names match, such as 'list_*'.",
     ),
-    click.option(
+    option(
+        Heading.SERVICES,
         "--skip-tools",
         multiple=True,
         metavar="GLOB",
-        help="Leave out the MCP and OpenAPI tools that match. Repeatable.",
+        help="Leave out the MCP and OpenAPI tools whose names match.",
     ),
 )

@@ -12,6 +12,7 @@ from react_agent.cli import terminal
 from react_agent.cli.call_text import code_lines, code_of, plan_lines, plan_of
 from react_agent.cli.terminal import as_json, print_note
 from react_agent.run.result import Result
+from react_agent.support.language import localized
 from react_agent.support.text import one_line
 
 if TYPE_CHECKING:
@@ -43,10 +44,10 @@ def line_for(event: events.Event, label: str = "") -> Line | None:
             return _result_line(event, label)
         case events.Retry(reason, seconds):
             when = _(" in {:.1f} s").format(seconds) if seconds else ""
-            return Line(_("Asking again{}: {}").format(when, one_line(_(reason))), "yellow")
+            return Line(_("Asking again{}: {}").format(when, one_line(localized(reason))), "yellow")
         case events.Fallback(model, failed, reason):
             notice = _("Falling back from {} to {}: {}")
-            return Line(notice.format(failed, model, one_line(reason)), "yellow")
+            return Line(notice.format(failed, model, one_line(localized(reason))), "yellow")
         case events.Shortened():
             return _shortened_line(event)
     return None

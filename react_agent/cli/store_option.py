@@ -5,9 +5,11 @@ It is no part of `AgentOptions`, since its address may hold a password and is ne
 
 import os
 import shlex
+from gettext import gettext as _
 
 import click
 
+from react_agent.cli.help import Heading, option
 from react_agent.errors import UsageError
 from react_agent.store.journal import Journal
 
@@ -18,16 +20,18 @@ def _remember(context: click.Context, option: click.Parameter, location: str | N
     if location is None:
         return
     if not location.strip():  # as when a shell variable is not set
-        raise UsageError("--store is empty. Give a file's path, or a postgresql:// address.")
+        raise UsageError(_("--store is empty. Give a file's path, or a postgresql:// address."))
     context.meta[_GIVEN] = Journal(location)
 
 
-store_option = click.option(
+store_option = option(
+    Heading.JOURNAL,
     "--store",
     metavar="PATH_OR_URL",
     expose_value=False,
     callback=_remember,
-    help="The journal: a file, or postgresql://USER@HOST/DATABASE. Or set REACT_AGENT_STORE.",
+    help="The journal to use: a file, or postgresql://USER@HOST/DATABASE. "
+    "The default is REACT_AGENT_STORE, or else a file in the data folder.",
 )
 
 

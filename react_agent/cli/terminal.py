@@ -14,6 +14,7 @@ import click
 
 from react_agent.errors import UsageError
 from react_agent.run.result import ToolCall
+from react_agent.support.language import phrase, system_reason
 
 _UNSAFE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f"  # control characters, except tab and line feed
@@ -74,7 +75,7 @@ def print_result(text: str) -> None:
     except BrokenPipeError:
         raise  # The reader has gone, and click then exits without a message.
     except OSError as error:
-        raise UsageError(f"Cannot write the output: {error.strerror}.") from None
+        raise UsageError(phrase("Cannot write the output: {}.", system_reason(error))) from None
 
 
 def describe_call(call: ToolCall) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 from concurrent import futures
+from gettext import gettext as _
 
 import click
 
@@ -37,7 +38,7 @@ def start_tracing() -> None:
         raise UsageError(install_advice("trace", "Tracing")) from None
     except (ValueError, RuntimeError, OSError, StopIteration) as error:
         raise UsageError(
-            f"Cannot set up traces: {mask(repr(error))}. Check the OTEL_* variables."
+            _("Cannot set up traces: {}. Check the OTEL_* variables.").format(mask(repr(error)))
         ) from None
 
     @click.get_current_context().find_root().call_on_close
@@ -45,8 +46,10 @@ def start_tracing() -> None:
         """Send the last spans, with a limit on the wait. The SDK's own flush ignores its limit."""
         if futures.wait([in_thread(provider.shutdown)], _FLUSH_SECONDS).not_done:
             print_note(
-                f"Traces: the last spans were not taken in {_FLUSH_SECONDS} seconds, and are lost. "
-                "Check the receiver, and OTEL_EXPORTER_OTLP_ENDPOINT.",
+                _(
+                    "Traces: the last spans were not taken in {} seconds, and are lost. "
+                    "Check the receiver, and OTEL_EXPORTER_OTLP_ENDPOINT."
+                ).format(_FLUSH_SECONDS),
                 "yellow",
             )
 
@@ -56,4 +59,4 @@ class _FirstWarning(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self.setLevel(logging.CRITICAL + 1)
-        print_note(f"Traces: {one_line(mask(record.getMessage()), 400)}", "yellow")
+        print_note(_("Traces: {}").format(one_line(mask(record.getMessage()), 400)), "yellow")

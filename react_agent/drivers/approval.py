@@ -13,6 +13,7 @@ from react_agent.run.records import Approval, Position
 from react_agent.run.result import ToolCall
 from react_agent.support import exact_json
 from react_agent.support.checking import Instance, Wanted, check
+from react_agent.support.language import phrase
 from react_agent.support.text import well_formed
 from react_agent.toolkit.schema import BadArguments, plain
 from react_agent.toolkit.tool import Tool, check_arguments
@@ -79,7 +80,11 @@ def edited_arguments(tool: Tool, edit: Edit) -> dict[str, Any]:
         checked: dict[str, Any] = plain(check_arguments(tool, _as_data(edit.args)))
     except BadArguments as error:
         raise UsageError(
-            f"The edit does not fit {tool.name}: {error}. The call has not run, and still waits."
+            phrase(
+                "The edit does not fit {}: {}. The call has not run, and still waits.",
+                tool.name,
+                error,
+            )
         ) from None
     return checked
 
@@ -106,8 +111,11 @@ def approval_of(verdict: object, tool: Tool | None, position: Position) -> Appro
             )
     if verdict not in (True, False, None):
         raise UsageError(
-            "The approve function must return True or False, or a Refuse or an Edit, "
-            f"not {verdict!r:.80}. The call has not run. "
-            "Correct the function, or give the verdict to `resume`."
+            phrase(
+                "The approve function must return True or False, or a Refuse or an Edit, not "
+                "{!r:.80}. The call has not run. "
+                "Correct the function, or give the verdict to `resume`.",
+                verdict,
+            )
         )
     return Approval(bool(verdict), position)

@@ -24,6 +24,7 @@ from react_agent.protocols.base import Protocol
 from react_agent.providers.backend import ParameterRefusedError, Request
 from react_agent.providers.model import Model, backend_of
 from react_agent.run.records import Discarded, Replied
+from react_agent.support.language import phrase
 from react_agent.usage import Usage
 
 _log = logging.getLogger("react_agent.steps")
@@ -201,10 +202,16 @@ class ModelClient:
         context = self._backend.context
         if self._backend.hides_overflow and context and ask.tokens > context:
             raise ContextError(
-                f"The prompt has about {ask.tokens:,} tokens, and {self._model.name} is taken to "
-                f"have a context of {context:,}. Its server would silently drop a part, so nothing "
-                "was sent. Shorten the input. Or raise the server's context "
-                "(OLLAMA_CONTEXT_LENGTH), and give that number as Model(context=...) or --context."
+                phrase(
+                    "The prompt has about {:,} tokens, and {} is taken to have a context of "
+                    "{:,}. Its server would silently drop a part, so nothing was sent. "
+                    "Shorten the input. Or raise the server's context "
+                    "(OLLAMA_CONTEXT_LENGTH), and give that number as Model(context=...) or "
+                    "--model-option context=N.",
+                    ask.tokens,
+                    self._model.name,
+                    context,
+                )
             )
 
     def _count(self, usage: Usage, seconds: float) -> None:

@@ -17,23 +17,24 @@ from react_agent.run.records import (
 )
 from react_agent.run.result import tool_call_of
 from react_agent.run.state import OpenCall, State
+from react_agent.support.language import phrase
 
 _PROBLEMS = {
-    "no_decision": "the reply had neither an action nor an answer",
-    "cut_off": "the reply broke off",
-    "too_long": "the reply hit the length limit",
-    "unknown_tool": "the reply named no known tool",
-    "bad_arguments": "the arguments did not fit the tool",
-    "bad_answer": "the answer did not fit the output type",
-    "refused_answer": "a hook refused the answer",
-    "wrong_choice": "the reply did not do as it was told",
-    "repeated_call": "the reply repeated a call",
-    "needless_call": "the reply made a call with nothing missing",
-    "unasked_change": "the reply to a question was a change",
-    "made_up_value": "the call had a value with no source",
-    "early_answer": "the answer came with something still to look up",
-    "made_up_number": "the answer did not come from a tool's result",
-    "false_claim": "the answer claimed a change that was not made",
+    "no_decision": phrase("the reply had neither an action nor an answer"),
+    "cut_off": phrase("the reply broke off"),
+    "too_long": phrase("the reply hit the length limit"),
+    "unknown_tool": phrase("the reply named no known tool"),
+    "bad_arguments": phrase("the arguments did not fit the tool"),
+    "bad_answer": phrase("the answer did not fit the output type"),
+    "refused_answer": phrase("a hook refused the answer"),
+    "wrong_choice": phrase("the reply did not do as it was told"),
+    "repeated_call": phrase("the reply repeated a call"),
+    "needless_call": phrase("the reply made a call with nothing missing"),
+    "unasked_change": phrase("the reply to a question was a change"),
+    "made_up_value": phrase("the call had a value with no source"),
+    "early_answer": phrase("the answer came with something still to look up"),
+    "made_up_number": phrase("the answer did not come from a tool's result"),
+    "false_claim": phrase("the answer claimed a change that was not made"),
 }
 
 
@@ -78,7 +79,7 @@ class EventSender:
             case Discarded(why):
                 await self.withdraw_answer()
                 if why == "stop_word":
-                    await self.emit(events.Retry("a stop word may have cut the reply"))
+                    await self.emit(events.Retry(phrase("a stop word may have cut the reply")))
             case SetAside(fault=str(fault)):
                 await self.withdraw_answer()
                 await self.emit(events.Retry(_PROBLEMS[fault]))
@@ -113,4 +114,4 @@ class EventSender:
             await self.emit(events.Progress(reading.progress))
         if problem := reading.problem:
             detail = f" ({problem.detail})" if problem.kind == "bad_answer" else ""
-            await self.emit(events.Retry(_PROBLEMS[problem.kind] + detail))
+            await self.emit(events.Retry(phrase("{}{}", _PROBLEMS[problem.kind], detail)))

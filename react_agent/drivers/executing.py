@@ -19,6 +19,7 @@ from react_agent.loop.requests import Execute
 from react_agent.providers.model import Model
 from react_agent.run.limits import MAX_RESULT
 from react_agent.run.records import Observed
+from react_agent.support.language import phrase
 from react_agent.support.source import Source
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.toolkit.observation import log_failure
@@ -54,7 +55,7 @@ class Execution:
             _log.info("Call of %s: %s in %.3f s.", call.tool, raw.outcome, raw.seconds)
             result = await self._after_hooks(raw)
             if running.error and result.text == raw.text:  # Its traceback holds what a hook masks.
-                log_failure(f"The tool {call.tool}", running.error)
+                log_failure(phrase("The tool {}", call.tool), running.error)
             span.ended_with(result)
         return result
 

@@ -3,9 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from gettext import gettext as _
 from typing import Any
 
 from react_agent.evals.attempts import HELD, RIGHT, UNWANTED, WRONG, Attempt
+from react_agent.support.columns import right_aligned, width_of
 
 _Z = 1.96  # for 95% confidence
 
@@ -48,12 +50,19 @@ def _totals(attempts: Sequence[Attempt]) -> dict[str, Any]:
     }
 
 
+def verdict_in_words(verdict: str) -> str:
+    """A verdict, such as wrong_answer or gave_up:step_limit, in the command's language."""
+    return ":".join(map(_, verdict.split(":")))
+
+
 def table(summary: dict[str, Any]) -> str:
-    failures = ", ".join(f"{cause} {count}" for cause, count in summary["failures"].items())
-    lines = [_rows(_groups(summary)), f"Failures: {failures or 'none'}"]
+    failures = ", ".join(
+        f"{verdict_in_words(cause)} {count}" for cause, count in summary["failures"].items()
+    )
+    lines = [_rows(_groups(summary)), _("Failures: {}").format(failures or _("none"))]
     if summary["held_wanted"] or summary["held_other"]:
-        held = "Calls held for approval: {held_wanted} wanted, {held_other} not wanted"
-        lines.append(held.format_map(summary))
+        held = _("Calls held for approval: {} wanted, {} not wanted")
+        lines.append(held.format(summary["held_wanted"], summary["held_other"]))
     return "\n".join(lines)
 
 
@@ -69,34 +78,35 @@ def side_by_side(summaries: Sequence[dict[str, Any]]) -> str:
 
 def _groups(summary: dict[str, Any]) -> dict[str, Any]:
     languages = summary["by_language"] if len(summary["by_language"]) > 1 else {}
-    return {"all": summary, **summary["by_kind"], **languages}
+    return {_("all"): summary, **summary["by_kind"], **languages}
 
 
 def _rows(totals: dict[str, Any]) -> str:
-    headings = ["  Right", "Success", "95% interval", "Wrong", "No answer", "Unwanted"]
-    headings += ["Requests", "Tokens", "Cached", "Seconds"]
+    rows = list(map(_cells, totals.values()))
+    headings = list(rows[0])
     if not any(row["cached_tokens"] for row in totals.values()):
-        headings.remove("Cached")
-    lines = ["  ".join([*headings, "Tasks"])]
-    for name, row in totals.items():
-        cells = _cells(row)
-        aligned = [cells[heading.strip()].rjust(len(heading)) for heading in headings]
-        lines.append("  ".join([*aligned, name]))
-    return "\n".join([*lines, "", "Requests, tokens and seconds are means."])
+        headings.remove(_("Cached"))
+    columns = []
+    for heading in headings:
+        cells = [heading, *(row[heading] for row in rows)]
+        width = max(map(width_of, cells))
+        columns.append([right_aligned(cell, width) for cell in cells])
+    lines = map("  ".join, zip(*columns, [_("Tasks"), *totals], strict=True))
+    return "\n".join([*lines, "", _("Requests, tokens and seconds are means.")])
 
 
 def _cells(row: dict[str, Any]) -> dict[str, str]:
     count = row["tasks"]
     low, high = row["interval"]
     return {
-        "Right": f"{row['right']}/{count}",
-        "Success": f"{row['success']:.0%}",
-        "95% interval": f"{low:.0%} to {high:.0%}",
-        "Wrong": str(row["wrong"]),
-        "No answer": str(row["no_answer"]),
-        "Unwanted": str(row["unwanted"]),
-        "Requests": f"{row['requests'] / count:.1f}",
-        "Tokens": f"{row['tokens'] / count:.0f}",
-        "Cached": f"{row['cached_tokens'] / count:.0f}",
-        "Seconds": f"{row['seconds'] / count:.1f}",
+        _("Right").rjust(len("100/100")): f"{row['right']}/{count}",
+        _("Success"): f"{row['success']:.0%}",
+        _("{:.0%} interval").format(0.95): _("{:.0%} to {:.0%}").format(low, high),
+        _("Wrong"): str(row["wrong"]),
+        _("No answer"): str(row["no_answer"]),
+        _("Unwanted"): str(row["unwanted"]),
+        _("Requests"): f"{row['requests'] / count:.1f}",
+        _("Tokens"): f"{row['tokens'] / count:.0f}",
+        _("Cached"): f"{row['cached_tokens'] / count:.0f}",
+        _("Seconds"): f"{row['seconds'] / count:.1f}",
     }

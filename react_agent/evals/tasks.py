@@ -13,6 +13,7 @@ from react_agent.batch.reading.input_file import TABLE_SUFFIXES, InputFile
 from react_agent.errors import UsageError
 from react_agent.prompts import language_of
 from react_agent.run.history import Message, plain_messages, read_history
+from react_agent.support.language import phrase
 
 WantedCall = dict[str, Any]  # "tool", and the "args" that matter
 
@@ -54,7 +55,7 @@ def only(tasks: list[Task], names: Sequence[str]) -> list[Task]:
     chosen = [task for task in chosen if task.language in names or languages.isdisjoint(names)]
     if not chosen or set(names) - kinds - languages:
         known = ", ".join([*sorted(kinds), *sorted(languages)])
-        raise UsageError(f"--only leaves no tasks. There are: {known}.")
+        raise UsageError(phrase("--only leaves no tasks. There are: {}.", known))
     return chosen
 
 
@@ -79,10 +80,13 @@ def read_tasks(path: Path) -> list[Task]:
             }
             task = _task(row.question, cells, str(number), path.parent)
             if task.id in tasks:
-                raise ValueError(f"the id {task.id} is used twice")
+                raise ValueError(phrase("the id {} is used twice", task.id))
             tasks[task.id] = task
         except ValueError as error:
-            raise UsageError(f"{path}, {row.location.lower()}: {str(error).rstrip('.')}.") from None
+            kind, position = row.location.lower().split()  # as in "Line 3"
+            place = phrase(kind + " {}", position)
+            why = error if str(error).endswith(".") else phrase("{}.", error)
+            raise UsageError(phrase("{}, {}: {}", path, place, why)) from None
     return list(tasks.values())
 
 
@@ -108,7 +112,7 @@ def _task(question: str, row: dict[str, Any], default_id: str, folder: Path) -> 
     return Task(
         id=default_id if row.get("id") is None else str(row["id"]),
         question=question,
-        expected=_values("the answer", answer),
+        expected=_values(phrase("the answer"), answer),
         # A file of tools is found beside the file of tasks.
         tools=tuple(
             str(folder / each.strip()) if ".py" in each else each.strip() for each in tools
@@ -132,7 +136,7 @@ def _values(name: str, given: Any) -> tuple[Any, ...]:
     """Alternatives, each of which is a value or a list of values."""
     groups = list(map(_listed, _listed(given)))
     if not all(group and all(map(_is_value, group)) for group in groups):
-        raise ValueError(f"{name} must be text, a number, or a list of those")
+        raise ValueError(phrase("{} must be text, a number, or a list of those", name))
     return tuple([str(each).strip() for each in group] for group in groups)
 
 
@@ -148,7 +152,10 @@ def _calls(name: str, given: Any) -> tuple[WantedCall, ...]:
     calls = [{"tool": each} if isinstance(each, str) else each for each in _listed(given)]
     if not all(map(_is_call, calls)):
         raise ValueError(
-            f'"{name}" must list tools\' names, or calls like {{"tool": "...", "args": {{...}}}}'
+            phrase(
+                '"{}" must list tools\' names, or calls like {{"tool": "...", "args": {{...}}}}',
+                name,
+            )
         )
     return tuple({"args": {}} | each for each in calls)
 

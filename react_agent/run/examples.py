@@ -16,6 +16,7 @@ from react_agent.run.result import Result, run_of
 from react_agent.run.state import Move
 from react_agent.support.checking import Instance, Wanted, check
 from react_agent.support.files import read_text
+from react_agent.support.language import phrase, system_reason
 from react_agent.support.text import well_formed
 
 Examples = str | os.PathLike[str] | Iterable[Result]
@@ -30,7 +31,7 @@ def load_examples(examples: Examples) -> tuple[Exchange, ...]:
     if isinstance(examples, str | os.PathLike):
         lines = well_formed(read_text(Path(examples).expanduser())).split("\n")
         return tuple(
-            _from_line(line, f"{examples}, line {number},")
+            _from_line(line, phrase("{}, line {},", examples, number))
             for number, line in enumerate(lines, 1)
             if line.strip()
         )
@@ -54,7 +55,7 @@ def add_examples(path: Path, runs: Iterable[Mapping[str, Any]]) -> int:
         if new or not path.exists():
             path.write_text(well_formed("".join(f"{line}\n" for line in lines)), encoding="utf-8")
     except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+        raise UsageError(phrase("Cannot write {}: {}.", path, system_reason(error))) from None
     return len(new)
 
 
@@ -69,7 +70,9 @@ def _move_from(step: Mapping[str, Any], place: str) -> Move:
     """A move from a step as `Result.to_dict` gives it."""
     call = Call(str(step["tool"]), dict(step["args"]))
     if "result" in step and "observation" not in step:
-        raise UsageError(f'{place} has a step with "result". Rename that key to "observation".')
+        raise UsageError(
+            phrase('{} has a step with "result". Rename that key to "observation".', place)
+        )
     reading = Reading(calls=(call,), thought=str(step.get("thought", "")))
     return Move(reading, [Observed(step.get("outcome", "ok"), str(step.get("observation", "")))])
 
@@ -81,6 +84,9 @@ def _from_line(line: str, place: str) -> Exchange:
         raise
     except (ValueError, LookupError, TypeError, RecursionError):
         raise UsageError(
-            f'{place} is not an example. Each line is a JSON object with "question", "steps" and '
-            '"answer", as `react-agent eval --save-examples` writes it.'
+            phrase(
+                '{} is not an example. Each line is a JSON object with "question", "steps" '
+                'and "answer", as `react-agent eval --save-examples` writes it.',
+                place,
+            )
         ) from None

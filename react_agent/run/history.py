@@ -15,6 +15,7 @@ from react_agent.run.state import Move
 from react_agent.support import exact_json
 from react_agent.support.checking import Text, check
 from react_agent.support.content import Content, Part, as_text, images_in
+from react_agent.support.language import phrase
 from react_agent.support.text import well_formed
 
 Message = dict[str, Any]
@@ -104,8 +105,12 @@ def checked_question(question: str) -> str:
     check("The question", question, Text)
     if len(question) > MAX_QUESTION:
         raise UsageError(
-            f"The question has {len(question):,} characters, and the limit is {MAX_QUESTION:,}. "
-            "Put the long part in a file, and give the agent the read_file tool."
+            phrase(
+                "The question has {:,} characters, and the limit is {:,}. "
+                "Put the long part in a file, and give the agent the read_file tool.",
+                len(question),
+                MAX_QUESTION,
+            )
         )
     if not question.strip():
         raise UsageError("The question is empty.")

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from react_agent.errors import UsageError
 from react_agent.server.encoding import handle_error
 from react_agent.server.errors import ApiError
+from react_agent.support.language import phrase
 from react_agent.support.threads import off_loop
 
 # These paths show nothing of any run, and a browser cannot send a token when it loads them.
@@ -199,7 +200,7 @@ def _checked_host(host: str) -> str:
     name = _name_of(host)
     if not name:
         raise UsageError(
-            f"{host!r} is not a host. Give each name in full, such as agent.example.com."
+            phrase("{!r} is not a host. Give each name in full, such as agent.example.com.", host)
         )
     return name
 
@@ -208,6 +209,8 @@ def _checked_origin(origin: str) -> str:
     found = _ORIGIN.fullmatch(origin.rstrip("/"))
     if not (found and _name_of(found[1])):
         raise UsageError(
-            f"{origin!r} is not an origin. Give each in full, such as https://app.example.com."
+            phrase(
+                "{!r} is not an origin. Give each in full, such as https://app.example.com.", origin
+            )
         )
     return found[0]

@@ -10,6 +10,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase
 from react_agent.support.resources import allow_many_files
 
 _BACKLOG = 2048
@@ -21,21 +22,29 @@ def listen(host: str, port: int, *, has_token: bool) -> socket.socket:
         found = socket.getaddrinfo(host.strip("[]") or "0.0.0.0", port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         raise UsageError(
-            f"--host {host!r} is neither an address nor a known name. Try 127.0.0.1."
+            phrase("--host {!r} is neither an address nor a known name. Try 127.0.0.1.", host)
         ) from None
     ipv4 = [each for each in found if each[0] == socket.AF_INET]
     family, *_, address = (ipv4 or found)[0]
     if not (has_token or ipaddress.ip_address(address[0]).is_loopback):
         raise UsageError(
-            f"Other machines could reach {address[0]}, so it needs a token. "
-            "Set REACT_AGENT_TOKEN or --token to a long random string, or leave --host out."
+            phrase(
+                "Other machines could reach {}, so it needs a token. "
+                "Set REACT_AGENT_TOKEN or --token to a long random string, or leave --host out.",
+                address[0],
+            )
         )
     try:
         listener = socket.create_server(address, family=family, backlog=_BACKLOG)
     except OSError as error:
-        cause = os.strerror(error.errno or 0)
+        cause = phrase(os.strerror(error.errno or 0))
         raise UsageError(
-            f"Cannot listen on {host} port {port}: {cause}. Choose another --port or --host."
+            phrase(
+                "Cannot listen on {} port {}: {}. Choose another --port or --host.",
+                host,
+                port,
+                cause,
+            )
         ) from None
     # Connections inherit this. Without it, a stream's small writes wait on each other.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -14,6 +14,7 @@ from react_agent.errors import StoreError
 from react_agent.store.migrations import JOURNAL, FileFormat
 from react_agent.store.storage import run_is_busy
 from react_agent.support.home import home
+from react_agent.support.language import phrase
 from react_agent.support.resources import TOO_MANY_FILES, is_out_of_files
 
 _BUSY_SECONDS = 30
@@ -66,11 +67,17 @@ class Database:
                 connection.close()
 
     def damaged(self, how: object) -> StoreError:
-        noun = self._format.noun
+        noun = phrase(self._format.noun)
         return StoreError(
-            f"The {noun} {self.path} is damaged, or is not a {noun} ({how}). "
-            "It has been left as it is. Move it aside to start a new one; "
-            "sqlite3's .recover command can often save its contents."
+            phrase(
+                "The {} {} is damaged, or is not a {} ({}). It has been left as it is. "
+                "Move it aside to start a new one; sqlite3's .recover command can often save "
+                "its contents.",
+                noun,
+                self.path,
+                noun,
+                how,
+            )
         )
 
     def _open(self) -> sqlite3.Connection:
@@ -103,15 +110,23 @@ class Database:
         ).fetchone()
         if application != self._format.application_id and (application or tables):
             raise StoreError(
-                f"{self.path} is another program's database. "
-                f"Choose another file for the {self._format.noun}."
+                phrase(
+                    "{} is another program's database. Choose another file for the {}.",
+                    self.path,
+                    phrase(self._format.noun),
+                )
             )
         if version > len(self._format.migrations):
             raise StoreError(
-                f"The {self._format.noun} {self.path} was written by a newer react-agent "
-                f"(format {version}; "
-                f"this one reads up to {len(self._format.migrations)}). It has been left as it is. "
-                "Upgrade react-agent, or use another file."
+                phrase(
+                    "The {} {} was written by a newer react-agent (format {}; this one reads "
+                    "up to {}). It has been left as it is. "
+                    "Upgrade react-agent, or use another file.",
+                    phrase(self._format.noun),
+                    self.path,
+                    version,
+                    len(self._format.migrations),
+                )
             )
         return int(version)
 
@@ -133,17 +148,21 @@ class Database:
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
             return self.damaged(error)
         if name.startswith("SQLITE_BUSY"):
-            advice = "Another program is holding it; close that and try again."
+            advice = phrase("Another program is holding it; close that and try again.")
         elif name.startswith(("SQLITE_FULL", "SQLITE_IOERR")) or number == errno.ENOSPC:
-            advice = (
-                "The disk may be full. "
-                "All that was recorded is safe: free some space, then resume the run."
+            advice = phrase(
+                "The disk may be full. All that was recorded is safe: free some space, then "
+                "resume the run."
             )
         elif is_out_of_files(error):
             advice = TOO_MANY_FILES
         else:
-            advice = "Check that it is a file, in a folder that you may write to."
-        return StoreError(f"Cannot use the {self._format.noun} {self.path}: {error}. {advice}")
+            advice = phrase("Check that it is a file, in a folder that you may write to.")
+        return StoreError(
+            phrase(
+                "Cannot use the {} {}: {}. {}", phrase(self._format.noun), self.path, error, advice
+            )
+        )
 
 
 class RunLock:

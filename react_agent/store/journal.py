@@ -8,7 +8,6 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from gettext import gettext as _
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ from react_agent.store.open_run import OpenRun, add_record, add_run, set_status
 from react_agent.store.sqlite import SqliteStorage
 from react_agent.store.storage import Lock, Row, Storage, places_for
 from react_agent.support.home import is_address
+from react_agent.support.language import phrase, sentences, to_say
 from react_agent.support.secrets import mask
 from react_agent.support.text import well_formed
 
@@ -80,7 +80,7 @@ class Journal:
 
     def __fspath__(self) -> str:
         if self.is_remote:
-            raise UsageError(f"The journal {self.location} is not a file.")
+            raise UsageError(phrase("The journal {} is not a file.", self.location))
         return self.location
 
     def __repr__(self) -> str:
@@ -176,10 +176,12 @@ class Journal:
         prefix = well_formed(prefix).strip()
         found = self.runs(RunQuery(id_prefix=prefix, limit=2)) if prefix else []
         if len(found) != 1:
-            fault = "More than one run starts with" if found else "There is no run"
-            raise UsageError(
-                f"{fault} {mask(prefix)!r:.40} in {self.location}. `react-agent runs` lists them."
-            )
+            if found:
+                fault = to_say("More than one run starts with {!r:.40} in {}.")
+            else:
+                fault = to_say("There is no run {!r:.40} in {}.")
+            advice = phrase("`react-agent runs` lists them.")
+            raise UsageError(sentences(phrase(fault, mask(prefix), self.location), advice))
         return found[0]
 
     def latest_unfinished(
@@ -192,11 +194,17 @@ class Journal:
                 return run
         if unfinished:
             raise RunBusyError(
-                f"Run {unfinished[0].id} is still running elsewhere, and no other is unfinished."
+                phrase(
+                    "Run {} is still running elsewhere, and no other is unfinished.",
+                    unfinished[0].id,
+                )
             )
-        place = _("that was started in this folder") if folder else _("in {}").format(self.location)
-        message = _("There is no unfinished run {}. `react-agent runs` lists all runs.")
-        raise UsageError(message.format(place))
+        place = (
+            phrase("that was started in this folder") if folder else phrase("in {}", self.location)
+        )
+        raise UsageError(
+            phrase("There is no unfinished run {}. `react-agent runs` lists all runs.", place)
+        )
 
     def conversation(self, name: str) -> list[ListedRun]:
         """The runs of a session, newest first."""
@@ -222,7 +230,7 @@ class Journal:
     def load(self, run_id: str) -> Run:
         for run in self.load_each([run_id]):
             return run
-        raise UsageError(f"Run {run_id} has been deleted.")
+        raise UsageError(phrase("Run {} has been deleted.", run_id))
 
     def load_each(self, run_ids: Sequence[str]) -> Iterator[Run]:
         """These runs, less any that are deleted. Each is decoded only when it is wanted."""

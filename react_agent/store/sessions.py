@@ -21,6 +21,7 @@ from react_agent.store.journal import Journal
 from react_agent.store.listing import ListedRun, RunQuery
 from react_agent.store.storage import Lock
 from react_agent.support.content import tokens_in
+from react_agent.support.language import phrase
 
 _PAGE = 20  # runs that are read at once
 _SHORTEST_RESULT = 30  # tokens; a prompt never shortens an old result to less
@@ -44,8 +45,8 @@ def find(journal: Journal, session: str, run_id: str | None, *, or_at_limit: boo
     )
     if found := journal.runs(query):
         return found[0].id
-    wanted = "unfinished run" if run_id is None else f"run {run_id!r:.40}"
-    raise UsageError(f"This session has no {wanted}.")
+    wanted = phrase("unfinished run") if run_id is None else phrase("run {!r:.40}", run_id)
+    raise UsageError(phrase("This session has no {}.", wanted))
 
 
 def messages(journal: Journal, session: str) -> list[Message]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from react_agent.errors import RunBusyError, StoreError
+from react_agent.support.language import phrase
 
 Row = Any  # It gives each column by its name.
 
@@ -63,7 +64,7 @@ def places_for(values: Sequence[Any]) -> str:
 
 def run_is_busy(run_id: str) -> RunBusyError:
     busy = RunBusyError(
-        f"Run {run_id} is already running elsewhere. Wait for it, or stop that process."
+        phrase("Run {} is already running elsewhere. Wait for it, or stop that process.", run_id)
     )
     busy.run_id = run_id
     return busy

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from annotated_types import Ge, Gt, Le
 
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase
 from react_agent.support.secrets import mask_addresses
 
 if TYPE_CHECKING:
@@ -52,17 +53,21 @@ Text = Annotated[str, Wanted("text")]
 PathLike = Annotated[str | os.PathLike[str], Instance((str, os.PathLike)), Wanted("a path")]
 
 
-def check(name: str, value: object, annotation: Any) -> None:
-    """Raise a `UsageError` unless the value fits the annotation."""
+def check(name: str, value: object, annotation: Any, *, is_secret: bool = False) -> None:
+    """Raise a `UsageError` unless the value fits the annotation. A secret value is not quoted."""
     from pydantic import ValidationError
 
     try:
         _adapter(annotation).validate_python((value,), strict=True)
+        return
     except ValidationError as error:
         reasons = (each["msg"].removeprefix("Input should be ") for each in error.errors())
-        wanted = _wording(annotation) or " or ".join(dict.fromkeys(reasons))
-        given = mask_addresses(repr(value)[:1000])
-        raise UsageError(f"{name} must be {wanted}, not {given:.80}.") from None
+        wanted = phrase(_wording(annotation) or " or ".join(dict.fromkeys(reasons)))
+    # Raised out here, the error does not hold pydantic's, which quotes the value.
+    if is_secret:
+        raise UsageError(phrase("{} must be {}.", name, wanted))
+    given = mask_addresses(repr(value)[:1000])
+    raise UsageError(phrase("{} must be {}, not {:.80}.", name, wanted, given))
 
 
 def checks_arguments(*, but: tuple[str, ...] = ()) -> Callable[[F], F]:

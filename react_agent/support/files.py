@@ -2,11 +2,11 @@
 
 import codecs
 import re
-from gettext import gettext as _
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase, system_reason
 
 # The encodings that chardet may name. Those that start with a byte-order mark are given with the
 # codecs that may follow it, since text that is added to a file must keep the file's byte order.
@@ -89,9 +89,9 @@ def read_text(path: Path) -> str:
     try:
         text = decode(path.read_bytes())
     except OSError as error:
-        raise UsageError(_("Cannot read {}: {}.").format(path, error.strerror)) from None
+        raise UsageError(phrase("Cannot read {}: {}.", path, system_reason(error))) from None
     if text is None:
-        raise UsageError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+        raise UsageError(phrase("{} is not text in a known encoding. Save it as UTF-8.", path))
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -2,10 +2,10 @@
 
 import os
 import re
-from gettext import gettext as _
 from pathlib import Path
 
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase
 
 _ADDRESS = re.compile(
     r"""
@@ -36,4 +36,4 @@ def is_address(path: str | os.PathLike[str]) -> bool:
 def refuse_address(name: str, path: str | os.PathLike[str]) -> None:
     """Refuse an address that was given as a path. It may hold a password, so it is not quoted."""
     if is_address(path):
-        raise UsageError(_("{} takes a path on this machine, not an address.").format(name))
+        raise UsageError(phrase("{} takes a path on this machine, not an address.", name))

@@ -7,12 +7,14 @@ import os
 import sys
 from pathlib import Path
 
+from react_agent.support.language import phrase
+
 if sys.platform != "win32":
     import resource
 
-TOO_MANY_FILES = (
-    "This process has reached its limit of open files. Run fewer at once (--concurrency or "
-    "--max-runs), or raise the limit with `ulimit -n`."
+TOO_MANY_FILES = phrase(
+    "This process has reached its limit of open files. "
+    "Run fewer at once (--concurrency or --max-runs), or raise the limit with `ulimit -n`."
 )
 _FILES_PER_RUN = 4  # two sockets, a lock file, and a file for its tool
 _SPARE_FILES = 24  # for the databases, the output and imports
@@ -41,8 +43,13 @@ def within_file_limit(runs: int) -> int:
     possible = max(1, (limit - in_use - _SPARE_FILES) // _FILES_PER_RUN)
     if possible < runs:
         logging.getLogger("react_agent").warning(
-            f"This process's limit of {limit} open files allows {possible} runs at once, which is "
-            f"used in place of {runs}. For more, raise the limit with `ulimit -n`."
+            phrase(
+                "This process's limit of {} open files allows {} runs at once, which is used in "
+                "place of {}. For more, raise the limit with `ulimit -n`.",
+                limit,
+                possible,
+                runs,
+            )
         )
     return min(runs, possible)
 

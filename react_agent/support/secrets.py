@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import unquote, urlsplit
 
-KEY_ADVICE = (
+from react_agent.support.language import phrase
+
+KEY_ADVICE = phrase(
     "Run `react-agent keys set qwen`, or put DASHSCOPE_API_KEY=your-key in the environment or "
     "./.env."
 )

@@ -16,6 +16,7 @@ from react_agent.run.codec import decode, encode
 from react_agent.run.records import Record, Run
 from react_agent.run.result import result_of
 from react_agent.run.state import State
+from react_agent.support.language import phrase
 from react_agent.temporal.payloads import fitted, for_payload
 from react_agent.temporal.single_step import SingleStep, StepTaken
 from react_agent.temporal.workflow import (
@@ -60,7 +61,7 @@ class Activities:
                     break
                 heartbeat.send()
         except asyncio.CancelledError:
-            _log.warning(f"A step of run {run_id} was cut short.")
+            _log.warning(phrase("A step of run {} was cut short.", run_id))
             step.cancel()
             raise
         return step.result()
@@ -104,7 +105,7 @@ class Activities:
             if not (isinstance(error, AgentError) or hook_failure(error)):
                 raise  # Temporal tries the step again.
             outcome = RowOutcome.failure(error, records)
-            _log.warning(f"Run {run_id} failed: {outcome.reason}")
+            _log.warning(phrase("Run {} failed: {}", run_id, outcome.reason))
         added = self._encoded(records, start=kept)
         step = StepResult(outcome, keep=kept, records=added, if_lost=if_lost)
         return fitted(snapshot, step, is_answering=self._is_answering(records))

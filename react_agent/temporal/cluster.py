@@ -14,6 +14,7 @@ from react_agent.batch.outcome import RowExecutor
 from react_agent.errors import UnavailableError, UsageError
 from react_agent.support.checking import Flag, Wanted, check
 from react_agent.support.home import refuse_address
+from react_agent.support.language import phrase, system_reason
 from react_agent.support.text import one_line
 from react_agent.temporal.rpc_errors import explained
 from react_agent.temporal.submitter import Submitter
@@ -122,10 +123,15 @@ class Cluster:
         except RuntimeError as error:
             causes = _CAUSE.findall(str(error))
             cause = one_line(causes[-1] if causes else str(error))
-            how = "with TLS" if self._tls else "without TLS"
+            how = phrase("with TLS") if self._tls else phrase("without TLS")
             raise UnavailableError(
-                f"Cannot reach Temporal at {self.address}, {how}: {cause}. Check the address and "
-                "the TLS options; `temporal server start-dev` starts a server on this machine."
+                phrase(
+                    "Cannot reach Temporal at {}, {}: {}. Check the address and the TLS "
+                    "options; `temporal server start-dev` starts a server on this machine.",
+                    self.address,
+                    how,
+                    cause,
+                )
             ) from None
         return client
 
@@ -142,11 +148,11 @@ class Cluster:
 def _pem(path: File) -> bytes | None:
     if not path:
         return None
-    refuse_address("A TLS option", path)
+    refuse_address(phrase("A TLS option"), path)
     try:
         data = Path(path).expanduser().read_bytes()
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+        raise UsageError(phrase("Cannot read {}: {}.", path, system_reason(error))) from None
     if b"-----BEGIN " not in data:
-        raise UsageError(f"{path} is not a PEM file. Convert it with openssl.")
+        raise UsageError(phrase("{} is not a PEM file. Convert it with openssl.", path))
     return data

@@ -3,6 +3,7 @@
 from temporalio.service import RPCError, RPCStatusCode
 
 from react_agent.errors import AgentError, AuthError, RequestError, UnavailableError, UsageError
+from react_agent.support.language import phrase
 
 # A call that fails with one of these may work if it is made again.
 TEMPORARY = {
@@ -19,12 +20,20 @@ TEMPORARY = {
 def explained(error: RPCError, namespace: str) -> AgentError:
     if error.status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
         return AuthError(
-            f"Temporal refused us. Check TEMPORAL_API_KEY, and that it may use {namespace!r}."
+            phrase(
+                "Temporal refused us. Check TEMPORAL_API_KEY, and that it may use {!r}.", namespace
+            )
         )
     if error.status is RPCStatusCode.NOT_FOUND:
         return UsageError(
-            f"Temporal says: {error.message.rstrip('.')}. Check --namespace, now {namespace!r}."
+            phrase(
+                "Temporal says: {}. Check --namespace, now {!r}.",
+                error.message.rstrip("."),
+                namespace,
+            )
         )
     if error.status in TEMPORARY:
-        return UnavailableError(f"Temporal is not answering ({error.message}). Try again later.")
-    return RequestError(f"Temporal refused a request: {error.message}")
+        return UnavailableError(
+            phrase("Temporal is not answering ({}). Try again later.", error.message)
+        )
+    return RequestError(phrase("Temporal refused a request: {}", error.message))

@@ -23,6 +23,7 @@ from react_agent.batch.outcome import AnswerRow, RowOutcome
 from react_agent.errors import UsageError
 from react_agent.run.codec import encode
 from react_agent.run.records import Configured
+from react_agent.support.language import phrase
 from react_agent.temporal.rpc_errors import TEMPORARY, explained
 from react_agent.temporal.workflow import (
     MAX_BYTES,
@@ -78,9 +79,12 @@ class Submitter:
         self._client = await self._cluster.connect()
         for location in others:
             _log.warning(
-                f"Rows that were left unfinished in {location or 'the progress folder'} start "
-                "over here. Terminate any workflows that are still there, or a worker could run "
-                "them a second time."
+                phrase(
+                    "Rows that were left unfinished in {} start over here. "
+                    "Terminate any workflows that are still there, or a worker could run them "
+                    "a second time.",
+                    location or phrase("the progress folder"),
+                )
             )
         with self._watching(self._cluster.task_queue):
             yield self._answer, wanted
@@ -89,7 +93,9 @@ class Submitter:
         """Go on with one run. The verdict or the reply is only for what it is waiting on now."""
         if reply is not None and len(reply) > MAX_REPLY:
             raise UsageError(
-                f"A reply on Temporal may have {MAX_REPLY:,} characters. Give a shorter one."
+                phrase(
+                    "A reply on Temporal may have {:,} characters. Give a shorter one.", MAX_REPLY
+                )
             )
         self._client = await self._cluster.connect()
         handle = self._client.get_workflow_handle(run_id, result_type=RowOutcome)
@@ -172,7 +178,9 @@ class Submitter:
                 if error.status in TEMPORARY and not self._give_up_at:
                     self._give_up_at = time.monotonic() + _MAX_OUTAGE
                     _log.warning(
-                        f"Temporal is not answering. Trying for {_MAX_OUTAGE // 60} minutes."
+                        phrase(
+                            "Temporal is not answering. Trying for {} minutes.", _MAX_OUTAGE // 60
+                        )
                     )
                 if error.status not in TEMPORARY or time.monotonic() > self._give_up_at:
                     raise explained(error, self._cluster.namespace) from None
@@ -181,18 +189,25 @@ class Submitter:
 
 def _question_to_answer(run_id: str, waiting: Waiting | None) -> int:
     if not (waiting and waiting.is_question):
-        raise UsageError(f"Run {run_id} is not waiting for a reply. Resume it without --reply.")
+        raise UsageError(
+            phrase("Run {} is not waiting for a reply. Resume it without --reply.", run_id)
+        )
     return waiting.call
 
 
 def _call_to_decide(run_id: str, waiting: Waiting | None, *, approves: bool) -> int:
     if not waiting:
         flag = "--approve" if approves else "--refuse"
-        raise UsageError(f"Run {run_id} is not waiting for approval. Resume it without {flag}.")
+        raise UsageError(
+            phrase("Run {} is not waiting for approval. Resume it without {}.", run_id, flag)
+        )
     if waiting.is_question and approves:
         raise UsageError(
-            f"Run {run_id} has asked a question, which --approve does not answer. "
-            "Give --reply TEXT, or --refuse."
+            phrase(
+                "Run {} has asked a question, which --approve does not answer. "
+                "Give --reply TEXT, or --refuse.",
+                run_id,
+            )
         )
     return waiting.call
 
@@ -257,7 +272,10 @@ async def _watch_for_workers(client: Client, queue: str) -> None:
             )
             if had_workers and not has_workers:
                 _log.warning(
-                    f"No worker serves the task queue {queue}. Runs wait for `react-agent worker`."
+                    phrase(
+                        "No worker serves the task queue {}. Runs wait for `react-agent worker`.",
+                        queue,
+                    )
                 )
             had_workers = has_workers
         await asyncio.sleep(_LONGEST_PAUSE)

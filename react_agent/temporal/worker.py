@@ -15,6 +15,7 @@ from react_agent.drivers.throttle import Pace
 from react_agent.errors import UnavailableError
 from react_agent.providers.model import backend_of
 from react_agent.support.checking import Wanted, checks_arguments
+from react_agent.support.language import phrase
 from react_agent.support.threads import in_thread, off_loop
 from react_agent.temporal.activities import Activities
 from react_agent.temporal.cluster import Cluster
@@ -96,8 +97,14 @@ class Worker:
         )
         try:
             async with serving:
-                _log.info(f"Serving the task queue {cluster.task_queue} at {cluster.address}.")
+                _log.info(
+                    phrase("Serving the task queue {} at {}.", cluster.task_queue, cluster.address)
+                )
                 await asyncio.wrap_future(stop)
-                _log.info(f"Stopping. Running steps have {pace.grace:g} seconds to finish.")
+                _log.info(
+                    phrase("Stopping. Running steps have {:g} seconds to finish.", pace.grace)
+                )
         except RuntimeError as error:
-            raise UnavailableError(f"The worker stopped: {error}: {error.__cause__}") from None
+            raise UnavailableError(
+                phrase("The worker stopped: {}: {}", error, error.__cause__)
+            ) from None

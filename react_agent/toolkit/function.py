@@ -12,6 +12,7 @@ from types import FrameType, SimpleNamespace
 from typing import Any
 
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase
 from react_agent.toolkit.context import ToolContext
 
 
@@ -21,7 +22,9 @@ class Function:
     def __init__(self, target: Callable[..., Any]) -> None:
         if not callable(target):
             raise UsageError(
-                f'A tool needs a function, not {target!r}. To name one, use @tool(name="...").'
+                phrase(
+                    'A tool needs a function, not {!r}. To name one, use @tool(name="...").', target
+                )
             )
         self.target = target
         self._bound: set[str] = set()

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from react_agent.support.language import phrase
 from react_agent.support.secrets import mask
 from react_agent.toolkit.schema import BadArguments, problem
 
@@ -83,7 +84,7 @@ def log_failure(what: str, error: BaseException) -> None:
         level=logging.WARNING,
         fn=__file__,
         lno=0,
-        msg=f"{what} raised {describe_failure(error)}",
+        msg=phrase("{} raised {}", what, describe_failure(error)),
         args=(),
         exc_info=(type(error), error, error.__traceback__),
     )

@@ -23,7 +23,7 @@ from typing_extensions import ParamSpec, TypeVar
 from react_agent.errors import ToolError, UsageError
 from react_agent.support import exact_json
 from react_agent.support.checking import Flag, Text, Wanted, check
-from react_agent.support.language import speaking, translated
+from react_agent.support.language import phrase, speaking, translated
 from react_agent.toolkit import schema as schemas
 from react_agent.toolkit.coercion import ReadData, coerce
 from react_agent.toolkit.context import ToolContext
@@ -101,12 +101,15 @@ class Tool(Generic[P, R]):
     def __post_init__(self) -> None:
         if not _is_usable_name(self.name):
             raise UsageError(
-                f'A model cannot call a tool named {self.name!r}. Give a short one-line name="...".'
+                phrase(
+                    'A model cannot call a tool named {!r}. Give a short one-line name="...".',
+                    self.name,
+                )
             )
         object.__setattr__(self, "idempotent", self.idempotent or self.read_only)
         if callable(self.needs_approval) and Function(self.needs_approval).is_async:
             raise UsageError(
-                f"needs_approval of {self.name} cannot be async. Use a plain function."
+                phrase("needs_approval of {} cannot be async. Use a plain function.", self.name)
             )
 
     @staticmethod
@@ -204,7 +207,7 @@ def tool(function: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
     """
     if unknown := options.keys() - ToolOptions.__optional_keys__:
         known = ", ".join(ToolOptions.__annotations__)
-        raise UsageError(f"A tool has no option {min(unknown)}. Use {known}.")
+        raise UsageError(phrase("A tool has no option {}. Use {}.", min(unknown), known))
     if function is None:
         return lambda function: tool(function, **options)
     made = _define(function, None, **options)

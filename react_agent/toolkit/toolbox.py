@@ -12,6 +12,7 @@ from types import MappingProxyType
 from typing import Any
 
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase
 from react_agent.toolkit.langchain import is_langchain_tool
 from react_agent.toolkit.tool import Tool, aliases_of, qualified_name_of, tool
 
@@ -28,18 +29,25 @@ class Toolbox:
     def __init__(self, tools: Iterable[Tool | Callable[..., Any]] = ()) -> None:
         if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
             raise UsageError(
-                f"tools must be a list of tools, not a {type(tools).__name__}. Use tools=[...]."
+                phrase(
+                    "tools must be a list of tools, not a {}. Use tools=[...].",
+                    type(tools).__name__,
+                )
             )
         given = [_as_tool(each) for each in islice(tools, _MOST_TOOLS + 1)]
         if len(given) > _MOST_TOOLS:
             raise UsageError(
-                f"An agent takes at most {_MOST_TOOLS:,} tools. Share them among sub-agents."
+                phrase(
+                    "An agent takes at most {:,} tools. Share them among sub-agents.", _MOST_TOOLS
+                )
             )
         self._tools: dict[str, Tool] = {}
         for each in qualify_clashing(given):
             if each.name in self._tools:
                 raise UsageError(
-                    f'Two tools are named {each.name}. Rename one with tool(..., name="...").'
+                    phrase(
+                        'Two tools are named {}. Rename one with tool(..., name="...").', each.name
+                    )
                 )
             self._tools[each.name] = each
         other_names = self._qualified_aliases()
@@ -137,6 +145,9 @@ def _as_tool(item: Any) -> Tool:
     if callable(item) or is_langchain_tool(item):
         return tool(item)
     raise UsageError(
-        f"{item!r:.80} is not a tool. Pass a function, a built-in from react_agent.tools, "
-        "a LangChain tool, or Tool.from_schema(schema, function)."
+        phrase(
+            "{!r:.80} is not a tool. Pass a function, a built-in from react_agent.tools, a "
+            "LangChain tool, or Tool.from_schema(schema, function).",
+            item,
+        )
     )

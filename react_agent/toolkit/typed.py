@@ -17,6 +17,7 @@ from pydantic_core.core_schema import DecimalSchema, DictSchema
 
 from react_agent.errors import UsageError
 from react_agent.support.checking import Wanted, check
+from react_agent.support.language import phrase
 from react_agent.support.text import one_line
 from react_agent.toolkit.function import Function
 from react_agent.toolkit.schema import BadArguments, plain, problem, properties_of, tidy
@@ -72,9 +73,13 @@ class TypedArguments:
         except Exception as error:
             reason = _first_sentence(error)
             raise UsageError(
-                f"A parameter of {function.name} has a type with no JSON Schema: {reason}. "
-                "Use plain data types, dataclasses or pydantic models, defined before the tool, "
-                "or bind the parameter with functools.partial."
+                phrase(
+                    "A parameter of {} has a type with no JSON Schema: {}. "
+                    "Use plain data types, dataclasses or pydantic models, defined before the "
+                    "tool, or bind the parameter with functools.partial.",
+                    function.name,
+                    reason,
+                )
             ) from error
         for name, part in properties_of(self.schema).items():
             _, notes = function.documentation
@@ -113,8 +118,12 @@ class TypedValue:
             self.schema = tidy(self.titled_schema)
         except Exception as error:
             raise UsageError(
-                f"output must be a type that pydantic validates, or a JSON Schema dict, "
-                f"not {annotation!r:.80}: {_first_sentence(error)}."
+                phrase(
+                    "output must be a type that pydantic validates, or a JSON Schema dict, "
+                    "not {!r:.80}: {}.",
+                    annotation,
+                    _first_sentence(error),
+                )
             ) from error
 
     def build(self, given: Any) -> tuple[Any, Any]:
@@ -143,12 +152,20 @@ def _first_sentence(error: Exception) -> str:
 def _model_of(function: Function) -> type[BaseModel]:
     if variadic := function.variadic(Parameter.VAR_POSITIONAL):
         raise UsageError(
-            f"{function.name} takes *{variadic.name}, but a model passes arguments by name. "
-            "Use named parameters or a list, or give args_schema."
+            phrase(
+                "{} takes *{}, but a model passes arguments by name. "
+                "Use named parameters or a list, or give args_schema.",
+                function.name,
+                variadic.name,
+            )
         )
     if next(iter(function.parameters), None) == "self":
         raise UsageError(
-            f"{function.name} is a method. Use tool(instance.{function.name}) on an instance."
+            phrase(
+                "{} is a method. Use tool(instance.{}) on an instance.",
+                function.name,
+                function.name,
+            )
         )
 
     def type_of(parameter: Parameter) -> Any:
@@ -203,6 +220,11 @@ def _model_keywords(
             return lambda values: {only.name: values}
     fields = ", ".join(model.model_fields)
     raise UsageError(
-        f"{function.name} must take the fields of {model.__name__} ({fields}), "
-        f"or one parameter annotated {model.__name__}."
+        phrase(
+            "{} must take the fields of {} ({}), or one parameter annotated {}.",
+            function.name,
+            model.__name__,
+            fields,
+            model.__name__,
+        )
     )

@@ -1,4 +1,5 @@
 import contextlib
+import gettext
 import logging
 import os
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from react_agent.cli import entry, saved
+from tests.cli.helpers import CHINESE
 from tests.helpers.common import Command
 
 
@@ -51,3 +53,14 @@ def _restoring_loggers():
 @pytest.fixture
 def command(tmp_path):
     return InProcessCommand(tmp_path)
+
+
+@pytest.fixture
+def in_chinese(monkeypatch):
+    """A Chinese locale, with the catalogue turned on as it is when the command's process starts."""
+    for name, value in CHINESE.items():
+        monkeypatch.setenv(name, value)
+    before = gettext.textdomain()
+    entry.use_catalogue()
+    yield
+    gettext.textdomain(before)

@@ -1,20 +1,10 @@
-import gettext
 import re
 
 import pytest
-from babel.messages.extract import extract_from_dir
-from babel.messages.pofile import read_po
 
-from tests.helpers.common import ROOT, action, answer, using
+from tests.cli.helpers import CHINESE
+from tests.helpers.common import action, answer, using
 from tests.helpers.model_server import Failure, ModelServer
-
-CHINESE = {
-    "LANGUAGE": "",
-    "LC_ALL": "",
-    "LC_MESSAGES": "",
-    "LANG": "zh_CN.UTF-8",
-    "PYTHONUTF8": "1",
-}
 
 
 def on_screen(command, text):
@@ -84,21 +74,10 @@ def test_errors_are_chinese_but_statuses_and_json_are_the_same(command):
     assert re.sub(r'"run_id".*', "", english.stdout) == re.sub(r'"run_id".*', "", chinese.stdout)
     for line, words in {
         "--docs nowhere": "不存在",
-        "-m qwen": "缺少可用的密钥",
+        "-m qwen": "没有 qwen 的密钥",
         "-m qwn:x": "没有 'qwn' 这个服务商。是不是想用 'qwen'？",
         "-t x": "没有内置工具",
         "--output-schema no.json": "无法读取 no.json",
     }.items():
         done = command.in_subprocess("Hi", *line.split(), env=CHINESE)
         assert done.returncode == 2 and words in done.stderr
-
-
-def test_the_catalogue_is_whole_and_compiled():
-    folder = ROOT / "react_agent" / "locale"
-    with (folder / "zh" / "LC_MESSAGES" / "react-agent.po").open("rb") as file:
-        written = {message.id: message.string for message in read_po(file) if message.id}
-    compiled = gettext.translation("react-agent", folder, ["zh"])
-    assert {english: compiled.gettext(english) for english in written} == written
-    used = {found[2] for found in extract_from_dir(ROOT / "react_agent", keywords={"_": None})}
-    assert len(used) > 50 and used <= written.keys()
-    assert all(english.count("{") >= written[english].count("{") for english in used)

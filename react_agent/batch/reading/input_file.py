@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
-from gettext import gettext as _
 from pathlib import Path
 
 from react_agent.batch.reading.delimited import read_delimited
@@ -14,6 +13,7 @@ from react_agent.batch.reading.table import (
 )
 from react_agent.batch.reading.workbook import read_workbook
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase, system_reason
 from react_agent.support.tables.text import (
     TextFile,
 )
@@ -45,9 +45,11 @@ class InputFile:
             if not row:
                 raise UsageError("It has no questions.")
         except OSError as error:
-            raise UsageError(_("Cannot read {}: {}.").format(self.path, error.strerror)) from None
+            raise UsageError(
+                phrase("Cannot read {}: {}.", self.path, system_reason(error))
+            ) from None
         except UsageError as error:
-            raise UsageError(f"Cannot read {self.path}. {error}") from None
+            raise UsageError(phrase("Cannot read {}. {}", self.path, error)) from None
 
     def _rows(self) -> Iterator[Row]:
         path = self.path
@@ -62,7 +64,7 @@ class InputFile:
             raise UsageError(
                 "Its name must end in .txt, .csv, .tsv, .jsonl or .xlsx, to tell its format."
             )
-        text = TextFile(path, self.encoding, ", or give --encoding")
+        text = TextFile(path, self.encoding, phrase(", or give --encoding"))
         if suffix in _JSON_SUFFIXES:
             rows = read_objects(text, self.column)
         else:
@@ -79,4 +81,6 @@ def _guessed(rows: Iterator[Row], encoding: str) -> Iterator[Row]:
             example = one_line(row.question, 60)
         yield row
     if example:
-        _log.warning(f"Read as {encoding}, as in: {example}. If that is garbled, give --encoding.")
+        _log.warning(
+            phrase("Read as {}, as in: {}. If that is garbled, give --encoding.", encoding, example)
+        )

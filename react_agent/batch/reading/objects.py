@@ -8,12 +8,13 @@ from typing import Any
 
 from react_agent.batch.reading.table import Row, matching, unclear_column
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase
 from react_agent.support.tables.cells import MAX_ROW, as_text
 from react_agent.support.tables.text import TextFile
 
-_EXAMPLE = (
-    'Give one object on each line, such as {"question": "..."}, or one array of them: '
-    'from pandas, to_json(orient="records").'
+_EXAMPLE = phrase(
+    'Give one object on each line, such as {"question": "..."}, or one array of them: from '
+    'pandas, to_json(orient="records").'
 )
 
 
@@ -33,13 +34,13 @@ def read_objects(file: TextFile, column: str | None) -> Iterator[Row]:
     for location, value in _values(file):
         cells = {column or "question": value} if isinstance(value, str) else value
         if not isinstance(cells, dict):
-            raise UsageError(f"{location} is not an object. {_EXAMPLE}")
+            raise UsageError(phrase("{} is not an object. {}", location, _EXAMPLE))
         found = matching(cells, column)
         if len(found) > 1:
-            raise UsageError(f"{location}: {unclear_column(found, list(cells))}")
+            raise UsageError(phrase("{}: {}", location, unclear_column(found, list(cells))))
         question = next((cell for key, cell in cells.items() if as_text(key) in found), None)
         if isinstance(question, dict | list):
-            raise UsageError(f"{location}: its {found[0]} is not text. {_EXAMPLE}")
+            raise UsageError(phrase("{}: its {} is not text. {}", location, found[0], _EXAMPLE))
         if found:
             has_column = True
         if not has_column:
@@ -60,9 +61,9 @@ def _values(file: TextFile) -> Iterator[tuple[str, Any]]:
             continue
         if is_first and text.startswith("["):
             array = _load(_whole_array(line, lines), number)
-            yield from ((f"Item {index}", item) for index, item in enumerate(array, 1))
+            yield from ((phrase("Item {}", index), item) for index, item in enumerate(array, 1))
         else:
-            yield f"Line {number}", _load(text.removesuffix(","), number)
+            yield phrase("Line {}", number), _load(text.removesuffix(","), number)
         is_first = False
 
 
@@ -72,7 +73,7 @@ def _whole_array(first: str, lines: Iterator[tuple[int, str]]) -> str:
         array.write(line)
         if array.tell() > MAX_ROW:
             raise UsageError(
-                f"A JSON array may have {MAX_ROW:,} characters. Save it as JSON Lines."
+                phrase("A JSON array may have {:,} characters. Save it as JSON Lines.", MAX_ROW)
             )
     return array.getvalue()
 
@@ -85,9 +86,11 @@ def _load(text: str, first_line: int) -> Any:
         )
     except json.JSONDecodeError as error:
         number = first_line + error.lineno - 1
-        fault = f"Line {number} is not whole JSON ({error.msg}: column {error.colno})"
-        raise UsageError(f"{fault}. {_EXAMPLE}") from None
+        fault = phrase(
+            "Line {} is not whole JSON ({}: column {})", number, phrase(error.msg), error.colno
+        )
+        raise UsageError(phrase("{}. {}", fault, _EXAMPLE)) from None
     except (RecursionError, ValueError):
         raise UsageError(
-            f"Line {first_line} is nested too deeply, or has too long a number."
+            phrase("Line {} is nested too deeply, or has too long a number.", first_line)
         ) from None

@@ -11,6 +11,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase
 from react_agent.support.tables.cells import MAX_COLUMNS, Line, as_text, unique, usual_width
 from react_agent.support.text import one_line
 
@@ -41,13 +42,16 @@ def unclear_column(
     found: Sequence[str], names: Sequence[str], column: str | None = None
 ) -> UsageError:
     """The error for having `found` no column of questions, or several."""
-    fault = f"No column is called {'question, query or 问题' if column is None else repr(column)}."
+    wanted = phrase("question, query or 问题") if column is None else repr(column)
+    fault = phrase("No column is called {}.", wanted)
     if found:
-        fault = f"More than one column could hold the questions: {' and '.join(found)}."
+        fault = phrase("More than one column could hold the questions: {}.", " and ".join(found))
     listed = ", ".join(one_line(name, 40) for name in names[:50])
     if len(names) > 50:
         listed += ", …"
-    return UsageError(f"{fault} The columns found are: {listed}. Choose one with --column.")
+    return UsageError(
+        phrase("{} The columns found are: {}. Choose one with --column.", fault, listed)
+    )
 
 
 def _folded(name: str) -> str:
@@ -135,9 +139,9 @@ def bare_rows(lines: Iterable[Line]) -> Iterator[Row]:
     for line in lines:
         if len(line.texts) > 1:
             raise UsageError(
-                f"Row {line.number} has several columns, so add a header that names them."
+                phrase("Row {} has several columns, so add a header that names them.", line.number)
             )
-        yield Row(f"Row {line.number}", line.texts[0], {"question": line.texts[0]})
+        yield Row(phrase("Row {}", line.number), line.texts[0], {"question": line.texts[0]})
 
 
 def headless_rows(
@@ -151,7 +155,9 @@ def headless_rows(
         return bare_rows(lines)
     likely = next(line for line in sample if len(line.texts) >= usual_width(sample))
     raise UsageError(
-        f"{unclear_column([], likely.texts, column)} If those are not names, add a header row."
+        phrase(
+            "{} If those are not names, add a header row.", unclear_column([], likely.texts, column)
+        )
     )
 
 
@@ -159,8 +165,10 @@ def rows_under(header: Line, lines: Iterable[Line], column: str | None) -> Itera
     """`lines` is the whole table, without its blank rows."""
     if len(header.cells) > MAX_COLUMNS:
         raise UsageError(
-            f"Its header is over the limit of {MAX_COLUMNS:,} columns. "
-            "Keep only those that you need."
+            phrase(
+                "Its header is over the limit of {:,} columns. Keep only those that you need.",
+                MAX_COLUMNS,
+            )
         )
     given = list(map(as_text, header.cells))  # the names as written, which may be empty or repeat
     names = unique(given)
@@ -184,9 +192,11 @@ def rows_under(header: Line, lines: Iterable[Line], column: str | None) -> Itera
                 if written or as_text(value)
             }
             question = as_text(cells.get(question_column))
-            yield Row(f"Row {line.number}", question, cells, line.problem)
+            yield Row(phrase("Row {}", line.number), question, cells, line.problem)
     if has_title:
-        _log.warning(f"The header is row {header.number}, and what stands above it is left out.")
+        _log.warning(
+            phrase("The header is row {}, and what stands above it is left out.", header.number)
+        )
 
 
 def _question_column(given: list[str], column: str | None) -> str:

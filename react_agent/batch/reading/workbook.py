@@ -12,6 +12,7 @@ from react_agent.batch.reading.table import (
     rows_under,
 )
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase
 from react_agent.support.tables.cells import Line, peek
 from react_agent.support.tables.workbook import Formula, open_workbook
 from react_agent.support.text import one_line
@@ -41,7 +42,7 @@ def read_workbook(path: Path, column: str | None, sheet: str | None) -> Iterator
             yield from headless_rows(samples[name], lines[name], column)
         others = ", ".join(other for other in filled if other != name)
         if others:
-            _log.warning(f"The questions are from the sheet {name}; left out: {others}.")
+            _log.warning(phrase("The questions are from the sheet {}; left out: {}.", name, others))
 
 
 def _unclear_sheet(first_lines: dict[str, Line]) -> UsageError:
@@ -49,7 +50,7 @@ def _unclear_sheet(first_lines: dict[str, Line]) -> UsageError:
         f"{name} ({one_line(', '.join(line.texts), 100)})" for name, line in first_lines.items()
     )
     return UsageError(
-        f"More than one sheet could hold the questions: {found}. Use --sheet or --column."
+        phrase("More than one sheet could hold the questions: {}. Use --sheet or --column.", found)
     )
 
 
@@ -57,7 +58,10 @@ def _calculated(row: Row) -> Row:
     formulas = [cell.strip() for cell in row.cells.values() if isinstance(cell, Formula)]
     if row.question in formulas and _REFERENCE.search(row.question):
         raise UsageError(
-            f"The question {row.question!r:.80} is a formula with no saved result. "
-            "Open the file in a spreadsheet program, and save it again."
+            phrase(
+                "The question {!r:.80} is a formula with no saved result. "
+                "Open the file in a spreadsheet program, and save it again.",
+                row.question,
+            )
         )
     return row

@@ -15,6 +15,7 @@ from react_agent.cli.defaults import with_defaults
 from react_agent.cli.display import show_run
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.following import LastRun, last_run
+from react_agent.cli.help import Command, Heading, argument, option
 from react_agent.cli.limits import limits_in
 from react_agent.cli.options import (
     agent_options,
@@ -32,15 +33,21 @@ from react_agent.errors import UsageError
 from react_agent.prompts import language_of
 from react_agent.run.history import checked_question
 from react_agent.support.content import Content
+from react_agent.support.language import phrase
 from react_agent.support.secrets import KEY_ADVICE, find_keys
 from react_agent.support.text import one_line
 from react_agent.toolkit.schema import Schema
 
 
-@click.command()
-@click.argument("question", nargs=-1)
-@click.option(
-    "-c", "--continue", "follows_up", is_flag=True, help="Follow up on this folder's last answer."
+@click.command(cls=Command)
+@argument("question", nargs=-1)
+@option(
+    Heading.QUESTION,
+    "-c",
+    "--continue",
+    "follows_up",
+    is_flag=True,
+    help="Follow up on the last answer that was given in this folder.",
 )
 @file_option
 @agent_options
@@ -56,17 +63,21 @@ def ask(
     no_store: bool,
     **given: Any,
 ) -> int:
-    """Answer a question. Steps go to stderr, and only the answer to stdout.
+    """Answer one question.
 
-    Piped input is added to the question, or attached if it is a large table.
+    The steps go to stderr, and only the answer goes to stdout. Piped input is added to the
+    question, or attached if it is a large table.
 
-    With -c, the text answers a question that the last run has asked. With -c, a higher limit and
-    no text, a run that hit its limit goes on.
+    If the last run asked you something, -c sends the text as your reply. If it reached a limit, -c
+    with a higher limit and no text continues it.
     """
     if len(question) > 1 and find_keys(question):
         raise UsageError(
-            f"One of these words looks like a key, so nothing was sent or stored. {KEY_ADVICE} "
-            "If you meant to ask this, put the whole question in quotes."
+            phrase(
+                "One of these words looks like a key, so nothing was sent or stored. "
+                "{} If you meant to ask this, put the whole question in quotes.",
+                KEY_ADVICE,
+            )
         )
     options = AgentOptions(**given)
     typed = " ".join(question)
@@ -110,8 +121,10 @@ def _go_on_with(
     """Resume the last run. Any text is the reply to its question."""
     if given.files:
         raise UsageError(
-            f"Run {last.listed.id} is not finished, and only a new question can have files. "
-            "Go on without them first, or leave out -c."
+            _(
+                "Run {} is not finished, and only a new question can have files. "
+                "Go on without them first, or leave out -c."
+            ).format(last.listed.id)
         )
     agent = _agent_for(last.options(given), no_store=no_store)
     stream = agent.resume_stream(

@@ -4,6 +4,7 @@ import time
 import warnings
 from contextlib import closing
 from dataclasses import asdict
+from gettext import gettext as _
 from typing import Any
 
 import click
@@ -16,6 +17,7 @@ from react_agent.cli.building import build_agent
 from react_agent.cli.cluster import cluster_options, refuse_workers_options, take_cluster
 from react_agent.cli.defaults import with_defaults
 from react_agent.cli.exits import ExitStatus
+from react_agent.cli.help import Command, Heading, argument, option
 from react_agent.cli.log import show_log
 from react_agent.cli.meter import Meter
 from react_agent.cli.options import (
@@ -44,27 +46,65 @@ _BATCH_OPTIONS = (
 )
 
 
-@click.command()
-@click.argument("source", metavar="IN")
-@click.option("-o", "--output", required=True, metavar="OUT", help="A .jsonl, .csv or .xlsx file.")
-@click.option("--column", metavar="NAME", help="The column of questions [question, query or 问题].")
-@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
-@click.option("--encoding", metavar="NAME", help="Such as big5. UTF-8, UTF-16 and GBK need none.")
+@click.command(cls=Command)
+@argument("source", metavar="IN")
+@option(
+    Heading.FILES,
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    help="The file to write the answers to: .jsonl, .csv or .xlsx.",
+)
+@option(
+    Heading.FILES,
+    "--column",
+    metavar="NAME",
+    help="The column that holds the questions. "
+    "The default is the one called question, query or 问题.",
+)
+@option(
+    Heading.FILES,
+    "--sheet",
+    metavar="NAME",
+    help="The sheet that holds the questions, if IN is a workbook.",
+)
+@option(
+    Heading.FILES,
+    "--encoding",
+    metavar="NAME",
+    help="The encoding of IN, such as big5. UTF-8, UTF-16 and GBK are detected.",
+)
 @schema_option
 @pace_options
 @grace_option
-@click.option("--overwrite", is_flag=True, help="Replace OUT even if it holds something else.")
-@click.option("--restart", is_flag=True, help="Forget the answers so far, and ask every row again.")
+@option(
+    Heading.FILES,
+    "--overwrite",
+    is_flag=True,
+    help="Replace OUT even if this batch did not write it, or it has been edited since.",
+)
+@option(
+    Heading.FILES,
+    "--restart",
+    is_flag=True,
+    help="Discard the answers so far, and ask every row again.",
+)
 @agent_options
 @store_option
-@click.option("--no-store", is_flag=True, help="Keep the runs out of the journal.")
+@option(
+    Heading.JOURNAL,
+    "--no-store",
+    is_flag=True,
+    help="Do not record the runs in the journal. The batch can still be continued.",
+)
 @json_option
 @cluster_options
 def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
-    """Answer a file of questions: plain text, CSV, TSV, JSON Lines or xlsx.
+    """Answer a file of questions.
 
-    If it is stopped, the same command does what is left.
-    It exits with 0 only if every row was answered.
+    IN is plain text, CSV, TSV, JSON Lines or xlsx. If the batch is stopped, the same command does
+    what is left. The exit status is 0 only if every row was answered.
     """
     show_log()
     # It warns of styles and other parts of a workbook that are not read.
@@ -80,7 +120,7 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
         meter.show(summary.done, summary.rows, _counts(summary))
 
     job = Batch(source, output, approve=given["yes"] or None, on_progress=show, **chosen)
-    again = "The same command without --restart" if chosen["restart"] else "The same command"
+    again = _("The same command without --restart") if chosen["restart"] else _("The same command")
     allow_many_files()
     try:
         with stdout_to_stderr(), closing(meter):
@@ -90,19 +130,22 @@ def batch(source: str, output: str, json_output: bool, **given: Any) -> int:
                 summary = _run_here(job, AgentOptions(**given), no_store=no_store)
     except (AgentError, KeyboardInterrupt) as error:
         if meter.latest and not isinstance(error, UsageError):
-            meanwhile = " The workers finish the rows that they have." if cluster else ""
+            meanwhile = _(" The workers finish the rows that they have.") if cluster else ""
             print_note(
-                f"Stopped at {meter.latest}.{meanwhile} {again} does what is left.", "yellow"
+                _("Stopped at {}.{} {} does what is left.").format(meter.latest, meanwhile, again),
+                "yellow",
             )
         raise
     tokens = describe_tokens(summary.tokens, summary.cached_tokens)
-    totals = f"{_counts(summary)}; {tokens}; {time.monotonic() - meter.start:,.1f} s."
+    totals = _("{}; {}; {:,.1f} s.").format(
+        _counts(summary), tokens, time.monotonic() - meter.start
+    )
     colour = "green" if summary.answered == summary.rows else "yellow"
-    print_note(f"{totals} Wrote {output}.", colour)
+    print_note(_("{} Wrote {}.").format(totals, output), colour)
     _advise(summary, again)
     where = f" --temporal {cluster.address}" if cluster else store_flag()
     if summary.needs_approval and not no_store:
-        print_note(f"For a single one: react-agent resume RUN_ID --approve{where}")
+        print_note(_("For a single one: react-agent resume RUN_ID --approve{}").format(where))
     if summary.needs_input:
         _advise_on_questions(again, where, no_store=no_store)
     if json_output:
@@ -128,36 +171,42 @@ def _run_here(job: Batch, options: AgentOptions, *, no_store: bool) -> Summary:
 
 def _counts(summary: Summary) -> str:
     others = {
-        "gave up": summary.gave_up,
-        "waiting for approval": summary.needs_approval,
-        "waiting for a reply": summary.needs_input,
-        "failed": summary.failed,
-        "skipped": summary.skipped,
+        _(", {:,} gave up"): summary.gave_up,
+        _(", {:,} waiting for approval"): summary.needs_approval,
+        _(", {:,} waiting for a reply"): summary.needs_input,
+        _(", {:,} failed"): summary.failed,
+        _(", {:,} skipped"): summary.skipped,
     }
-    rest = "".join(f", {count:,} {name}" for name, count in others.items() if count)
-    return f"{summary.done:,} of {summary.rows:,} rows: {summary.answered:,} answered{rest}"
+    rest = "".join(words.format(count) for words, count in others.items() if count)
+    return (
+        _("{:,} of {:,} rows: {:,} answered").format(summary.done, summary.rows, summary.answered)
+        + rest
+    )
 
 
 def _advise(summary: Summary, again: str) -> None:
     if summary.earlier:
         print_note(
-            f"{summary.earlier:,} had been done earlier, and were not asked again. "
-            "--restart asks every row."
+            _(
+                "{:,} had been done earlier, and were not asked again. --restart asks every row."
+            ).format(summary.earlier)
         )
     if summary.failed or summary.skipped:
-        retry = f" {again} retries failed rows." if summary.failed else ""
-        print_note(f"The reason column says what went wrong.{retry}")
+        retry = _(" {} retries failed rows.").format(again) if summary.failed else ""
+        print_note(_("The reason column says what went wrong.{}").format(retry))
     if summary.needs_approval:
-        print_note(f"{again}, with --yes, approves every call.")
+        print_note(_("{}, with --yes, approves every call.").format(again))
 
 
 def _advise_on_questions(again: str, where: str, *, no_store: bool) -> None:
-    print_note("The reason column has each question that the model asked.")
+    print_note(_("The reason column has each question that the model asked."))
     if no_store:
-        print_note(f"Add the answer to that row of the input. {again} then asks it afresh.")
+        print_note(
+            _("Add the answer to that row of the input. {} then asks it afresh.").format(again)
+        )
     else:
-        print_note(f"To answer one: react-agent resume RUN_ID --reply TEXT{where}")
-        print_note(f"{again} then collects the outcome.")
+        print_note(_("To answer one: react-agent resume RUN_ID --reply TEXT{}").format(where))
+        print_note(_("{} then collects the outcome.").format(again))
 
 
 def _exit_status(summary: Summary) -> ExitStatus:

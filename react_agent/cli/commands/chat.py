@@ -19,6 +19,7 @@ from react_agent.cli.chat_input import line_editor, read_piped
 from react_agent.cli.defaults import switched_to, with_defaults
 from react_agent.cli.display import show_error, show_run
 from react_agent.cli.exits import ExitStatus, Terminated
+from react_agent.cli.help import Command, Heading, argument, option
 from react_agent.cli.limits import is_at_limit, limits_in
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.options import agent_options, file_option, json_option, no_store_option
@@ -48,10 +49,15 @@ from react_agent.support.text import one_line
 _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 
 
-@click.command()
-@click.argument("conversation", metavar="[ID]", required=False)
-@click.option(
-    "-c", "--continue", "latest", is_flag=True, help="Continue this folder's latest conversation."
+@click.command(cls=Command)
+@argument("conversation", metavar="[ID]", required=False)
+@option(
+    Heading.QUESTION,
+    "-c",
+    "--continue",
+    "latest",
+    is_flag=True,
+    help="Continue the latest conversation that began in this folder.",
 )
 @file_option
 @agent_options
@@ -61,7 +67,10 @@ _EXIT_WORDS = ("exit", "quit", "/exit", "/quit", "退出")
 def chat(
     conversation: str | None, latest: bool, json_output: bool, no_store: bool, **given: Any
 ) -> int:
-    """Hold a conversation, or continue the one with that id. In it, /help lists the commands."""
+    """Hold a conversation.
+
+    Give an ID to continue that conversation. In the chat, /help lists its commands.
+    """
     options = AgentOptions(**given)
     talk = _Chat(new_files=options.files, no_store=no_store, json_output=json_output)
     limits = limits_in(options)

@@ -11,6 +11,7 @@ import click
 
 from react_agent.cli import saved
 from react_agent.cli.defaults import is_same_model
+from react_agent.cli.help import Group, argument
 from react_agent.cli.loading import load_tools
 from react_agent.cli.terminal import print_note, print_result, stdout_to_stderr
 from react_agent.errors import UsageError
@@ -20,10 +21,13 @@ from react_agent.support.secrets import mask
 _WITH_OPENAPI = ("openapi-url", "openapi-header")
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Group, invoke_without_command=True)
 @click.pass_context
 def config(context: click.Context) -> None:
-    """Show or change the saved defaults, as in: config set model qwen:qwen-plus"""
+    """Show or change the saved defaults of the options.
+
+    With no command, it shows them.
+    """
     if not context.invoked_subcommand:
         for name, words in saved.load(saved.CONFIG).items():
             shown = saved.listed(words)
@@ -34,12 +38,13 @@ def config(context: click.Context) -> None:
 
 
 @config.command("set")
-@click.argument("name")
-@click.argument("words", metavar="VALUE...", nargs=-1)
+@argument("name")
+@argument("words", metavar="VALUE...", nargs=-1)
 def set_default(name: str, words: tuple[str, ...]) -> None:
-    """Save a default for --NAME, such as model, tool or max-steps.
+    """Save a default for an option.
 
-    A repeatable one takes several values.
+    NAME is the option without its dashes, such as model, tool or max-steps. A repeatable option
+    takes several values.
     """
     option = saved.option_named(name)
     name = saved.setting_name(option)
@@ -48,8 +53,10 @@ def set_default(name: str, words: tuple[str, ...]) -> None:
     with _editing() as defaults:
         if name == "base-url" and "model" not in defaults:
             raise UsageError(
-                "An address belongs to a model. "
-                "First run: react-agent config set model PROVIDER:NAME"
+                _(
+                    "An address belongs to a model. "
+                    "First run: react-agent config set model PROVIDER:NAME"
+                )
             )
         if name in _WITH_OPENAPI and "openapi" not in defaults:
             message = _("{} belongs to a service. First run: react-agent config set openapi FILE")
@@ -62,9 +69,9 @@ def set_default(name: str, words: tuple[str, ...]) -> None:
 
 
 @config.command()
-@click.argument("name")
+@argument("name")
 def unset(name: str) -> None:
-    """Forget a saved default."""
+    """Delete a saved default."""
     with _editing() as defaults:
         if name not in defaults:  # It may be spelled another way, as in max_steps.
             name = saved.setting_name(saved.option_named(name))

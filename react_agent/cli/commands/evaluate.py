@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from gettext import gettext as _
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.building import build_agent
 from react_agent.cli.defaults import with_defaults
 from react_agent.cli.exits import ExitStatus
+from react_agent.cli.help import Command, Heading, argument, option
 from react_agent.cli.loading import with_absolute_path
 from react_agent.cli.options import (
     LocalPath,
@@ -22,7 +24,7 @@ from react_agent.cli.terminal import as_json, print_note, print_result, stdout_t
 from react_agent.errors import AgentError, UsageError
 from react_agent.evals.attempts import RIGHT, Attempt, attempts, solve
 from react_agent.evals.progress import progress_file
-from react_agent.evals.report import side_by_side, summarise, table
+from react_agent.evals.report import side_by_side, summarise, table, verdict_in_words
 from react_agent.evals.tasks import SPLITS, Task, only, read_tasks, sample, suite
 from react_agent.run.examples import add_examples
 from react_agent.support.text import one_line
@@ -31,26 +33,63 @@ Solver = Callable[[Task], Attempt]
 _FILE = LocalPath(dir_okay=False, path_type=Path)
 
 
-@click.command("eval")
-@click.argument("file", required=False, type=_FILE)
-@click.option(
-    "-m", "--model", "models", multiple=True, metavar="PROVIDER:NAME", help="Repeat it to compare."
+@click.command("eval", cls=Command)
+@argument("file", required=False, type=_FILE)
+@option(
+    Heading.MODEL,
+    "-m",
+    "--model",
+    "models",
+    multiple=True,
+    metavar="PROVIDER:NAME",
+    help="A model to score, such as qwen:qwen-plus. Give several to compare them.",
 )
-@click.option("--split", type=click.Choice(SPLITS), help="Only this part of the built-in suite.")
-@click.option(
-    "--only", "names", metavar="NAME", multiple=True, help="Only this kind or language (en, zh)."
+@option(
+    Heading.TASKS,
+    "--split",
+    type=click.Choice(SPLITS),
+    help="Use only this part of the built-in suite. The default is both.",
 )
-@click.option(
-    "--sample", "size", type=click.IntRange(1), metavar="N", help="A seeded sample of N tasks."
+@option(
+    Heading.TASKS,
+    "--only",
+    "names",
+    metavar="NAME",
+    multiple=True,
+    help="Use only the tasks of this kind, or in this language (en or zh).",
 )
-@click.option("--seed", type=int, default=0, help="For the sample [0].")
-@click.option(
-    "--min-score", type=click.FloatRange(0, 1), default=0, metavar="X", help="Exit with 3 below it."
+@option(
+    Heading.TASKS,
+    "--sample",
+    "size",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Use a random sample of N tasks. The default is every task.",
 )
-@click.option(
-    "--save-examples", "examples_file", type=_FILE, help="Add the right runs, for --examples."
+@option(
+    Heading.TASKS, "--seed", type=int, default=0, metavar="N", help="The random seed for --sample."
 )
-@click.option("--restart", is_flag=True, help="Do not continue an evaluation that was stopped.")
+@option(
+    Heading.TASKS,
+    "--min-score",
+    type=click.FloatRange(0, 1),
+    default=0,
+    metavar="X",
+    help="Exit with status 3 if a model's share of right answers is below X, which is from 0 to 1.",
+)
+@option(
+    Heading.TASKS,
+    "--save-examples",
+    "examples_file",
+    type=_FILE,
+    help="Add the runs that were right to this file, which --examples can then read.",
+)
+@option(
+    Heading.TASKS,
+    "--restart",
+    is_flag=True,
+    help="Start again, and do not continue an evaluation that was stopped.",
+)
 @agent_options_but_model
 @json_option
 def evaluate(
@@ -66,12 +105,15 @@ def evaluate(
     json_output: bool,
     **given: Any,
 ) -> int:
-    """Score models, on the built-in suite or on a FILE of questions and answers.
+    """Score models on tasks whose answers are known.
 
-    If it is stopped, the same command continues it.
+    FILE holds your own questions and answers. With no FILE, the built-in suite is used. If an
+    evaluation is stopped, the same command continues it.
     """
     if file and split:
-        raise UsageError("--split is for the built-in suite. Leave it out, or leave out the file.")
+        raise UsageError(
+            _("--split is for the built-in suite. Leave it out, or leave out the file.")
+        )
     check_shared_address(models, given["base_url"])
     all_tasks = read_tasks(file) if file else suite([split] if split else SPLITS)
     tasks = sample(only(all_tasks, names), size, seed)
@@ -86,10 +128,12 @@ def evaluate(
     reports = score(tasks, solvers, restart=restart, json_output=json_output)
     if examples_file:
         runs = [run for report in reports for run in _worth_copying(tasks, report["attempts"])]
-        print_note(f"Examples added to {examples_file}: {add_examples(examples_file, runs)}.")
+        print_note(
+            _("Examples added to {}: {}.").format(examples_file, add_examples(examples_file, runs))
+        )
     below = [each["model"] for each in reports if not each["right"] / each["tasks"] >= min_score]
     if below:
-        print_note(f"Below --min-score {min_score:g}: {', '.join(below)}.", "red")
+        print_note(_("Below --min-score {:g}: {}.").format(min_score, ", ".join(below)), "red")
     return ExitStatus.GAVE_UP if below else 0
 
 
@@ -106,7 +150,7 @@ def score(
         print_result(as_json(reports[0]) if json_output else table(reports[0]))
     else:
         print_result(as_json(reports) if json_output else side_by_side(reports))
-    for options, _ in solvers:
+    for options, _solve in solvers:
         progress_file(vars(options), tasks).unlink(missing_ok=True)
     return reports
 
@@ -137,17 +181,22 @@ def _evaluate(
     if restart:
         progress.unlink(missing_ok=True)
     elif progress.exists():
-        print_note("Continuing where this evaluation was stopped. --restart begins again.", "dim")
+        print_note(
+            _("Continuing where this evaluation was stopped. --restart begins again."), "dim"
+        )
     made: list[Attempt] = []
     try:
         with stdout_to_stderr():
             for each in attempts(tasks, solver, progress):
                 made.append(each)
-                line = f"{len(made)}/{len(tasks)} {each.verdict}: {one_line(each.question, 60)}"
+                outcome = _("{}: {}").format(
+                    verdict_in_words(each.verdict), one_line(each.question, 60)
+                )
+                line = f"{len(made)}/{len(tasks)} {outcome}"
                 print_note(line, "green" if each.verdict == RIGHT else "yellow")
     except (AgentError, KeyboardInterrupt):
         if made:
-            print_note("The same command continues from here.", "dim")
+            print_note(_("The same command continues from here."), "dim")
         raise
     heading = {"model": options.to_model().name, "protocol": options.protocol or "react"}
     return heading | summarise(made) | {"attempts": list(map(asdict, made))}

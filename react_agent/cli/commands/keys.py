@@ -10,6 +10,7 @@ import click
 
 from react_agent.cli import saved
 from react_agent.cli.environment import holds_saved_key, key_variables
+from react_agent.cli.help import Group, argument
 from react_agent.cli.terminal import print_note, print_result
 from react_agent.errors import UsageError
 from react_agent.providers.vendors.table import BY_PREFIX
@@ -18,26 +19,32 @@ from react_agent.providers.vendors.table import BY_PREFIX
 _COPIED_WITH_KEY = "\ufeff\u200b\u3000\xa0 \t\r\n\"'“”‘’"
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Group, invoke_without_command=True)
 @click.pass_context
 def keys(context: click.Context) -> None:
-    """Save, list or delete keys. One in the environment or in .env comes before a saved one."""
+    """Save, list or delete API keys.
+
+    With no command, it lists them. A key in the environment or in .env is used before a saved one.
+    """
     if not context.invoked_subcommand:
         context.invoke(list_keys)
 
 
 @keys.command("list")
 def list_keys() -> None:
-    """Name the saved keys. No key is ever shown."""
+    """List whose keys are saved, without showing any key."""
     for name in saved.load(saved.KEYS):
         print_result(name)
     print_note(str(saved.folder() / saved.KEYS), "dim")
 
 
 @keys.command("set")
-@click.argument("name")
+@argument("name")
 def set_key(name: str) -> None:
-    """Ask for a key unseen, or read it from a pipe. NAME is a vendor, tavily, bocha or amap."""
+    """Save a key, which you type or pipe in.
+
+    NAME is a model vendor, such as qwen or ernie, or else tavily, bocha or amap.
+    """
     name = _checked(name)
     key = _read_key(name).strip(_COPIED_WITH_KEY)
     if not re.fullmatch("[!-~]+", key):  # printable ASCII, with no spaces
@@ -51,7 +58,7 @@ def set_key(name: str) -> None:
 
 
 @keys.command("delete")
-@click.argument("name")
+@argument("name")
 def delete_key(name: str) -> None:
     """Delete a saved key."""
     name = _checked(name)

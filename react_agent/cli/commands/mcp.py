@@ -11,6 +11,7 @@ from react_agent.agent import hosted
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.building import build_agent
 from react_agent.cli.defaults import with_defaults
+from react_agent.cli.help import Command
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, no_store_option
 from react_agent.cli.recorded import journal_for
@@ -20,12 +21,16 @@ from react_agent.errors import UsageError, install_advice
 from react_agent.store.memories import MCP_CALLERS
 
 
-@click.command()
+@click.command(cls=Command)
 @agent_options
 @store_option
 @no_store_option
 def mcp(no_store: bool, **given: Any) -> None:
-    """Serve the agent as one MCP tool over stdio, so that an editor can hand it a task."""
+    """Serve the agent as one MCP tool, over stdio.
+
+    Put this command in the MCP settings of an editor or another client, which can then hand tasks
+    to the agent.
+    """
     if not find_spec("mcp"):
         raise UsageError(install_advice("mcp", "This command"))
     from react_agent.cli.mcp_server import server_for

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from gettext import gettext as _
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from react_agent.cli.cluster import cluster_options, refuse_workers_options, tak
 from react_agent.cli.display import show_run
 from react_agent.cli.environment import reload_env_file
 from react_agent.cli.exits import ExitStatus
+from react_agent.cli.help import Command, Heading, argument, option
 from react_agent.cli.limits import limits_in
 from react_agent.cli.log import show_log
 from react_agent.cli.options import agent_options, json_option
@@ -31,16 +33,29 @@ if TYPE_CHECKING:
     from react_agent.temporal import Cluster
 
 
-@click.command()
-@click.argument("run_id", metavar="[ID]", required=False)
-@click.option(
-    "--approve/--refuse", default=None, help="The verdict on the call that the run is waiting on."
+@click.command(cls=Command)
+@argument("run_id", metavar="[ID]", required=False)
+@option(
+    Heading.DECISION,
+    "--approve/--refuse",
+    default=None,
+    help="Approve or refuse the tool call that the run is waiting on.",
 )
-@click.option("--reason", metavar="TEXT", help="Refuse the call, and tell the model why.")
-@click.option(
-    "--edit", metavar="JSON", help="Run the call with these arguments, in place of the model's."
+@option(
+    Heading.DECISION, "--reason", metavar="TEXT", help="Refuse the call, and tell the model why."
 )
-@click.option("--reply", metavar="TEXT", help="The answer to the question that the run has asked.")
+@option(
+    Heading.DECISION,
+    "--edit",
+    metavar="JSON",
+    help="Run the call with these arguments, in place of the model's.",
+)
+@option(
+    Heading.DECISION,
+    "--reply",
+    metavar="TEXT",
+    help="Answer the question that the model has asked you.",
+)
 @agent_options
 @json_option
 @store_option
@@ -54,21 +69,26 @@ def resume(
     json_output: bool,
     **given: Any,
 ) -> int:
-    """Carry on with a run: by default the latest unfinished one that was started in this folder.
+    """Continue a run that was stopped or is waiting.
 
-    It has the model and tools that it was started with, unless options say otherwise.
-    A run that gave up at a limit goes on under a higher one, such as --max-steps 30.
+    With no ID, it is the latest unfinished run that was started in this folder. The run keeps its
+    model and tools, unless you give others. A run that reached a limit continues if you give a
+    higher one.
     """
     verdict = _verdict(approve, reason, edit)
     flag = _flag_of(verdict)
     if reply is not None and verdict is not None:
-        raise UsageError(f"--reply answers a question, and {flag} decides a call. Choose one.")
+        raise UsageError(
+            _("--reply answers a question, and {} decides a call. Choose one.").format(flag)
+        )
     if reply is not None and not reply.strip():
-        raise UsageError("The reply is empty. Give some text, or --refuse to decline to answer.")
+        raise UsageError(_("The reply is empty. Give some text, or --refuse to decline to answer."))
     cluster = take_cluster(given)
     if cluster:
         if isinstance(verdict, Edit | Refuse):
-            raise UsageError(f"A run on Temporal takes no {flag}. Give only --approve or --refuse.")
+            raise UsageError(
+                _("A run on Temporal takes no {}. Give only --approve or --refuse.").format(flag)
+            )
         refuse_workers_options(given)
         return _resume_remote(cluster, run_id, approve, reply, json_output)
     journal = chosen_journal()
@@ -107,13 +127,19 @@ def _check_fits(run: Result, verdict: Verdict | None, reply: str | None) -> None
     flag = _flag_of(verdict)
     is_asking = run.status is Status.NEEDS_INPUT
     if reply is not None and not is_asking:
-        raise UsageError(f"Run {run.run_id} is not waiting for a reply. Resume it without --reply.")
+        raise UsageError(
+            _("Run {} is not waiting for a reply. Resume it without --reply.").format(run.run_id)
+        )
     if verdict is not None and not run.pending:
-        raise UsageError(f"Run {run.run_id} is not waiting for approval. Resume it without {flag}.")
+        raise UsageError(
+            _("Run {} is not waiting for approval. Resume it without {}.").format(run.run_id, flag)
+        )
     if is_asking and flag in ("--approve", "--edit"):
         raise UsageError(
-            f"Run {run.run_id} has asked a question, which {flag} does not answer. "
-            "Give --reply TEXT, or --refuse."
+            _(
+                "Run {} has asked a question, which {} does not answer. "
+                "Give --reply TEXT, or --refuse."
+            ).format(run.run_id, flag)
         )
 
 
@@ -122,7 +148,7 @@ def _verdict(approve: bool | None, reason: str | None, edit: str | None) -> Verd
     refuses_call = approve is False or reason is not None
     if runs_call and refuses_call:
         raise UsageError(
-            "--approve and --edit run the call, and --refuse and --reason do not. Choose one."
+            _("--approve and --edit run the call, and --refuse and --reason do not. Choose one.")
         )
     if edit is not None:
         return Edit(parse_arguments(edit))
@@ -149,7 +175,7 @@ def _resume_remote(
 
     if not run_id:
         raise UsageError(
-            "Give the whole id of the run, from the run_id column of the batch's output."
+            _("Give the whole id of the run, from the run_id column of the batch's output.")
         )
     show_log()
     outcome = BackgroundTask(Submitter(cluster, approve).resume(run_id, reply)).result()
@@ -159,13 +185,14 @@ def _resume_remote(
         raise outcome.exception()
     if outcome.status == Status.NEEDS_APPROVAL:
         print_note(
-            f"Needs approval: {outcome.reason}\nTo go on, add --approve or --refuse.", "yellow"
+            _("Needs approval: {}\nTo go on, add --approve or --refuse.").format(outcome.reason),
+            "yellow",
         )
     elif outcome.status == Status.NEEDS_INPUT:
         show_question(outcome.reason or "")
-        print_note("To go on, add --reply TEXT.", "yellow")
+        print_note(_("To go on, add --reply TEXT."), "yellow")
     elif outcome.answer is None:
-        print_note(f"Gave up ({outcome.reason}).", "red")
+        print_note(_("Gave up ({}).").format(outcome.reason), "red")
     elif not json_output:
         print_result(outcome.answer)
     return ExitStatus[Status(outcome.status).name]

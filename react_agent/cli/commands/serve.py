@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from gettext import gettext as _
 from typing import Any
 
 import click
@@ -9,13 +10,13 @@ import click
 from react_agent.cli.agent_options import AgentOptions
 from react_agent.cli.building import build_agent, prepare_model
 from react_agent.cli.defaults import with_defaults, with_saved_model_settings
+from react_agent.cli.help import Command, Heading, option
 from react_agent.cli.log import show_log
 from react_agent.cli.options import (
     agent_options_but_model,
     check_shared_address,
     grace_option,
     no_store_option,
-    repeatable,
 )
 from react_agent.cli.recorded import journal_for
 from react_agent.cli.store_option import store_option
@@ -24,48 +25,85 @@ from react_agent.errors import UsageError
 from react_agent.providers.model import Model
 
 
-@click.command()
-@click.option(
+@click.command(cls=Command)
+@option(
+    Heading.MODEL,
     "-m",
     "--model",
     "models",
     multiple=True,
     metavar="[ALIAS=]MODEL",
-    help="A model that callers may choose. Repeatable; the first is the default.",
+    help="A model that callers may choose, by its name or by the alias. The first is the default.",
 )
 @agent_options_but_model
 @store_option
 @no_store_option
-@click.option(
+@option(
+    Heading.SERVER,
     "--host",
     default="127.0.0.1",
     metavar="ADDRESS",
-    help="Any but loopback needs a token [127.0.0.1].",
+    help="The address to listen on. Any that other machines can reach needs a token.",
 )
-@click.option(
+@option(
+    Heading.SERVER,
     "--port",
     type=click.IntRange(0, 65535),
     default=8000,
     metavar="N",
-    help="0 for any free one [8000].",
+    help="The port to listen on. Give 0 for any free port.",
 )
-@click.option(
-    "--token", help="What callers must send as their key. Better set as REACT_AGENT_TOKEN."
+@option(
+    Heading.SERVER,
+    "--token",
+    help="The token that callers must send as their API key. It is safer to set REACT_AGENT_TOKEN.",
 )
-@repeatable("--allow-host", "hosts", metavar="NAME", help="A name of this server.")
-@repeatable("--allow-origin", "origins", metavar="URL", help="A site that may call it.")
-@click.option(
-    "--max-runs", type=click.IntRange(1), metavar="N", help="Runs and completions at once [256]."
+@option(
+    Heading.SERVER,
+    "--allow-host",
+    "hosts",
+    multiple=True,
+    metavar="NAME",
+    help="Another host name by which callers may reach this server.",
 )
-@click.option(
-    "--max-body", type=click.IntRange(1), metavar="BYTES", help="The largest request [4000000]."
+@option(
+    Heading.SERVER,
+    "--allow-origin",
+    "origins",
+    multiple=True,
+    metavar="URL",
+    help="A web site whose pages may call this server, such as https://app.example.com.",
 )
-@click.option("--shared-memory", is_flag=True, help="Let callers ask for memories that they share.")
+@option(
+    Heading.SERVER,
+    "--max-runs",
+    type=click.IntRange(1),
+    metavar="N",
+    show_default="256",
+    help="The most runs and gateway requests to handle at once.",
+)
+@option(
+    Heading.SERVER,
+    "--max-body",
+    type=click.IntRange(1),
+    metavar="BYTES",
+    show_default="4000000",
+    help="The size of the largest request to accept.",
+)
+@option(
+    Heading.SERVER,
+    "--shared-memory",
+    is_flag=True,
+    help="Let callers ask for memories that they share with each other.",
+)
 @grace_option
 def serve(
     models: tuple[str, ...], no_store: bool, host: str, port: int, grace: float, **given: Any
 ) -> None:
-    """Serve the agent over HTTP, with a page to try it, and function calling for OpenAI clients."""
+    """Serve the agent over HTTP, with a web page and a gateway.
+
+    The gateway adds function calling to the model, for OpenAI and Anthropic clients.
+    """
     from react_agent.server import create_app, process
     from react_agent.server.guard import AccessRules
 
@@ -96,7 +134,7 @@ def serve(
         by_name = {name: loaded[spec] for name, spec in listed.items()}
         app = create_app(agent, models=by_name, token=token, hosts=hosts, origins=origins, **chosen)
         url = process.url_of(listener)
-        print_note(f"Serving on {url} (OpenAI base URL: {url}/v1)")
+        print_note(_("Serving on {} (OpenAI base URL: {}/v1)").format(url, url))
         process.run(app, listener, grace)
 
 
@@ -113,7 +151,11 @@ def _parse_models(models: tuple[str, ...]) -> dict[str, str]:
         if "=" in item and not item.startswith("local:"):  # A local model's path may hold a "=".
             name, spec = (part.strip() for part in item.split("=", 1))
         if not (name and spec):
-            raise UsageError(f"-m {item!r} is incomplete. Write it as in -m qianfan-api=ernie.")
+            raise UsageError(
+                _("-m {!r} is incomplete. Write it as in -m qianfan-api=ernie.").format(item)
+            )
         if listed.setdefault(name, spec) != spec:
-            raise UsageError(f"Two models are called {name}. Give each an alias of its own.")
+            raise UsageError(
+                _("Two models are called {}. Give each an alias of its own.").format(name)
+            )
     return listed

@@ -14,6 +14,7 @@ from react_agent.store.archive.lines import ExportedRun, ListPart, Memory, read_
 from react_agent.store.journal import Journal
 from react_agent.store.lists import digests_of, is_stored
 from react_agent.support.files import Encoding, detect_file
+from react_agent.support.language import phrase
 
 
 class _Place(NamedTuple):
@@ -47,15 +48,18 @@ class CheckedFile:
                 if line.run:
                     self._add(line.run, text)
             except ValueError as error:
-                raise self._refusal(f"Line {number:,} cannot be used: {error}") from None
+                raise self._refusal(phrase("Line {:,} cannot be used: {}", number, error)) from None
             self.memories += line.memories or []
             has_more = line.has_more
         if not (self._places or self.memories):
-            self.warnings.append(f"There is nothing in {self._name}. Did the export fail?")
+            self.warnings.append(phrase("There is nothing in {}. Did the export fail?", self._name))
         if has_more:
             self.warnings.append(
-                f"The end of the export is missing from {self._name}, and with it the memories "
-                "and the latest runs. To add them, import the whole export."
+                phrase(
+                    "The end of the export is missing from {}, and with it the memories and the "
+                    "latest runs. To add them, import the whole export.",
+                    self._name,
+                )
             )
 
     def runs(self) -> Iterator[ExportedRun]:
@@ -76,8 +80,11 @@ class CheckedFile:
                 count = digests.index(digest) + 1
                 return ListPart(after=part.after, messages=part.messages[:count])
         raise UsageError(
-            f"{self._name} goes on from runs that were deleted during the import. "
-            "Import the whole export."
+            phrase(
+                "{} goes on from runs that were deleted during the import. "
+                "Import the whole export.",
+                self._name,
+            )
         )
 
     def _run_at(self, offset: int) -> ExportedRun:
@@ -105,18 +112,24 @@ class CheckedFile:
             copy.seek(0)
             encoding = detect_file(copy, within=sys.maxsize) or Encoding("utf-8")
             if not encoding.name.startswith("utf"):
-                self.warnings.append(f"{self._name} is not UTF-8, and was read as {encoding.name}.")
+                self.warnings.append(
+                    phrase("{} is not UTF-8, and was read as {}.", self._name, encoding.name)
+                )
             copy.seek(0)
             try:
                 with io.TextIOWrapper(copy, encoding.name) as text:
                     yield from text
             except UnicodeError:
-                raise self._refusal(f"It is not whole {encoding.name} text") from None
+                raise self._refusal(phrase("It is not whole {} text", encoding.name)) from None
 
     def _refusal(self, why: str) -> UsageError:
         return UsageError(
-            f"Nothing was imported from {self._name}. {why:.300}. "
-            "Give all that `react-agent runs export` printed."
+            phrase(
+                "Nothing was imported from {}. {:.300}. "
+                "Give all that `react-agent runs export` printed.",
+                self._name,
+                why,
+            )
         )
 
 

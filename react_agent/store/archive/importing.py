@@ -13,6 +13,7 @@ from react_agent.store.lists import is_stored, save_list
 from react_agent.store.memories import add_memory
 from react_agent.store.open_run import NO_WIRE, Wire, add_record, add_run, set_status
 from react_agent.store.storage import Connection, Lock
+from react_agent.support.language import phrase
 
 
 @dataclass
@@ -89,7 +90,9 @@ class _Importer:
         if stored != run.records[: len(stored)]:
             self.report.kept += 1
             self.report.warnings.append(
-                f"Run {run.id} has gone on differently in this journal, and is left as it is."
+                phrase(
+                    "Run {} has gone on differently in this journal, and is left as it is.", run.id
+                )
             )
             return
         with self._journal.storage.transaction(write=True, alone=True, holding=lock) as connection:

@@ -12,6 +12,7 @@ from react_agent.run.records import Run
 from react_agent.run.result import Status, result_of
 from react_agent.store import traffic
 from react_agent.store.archive.packing import FORMAT
+from react_agent.support.language import phrase
 
 _Object = dict[str, Any]
 _Time = Annotated[float, Field(ge=0, lt=1e11)]
@@ -117,7 +118,9 @@ def read_line(text: str) -> Line:
             raise ValueError("a newer react-agent wrote it, so upgrade this one")
         run = None if data.keys() == {"memories"} else _exported(_RunLine.model_validate(data))
     except json.JSONDecodeError as error:
-        raise ValueError(f"it is cut short, or is not JSON ({error.msg})") from None
+        raise ValueError(
+            phrase("it is cut short, or is not JSON ({})", phrase(error.msg))
+        ) from None
     except ValidationError as error:
         fault = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None

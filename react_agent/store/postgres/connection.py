@@ -13,6 +13,7 @@ from psycopg.types.string import ByteaLoader
 
 from react_agent.errors import StoreError
 from react_agent.store.postgres.address import Address
+from react_agent.support.language import phrase
 
 _OLDEST_VERSION = 14
 _REPLY_SECONDS = 30  # After this we close the connection, and every run on it loses its lock.
@@ -75,8 +76,13 @@ class JournalConnection(psycopg.Connection[DictRow]):
             version = connection.info.server_version // 10_000
             if version < _OLDEST_VERSION:
                 raise StoreError(
-                    f"The journal needs PostgreSQL {_OLDEST_VERSION} or later, and {address.shown} "
-                    f"runs {version}. Upgrade it, or use another server."
+                    phrase(
+                        "The journal needs PostgreSQL {} or later, and {} runs {}. "
+                        "Upgrade it, or use another server.",
+                        _OLDEST_VERSION,
+                        address.shown,
+                        version,
+                    )
                 )
             connection.send(_SETTINGS, f"SET statement_timeout = '{_STATEMENT_SECONDS}s'")
         return connection

@@ -5,6 +5,7 @@ They have the columns of those in `store/migrations.py`. All text is bytea.
 
 from react_agent.errors import StoreError
 from react_agent.store.postgres.connection import JournalConnection
+from react_agent.support.language import phrase
 
 SCHEMA = "react_agent_journal"
 _MIGRATING = "SELECT pg_advisory_xact_lock(1382367587, 0)"  # "ReAc"
@@ -102,15 +103,24 @@ def _version(connection: JournalConnection, location: str) -> int:
         return 0
     if {"tablename": "journal_format"} not in tables:
         raise StoreError(
-            f"The schema {SCHEMA} in {location} holds another program's tables. "
-            "Choose another database for the journal."
+            phrase(
+                "The schema {} in {} holds another program's tables. "
+                "Choose another database for the journal.",
+                SCHEMA,
+                location,
+            )
         )
     # With the schema's name, a user who may not use it is told so.
     [row] = connection.send(f"SELECT coalesce(max(version), 0) AS at FROM {SCHEMA}.journal_format")
     if row["at"] > len(_MIGRATIONS):
         raise StoreError(
-            f"The journal {location} was written by a newer react-agent (format {row['at']}; "
-            f"this one reads up to {len(_MIGRATIONS)}). It has been left as it is. "
-            "Upgrade react-agent, or use another database."
+            phrase(
+                "The journal {} was written by a newer react-agent (format {}; this one reads "
+                "up to {}). It has been left as it is. "
+                "Upgrade react-agent, or use another database.",
+                location,
+                row["at"],
+                len(_MIGRATIONS),
+            )
         )
     return int(row["at"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mcp.shared.exceptions import ConnectionClosedError
 
-from react_agent.support.language import say
+from react_agent.support.language import say, system_reason
 from react_agent.support.text import one_line
 from react_agent.tools.mcp.server import SCRIPTS, McpServer
 
@@ -41,7 +41,7 @@ def _process_fault(server: McpServer, error: BaseException) -> str:
     if isinstance(error, FileNotFoundError):
         return say("there is no program {}. Install it, or give its full path.", program)
     if isinstance(error, OSError) and error.strerror:
-        return say("{} cannot be run: {}. Check the command.", program, error.strerror)
+        return say("{} cannot be run: {}. Check the command.", program, system_reason(error))
     if isinstance(error, ConnectionClosedError):
         return say("it exited. Check that the command runs an MCP server on stdio.")
     return say("{}. Check that the command runs an MCP server on stdio.", _quote(server, error))

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase
 
 SHAPE = '{"mcpServers": {"NAME": {"command": "python", "args": ["server.py"]}}}'
 # Each pattern matches a string first, so that it finds nothing inside one.
@@ -28,10 +29,12 @@ def parse_settings(text: str, origin: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise UsageError(f"{origin}, {place}: not valid JSON. {_fault(error)}") from None
+        place = phrase("line {}, column {}", error.lineno, error.colno)
+        raise UsageError(
+            phrase("{}, {}: not valid JSON. {}", origin, place, _fault(error))
+        ) from None
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{origin}: {error}") from None
+        raise UsageError(phrase("{}: {}", origin, error)) from None
 
 
 def _blank_unless_string(found: re.Match[str]) -> str:
@@ -44,16 +47,16 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, value in pairs:
         key = key.strip()
         if key in data:
-            raise UsageError(f'"{key}" is given twice. Rename or remove one.')
+            raise UsageError(phrase('"{}" is given twice. Rename or remove one.', key))
         data[key] = value
     return data
 
 
 def _fault(error: json.JSONDecodeError) -> str:
     if not error.doc.strip():
-        return f"It is empty, and should look like {SHAPE}."
+        return phrase("It is empty, and should look like {}.", SHAPE)
     if re.match("[“”‘’'，：｛｝]", error.doc[error.pos :]):
-        return f'Replace {error.doc[error.pos]} with plain punctuation: " , : {{ }}'
+        return phrase('Replace {} with plain punctuation: " , : {{ }}', error.doc[error.pos])
     if "escape" in error.msg:
-        return "Write each backslash twice, or use / in paths."
-    return f"{error.msg.removesuffix(' at')}."
+        return phrase("Write each backslash twice, or use / in paths.")
+    return phrase("{}.", phrase(error.msg.removesuffix(" at")))

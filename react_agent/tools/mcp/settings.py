@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from react_agent.errors import UsageError
+from react_agent.support.language import phrase
 from react_agent.support.text import is_web_address
 from react_agent.tools.mcp.lenient_json import SHAPE
 from react_agent.tools.mcp.server import McpServer
@@ -32,7 +33,9 @@ def read_servers(data: object, origin: str, environ: Mapping[str, str]) -> list[
         data = data["mcp"]  # as in VS Code's settings.json
     entries = data.get("mcpServers", data.get("servers")) if isinstance(data, Mapping) else None
     if not isinstance(entries, Mapping):
-        raise UsageError(f'{origin}: there is no "mcpServers" object. The shape is {SHAPE}.')
+        raise UsageError(
+            phrase('{}: there is no "mcpServers" object. The shape is {}.', origin, SHAPE)
+        )
     servers = []
     for name, settings in entries.items():
         try:
@@ -40,7 +43,7 @@ def read_servers(data: object, origin: str, environ: Mapping[str, str]) -> list[
             if entry.is_enabled():
                 servers.append(entry.server(str(name)))
         except UsageError as error:
-            raise UsageError(f'{origin}, server "{name}": {error}') from None
+            raise UsageError(phrase('{}, server "{}": {}', origin, name, error)) from None
     return servers
 
 
@@ -59,7 +62,9 @@ def split_command(text: str) -> list[str]:
     try:
         words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:
-        raise UsageError(f"Cannot read the MCP command: {error}. Check its quotes.") from None
+        raise UsageError(
+            phrase("Cannot read the MCP command: {}. Check its quotes.", error)
+        ) from None
     return [os.path.expanduser(word) for word in words]  # noqa: PTH111 - most words are not paths
 
 
@@ -68,7 +73,7 @@ class _ServerSettings:
 
     def __init__(self, settings: object, environ: Mapping[str, str]) -> None:
         if not isinstance(settings, Mapping):
-            raise UsageError(f"its settings must be an object, as in {SHAPE}.")
+            raise UsageError(phrase("its settings must be an object, as in {}.", SHAPE))
         self._settings = settings
         self._environ = environ
         self._variables: list[str] = []
@@ -114,14 +119,17 @@ class _ServerSettings:
         for name, value in headers.items():
             if not (value.isascii() and value.isprintable()):
                 raise UsageError(
-                    f"the header {name} must be one line of ASCII. Check what was pasted there."
+                    phrase(
+                        "the header {} must be one line of ASCII. Check what was pasted there.",
+                        name,
+                    )
                 )
         return headers
 
     def _table(self, key: str) -> dict[str, str]:
         table = self._settings.get(key) or {}
         if not isinstance(table, Mapping):
-            raise UsageError(f'"{key}" must be an object, as in {{"NAME": "value"}}.')
+            raise UsageError(phrase('"{}" must be an object, as in {{"NAME": "value"}}.', key))
         return {
             name: self._expand(value, name) for name, value in table.items() if value is not None
         }
@@ -137,7 +145,7 @@ class _ServerSettings:
         if isinstance(value, int | float):
             return json.dumps(value)
         if not isinstance(value, str | os.PathLike):
-            raise UsageError(f'"{key}" must hold text, not a {type(value).__name__}.')
+            raise UsageError(phrase('"{}" must hold text, not a {}.', key, type(value).__name__))
         return _VARIABLE.sub(self._value_of_variable, os.fspath(value)).strip()
 
     def _value_of_variable(self, found: re.Match[str]) -> str:
@@ -146,14 +154,14 @@ class _ServerSettings:
             return str(_FOLDERS[name]())
         if name.startswith("input:"):
             raise UsageError(
-                f"only an editor can ask for ${{{name}}}. Use ${{VARIABLE}}, and set that."
+                phrase("only an editor can ask for ${{{}}}. Use ${{VARIABLE}}, and set that.", name)
             )
         value = self._environ.get(name)
         if not value and found["default"] is not None:
             value = found["default"]
         if value is None:
             raise UsageError(
-                f"the variable {name} is not set. Set it, or write ${{{name}:-default}}."
+                phrase("the variable {} is not set. Set it, or write ${{{}:-default}}.", name, name)
             )
         self._variables.append(value)
         self._variable_names.append(name)

@@ -12,6 +12,7 @@ from typing import Any
 
 from react_agent.errors import UsageError
 from react_agent.support.files import read_text
+from react_agent.support.language import phrase
 from react_agent.tools.mcp.lenient_json import parse_settings
 from react_agent.tools.mcp.server import SCRIPTS, McpServer
 from react_agent.tools.mcp.settings import read_servers, server_at, split_command
@@ -24,18 +25,20 @@ _URL = re.compile(r"[A-Za-z][\w+.-]+://")
 def servers_in(spec: McpSpec, environ: Mapping[str, str] = os.environ) -> list[McpServer]:
     """`environ` has the values of the ${VARIABLE}s."""
     if isinstance(spec, Mapping):
-        return read_servers(spec, "The MCP settings", environ)
+        return read_servers(spec, phrase("The MCP settings"), environ)
     if isinstance(spec, list | tuple) and all(isinstance(word, str | os.PathLike) for word in spec):
         return [_from_command([os.fspath(word) for word in spec])]
     if not isinstance(spec, str | os.PathLike):
         raise UsageError(
-            "An MCP server is named by a command (a string or a list of strings), a URL, "
-            "the path of an mcpServers file or that file's data, "
-            f"not this {type(spec).__name__}."
+            phrase(
+                "An MCP server is named by a command (a string or a list of strings), a URL, "
+                "the path of an mcpServers file or that file's data, not this {}.",
+                type(spec).__name__,
+            )
         )
     text = os.fspath(spec).strip()
     if text.startswith("{"):
-        return servers_in(parse_settings(text, "The MCP settings"), environ)
+        return servers_in(parse_settings(text, phrase("The MCP settings")), environ)
     if _URL.match(text):
         return [server_at(text)]
     path = _file_at(text)

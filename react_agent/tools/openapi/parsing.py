@@ -83,7 +83,7 @@ def parse(data: bytes, name: str) -> Any:
 def _fault(error: Exception) -> str:
     place = _("{} at line {}, column {}")
     if isinstance(error, json.JSONDecodeError):
-        return place.format(error.msg.removesuffix(" at"), error.lineno, error.colno)
+        return place.format(_(error.msg.removesuffix(" at")), error.lineno, error.colno)
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         mark = error.problem_mark
         problem = ", ".join(filter(None, [error.context, error.problem]))

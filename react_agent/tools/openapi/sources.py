@@ -11,6 +11,7 @@ from urllib.request import url2pathname
 import httpx
 
 from react_agent.errors import UsageError
+from react_agent.support.language import localized, system_reason
 from react_agent.tools.openapi.addresses import origin_of, shown, web_address
 from react_agent.tools.openapi.credentials import Credentials
 from react_agent.tools.openapi.data import checked_copy
@@ -144,7 +145,8 @@ def _bytes_of(path: Path, name: str) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
-        raise UsageError(_("Cannot read {}: {}.").format(name, error.strerror)) from None
+        reason = localized(system_reason(error))
+        raise UsageError(_("Cannot read {}: {}.").format(name, reason)) from None
 
 
 def _data_in(content: bytes, name: str, address: str) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from react_agent.errors import ToolError, UsageError, install_advice
 from react_agent.store.database import default_path
-from react_agent.support.language import say
+from react_agent.support.language import say, system_reason
 
 _JOURNAL_SUFFIXES = ("", "-wal", "-shm", "-journal", "-locks")
 
@@ -105,7 +105,7 @@ def explaining(verb: str, name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise ToolError(say("{}: {}.", cannot, error.strerror)) from None
+        raise ToolError(say("{}: {}.", cannot, system_reason(error))) from None
     except UsageError as error:
         raise ToolError(say("{}. {}", cannot, say(str(error)))) from None
     except ModuleNotFoundError:
