@@ -116,8 +116,13 @@ class ToolError(Exception):
 
 
 def install_advice(extra: str, needed_by: str = "That") -> str:
-    command = f'pip install ".[{extra}]"'
-    return f"{needed_by} needs the {extra} extra. In a clone of react-agent, run: {command}"
+    """Names a source in each command, because pip would look for a bare name on PyPI."""
+    from_git = f'pip install "react-agent[{extra}] @ git+URL"'
+    from_clone = f'pip install ".[{extra}]"'
+    return (
+        f"{needed_by} needs the {extra} extra. With the project's git address as URL, "
+        f"run: {from_git}. Or, in a clone, run: {from_clone}"
+    )
 
 
 _FROM_HOOK = "Raised in the hook "

@@ -110,6 +110,17 @@ def test_no_error_or_log_line_is_put_together_outside_the_catalogue():
     assert bare == []
 
 
+def test_every_option_that_a_message_names_exists():
+    real = {
+        name for each in all_commands().values() for param in each.params for name in param.opts
+    }
+    of_other_programs = {"--stdio"}  # in the example of an MCP server's arguments
+    english = all_messages() | {line for each in EXAMPLES.values() for _purpose, line in each}
+    text = "\n".join([*english, *map(CATALOGUE.gettext, english)])
+    named = set(re.findall(r"(?<![a-z-])--[a-z][a-z-]*[a-z]", text))
+    assert named - real - of_other_programs == {"--help"}
+
+
 def bare_words(node):
     """The English under a node that neither goes through the catalogue nor is for a model."""
     children = list(ast.iter_child_nodes(node))

@@ -7,6 +7,7 @@ import pickle
 import re
 import shlex
 import socket
+import sys
 
 import httpx
 import pytest
@@ -202,3 +203,20 @@ def test_a_database_that_is_down_is_quoted_within_chinese(command, in_chinese):
     done = command("runs", "--store", f"postgresql://app:hunter22@127.0.0.1:{spare_port()}/db")
     assert done.returncode == 1 and "hunter22" not in done.stderr
     assert re.fullmatch(r"错误：无法连接运行日志 .*refused.*。请检查地址，.*。\n", done.stderr)
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_missing_extra_can_be_installed_with_or_without_a_clone(
+    command, language, request, monkeypatch
+):
+    if language == "zh":
+        request.getfixturevalue("in_chinese")
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    monkeypatch.delitem(sys.modules, "react_agent.store.postgres.storage", raising=False)
+    done = command("runs", "--store", f"postgresql://127.0.0.1:{spare_port()}/db")
+    assert done.returncode == 2
+    assert done.stderr.isascii() == (language == "en")
+    assert re.findall(r'pip install "(.*?)"', done.stderr) == [
+        "react-agent[postgres] @ git+URL",
+        ".[postgres]",
+    ]

@@ -39,6 +39,12 @@ def test_a_sound_model(command):
     ]
 
 
+def test_the_probe_is_not_held_for_approval_under_the_small_profile(command):
+    with ModelServer(model()) as server:
+        status, checks = examine(command, server, "--profile", "small")
+    assert (status, checks["tool call"]["verdict"]) == (0, "ok")
+
+
 def test_quirks_are_notes(command):
     with ModelServer(model(grammar=True, chunk_size=999)) as server:
         status, checks = examine(command, server)

@@ -174,7 +174,7 @@ def _check_tool_call(model: Model, options: AgentOptions) -> Finding:
 
     agent = Agent(
         model,
-        tools=[tool(locker_code)],
+        tools=[tool(locker_code, read_only=True)],
         protocol=options.protocol or "react",
         profile=options.profile,
         limits=Limits(steps=3, seconds=_SECONDS),
