@@ -6,7 +6,7 @@ import sys
 
 from tests.helpers.common import ROOT
 
-FILES = ["tests/server/test_page.py", "tests/store/test_sessions.py", "tests/temporal/test_tls.py"]
+FILES = ["tests/server/page", "tests/store/test_sessions.py", "tests/temporal/test_tls.py"]
 
 
 def run_without_programs(empty_folder, *options):

@@ -7,6 +7,7 @@ from react_agent.drivers.active_run import ActiveRun, Traffic
 from react_agent.drivers.client import ModelClient, falls_back
 from react_agent.drivers.span import Span
 from react_agent.errors import ContentFilterError, ServiceError
+from react_agent.events import Shortened
 from react_agent.loop.requests import Ask
 from react_agent.protocols.base import Protocol
 from react_agent.protocols.messages import size_of
@@ -43,6 +44,8 @@ class Asker:
                 return error
             span.ended_with(outcome)
         self._traffic = self._latest_traffic()
+        if isinstance(outcome, Replied) and ask.left_out != Shortened():
+            return replace(outcome, was_shortened=True)
         return outcome
 
     def take_traffic(self) -> Traffic | None:

@@ -106,9 +106,15 @@ class Execution:
         return Observed("timeout", seconds=spent)
 
     def _with_effects(self, result: Observed, context: ToolContext) -> Observed:
-        created = access_of(context).created - self.run.outermost.state.created
+        access = access_of(context)
+        created = access.created - self.run.outermost.state.created
         sources = context.sources if result.outcome == "ok" else ()
-        return replace(result, created=tuple(sorted(created)), sources=tuple(sources))
+        return replace(
+            result,
+            created=tuple(sorted(created)),
+            written=tuple(access.written),
+            sources=tuple(sources),
+        )
 
     async def _after_hooks(self, result: Observed) -> Observed:
         call = self.step.open_call

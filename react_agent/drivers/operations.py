@@ -2,30 +2,33 @@
 
 import logging
 import os
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
 from react_agent import events
 from react_agent.drivers import stored_runs
 from react_agent.drivers.active_run import ActiveRun, Traffic
-from react_agent.drivers.approval import Edit, UserReply, Verdict, approval_of
+from react_agent.drivers.approval import Edit, Refuse, UserReply, Verdict, approval_of
 from react_agent.drivers.child_runs import Supervision
 from react_agent.drivers.config import Config, tools_behind
 from react_agent.drivers.driver import Driver
 from react_agent.drivers.event_sender import EventSender
 from react_agent.drivers.options import limits_of, with_recorded_options
 from react_agent.drivers.runner import drive, prepare
-from react_agent.errors import AgentError, RunBusyError, UsageError, hook_failure
+from react_agent.errors import AgentError, RunBusyError, UsageError
 from react_agent.run.going_on import can_go_on
 from react_agent.run.history import IMAGE, Message, read_history
 from react_agent.run.records import (
     Answered,
+    Approval,
     Asked,
     CallStarted,
     Configured,
     Dated,
     InChild,
     Listed,
+    Observed,
     Paused,
     Record,
     Reopened,
@@ -141,13 +144,12 @@ async def _take_as_far_as_it_goes(
         if isinstance(response, UserReply) and not state.awaits_reply:
             raise UsageError("This run is not waiting for a reply. Resume it without `reply`.")
         if not _is_over(state, config):
-            config = with_recorded_options(config, state.configured, run)
-            await _go_on(config, run, state, stored, response, driver)
+            config = await _go_on_or_only_refuse(config, run, state, stored, response, driver)
         elif state.ended and state.ended.answer:
             await driver.emit(events.AnswerText(state.ended.answer))
     except Exception as error:
         status = Status.FAILED
-        failure = hook_failure(error) or str(error)
+        failure = error
         if isinstance(error, AgentError):
             error.run_id = run.id
             error.usage = state.usage
@@ -163,14 +165,16 @@ async def _take_as_far_as_it_goes(
     return result
 
 
-async def _go_on(
+async def _go_on_or_only_refuse(
     config: Config,
     run: Run,
     state: State,
     stored: OpenRun | None,
     response: Response | None,
     driver: Driver,
-) -> None:
+) -> Config:
+    """A call can be refused even if the run's model or tools are gone. Returns the run's config."""
+
     async def append_record(record: Record, traffic: Traffic | None) -> None:
         if stored:
             await driver.block(stored.append, record, traffic and (traffic.request, traffic.reply))
@@ -179,6 +183,39 @@ async def _go_on(
         run.records.append(record)
         state.apply(record)
 
+    async def only_refuse() -> None:
+        assert response is not None
+        verdict = _record_of(response, run.records[-1], state, config.tools)
+        assert isinstance(verdict, InChild | Approval)
+        sender = EventSender(driver.emit, state)
+        await sender.announce([state.open_call(verdict.position)])
+        for record in (verdict, _result_of_refusal(verdict)):
+            await append_record(record, None)
+            await sender.recorded(record)
+
+    is_refusal = stored and state.pending and (response is False or isinstance(response, Refuse))
+    if is_refusal and config.host.only_refuses:
+        await only_refuse()
+        return config
+    try:
+        own_config = with_recorded_options(config, state.configured, run)
+    except UsageError as error:
+        if not is_refusal:
+            raise
+        await only_refuse()
+        raise UsageError(f"The call is refused, but the run cannot go on. {error}") from None
+    await _go_on(own_config, run, state, append_record, response, driver)
+    return own_config
+
+
+async def _go_on(
+    config: Config,
+    run: Run,
+    state: State,
+    append_record: Callable[[Record, Traffic | None], Awaitable[None]],
+    response: Response | None,
+    driver: Driver,
+) -> None:
     # A question can be refused, but no approval answers it.
     is_idle = state.awaits_reply and (response is True or isinstance(response, Edit))
     if state.pending and response is not None and not is_idle:
@@ -229,3 +266,11 @@ def _record_of(response: Response, paused: Record, state: State, tools: Toolbox)
     if isinstance(response, UserReply):
         return Answered(response.text, paused.position)
     return approval_of(response, tools.names.get(waiting.call.tool), paused.position)
+
+
+def _result_of_refusal(verdict: Record) -> Record:
+    """The record with which the loop would end the refused call."""
+    if isinstance(verdict, InChild):
+        return replace(verdict, record=_result_of_refusal(verdict.record))
+    assert isinstance(verdict, Approval)
+    return Observed("refused", verdict.reason, position=verdict.position)

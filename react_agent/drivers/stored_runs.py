@@ -10,12 +10,13 @@ from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 
+from react_agent import errors
 from react_agent.drivers.config import Config
 from react_agent.drivers.driver import Driver, T
-from react_agent.errors import RunBusyError
+from react_agent.errors import RunBusyError, hook_failure
 from react_agent.providers.model import backend_of
 from react_agent.run.records import Run
-from react_agent.run.result import Status
+from react_agent.run.result import Status, status_of
 from react_agent.run.state import State
 from react_agent.store import sessions
 from react_agent.store.journal import Journal
@@ -27,9 +28,13 @@ _POLL_SECONDS = 0.05
 
 
 async def begin(journal: Journal, run: Run, config: Config, driver: Driver) -> OpenRun:
-    # A run's place in its session is the one that it is stored in, so the lock comes first.
-    session_lock = await _lock_session(journal, run, None, config, driver)
-    open_run = journal.begin_or_take if config.host.run_id else journal.begin
+    host = config.host
+    session_lock = None
+    if run.session and not host.on_queued:  # If its turn never comes, it leaves nothing behind.
+        session_lock = await _lock_session(journal, run, config, driver)
+    open_run = journal.begin
+    if host.run_id:
+        open_run = journal.begin_once if host.begins_once else journal.begin_or_take
     try:
         stored = await _acquired(partial(open_run, run, session_lock), _cancel, driver)
     except BaseException:
@@ -48,10 +53,19 @@ async def take(
 
 
 async def close(
-    stored: OpenRun, status: Status, error: str | None, config: Config, driver: Driver
+    stored: OpenRun, status: Status, error: Exception | None, config: Config, driver: Driver
 ) -> None:
     assert config.recorder
-    await _tidy_up(config.recorder, partial(stored.close, status, error), driver)
+    message = None if error is None else hook_failure(error) or str(error)
+    closing = partial(stored.close, status, message, _kind_of(error))
+    await _tidy_up(config.recorder, closing, driver)
+
+
+def _kind_of(error: Exception | None) -> str | None:
+    """The name of its nearest public class, such as "AuthError". A hook's own error has none."""
+    if not isinstance(error, errors.AgentError) or hook_failure(error):
+        return None
+    return next(kind.__name__ for kind in type(error).__mro__ if kind.__name__ in errors.__all__)
 
 
 async def _with_its_session(
@@ -60,9 +74,8 @@ async def _with_its_session(
     """The run, once it has its session's turn and history. If that fails, it is closed."""
     run = stored.run
     try:
-        if not stored.session_lock:
-            stored.session_lock = await _lock_session(journal, run, stored.lock, config, driver)
         if run.session:
+            await _wait_for_turn(journal, stored, config, driver)
             await driver.block(sessions.give_history, journal, run, _largest_context(config, run))
     except BaseException:
         await _tidy_up(journal, partial(_cancel, stored), driver)
@@ -97,7 +110,8 @@ async def _tidy_up(journal: Journal, work: Callable[[], None], driver: Driver) -
 
 
 def _cancel(stored: OpenRun) -> None:
-    stored.close(Status.CANCELLED, None)
+    """A run that was waiting for a person still is."""
+    stored.close(status_of(State(stored.run.records), Status.CANCELLED), None)
 
 
 def _release(session_lock: Lock) -> None:
@@ -138,16 +152,46 @@ def _find(journal: Journal, run_id: str | None, config: Config) -> str:
     return journal.latest_unfinished(or_at_limit=or_at_limit).id if run_id is None else run_id
 
 
-async def _lock_session(
-    journal: Journal, run: Run, run_lock: Lock | None, config: Config, driver: Driver
-) -> Lock | None:
+async def _wait_for_turn(journal: Journal, stored: OpenRun, config: Config, driver: Driver) -> None:
+    """Get the session's lock. Runs that wait for it go in the order in which they were stored."""
+    run = stored.run
     deadline = time.monotonic() + config.limits.seconds
-    while run.session:
-        lock = partial(sessions.lock, journal, run.session, run_lock)
-        try:
-            return await _acquired(lock, _release, driver) if journal.is_remote else lock()
-        except RunBusyError:
-            if time.monotonic() > deadline:
-                raise
-        await driver.sleep(_POLL_SECONDS)
-    return None
+    on_queued = config.host.on_queued
+    while True:
+        if not await driver.block(sessions.is_behind_another, journal, run):
+            if not stored.session_lock:
+                stored.session_lock = await _try_session_lock(journal, run, stored.lock, driver)
+            if stored.session_lock:
+                return
+        elif stored.session_lock:  # The earlier run needs it.
+            held = stored.session_lock
+            stored.session_lock = None
+            await _tidy_up(journal, partial(_release, held), driver)
+        if on_queued:
+            await on_queued(run.id)
+            on_queued = None
+        await _pause(deadline, driver)
+
+
+async def _lock_session(journal: Journal, run: Run, config: Config, driver: Driver) -> Lock:
+    """For a run that is not stored yet."""
+    deadline = time.monotonic() + config.limits.seconds
+    while not (lock := await _try_session_lock(journal, run, None, driver)):
+        await _pause(deadline, driver)
+    return lock
+
+
+async def _try_session_lock(
+    journal: Journal, run: Run, run_lock: Lock | None, driver: Driver
+) -> Lock | None:
+    lock = partial(sessions.lock, journal, str(run.session), run_lock)
+    try:
+        return await _acquired(lock, _release, driver) if journal.is_remote else lock()
+    except RunBusyError:
+        return None
+
+
+async def _pause(deadline: float, driver: Driver) -> None:
+    if time.monotonic() > deadline:
+        raise RunBusyError(sessions.BUSY)
+    await driver.sleep(_POLL_SECONDS)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from react_agent.run.limits import Limits
 from react_agent.run.reading import Call, Fault, Reading
 from react_agent.support.source import Source
+from react_agent.support.written_file import WrittenFile
 from react_agent.usage import Usage
 
 # Which of the latest reply's calls a record is about, from 0. None is the first with no result.
@@ -90,6 +91,7 @@ class Replied:
     usage: Usage
     seconds: float
     model: str = ""  # its name
+    was_shortened: bool = False  # The prompt for it left something out.
     type: Literal["Replied"] = "Replied"
 
 
@@ -222,6 +224,7 @@ class Observed:
     # A program is given the tool's value, and these two tell what its text does not.
     returned: Literal["text", "nothing"] | None = None  # The text "42" is not the number.
     decimals: tuple[str, ...] = ()  # the keys whose strings were `Decimal`s
+    written: tuple[WrittenFile, ...] = ()  # the files that the call made or changed
     type: Literal["Observed"] = "Observed"
 
 

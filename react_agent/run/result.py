@@ -4,6 +4,7 @@ import copy
 import json
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, Generic
 
 from typing_extensions import TypeVar
@@ -103,6 +104,7 @@ class Result(Generic[T]):
         stopped_because: The message that a hook gave to `Stop`, or None.
         steps: A `Step` for each tool call, in the order that the model made them.
         sources: Each `Source` that a tool cited, in sub-agents too.
+        files: The path of each file that a built-in file tool made or changed, in sub-agents too.
         pending: The `ToolCall` that is waiting for approval or for a reply, or None. The text of a
             question is in `pending.args["question"]`.
         usage: The requests and tokens that the run has used, as a `Usage`.
@@ -117,6 +119,7 @@ class Result(Generic[T]):
     stopped_because: str | None = None
     steps: list[Step]
     sources: list[Source] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
     pending: ToolCall | None
     usage: Usage
     run_id: str
@@ -160,6 +163,7 @@ class Result(Generic[T]):
             **({"stopped_because": self.stopped_because} if self.stopped_because else {}),
             "steps": [asdict(step) for step in self.steps],
             "sources": [asdict(source) for source in self.sources],
+            **({"files": list(map(str, self.files))} if self.files else {}),
             "pending": self.pending and _as_data(self.pending),
             "usage": usage_as_data(self.usage),
             "run_id": self.run_id,
@@ -287,6 +291,7 @@ def result_of(run: Run, unfinished: Status = Status.RUNNING) -> Result:
         stopped_because=ended.stopped_because,
         steps=steps,
         sources=list(dict.fromkeys(source for each in observed for source in each.sources)),
+        files=list(map(Path, state.written)),
         pending=tool_call_of(state.pending) if state.pending else None,
         usage=state.usage,
         run_id=run.id,

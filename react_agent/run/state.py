@@ -10,6 +10,7 @@ from react_agent.run.reading import Call, Problem, Reading
 from react_agent.support import exact_json
 from react_agent.support.content import Part
 from react_agent.support.text import one_line
+from react_agent.support.written_file import WrittenFile
 from react_agent.usage import Usage
 
 _REQUESTS = (records.Replied, records.Discarded, records.SetAside)
@@ -86,6 +87,7 @@ class State:
         self.seconds = 0.0
         self.usage = Usage()
         self.created: set[str] = set()
+        self.written: dict[str, WrittenFile] = {}  # by path, as the last call left each
         self.refusals: list[Refusal] = []
 
         for record in so_far:
@@ -270,3 +272,4 @@ class State:
             self.steps += 1
         if isinstance(record, records.Observed):
             self.created.update(record.created)
+            self.written.update((file.path, file) for file in record.written)

@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
 from fastapi import Response
@@ -11,18 +12,20 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.background import BackgroundTask
 
 from react_agent import events
+from react_agent.drivers.host import Host
 from react_agent.errors import StoreError
 from react_agent.run.result import Result
 from react_agent.server.elsewhere import POLL_SECONDS, follow_in_journal
 from react_agent.server.encoding import as_events, event_stream, json_response
 from react_agent.server.errors import ApiError, JsonObject, as_api_error
-from react_agent.server.responses import AgentCall
 from react_agent.server.run_frames import fields_of
 from react_agent.server.served_runs import ServedRuns
 from react_agent.server.tasks import Feed, RunningTasks
 from react_agent.store.listing import RunQuery
 
 _STOP_SECONDS = 10  # Another server gets this long to stop a run.
+
+HostedCall = Callable[[Host], Awaitable[Result]]  # It begins or resumes a run under this host.
 
 
 class _Live(Feed[None]):
@@ -43,8 +46,8 @@ class BackgroundRuns:
         self._live: dict[str, _Live] = {}
         self._watcher: asyncio.Task[None] | None = None
 
-    async def start(self, call: AgentCall[Result]) -> Response:
-        live = _Live(self._tasks, partial(self._run, call))
+    async def start(self, call: HostedCall, host: Host) -> Response:
+        live = _Live(self._tasks, partial(self._run, call, host))
         live.task.add_done_callback(self._tasks.discard)
         await live.wait(pings=False)
         if not live.pieces:
@@ -66,7 +69,7 @@ class BackgroundRuns:
         return event_stream([as_events([await self._read(run_id) | {"event": "finished"}])])
 
     async def stop_run(self, run_id: str) -> Response:
-        """Stop a background run. It can be resumed."""
+        """Stop a background run, also one that is waiting for its turn. It can be resumed."""
         if live := self._live.get(run_id):
             live.stop()
             await asyncio.wait([live.task])
@@ -78,28 +81,38 @@ class BackgroundRuns:
             raise ApiError(409, "run_busy", message)
         return json_response(run)
 
-    async def _run(self, call: AgentCall[Result], live: _Live) -> None:
+    async def _run(self, call: HostedCall, host: Host, live: _Live) -> None:
+        def send(frame: JsonObject) -> None:
+            live.add(as_events([{"answer": "", "run_id": live.run_id} | frame]))
+
+        async def announce(event: str, run_id: str) -> None:
+            if not live.run_id:
+                await self._register(live, run_id)
+            send(await self._read(run_id) | {"event": event})
+
         async def on_event(event: events.Event) -> None:
-            frame = fields_of(event, self._runs.config)
-            if isinstance(event, events.AnswerWithdrawn):
-                frame = {"event": "withdrawn"}
-            if isinstance(event, events.Started):  # It holds the run's lock, so there is no other.
-                live.run_id = event.run_id
-                await run_in_threadpool(self._runs.journal.put_in_background, event.run_id)
-                self._live[event.run_id] = live
-                if not self._watcher or self._watcher.done():
-                    self._watcher = asyncio.create_task(self._stop_those_asked_to())
-                frame = await self._read(event.run_id) | {"event": "started"}
-            if frame:
-                live.add(as_events([{"answer": "", "run_id": live.run_id} | frame]))
+            if isinstance(event, events.Started):
+                await announce("started", event.run_id)
+            elif isinstance(event, events.AnswerWithdrawn):
+                send({"event": "withdrawn"})
+            elif frame := fields_of(event, self._runs.config):
+                send(frame)
 
         try:
-            await call(on_event)
+            await call(replace(host, on_event=on_event, on_queued=partial(announce, "queued")))
         except Exception as error:
             live.error = as_api_error(error)
         finally:
             if self._live.get(live.run_id) is live:  # It may have been resumed already.
                 del self._live[live.run_id]
+
+    async def _register(self, live: _Live, run_id: str) -> None:
+        """Let callers join the run and stop it. We hold its lock, so there is no other."""
+        live.run_id = run_id
+        await run_in_threadpool(self._runs.journal.put_in_background, run_id)
+        self._live[run_id] = live
+        if not self._watcher or self._watcher.done():
+            self._watcher = asyncio.create_task(self._stop_those_asked_to())
 
     async def _stop_those_asked_to(self) -> None:
         """While runs go on here, look in the journal for any that another server wants stopped."""

@@ -43,6 +43,9 @@ class ServedModels:
         model = self.listed[name]
         return [model, *(each for each in self._stand_ins if each is not model)]
 
+    def has(self, name: str | None) -> bool:
+        return not name or name in self._spellings
+
     def find(self, name: str | None, *, param: str, lenient: bool = False) -> str:
         """The listed name for what a caller wrote. If `lenient`, a sole model takes any name."""
         if name and name in self._spellings:

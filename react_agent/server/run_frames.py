@@ -10,11 +10,13 @@ from dataclasses import asdict, dataclass
 from react_agent import events
 from react_agent.drivers.config import Config
 from react_agent.run.result import Result, Status, run_of
+from react_agent.run.state import State
 from react_agent.server.calls import role_name
 from react_agent.server.encoding import Frame
 from react_agent.server.errors import ApiError, JsonObject
 from react_agent.server.responses import AgentResponse
 from react_agent.tools.workspace.waiting import waiting_diff
+from react_agent.tools.workspace.written import name_of
 
 _LONGEST_SHOWN = 2000  # characters
 _STEPS: dict[type, str] = {
@@ -67,6 +69,10 @@ def result_body(result: Result, config: Config) -> JsonObject:
     run = run_of(result)
     data = result.to_dict()
     data["can_go_on"] = bool(result.reason and result.reason.is_limit)
+    data["files"] = [
+        {"name": name_of(config, file), "size": file.size, "url": f"runs/{run.id}/files/{number}"}
+        for number, file in enumerate(State(run.records).written.values(), 1)
+    ]
     if result.pending:  # Records are only ever added, so their number marks a point in the run.
         data["pending"] |= {"id": str(len(run.records)), "diff": waiting_diff(config, run)}
     return data

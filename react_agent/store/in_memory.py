@@ -25,12 +25,12 @@ class InMemoryJournal(Journal):
         super().__init__()
         self.storage = _MemoryStorage()
 
-    def begin(self, run: Run, session_lock: Lock | None = None) -> OpenRun:
+    def _add(self, run: Run, lock: Lock) -> OpenRun:
         """Make room by deleting the oldest runs, sparing any that run or wait for a person."""
         for row in self.storage.query(_OLDEST, (_MOST_RUNS - 1,)):
             with contextlib.suppress(RunBusyError):
                 self.delete(row["id"])
-        return super().begin(run, session_lock)
+        return super()._add(run, lock)
 
 
 class _MemoryStorage(SqliteStorage):

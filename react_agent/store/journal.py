@@ -23,7 +23,7 @@ from react_agent.store.listing import Background, ListedRun, RunQuery, select
 from react_agent.store.memories import Memories
 from react_agent.store.open_run import OpenRun, add_record, add_run, set_status
 from react_agent.store.sqlite import SqliteStorage
-from react_agent.store.storage import Lock, Row, Storage, places_for
+from react_agent.store.storage import Lock, Row, Storage, places_for, run_is_busy
 from react_agent.support.home import is_address
 from react_agent.support.language import phrase, sentences, to_say
 from react_agent.support.secrets import mask
@@ -106,10 +106,18 @@ class Journal:
 
     def begin(self, run: Run, session_lock: Lock | None = None) -> OpenRun:
         # The lock comes first, so that nobody can see the run and take it.
-        with (
-            self.locking(run.id, beside=session_lock, is_new=True) as lock,
-            self.storage.transaction(write=True, holding=lock) as connection,
-        ):
+        with self.locking(run.id, beside=session_lock, is_new=True) as lock:
+            return self._add(run, lock)
+
+    def begin_once(self, run: Run, session_lock: Lock | None = None) -> OpenRun:
+        """For an id that several callers may have. All but the first get `RunBusyError`."""
+        with self.locking(run.id, beside=session_lock) as lock:
+            if self.has(run.id):
+                raise run_is_busy(run.id)
+            return self._add(run, lock)
+
+    def _add(self, run: Run, lock: Lock) -> OpenRun:
+        with self.storage.transaction(write=True, holding=lock) as connection:
             add_run(
                 connection,
                 run,

@@ -8,6 +8,7 @@ from typing import Any
 
 from react_agent.run.records import Reason
 from react_agent.run.result import Status
+from react_agent.store.searching import TURN_SAYS, words_in
 from react_agent.store.storage import Row, Storage
 from react_agent.support.text import well_formed
 
@@ -18,18 +19,14 @@ _LISTED_CHARACTERS = 2000  # of a question
 _QUESTION = "CASE WHEN length(question) > 8000 THEN substr(question, 1, 8000) ELSE question END"
 _COLUMNS = (
     f"number, id, {_QUESTION} AS question, status, error, started, folder, options, conversation, "
-    "background"
+    "background, CASE WHEN status = 'failed' THEN reason END AS error_kind"
 )
 _LIMITS = ", ".join(f"'{reason}'" for reason in Reason if reason.is_limit)
 _UNFINISHED_OR_AT_LIMIT = (
     f"({UNFINISHED} OR (status = '{Status.GAVE_UP}' AND reason IN ({_LIMITS})))"
 )
 _SAME_SESSION = "FROM runs AS turn WHERE turn.conversation = runs.conversation"
-_ANSWER = "(SELECT answer FROM records WHERE run = turn.id ORDER BY position DESC LIMIT 1)"
-_SESSION_SAYS = (
-    f"EXISTS (SELECT 1 {_SAME_SESSION} AND "
-    f"(instr(lower(turn.question), lower(?)) > 0 OR instr(lower({_ANSWER}), lower(?)) > 0))"
-)
+_SESSION_SAYS = f"EXISTS (SELECT 1 {_SAME_SESSION} AND {TURN_SAYS})"
 
 
 class Background(StrEnum):
@@ -53,6 +50,7 @@ class ListedRun:
     options: dict[str, Any] | None  # what the front end that began it recorded
     conversation: str | None  # its session
     background: Background | None
+    error_kind: str | None  # the class of the error that it failed with, such as "AuthError"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +73,7 @@ class RunQuery:
     session: str | None = None
     has_session: bool | None = None
     is_last_of_session: bool = False
-    session_says: str | None = None  # a text in some question or answer of its session
+    session_says: str | None = None  # words that all stand in its session's questions and answers
     oldest_first: bool = False
     limit: int | None = None
 
@@ -91,7 +89,6 @@ def select(storage: Storage, query: RunQuery) -> list[ListedRun]:
         "served_in IN (?, '')": query.served_in,
         "substr(conversation, 25) = ?": query.served_as,
         "conversation = ?": query.session,
-        _SESSION_SAYS: query.session_says,
     }
     flags = {
         _UNFINISHED_OR_AT_LIMIT if query.or_at_limit else UNFINISHED: query.unfinished,
@@ -106,12 +103,12 @@ def select(storage: Storage, query: RunQuery) -> list[ListedRun]:
     }
     conditions = [condition for condition, is_set in flags.items() if is_set]
     values: list[Any] = []
-    for condition, value in comparisons.items():
+    searches = [(_SESSION_SAYS, word) for word in words_in(query.session_says or "")]
+    for condition, value in [*comparisons.items(), *searches]:
         if value is not None:
             conditions.append(condition)
-            values += [well_formed(value) if isinstance(value, str) else value] * condition.count(
-                "?"
-            )
+            storable = well_formed(value) if isinstance(value, str) else value
+            values += [storable] * condition.count("?")
     where = " AND ".join(conditions) or "1 = 1"
     order = "ASC" if query.oldest_first else "DESC"
     rows = storage.query(

@@ -47,7 +47,7 @@ class OpenRun:
             self._position += 1
             self._previous = request
 
-    def close(self, status: Status, error: str | None) -> None:
+    def close(self, status: Status, error: str | None, error_kind: str | None = None) -> None:
         """Closing it again does nothing."""
         is_finished = status in (Status.ANSWERED, Status.GAVE_UP)
         with self._mutex:
@@ -57,7 +57,7 @@ class OpenRun:
             try:
                 if not is_finished:
                     with self._storage.transaction(write=True, holding=self.lock) as connection:
-                        set_status(connection, self.run.id, status, error)
+                        set_status(connection, self.run.id, status, error, error_kind)
             except StoreError:
                 pass  # The status is only a label, and a failure here must not hide the run's own.
             finally:
@@ -115,10 +115,15 @@ def add_record(
 
 
 def set_status(
-    connection: Connection, run_id: str, status: Status, error: str | None = None
+    connection: Connection,
+    run_id: str,
+    status: Status,
+    error: str | None = None,
+    error_kind: str | None = None,
 ) -> None:
-    """A run that has ended keeps its status."""
+    """A run that has ended keeps its status. A failed run's `reason` is its error's class."""
     connection.execute(
-        f"UPDATE runs SET status = ?, error = ?, background = NULL WHERE id = ? AND {UNFINISHED}",
-        (status, error and well_formed(error), run_id),
+        "UPDATE runs SET status = ?, error = ?, reason = ?, background = NULL "
+        f"WHERE id = ? AND {UNFINISHED}",
+        (status, error and well_formed(error), error_kind, run_id),
     )

@@ -23,6 +23,8 @@ from react_agent.store.storage import Lock
 from react_agent.support.content import tokens_in
 from react_agent.support.language import phrase
 
+BUSY = "Another run of this session is going on. Wait for it, or stop it."
+
 _PAGE = 20  # runs that are read at once
 _SHORTEST_RESULT = 30  # tokens; a prompt never shortens an old result to less
 
@@ -33,9 +35,24 @@ def lock(journal: Journal, session: str, run_lock: Lock | None = None) -> Lock:
     try:
         return journal.storage.lock(name, 0, beside=run_lock)
     except RunBusyError:
-        raise RunBusyError(
-            "Another run of this session is going on. Wait for it, or stop it."
-        ) from None
+        raise RunBusyError(BUSY) from None
+
+
+def is_behind_another(journal: Journal, run: Run) -> bool:
+    """Whether an earlier run of its session is going on, or is waiting for its own turn."""
+    earlier = journal.storage.query(
+        "SELECT id FROM runs WHERE conversation = ? AND status = ? "
+        "AND number < (SELECT number FROM runs WHERE id = ?)",
+        (run.session, Status.RUNNING, run.id),
+    )
+    return any(journal.is_busy(row["id"]) for row in earlier)  # Its process may have died.
+
+
+def record_counts(journal: Journal, session: str) -> dict[str, int]:
+    """How many records each run of a session has, by the run's id."""
+    last = "SELECT max(position) FROM records WHERE run = runs.id"
+    sql = f"SELECT id, coalesce(({last}), -1) + 1 AS records FROM runs WHERE conversation = ?"
+    return {row["id"]: row["records"] for row in journal.storage.query(sql, (session,))}
 
 
 def find(journal: Journal, session: str, run_id: str | None, *, or_at_limit: bool = False) -> str:

@@ -12,6 +12,7 @@ from typing_extensions import TypeVar
 from react_agent.errors import UsageError
 from react_agent.support.checking import check
 from react_agent.support.source import Source
+from react_agent.support.written_file import WrittenFile
 
 Deps = TypeVar("Deps", default=Any, covariant=True)
 
@@ -28,6 +29,7 @@ class RunAccess:
     store: Path | None = None  # the journal's file, which no tool may touch
     memories: Any = None  # the run's `Memories`, or None if it has no store
     created: set[str] = field(default_factory=set)  # the run's own files; a tool adds to these
+    written: list[WrittenFile] = field(default_factory=list)  # by this call, which adds to these
     results: Sequence[Any] = ()  # the `CallResult` of each of the conversation's calls so far
     program: Any = None  # a `ProgramAccess`, for the tool that runs a program
     protocol: Any = None  # the run's `Protocol`, for the tool that finds tools

@@ -59,11 +59,12 @@ def frames(response):
 
 
 @contextlib.contextmanager
-def half_asked(client, path, body):
+def half_asked(client, path, body, headers=None):
     """Send a request, and hang up on leaving, with nothing read."""
     connection = http.client.HTTPConnection(client.base_url.host, client.base_url.port)
     with contextlib.closing(connection):
-        connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+        headers = {"Content-Type": "application/json"} | (headers or {})
+        connection.request("POST", path, json.dumps(body), headers)
         yield connection
 
 

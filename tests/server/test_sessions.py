@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from react_agent import Agent, Limits, tool
+from react_agent import Agent, Limits, Model, tool
+from react_agent.errors import UsageError
 from react_agent.store import in_memory
 from react_agent.support.home import home
 from react_agent.testing import FakeModel
@@ -79,6 +80,88 @@ def test_sessions_are_paged_and_searched(store):
         }.items():
             assert names(client, search=search) == found
         assert client.get(f"/sessions?before={2**63}").status_code == 400
+
+
+def test_a_search_takes_words_in_any_order_from_any_turn_and_shows_where_they_are(store):
+    long = "Far away. " * 9 + "The Kettle is blue. " + "Far away. " * 9
+    model = FakeModel([answer(text) for text in ("北京今天的天气很好。", long, "上海的天气。")])
+    with serving(Agent(model, store=store)) as client:
+        for query, session in [("Plan a trip", "a"), ("And tea?", "a"), ("A kettle", "b")]:
+            ask(client, query, session)
+        for search, found in {
+            "kettle": ["b", "a"],
+            " TRIP  kettle ": ["a"],
+            "天气\u3000北京": ["a"],
+            "天气，上海": ["b"],
+            "北京天气": ["a"],
+            "上海kettle": ["b"],
+            "trip 上海": [],
+            "！": [],
+            " ".join(map(str, range(1500))): [],
+        }.items():
+            assert names(client, search=search) == found
+        page = client.get("/sessions", params={"search": "blue 北京天气 kettle"}).json()
+    assert page["words"] == ["blue", "北京", "天气", "kettle"]
+    assert page["sessions"][0]["matches"] == [
+        "…e Kettle is blue. Far away. Far away. Far away…",
+        "北京今天的天气很好。",
+    ]
+
+
+def test_a_brief_session_changes_with_its_runs(store, pay):
+    model = FakeModel([action("pay", amount=1), action("pay", amount=2)])
+    with serving(Agent(model, tools=[pay], store=store)) as client:
+        path = f"/runs/{ask(client, 'Pay', 'a')['run_id']}"
+        (before,) = client.get("/sessions/a?brief=true").json()["runs"]
+        client.post(f"{path}/approve")
+        (after,) = client.get("/sessions/a?brief=true").json()["runs"]
+        assert after.items() <= client.get(path).json().items()
+    assert before["status"] == after["status"] and before["version"] < after["version"]
+
+
+def test_the_kind_of_a_failure_is_kept_and_exported(either_store, command, tmp_path):
+    with (
+        ModelServer([Failure(401), answer("Back.")]) as model,
+        serving(agent_on(model, store=either_store)) as client,
+    ):
+        path = f"/runs/{ask(client, 'Go')['run_id']}"
+        assert client.get(path).json()["failure_kind"] == "AuthError"
+        export = command("runs", "export", "--store", either_store).stdout
+        client.post(f"{path}/resume")
+        assert client.get(path).json()["failure_kind"] is None
+    command("runs", "import", "--store", tmp_path / "copy.db", stdin=export)
+    with serving(Agent(FakeModel([]), store=tmp_path / "copy.db")) as client:
+        assert client.get(path).json()["failure_kind"] == "AuthError"
+
+
+def test_a_call_is_refused_though_its_model_is_gone_and_no_other_model_is_asked(
+    tmp_path, pay, paid
+):
+    with ModelServer([action("pay", amount=5), answer("Not paid.")]) as model:
+        agent = agent_on(model, tools=[pay], store=tmp_path / "runs.db")
+        models = {"other": Model("openai:other", base_url=model.url)}
+        with serving(agent, models=models) as client:
+            path = f"/runs/{ask(client, 'Pay', model_name='other')['run_id']}"
+        with serving(agent) as client:
+            assert client.post(f"{path}/approve").status_code == 404
+            run = client.post(f"{path}/refuse", json={"reason": "Too much."}).json()
+            assert client.get(path).json()["has_model"] is False
+        assert (run["status"], run["pending"], len(model.requests)) == ("cancelled", None, 1)
+        assert [step["outcome"] for step in run["steps"]] == ["refused"]
+        with serving(agent, models=models) as client:
+            assert client.post(f"{path}/resume").json()["answer"] == "Not paid."
+    assert "Too much." in last(model.requests[1]) and not paid
+
+
+def test_in_python_too_a_refusal_is_stored_without_the_runs_model(tmp_path, pay, paid):
+    helper = Agent(FakeModel([action("pay", amount=5), answer("No.")]), tools=[pay])
+    agent = Agent(FakeModel([]), tools=[helper.as_tool("helper", "Pays.")], store=tmp_path / "r.db")
+    with ModelServer([action("helper", task="Pay"), answer("Not paid.")]) as server:
+        model = Model("openai:other", base_url=server.url)
+        run_id = agent.run("Pay", model=model).run_id
+        with pytest.raises(UsageError, match=r"The call is refused, but .* openai:other"):
+            agent.resume(run_id, approve=False)
+        assert (agent.resume(run_id, approve=True, model=model).answer, paid) == ("Not paid.", [])
 
 
 @pytest.mark.parametrize(

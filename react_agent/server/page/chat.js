@@ -1,184 +1,216 @@
-// The conversation that is open. Its runs go on in the server, and the page only follows them.
+// One chat: its turns as the server has them, and what is being typed in it.
+//
+// A Chat keeps its address for life. Opening another address makes another Chat, so neither a late
+// reply nor a draft can end up in the wrong one.
 
-import { Refusal, send, stream } from "./api.js";
-import { markOpen, showList } from "./list.js";
-import { $, afterAMoment, labelled } from "./parts.js";
-import { guarded, report } from "./problems.js";
-import { RunView } from "./view.js";
+import { Refusal, send } from "./api.js";
+import { draftsOf } from "./drafts.js";
+import { chosenModel } from "./models.js";
+import { arrange, element, randomName } from "./parts.js";
+import { clearProblem, report } from "./problems.js";
+import { Turn } from "./turn.js";
 
-const REJOIN_MS = 1000;
+const MOST_READ_SINGLY = 3; // If more runs than this have changed, the whole chat is read again.
 
-let leaving = new AbortController();
-let working = null; // the view of the run that is being followed
-let latest = null; // the view of the last run
+export class Chat {
+  state = "loading"; // or "ready", "failed", or "missing" if the server has no such chat
+  error = null; // why it failed
+  turns = [];
+  isClosed = false;
+  node = element("div", "");
+  #listener;
+  #changes = 0; // What was read before the latest change is out of date, and is dropped.
 
-export const addressed = (kind) => new URLSearchParams(location.hash.slice(1)).get(kind);
-
-// Show what the address names: a conversation, a lone run, or nothing yet.
-export async function open() {
-  const signal = clear();
-  const [chat, run] = [addressed("chat"), addressed("run")];
-  if (!(chat || run)) return;
-  $("welcome").hidden = true;
-  const found = await send(chat ? `sessions/${encodeURIComponent(chat)}` : `runs/${encodeURIComponent(run)}`).catch((error) => {
-    if (!signal.aborted) $("welcome").hidden = false;
-    throw error;
-  });
-  if (signal.aborted) return;
-  for (const each of found.runs ?? [found]) {
-    const view = addView(each.query);
-    view.load(each);
-    view.end(each);
-    if (each.status === "running") follow(view);
+  // `address` is "#chat=NAME", "#run=ID" for a run outside any chat, or "" for a new chat.
+  // `listener` has `changed()`, `acted()` and `ended(turn)`.
+  constructor(address, listener) {
+    const named = new URLSearchParams(address.slice(1));
+    this.address = address;
+    this.session = named.get("chat");
+    this.loneRun = this.session ? null : named.get("run");
+    this.drafts = draftsOf(address);
+    this.#listener = listener;
+    if (!this.session && !this.loneRun) this.state = "ready";
   }
-  labelBox();
-  toEnd();
-}
 
-// If the last run has asked something, the text is the reply.
-export function ask(query) {
-  if (working || !query.trim()) return false;
-  if (awaitsReply()) {
-    latest.reply(query);
-    return true;
+  // A chat with a name of its own, which the server will learn with its first question.
+  static begin(listener) {
+    const chat = new Chat(`#chat=${randomName()}`, listener);
+    chat.state = "ready";
+    chat.drafts.set("isNew", true);
+    return chat;
   }
-  if (!addressed("chat")) {
-    const name = crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
-    history.pushState(null, "", `#chat=${name}`);
-    clear();
+
+  get isLoaded() {
+    return this.state === "ready" || this.state === "missing";
   }
-  addView(query).act("resume", {});
-  toEnd();
-  return true;
-}
 
-// Before a run has started there is no id to stop it by, so `follow` comes back here.
-export function stop() {
-  working.mustStop = true;
-  if (working.hasStarted) guarded(() => send(`runs/${working.id}/stop`, "POST"));
-}
+  get running() {
+    return this.turns.findLast((turn) => turn.isRunning);
+  }
 
-export function focusQuestion() {
-  if (matchMedia("(hover: hover)").matches) $("question").focus(); // On a phone, the keys would cover the page.
-}
+  get awaitsReply() {
+    return !this.running && this.turns.at(-1)?.run?.status === "needs_input";
+  }
 
-function awaitsReply() {
-  return latest?.node.dataset.status === "needs_input";
-}
+  close() {
+    this.isClosed = true;
+    for (const turn of this.turns) turn.leave();
+  }
 
-function labelBox() {
-  labelled($("question"), awaitsReply() ? "yourReply" : "question");
-}
+  // Reading
 
-function clear() {
-  latest = null;
-  leaving.abort();
-  leaving = new AbortController();
-  setWorking(null);
-  $("chat").replaceChildren();
-  $("welcome").hidden = false;
-  document.title = "react-agent";
-  markOpen();
-  return leaving.signal;
-}
-
-function addView(query) {
-  const view = new RunView(query, (action, body) => {
-    if (working) return;
-    $("problem").replaceChildren();
-    // If the operator lets callers share memories, the page's chats do.
-    const question = { query, session: addressed("chat"), shared_memory: "if_allowed", model_name: $("model").value };
-    follow(view, ...(view.id ? [`runs/${view.id}/${action}`, body] : ["chat/agent_chat", question]));
-    focusQuestion();
-  });
-  if (!$("chat").firstChild) document.title = `${query.slice(0, 60)} · react-agent`;
-  $("welcome").hidden = true;
-  $("chat").append(view.node);
-  latest = view;
-  return view;
-}
-
-// Make the request, if there is one, and then keep joining the run until it ends or the reader leaves.
-async function follow(view, path, body) {
-  const { signal } = leaving;
-  setWorking(view);
-  view.wait("running");
-  view.mustStop = view.hasStarted = false;
-  let ending;
-  for (; !signal.aborted; path = body = undefined) {
+  async load() {
+    this.state = "loading";
+    this.changed();
     try {
-      ending = await watch(view, stream(path ?? `runs/${view.id}/events`, body, signal));
-      if (ending.status !== "running") break;
-      view.hasStarted = true;
-      view.wait("running"); // It is another process's, or another caller's.
+      await this.catchUp();
     } catch (error) {
-      if (signal.aborted) return;
-      if (body?.reply && !view.hasStarted) $("question").value ||= body.reply; // It was not taken.
-      const isRefusal = error instanceof Refusal;
-      if (isRefusal && view.id && path) {
-        report(error); // The run is as it was, or someone else has taken it up.
-        continue;
-      }
-      ending = { status: "failed", error: isRefusal ? error : { code: "offline" } };
-      if (error.code === "invalid_api_key") report(error);
-      if (isRefusal || !view.id) break;
-      view.wait("reconnecting");
+      if (this.isLoaded) return; // A later attempt has got through.
+      this.state = "failed";
+      this.error = error;
+      this.changed();
     }
-    await new Promise((resolve) => setTimeout(resolve, REJOIN_MS));
   }
-  if (signal.aborted) return;
-  view.end(ending);
-  setWorking(null);
-  const isIdle = !$("question").value && !$("past").matches(":focus-within");
-  if (ending.status === "needs_approval" && isIdle) view.notice.focus();
-  if (awaitsReply()) toEnd(); // The focus stays in the box, where the reply is typed.
-  showList().catch(() => {});
-}
 
-// Show a stream's frames, and return its last, which says how the run stands.
-async function watch(view, frames) {
-  let isLive = false;
-  for await (const frame of frames) {
-    if (frame.event === "started") {
-      isLive = view.hasStarted = true;
-      view.load(frame);
-      view.wait("running");
-      if (view.mustStop) stop();
-      showList().catch(() => {});
-    } else if (frame.status) {
-      if (!isLive) view.load(frame);
-      return frame;
-    } else view.add(frame);
+  // Show whatever other tabs, and other callers, have asked, decided or deleted.
+  async catchUp() {
+    if (!this.session && !this.loneRun) return;
+    const changes = this.#changes;
+    const runs = await this.#read();
+    if (changes !== this.#changes || this.isClosed) return;
+    this.#showRuns(runs);
+    const isKnown = this.turns.length > 0 || this.drafts.get("isNew");
+    this.state = isKnown ? "ready" : "missing";
+    this.changed();
+    // A browser has few connections to one server. Any runs between these two wait their turn.
+    this.turns.find((turn) => turn.isRunning)?.join();
+    this.running?.join();
   }
-  throw new Error("The stream broke off.");
+
+  // The runs in order. Those that have not changed are described only briefly.
+  async #read() {
+    try {
+      if (this.loneRun) return [await send(`runs/${encodeURIComponent(this.loneRun)}`)];
+      const path = `sessions/${encodeURIComponent(this.session)}`;
+      const known = this.#turnsById();
+      if (known.size === 0) return (await send(path)).runs;
+      const { runs } = await send(`${path}?brief=true`);
+      const changed = runs.filter((run) => known.get(run.run_id)?.isBehind(run) ?? true);
+      if (changed.length > MOST_READ_SINGLY) return (await send(path)).runs;
+      return await Promise.all(runs.map((run) => (changed.includes(run) ? send(`runs/${run.run_id}`) : run)));
+    } catch (error) {
+      if (error.code === (this.loneRun ? "run_not_found" : "session_not_found")) return [];
+      throw error;
+    }
+  }
+
+  #showRuns(runs) {
+    const known = this.#turnsById();
+    const unsent = this.#unsentTurn();
+    const turns = runs.map((run) => {
+      const hasArrived = unsent && unsent.key === run.idempotency_key;
+      const turn = hasArrived ? unsent : (known.get(run.run_id) ?? new Turn(this, run));
+      if (turn.isBehind(run)) turn.update(run);
+      return turn;
+    });
+    if (unsent && !turns.includes(unsent)) turns.push(unsent);
+    this.turns = turns;
+  }
+
+  #turnsById() {
+    return new Map(this.turns.filter((turn) => turn.run).map((turn) => [turn.run.run_id, turn]));
+  }
+
+  // The question that the server has not been seen to take, which may be from before a reload.
+  #unsentTurn() {
+    const question = this.drafts.get("unsent");
+    const shown = this.turns.find((turn) => !turn.run);
+    if (shown || !question) return shown;
+    const turn = new Turn(this, question);
+    turn.view.showUnsent();
+    return turn;
+  }
+
+  // Asking
+
+  ask(query) {
+    const earlier = this.drafts.get("unsent");
+    const isRepeat = earlier?.query === query; // It was typed again, in place of Try again.
+    const question = isRepeat ? earlier : { query, key: randomName() };
+    this.drafts.set("unsent", question);
+    const turn = new Turn(this, question);
+    this.turns = [...this.turns.filter((each) => each.run), turn];
+    this.state = "ready";
+    this.#send(turn, { mayHaveArrived: isRepeat });
+  }
+
+  // The text stays in the box until the server has it.
+  async reply(text) {
+    const turn = this.turns.at(-1);
+    const isTaken = await this.#resume(turn, "resume", { reply: text, pending_id: turn.run.pending.id });
+    if (isTaken) this.drafts.set("text", (this.drafts.get("text") ?? "").replace(text, ""));
+    this.changed();
+  }
+
+  // What a turn's buttons do. `action` is "approve", "refuse" or "resume".
+  act(turn, action, body) {
+    if (this.running) return;
+    if (turn.run) this.#resume(turn, action, body);
+    else this.#send(turn, { mayHaveArrived: true });
+  }
+
+  // This returns whether the server took the request.
+  async #resume(turn, action, body) {
+    this.#listener.acted();
+    const { run_id: id, version } = turn.run;
+    try {
+      await turn.send(`runs/${id}/${action}`, { body });
+      return true;
+    } catch (error) {
+      if (this.isClosed) return false;
+      report(error);
+      await this.catchUp().catch(() => {});
+      const isOnlyReplyLost = !(error instanceof Refusal) && turn.run.version !== version;
+      if (isOnlyReplyLost) clearProblem();
+      return isOnlyReplyLost;
+    }
+  }
+
+  async #send(turn, { mayHaveArrived }) {
+    this.#listener.acted();
+    // If the operator lets callers share memories, the page's chats do.
+    const body = { query: turn.query, session: this.session, shared_memory: "if_allowed", model_name: chosenModel() };
+    try {
+      await turn.send("chat/agent_chat", { body, headers: { "Idempotency-Key": turn.key } });
+      this.catchUp().catch(() => {}); // The model may have been given turns that are not shown yet.
+    } catch (error) {
+      const isTurnedAway = error instanceof Refusal && error.status < 500;
+      if (isTurnedAway && !mayHaveArrived) this.#backToBox(turn);
+      if (isTurnedAway && !this.isClosed) report(error);
+    }
+  }
+
+  #backToBox(turn) {
+    this.turns = this.turns.filter((each) => each !== turn);
+    this.drafts.remove("unsent");
+    this.drafts.set("text", [turn.query, this.drafts.get("text")].filter(Boolean).join("\n"));
+    this.changed();
+  }
+
+  // The turns call these two as well.
+
+  changed() {
+    this.#changes += 1;
+    const taken = this.turns.filter((turn) => turn.run);
+    const unsent = this.drafts.get("unsent");
+    if (unsent && taken.some((turn) => turn.key === unsent.key)) this.drafts.remove("unsent");
+    if (taken.length > 0) this.drafts.remove("isNew");
+    arrange(this.node, this.turns.map((turn) => turn.view.node));
+    this.#listener.changed();
+  }
+
+  ended(turn) {
+    if (!this.isClosed) this.#listener.ended(turn);
+  }
 }
-
-function setWorking(view) {
-  if (document.activeElement === $("stop")) focusQuestion();
-  working = view;
-  document.body.classList.toggle("busy", Boolean(view));
-  $("send").hidden = Boolean(view);
-  $("stop").hidden = !view;
-  if (view) afterAMoment($("stop"));
-  labelBox();
-}
-
-// Keep to the end as the conversation grows, unless the reader has scrolled up or opened something.
-const pane = $("scroller");
-let [isAtEnd, top] = [true, 0];
-
-function toEnd() {
-  isAtEnd = true;
-  pane.scrollTop = pane.scrollHeight;
-  top = pane.scrollTop;
-}
-
-pane.onscroll = () => {
-  const isNear = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 40;
-  isAtEnd = isNear || (isAtEnd && pane.scrollTop >= top);
-  top = pane.scrollTop;
-};
-pane.onclick = (event) => {
-  if (event.target.closest("summary, .to-edit")) isAtEnd = false;
-};
-new ResizeObserver(() => isAtEnd && toEnd()).observe($("chat"));

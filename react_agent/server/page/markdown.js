@@ -1,7 +1,8 @@
 // An answer as Markdown. HTML in it stays text, and an image becomes a link, since loading one could leak a secret.
 
+import { putFormulas, withoutFormulas } from "./formulas.js";
 import { copyButton, element } from "./parts.js";
-import { SHIELD, emphasisAt, shielded } from "./signs.js";
+import { SHIELD, addressAt, emphasisAt, shielded } from "./signs.js";
 
 const ALLOWED = {
   ALLOWED_TAGS: "p br hr h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong del a span div table thead tbody tr th td".split(" "),
@@ -11,6 +12,7 @@ const ALLOWED = {
   RETURN_DOM_FRAGMENT: true,
 };
 
+const SHORT_CELL = 20; // Latin letters, of which a Chinese character is as wide as two
 const STYLES = { "*": ["em"], "**": ["strong"], "***": ["em", "strong"], "~~": ["del"] };
 const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 const cellsIn = (row) => row.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/).length;
@@ -52,8 +54,7 @@ marked.use({
       return table?.raw.split("\n").every((row) => cellsIn(row) <= table.header.length) ? table : undefined;
     },
     url(source) {
-      // Chinese has no space after an address.
-      const [address] = /^https?:[^\s，。；：！？、（）]*/.exec(source) ?? [];
+      const address = addressAt(source);
       return address ? marked.Tokenizer.prototype.url.call(this, address) : false;
     },
   },
@@ -72,12 +73,19 @@ marked.use({
   },
 });
 
-export function markdown(text) {
+export function markdown(answer) {
+  const { text, formulas } = withoutFormulas(answer);
   let fragment;
   try {
     fragment = DOMPurify.sanitize(marked.parse(shielded(text)).replaceAll(SHIELD, ""), ALLOWED);
   } catch {
-    return element("pre", "", text); // It nests too deep.
+    return element("pre", "", answer); // It nests too deep.
+  }
+  putFormulas(fragment, formulas);
+  // Chinese can break after any character, so a narrow screen would squeeze each column to nothing.
+  for (const cell of fragment.querySelectorAll("th, td")) {
+    const width = cell.textContent.replace(/[\u2e80-\uffef]/g, "xx").length;
+    cell.className = width <= SHORT_CELL ? "short" : "long";
   }
   for (const link of fragment.querySelectorAll("a[href]")) {
     Object.assign(link, { target: "_blank", rel: "noreferrer", title: link.href });

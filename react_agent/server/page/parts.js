@@ -13,6 +13,22 @@ export function element(tag, className, ...children) {
   return node;
 }
 
+// Give a node these children. One that is in its place already is not moved, and so keeps the focus.
+export function arrange(parent, children) {
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let place = parent.firstChild;
+  for (const child of children) {
+    if (child === place) place = place.nextSibling;
+    else parent.insertBefore(child, place);
+  }
+}
+
+// crypto.randomUUID is missing when the page comes over plain HTTP from another machine.
+export function randomName() {
+  return crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+}
+
 export function worded(tag, name, className = "") {
   const node = element(tag, className, word(name));
   node.dataset.word = name;

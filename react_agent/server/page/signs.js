@@ -1,7 +1,7 @@
 // Which signs in an answer are Markdown. A sign is markup only where it cannot belong to a figure, a path or a formula.
 // cli/signs.py has the same rule for the terminal.
 
-const pattern = (flags, ...parts) => new RegExp(parts.join(""), flags);
+export const pattern = (flags, ...parts) => new RegExp(parts.join(""), flags);
 const { raw } = String;
 
 // Chinese has no spaces, so each of its characters is the edge of a word.
@@ -38,11 +38,27 @@ export function emphasisAt(text, place) {
   return (matchOf(BOLD) ?? matchOf(ROUND_WORDS))?.groups;
 }
 
+// Chinese has no space after an address, and a path may have Chinese in it, as /wiki/北京 has.
+const ADDRESS_END = pattern(
+  "u",
+  raw`[\s<>"\x60]`,
+  raw`|(?![\0-\x7f·–])[\p{P}\p{S}]`, // 》, 」, ” or ，
+  raw`|(?<=^(?:https?://)?[\w.-]+\.\w+(?::\d+)?)${CHINESE}`, // example.com了解
+  raw`|(?<=\.[a-z]{2,5}|[,;!)\]'])${CHINESE}`, // a.html了解 or a,然后
+  raw`|(?<!\[[^\]]*)\]`, // [https://example.com], but not ?a[0]=1
+);
+
+// The bare web address with which this text starts, if it starts with one.
+export function addressAt(text) {
+  if (!/^(https?:\/\/|www\.)/i.test(text)) return undefined;
+  const end = text.search(ADDRESS_END);
+  return end < 0 ? text : text.slice(0, end);
+}
+
 // Unicode keeps this character for a program's own use. After it, a sign no longer starts its line.
 export const SHIELD = "\ufdd0";
 
 const PARAGRAPH = /^.*\S.*(?:\n.*\S.*)*/gm;
-const FORMULA = /^[ \t]*(?:\$\$[^$]+\$\$|\\\[(?:(?!\\\[)[^])+?\\\])/gm;
 const LEADING_SIGN = /^[ \t]*(?=[-+*>=_\d])(?!---+[ \t]*$)/gm;
 const SIGN_IN_TEXT = pattern(
   "gm",
@@ -56,7 +72,6 @@ const SIGN_IN_TEXT = pattern(
 export function shielded(text) {
   const asWritten = (lines) => lines.replace(LEADING_SIGN, `$&${SHIELD}`);
   return text
-    .replace(FORMULA, asWritten)
     .replace(PARAGRAPH, (lines) => (/\p{L}/u.test(lines) ? lines : asWritten(lines)))
     .replace(SIGN_IN_TEXT, `$&${SHIELD}`);
 }

@@ -108,7 +108,7 @@ class _Importer:
             if request:
                 wire = request.wire(), self._save_list(connection, request.then)
             add_record(connection, run.id, position, record, wire)
-        set_status(connection, run.id, exported.status, exported.error)
+        set_status(connection, run.id, exported.status, exported.error, exported.error_kind)
 
     def _save_list(self, connection: Connection, part: ListPart) -> int | None:
         """Its beginning may be in the line of a run that was not imported, and is taken from it."""

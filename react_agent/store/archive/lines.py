@@ -48,6 +48,7 @@ class _Stored(BaseModel):
     turn: int
     history: ListPart
     requests: list[StoredRequest]
+    error_kind: _Name | None = None
 
 
 class Memory(BaseModel):
@@ -88,6 +89,7 @@ class ExportedRun:
     run: Run  # Its `history` is what the line spells out, which may be its session's earlier turns.
     status: Status
     error: str | None
+    error_kind: str | None
     folder: str
     options: _Object | None
     started: float
@@ -146,6 +148,7 @@ def _exported(line: _RunLine) -> ExportedRun:
         run=run,
         status=status,
         error=line.error,
+        error_kind=stored.error_kind,
         folder=line.folder,
         options=line.options,
         started=stored.started,

@@ -46,7 +46,9 @@ class Packer:
             part["after"] or len(part["messages"]) > _FEW_MESSAGES for part in parts
         )
         is_short = turn <= _FEW_TURNS and len(requests) <= _FEW_REQUESTS and not has_long_list
-        stored = {"format": FORMAT, "started": listed.started, "turn": turn}
+        stored: dict[str, Any] = {"format": FORMAT, "started": listed.started, "turn": turn}
+        if listed.error_kind:
+            stored["error_kind"] = listed.error_kind
         return stored | {"history": history, "requests": requests}, is_short
 
     def _list(self, connection: Connection, link: int | None) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from react_agent.errors import ToolError
 from react_agent.support.atomic import replacing
+from react_agent.support.written_file import WrittenFile
 from react_agent.toolkit.context import ToolContext, access_of
 from react_agent.tools.workspace.changes import Change
 from react_agent.tools.workspace.folder import WorkingFolder, explaining
@@ -41,6 +42,7 @@ def write(prepare: _Prepare, filename: str, context: ToolContext, **texts: str) 
             _append(path, change.data, is_new=is_new)
         else:  # Another hard link to the file may be outside the folder, and must not change.
             _replace(path, change.data, keep_old=True)
+        access_of(context).written.append(WrittenFile.at(path))
     if is_new:
         access_of(context).created.add(str(path))
 
