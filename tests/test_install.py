@@ -18,7 +18,8 @@ from react_agent.testing import FakeModel
 
 assert providers.OWN and prompts.OWN and "site-packages" in react_agent.__file__
 assert (importlib.resources.files("react_agent") / "py.typed").is_file()
-assert (importlib.resources.files("react_agent") / "server" / "page" / "index.html").is_file()
+for name in ("index.html", "vendor/temml.min.js", "vendor/Temml.woff2", "vendor/temml.LICENSE"):
+    assert (importlib.resources.files("react_agent") / "server" / "page" / name).is_file()
 assert list(importlib.resources.files("react_agent").glob("locale/zh/*/*.mo"))
 print(react_agent.Agent(FakeModel(["你好！"])).run("你好").answer)
 """

@@ -85,9 +85,11 @@ function draw(node, { tex, displayMode }) {
   const isQuoted = /\n[ \t]*>[ \t]*$/.test(tex); // Each of its lines begins with a quotation's ">".
   const unquoted = isQuoted ? tex.replace(/^[ \t]*>/gm, "") : tex;
   const drawn = element("span", "");
+  // A long formula in a line of text wraps after its operators.
+  const options = { displayMode, wrap: "tex", throwOnError: true, maxSize: [20, 200] };
   try {
     // In TeX a bare % would hide the rest of the line, and in an answer it means per cent.
-    temml.render(unquoted.replace(/(?<!\\)%/g, "\\%"), drawn, { displayMode, throwOnError: true, maxSize: [20, 200] });
+    temml.render(unquoted.replace(/(?<!\\)%/g, "\\%"), drawn, options);
   } catch {
     return;
   }

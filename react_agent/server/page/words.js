@@ -100,7 +100,7 @@ const WORDS = {
   AuthError: ["The model's service refused the server's API key.", "模型服务拒绝了服务器的 API 密钥。"],
   QuotaError: ["The model's account is unpaid, or its quota is spent.", "模型账户已欠费，或额度已用完。"],
   RequestError: ["The model's service refused the request. Check the model's name and address.", "模型服务拒绝了请求，请检查模型的名称和地址。"],
-  StoreError: ["The server could not use its journal.", "服务器无法读写运行记录。"],
+  StoreError: ["The server could not use its journal.", "服务器无法读写运行日志。"],
   UsageError: ["The server is not set up for this run.", "服务器的配置无法完成这次运行。"],
   // What went wrong, mostly by the server's codes.
   trouble: ["That did not work.", "操作没有成功。"],

@@ -12,9 +12,7 @@ from react_agent.server import create_app
 from tests.helpers.common import agent_on
 from tests.helpers.model_server import ModelServer
 from tests.helpers.serving import hosting
-from tests.server.page.browsing import (
-    opened,
-)
+from tests.server.page.browsing import opened
 
 
 @pytest.fixture(scope="package")

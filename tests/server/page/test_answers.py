@@ -174,6 +174,18 @@ def test_a_formula_is_drawn_by_a_library_that_loads_only_then(visit):
     assert (page.locator(".answer :is([id], [href])").count(), blocked) == (0, [])
 
 
+def test_all_of_a_long_formula_can_be_read_on_a_phone(visit):
+    terms = "+".join(f"a_{{{number}}}" for number in range(20))
+    page = visit([answer(rf"和为 ${terms}=S$，即 $\sqrt{{{terms}}}$ 的平方。")], **PHONE)
+    ask(page, "求和")
+    wrapped, unbreakable = (
+        page.locator("[data-status=answered] .formula").nth(at) for at in (0, 1)
+    )
+    expect(wrapped.locator("mi").last).to_be_in_viewport(ratio=1)
+    assert unbreakable.evaluate("node => (node.scrollLeft = 100, node.scrollLeft)")
+    assert page.evaluate("scroller.scrollWidth") == 390
+
+
 def test_a_wide_chinese_table_scrolls_on_a_phone(visit):
     cells = [
         "华东地区销售部",
