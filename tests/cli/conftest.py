@@ -1,6 +1,5 @@
 import contextlib
 import gettext
-import logging
 import os
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from click.testing import CliRunner
 
 from react_agent.cli import entry, saved
 from tests.cli.helpers import CHINESE
-from tests.helpers.common import Command
+from tests.helpers.common import Command, restoring_loggers
 
 
 class InProcessCommand(Command):
@@ -29,7 +28,7 @@ class InProcessCommand(Command):
             contextlib.chdir(cwd or self.folder),
             mock.patch.dict(os.environ, env or {}),
             mock.patch.object(sys, "path", list(sys.path)),
-            _restoring_loggers(),
+            restoring_loggers(),
             CliRunner().isolation(input=stdin) as (stdout, stderr, _both),
         ):
             status = entry.run([str(each) for each in args])
@@ -38,16 +37,6 @@ class InProcessCommand(Command):
             err = stderr.getvalue().decode()
         assert "Traceback" not in err, err
         return subprocess.CompletedProcess(args, status, out, err)
-
-
-@contextlib.contextmanager
-def _restoring_loggers():
-    with contextlib.ExitStack() as stack:
-        for name in ("react_agent", "react_agent.steps", "temporalio"):
-            logger = logging.getLogger(name)
-            stack.callback(logger.setLevel, logger.level)
-            stack.enter_context(mock.patch.multiple(logger, handlers=[], propagate=True))
-        yield
 
 
 @pytest.fixture

@@ -112,7 +112,10 @@ def test_no_error_or_log_line_is_put_together_outside_the_catalogue():
 
 def test_every_option_that_a_message_names_exists():
     real = {
-        name for each in all_commands().values() for param in each.params for name in param.opts
+        name
+        for each in all_commands().values()
+        for param in each.params
+        for name in param.opts + param.secondary_opts
     }
     of_other_programs = {"--stdio"}  # in the example of an MCP server's arguments
     english = all_messages() | {line for each in EXAMPLES.values() for _purpose, line in each}

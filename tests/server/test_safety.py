@@ -28,7 +28,7 @@ def test_every_route_that_holds_or_does_anything_needs_the_token():
     with guarded(token="secret") as client:
         paths = client.get("/openapi.json").json()["paths"]
         routes = [(method, path) for path in paths.keys() - {"/health"} for method in paths[path]]
-        assert len(routes) == 14
+        assert len(routes) == 15
         for given in (
             b"",
             b"Bearer",

@@ -13,7 +13,7 @@ from react_agent.store.journal import Journal
 from react_agent.store.listing import RunQuery
 from react_agent.testing import FakeModel
 from react_agent.tools import remember
-from tests.helpers.common import DATA, action, answer, latest
+from tests.helpers.common import DATA, action, answer, latest, restoring_loggers
 
 send = tool(lambda: "Sent.", name="send", needs_approval=True)
 
@@ -35,7 +35,8 @@ def runs(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def runs(store, *words, status=0):
-        ended_with = run_command(["runs", *words, "--store", str(store)])
+        with restoring_loggers():
+            ended_with = run_command(["runs", *words, "--store", str(store)])
         said = capsys.readouterr()
         assert ended_with == status, said.err
         return said.out or said.err
