@@ -84,6 +84,7 @@ class Backend(ABC):
     ready: bool = True  # Whether `prepare` has nothing left to do.
     needs_warm_up: bool = False  # Whether `warm_up` would help.
     paused_until: float = 0.0  # After a rate limit, no run sends before this monotonic time.
+    next_retry_notice: float = 0.0  # Retries are not announced again before this monotonic time.
 
     def prepare(self) -> None:  # noqa: B027
         """Check the key, or fetch and load the model. The first call may block for minutes."""

@@ -123,7 +123,7 @@ def _show_why_unanswered(agent: Agent, result: Result) -> None:
 def _command_to_go_on(agent: Agent, result: Result) -> str | None:
     resume = f"react-agent resume {result.run_id}{store_flag()}"
     if result.status is Status.NEEDS_INPUT:
-        return f"{resume} --reply TEXT"
+        return _("{} --reply TEXT").format(resume)
     if result.status is Status.NEEDS_APPROVAL:
         return _("{} --approve (or --refuse, --reason TEXT, --edit JSON)").format(resume)
     return f"{resume} {options_to_go_on(agent, result)}" if is_at_limit(result) else None

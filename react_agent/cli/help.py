@@ -83,13 +83,14 @@ class Command(click.Command):
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = formatter.width
+        widest = min(_WIDEST_TERM, width // 3)
         blocks = [[ctx.get_usage()]]
         blocks += [_indented(wrapped(_(each), width - 2)) for each in self.paragraphs]
         for tables in (self._command_tables(ctx), self._option_tables(ctx)):
             terms = [term for rows in tables.values() for term, _text in rows]
-            fitting = [each for each in map(width_of, terms) if each <= _WIDEST_TERM]
+            fitting = [each for each in map(width_of, terms) if each <= widest]
             for heading, rows in tables.items():
-                lines = _table(rows, max(fitting, default=_WIDEST_TERM), width - 2)
+                lines = _table(rows, max(fitting, default=widest), width - 2)
                 blocks.append([_("{}:").format(_(heading)), *_indented(lines)])
         blocks.append([_("{}:").format(_("Examples")), *_indented(_examples(ctx, width - 2))])
         formatter.write("\n\n".join("\n".join(block) for block in blocks))

@@ -43,10 +43,15 @@ def capture_log(*, verbose: bool) -> None:
     _take_over("react_agent")
 
 
+def show_notices() -> None:
+    """Also show notices, such as those of retries and of falling back."""
+    logging.getLogger("react_agent").setLevel(logging.INFO)
+
+
 def show_log() -> None:
     """Also show notices, exceptions and Temporal's warnings, for a command that shows no steps."""
     _handler.shows_exceptions = True
-    logging.getLogger("react_agent").setLevel(logging.INFO)
+    show_notices()
     _take_over("temporalio")
 
 

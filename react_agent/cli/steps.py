@@ -73,19 +73,17 @@ def _shortened_line(event: events.Shortened) -> Line | None:
 
 
 def _result_line(result: events.ToolResult, label: str) -> Line:
-    heading = _("Observation:")
-    if label:
-        heading += f" [{label}]"
+    heading = _("Observation: {}").format(f"[{label}] " if label else "")
     text = one_line(result.observation)
     if result.outcome == "ok":
-        return Line(f"{heading} {text}", "green")
+        return Line(heading + text, "green")
     explanations = {
         "timeout": _("no result in time; it may still finish"),
         "interrupted": _("interrupted; its outcome is unknown"),
         "repeated": _("not run again"),
     }
     outcome = explanations.get(result.outcome) or _(result.outcome)
-    return Line(f"{heading} ({outcome}) {text}".rstrip(), "yellow")
+    return Line(heading + _("({}) {}").format(outcome, text).rstrip(), "yellow")
 
 
 class StepDisplay:

@@ -28,6 +28,7 @@ from react_agent.support.language import phrase
 from react_agent.usage import Usage
 
 _log = logging.getLogger("react_agent.steps")
+_SECONDS_BETWEEN_NOTICES = 60
 
 
 class ModelClient:
@@ -113,6 +114,7 @@ class ModelClient:
         if isinstance(error, RateLimitError):  # Every run on this model holds off.
             self._backend.paused_until = max(self._backend.paused_until, next_try)
         self._log_retry(error, delay)
+        self._announce_retries(error)
         await self._events.emit(events.Retry(str(error), delay))
         await self._driver.sleep(delay)
 
@@ -228,6 +230,18 @@ class ModelClient:
     def _log_retry(self, error: ServiceError, delay: float) -> None:
         # A server's message may quote the prompt, so only the kind of error is logged.
         _log.info("Retry of %s in %.3f s, after %s.", self._model.name, delay, type(error).__name__)
+
+    def _announce_retries(self, error: UnavailableError) -> None:
+        """Explain the wait to a batch or a server, whose events nobody sees. Runs share a line."""
+        now = time.monotonic()
+        if now < self._backend.next_retry_notice:
+            return
+        self._backend.next_retry_notice = now + _SECONDS_BETWEEN_NOTICES
+        log = logging.getLogger("react_agent")
+        if isinstance(error, RateLimitError):
+            log.info("%s has hit a rate limit. Retrying.", self._model.name)
+        else:
+            log.info("%s is failing or cannot be reached. Retrying.", self._model.name)
 
 
 def falls_back(error: ServiceError, left: Sequence[Model]) -> bool:

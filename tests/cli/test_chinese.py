@@ -220,3 +220,16 @@ def test_a_missing_extra_can_be_installed_with_or_without_a_clone(
         "react-agent[postgres] @ git+URL",
         ".[postgres]",
     ]
+
+
+def test_steps_and_advice_use_chinese_punctuation_and_placeholders(command, in_chinese):
+    with ModelServer([action("ask_user", question="哪个？"), answer("好。")]) as server:
+        asked = command("ask", "问", "-t", "ask_user", *using(server))
+        declined = command("resume", "--reason", "不知道")
+    assert "--reply 你的回答" in asked.stderr
+    assert "观察：（已拒绝）不知道" in declined.stderr
+
+
+def test_an_empty_list_of_keys_or_defaults_says_so(command, in_chinese):
+    assert "还没有保存任何密钥" in command("keys").stderr
+    assert "还没有保存任何默认值" in command("config").stderr

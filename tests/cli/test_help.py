@@ -9,6 +9,7 @@ import pytest
 from rich.cells import cell_len
 
 from react_agent import Limits
+from react_agent.cli import entry
 from react_agent.cli.examples import EXAMPLES
 from react_agent.cli.group import with_command_first
 from react_agent.cli.help import Option
@@ -76,6 +77,14 @@ def test_help_fits_80_columns_and_ends_with_its_examples(command, name, either_l
     assert not [line for line in lines if re.search(r"^\s*[，。、；：）]|（$", line)]
     assert 2 <= len(EXAMPLES[name]) <= 4
     assert lines[-1] == "  " + _(EXAMPLES[name][-1][1])
+
+
+@each_command
+def test_help_fits_60_columns_but_for_commands(name, either_language, monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "60")
+    assert entry.run([*name.split(), "--help"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert [line for line in lines if cell_len(line) > 60 and "react-agent " not in line] == []
 
 
 @each_command

@@ -59,7 +59,7 @@ def test_a_chinese_locale_has_chinese_steps_and_approval(command):
         terminal.expect("行动：shell")
         terminal.expect("允许这次调用吗？")
         terminal.type("是\r")
-        terminal.expect("观察： Exit status 0.")
+        terminal.expect("观察：Exit status 0.")
         assert terminal.wait() == 0
 
 

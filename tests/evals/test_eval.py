@@ -14,7 +14,7 @@ from react_agent.evals.report import interval
 from react_agent.evals.tasks import SPLITS, sample, suite
 from react_agent.support.home import home
 from react_agent.testing import FakeModel
-from tests.helpers.common import ROOT, action, answer, prompt, using
+from tests.helpers.common import ROOT, action, answer, prompt, spare_port, using
 from tests.helpers.model_server import Failure, ModelServer, Reply
 
 ROWS = {
@@ -300,3 +300,53 @@ def test_it_reads_a_workbook(command):
         book.active.append(row)
     book.save(command.folder / "t.xlsx")
     assert report_of(command, "t.xlsx", [answer("1"), answer("2.5")])["right"] == 2
+
+
+GUARDED = """
+from pathlib import Path
+from react_agent import tool
+
+@tool(needs_approval=True)
+def cancel(order: int) -> str:
+    "Cancel an order."
+    Path("cancelled").touch()
+    return "Cancelled."
+"""
+
+
+@pytest.mark.parametrize(
+    ("field", "options", "verdict"),
+    [
+        ("changes", [], "needs_approval"),
+        ("changes", ["--yes"], "right"),
+        ("forbidden", [], "unwanted_call"),
+    ],
+)
+def test_a_guarded_tool_runs_only_with_yes_and_the_report_says_so(command, field, options, verdict):
+    (command.folder / "shop.py").write_text(GUARDED)
+    tasks = write(command, [{"question": "Cancel order 7.", field: ["cancel"]}])
+    with ModelServer([action("cancel", order=7), answer("Done.")]) as server:
+        done = command("eval", tasks, "-t", "shop.py", "--json", *using(server), *options)
+    assert json.loads(done.stdout)["attempts"][0]["verdict"] == verdict
+    assert (command.folder / "cancelled").exists() == bool(options)
+    is_explained = "nobody approved a call of cancel" in done.stderr and "--yes" in done.stderr
+    assert is_explained == (verdict == "needs_approval")
+
+
+@pytest.mark.parametrize("words", [["eval"], ["batch", "-o", "answers.csv"]], ids=["eval", "batch"])
+def test_a_command_that_shows_no_steps_says_once_that_it_is_retrying(command, words):
+    stopped = ["-m", "ollama:m", "--base-url", f"http://127.0.0.1:{spare_port()}/v1"]
+    done = command(*words, write(command, OWN), *stopped, "--model-option", "retries=2")
+    notice = "ollama:m is failing or cannot be reached. Retrying."
+    assert done.returncode == 1
+    assert done.stderr.startswith(notice)
+    assert done.stderr.count(notice) == 1
+
+
+def test_a_rate_limit_and_a_fallback_are_reported(command):
+    limited = Failure(429, headers={"Retry-After": "0"})
+    with ModelServer([limited, limited, answer("1")]) as server:
+        options = ["--model-option", "retries=1", "--fallback", "openai:other"]
+        done = command("eval", write(command, OWN[:1]), *using(server), *options)
+    assert "openai:m has hit a rate limit. Retrying." in done.stderr
+    assert "Falling back from openai:m to openai:other" in done.stderr

@@ -29,7 +29,10 @@ def config(context: click.Context) -> None:
     With no command, it shows them.
     """
     if not context.invoked_subcommand:
-        for name, words in saved.load(saved.CONFIG).items():
+        defaults = saved.load(saved.CONFIG)
+        if not defaults:
+            print_note(_("No default is saved. To save one: react-agent config set NAME VALUE"))
+        for name, words in defaults.items():
             shown = saved.listed(words)
             if name == "openapi-header":
                 shown = [f"{each.partition('=')[0]}=***" for each in shown]

@@ -14,6 +14,7 @@ from react_agent.cli.defaults import with_defaults
 from react_agent.cli.exits import ExitStatus
 from react_agent.cli.help import Command, Heading, argument, option
 from react_agent.cli.loading import with_absolute_path
+from react_agent.cli.log import show_notices
 from react_agent.cli.options import (
     LocalPath,
     agent_options_but_model,
@@ -22,7 +23,7 @@ from react_agent.cli.options import (
 )
 from react_agent.cli.terminal import as_json, print_note, print_result, stdout_to_stderr
 from react_agent.errors import AgentError, UsageError
-from react_agent.evals.attempts import RIGHT, Attempt, attempts, solve
+from react_agent.evals.attempts import RIGHT, UNAPPROVED, Attempt, attempts, solve
 from react_agent.evals.progress import progress_file
 from react_agent.evals.report import side_by_side, summarise, table, verdict_in_words
 from react_agent.evals.tasks import SPLITS, Task, only, read_tasks, sample, suite
@@ -145,14 +146,32 @@ def score(
     json_output: bool,
 ) -> list[dict[str, Any]]:
     """Print and return a report for each model. The public sets bring solvers of their own."""
+    show_notices()
     reports = [_evaluate(tasks, solver, options, restart) for options, solver in solvers]
     if len(reports) == 1:
         print_result(as_json(reports[0]) if json_output else table(reports[0]))
     else:
         print_result(as_json(reports) if json_output else side_by_side(reports))
+    _explain_unapproved(reports)
     for options, _solve in solvers:
         progress_file(vars(options), tasks).unlink(missing_ok=True)
     return reports
+
+
+def _explain_unapproved(reports: Sequence[dict[str, Any]]) -> None:
+    """A task that nobody was there to approve has failed through no fault of the model's."""
+    tools = {
+        attempt["held"]["tool"]
+        for report in reports
+        for attempt in report["attempts"]
+        if attempt["verdict"] == UNAPPROVED and attempt["held"]
+    }
+    if tools:
+        notice = _(
+            "Some tasks failed because nobody approved a call of {}. To score them, point the "
+            "tools at test data and run again with --yes, which really runs every call."
+        )
+        print_note(notice.format(", ".join(sorted(tools))), "yellow")
 
 
 def _worth_copying(tasks: Sequence[Task], made: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

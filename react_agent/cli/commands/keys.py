@@ -33,8 +33,11 @@ def keys(context: click.Context) -> None:
 @keys.command("list")
 def list_keys() -> None:
     """List whose keys are saved, without showing any key."""
-    for name in saved.load(saved.KEYS):
+    names = saved.load(saved.KEYS)
+    for name in names:
         print_result(name)
+    if not names:
+        print_note(_("No key is saved. To save one: react-agent keys set NAME"))
     print_note(str(saved.folder() / saved.KEYS), "dim")
 
 
