@@ -5,21 +5,19 @@ from pathlib import Path
 from typing import Annotated
 
 from fastapi import Query, Response
-from fastapi.responses import FileResponse
 
 from react_agent.run.result import run_of
 from react_agent.run.state import State
+from react_agent.server.attachment import attachment
 from react_agent.server.encoding import json_response
 from react_agent.server.errors import ApiError
 from react_agent.server.served_runs import ServedRuns
 from react_agent.store import sessions
 from react_agent.store.searching import words_in
-from react_agent.tools.workspace.written import is_as_written
+from react_agent.tools.workspace.written import open_as_written
 
 _LAST = 2**63 - 1  # The journal has no higher number.
 _Limit = Annotated[int, Query(ge=1, le=1000)]
-# A model wrote the file. If a browser showed it as a page of this site, it could approve calls.
-_DOWNLOAD_HEADERS = {"Content-Security-Policy": "sandbox", "Cache-Control": "no-store"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,18 +43,14 @@ class Reading:
             raise ApiError(404, "file_not_found", message)
         file = files[number - 1]
         name = Path(file.path).name
-        if not is_as_written(self.runs.config, file):
+        opened = open_as_written(self.runs.config, file)
+        if opened is None:
             message = (
                 f"{name} has been changed or removed since this run wrote it, or is on another "
                 "machine. If a later run changed it, download it from that run."
             )
             raise ApiError(410, "file_changed", message)
-        return FileResponse(
-            file.path,
-            filename=name,
-            media_type="application/octet-stream",
-            headers=_DOWNLOAD_HEADERS,
-        )
+        return attachment(opened, name, file.size)
 
     def list_sessions(
         self,

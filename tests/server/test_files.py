@@ -5,10 +5,11 @@ from urllib.parse import quote
 import pytest
 
 from react_agent import Agent
+from react_agent.server import create_app
 from react_agent.testing import FakeModel
 from react_agent.tools import edit_file, read_file, run_python, write_to_file
 from tests.helpers.common import action, answer
-from tests.helpers.serving import serving
+from tests.helpers.serving import hosting, serving
 from tests.server.test_sessions import ask
 
 
@@ -100,3 +101,29 @@ def test_what_has_taken_a_files_place_is_not_sent(tmp_path, folder, change):
     with serving(agent_in(folder)) as client:
         response = client.get(url)
     assert (response.status_code, response.json()["error"]["code"]) == (410, "file_changed")
+
+
+@pytest.mark.parametrize("change", ["append", "delete", "link"])
+def test_a_change_as_the_download_begins_does_not_alter_what_is_sent(tmp_path, folder, change):
+    app = create_app(Agent(FakeModel(writing("a.txt")), tools=[write_to_file], workdir=folder))
+    file = folder / "a.txt"
+    (tmp_path / "private").write_text("Not the run's")
+
+    def change_file():
+        with file.open("a") as end:
+            end.write(" and more")
+        if change != "append":
+            file.unlink()
+        if change == "link":
+            file.symlink_to(tmp_path / "private")
+
+    async def changing(scope, receive, send):
+        async def send_after_change(message):
+            if message["type"] == "http.response.start" and "/files/" in scope["path"]:
+                change_file()
+            await send(message)
+
+        await app(scope, receive, send_after_change)
+
+    with hosting(changing) as client:
+        assert client.get(ask(client, "Write")["files"][0]["url"]).text == "a.txt"

@@ -1,8 +1,10 @@
 """Finds a file that a run wrote, if it is still as the run left it."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from react_agent.drivers.config import Config, SubAgent
 from react_agent.errors import ToolError
@@ -18,7 +20,22 @@ def name_of(config: Config, file: WrittenFile) -> str:
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
 
 
-def is_as_written(config: Config, file: WrittenFile) -> bool:
+def open_as_written(config: Config, file: WrittenFile) -> BinaryIO | None:
+    """The file, open for reading, or None if it is no longer as the run left it."""
+    if not _is_as_written(config, file):
+        return None
+    try:
+        opened = Path(file.path).open("rb")  # noqa: SIM115
+    except OSError:
+        return None
+    status = os.fstat(opened.fileno())  # It may have been replaced since the check above.
+    if (status.st_size, status.st_mtime) != (file.size, file.modified):
+        opened.close()
+        return None
+    return opened
+
+
+def _is_as_written(config: Config, file: WrittenFile) -> bool:
     """Whether it is unchanged, and a file tool of this agent could reach it now.
 
     The run may have been recorded on another machine, and a link may have taken the file's place.
