@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import dataclasses
 import json
 import subprocess
 import sys
@@ -51,6 +52,11 @@ def test_the_public_surface():
         ),
         *("Shortened", "Started", "Thought", "ToolCall", "ToolResult"),
     ]
+    fields = """status answer output reason best_effort stopped_because steps sources files pending
+        usage run_id"""
+    assert [
+        field.name for field in dataclasses.fields(react_agent.Result) if field.name[0] != "_"
+    ] == fields.split()
     assert [name for name in dir(Agent) if not name.startswith("_")] == [
         *(
             "adecide",

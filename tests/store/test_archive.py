@@ -6,14 +6,16 @@ import sys
 
 import pytest
 
-from react_agent import Agent, Limits, Result, tool
+from react_agent import Agent, Limits, Model, Result, tool
 from react_agent.cli.entry import run as run_command
 from react_agent.cli.terminal import escape_unencodable_output
+from react_agent.errors import AuthError
 from react_agent.store.journal import Journal
 from react_agent.store.listing import RunQuery
 from react_agent.testing import FakeModel
-from react_agent.tools import remember
+from react_agent.tools import remember, write_to_file
 from tests.helpers.common import DATA, action, answer, latest, restoring_loggers
+from tests.helpers.model_server import Failure, ModelServer
 
 send = tool(lambda: "Sent.", name="send", needs_approval=True)
 
@@ -91,6 +93,17 @@ def test_a_journal_goes_there_and_back_whole(runs, load, source, store, tmp_path
     assert "Observation: Sent." in runs(store, "show", waiting.run_id[:8])
     runs(store, "delete", "--conversation", "安")
     assert len(runs(store, "list", "-n", "0").splitlines()) == 25
+
+
+def test_a_runs_files_and_the_kind_of_its_failure_move_with_it(runs, load, source, store, tmp_path):
+    script = [action("write_to_file", filename="a.txt", content="A"), Failure(401)]
+    with ModelServer(script) as server, pytest.raises(AuthError):
+        model = Model("openai:m", base_url=server.url)
+        Agent(model, tools=[write_to_file], workdir=tmp_path, store=source).run("Write it.")
+    load(store, runs(source, "export"))
+    assert contents(source) == contents(store)
+    assert [run.error_kind for run in Journal(store).runs(RunQuery())] == ["AuthError"]
+    assert json.loads(runs(store, "export"))["files"] == [str(tmp_path / "a.txt")]
 
 
 def test_twice_the_turns_make_twice_the_export(runs, source):
