@@ -65,9 +65,18 @@ class ServedRuns:
         first = self.journal.runs(RunQuery(session=session, oldest_first=True, limit=1))
         return self.summary_of(last) | {
             "title": (first[0] if first else last).question,
-            "status": self.journal.status(last),
+            "status": self._status_of_session(last),
             "matches": excerpts(self.journal.storage, session, words),
         }
+
+    def _status_of_session(self, last: ListedRun) -> str:
+        """That of its last run, unless that was stopped while an earlier one goes on."""
+        status = self.journal.status(last)
+        if status != Status.CANCELLED:
+            return status
+        unfinished = self.journal.runs(RunQuery(session=last.conversation, unfinished=True))
+        is_running = any(self.journal.status(run) == Status.RUNNING for run in unfinished)
+        return Status.RUNNING if is_running else status
 
     def briefly(self, turns: list[ListedRun]) -> list[JsonObject]:
         """Enough of a session's runs to tell which have changed, with no record read."""

@@ -18,6 +18,7 @@ const FORMULA = pattern(
   raw`|(?<!\\)\\\((?<parentheses>(?:\\[^()]|[^\\]){1,2000}?)\\\)`, // \(x\)
   raw`|(?<![\\\w$])\$(?<tight>(?!\s)(?:\\.|[^\\$\n\x60]){1,2000})`, // $x$, not US$5
   raw`(?<![\s(（/,:，、])\$(?![\w{$\\])`, // not $5 and $10, or $HOME/$USER
+  raw`(?!(?<==\$)\()`, // not a=$(date); b=$(pwd)
   raw`|(?<![\\\w$]|\d )\$ (?<spaced>(?:\\.|[^\\$\n\x60]){1,2000}) \$(?! ?\d|[\w{$])`, // $ x^2 $, not $ 5 or $ 10
 );
 const TEX_SIGN = /[\\^_=]/;
@@ -26,11 +27,16 @@ const PROSE = pattern(
   raw`[\w,;.] +[a-z]{2,}\b|\b[a-z]{2,}[,;]? +\w|^ *[a-z]{2,} +$`, // $5 or 6$, but not $a + bx$
   raw`|[\u2e80-\u9fff\uff00-\uffef]`, // $5和6$
 );
+const TEX_COMMAND = /\\[a-z]/i;
+const ENDS_IN_A_VALUE = /[\p{L}\p{N})\]}|!%'°=]\s*$/u; // not $5 or ~$ 6
 const CITATION = /^[\p{L}\p{N}][\p{L}\p{N}, ]*$/u; // \[1\] is how Markdown escapes [1]
 
 // Prices, shell variables and escaped brackets can stand between the same signs as a formula.
-function isFormula({ brackets, parentheses, spaced }, tex) {
-  if (parentheses || TEX_SIGN.test(tex)) return true;
+function isFormula({ brackets, parentheses, tight, spaced }, tex) {
+  if (parentheses || TEX_COMMAND.test(tex)) return true;
+  const beginsLikeAPrice = /^\d/.test(tight ?? spaced ?? "");
+  if (beginsLikeAPrice && (PROSE.test(tex) || !ENDS_IN_A_VALUE.test(tex))) return false;
+  if (TEX_SIGN.test(tex)) return true;
   if (brackets) return !CITATION.test(tex);
   if (spaced && !/[a-z]/i.test(tex)) return false; // an empty cell, as in | $ | $ |
   return tex.trim() !== "" && !PROSE.test(tex);

@@ -65,15 +65,21 @@ function fill(list, entries, words) {
 function row({ session, run_id: run, query, title = query, status, created, matches = [] }, words) {
   const time = element("span", "", new Date(created * 1000).toLocaleString(document.documentElement.lang, TIME));
   const state = status !== "answered" && worded("span", status, `status ${status}`);
-  // In a search, a short title is shown whole, so a match within it need not be repeated.
-  const isWhole = words.length > 0 && title.length <= SHORT_TITLE;
-  const heading = element("span", isWhole ? "title whole" : "title", ...highlighted(title, words));
-  const elsewhere = matches.filter((text) => !(isWhole && title.includes(text.replace(/^…|…$/g, ""))));
+  // In a search the title wraps, so a match within it is in view and need not be repeated.
+  const isSearch = words.length > 0;
+  const shown = isSearch ? startOf(title) : title;
+  const heading = element("span", isSearch ? "title wrapped" : "title", ...highlighted(shown, words));
+  const elsewhere = matches.filter((text) => !shown.includes(text.replace(/^…|…$/g, "")));
   const excerpts = elsewhere.map((text) => element("span", "match", ...highlighted(text, words)));
   const link = element("a", "", heading, ...excerpts, element("span", "facts", time, state));
   link.href = `#${new URLSearchParams(session ? { chat: session } : { run })}`;
   const remove = session && Object.assign(labelled(element("button", "delete"), "deleteChat"), { value: session });
   return element("li", "", link, remove);
+}
+
+function startOf(title) {
+  const characters = [...title];
+  return characters.length > SHORT_TITLE ? `${characters.slice(0, SHORT_TITLE).join("")}…` : title;
 }
 
 // The text in pieces, with each of the words highlighted.

@@ -90,22 +90,22 @@ export class RunView {
     return [this.form, error && explained(error.code, error.message, isQuestion ? "trouble" : "badEdit")];
   }
 
-  #gaveUp({ reason, stopped_because: because, best_effort: guess, can_go_on: canGoOn }) {
+  #gaveUp({ reason, stopped_because: because, best_effort: guess, can_go_on: canGoOn, has_model: hasModel }) {
     return [
       worded("p", reason),
       because && element("p", "", because),
       guess && worded("p", "guess", "quiet"),
       guess && element("p", "", guess),
-      canGoOn && this.#resumeButton("goOn", { go_on: true }),
+      canGoOn && hasModel !== false && this.#resumeButton("goOn", { go_on: true }),
     ];
   }
 
-  #cutShort({ status, error, failure, failure_kind: kind, begun = [] }) {
+  #cutShort({ status, error, failure, failure_kind: kind, begun = [], has_model: hasModel }) {
     const hasFailed = status === "failed";
     return [
       (error || hasFailed) && explained(kind ?? error?.code, error?.message ?? failure, "noAnswer"),
       begun.length > 0 && worded("p", "begun"),
-      this.#resumeButton(hasFailed ? "tryAgain" : "resume"),
+      hasModel !== false && this.#resumeButton(hasFailed ? "tryAgain" : "resume"),
     ];
   }
 

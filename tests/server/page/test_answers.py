@@ -126,6 +126,10 @@ FORMULAS = [
     "$|x|$",
     "$2^{10}$",
     "$5$",
+    "$2x + 3y = 10$",
+    "$3+4=$",
+    r"$2 \text{ and more}$",
+    "$速度 = 路程 / 时间$",
     "$ x^2 $",
     r"$面积 = 长 \times 宽$",
     r"\(x_1\)",
@@ -140,6 +144,11 @@ NO_FORMULAS = [
     "$5-$10, US$5/HK$40, 5$ or 6$",
     "原价$5，现价$3。单位是$。",
     "From $5 to 10$.",
+    "Pay $5 per user_id in US$",
+    "单价 $5，数量 n=3，合计 15$。",
+    "A: $5; B: ~$ 10",
+    "**$5** or **$**10",
+    "a=$(date +%s); b=$(pwd)",
     "$ 5 or $ 10",
     "| a | b |\n|---|---|\n|$5|$10|\n| $ | $ |",
     "$HOME/$USER, $A_B:$C, ${a}${b}",
@@ -238,13 +247,20 @@ def test_sources_stand_under_the_answer_and_open_to_their_passages(visit, tmp_pa
         page.reload()
 
 
-def test_a_saved_file_is_downloaded_with_the_token_until_it_changes(visit, tmp_path):
-    script = [action("write_to_file", filename="出差/报告.html", content=MARKUP), answer("Saved.")]
-    page = visit(script, [write_to_file], token="secret")
+def test_only_a_saved_file_is_downloaded_with_the_token_until_it_changes(visit, tmp_path):
+    (tmp_path / "notes.txt").write_text("Only read.")
+    script = [
+        action("read_file", filename="notes.txt"),
+        action("write_to_file", filename="出差/报告.html", content=MARKUP),
+        answer("Saved, from [the notes](notes.txt)."),
+    ]
+    page = visit(script, [read_file, write_to_file], token="secret")
     log_in(page, "secret")
     ask(page, "Write it")
-    answers(page).to_have_text("Saved.")
-    page.reload()
+    for _ in ("live", "past"):
+        expect(page.locator(".file > :first-child")).to_have_text(["出差/报告.html"])
+        expect(page.locator(".run a")).to_have_count(0)
+        page.reload()
     with page.expect_download() as download:
         page.get_by_role("button", name="出差/报告.html").click()
     assert download.value.suggested_filename == "报告.html"

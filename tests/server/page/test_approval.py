@@ -164,4 +164,5 @@ def test_a_call_whose_model_is_gone_is_refused(visit, pay, paid):
     press(page, "Refuse")
     expect(page.locator(".step.refused")).to_be_visible()
     expect(page.locator(".notice")).to_contain_text("no longer offers that model")
+    expect(page.locator(".notice button")).to_have_count(0)
     assert (paid, len(visit.model.requests)) == ([], 1)

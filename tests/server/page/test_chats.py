@@ -136,7 +136,7 @@ def test_a_tab_catches_up_with_what_another_asks_decides_and_deletes(visit, pay)
 
 
 def test_two_words_are_found_in_any_order_and_shown(visit):
-    replies = ["Hello.", f"{'Far away. ' * 20}北京今天的天气很好 {MARKUP}", "上海的天气"]
+    replies = ["Hello.", f"{'Far away. ' * 20}北京今天的天气很好 {MARKUP}", "上海的天气", "Ok."]
     page = visit(list(map(answer, replies)))
     for query, session in [("Plan a trip", "a"), ("And then?", "a"), ("Another trip", "b")]:
         visit.ask(query, session)
@@ -147,5 +147,8 @@ def test_two_words_are_found_in_any_order_and_shown(visit):
         page.get_by_label("Search chats").fill(search)
         expect(page.locator("#chats mark")).to_have_text(shown)
         expect(page.locator("#chats .title")).to_have_text(["Plan a trip"])
+    visit.ask(f"Budget {'and so on ' * 20}for Berlin", "c")
+    page.get_by_label("Search chats").fill("berlin budget")
+    expect(page.locator("#chats mark")).to_have_text(["Budget", "Berlin"])
     page.get_by_label("Search chats").fill("上海 北京")
     expect(page.locator("#none")).to_have_text("No chat matches.")

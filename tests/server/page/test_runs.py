@@ -199,6 +199,8 @@ def test_a_run_that_waits_its_turn_is_stopped_and_never_asks_the_model(visit):
     expect(page.locator(".working")).to_contain_text("Waiting for this chat's earlier run")
     press(page, "Stop")
     expect(page.locator(".notice")).to_contain_text("Stopped")
+    (listed,) = visit.client.get("/agent/sessions").json()["sessions"]
+    assert listed["status"] == "running"
     page.unroute("**/sessions/a")
     release.set()
     answers(page).to_have_text(["Yes."])
