@@ -83,6 +83,7 @@ class Layout:
         longest = min(_LONGEST_RECORD, len(self.text) // 2)
         count = 0
         fields: dict[str, None] = {}
+        are_records = True
         end = start + 1
         for member in _members(self.text, start):
             self._starts.append(member.start)
@@ -90,12 +91,15 @@ class Layout:
             end = member.end
             if count <= _SAMPLE:
                 fields |= dict.fromkeys(member.keys)
+                # An object's members are records only if each is an object too.
+                are_records = are_records and (self.text[start] == "[" or bool(member.keys))
             is_container = self.text[member.value_start] in "[{"
             if is_container and end - member.value_start > longest and depth < _DEEPEST:
                 self._divide(member.value_start, depth + 1)
         if count > self.records:
             self.records = count
-            self.fields = [one_line(name, 40) for name in list(fields)[:_MOST_FIELDS]]
+            names = list(fields)[:_MOST_FIELDS] if are_records else []
+            self.fields = [one_line(name, 40) for name in names]
         return _skip(_BETWEEN_MEMBERS, self.text, end) + 1
 
 

@@ -39,6 +39,11 @@ def test_a_long_list_is_cut_between_records_and_says_what_it_is():
     assert "read_result(result=1, offset=" in note
 
 
+def test_the_fields_of_one_nested_object_are_not_given_as_those_of_every_record():
+    _, requests = run_with({"id": 1, "owner": {"name": "Ann"}, "notes": "Long. " * 20_000})
+    assert re.search(r"\[Result 1 has \d+ characters in 3 records[^(]*\.", last(requests[1]))
+
+
 def test_the_room_for_a_result_grows_with_the_context():
     shown = [last(run_with(ORDERS, context=size)[1][1]) for size in (8000, 64_000, 1_000_000)]
     assert 3 * len(shown[0]) < len(shown[1]) < len(shown[2])
