@@ -243,6 +243,7 @@ async def _go_on(
         waiting_elsewhere=run.waiting_elsewhere,
     )
     active.history = await active.compute(read_history, run.history)
+    active.history.older_turns = run.older_turns
     active.history.older_calls = run.older_calls
     active.history.load_older = run.load_older
     traced = config.trace.agent(None, config.models[0], run.session)

@@ -1,9 +1,10 @@
 """A run's prompt. It grows only at the end, so that prefix caches hit, until it is shortened."""
 
 import copy
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from react_agent.errors import ContentFilterError, ContextError, ServiceError
@@ -15,7 +16,7 @@ from react_agent.protocols.base import Protocol
 from react_agent.protocols.choice import ANYTHING
 from react_agent.protocols.messages import size_of, user
 from react_agent.providers.backend import ImageRefusedError, Message
-from react_agent.run.history import Exchange, History, without_unchecked
+from react_agent.run.history import Exchange, History, roundest, without_unchecked
 from react_agent.run.limits import MAX_HISTORY
 from react_agent.run.records import Compacted
 from react_agent.run.state import State
@@ -127,8 +128,11 @@ class Transcript:
         """How to shorten the prompt, if it needs to be shortened and can be."""
         if self.is_relayed:
             return None
-        size = self.size(state)
         window = state.compacted.window or self.context
+        starts_turn = not (state.moves or state.compacted.window or overflowed)
+        if starts_turn and window and self.history.older_turns:  # It has outgrown the context.
+            return self._shorten_history(replace(state.compacted, window=window))
+        size = self.size(state)
         # If the server's complaint or its count shows our estimate to be low, assume a smaller
         # window.
         if overflowed:
@@ -137,7 +141,8 @@ class Transcript:
             window = min(size, window)
         if not window or size <= _usable(window):
             return None
-        compacted = self._shorten(state, replace(state.compacted, window=window))
+        start = replace(state.compacted, window=window)
+        compacted = self._shorten_history(start) if starts_turn else self._shorten(state, start)
         self._render_new(state, compacted)
         return compacted if self._size + self._native_tools < size else None
 
@@ -167,6 +172,24 @@ class Transcript:
             return False
         return any(without_unchecked(each, "") != each for each in self.history.exchanges)
 
+    def _shorten_history(self, start: Compacted) -> Compacted:
+        """Drop the oldest turns, so that the rest take from half to three quarters of the room.
+
+        The cut is at a round number. The next few turns then choose the same one, so their
+        prompts begin alike and the prefix cache hits.
+        """
+        assert start.window
+        room = _usable(start.window) - self._fixed
+        sizes = (
+            size_of([*self._date(n, start), *self._exchange(n, start).messages])
+            for n in reversed(range(len(self.history.exchanges)))
+        )
+        totals = list(takewhile(lambda total: total <= room * 3 // 4, accumulate(sizes)))
+        most_kept = len(totals)
+        fewest_kept = min(most_kept, max(1, bisect_right(totals, room // 2)))
+        turns = self.history.older_turns + len(self.history.exchanges)
+        return replace(start, history_dropped=roundest(turns - most_kept, turns - fewest_kept))
+
     def _shorten(self, state: State, start: Compacted) -> Compacted:
         """Give up the least useful parts first, until half of the room for them is free again."""
         assert start.window
@@ -174,7 +197,7 @@ class Transcript:
         target = (self._fixed + usable) // 2
         kept_moves = range(start.turns_dropped, len(state.moves))
         old_moves = kept_moves[:-1]
-        exchanges = range(start.history_dropped, len(self.history.exchanges))
+        exchanges = range(self._first_shown(start), len(self.history.exchanges))
         move_sizes = {n: size_of(self._move(state, n, start).messages) for n in kept_moves}
         exchange_sizes = {n: size_of(self._exchange(n, start).messages) for n in exchanges}
         trails = size_of([*self._dropped_turns(start), *self._dropped_steps(state, start)])
@@ -191,7 +214,7 @@ class Transcript:
                 move_sizes[n] = clipped_size
         for n in exchanges:
             if size > target:
-                plan = replace(plan, history_dropped=n + 1)
+                plan = replace(plan, history_dropped=self.history.older_turns + n + 1)
                 size -= exchange_sizes[n]
         size += size_of(self._dropped_turns(plan)) - size_of(self._dropped_turns(start))
         # Whole moves are dropped only if the prompt would otherwise soon be full again.
@@ -224,18 +247,24 @@ class Transcript:
             self._count_fixed_parts()
         self.left_out = Shortened(steps=compacted.turns_dropped, turns=compacted.history_dropped)
         self._add(_Part([*self.opening, *self._dropped_turns(compacted)]))
-        for n in range(compacted.history_dropped, len(self.history.exchanges)):
+        first_shown = self._first_shown(compacted)
+        for n in range(first_shown, len(self.history.exchanges)):
             self._add(_Part(self._date(n, compacted)))
             self._add(self._exchange(n, compacted))
         self._add(_Part(self._date(len(self.history.exchanges), compacted)))
         self._add(_Part([self._question, *self._dropped_steps(state, compacted)]))
-        has_dropped_results = self._exchange_numbers[compacted.history_dropped] > 1
+        has_dropped_results = self._exchange_numbers[first_shown] > 1
         if has_dropped_results or compacted.turns_dropped:
             self._offer_reader()
 
+    def _first_shown(self, compacted: Compacted) -> int:
+        """The index of the first exchange that is kept, among those that were loaded."""
+        index = compacted.history_dropped - self.history.older_turns
+        return min(max(index, 0), len(self.history.exchanges))
+
     def _date(self, n: int, compacted: Compacted) -> list[Message]:
         """The day is told before the first question that is shown, and whenever it changes."""
-        is_news = n == compacted.history_dropped or self._days[n] != self._days[n - 1]
+        is_news = n == self._first_shown(compacted) or self._days[n] != self._days[n - 1]
         told = is_news and self._days[n] and self.protocol.dated(self._days[n])
         return [user(told)] if told else []
 
@@ -297,11 +326,14 @@ class Transcript:
     def _dropped_turns(self, compacted: Compacted) -> list[Message]:
         """The trail of the earlier turns that are dropped. Those with no calls leave none."""
         count = compacted.history_dropped
-        numbers = range(1, self._exchange_numbers[count])
+        first_shown = self._first_shown(compacted)
+        numbers = range(1, self._exchange_numbers[first_shown])
         if not (count and numbers):
             return []
-        moves = [move for exchange in self.history.exchanges[:count] for move in exchange.moves]
-        room = self._trail_room(compacted) // 2
+        moves = [move for each in self.history.exchanges[:first_shown] for move in each.moves]
+        # Only a very long question changes this, so the trail reads the same in the next turn.
+        after_opening = _usable(compacted.window or 0) - size_of(self.opening)
+        room = min(after_opening // 8, FULL_RESULT // 2, self._trail_room(compacted))
         return [user(self._viewer.trail(moves, numbers, what="turns", count=count, room=room))]
 
     def _dropped_steps(self, state: State, compacted: Compacted) -> list[Message]:

@@ -80,7 +80,8 @@ class Exchange:
 class History:
     instructions: list[str] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)
-    older_calls: int = 0  # made in a session's turns before these, which were not loaded
+    older_turns: int = 0  # a session's turns before these, which were not loaded
+    older_calls: int = 0  # made in those turns
     load_older: Callable[[], list[Message]] = list
 
     @property
@@ -99,6 +100,14 @@ class History:
             for move in exchange.moves:
                 parts += [move.reading.answer or "", *(result.text for result in move.results)]
         return "\n".join(parts)
+
+
+def roundest(first: int, last: int) -> int:
+    """The number from `first` to `last` that can be halved most often.
+
+    As a range of turns slides along a conversation, this one stays the same for a long time.
+    """
+    return max(range(first, last + 1), key=lambda number: number & -number) if first > 0 else 0
 
 
 def checked_question(question: str) -> str:

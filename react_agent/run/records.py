@@ -233,7 +233,7 @@ class Compacted:
     """From here on the prompt is shortened like this, to fit a window of so many tokens."""
 
     window: int | None = None
-    history_dropped: int = 0  # exchanges
+    history_dropped: int = 0  # exchanges, counted from the conversation's first
     turns_dropped: int = 0  # the first moves, each of which leaves a line
     turns_clipped: int = 0  # the first moves, whose results are cut short
     images_dropped: bool = False  # those of the history, which the model has refused
@@ -331,7 +331,8 @@ class Run:
     was_loaded: bool = False  # from text, so a journal may lack some or all of it
 
     # A session's oldest turns stay in the store if no prompt could hold them.
-    older_calls: int = 0  # how many calls those turns made
+    older_turns: int = 0  # how many they are
+    older_calls: int = 0  # how many calls they made
     load_older: Callable[[], list[dict[str, Any]]] = list  # gives their messages
     # The calls that wait for approval in the session's other runs.
     waiting_elsewhere: list[Call] = field(default_factory=list)
@@ -344,5 +345,5 @@ class Run:
     def __getstate__(self) -> tuple[None, dict[str, Any]]:
         """A copy or a pickle holds the whole conversation, since it cannot reach the store."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        whole = {"history": self.load_older() + self.history, "older_calls": 0, "load_older": list}
-        return None, values | whole
+        none_older = {"older_turns": 0, "older_calls": 0, "load_older": list}
+        return None, values | none_older | {"history": self.load_older() + self.history}

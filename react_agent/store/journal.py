@@ -218,13 +218,17 @@ class Journal:
         """The runs of a session, newest first."""
         return self.runs(RunQuery(session=name))
 
-    def calls_before(self, run: ListedRun) -> int:
-        """How many calls have ended in the turns of its session that came before this one."""
+    def counts_before(self, run: ListedRun) -> tuple[int, int]:
+        """How many turns of its session came before this one, and how many calls ended in them.
+
+        A run that failed before any call is not a turn.
+        """
         [row] = self.storage.query(
-            "SELECT sum(calls) AS calls FROM runs WHERE conversation = ? AND number < ?",
-            (run.conversation, run.number),
+            "SELECT count(*) AS turns, sum(calls) AS calls FROM runs "
+            "WHERE conversation = ? AND number < ? AND (calls > 0 OR status != ?)",
+            (run.conversation, run.number, Status.FAILED.value),
         )
-        return int(row["calls"] or 0)
+        return int(row["turns"]), int(row["calls"] or 0)
 
     def status(self, run: ListedRun) -> str:
         """Its status, or "interrupted" if the process that ran it has died."""

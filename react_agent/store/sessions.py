@@ -10,6 +10,7 @@ from react_agent.run.history import (
     ROOM_FOR_RESULTS,
     Message,
     cut_oldest_results,
+    roundest,
     without_own_fields,
 )
 from react_agent.run.limits import MAX_HISTORY
@@ -85,7 +86,7 @@ def give_history(journal: Journal, run: Run, context: int | None) -> None:
     if run.history:
         return
     oldest, run.history = _latest_turns(journal, journal.find(run.id), context or math.inf)
-    run.older_calls = journal.calls_before(oldest)
+    run.older_turns, run.older_calls = journal.counts_before(oldest)
     run.load_older = partial(_messages_before, journal, oldest)
 
 
@@ -106,8 +107,13 @@ def _messages_before(journal: Journal, run: ListedRun) -> list[Message]:
 def _latest_turns(
     journal: Journal, run: ListedRun, tokens: float
 ) -> tuple[ListedRun, list[Message]]:
-    """The turns before a run, until they have more than so many tokens, and the oldest of them."""
+    """The turns before a run, until they have more than so many tokens, and the oldest of them.
+
+    It goes on back to a round number. The prompt lists the calls of the turns that it drops, and
+    must list the same ones in the next turn for the prefix cache to hit.
+    """
     oldest = run
+    wanted = None
     latest = []
     characters = 0
     room = ROOM_FOR_RESULTS
@@ -119,7 +125,10 @@ def _latest_turns(
         oldest = listed
         latest.append(turn)
         tokens -= sum(map(_fewest_tokens, turn))
-        if tokens < 0:
+        if tokens < 0 and wanted is None:
+            older, _ = journal.counts_before(oldest)
+            wanted = len(latest) + older - roundest(older - len(latest) // 2, older)
+        if len(latest) == wanted:
             break
     return oldest, _joined(latest)
 

@@ -2,10 +2,12 @@
 
 import asyncio
 import pickle
+import re
 import shutil
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 
@@ -16,7 +18,7 @@ from react_agent.run.result import run_of
 from react_agent.store.listing import RunQuery
 from react_agent.testing import FakeModel
 from react_agent.tools import recall, remember
-from tests.helpers.common import DATA, action, answer, eventually, latest, prompt
+from tests.helpers.common import DATA, action, answer, eventually, latest, of_kind, prompt
 
 
 def look(order_id: str) -> str:
@@ -268,3 +270,54 @@ def test_only_the_turns_that_a_prompt_could_hold_are_loaded_and_none_is_lost(sto
     assert without_own_fields(pickle.loads(pickle.dumps(run_of(result))).history) == whole[:-4]
     ids = [event.id for stream in streams for event in stream if isinstance(event, events.ToolCall)]
     assert len(set(ids)) == 30
+
+
+def looking_up(sentences):
+    def model(messages):
+        order_id = latest(messages).removeprefix("Question: Order ").partition("?")[0]
+        if order_id.isdecimal():
+            return action("look", order_id=order_id)
+        return answer("It is on its way to you now. " * sentences)
+
+    return model
+
+
+@pytest.mark.parametrize(("is_stored", "sentences"), [(True, 12), (False, 4)])
+def test_most_turns_of_a_long_conversation_keep_the_prefix(tmp_path, is_stored, sentences):
+    model = FakeModel(looking_up(sentences), context=6000, chunk_size=1000)
+    agent = Agent(model, tools=[look], store=tmp_path / "runs.db")
+    messages = []
+    for number in range(100):
+        question = f"Order {number}?" + " Please." * (number % 5)
+        if is_stored:
+            agent.run(question, session="s")
+        else:
+            messages = agent.run(question, history=messages).messages
+    first_prompts = list(map(prompt, model.requests[::2]))[-40:]
+    assert "earlier turns omitted" in first_prompts[0]
+    misses = sum(not later.startswith(earlier) for earlier, later in pairwise(first_prompts))
+    assert misses <= 12
+
+
+def test_the_prompt_and_the_event_count_every_turn_that_is_left_out(store):
+    agent = Agent(FakeModel(looking_up(5), context=1000), tools=[look], store=store)
+    for number in range(40):
+        agent.run(f"Order {number}?", session="s")
+    stream = list(agent.stream("Order 40?", session="s"))
+    shown = prompt(agent.model.requests[-1])
+    dropped = int(re.search(r"Question: Order (\d+)", shown)[1])
+    assert f"[{dropped} earlier turns omitted" in shown
+    assert of_kind(events.Shortened, stream)[-1].turns == dropped > 30
+
+
+def test_a_late_turn_resumes_on_a_model_with_a_smaller_context(tmp_path):
+    def agent(context):
+        guarded = tool(look, needs_approval=lambda order_id: order_id == "80")
+        model = FakeModel(looking_up(5), context=context, chunk_size=1000)
+        return Agent(model, tools=[guarded], store=tmp_path / "runs.db")
+
+    large = agent(5000)
+    *_, waiting = (large.run(f"Order {number}?", session="s") for number in range(81))
+    small = agent(1000)
+    assert small.resume(waiting.run_id, approve=True).status == "answered"
+    assert "Order 79?" in prompt(small.model.requests[-1])
