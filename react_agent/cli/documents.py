@@ -118,6 +118,7 @@ def showing_ocr(meter: Meter) -> AbstractContextManager[None]:
 
 def update_index(folders: Sequence[str], *, ask: bool) -> None:
     """Make the folders searchable by words now, and by meaning in the background."""
+    from react_agent.tools.documents.formats.problems import say_again
     from react_agent.tools.documents.index import Index
 
     place = ", ".join(folders)
@@ -138,7 +139,8 @@ def update_index(folders: Sequence[str], *, ask: bool) -> None:
     except OSError as error:
         raise UsageError(phrase("Cannot search {}: {}.", place, system_reason(error))) from None
     for name, why in list(unread.items())[:_MOST_NAMED]:
-        print_note(one_line(_("Not searched: {}. {}").format(name, localized(why)), 400), "yellow")
+        notice = _("Not searched: {}. {}").format(name, localized(say_again(why)))
+        print_note(one_line(notice, 400), "yellow")
     if len(unread) > _MOST_NAMED:
         print_note(_("Not searched: {} more files.").format(len(unread) - _MOST_NAMED), "yellow")
     index.embed()

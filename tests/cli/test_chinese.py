@@ -233,3 +233,16 @@ def test_steps_and_advice_use_chinese_punctuation_and_placeholders(command, in_c
 def test_an_empty_list_of_keys_or_defaults_says_so(command, in_chinese):
     assert "还没有保存任何密钥" in command("keys").stderr
     assert "还没有保存任何默认值" in command("config").stderr
+
+
+def test_a_file_that_cannot_be_searched_is_explained_in_each_readers_language(command, in_chinese):
+    (command.folder / "资料").mkdir()
+    (command.folder / "资料/坏.pdf").write_bytes(b"\0\1\2")
+    (command.folder / "资料/公文.ofd").write_bytes(b"PK\3\4\0")
+    with ModelServer([action("search_files", query="报销"), answer("无。")] * 2) as server:
+        done = command("ask", "报销？", "--docs", "资料", *using(server))
+        command("ask", "Any claims?", "--docs", "资料", *using(server))
+    assert "未能搜索：坏.pdf。文件已损坏，或不是 .pdf 文件" in done.stderr
+    assert "files are not read" not in done.stderr
+    assert "文件已损坏，或不是 .pdf 文件" in latest(server.requests[1].messages)
+    assert "It is damaged, or is not a .pdf file" in latest(server.requests[3].messages)

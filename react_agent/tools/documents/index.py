@@ -23,6 +23,7 @@ from react_agent.support.source import Source
 from react_agent.support.text import well_formed
 from react_agent.support.threads import in_thread
 from react_agent.tools.documents.formats import readers_version
+from react_agent.tools.documents.formats.problems import TOO_LONG
 from react_agent.tools.documents.index_file import (
     NAMES,
     PROSE,
@@ -185,9 +186,7 @@ def _read(path: Path) -> _Contents:
         for passage in passages_of(path):
             size += len(passage.text)
             if size > MOST_CHARACTERS:
-                raise UsageError(
-                    say("Only its first {:,} characters are searched.", MOST_CHARACTERS)
-                )
+                raise UsageError(say(TOO_LONG, MOST_CHARACTERS))
             passages.append(passage)
     except OSError as error:
         return _Contents([], f"{error.strerror}.")

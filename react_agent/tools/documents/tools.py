@@ -70,7 +70,10 @@ def _search(index: "Index", query: str, seconds: float) -> tuple[list[Source], l
     notes = []
     unread = updating.result()
     if unread:
-        named = " ".join(f"{name}: {say(why)}" for name, why in islice(unread.items(), _MOST_NAMED))
+        from react_agent.tools.documents.formats.problems import say_again
+
+        first = islice(unread.items(), _MOST_NAMED)
+        named = " ".join(f"{name}: {say_again(why)}" for name, why in first)
         notes.append(say("Files not searched: {}. {}", len(unread), named))
     embedding = index.embed()
     embedding.wait(min(MOST_SECONDS_FOR_MEANING, deadline - time.monotonic()))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from react_agent.errors import UsageError
 from react_agent.support.language import say, to_say
 from react_agent.support.source import Source
+from react_agent.tools.documents.formats.problems import TOO_MUCH_MARKUP
 
 # A reader lists a file's parts at once, but reads each only when it is called: OCR is slow.
 LazyPart = Callable[[], Source]
@@ -18,13 +19,7 @@ _LINE_BREAK = re.compile(r"\s*\n\s*")
 
 def check_markup_size(size: int) -> None:
     if size > _MOST_MARKUP:
-        raise UsageError(
-            say(
-                "It is too large: its markup is over the limit of {:,} bytes. "
-                "Split it, or save it as PDF.",
-                _MOST_MARKUP,
-            )
-        )
+        raise UsageError(say(TOO_MUCH_MARKUP, _MOST_MARKUP))
 
 
 def table_text(rows: Iterable[Sequence[str]], *, has_header: bool = False) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from react_agent.errors import UsageError, install_advice
 from react_agent.support.language import say, spoken
 from react_agent.support.source import Source
-from react_agent.tools.documents.formats import cache
+from react_agent.tools.documents.formats import cache, problems
 from react_agent.tools.documents.formats.marks import BY_OCR, GARBLED_PAGE, without_marks
 from react_agent.tools.documents.formats.parts import TOO_LARGE
 from react_agent.tools.documents.formats.processes import reader_process
@@ -71,10 +71,8 @@ def _document(path: Path, kind: str) -> Iterator[Source]:
             say("It has no text, even for OCR.") if _has_ocr() else say("It has no text.")
         )
     if any(part.text == GARBLED_PAGE for part in held):
-        raise UsageError(say("Its text is garbled. {}", say(install_advice("ocr", "OCR"))))
-    raise UsageError(
-        say("It has no text, so it is probably scanned. {}", say(install_advice("ocr", "OCR")))
-    )
+        raise UsageError(say(problems.GARBLED, say(install_advice("ocr", "OCR"))))
+    raise UsageError(say(problems.SCANNED, say(install_advice("ocr", "OCR"))))
 
 
 def _all_parts(path: Path, kind: str) -> Iterator[Source]:
@@ -119,7 +117,7 @@ def _batch(request: dict[str, Any]) -> dict[str, Any]:
 
 def _picture(path: Path) -> Iterator[Source]:
     if not _has_ocr():
-        raise UsageError(say("It is a picture. {}", say(install_advice("ocr", "OCR"))))
+        raise UsageError(say(problems.PICTURE, say(install_advice("ocr", "OCR"))))
     return _document(path, "picture")
 
 
@@ -133,9 +131,7 @@ def _sheets(path: Path) -> Iterator[Source]:
 
 
 def _other_format(path: Path) -> NoReturn:
-    raise UsageError(
-        say("{} files are not read. Save it as PDF, .docx, .pptx or .xlsx.", path.suffix)
-    )
+    raise UsageError(say(problems.OTHER_FORMAT, path.suffix))
 
 
 READERS: dict[str, Callable[[Path], Iterator[Source]]] = {

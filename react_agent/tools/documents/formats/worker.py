@@ -18,6 +18,7 @@ from typing import Any
 from react_agent.errors import UsageError
 from react_agent.support.language import say, speaking
 from react_agent.tools.documents.formats.parts import TOO_LARGE, LazyPart
+from react_agent.tools.documents.formats.problems import DAMAGED, NO_READER
 
 _MOST_BYTES = 3 << 30
 _MOST_SECONDS = 600  # for one answer
@@ -64,12 +65,12 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
     except ModuleNotFoundError as error:
         return {"missing": error.name}
     except ImportError as error:
-        return {"unreadable": say("Its reader cannot be loaded ({!s:.200}).", error)}
+        return {"unreadable": say(NO_READER, error)}
     except Exception as error:  # Each library has its own kinds.
         if _is_out_of_memory(error):
             return {"unreadable": TOO_LARGE}
         suffix = Path(request["path"]).suffix
-        return {"unreadable": say("It is damaged, or is not a {} file ({!s:.100}).", suffix, error)}
+        return {"unreadable": say(DAMAGED, suffix, error)}
 
 
 def _is_out_of_memory(error: BaseException | None) -> bool:
