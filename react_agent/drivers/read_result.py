@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from react_agent.errors import ToolError
 from react_agent.support.layout import Layout
@@ -19,6 +19,9 @@ _NOTE_TOKENS = 50
 _LONGEST_SEARCH = 1000  # characters
 _SMALLEST_PAGE = 20  # tokens
 _ROUND_A_MATCH = 100  # tokens on each side, in a line or a record that is too long to show
+
+# A model reads one result page after page, and a large one takes a while to divide.
+_layout_of = lru_cache(maxsize=1)(Layout)
 
 
 @builtin(read_only=True)
@@ -44,7 +47,7 @@ def read_result(result: int, offset: int = 0, find: str = "", *, context: ToolCo
     if len(find) > _LONGEST_SEARCH:
         raise ToolError(say(what="long_search", count=_LONGEST_SEARCH))
 
-    layout = Layout(earlier.text)
+    layout = _layout_of(earlier.text)
     room = max(access.room - _NOTE_TOKENS - estimate_tokens(warning), _SMALLEST_PAGE)
     text = _search(layout, find, offset, room, say) if find else _page(layout, offset, room, say)
     return f"{text}\n{warning}" if warning else text

@@ -33,11 +33,15 @@ def is_miss(call: Call, result: Observed) -> bool:
     if isinstance(data, str):
         return not data.strip() or says_nothing_found(data)
     asked = [field.value for field in fields_of(call.args)]
-    fields = [field for field in fields_of(data) if field.value not in asked]
-    if any(not field.name or not _ENVELOPE.issuperset(words_of(field.name)) for field in fields):
-        return False
+    in_envelope = []
+    for field in fields_of(data):
+        if field.value in asked:
+            continue
+        if not (field.name and _ENVELOPE.issuperset(words_of(field.name))):
+            return False
+        in_envelope.append(field.value)
     # {"status": "shipped"} and {"count": 3} are findings.
-    return _has_empty_part(data) or any(says_nothing_found(field.value) for field in fields)
+    return _has_empty_part(data) or any(map(says_nothing_found, in_envelope))
 
 
 def has_failed(result: Observed) -> bool:
