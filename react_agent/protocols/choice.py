@@ -11,7 +11,17 @@ from react_agent.toolkit.toolbox import Toolbox
 # The thoughts in `cue.jinja`. The model goes on from "missing", and the others are whole.
 # With "none" the reply has no thought.
 Cue = Literal[
-    "missing", "done", "look", "retry", "work", "exact", "ask", "not_yet", "unchanged", "none"
+    "missing",
+    "done",
+    "look",
+    "retry",
+    "work",
+    "exact",
+    "copy",
+    "ask",
+    "not_yet",
+    "unchanged",
+    "none",
 ]
 
 
@@ -33,7 +43,7 @@ class Choice:
     offers: tuple[Offer, ...] | None = None  # None for any tool
     may_answer: bool = True
     cue: Cue | None = None  # how its thought begins, where a grammar can see to that
-    about: str = ""  # the parameter that the cue speaks of
+    about: str = ""  # the parameter or the figures that the cue speaks of
 
     @property
     def demand(self) -> str | None:

@@ -1,8 +1,8 @@
 """When an answer is taken back, and what is drawn in its place."""
 
-from react_agent.loop.small import lookups, wording
+from react_agent.loop.small import lookups, moments, wording
 from react_agent.loop.small.claims import claims_change
-from react_agent.loop.small.data import fields_of
+from react_agent.loop.small.data import data_of, fields_of, is_id, is_number, lengths_in
 from react_agent.loop.small.knowledge import Knowledge
 from react_agent.loop.small.redraw import Draft, Redraw, answer, look
 from react_agent.loop.small.sources import Sources, folded
@@ -11,6 +11,7 @@ from react_agent.support.figures import numbers_in
 from react_agent.toolkit.roles import is_calculator
 
 _LONGEST_CHAIN = 2  # calls, after which no answer is taken for an early one
+_MOST_TOLD = 5  # figures, in a thought that is put in the model's mouth
 # This draw is as free as the first was. It urges nothing, and only starts from a true thought.
 _AFRESH = Choice(cue="not_yet")
 
@@ -32,6 +33,19 @@ def made_up_number(known: Knowledge, draft: Draft) -> Redraw | None:
         return Redraw("made_up_number", look([*lookups.relevant(known), *sums], "work"))
     draws = [*look([*lookups.following(known), *sums], "work"), answer("exact")]
     return Redraw("made_up_number", draws, can_stand=False)
+
+
+def miscopied_figure(known: Knowledge, draft: Draft) -> Redraw | None:
+    """The answer has none of the results' figures, and has another that comes from nowhere."""
+    if any(_can_be_counted(each.result.text) for each in known.made):
+        return None
+    values = (field.value for each in known.made for field in each.fields if not is_id(field.name))
+    figures = [value for value in values if is_number(value) and not known.user_words.has(value)]
+    if not figures or any(map(Sources(draft.facts).has, figures)):
+        return None
+    if not known.sources.unknown_numbers(draft.facts):
+        return None
+    return Redraw("made_up_number", [answer("copy", ", ".join(map(str, figures[-_MOST_TOLD:])))])
 
 
 def tools_not_searched(known: Knowledge, draft: Draft) -> Redraw | None:
@@ -102,6 +116,7 @@ def gives_up_early(known: Knowledge, draft: Draft) -> Redraw | None:
 RULES = (
     false_claim,
     made_up_number,
+    miscopied_figure,
     nothing_tried,
     stops_short,
     gives_up_midway,
@@ -122,6 +137,11 @@ def _could_guess(known: Knowledge) -> bool:
     """Whether there are results to go by, or figures that have not been looked into."""
     has_figures = any(map(str.isdecimal, known.question + known.history.text()))
     return known.has_results or (has_figures and bool(known.lookups) and not known.made)
+
+
+def _can_be_counted(result: str) -> bool:
+    """Whether it has a list, a date or a time, from which the model may work out a small number."""
+    return bool(lengths_in(data_of(result))) or moments.left_out_of(result) != result
 
 
 def _may_have_changed(known: Knowledge) -> bool:

@@ -55,12 +55,15 @@ class Sources:
         """How often the text has a number, other than in a date or a time."""
         return (self._written if in_digits else self._amounts)[exactly(number)]
 
-    def made_up_numbers(self, answer: str) -> list[Decimal]:
+    def unknown_numbers(self, answer: str) -> list[Decimal]:
         """The answer's numbers that the text lacks, and that no two of its own numbers give."""
         stated = dict.fromkeys(map(abs, numbers_in(folded(_LIST_MARK.sub("", answer)))))
+        return [each for each in stated if each not in self._numbers and not self._can_derive(each)]
+
+    def made_up_numbers(self, answer: str) -> list[Decimal]:
+        """Those of the unknown numbers that cannot be a count or an hour."""
         counts = range(_LARGEST_COUNT + 1)
-        unknown = [each for each in stated if each not in self._numbers and each not in counts]
-        return [each for each in unknown if not self._can_derive(each)]
+        return [each for each in self.unknown_numbers(answer) if each not in counts]
 
     def made_up_operands(self, expression: str) -> list[int]:
         """The whole numbers in a sum of two that the text lacks, unless they change a unit."""

@@ -122,6 +122,26 @@ def test_a_number_needs_a_source(text, is_made_up):
     assert drawn(redraw) == ([{"calculator": {}}, "exact"] if is_made_up else None)
 
 
+@pytest.mark.parametrize(
+    ("result", "text", "is_miscopied"),
+    [
+        ({"credits": 2}, "还有1个积分。", True),
+        ({"id": 7, "credits": 2}, "Customer 7 has 3 credits.", True),
+        ({"credits": 2}, "还有2个积分，够换1次。", False),
+        ({"credits": 2}, "Hardly any.", False),
+        ({"credits": 40, "expires": "2027-01-21"}, "They expire in 17 days.", False),
+        ({"credits": 40, "until": "15:00"}, "Until 3 pm.", False),
+        ({"credits": 40, "spent": 37}, "3 are left.", False),
+        ({"credits": [{"amount": 40}, {"amount": 15}]}, "Just 1 is large.", False),
+    ],
+)
+def test_a_small_figure_is_copied_unless_it_can_be_a_count(result, text, is_miscopied):
+    state = known("What has 7 got?", (BALANCE[0], result))
+    assert drawn(answer_rules.miscopied_figure(state, draft(text))) == (
+        ["copy"] if is_miscopied else None
+    )
+
+
 def test_a_question_is_not_turned_down_with_nothing_tried():
     rule = answer_rules.nothing_tried
     [look] = drawn(rule(known("how many stores"), draft("I do not have that information.")))
