@@ -80,6 +80,9 @@ def script(function: Callable[..., None]) -> click.Command:
         click.option("-y", "--yes", is_flag=True, help="Download a local model without asking."),
         model_options,
         click.option(
+            "--prompts", metavar="FOLDER", help="Templates in place of the built-in ones."
+        ),
+        click.option(
             "--restart", is_flag=True, help="Do not continue an evaluation that was stopped."
         ),
         click.option("--seed", type=int, default=0, help="For the sample [0]."),
