@@ -134,7 +134,9 @@ def _draws_for_value(known: Knowledge, call: Call, name: str) -> list[Choice]:
         return [] if known.has_used(tool) else look(lookups.own_words(known, tool))
     value = call.args[name]
     if tool.read_only:
-        is_key = any(map(str.isdecimal, str(value)))
+        # A number that is not all that the lookup goes by is a quantity, which no lookup gives.
+        is_quantity = is_number(value) and not lookups.goes_only_by(tool, name)
+        is_key = any(map(str.isdecimal, str(value))) and not is_quantity
     else:
         is_code = isinstance(value, str) and value.isascii() and " " not in value
         is_key = lookups.is_key(known, name) or (is_code and lookups.is_spoken_of(known, name))

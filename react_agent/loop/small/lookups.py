@@ -48,6 +48,11 @@ def is_search_by(tool: Tool, name: str) -> bool:
     return parameter.is_free_text or takes_name or not _FINDING.isdisjoint(words_of(tool.name))
 
 
+def goes_only_by(tool: Tool, name: str) -> bool:
+    """Whether the tool requires no other parameter."""
+    return _required(tool).keys() <= {name}
+
+
 def is_key(known: Knowledge, name: str) -> bool:
     """Whether some lookup must be given a parameter of this name, and not as words to search by."""
     return any(name in _required(tool) and not is_search_by(tool, name) for tool in known.lookups)

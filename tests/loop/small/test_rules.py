@@ -62,6 +62,21 @@ def test_a_value_has_a_source_or_it_has_none(question, steps, reply, has_source)
     assert (call_rules.made_up_value(known(question, *steps), draft(reply)) is None) == has_source
 
 
+def test_a_quantity_that_the_model_worked_out_sends_it_to_no_other_lookup():
+    def odds(cards: int, wanted: int): ...
+
+    def card(number: int): ...
+
+    def find_card(name: str): ...
+
+    tools = [tool(each, read_only=True) for each in (odds, card, find_card)]
+    state = known("How likely is a King from a full deck?", tools=tools)
+    assert not call_rules.made_up_value(state, draft(call("odds", cards=52, wanted=4)))
+    assert list(drawn(call_rules.made_up_value(state, draft(call("card", number=13))))[0]) == [
+        "find_card"
+    ]
+
+
 def test_a_query_and_common_knowledge_stay_free():
     def search(query: str): ...
 
