@@ -1,7 +1,9 @@
+import logging
 import os
 import re
 import shutil
 import sys
+from functools import partial
 
 import hypothesis
 import pytest
@@ -101,6 +103,16 @@ def _own_environment(request, monkeypatch, tmp_path_factory):
     if not real:
         monkeypatch.setenv("REACT_AGENT_SEARCH_MODEL", "none")  # so that none is offered
         monkeypatch.setenv("REACT_AGENT_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(autouse=True)
+def _own_loggers(request, monkeypatch):
+    """The command sets up logging for its whole process, which later tests would inherit."""
+    for name in ("react_agent", "react_agent.steps", "temporalio"):
+        logger = logging.getLogger(name)
+        request.addfinalizer(partial(logger.setLevel, logger.level))
+        monkeypatch.setattr(logger, "handlers", [])
+        monkeypatch.setattr(logger, "propagate", True)
 
 
 @pytest.fixture(params=["sync", "async"])

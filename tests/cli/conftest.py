@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from react_agent.cli import entry, saved
 from tests.cli.helpers import CHINESE
-from tests.helpers.common import Command, restoring_loggers
+from tests.helpers.common import Command
 
 
 class InProcessCommand(Command):
@@ -28,7 +28,6 @@ class InProcessCommand(Command):
             contextlib.chdir(cwd or self.folder),
             mock.patch.dict(os.environ, env or {}),
             mock.patch.object(sys, "path", list(sys.path)),
-            restoring_loggers(),
             CliRunner().isolation(input=stdin) as (stdout, stderr, _both),
         ):
             status = entry.run([str(each) for each in args])

@@ -189,5 +189,7 @@ def test_the_log_has_a_line_for_each_request_retry_and_call_and_no_text(caplog):
     with caplog.at_level("INFO", "react_agent"):
         Agent(FakeModel([*script, answer("777")]), tools=[calculator]).run("What is 777?")
     lines = [re.sub(r"\d+\.\d+|\b\d+ (?=prompt|comp)", "", line) for line in caplog.messages]
-    assert [line.split()[0] for line in lines] == ["Request", "Retry", "Request", "Call", "Request"]
+    steps = [each.msg.split()[0] for each in caplog.records if each.name == "react_agent.steps"]
+    assert steps == ["Request", "Retry", "Request", "Call", "Request"]
+    assert "fake:scripted is failing or cannot be reached. Retrying." in lines
     assert "tokens" in lines[-1] and "777" not in str(lines)

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import logging
 import os
 import pty
 import re
@@ -14,7 +13,6 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from unittest import mock
 
 from react_agent import Agent, Model, events
 
@@ -115,17 +113,6 @@ def eventually(condition, seconds=20):
     while not (holds := condition()) and time.monotonic() < deadline:
         time.sleep(0.01)
     return holds
-
-
-@contextlib.contextmanager
-def restoring_loggers():
-    """The command sets up logging for its whole process, which later tests would inherit."""
-    with contextlib.ExitStack() as stack:
-        for name in ("react_agent", "react_agent.steps", "temporalio"):
-            logger = logging.getLogger(name)
-            stack.callback(logger.setLevel, logger.level)
-            stack.enter_context(mock.patch.multiple(logger, handlers=[], propagate=True))
-        yield
 
 
 def spare_port():

@@ -14,7 +14,7 @@ from react_agent.store.journal import Journal
 from react_agent.store.listing import RunQuery
 from react_agent.testing import FakeModel
 from react_agent.tools import remember, write_to_file
-from tests.helpers.common import DATA, action, answer, latest, restoring_loggers
+from tests.helpers.common import DATA, action, answer, latest
 from tests.helpers.model_server import Failure, ModelServer
 
 send = tool(lambda: "Sent.", name="send", needs_approval=True)
@@ -37,8 +37,7 @@ def runs(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def runs(store, *words, status=0):
-        with restoring_loggers():
-            ended_with = run_command(["runs", *words, "--store", str(store)])
+        ended_with = run_command(["runs", *words, "--store", str(store)])
         said = capsys.readouterr()
         assert ended_with == status, said.err
         return said.out or said.err
