@@ -84,9 +84,10 @@ class LocalExecutor:
         agent = hosted(self._agent, replace(self._host, journal=journal, run_id=run_id))
         run = asyncio.create_task(agent.arun(question, output=self._schema, approve=self._approve))
         self._runs.add(run)
-        run.add_done_callback(self._runs.discard)
+        await asyncio.wait([run])  # If this wait is cancelled, the run is left for `_stop` to end.
+        self._runs.remove(run)
         try:
-            return RowOutcome.of(await asyncio.shield(run)), False  # only `_stop` may cancel a run
+            return RowOutcome.of(run.result()), False
         except RunBusyError as error:
             return RowOutcome.failure(error, []), False
         except StoreError:
@@ -102,7 +103,7 @@ class LocalExecutor:
         for run in self._asking:
             run.cancel()
         try:
-            if self._runs - self._asking:
+            if any(not run.done() for run in self._runs - self._asking):
                 _log.info(
                     phrase("Stopping. Running tool calls have {:g} seconds to finish.", self._grace)
                 )

@@ -1,6 +1,7 @@
 """Answering a file on one machine."""
 
 import asyncio
+import gc
 import json
 import resource
 import shutil
@@ -13,7 +14,7 @@ from collections import Counter
 import openpyxl
 import pytest
 
-from react_agent import Agent, Limits, batch, tool
+from react_agent import Agent, Hook, Limits, batch, tool
 from react_agent.batch import Batch, Summary
 from react_agent.errors import (
     AuthError,
@@ -206,6 +207,32 @@ def test_a_bad_key_or_an_unpaid_account_stops_it_at_once(command, status):
     with ModelServer(echoing) as server:
         assert command("batch", "in.txt", "-o", "out.csv", *using(server)).returncode == 0
     assert column(command.folder / "out.csv", "question") == numbered(100)
+
+
+def test_a_run_that_fails_while_the_batch_stops_leaves_no_traceback(tmp_path, caplog):
+    called = asyncio.Event()
+
+    async def slow() -> str:
+        """Last until the batch is stopping."""
+        called.set()
+        while "Stopping." not in caplog.text:
+            await asyncio.sleep(0.01)
+        return "Done."
+
+    class Failing(Hook):
+        async def before_request(self, messages, context):
+            if asked(messages)[-1] == "1":
+                await called.wait()
+
+        def after_call(self, call, text, context):
+            raise RuntimeError("Too late.")
+
+    model = FakeModel(lambda told: AuthError("No.") if asked(told)[-1] == "1" else action("slow"))
+    job = Batch(questions(tmp_path, "0", "1"), tmp_path / "out.csv")
+    with caplog.at_level("INFO", "react_agent"), pytest.raises(AuthError):
+        job.run(Agent(model, tools=[slow], hooks=[Failing()]))
+    gc.collect()
+    assert "never retrieved" not in caplog.text
 
 
 def test_a_stopped_batch_writes_what_it_has(tmp_path):
