@@ -42,7 +42,8 @@ def git_url(folder):
     [requirement] = re.findall(r'pip install "(.+ @ .+)"', (ROOT / "README.md").read_text())
     name, extras = re.match(r"(.+)\[(.+)\]", requirement).groups()
     assert set(extras.split(",")) <= set(metadata(name).get_all("Provides-Extra"))
-    address = requirement.replace("https://example.com/react-agent.git", folder.as_uri())
+    local = f"file://localhost{folder}"  # Python 3.11's own pip refuses an address with no host.
+    address = requirement.replace("https://example.com/react-agent.git", local)
     return address.replace(f"[{extras}]", "")
 
 
