@@ -140,7 +140,7 @@ def _keys_fit(given: dict[str, Any], accepted: dict[str, list[Any]]) -> bool:
 
 def _argument_fits(value: Any, schema: dict[str, Any], accepted: list[Any]) -> bool:
     declared, answered = _PYTHON_TYPES[schema["type"]], _type_among(accepted)
-    given = float if declared is float and type(value) is int else type(value)
+    given = float if declared is float and type(value) is int else _type_of(value)
     if given not in (declared, answered):
         return False
     items = _PYTHON_TYPES[schema["items"]["type"]] if given is declared is list else None
@@ -164,6 +164,11 @@ def _argument_fits(value: Any, schema: dict[str, Any], accepted: list[Any]) -> b
     return standardised(value) in map(standardised, accepted)
 
 
+def _type_of(value: Any) -> type:
+    """The agent gives a fraction as a subclass of float, which keeps its spelling."""
+    return float if isinstance(value, float) else type(value)
+
+
 def _type_among(accepted: list[Any]) -> type | None:
     return next((type(each) for each in accepted if each != _OPTIONAL), None)
 
@@ -171,7 +176,7 @@ def _type_among(accepted: list[Any]) -> type | None:
 def _items_typed(value: list[Any], declared: type, answer: Any) -> bool:
     """Inside a list, BFCL does not take an int for a float."""
     return not isinstance(answer, list) or all(
-        type(item) in (declared, _type_among(answer)) for item in value
+        _type_of(item) in (declared, _type_among(answer)) for item in value
     )
 
 

@@ -98,6 +98,12 @@ def test_bfcl_wants_one_call_of_the_right_tool():
     assert [bfcl.is_right(task, calls) for calls in tried] == [True, False, False, False]
 
 
+def test_bfcl_accepts_fractions_as_the_agent_reads_them():
+    task = bfcl_task({"x": NUMBER, "y": array(NUMBER)}, {"x": [0.5], "y": [[1.5, 2.0]]})
+    agent = Agent(FakeModel([action("tea.brew", x=0.5, y=[1.5, 2.0])]))
+    assert bfcl.attempt(agent, task).verdict == "right"
+
+
 def test_bfcl_says_why_there_was_no_decision():
     task = bfcl_task({}, {})
     assert bfcl.attempt(Agent(FakeModel(lambda messages: "")), task).verdict == "gave_up:unreadable"
