@@ -73,7 +73,10 @@ def react_grammar(
 ) -> str:
     """A thought, and then an action or the final answer.
 
-    With `is_compact`, an action is a call in Python's syntax wherever it can be.
+    `is_compact` is the form that the small profile's examples teach, in which an action is a call
+    in Python's syntax wherever it can be. A model that has seen no examples may leave a blank line
+    before it answers, or begin an action and find that no tool fits. It must be free to do both,
+    or the grammar would make it call a tool that it did not want.
     """
     rules = _Rules()
     decisions = []
@@ -87,14 +90,16 @@ def react_grammar(
             decisions.append(f'{labels} " " {rules.arguments(parameters)}')
     if may_answer:
         answer = r"[^\u0000-\u0020] [^\u0000]*" if output is None else rules.value(output)
-        decisions.append(f'"Final Answer: " {answer}')
+        no_tool = "" if is_compact else r'"Action: None\n"? '
+        decisions.append(f'{no_tool}"Final Answer: " {answer}')
     if not (thought.start or thought.most):
         return rules.grammar(_one_of(decisions))
     own_words = (
         rf"[^\u0000-\u0020] [^\u0000-\u001f]{{0,{thought.most - 1}}}" if thought.most else ""
     )
     line = rules.add(f"{_literal(f'Thought: {thought.start}')} {own_words}")
-    return rules.grammar(rf'{line} "\n" {rules.add(_one_of(decisions))}')
+    gap = r'"\n"' if is_compact else r'"\n" "\n"?'
+    return rules.grammar(f"{line} {gap} {rules.add(_one_of(decisions))}")
 
 
 def has_python_form(tool: Tool) -> bool:

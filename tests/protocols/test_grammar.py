@@ -3,7 +3,9 @@ import json
 import jsonschema
 import pytest
 
+from react_agent import Agent
 from react_agent.errors import UsageError
+from react_agent.testing import FakeModel
 from react_agent.toolkit.tool import Tool
 from react_agent.tools import calculator, get_time
 from tests.helpers.gbnf import Llama, allows, plan_grammar, react_grammar
@@ -94,6 +96,15 @@ def test_a_reply_is_one_thought_and_one_decision():
         assert not allows(grammar, wrong), wrong
 
 
+@pytest.mark.parametrize("between", ["\n\n", "\nAction: None\n", "\n\nAction: None\n"])
+def test_a_model_that_finds_no_fitting_tool_is_not_made_to_call_one(between):
+    reply = f"Thought: No tool translates.{between}Final Answer: Bonjour."
+    assert allows(react_grammar([get_time]), reply)
+    assert not allows(react_grammar([get_time], may_answer=False), reply)
+    result = Agent(FakeModel([reply]), tools=[get_time]).run("Put hello into French.")
+    assert result.answer == "Bonjour." and not result.steps
+
+
 def test_an_answer_or_an_action_can_be_forced():
     answer, call = "Thought: a\nFinal Answer: b", action("get_time", {})
     only_call, only_answer = react_grammar([get_time], may_answer=False), react_grammar([])
@@ -169,7 +180,7 @@ def test_whatever_a_random_model_writes_is_a_fitting_call(llama):
     replies = [reply for seed in range(25) if (reply := llama.sample(grammar, seed))]
     assert len(replies) > 15
     for reply in replies:
-        thought, name, args = reply.split("\n")
+        thought, name, args = filter(None, reply.split("\n"))
         assert thought.startswith("Thought: ")
         assert name == f"Action: {ODD}"
         jsonschema.validate(json.loads(args.removeprefix("Action Input: ")), RICH)
