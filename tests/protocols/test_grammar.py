@@ -1,4 +1,5 @@
 import json
+import re
 
 import jsonschema
 import pytest
@@ -180,7 +181,7 @@ def test_whatever_a_random_model_writes_is_a_fitting_call(llama):
     replies = [reply for seed in range(25) if (reply := llama.sample(grammar, seed))]
     assert len(replies) > 15
     for reply in replies:
-        thought, name, args = filter(None, reply.split("\n"))
+        thought, name, args = re.fullmatch(r"(.+)\n\n?(.+)\n(.+)", reply).groups()
         assert thought.startswith("Thought: ")
         assert name == f"Action: {ODD}"
         jsonschema.validate(json.loads(args.removeprefix("Action Input: ")), RICH)
